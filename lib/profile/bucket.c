@@ -1,0 +1,91 @@
+#include "profile/bucket.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+struct bucket *bucket_new(int64_t start, int64_t length)
+{
+	struct bucket *bucket = xcalloc(1, sizeof(*bucket));
+
+	bucket->start = start;
+	bucket->length = length;
+	bucket->stacks = profile_new(UNIT_NANOSECONDS);
+	return bucket;
+}
+
+void bucket_free(struct bucket *bucket)
+{
+	if (!bucket)
+		return;
+	vec_for_each(row, &bucket->rows) {
+		labels_free(&row->labels);
+		vec_free(&row->entries);
+	}
+	vec_free(&bucket->rows);
+	vec_free(&bucket->losses);
+	map_free(&bucket->row_index);
+	profile_free(bucket->stacks);
+	free(bucket);
+}
+
+size_t bucket_row(struct bucket *bucket, enum kind kind, const struct labels *labels,
+		  int64_t period)
+{
+	bool added;
+	struct map_entry *entry =
+		map_insert(&bucket->row_index, labels_hash(labels) + kind, &added);
+
+	if (added) {
+		struct bucket_row *row =
+			vec_push(&bucket->rows, { .kind = kind, .period = period });
+
+		labels_merge(&row->labels, labels);
+		entry->value = bucket->rows.count - 1;
+	}
+	return entry->value;
+}
+
+void bucket_add(struct bucket *bucket, size_t row, struct bucket_entry entry)
+{
+	vec_push(&bucket->rows.items[row].entries, entry);
+}
+
+void bucket_add_loss(struct bucket *bucket, const char *cause, uint64_t count)
+{
+	struct loss fresh = { .count = count };
+
+	if (count == 0)
+		return;
+	snprintf(fresh.cause, sizeof(fresh.cause), "%s", cause);
+	vec_for_each(loss, &bucket->losses) {
+		if (text_equal(loss->cause, fresh.cause)) {
+			loss->count += count;
+			return;
+		}
+	}
+	vec_push(&bucket->losses, fresh);
+}
+
+const char *kind_name(enum kind kind)
+{
+	static const char *const names[] = {
+		[KIND_CPU] = "cpu",
+		[KIND_OFFCPU] = "offcpu",
+		[KIND_WALL] = "wall",
+	};
+
+	return names[kind];
+}
+
+int kind_parse(const char *text, enum kind *ret, struct error *err)
+{
+	for (enum kind kind = KIND_CPU; kind <= KIND_WALL; kind++) {
+		if (text_equal(text, kind_name(kind))) {
+			*ret = kind;
+			return 0;
+		}
+	}
+	error_fill(err, -EINVAL, "'%.80s' is not a kind of profile", text);
+	return error_hint(err, "use cpu, offcpu or wall");
+}

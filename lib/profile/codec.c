@@ -1,0 +1,219 @@
+#include "profile/codec.h"
+
+#include "base/cursor.h"
+
+#define CAPTURE_VERSION 1
+
+/* Reads a varint that must be less than `limit`. */
+static uint32_t decode_below(struct cursor *in, uint64_t limit)
+{
+	uint64_t value = cursor_varint(in);
+
+	if (value < limit)
+		return (uint32_t)value;
+	cursor_fail(in);
+	return 0;
+}
+
+static void encode_tree(const struct profile *tree, struct buf *out)
+{
+	buf_add_varint(out, tree->frames.count);
+	vec_for_each(frame, &tree->frames) {
+		buf_add_string(out, frame->name);
+		buf_add_string(out, frame->module);
+		buf_add_string(out, frame->file);
+		buf_add_varint(out, frame->line);
+		buf_add_varint(out, frame->kind);
+	}
+	buf_add_varint(out, tree->nodes.count - 1);
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		buf_add_varint(out, i - 1 - tree->nodes.items[i].parent);
+		buf_add_varint(out, tree->nodes.items[i].frame);
+	}
+}
+
+static void decode_tree(struct cursor *in, struct profile *tree)
+{
+	size_t count = cursor_count(in);
+
+	for (size_t i = 0; i < count && !in->failed; i++) {
+		struct frame frame = { .name = cursor_string(in) };
+
+		frame.module = cursor_string(in);
+		frame.file = cursor_string(in);
+		frame.line = (uint32_t)cursor_varint(in);
+		frame.kind = decode_below(in, FRAME_KIND_COUNT);
+		if (profile_frame(tree, &frame) != i)
+			cursor_fail(in);
+	}
+	count = cursor_count(in);
+	for (uint32_t i = 1; i <= count && !in->failed; i++) {
+		uint32_t parent = i - 1 - decode_below(in, i);
+		uint32_t frame = decode_below(in, tree->frames.count);
+
+		if (profile_child(tree, parent, frame) != i)
+			cursor_fail(in);
+	}
+}
+
+static void encode_labels(const struct labels *labels, struct buf *out)
+{
+	buf_add_varint(out, labels->pairs.count);
+	vec_for_each(pair, &labels->pairs) {
+		buf_add_string(out, pair->name);
+		buf_add_string(out, pair->value);
+	}
+}
+
+static void decode_labels(struct cursor *in, struct labels *labels)
+{
+	for (size_t left = cursor_count(in); left && !in->failed; left--) {
+		const char *name = cursor_string(in);
+
+		labels_set(labels, name, cursor_string(in));
+	}
+}
+
+static int check_end(const struct cursor *in, const char *what, struct error *err)
+{
+	if (in->failed || cursor_left(in))
+		return error_set(err, -EBADMSG, "the %s is corrupt at byte %zu", what,
+				 cursor_offset(in));
+	return 0;
+}
+
+void bucket_encode(const struct bucket *bucket, struct buf *out)
+{
+	buf_add_zigzag(out, bucket->start);
+	buf_add_zigzag(out, bucket->length);
+	buf_add_varint(out, bucket->collected);
+	encode_tree(bucket->stacks, out);
+	buf_add_varint(out, bucket->rows.count);
+	vec_for_each(row, &bucket->rows) {
+		buf_add_varint(out, row->kind == KIND_OFFCPU);
+		buf_add_zigzag(out, row->period);
+		encode_labels(&row->labels, out);
+		buf_add_varint(out, row->entries.count);
+		vec_for_each(entry, &row->entries) {
+			buf_add_varint(out, entry->node);
+			buf_add_varint(out, entry->samples);
+			buf_add_varint(out, entry->nanoseconds);
+		}
+	}
+	buf_add_varint(out, bucket->losses.count);
+	vec_for_each(loss, &bucket->losses) {
+		buf_add_string(out, loss->cause);
+		buf_add_varint(out, loss->count);
+	}
+}
+
+static void decode_row(struct cursor *in, struct bucket *bucket)
+{
+	AUTO(labels) struct labels labels = {};
+	enum kind kind = decode_below(in, 2) ? KIND_OFFCPU : KIND_CPU;
+	int64_t period = cursor_zigzag(in);
+	size_t row;
+
+	decode_labels(in, &labels);
+	row = bucket_row(bucket, kind, &labels, period);
+	for (size_t left = cursor_count(in); left && !in->failed; left--) {
+		struct bucket_entry entry = { .node = decode_below(in,
+								   bucket->stacks->nodes.count) };
+
+		entry.samples = cursor_varint(in);
+		entry.nanoseconds = cursor_varint(in);
+		bucket_add(bucket, row, entry);
+	}
+}
+
+int bucket_decode(const void *data, size_t size, struct bucket **ret, struct error *err)
+{
+	struct cursor in = cursor_over(data, size);
+	AUTO(bucket) struct bucket *bucket = bucket_new(cursor_zigzag(&in), 0);
+
+	bucket->length = cursor_zigzag(&in);
+	bucket->collected = decode_below(&in, 2);
+	decode_tree(&in, bucket->stacks);
+	for (size_t left = cursor_count(&in); left && !in.failed; left--)
+		decode_row(&in, bucket);
+	for (size_t left = cursor_count(&in); left && !in.failed; left--) {
+		const char *cause = cursor_string(&in);
+
+		bucket_add_loss(bucket, cause, cursor_varint(&in));
+	}
+	if (check_end(&in, "bucket", err) < 0)
+		return -EBADMSG;
+	*ret = MOVE(bucket);
+	return 0;
+}
+
+static void encode_thread(const struct capture_thread *thread, struct buf *out)
+{
+	int64_t previous = 0;
+
+	buf_add_varint(out, thread->pid);
+	buf_add_varint(out, thread->tid);
+	buf_add_string(out, thread->process);
+	buf_add_string(out, thread->name);
+	buf_add_varint(out, thread->samples.count);
+	vec_for_each(sample, &thread->samples) {
+		buf_add_zigzag(out, sample->offset - previous);
+		buf_add_zigzag(out, sample->duration);
+		buf_add_varint(out, sample->node);
+		buf_add_varint(out, sample->wait);
+		previous = sample->offset;
+	}
+}
+
+void capture_encode(const struct capture *capture, struct buf *out)
+{
+	buf_add_varint(out, CAPTURE_VERSION);
+	buf_add_zigzag(out, capture->start);
+	buf_add_zigzag(out, capture->length);
+	buf_add_varint(out, capture->frequency);
+	buf_add_varint(out, capture->lost);
+	encode_labels(&capture->labels, out);
+	encode_tree(capture->stacks, out);
+	buf_add_varint(out, capture->threads.count);
+	vec_for_each(thread, &capture->threads)
+		encode_thread(thread, out);
+}
+
+static void decode_thread(struct cursor *in, struct capture *capture)
+{
+	uint32_t pid = (uint32_t)cursor_varint(in);
+	uint32_t tid = (uint32_t)cursor_varint(in);
+	const char *process = cursor_string(in);
+	size_t thread = capture_thread(capture, pid, tid, process, cursor_string(in));
+	struct capture_sample sample = {};
+
+	for (size_t left = cursor_count(in); left && !in->failed; left--) {
+		if (__builtin_add_overflow(sample.offset, cursor_zigzag(in), &sample.offset))
+			cursor_fail(in);
+		sample.duration = cursor_zigzag(in);
+		sample.node = decode_below(in, capture->stacks->nodes.count);
+		sample.wait = decode_below(in, WAIT_CAUSE_COUNT);
+		capture_add(capture, thread, sample);
+	}
+}
+
+int capture_decode(const void *data, size_t size, struct capture **ret, struct error *err)
+{
+	struct cursor in = cursor_over(data, size);
+	AUTO(capture) struct capture *capture = capture_new();
+
+	if (cursor_varint(&in) != CAPTURE_VERSION)
+		return error_set(err, -EBADMSG, "the capture has an unknown version");
+	capture->start = cursor_zigzag(&in);
+	capture->length = cursor_zigzag(&in);
+	capture->frequency = (uint32_t)cursor_varint(&in);
+	capture->lost = cursor_varint(&in);
+	decode_labels(&in, &capture->labels);
+	decode_tree(&in, capture->stacks);
+	for (size_t left = cursor_count(&in); left && !in.failed; left--)
+		decode_thread(&in, capture);
+	if (check_end(&in, "capture", err) < 0)
+		return -EBADMSG;
+	*ret = MOVE(capture);
+	return 0;
+}

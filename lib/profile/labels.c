@@ -1,0 +1,110 @@
+#include "profile/labels.h"
+
+#include <ctype.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+/* Cuts between characters, never within one. */
+static char *copy_value(const char *value)
+{
+	const char *end = value;
+
+	for (const char *next = value; *next; end = next) {
+		utf8_next(&next);
+		if (next - value > LABEL_VALUE_MAX)
+			break;
+	}
+	return xstrndup(value, end - value);
+}
+
+void labels_set(struct labels *labels, const char *name, const char *value)
+{
+	struct label fresh = {};
+	struct label *pairs = labels->pairs.items;
+	size_t at = 0;
+
+	/* Copied first, since the arguments may be this set's own strings. */
+	if (value && *value)
+		fresh = (struct label){ xstrdup(name), copy_value(value) };
+	while (at < labels->pairs.count && strcmp(pairs[at].name, name) < 0)
+		at++;
+	if (at < labels->pairs.count && text_equal(pairs[at].name, name)) {
+		free(pairs[at].name);
+		free(pairs[at].value);
+		vec_remove(&labels->pairs, at);
+	}
+	if (!fresh.name)
+		return;
+	vec_push(&labels->pairs, fresh);
+	pairs = labels->pairs.items;
+	memmove(pairs + at + 1, pairs + at, (labels->pairs.count - 1 - at) * sizeof(*pairs));
+	pairs[at] = fresh;
+}
+
+const char *labels_get(const struct labels *labels, const char *name)
+{
+	vec_for_each(pair, &labels->pairs)
+		if (text_equal(pair->name, name))
+			return pair->value;
+	return "";
+}
+
+void labels_merge(struct labels *into, const struct labels *from)
+{
+	vec_for_each(pair, &from->pairs)
+		labels_set(into, pair->name, pair->value);
+}
+
+uint64_t labels_hash(const struct labels *labels)
+{
+	uint64_t hash = 0;
+
+	vec_for_each(pair, &labels->pairs)
+		hash = hash_string(pair->value, hash_string(pair->name, hash));
+	return hash;
+}
+
+void label_quote(const char *value, struct buf *out)
+{
+	buf_add_char(out, '"');
+	for (; *value; value++) {
+		if (*value == '"' || *value == '\\' || *value == '\n')
+			buf_add_char(out, '\\');
+		buf_add(out, *value == '\n' ? "n" : value, 1);
+	}
+	buf_add_char(out, '"');
+}
+
+void labels_format(const struct labels *labels, struct buf *out)
+{
+	buf_add_char(out, '{');
+	vec_for_each(pair, &labels->pairs) {
+		buf_printf(out, "%s%s=", pair == labels->pairs.items ? "" : ",", pair->name);
+		label_quote(pair->value, out);
+	}
+	buf_add_char(out, '}');
+}
+
+int label_check_name(const char *name, struct error *err)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)name[length]) || name[length] == '_')
+		length++;
+	if (length > 0 && length <= LABEL_NAME_MAX && !name[length] &&
+	    !isdigit((unsigned char)name[0]))
+		return 0;
+	error_fill(err, -EINVAL, "'%.80s' is not a label name", name);
+	return error_hint(err, "use up to %d letters, digits and underscores, with no digit first",
+			  LABEL_NAME_MAX);
+}
+
+void labels_free(struct labels *labels)
+{
+	vec_for_each(pair, &labels->pairs) {
+		free(pair->name);
+		free(pair->value);
+	}
+	vec_free(&labels->pairs);
+}

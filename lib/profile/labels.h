@@ -1,0 +1,41 @@
+/* A set of labels, sorted by name, that owns its strings. All zeroes is the empty set.
+ * As in Prometheus, an empty value and a missing label are the same thing. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+
+#define LABEL_NAME_MAX	64
+#define LABEL_VALUE_MAX 256 /* bytes; labels_set() cuts a longer value */
+
+struct label {
+	char *name, *value;
+};
+
+struct labels {
+	VEC(struct label) pairs;
+};
+
+/* A NULL or empty value removes the label. */
+void labels_set(struct labels *labels, const char *name, const char *value);
+
+/* "" if absent. */
+const char *labels_get(const struct labels *labels, const char *name);
+
+/* Sets each label of `from` in `into`. */
+void labels_merge(struct labels *into, const struct labels *from);
+
+/* Stable across runs and hosts. */
+uint64_t labels_hash(const struct labels *labels);
+
+/* Appends {name="value",...}, which is also a selector for the set. */
+void labels_format(const struct labels *labels, struct buf *out);
+
+/* Appends a value in quotes, escaped as a selector needs. */
+void label_quote(const char *value, struct buf *out);
+
+/* -EINVAL unless it is [a-zA-Z_][a-zA-Z0-9_]* and short enough. */
+MUST_CHECK int label_check_name(const char *name, struct error *err);
+
+void labels_free(struct labels *labels);
+DEFINE_AUTO_VALUE(labels, labels_free);

@@ -1,0 +1,225 @@
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+struct profile *profile_new(const char *unit)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	profile_set_unit(profile, unit);
+	vec_push(&profile->nodes, { .parent = PROFILE_NONE, .frame = PROFILE_NONE });
+	return profile;
+}
+
+void profile_set_unit(struct profile *profile, const char *unit)
+{
+	snprintf(profile->unit, sizeof(profile->unit), "%s", unit);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	vec_free(&profile->frames);
+	vec_free(&profile->nodes);
+	map_free(&profile->frame_index);
+	map_free(&profile->child_index);
+	map_free(&profile->place_index);
+	arena_free(&profile->strings);
+	free(profile);
+}
+
+/* Leaves in *key where the frame is, or would go: names that collide take the next key. */
+static uint32_t look_up_frame(const struct profile *profile, const char *name, size_t length,
+			      enum frame_kind kind, uint64_t *key)
+{
+	for (*key = hash_bytes(name, length, 0) + kind;; ++*key) {
+		const struct map_entry *entry = map_find(&profile->frame_index, *key);
+		const struct frame *known;
+
+		if (!entry)
+			return PROFILE_NONE;
+		known = &profile->frames.items[entry->value];
+		if (known->kind == kind && strncmp(known->name, name, length) == 0 &&
+		    known->name[length] == '\0')
+			return (uint32_t)entry->value;
+	}
+}
+
+uint32_t profile_find_frame(const struct profile *profile, const char *name, enum frame_kind kind)
+{
+	uint64_t key;
+
+	return look_up_frame(profile, name, strlen(name), kind, &key);
+}
+
+uint32_t profile_frame_named(struct profile *profile, const char *name, size_t length,
+			     enum frame_kind kind)
+{
+	uint64_t key;
+	uint32_t id;
+
+	length = strnlen(name, length);
+	id = look_up_frame(profile, name, length, kind, &key);
+	if (id != PROFILE_NONE)
+		return id;
+	id = (uint32_t)profile->frames.count;
+	vec_push(&profile->frames,
+		 { .name = arena_strndup(&profile->strings, name, length), .kind = kind });
+	map_insert(&profile->frame_index, key, NULL)->value = id;
+	return id;
+}
+
+/* Many frames share a module or a file, so each is kept once. */
+static const char *intern_place(struct profile *profile, const char *place)
+{
+	struct map_entry *entry;
+
+	if (!place || !*place)
+		return NULL;
+	entry = map_insert(&profile->place_index, hash_string(place, 0), NULL);
+	if (!entry->pointer || strcmp(entry->pointer, place) != 0)
+		entry->pointer = arena_strdup(&profile->strings, place);
+	return entry->pointer;
+}
+
+uint32_t profile_frame(struct profile *profile, const struct frame *frame)
+{
+	/* Copied first, since `frame` may be one of this profile's own, which can move. */
+	struct frame given = *frame;
+	uint32_t id = profile_frame_named(profile, given.name, strlen(given.name), given.kind);
+	struct frame *known = &profile->frames.items[id];
+
+	if (!known->module)
+		known->module = intern_place(profile, given.module);
+	if (!known->file) {
+		known->file = intern_place(profile, given.file);
+		known->line = given.line;
+	}
+	return id;
+}
+
+static uint64_t child_key(uint32_t parent, uint32_t frame)
+{
+	return (uint64_t)parent << 32 | frame;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	bool added;
+	struct map_entry *entry =
+		map_insert(&profile->child_index, child_key(parent, frame), &added);
+
+	if (added) {
+		entry->value = profile->nodes.count;
+		vec_push(&profile->nodes, { .parent = parent, .frame = frame });
+	}
+	return (uint32_t)entry->value;
+}
+
+uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	const struct map_entry *entry = map_find(&profile->child_index, child_key(parent, frame));
+
+	return entry ? (uint32_t)entry->value : PROFILE_NONE;
+}
+
+struct profile_sum profile_total(const struct profile *profile)
+{
+	struct profile_sum total = {};
+
+	vec_for_each(node, &profile->nodes) {
+		total.weight += node->weight;
+		total.samples += node->samples;
+	}
+	return total;
+}
+
+struct profile_sum *profile_subtree_sums(const struct profile *profile)
+{
+	struct profile_sum *sums = xcalloc(profile->nodes.count, sizeof(*sums));
+
+	for (size_t i = profile->nodes.count; i-- > 0;) {
+		const struct node *node = &profile->nodes.items[i];
+
+		sums[i].weight += node->weight;
+		sums[i].samples += node->samples;
+		if (i != PROFILE_ROOT) {
+			sums[node->parent].weight += sums[i].weight;
+			sums[node->parent].samples += sums[i].samples;
+		}
+	}
+	return sums;
+}
+
+void profile_stack(const struct profile *profile, uint32_t node, id_vec *frames)
+{
+	const struct node *nodes = profile->nodes.items;
+	size_t depth = 0;
+
+	for (uint32_t at = node; at != PROFILE_ROOT; at = nodes[at].parent)
+		depth++;
+	vec_resize(frames, depth);
+	for (uint32_t at = node; at != PROFILE_ROOT; at = nodes[at].parent)
+		frames->items[--depth] = nodes[at].frame;
+}
+
+size_t profile_bytes(const struct profile *profile)
+{
+	return vec_bytes(&profile->frames) + vec_bytes(&profile->nodes) +
+	       map_bytes(&profile->frame_index) + map_bytes(&profile->child_index) +
+	       map_bytes(&profile->place_index) + profile->strings.bytes;
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+	static const char *const names[FRAME_KIND_COUNT] = { "user", "kernel", "inlined", "jit",
+							     "label" };
+
+	return names[kind];
+}
+
+/* The copier's tables hold an id plus one, so that zero means "not copied yet". */
+uint32_t profile_copy_stack(struct profile_copier *copier, uint32_t node)
+{
+	const struct profile *from = copier->from;
+	uint32_t copy;
+
+	vec_resize(&copier->nodes, from->nodes.count);
+	vec_resize(&copier->frames, from->frames.count);
+	copier->nodes.items[PROFILE_ROOT] = copier->beneath + 1;
+	for (; !copier->nodes.items[node]; node = from->nodes.items[node].parent)
+		vec_push(&copier->pending, node);
+	copy = copier->nodes.items[node] - 1;
+	while (copier->pending.count) {
+		uint32_t next = vec_pop(&copier->pending);
+		uint32_t *frame = &copier->frames.items[from->nodes.items[next].frame];
+
+		if (!*frame)
+			*frame = profile_frame(copier->into, profile_node_frame(from, next)) + 1;
+		copy = profile_child(copier->into, copy, *frame - 1);
+		copier->nodes.items[next] = copy + 1;
+	}
+	return copy;
+}
+
+void profile_copier_free(struct profile_copier *copier)
+{
+	vec_free(&copier->nodes);
+	vec_free(&copier->frames);
+	vec_free(&copier->pending);
+}
+
+void profile_merge(struct profile *into, uint32_t beneath, const struct profile *from)
+{
+	AUTO(profile_copier)
+	struct profile_copier copier = { .into = into, .from = from, .beneath = beneath };
+
+	for (uint32_t i = 0; i < from->nodes.count; i++) {
+		const struct node *node = &from->nodes.items[i];
+
+		if (node->weight != 0 || node->samples != 0)
+			profile_add(into, profile_copy_stack(&copier, i), node->weight,
+				    node->samples);
+	}
+}

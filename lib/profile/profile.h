@@ -1,0 +1,126 @@
+/* The one model: interned frames under a prefix tree, with weight and samples at each node.
+ * The store returns it, queries transform it, and formats read and write it.
+ *
+ * Nodes and frames are only ever added, and a node always comes after its parent. So a forward
+ * loop visits parents first, a backward loop children first, and nothing needs recursion. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+#define PROFILE_ROOT 0 /* a node with no frame, above every stack */
+#define PROFILE_NONE UINT32_MAX
+
+/* The first frame of a stack that does not reach its root. */
+#define FRAME_TRUNCATED "[truncated]"
+
+#define UNIT_NANOSECONDS "ns"
+#define UNIT_COUNT	 "count"
+
+/* These numbers are stored: add to the end only. */
+enum frame_kind {
+	FRAME_USER,
+	FRAME_KERNEL,
+	FRAME_INLINED,
+	FRAME_JIT,   /* JIT-compiled or interpreted */
+	FRAME_LABEL, /* no code: a label's value, put at the root by group_by */
+	FRAME_KIND_COUNT,
+};
+
+/* A function. Its name and kind identify it, so that it stays one frame when its line moves. */
+struct frame {
+	const char *name;   /* any bytes but NUL */
+	const char *module; /* the base name of its executable or library, or NULL */
+	const char *file;   /* its source file, or NULL */
+	uint32_t line;	    /* where it starts there, or 0 */
+	enum frame_kind kind;
+};
+
+struct node {
+	uint32_t parent, frame;
+	/* Of stacks that end here. A double holds decimal weights, is exact for whole numbers up to
+	 * 2^53, and cannot overflow on a month of 50,000 waiting threads. */
+	double weight;
+	uint64_t samples;
+};
+
+struct profile {
+	/* UNIT_NANOSECONDS for all that is stored; a file keeps its own ("us", "bytes", "cycles").
+	 */
+	char unit[32];
+	VEC(struct frame) frames;
+	VEC(struct node) nodes;
+
+	struct map frame_index, child_index, place_index;
+	struct arena strings;
+};
+
+struct profile_sum {
+	double weight;
+	uint64_t samples;
+};
+
+ALLOCATES struct profile *profile_new(const char *unit);
+void profile_set_unit(struct profile *profile, const char *unit);
+void profile_free(struct profile *profile);
+DEFINE_AUTO(profile, profile_free);
+
+/* Finds or adds a frame, copying its strings. A known frame gains the places that it lacked. */
+uint32_t profile_frame(struct profile *profile, const struct frame *frame);
+
+/* The same, by a name that need not end in a NUL. */
+uint32_t profile_frame_named(struct profile *profile, const char *name, size_t length,
+			     enum frame_kind kind);
+
+/* Finds or adds the node for `frame` called from `parent`. */
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame);
+
+/* As above, but adding nothing: PROFILE_NONE if absent. */
+uint32_t profile_find_frame(const struct profile *profile, const char *name, enum frame_kind kind);
+uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame);
+
+static inline void profile_add(struct profile *profile, uint32_t node, double weight,
+			       uint64_t samples)
+{
+	profile->nodes.items[node].weight += weight;
+	profile->nodes.items[node].samples += samples;
+}
+
+/* Not for the root. */
+static inline const struct frame *profile_node_frame(const struct profile *profile, uint32_t node)
+{
+	return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
+struct profile_sum profile_total(const struct profile *profile);
+
+/* For each node, its own and all its descendants' sums. The caller frees the array. */
+ALLOCATES struct profile_sum *profile_subtree_sums(const struct profile *profile);
+
+typedef VEC(uint32_t) id_vec;
+
+/* Replaces `frames` with the node's stack, root first. */
+void profile_stack(const struct profile *profile, uint32_t node, id_vec *frames);
+
+/* The memory that it holds, for budgets. */
+size_t profile_bytes(const struct profile *profile);
+
+/* "user", "kernel", "inlined", "jit" or "label". */
+const char *frame_kind_name(enum frame_kind kind);
+
+/* Copies stacks from one profile to another, beneath a node there, and each node only once. */
+struct profile_copier {
+	struct profile *into;
+	const struct profile *from;
+	uint32_t beneath;
+	id_vec nodes, frames, pending; /* start empty */
+};
+
+/* The node of `into` for a node of `from`. No weight is copied. */
+uint32_t profile_copy_stack(struct profile_copier *copier, uint32_t node);
+void profile_copier_free(struct profile_copier *copier);
+DEFINE_AUTO_VALUE(profile_copier, profile_copier_free);
+
+/* Adds every weighted stack of `from` beneath a node of `into`. */
+void profile_merge(struct profile *into, uint32_t beneath, const struct profile *from);
