@@ -1,0 +1,109 @@
+/* The API with no HTTP in it: parameters and a body go in, and a typed body comes out.
+ * The daemon's server calls it for each request, and the client calls it for --db. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/json_writer.h"
+#include "base/vec.h"
+#include "profile/capture.h"
+
+struct source;
+struct store;
+
+/* What only a running daemon can do. Each may be called from any thread. */
+struct api_daemon {
+	void *context;
+	/* Adds members to the object that GET /api/v1/status is writing. */
+	void (*write_status)(void *context, struct json_writer *json);
+	/* Tells the collector of a release that has just been stored. */
+	void (*announce_release)(void *context, const char *service, const char *version,
+				 int64_t since);
+	int (*start_capture)(void *context, const struct capture_order *order, struct error *err);
+};
+
+/* Shared by all requests, and not changed by them. */
+struct api {
+	struct source *source;		 /* what queries read */
+	struct store *store;		 /* this host's; NULL if there is none */
+	const struct api_daemon *daemon; /* NULL for the client's --db */
+};
+
+struct api_param {
+	const char *name, *value;
+};
+
+typedef VEC(struct api_param) api_param_vec;
+
+enum api_method { API_GET, API_POST };
+
+/* Its strings and body are the caller's. */
+struct api_request {
+	enum api_method method;
+	const char *path;
+	api_param_vec params;
+	const char *content_type; /* of the body; may be NULL */
+	const void *body;
+	size_t body_size;
+	int64_t now;
+	struct budget budget;
+
+	char argument[256]; /* what the route's '*' stood for; set by api_route() */
+};
+
+struct api_reply {
+	const char *content_type; /* a constant */
+	struct buf body;
+	bool pending; /* accepted, but not finished: ask again */
+};
+
+enum api_access { ACCESS_READ, ACCESS_WRITE, ACCESS_PUBLIC };
+
+struct api_route {
+	enum api_method method;
+	const char *path; /* '*' stands for one segment */
+	int (*handler)(const struct api *api, const struct api_request *request,
+		       struct api_reply *reply, struct error *err);
+	/* The parameters that it takes, separated by spaces; any other is refused.
+	 * One that ends in '+' may repeat. */
+	const char *params;
+	enum api_access access;
+	size_t max_body;
+	bool cheap; /* needs no place among the bounded number of running queries */
+};
+
+/* A table of routes ends with an empty row; a list of tables, with NULL. */
+extern const struct api_route *const api_tables[];
+
+/* Finds the route in api_tables or in `more_tables`, which may be NULL, and checks the parameters'
+ * names. -ENOENT for an unknown path, -EPROTOTYPE for the wrong method, else -EINVAL. */
+MUST_CHECK int api_route(const struct api_route *const *more_tables, struct api_request *request,
+			 const struct api_route **ret, struct error *err);
+
+/* NULL if absent or empty. */
+const char *api_param(const struct api_request *request, const char *name);
+
+/* Each leaves *value alone if the parameter is absent, and names the parameter in its error. */
+MUST_CHECK int api_param_integer(const struct api_request *request, const char *name, int64_t low,
+				 int64_t high, int64_t *value, struct error *err);
+MUST_CHECK int api_param_number(const struct api_request *request, const char *name, double *value,
+				struct error *err);
+MUST_CHECK int api_param_bool(const struct api_request *request, const char *name, bool *value,
+			      struct error *err);
+MUST_CHECK int api_param_duration(const struct api_request *request, const char *name,
+				  int64_t *value, struct error *err);
+MUST_CHECK int api_param_time(const struct api_request *request, const char *name, int64_t *value,
+			      struct error *err);
+
+/* `choices` ends with NULL, and *value becomes an index into it. */
+MUST_CHECK int api_param_choice(const struct api_request *request, const char *name,
+				const char *const *choices, int *value, struct error *err);
+
+/* Starts a reply that is one JSON object; api_end_json() closes it and returns 0. */
+struct json_writer api_begin_json(struct api_reply *reply);
+int api_end_json(struct json_writer *json);
+
+static inline void api_reply_free(struct api_reply *reply)
+{
+	buf_free(&reply->body);
+}
+DEFINE_AUTO_VALUE(api_reply, api_reply_free);

@@ -1,0 +1,5 @@
+#include "api/api.h"
+
+const struct api_route *const api_tables[] = {
+	NULL,
+};
