@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import subprocess
-import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -32,7 +31,54 @@ class Reply:
         return json.loads(self.body)
 
 
-class Daemon:
+def announced_url(log):
+    found = re.search(r"serving (https?://[^/\s]+)", log)
+    return found and found[1]
+
+
+class Client:
+    """Calls the daemon at `url`, with `headers` on each request."""
+
+    url = None
+    headers = {}
+
+    def exchange(self, method, target, headers, body):
+        request = urllib.request.Request(self.url + target, body, headers, method=method)
+        try:
+            reply = _opener.open(request, timeout=120)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            return Reply(reply.status, reply.headers, reply.read())
+
+    def request(self, path, body=None, headers=None, method=None, **params):
+        """A relative path is under /api/v1. A parameter's last underscore goes, as in `from_`."""
+        query = {name.removesuffix("_"): value for name, value in params.items()}
+        target = path if path.startswith("/") else f"/api/v1/{path}"
+        if query:
+            target += "?" + urllib.parse.urlencode(query, doseq=True)
+        body = body.encode(errors="surrogateescape") if isinstance(body, str) else body
+        method = method or ("GET" if body is None else "POST")
+        return self.exchange(method, target, self.headers | (headers or {}), body)
+
+    def get(self, path, **params):
+        reply = self.request(path, **params)
+        assert 200 <= reply.status < 300, f"{reply.status}: {reply.text}"
+        return reply
+
+    def post(self, path, body=b"", **params):
+        return self.get(path, body=body, **params)
+
+    def folded(self, **params):
+        return folded.parse(self.get("profile", format="folded", **params).text)
+
+    def settle(self):
+        """Waits until all that has happened so far is in the store."""
+        now = self.get("status").json()["now"]
+        wait_for(lambda: (self.get("status").json()["last_bucket_end"] or 0) >= now, "a bucket")
+
+
+class Daemon(Client):
     """Keeps its store and log in `folder`. The flags must limit what it profiles."""
 
     def __init__(self, folder, *flags, wrapper=(), headers=None, env=None):
@@ -61,8 +107,7 @@ class Daemon:
 
     def _announced_url(self):
         assert self.process.poll() is None, f"smolderd exited: {self.log}"
-        found = re.search(r"serving (https?://[^/\s]+)", self.log)
-        return found and found[1]
+        return announced_url(self.log)
 
     @property
     def log(self):
@@ -80,34 +125,3 @@ class Daemon:
 
     def __exit__(self, *_):
         self.stop()
-
-    def request(self, path, body=None, headers=None, method=None, **params):
-        """A relative path is under /api/v1. A parameter's last underscore goes, as in `from_`."""
-        query = {name.removesuffix("_"): value for name, value in params.items()}
-        url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
-        if query:
-            url += "?" + urllib.parse.urlencode(query, doseq=True)
-        body = body.encode(errors="surrogateescape") if isinstance(body, str) else body
-        request = urllib.request.Request(url, body, self.headers | (headers or {}), method=method)
-        try:
-            reply = _opener.open(request, timeout=120)
-        except urllib.error.HTTPError as error:
-            reply = error
-        with reply:
-            return Reply(reply.status, reply.headers, reply.read())
-
-    def get(self, path, **params):
-        reply = self.request(path, **params)
-        assert 200 <= reply.status < 300, f"{reply.status}: {reply.text}"
-        return reply
-
-    def post(self, path, body=b"", **params):
-        return self.get(path, body=body, **params)
-
-    def folded(self, **params):
-        return folded.parse(self.get("profile", format="folded", **params).text)
-
-    def settle(self):
-        """Waits until all that has happened so far is in the store."""
-        now = time.time()
-        wait_for(lambda: (self.get("status").json()["last_bucket_end"] or 0) >= now, "a bucket")

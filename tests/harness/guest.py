@@ -1,0 +1,196 @@
+"""One of Debian's kernels in QEMU, with busybox, both programs, and no network.
+
+The whole guest is the test's own, so it may profile everything and change sysctls, the clock and
+the CPUs. It is emulated: timings mean nothing, and a boot costs seconds, so share one.
+"""
+
+import http.client
+import io
+import itertools
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+from harness import guest_image
+from harness.daemon import Client, Reply, announced_url
+from harness.programs import SMOLDER, SMOLDERD, wait_for
+
+KERNELS = tuple(guest_image.PACKAGES)
+
+
+def shell_line(*words):
+    return shlex.join(map(str, words))
+
+
+class Guest:
+    """`files` are put at the guest's paths as by write_initramfs().
+    `disks` maps names to raw images, which appear as /dev/NAME."""
+
+    def __init__(self, kernel, files=None, disks=None, cpus=2, memory="1G", append=""):
+        self.kernel = kernel
+        self._installed = set()
+        self._folder = Path(tempfile.mkdtemp(prefix="smolder-guest-"))
+        self._mailbox = self._folder / "mailbox"
+        with self._mailbox.open("wb") as mailbox:
+            mailbox.truncate(256 << 20)
+        disks = {"mailbox": self._mailbox, **(disks or {})}
+        ours = {f"/usr/bin/{path.name}": path for path in (SMOLDERD, SMOLDER) if path.exists()}
+        guest_image.write_initramfs(self._folder / "initramfs", ours | (files or {}))
+
+        self._control, theirs = socket.socketpair()
+        options = {
+            # With a thread for each CPU, attaching BPF programs under load hangs the guest.
+            "-accel": "tcg,thread=single",
+            "-smp": cpus,
+            "-m": memory,
+            "-display": "none",
+            "-kernel": guest_image.kernel_image(kernel),
+            "-initrd": self._folder / "initramfs",
+            "-append": "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check "
+            f"tsc=reliable cryptomgr.notests disks={len(disks)} {append}",
+            "-serial": f"file:{self._folder}/console",
+            "-chardev": f"socket,id=control,fd={theirs.fileno()}",
+            "-device": "isa-serial,chardev=control,index=1",
+        }
+        command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot"]
+        command += map(str, itertools.chain(*options.items()))
+        for name, image in disks.items():
+            command += ["-drive", f"if=none,id={name},format=raw,cache=unsafe,file={image}"]
+            command += ["-device", f"nvme,drive={name},serial={name}"]
+        with theirs:
+            self._qemu = subprocess.Popen(command, pass_fds=[theirs.fileno()])
+        self._lines = self._control.makefile()
+        try:
+            self._read_line(300)
+        except BaseException:
+            self.close()
+            raise
+
+    def _read_line(self, timeout):
+        self._control.settimeout(timeout)
+        try:
+            line = self._lines.readline()
+        except TimeoutError:
+            line = ""
+        assert line, f"the guest does not answer; its console:\n{self.console[-4000:]}"
+        return line
+
+    @property
+    def console(self):
+        return (self._folder / "console").read_text(errors="replace")
+
+    def execute(self, script, input=b"", timeout=300):
+        """Runs a script under `sh -e`, and gives its status and output as bytes."""
+        request = script.encode() + b"\n"
+        with self._mailbox.open("r+b") as mailbox:
+            mailbox.write(request + input)
+        self._control.sendall(f"{len(request)} {len(input)}\n".encode())
+        status, output_size, size = map(int, self._read_line(timeout).split())
+        with self._mailbox.open("rb") as mailbox:
+            reply = mailbox.read(size)
+        return subprocess.CompletedProcess(script, status, reply[:output_size], reply[output_size:])
+
+    def run(self, script, text=True, **options):
+        """Runs a script that must succeed, and returns its output. `command &` goes on after it."""
+        done = self.execute(script, **options)
+        assert done.returncode == 0, f"`{script}` exited with {done.returncode}: {done.stderr}"
+        return done.stdout.decode(errors="replace") if text else done.stdout
+
+    def read(self, path):
+        return self.run(shell_line("cat", path), text=False)
+
+    def write(self, path, content):
+        self.run(f"cat >{shell_line(path)}", input=content)
+
+    def install(self, program):
+        """Copies a program in, with any library that is missing, and returns its path there."""
+        path = Path("/opt", Path(program).parent.name, Path(program).name)
+        for source, target in [(program, path), *((x, x) for x in guest_image.libraries(program))]:
+            if target not in self._installed:
+                copy = '[ -e "$1" ] || { mkdir -p "${1%/*}"; cat >"$1"; chmod 755 "$1"; }'
+                self.run(f"set -- {shell_line(target)}; {copy}", input=Path(source).read_bytes())
+                self._installed.add(target)
+        return str(path)
+
+    def load_modules(self, *names):
+        """In the order given, so name what a module needs before it."""
+        for name in names:
+            self.write(f"/tmp/{name}.ko", guest_image.kernel_module(self.kernel, name))
+            self.run(f"insmod /tmp/{name}.ko")
+
+    def close(self):
+        self._qemu.kill()
+        self._qemu.wait()
+        self._lines.close()
+        self._control.close()
+        shutil.rmtree(self._folder)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class GuestClient(Client):
+    """Calls a daemon that listens in the guest at `url`."""
+
+    def __init__(self, guest, url):
+        self.guest = guest
+        self.url = url
+
+    def exchange(self, method, target, headers, body):
+        address = self.url.removeprefix("http://")
+        headers = {"Host": address, "Content-Length": len(body or b""), **headers}
+        head = [f"{method} {target} HTTP/1.0", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
+        self.guest.write("/run/request", "\r\n".join(head).encode() + (body or b""))
+        # With a program to run, nc keeps the connection open both ways until the reply is whole.
+        relay = "sh -c 'cat /run/request; cat >/run/reply'"
+        script = f"nc {address.replace(':', ' ')} -e {relay}; cat /run/reply"
+        raw = io.BytesIO(self.guest.run(script, text=False))
+        reply = http.client.HTTPResponse(SimpleNamespace(makefile=lambda _: raw))
+        reply.begin()
+        return Reply(reply.status, reply.headers, reply.read())
+
+
+class GuestDaemon(GuestClient):
+    """A smolderd in the guest. `prefix` is shell text before it, such as a variable."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, guest, *flags, prefix="", db=None):
+        super().__init__(guest, None)
+        self.folder = f"/tmp/daemon-{next(self._numbers)}"
+        self.db = db or f"{self.folder}/smolder.db"
+        command = shell_line("/usr/bin/smolderd", "--db", self.db, "--listen=127.0.0.1:0", *flags)
+        guest.run(f"""
+            mkdir {self.folder}; cd {self.folder}; touch log
+            (set +e; {prefix} {command} 2>log & echo $! >pid; wait $!; echo $? >status) &""")
+        self.url = wait_for(self._announced_url, "smolderd to start", timeout=300)
+
+    def _announced_url(self):
+        assert self._exit_status() is None, f"smolderd exited: {self.log}"
+        return announced_url(self.log)
+
+    def _exit_status(self):
+        text = self.guest.run(f"sleep 0.2; cat {self.folder}/status 2>/dev/null || true")
+        return int(text) if text else None
+
+    @property
+    def log(self):
+        return self.guest.run(f"cat {self.folder}/log")
+
+    def stop(self):
+        self.guest.run(f"[ -e {self.folder}/status ] || kill $(cat {self.folder}/pid)")
+        wait_for(lambda: self._exit_status() is not None, "smolderd to stop", timeout=120)
+        return self._exit_status()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
