@@ -1,0 +1,61 @@
+/* The collector's side of user stacks. It owns the maps whose names start with "unwind_", learns
+ * of files and processes from BPF, loads their tables in threads of its own, and turns the words
+ * of a stack into nodes of a profile. Call it from one thread. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "bpf/unwind/stack.h"
+#include "profile/profile.h"
+
+#define UNWIND_DEFAULT_BUDGET MIB(16)
+
+struct bpf_object;
+struct symbols;
+struct unwinder;
+
+/* Call between opening and loading each object that includes bpf/unwind/unwind.h, to size its
+ * maps. `budget` is the bytes for tables, or 0 for the default. All objects must then share the
+ * "unwind_" maps of the first (bpf_map__reuse_fd). */
+MUST_CHECK int unwinder_prepare(struct bpf_object *object, uint64_t budget, struct error *err);
+
+/* Call once the first object is loaded, and before anything is attached. That object must not be
+ * built with UNWIND_SLEEPING, and must have loaded the program "unwind_probe", which is never
+ * attached. It and `symbols` must outlive the unwinder. */
+MUST_CHECK int unwinder_new(struct bpf_object *object, struct symbols *symbols,
+			    struct unwinder **ret, struct error *err);
+
+/* Starts the threads, which inherit the privileges that the caller has left by then. */
+MUST_CHECK int unwinder_start(struct unwinder *unwinder, struct error *err);
+
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_AUTO(unwinder, unwinder_free);
+
+/* Waits at most `timeout` nanoseconds for the files and stack copies that BPF has sent so far, and
+ * for those files' symbols. Call it before resolving a bucket's stacks. */
+void unwinder_wait(struct unwinder *unwinder, int64_t timeout);
+
+struct resolved_stack {
+	uint32_t node; /* the leaf; PROFILE_ROOT if there is no user stack */
+	enum stack_end end;
+	uint32_t frames, named;
+	uint32_t unnamed_file; /* for unwinder_count() */
+	uint32_t naming, cut_file, runtime_file;
+};
+
+/* Adds a stack under the profile's root, or under [truncated] if it is not whole. Words keep their
+ * meaning for a minute after the walk, and for a minute after each time that they are resolved. */
+void unwinder_resolve(struct unwinder *unwinder, const __u64 *words, uint32_t count,
+		      enum stack_end end, struct profile *profile, struct resolved_stack *ret);
+
+/* Counts samples of a stack towards the quality that status shows for an executable's path. */
+void unwinder_count(struct unwinder *unwinder, const char *executable,
+		    const struct resolved_stack *stack, uint64_t samples);
+
+/* Call after each bucket: forgets the files and processes that are no longer in use. */
+void unwinder_end_bucket(struct unwinder *unwinder);
+
+/* Writes status's "unwinding" and "executables" into the object that the caller has opened. */
+void unwinder_status(struct unwinder *unwinder, struct json_writer *json);
+
+/* NULL, or a sentence for status's warnings. */
+const char *unwinder_warning(const struct unwinder *unwinder);
