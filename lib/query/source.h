@@ -1,0 +1,153 @@
+/* What queries read from: one host's store, or a fleet's database. Safe to share among threads.
+ *
+ * A source knows nothing of selectors. It shows the caller each label set once, the caller puts
+ * it in a group or leaves it out, and the source sums each group over each slice of time.
+ *
+ * A bucket belongs to the window, and to the slice, that holds its start. Where only a rollup is
+ * left of some time, a window that overlaps it gets all of it, and the coverage says so. */
+#pragma once
+
+#include "base/budget.h"
+#include "profile/bucket.h"
+
+#define SOURCE_SKIP	  UINT32_MAX
+#define SOURCE_MAX_SLICES 100000
+
+/* What the lightest values of a label become, past a cap. */
+#define LABEL_FOLDED "[other]"
+
+/* How much of a result to fill. Each includes the coverage and the slices. */
+enum source_detail {
+	SOURCE_COVERAGE, /* no more: no label set is looked at */
+	SOURCE_SETS,	 /* `cells` and `sets`; no stack is read */
+	SOURCE_TOTALS,	 /* `cells`; no stack is read */
+	SOURCE_MERGED,	 /* `cells`, and `stacks` with the weights of all cells together */
+	SOURCE_ITEMIZED, /* as SOURCE_MERGED, and each cell's own `entries` */
+};
+
+struct source_request {
+	enum source_detail detail;
+	enum kind kind;
+	struct window window;
+	/* Slice i starts at window.from + i * step; 0 makes one slice. It is cheapest where the
+	 * slices' edges are multiples of 5 minutes, an hour or a day. */
+	int64_t step;
+
+	/* Sets *group to any number, or to SOURCE_SKIP. Called once for each kind of a label set,
+	 * which is valid during the call only. A group may still end with no cell.
+	 * NULL puts everything in group 0. */
+	int (*choose)(void *context, const struct labels *labels, enum kind kind, uint32_t *group,
+		      struct error *err);
+	void *context;
+	/* The labels that the answer depends on, ending with NULL; may be NULL. Rollups drop `pid`
+	 * and may fold other labels, so naming one here reads finer data while there is any. */
+	const char *const *label_names;
+
+	const struct budget *budget; /* may be NULL */
+};
+
+struct source_entry {
+	uint32_t node; /* in the result's `stacks` */
+	double weight;
+	uint64_t samples;
+};
+
+/* One group in one slice. Its total is exact even where its stacks are thinned. */
+struct source_cell {
+	uint32_t group, slice;
+	struct profile_sum total;
+	int64_t active; /* the length of the buckets in which the group appears, imports too */
+	VEC(struct source_entry) entries; /* in any order; each node once */
+};
+
+struct source_set {
+	struct labels labels;
+	enum kind kind;
+	uint32_t group;
+	struct profile_sum total;
+};
+
+struct source_coverage {
+	/* From the first bucket read to the end of the last; the request's window if none was. */
+	struct window range;
+	int64_t step;  /* of the coarsest data read; 0 if none was */
+	int64_t grain; /* the shortest step that all of the window can still be cut by; may be 0 */
+	int64_t covered;	 /* for how long the daemon ran */
+	VEC(struct window) gaps; /* when it did not, in order, up to the present */
+	VEC(struct loss) losses;
+	bool thinned;
+	int64_t oldest, newest; /* of all data in the source; 0 if there is none */
+};
+
+struct source_result {
+	struct source_coverage coverage;
+	VEC(int64_t) slices; /* for each slice, for how long the daemon ran in it */
+	struct profile_sum total;
+	VEC(struct source_cell) cells; /* those with data, by group and then by slice */
+	VEC(struct source_set) sets;   /* those with data that were not skipped, in any order */
+	struct profile *stacks;	       /* take it with MOVE() */
+};
+
+/* A value of the `release` label, within one `service`. */
+struct source_release {
+	char *service, *release;
+	int64_t first_seen, last_seen; /* the start of its first bucket, and the end of its last */
+	struct profile_sum cpu;
+};
+
+struct source_releases {
+	VEC(struct source_release) list; /* oldest first */
+};
+
+struct source {
+	/* Reads from one snapshot. `result` starts as all zeroes, and needs freeing even after a
+	 * failure: the budget's errors, an error of `choose`, or -EBUSY (try again). */
+	int (*read)(struct source *source, const struct source_request *request,
+		    struct source_result *result, struct error *err);
+	/* A NULL service lists those of all services. */
+	int (*releases)(struct source *source, const char *service, struct source_releases *result,
+			struct error *err);
+};
+
+MUST_CHECK static inline int source_read(struct source *source,
+					 const struct source_request *request,
+					 struct source_result *result, struct error *err)
+{
+	return source->read(source, request, result, err);
+}
+
+MUST_CHECK static inline int source_list_releases(struct source *source, const char *service,
+						  struct source_releases *result, struct error *err)
+{
+	return source->releases(source, service, result, err);
+}
+
+static inline void source_coverage_free(struct source_coverage *coverage)
+{
+	vec_free(&coverage->gaps);
+	vec_free(&coverage->losses);
+}
+
+static inline void source_result_free(struct source_result *result)
+{
+	vec_for_each(cell, &result->cells)
+		vec_free(&cell->entries);
+	vec_for_each(set, &result->sets)
+		labels_free(&set->labels);
+	source_coverage_free(&result->coverage);
+	vec_free(&result->slices);
+	vec_free(&result->cells);
+	vec_free(&result->sets);
+	profile_free(MOVE(result->stacks));
+}
+DEFINE_AUTO_VALUE(source_result, source_result_free);
+
+static inline void source_releases_free(struct source_releases *releases)
+{
+	vec_for_each(release, &releases->list) {
+		free(release->service);
+		free(release->release);
+	}
+	vec_free(&releases->list);
+}
+DEFINE_AUTO_VALUE(source_releases, source_releases_free);

@@ -1,0 +1,38 @@
+/* The store as a spool: its records in the order in which they were written, for shipping.
+ *
+ * A record is a bucket or a rollup. Its id, with the store's UUID, names it for good. A bucket
+ * never changes; a rollup gets a higher version when late data joins it, and then replaces all of
+ * its earlier self. Within one tier, records with different ids never hold the same sample. */
+#pragma once
+
+#include "store/store.h"
+
+struct store_change {
+	int64_t id, version;
+	int64_t step;	 /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
+	int64_t covered; /* the summed length of the buckets in it */
+	bool thinned;
+
+	struct bucket *bucket;	  /* a rollup's start and length are those of its slot */
+	VEC(struct window) spans; /* the times that its buckets cover */
+};
+
+/* Reads the record with the lowest version above `after`: 1 if there is one, else 0.
+ * `change` starts as all zeroes. A record that has expired is passed over. */
+MUST_CHECK int store_next_change(struct store *store, int64_t after, struct store_change *change,
+				 struct error *err);
+void store_change_free(struct store_change *change);
+DEFINE_AUTO_VALUE(store_change, store_change_free);
+
+struct store_cursor {
+	int64_t version; /* the last that was dealt with; 0 for a new cursor */
+	uint64_t behind; /* records with a higher one */
+	int64_t oldest;	 /* the earliest start among those, or 0 */
+};
+
+MUST_CHECK int store_get_cursor(struct store *store, const char *name, struct store_cursor *cursor,
+				struct error *err);
+
+/* Never moves a cursor back. */
+MUST_CHECK int store_advance_cursor(struct store *store, const char *name, int64_t version,
+				    struct error *err);

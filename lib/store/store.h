@@ -1,0 +1,84 @@
+/* One host's history, in one SQLite file; docs/store.md gives the format.
+ * Every call but store_free() is safe from any thread. Writes take turns, and reads never wait for
+ * them. A write that returns 0 is on disk; one that fails leaves the store as it was.
+ *
+ * Beside this: captures.h, releases.h (announcements and verdicts) and changes.h (shipping). */
+#pragma once
+
+#include "profile/bucket.h"
+
+#define STORE_FORMAT 1
+
+#define STORE_DEFAULT_RETENTION (30 * DAY)
+#define STORE_DEFAULT_MAX_SIZE	GIB(2)
+#define STORE_MIN_SIZE		MIB(1)
+
+/* Caps for each kind in one bucket or rollup. Past them the lightest become LABEL_FOLDED. */
+#define STORE_MAX_LABEL_VALUES 1000
+#define STORE_MAX_LABEL_SETS   4000
+
+struct source;
+struct store;
+
+enum store_mode {
+	STORE_READ,  /* works beside a running daemon; a write gives -EROFS */
+	STORE_WRITE, /* makes the file if it is missing; -EBUSY if another process writes to it */
+};
+
+/* A reading of the clocks. Retention follows `uptime` where `wall` jumps. */
+struct store_time {
+	int64_t wall, uptime;
+	uint64_t boot; /* differs after a reboot; 0 if unknown */
+};
+
+struct store_options {
+	const char *path;
+	enum store_mode mode;
+	/* 0 keeps what the store was last opened with, or else the default. */
+	int64_t retention;
+	uint64_t max_size;
+	struct store_time (*clock)(void); /* NULL for the system's */
+};
+
+/* A file that is foreign, corrupt or of a newer format gives -EBADMSG, and is left untouched. */
+MUST_CHECK int store_open(const struct store_options *options, struct store **ret,
+			  struct error *err);
+void store_free(struct store *store);
+DEFINE_AUTO(store, store_free);
+
+/* Lives as long as the store. */
+struct source *store_source(struct store *store);
+
+/* Adds a collected bucket or an import, in any order; two with one start are both kept.
+ * An import from before the retention or over a day ahead gives -EINVAL, and one too large for the
+ * size cap -E2BIG. After -ENOSPC or -EIO just go on: the samples of a collected bucket that failed
+ * are counted as the loss "store_failed" in the next one. */
+MUST_CHECK int store_add(struct store *store, const struct bucket *bucket, struct error *err);
+
+/* One small step of rolling up, expiring or shrinking. Returns 1 if it did one (call again at
+ * once) and 0 if there is nothing to do (call again in a second, or after a store_add()). */
+MUST_CHECK int store_maintain(struct store *store, struct error *err);
+
+struct store_status {
+	const char *path;
+	char uuid[37];
+	int format;
+	int64_t retention;
+	uint64_t max_size;
+	uint64_t bytes;		 /* the file, its log and the log's index */
+	int64_t oldest, newest;	 /* 0 if it is empty */
+	int64_t last_bucket_end; /* of the collected bucket that was stored last, or 0 */
+	uint64_t rollups_pending;
+	/* How far the wall clock is ahead of the one that retention goes by; usually 0. */
+	int64_t clock_doubt;
+	/* Since it was opened. */
+	uint64_t buckets_stored, buckets_failed, write_errors;
+	/* Why writes are failing; its code is 0 while they work. */
+	struct error error;
+};
+
+/* Never waits for a write. What cannot be read stays 0, and `error` says why. */
+void store_get_status(struct store *store, struct store_status *status);
+
+/* Writes a compact copy of one snapshot, while writes go on. -EEXIST if `path` exists. */
+MUST_CHECK int store_backup(struct store *store, const char *path, struct error *err);
