@@ -26,6 +26,7 @@ struct api {
 	struct source *source;		 /* what queries read */
 	struct store *store;		 /* this host's; NULL if there is none */
 	const struct api_daemon *daemon; /* NULL for the client's --db */
+	bool whole_run; /* the store holds one recording of one command, and nothing else */
 };
 
 struct api_param {
