@@ -1,0 +1,43 @@
+/* The functions of one file while its table is being made, by virtual address. */
+#pragma once
+
+#include "base/vec.h"
+
+/* A function as its source has it. The strings belong to whoever found it. */
+struct origin {
+	const char *name; /* NULL if unknown */
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+};
+
+struct function {
+	uint64_t start, end;
+	struct origin origin;
+	uint32_t rank; /* among names for one address, the lowest wins */
+};
+
+struct inlined {
+	uint64_t start;
+	uint32_t size;
+	uint32_t depth; /* 0 directly inside a function */
+	const struct origin *origin;
+};
+
+typedef VEC(struct function) function_vec;
+typedef VEC(struct inlined) inlined_vec;
+typedef VEC(uint64_t) address_vec;
+
+void functions_sort(function_vec *functions);
+
+/* Gives `settled`, which is sorted and has no overlaps, the parts of `layer` that it lacks. Within
+ * the layer, which is sorted in passing, an inner function wins over the one around it. */
+void functions_fill(function_vec *settled, function_vec *layer);
+
+/* The first of the sorted functions that starts after the address, or their count. */
+size_t functions_after(const function_vec *functions, uint64_t address);
+
+/* The last sorted function to start at or before the address, if it covers it; else NULL. */
+struct function *functions_find(const function_vec *functions, uint64_t address);
+
+/* Of the names for one address, the one that a programmer would have written ranks lowest. */
+uint32_t alias_rank(const char *name, bool local);
