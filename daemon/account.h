@@ -1,0 +1,29 @@
+/* Whom the server's process runs as, and how it gives up every privilege. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct account {
+	uid_t uid;
+	gid_t gid;
+	char name[64];
+	bool known; /* to the user database, so it may have further groups */
+};
+
+/* For root: `user`, or if that is NULL the owner of the folder of `db`. Otherwise the caller. */
+MUST_CHECK int account_choose(const char *user, const char *db, struct account *ret,
+			      struct error *err);
+
+/* Makes the folder of `db` if it is missing, though not the folders above it. */
+MUST_CHECK int account_make_folder(const struct account *account, const char *db,
+				   struct error *err);
+
+/* Becomes the account for good, with no capability even if it is root's.
+ * Capabilities belong to threads, so call it before starting any. */
+MUST_CHECK int account_assume(const struct account *account, struct error *err);
+
+/* Whether the account, once assumed, can write the store or make it. */
+MUST_CHECK int account_check_store(const struct account *account, const char *db,
+				   struct error *err);

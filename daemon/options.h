@@ -1,0 +1,52 @@
+/* smolderd's settings. One table feeds the flags, the config file and the help. */
+#pragma once
+
+#include "collect/collector.h"
+
+#define DEFAULT_CONFIG "/etc/smolder/smolderd.conf"
+
+#define EXIT_USAGE 2
+
+typedef VEC(char *) text_vec;
+
+enum action { ACTION_RUN, ACTION_CHECK, ACTION_HELP, ACTION_VERSION };
+
+/* Owns its strings. Those without a default are NULL unless they were given. */
+struct options {
+	enum action action;
+	char *config; /* the file that was read, or NULL */
+
+	char *db, *user;
+	int64_t retention;
+	uint64_t max_size;
+	int64_t release_warmup;
+
+	bool no_collect;
+	struct collector_options collector;
+
+	char *listen;
+	char *token_file, *read_token_file;
+	bool no_auth;
+	char *tls_cert, *tls_key;
+	text_vec allowed_hosts, cors_origins;
+
+	int64_t max_connections, max_queries;
+	int64_t client_timeout, query_timeout;
+	uint64_t query_memory, import_memory;
+
+	bool verbose;
+};
+
+/* Applies the defaults, then the config file, then the flags, and checks that they agree.
+ * Every failure is the user's to mend. Call options_free() either way. */
+MUST_CHECK int options_load(struct options *options, int argc, char **argv, struct error *err);
+
+static inline bool options_serve_http(const struct options *options)
+{
+	return strcmp(options->listen, "none") != 0;
+}
+
+void options_add_help(struct buf *out);
+
+void options_free(struct options *options);
+DEFINE_AUTO_VALUE(options, options_free);

@@ -1,0 +1,27 @@
+/* The address that the server listens on, and its socket. */
+#pragma once
+
+#include <netdb.h>
+
+#include "base/error.h"
+
+struct address {
+	char host[256]; /* with no brackets; empty for every interface */
+	uint16_t port;
+};
+
+/* HOST:PORT, [IPV6]:PORT or :PORT. Looks nothing up. */
+MUST_CHECK int address_parse(const char *text, struct address *ret, struct error *err);
+
+struct listener {
+	struct sockaddr_storage address;
+	socklen_t address_size;
+	bool loopback;
+	/* HOST:PORT in numbers; once bound, with the real port. */
+	char text[NI_MAXHOST + NI_MAXSERV + 4];
+};
+
+MUST_CHECK int listener_resolve(const char *text, struct listener *ret, struct error *err);
+
+/* Returns the listening socket. */
+MUST_CHECK int listener_bind(struct listener *listener, struct error *err);

@@ -1,0 +1,100 @@
+#include "serve/services.h"
+
+#include "base/text.h"
+#include "serve/monitor.h"
+
+struct services {
+	struct monitor monitor;
+	struct map by_name;
+};
+
+struct services *services_new(void)
+{
+	struct services *services = xmalloc(sizeof(*services));
+
+	*services = (struct services){ .monitor = MONITOR_INIT };
+	return services;
+}
+
+static bool forget_if_unseen_since(struct map_entry *entry, void *time)
+{
+	struct service_total *total = entry->pointer;
+
+	if (total->last_seen >= *(const int64_t *)time)
+		return false;
+	free(total->name);
+	free(total);
+	return true;
+}
+
+void services_free(struct services *services)
+{
+	if (!services)
+		return;
+	map_remove_if(&services->by_name, forget_if_unseen_since, &(int64_t){ INT64_MAX });
+	map_free(&services->by_name);
+	free(services);
+}
+
+/* Names are kept as Prometheus will see them, or two that differ only in bytes that it cannot take
+ * would become one series twice, which fails the whole scrape. */
+static struct service_total *find_total(struct services *services, const char *raw_name)
+{
+	AUTO(buf) struct buf printable = {};
+	struct map_entry *entry;
+	const char *name;
+
+	text_add_printable(&printable, raw_name);
+	name = buf_text(&printable);
+	if (services->by_name.count >= SERVICES_MAX &&
+	    !map_find(&services->by_name, hash_string(name, 0)))
+		name = SERVICE_OTHERS;
+	entry = map_insert(&services->by_name, hash_string(name, 0), NULL);
+	if (!entry->pointer) {
+		struct service_total *total = xcalloc(1, sizeof(*total));
+
+		total->name = xstrdup(name);
+		entry->pointer = total;
+	}
+	return entry->pointer;
+}
+
+static enum wait_cause cause_of(const struct bucket_row *row)
+{
+	const char *wait = labels_get(&row->labels, "wait");
+
+	if (row->kind == KIND_CPU)
+		return WAIT_NONE;
+	for (enum wait_cause cause = WAIT_NONE + 1; cause < WAIT_CAUSE_COUNT; cause++)
+		if (text_equal(wait, wait_cause_name(cause)))
+			return cause;
+	return WAIT_OTHER;
+}
+
+void services_add(struct services *services, const struct bucket *bucket, int64_t now)
+{
+	HOLD(&services->monitor);
+
+	map_remove_if(&services->by_name, forget_if_unseen_since,
+		      &(int64_t){ now - SERVICE_MEMORY });
+	vec_for_each(row, &bucket->rows) {
+		struct service_total *total =
+			find_total(services, labels_get(&row->labels, "service"));
+		double nanoseconds = 0;
+
+		vec_for_each(entry, &row->entries)
+			nanoseconds += (double)entry->nanoseconds;
+		total->seconds[cause_of(row)] += nanoseconds / SECOND;
+		total->last_seen = now;
+	}
+}
+
+void services_for_each(struct services *services,
+		       void (*visit)(const struct service_total *total, void *context),
+		       void *context)
+{
+	HOLD(&services->monitor);
+
+	map_for_each(entry, &services->by_name)
+		visit(entry->pointer, context);
+}

@@ -1,0 +1,92 @@
+#include "serve/upkeep.h"
+
+#include <malloc.h>
+
+#include "api/verdicts.h"
+#include "base/log.h"
+#include "serve/monitor.h"
+#include "store/store.h"
+
+#define FAILURE_PAUSE (5 * SECOND)
+#define JUDGING_TIME  (15 * SECOND)
+
+struct upkeep {
+	const struct api *api;
+	const struct options *options;
+	pthread_t maintainer, judge;
+
+	struct monitor monitor;
+	bool stopping;
+};
+
+/* False once it is time to stop. */
+static bool rest(struct upkeep *upkeep, int64_t duration)
+{
+	int64_t deadline = clock_monotonic() + duration;
+	HOLD(&upkeep->monitor);
+
+	while (!upkeep->stopping && duration && monitor_wait(&upkeep->monitor, deadline))
+		;
+	return !upkeep->stopping;
+}
+
+static void *maintain(void *context)
+{
+	struct upkeep *upkeep = context;
+	int previous = 0;
+
+	for (int64_t pause = 0; rest(upkeep, pause);) {
+		struct error err = {};
+		int r = store_maintain(upkeep->api->store, &err);
+
+		if (r < 0 && r != previous)
+			log_warning(&err, "cannot maintain the store");
+		if (r <= 0 && previous > 0)
+			malloc_trim(0);
+		pause = r > 0 ? 0 : r == 0 ? SECOND : FAILURE_PAUSE;
+		previous = r;
+	}
+	return NULL;
+}
+
+static void *judge(void *context)
+{
+	struct upkeep *upkeep = context;
+	const struct options *options = upkeep->options;
+	/* Short buckets give enough data sooner. */
+	int64_t interval = MIN(6 * options->collector.bucket, MINUTE);
+
+	while (rest(upkeep, interval)) {
+		struct budget budget = budget_start(JUDGING_TIME, options->query_memory);
+		struct error err = {};
+
+		if (releases_judge(upkeep->api, options->release_warmup, clock_wall(), &budget,
+				   &err) < 0)
+			log_warning(&err, "cannot compare releases");
+		malloc_trim(0);
+	}
+	return NULL;
+}
+
+struct upkeep *upkeep_start(const struct api *api, const struct options *options)
+{
+	struct upkeep *upkeep = xmalloc(sizeof(*upkeep));
+
+	*upkeep = (struct upkeep){ api, options, .monitor = MONITOR_INIT };
+	upkeep->maintainer = thread_start("maintain", maintain, upkeep);
+	upkeep->judge = thread_start("judge", judge, upkeep);
+	return upkeep;
+}
+
+void upkeep_free(struct upkeep *upkeep)
+{
+	if (!upkeep)
+		return;
+	monitor_enter(&upkeep->monitor);
+	upkeep->stopping = true;
+	monitor_wake(&upkeep->monitor);
+	monitor_leave(&upkeep->monitor);
+	pthread_join(upkeep->maintainer, NULL);
+	pthread_join(upkeep->judge, NULL);
+	free(upkeep);
+}
