@@ -5,11 +5,13 @@
 #include "base/budget.h"
 #include "profile/labels.h"
 
+#define SELECTOR_MAX_MATCHERS 64
+
 enum match_operator { MATCH_EQUAL, MATCH_NOT_EQUAL, MATCH_PATTERN, MATCH_NOT_PATTERN };
 
 struct matcher {
 	char *name, *value;
-	enum match_operator operator;
+	enum match_operator relation;
 	struct pattern *pattern; /* for the last two operators; anchored at both ends */
 };
 

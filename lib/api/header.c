@@ -1,0 +1,122 @@
+#include "api/header.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+#define SEPARATOR " · "
+
+void jw_time_or_null(struct json_writer *json, const char *key, int64_t time)
+{
+	if (time)
+		jw_time(json, key, time);
+	else
+		jw_string(json, key, NULL);
+}
+
+void jw_labels(struct json_writer *json, const char *key, const struct labels *labels)
+{
+	jw_object(json, key);
+	vec_for_each(pair, &labels->pairs)
+		jw_string(json, pair->name, pair->value);
+	jw_end_object(json);
+}
+
+void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,
+	      uint32_t node)
+{
+	AUTO_FREE id_vec stack = {};
+
+	profile_stack(profile, node, &stack);
+	jw_array(json, key);
+	vec_for_each(frame, &stack)
+		jw_string(json, NULL, profile->frames.items[*frame].name);
+	jw_end_array(json);
+}
+
+static void write_coverage(const struct query *query, const struct source_coverage *coverage,
+			   struct json_writer *json)
+{
+	jw_object(json, "coverage");
+	jw_time(json, "requested_from", query->window.from);
+	jw_time(json, "requested_to", query->window.to);
+	jw_number(json, "step", to_seconds(coverage->step));
+	jw_number(json, "covered_seconds", to_seconds(coverage->covered));
+	jw_array(json, "gaps");
+	vec_for_each(gap, &coverage->gaps) {
+		jw_object(json, NULL);
+		jw_time(json, "from", gap->from);
+		jw_time(json, "to", gap->to);
+		jw_end_object(json);
+	}
+	jw_end_array(json);
+	jw_object(json, "lost");
+	vec_for_each(loss, &coverage->losses)
+		jw_int(json, loss->cause, (int64_t)loss->count);
+	jw_end_object(json);
+	jw_bool(json, "thinned", coverage->thinned);
+	jw_time_or_null(json, "oldest", coverage->oldest);
+	jw_time_or_null(json, "newest", coverage->newest);
+	jw_end_object(json);
+}
+
+void header_write(const struct reply_header *header, struct json_writer *json)
+{
+	const struct query_extent *extent = header->extent;
+
+	jw_string(json, "kind", header->kind ? kind_name(header->kind) : NULL);
+	jw_string(json, "unit", header->unit);
+	jw_time(json, "now", header->now);
+	jw_time_or_null(json, "from", extent->coverage.range.from);
+	jw_time_or_null(json, "to", extent->coverage.range.to);
+	if (header->query)
+		write_coverage(header->query, &extent->coverage, json);
+	jw_number(json, "total", extent->total.weight);
+	jw_int(json, "samples", (int64_t)extent->total.samples);
+	jw_number(json, "idle_hidden", extent->idle_hidden);
+	if (header->whole_run)
+		jw_bool(json, "whole_run", true);
+}
+
+/* Only the gaps within the range that is stated: the rest of the window is not claimed. */
+static void describe_gaps(const struct source_coverage *coverage, struct buf *out)
+{
+	int64_t missing = 0;
+	size_t count = 0;
+
+	vec_for_each(gap, &coverage->gaps) {
+		int64_t length =
+			MIN(gap->to, coverage->range.to) - MAX(gap->from, coverage->range.from);
+
+		missing += MAX(length, 0);
+		count += length > 0;
+	}
+	if (count && coverage->covered)
+		buf_printf(out, SEPARATOR "not collecting for %s (%zu gap%s)",
+			   format_duration((double)missing).text, count, count == 1 ? "" : "s");
+}
+
+void header_describe(const struct reply_header *header, struct buf *out)
+{
+	const struct query_extent *extent = header->extent;
+	const struct source_coverage *coverage = &extent->coverage;
+	uint64_t lost = 0;
+
+	if (!header->query)
+		return;
+	buf_printf(out, "%s to %s", format_time(time_floor(coverage->range.from, SECOND)).text,
+		   format_time(time_floor(coverage->range.to, SECOND)).text);
+	if (extent->total.weight == 0 && coverage->oldest)
+		buf_printf(out, SEPARATOR "nothing matches; the store holds %s to %s",
+			   format_time(coverage->oldest).text, format_time(coverage->newest).text);
+	describe_gaps(coverage, out);
+	vec_for_each(loss, &coverage->losses)
+		lost += loss->count;
+	if (lost)
+		buf_printf(out, SEPARATOR "%" PRIu64 " sample%s lost", lost, lost == 1 ? "" : "s");
+	if (coverage->thinned)
+		buf_add_text(out, SEPARATOR "thinned: narrow frames are estimates");
+	if (extent->idle_hidden > 0)
+		buf_printf(out, SEPARATOR "%s of idle time left out",
+			   format_duration(extent->idle_hidden).text);
+}

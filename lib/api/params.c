@@ -1,0 +1,129 @@
+#include "api/params.h"
+
+#include "base/units.h"
+
+#define DEFAULT_WINDOW (15 * MINUTE)
+#define MAX_FREQUENCY  1e9
+
+int params_read_selector(const struct api_request *request, const char *name,
+			 struct selector *selector, struct error *err)
+{
+	if (selector_parse(selector, api_param(request, name), err) < 0)
+		return error_wrap(err, "bad '%s'", name);
+	return 0;
+}
+
+int params_read_pattern(const struct api_request *request, const char *name,
+			struct pattern **pattern, struct error *err)
+{
+	const char *text = api_param(request, name);
+
+	if (text && pattern_compile(text, PATTERN_ANYWHERE, pattern, err) < 0)
+		return error_wrap(err, "bad '%s'", name);
+	return 0;
+}
+
+int params_read_kind(const struct api_request *request, enum kind *kind, struct error *err)
+{
+	const char *text = api_param(request, "kind");
+
+	if (text && kind_parse(text, kind, err) < 0)
+		return error_wrap(err, "bad 'kind'");
+	return 0;
+}
+
+int params_read_value(const struct api_request *request, enum folded_value *value,
+		      struct error *err)
+{
+	static const char *const names[] = { "us", "ns", "samples", NULL };
+	static const enum folded_value values[] = { VALUE_US, VALUE_NS, VALUE_SAMPLES };
+	int choice = -1;
+
+	if (api_param_choice(request, "value", names, &choice, err) < 0)
+		return -EINVAL;
+	if (choice >= 0)
+		*value = values[choice];
+	return 0;
+}
+
+int params_read_frequency(const struct api_request *request, double *frequency, struct error *err)
+{
+	if (!api_param(request, "frequency"))
+		return 0;
+	if (api_param_number(request, "frequency", frequency, err) < 0)
+		return -EINVAL;
+	if (*frequency >= 0.001 && *frequency <= MAX_FREQUENCY)
+		return 0;
+	error_fill(err, -EINVAL, "bad 'frequency': %g is out of range", *frequency);
+	return error_hint(err, "give the samples a second that the file was taken at, such as 99");
+}
+
+static int read_filter(const struct api_request *request, struct frame_filter *filter,
+		       struct error *err)
+{
+	if (params_read_pattern(request, "focus", &filter->focus, err) < 0 ||
+	    params_read_pattern(request, "ignore", &filter->ignore, err) < 0 ||
+	    params_read_pattern(request, "hide", &filter->hide, err) < 0)
+		return error_code(err->code);
+	return 0;
+}
+
+int params_filter_file(const struct api_request *request, const struct api_file *file,
+		       struct profile **ret, struct error *err)
+{
+	AUTO(query) struct query query = {};
+
+	if (read_filter(request, &query.filter, err) < 0)
+		return error_code(err->code);
+	return frame_filter_apply(&query.filter, file->profile, &request->budget, ret, err);
+}
+
+int params_check_window(struct window window, const char *from, const char *to, struct error *err)
+{
+	if (window.from < window.to)
+		return 0;
+	error_fill(err, -EINVAL, "'%s' (%s) is not before '%s' (%s)", from,
+		   format_time(window.from).text, to, format_time(window.to).text);
+	return error_hint(err, "give a window such as %s=now-2h and %s=now-1h", from, to);
+}
+
+static int read_window(const struct api_request *request, struct window *window, struct error *err)
+{
+	window->to = request->now;
+	if (api_param_time(request, "to", &window->to, err) < 0)
+		return -EINVAL;
+	window->from = request->now - DEFAULT_WINDOW;
+	if (window->from >= window->to)
+		window->from = window->to - DEFAULT_WINDOW;
+	if (api_param_time(request, "from", &window->from, err) < 0)
+		return -EINVAL;
+	return params_check_window(*window, "from", "to", err);
+}
+
+int params_read_query(const struct api_request *request, struct query *query, struct error *err)
+{
+	static const char *const idle_names[] = { "show", "hide", NULL };
+	const char *group_by = api_param(request, "group_by");
+	int hide_idle = query->hide_idle;
+
+	query->kind = KIND_CPU;
+	query->budget = &request->budget;
+	if (params_read_kind(request, &query->kind, err) < 0 ||
+	    read_window(request, &query->window, err) < 0 ||
+	    params_read_selector(request, "match", &query->selector, err) < 0 ||
+	    read_filter(request, &query->filter, err) < 0 ||
+	    api_param_choice(request, "idle", idle_names, &hide_idle, err) < 0)
+		return error_code(err->code);
+	query->hide_idle = hide_idle;
+	if (group_by && query_group_by(query, group_by, err) < 0)
+		return error_wrap(err, "bad 'group_by'");
+	return 0;
+}
+
+int api_need_store(const struct api *api, struct error *err)
+{
+	if (api->store)
+		return 0;
+	error_fill(err, -ENOTSUP, "this daemon has no store of its own to write to");
+	return error_hint(err, "send it to the daemon of one host");
+}

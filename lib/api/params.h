@@ -1,0 +1,40 @@
+/* The parameters that the query routes share. */
+#pragma once
+
+#include "api/files.h"
+#include "formats/format.h"
+#include "query/query.h"
+
+/* For routes' lists of parameters. */
+#define SELECTION_PARAMS "kind from to match idle"
+#define FILTER_PARAMS	 "focus ignore hide"
+#define QUERY_PARAMS	 SELECTION_PARAMS " " FILTER_PARAMS " group_by"
+
+#define DEFAULT_FREQUENCY 99
+
+/* Reads QUERY_PARAMS. `hide_idle` is the default of `idle`, if the caller has set it. */
+MUST_CHECK int params_read_query(const struct api_request *request, struct query *query,
+				 struct error *err);
+
+/* A copy of the file's profile, after FILTER_PARAMS. */
+MUST_CHECK int params_filter_file(const struct api_request *request, const struct api_file *file,
+				  struct profile **ret, struct error *err);
+
+/* Each leaves its output alone if the parameter is absent. */
+MUST_CHECK int params_read_selector(const struct api_request *request, const char *name,
+				    struct selector *selector, struct error *err);
+MUST_CHECK int params_read_pattern(const struct api_request *request, const char *name,
+				   struct pattern **pattern, struct error *err);
+MUST_CHECK int params_read_kind(const struct api_request *request, enum kind *kind,
+				struct error *err);
+MUST_CHECK int params_read_value(const struct api_request *request, enum folded_value *value,
+				 struct error *err);
+MUST_CHECK int params_read_frequency(const struct api_request *request, double *frequency,
+				     struct error *err);
+
+/* -EINVAL unless the window runs forwards. The names are those of its two parameters. */
+MUST_CHECK int params_check_window(struct window window, const char *from, const char *to,
+				   struct error *err);
+
+/* For a route that writes: -ENOTSUP where there is no store. */
+MUST_CHECK int api_need_store(const struct api *api, struct error *err);

@@ -1,0 +1,231 @@
+/* The routes that give stacks, in any format. */
+#include <jansson.h>
+
+#include "api/files.h"
+#include "api/header.h"
+#include "api/params.h"
+#include "api/routes.h"
+#include "base/text.h"
+#include "formats/outline.h"
+#include "query/reshape.h"
+
+#define MAX_NODES	     100000000
+#define DEFAULT_PPROF_WINDOW 30
+
+/* How to show a profile. */
+struct view {
+	const struct format *format;
+	struct write_options options;
+	bool fold_recursion;
+	struct pattern *search;
+	json_t *path_json; /* owns the names of `path` */
+	VEC(const char *) path;
+
+	struct reply_header header;
+	struct search_result found;
+};
+
+static void view_free(struct view *view)
+{
+	pattern_free(view->search);
+	json_decref(view->path_json);
+	vec_free(&view->path);
+}
+DEFINE_AUTO_VALUE(view, view_free);
+
+static int read_path(const char *text, struct view *view, struct error *err)
+{
+	bool valid;
+
+	if (!text)
+		return 0;
+	view->path_json = json_loads(text, 0, NULL);
+	valid = json_is_array(view->path_json);
+	for (size_t i = 0; valid && i < json_array_size(view->path_json); i++)
+		valid = *vec_push(&view->path,
+				  json_string_value(json_array_get(view->path_json, i)));
+	if (!valid) {
+		error_fill(err, -EINVAL, "bad 'path': it is not a JSON array of names");
+		return error_hint(err, "write it like [\"main\",\"serve\"]");
+	}
+	view->options.path = view->path.items;
+	view->options.path_length = view->path.count;
+	return 0;
+}
+
+static int read_view(const struct api_request *request, const char *format, struct view *view,
+		     struct error *err)
+{
+	int64_t max_nodes = 0;
+
+	if (format_by_name(api_param(request, "format") ?: format, &view->format, err) < 0)
+		return error_wrap(err, "bad 'format'");
+	if (params_read_value(request, &view->options.value, err) < 0 ||
+	    api_param_bool(request, "invert", &view->options.inverted, err) < 0 ||
+	    api_param_bool(request, "fold_recursion", &view->fold_recursion, err) < 0 ||
+	    api_param_integer(request, "max_nodes", 1, MAX_NODES, &max_nodes, err) < 0 ||
+	    params_read_pattern(request, "search", &view->search, err) < 0 ||
+	    read_path(api_param(request, "path"), view, err) < 0)
+		return error_code(err->code);
+	view->options.max_nodes = max_nodes;
+	view->options.title = api_param(request, "title");
+	view->options.budget = &request->budget;
+	return 0;
+}
+
+static void write_header(void *context, struct json_writer *json)
+{
+	const struct view *view = context;
+
+	header_write(&view->header, json);
+	if (view->search) {
+		jw_number(json, "matched", view->found.matched);
+		jw_number(json, "matched_in_path", view->found.matched_in_path);
+	}
+}
+
+static int search(struct view *view, const struct profile *profile, struct error *err)
+{
+	struct write_options path_only = view->options;
+	AUTO(outline) struct outline outline = {};
+
+	if (!view->search)
+		return 0;
+	path_only.max_nodes = 1;
+	outline = outline_make(profile, &path_only);
+	return profile_search(profile, view->search, outline.focus, view->options.budget,
+			      &view->found, err);
+}
+
+static int render(struct view *view, struct document document, struct api_reply *reply,
+		  struct error *err)
+{
+	const struct budget *budget = view->options.budget;
+	AUTO(profile) struct profile *folded = NULL;
+	AUTO(profile) struct profile *inverted = NULL;
+
+	if (view->fold_recursion &&
+	    profile_fold_recursion(document.profile, budget, &folded, err) < 0)
+		return error_code(err->code);
+	document.profile = folded ?: document.profile;
+	if (view->options.inverted && profile_invert(document.profile, budget, &inverted, err) < 0)
+		return error_code(err->code);
+	document.profile = inverted ?: document.profile;
+	if (search(view, document.profile, err) < 0)
+		return error_code(err->code);
+	view->options.write_header = write_header;
+	view->options.context = view;
+	reply->content_type = view->format->content_type;
+	return format_write(view->format, &document, &view->options, &reply->body, err);
+}
+
+static void add_title(const struct query *query, struct buf *out)
+{
+	const struct pattern *patterns[] = { query->filter.focus, query->filter.ignore,
+					     query->filter.hide };
+	static const char *const verbs[] = { "focus", "ignore", "hide" };
+
+	buf_add_text(out, query->kind == KIND_CPU    ? "CPU time" :
+			  query->kind == KIND_OFFCPU ? "Off-CPU time" :
+						       "Wall time");
+	if (query->selector.matchers.count) {
+		buf_add_text(out, " of ");
+		selector_format(&query->selector, out);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (patterns[i])
+			buf_printf(out, ", %s %s", verbs[i], pattern_text(patterns[i]));
+}
+
+static int answer_query(const struct api *api, const struct api_request *request,
+			const struct query *query, const char *format, struct api_reply *reply,
+			struct error *err)
+{
+	AUTO(view) struct view view = { .options.value = VALUE_US };
+	AUTO(query_profile) struct query_profile answer = {};
+	AUTO(buf) struct buf title = {};
+	AUTO(buf) struct buf subtitle = {};
+	const struct window *range = &answer.extent.coverage.range;
+
+	if (read_view(request, format, &view, err) < 0 ||
+	    query_profile(api->source, query, false, &answer, err) < 0)
+		return error_code(err->code);
+	view.header = header_of_query(request, query, &answer.extent);
+	view.header.whole_run = api->whole_run;
+	add_title(query, &title);
+	header_describe(&view.header, &subtitle);
+	view.options.title = view.options.title ?: buf_text(&title);
+	view.options.subtitle = buf_text(&subtitle);
+	return render(&view,
+		      (struct document){ .profile = answer.profile,
+					 .kind = query->kind,
+					 .start = range->from,
+					 .length = range->to - range->from },
+		      reply, err);
+}
+
+static int get_profile(const struct api *api, const struct api_request *request,
+		       struct api_reply *reply, struct error *err)
+{
+	AUTO(query) struct query query = {};
+
+	if (params_read_query(request, &query, err) < 0)
+		return error_code(err->code);
+	return answer_query(api, request, &query, "json", reply, err);
+}
+
+/* The open bucket cannot be read yet, so the seconds count back from the newest that can. */
+static int find_recent_end(const struct api *api, const struct api_request *request, int64_t *end,
+			   struct error *err)
+{
+	AUTO(source_result) struct source_result result = {};
+	struct source_request recent = { .kind = KIND_CPU,
+					 .window = { request->now - 2 * MINUTE, request->now },
+					 .budget = &request->budget };
+
+	if (source_read(api->source, &recent, &result, err) < 0)
+		return error_code(err->code);
+	*end = result.coverage.covered ? MIN(result.coverage.range.to, request->now) : request->now;
+	return 0;
+}
+
+static int get_pprof(const struct api *api, const struct api_request *request,
+		     struct api_reply *reply, struct error *err)
+{
+	AUTO(query) struct query query = {};
+	int64_t seconds = DEFAULT_PPROF_WINDOW;
+	int64_t end = 0;
+
+	if (params_read_query(request, &query, err) < 0 ||
+	    api_param_integer(request, "seconds", 1, 366 * DAY / SECOND, &seconds, err) < 0 ||
+	    find_recent_end(api, request, &end, err) < 0)
+		return error_code(err->code);
+	query.window.from = end - seconds * SECOND;
+	return answer_query(api, request, &query, "pprof", reply, err);
+}
+
+int api_file_profile(const struct api_file *file, const struct api_request *request,
+		     struct api_reply *reply, struct error *err)
+{
+	AUTO(view) struct view view = {};
+	AUTO(profile) struct profile *profile = NULL;
+	struct query_extent extent = {};
+
+	if (read_view(request, "json", &view, err) < 0 ||
+	    params_filter_file(request, file, &profile, err) < 0)
+		return error_code(err->code);
+	extent.total = profile_total(profile);
+	view.header = header_of_file(request, file, &extent);
+	view.options.title = view.options.title ?: file->name;
+	return render(&view, (struct document){ .profile = profile, .kind = file->kind }, reply,
+		      err);
+}
+
+const struct api_route api_profile_routes[] = {
+	{ API_GET, "/api/v1/profile", get_profile,
+	  .params =
+		  QUERY_PARAMS " format value invert fold_recursion max_nodes title path search" },
+	{ API_GET, "/debug/pprof/profile", get_pprof,
+	  .params = "seconds kind match idle group_by " FILTER_PARAMS },
+	{},
+};

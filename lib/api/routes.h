@@ -1,0 +1,9 @@
+/* The tables of routes that need only a source or a store. */
+#pragma once
+
+#include "api/api.h"
+
+extern const struct api_route api_profile_routes[];
+extern const struct api_route api_function_routes[];
+extern const struct api_route api_series_routes[];
+extern const struct api_route api_import_routes[];

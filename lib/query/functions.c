@@ -1,0 +1,146 @@
+#include "query/functions.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "query/tree.h"
+
+#define SUGGESTED_NAME_MAX 120
+
+static uint32_t function_of_frame(const struct profile *profile, uint32_t id)
+{
+	const struct frame *frame = &profile->frames.items[id];
+	uint32_t whole = PROFILE_NONE;
+
+	if (frame->kind == FRAME_LABEL)
+		return PROFILE_NONE;
+	if (frame->kind == FRAME_INLINED) {
+		whole = profile_find_frame(profile, frame->name, FRAME_USER);
+		if (whole == PROFILE_NONE)
+			whole = profile_find_frame(profile, frame->name, FRAME_JIT);
+	}
+	return whole == PROFILE_NONE ? id : whole;
+}
+
+uint32_t *functions_by_node(const struct profile *profile)
+{
+	AUTO_FREE uint32_t *by_frame = xcalloc(profile->frames.count + 1, sizeof(*by_frame));
+	uint32_t *by_node = xcalloc(profile->nodes.count, sizeof(*by_node));
+
+	for (uint32_t i = 0; i < profile->frames.count; i++)
+		by_frame[i] = function_of_frame(profile, i);
+	by_node[PROFILE_ROOT] = PROFILE_NONE;
+	for (size_t i = 1; i < profile->nodes.count; i++)
+		by_node[i] = by_frame[profile->nodes.items[i].frame];
+	return by_node;
+}
+
+struct ranking {
+	const struct profile *profile;
+	enum function_order order;
+};
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct function_row *a = left, *b = right;
+	const struct ranking *ranking = context;
+	const struct frame *frames = ranking->profile->frames.items;
+	int by_self = COMPARE(b->self.weight, a->self.weight);
+	int by_total = COMPARE(b->total.weight, a->total.weight);
+
+	if (by_self || by_total)
+		return ranking->order == BY_SELF ? by_self ?: by_total : by_total ?: by_self;
+	return strcmp(frames[a->frame].name, frames[b->frame].name);
+}
+
+/* Sums the nodes by their keys, which are frames. */
+static void sum_by_key(const struct profile *profile, const uint32_t *keys,
+		       enum function_order order, function_rows *rows)
+{
+	size_t frame_count = profile->frames.count;
+	AUTO_FREE struct function_row *all = xcalloc(frame_count + 1, sizeof(*all));
+	AUTO_FREE struct profile_sum *sums = profile_subtree_sums(profile);
+	AUTO_FREE uint32_t *repeats = tree_count_repeats(profile, keys, frame_count);
+	struct ranking ranking = { profile, order };
+
+	for (size_t i = 1; i < profile->nodes.count; i++) {
+		if (keys[i] == PROFILE_NONE)
+			continue;
+		all[keys[i]].self.weight += profile->nodes.items[i].weight;
+		all[keys[i]].self.samples += profile->nodes.items[i].samples;
+		if (repeats[i] == 0) {
+			all[keys[i]].total.weight += sums[i].weight;
+			all[keys[i]].total.samples += sums[i].samples;
+		}
+	}
+	for (uint32_t i = 0; i < frame_count; i++)
+		if (all[i].total.weight > 0)
+			vec_push(rows, { i, all[i].self, all[i].total });
+	if (rows->count)
+		qsort_r(rows->items, rows->count, sizeof(*all), compare_rows, &ranking);
+}
+
+void functions_list(const struct profile *profile, enum function_order order, function_rows *rows)
+{
+	AUTO_FREE uint32_t *keys = functions_by_node(profile);
+
+	sum_by_key(profile, keys, order, rows);
+}
+
+static int find_row(const struct profile *profile, const char *name, struct function_row *ret,
+		    struct error *err)
+{
+	AUTO_FREE function_rows rows = {};
+	struct suggestion suggestion = { .typed = name };
+
+	functions_list(profile, BY_TOTAL, &rows);
+	vec_for_each(row, &rows) {
+		if (text_equal(profile->frames.items[row->frame].name, name)) {
+			*ret = *row;
+			return 0;
+		}
+	}
+	vec_for_each(row, &rows)
+		if (strlen(profile->frames.items[row->frame].name) <= SUGGESTED_NAME_MAX)
+			suggestion_offer(&suggestion, profile->frames.items[row->frame].name);
+	error_fill(err, -ENOENT, "no stack in this selection holds a function named '%.200s'",
+		   name);
+	if (suggestion.best)
+		return error_hint(err, "did you mean '%s'?", suggestion.best);
+	return error_hint(err, "give the whole name, as top lists it");
+}
+
+int function_describe(const struct profile *profile, const char *name, struct function_detail *ret,
+		      struct error *err)
+{
+	AUTO_FREE uint32_t *functions = functions_by_node(profile);
+	AUTO_FREE uint32_t *callers = xcalloc(profile->nodes.count, sizeof(*callers));
+	AUTO_FREE uint32_t *callees = xcalloc(profile->nodes.count, sizeof(*callees));
+	struct function_detail detail = {};
+
+	if (find_row(profile, name, &detail.function, err) < 0)
+		return -ENOENT;
+	for (size_t i = 1; i < profile->nodes.count; i++) {
+		uint32_t caller = functions[profile->nodes.items[i].parent];
+
+		callers[i] = functions[i] == detail.function.frame ? caller : PROFILE_NONE;
+		callees[i] = caller == detail.function.frame ? functions[i] : PROFILE_NONE;
+	}
+	sum_by_key(profile, callers, BY_TOTAL, &detail.callers);
+	sum_by_key(profile, callees, BY_TOTAL, &detail.callees);
+	*ret = detail;
+	return 0;
+}
+
+void function_detail_free(struct function_detail *detail)
+{
+	vec_free(&detail->callers);
+	vec_free(&detail->callees);
+}
+
+double sampling_margin(struct profile_sum sum)
+{
+	if (sum.weight == 0)
+		return 0;
+	return sum.samples ? round(1.96 * sum.weight / sqrt((double)sum.samples)) : NAN;
+}

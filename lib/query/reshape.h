@@ -1,0 +1,13 @@
+/* Other arrangements of the same weight. Each gives a new profile with the same total. */
+#pragma once
+
+#include "base/budget.h"
+#include "profile/profile.h"
+
+/* Reverses each stack, so that functions stand under their callers. Labels stay at the root. */
+MUST_CHECK int profile_invert(const struct profile *profile, const struct budget *budget,
+			      struct profile **ret, struct error *err);
+
+/* A call to a function that is on the stack already goes back to it: a;b;a;c becomes a;c. */
+MUST_CHECK int profile_fold_recursion(const struct profile *profile, const struct budget *budget,
+				      struct profile **ret, struct error *err);

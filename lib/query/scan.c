@@ -1,0 +1,161 @@
+#include "query/scan.h"
+
+#include "base/text.h"
+
+static bool is_hidden_idle(const struct query *query, const struct labels *labels)
+{
+	return query->hide_idle && text_equal(labels_get(labels, "wait"), "idle") &&
+	       !selector_mentions(&query->selector, "wait");
+}
+
+static uint32_t find_lot(struct scan *scan, const struct labels *labels)
+{
+	uint64_t key = hash_string(labels_get(labels, scan->label), 0);
+	bool added;
+	struct map_entry *entry = map_insert(&scan->group_index, key, &added);
+
+	if (added)
+		entry->value = (scan->group_index.count - 1) % scan->lots;
+	return (uint32_t)entry->value;
+}
+
+static uint32_t find_group(struct scan *scan, const struct labels *labels, enum kind kind)
+{
+	struct scan_group group = { .kind = scan->by_kind ? kind : 0 };
+	uint64_t key = group.kind;
+	struct map_entry *entry;
+	bool added;
+
+	vec_for_each(name, &scan->query->group_by)
+		key = hash_string(labels_get(labels, *name), key);
+	entry = map_insert(&scan->group_index, key, &added);
+	if (added) {
+		vec_for_each(name, &scan->query->group_by)
+			labels_set(&group.labels, *name, labels_get(labels, *name));
+		entry->value = scan->groups.count;
+		vec_push(&scan->groups, group);
+	}
+	return (uint32_t)entry->value;
+}
+
+static int choose(void *context, const struct labels *labels, enum kind kind, uint32_t *group,
+		  struct error *err)
+{
+	struct scan *scan = context;
+	int chosen = selector_matches(&scan->query->selector, labels, scan->query->budget, err);
+
+	*group = SOURCE_SKIP;
+	if (chosen <= 0)
+		return chosen;
+	if (is_hidden_idle(scan->query, labels))
+		scan->met_idle = true;
+	else
+		*group = scan->lots ? find_lot(scan, labels) : find_group(scan, labels, kind);
+	return 0;
+}
+
+static int choose_idle(void *context, const struct labels *labels, UNUSED enum kind kind,
+		       uint32_t *group, struct error *err)
+{
+	const struct query *query = ((const struct scan *)context)->query;
+	int chosen = is_hidden_idle(query, labels) ?
+			     selector_matches(&query->selector, labels, query->budget, err) :
+			     0;
+
+	*group = chosen > 0 ? 0 : SOURCE_SKIP;
+	return MIN(chosen, 0);
+}
+
+/* A read of its own, so that the stacks of idle threads, often the most, are never decoded. */
+static int measure_idle(struct source *source, struct source_request request, struct scan *scan,
+			struct error *err)
+{
+	AUTO(source_result) struct source_result idle = {};
+
+	request.detail = SOURCE_TOTALS;
+	request.step = 0;
+	request.choose = choose_idle;
+	if (source_read(source, &request, &idle, err) < 0)
+		return error_code(err->code);
+	scan->idle_hidden = idle.total.weight;
+	return 0;
+}
+
+static int advise(struct error *err)
+{
+	if ((err->code == -ETIME || err->code == -ENOMEM) && !err->hint[0])
+		return error_hint(err, "ask for a shorter window, or choose less with 'match'");
+	return error_code(err->code);
+}
+
+int scan_run(struct source *source, struct scan *scan, struct error *err)
+{
+	const struct query *query = scan->query;
+	AUTO_FREE VEC(const char *) names = {};
+	struct source_request request = { .detail = scan->detail,
+					  .kind = query->kind,
+					  .window = scan->window,
+					  .step = scan->step,
+					  .choose = choose,
+					  .context = scan,
+					  .budget = query->budget };
+
+	vec_for_each(matcher, &query->selector.matchers)
+		vec_push(&names, matcher->name);
+	vec_for_each(name, &query->group_by)
+		vec_push(&names, *name);
+	if (scan->label)
+		vec_push(&names, scan->label);
+	vec_push(&names, NULL);
+	request.label_names = names.items;
+	if (source_read(source, &request, &scan->result, err) < 0 ||
+	    (scan->met_idle && measure_idle(source, request, scan, err) < 0))
+		return advise(err);
+	if (scan->detail < SOURCE_MERGED)
+		return 0;
+	if (!scan->result.stacks)
+		scan->result.stacks = profile_new(UNIT_NANOSECONDS);
+	return frame_filter_mark(&query->filter, scan->result.stacks, query->budget, &scan->marks,
+				 err);
+}
+
+struct profile_sum scan_cell_total(const struct scan *scan, const struct source_cell *cell)
+{
+	struct profile_sum total = {};
+
+	if (!frame_filter_is_set(&scan->query->filter))
+		return cell->total;
+	vec_for_each(entry, &cell->entries) {
+		if (scan->marks.kept[entry->node]) {
+			total.weight += entry->weight;
+			total.samples += entry->samples;
+		}
+	}
+	return total;
+}
+
+void scan_take_extent(struct scan *scan, struct profile_sum total, struct query_extent *extent)
+{
+	*extent = (struct query_extent){ scan->result.coverage, total, scan->idle_hidden };
+	scan->result.coverage = (struct source_coverage){};
+}
+
+void scan_add_value(const struct labels *labels, const char *name, struct buf *out)
+{
+	const char *value = labels_get(labels, name);
+
+	if (*value)
+		buf_add_text(out, value);
+	else
+		buf_printf(out, "[no %s]", name);
+}
+
+void scan_free(struct scan *scan)
+{
+	vec_for_each(group, &scan->groups)
+		labels_free(&group->labels);
+	vec_free(&scan->groups);
+	map_free(&scan->group_index);
+	filter_marks_free(&scan->marks);
+	source_result_free(&scan->result);
+}

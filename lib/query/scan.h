@@ -1,0 +1,44 @@
+/* One read of a source on behalf of a query: applies its selector, and groups by its labels. */
+#pragma once
+
+#include "query/query.h"
+
+struct scan_group {
+	struct labels labels; /* only those of `group_by` */
+	enum kind kind;	      /* 0 unless `by_kind` */
+};
+
+struct scan {
+	/* Set by the caller; the rest starts as zeroes. */
+	const struct query *query;
+	struct window window;
+	enum source_detail detail;
+	int64_t step;
+	bool by_kind;
+	/* A label that the answer depends on, beyond the query's; may be NULL. */
+	const char *label;
+	/* If not 0, the groups are that many lots, among which `label`'s values are dealt. */
+	uint32_t lots;
+
+	struct source_result result;
+	VEC(struct scan_group) groups;
+	struct filter_marks marks; /* for the result's stacks, where it has any */
+	double idle_hidden;
+
+	struct map group_index;
+	bool met_idle;
+};
+
+MUST_CHECK int scan_run(struct source *source, struct scan *scan, struct error *err);
+
+/* A cell's total after the frame filter, which needs SOURCE_ITEMIZED if it is set. */
+struct profile_sum scan_cell_total(const struct scan *scan, const struct source_cell *cell);
+
+/* Moves the coverage and the idle time out of the scan. */
+void scan_take_extent(struct scan *scan, struct profile_sum total, struct query_extent *extent);
+
+/* What stands for a group's value of a label in a picture: the value, or "[no NAME]". */
+void scan_add_value(const struct labels *labels, const char *name, struct buf *out);
+
+void scan_free(struct scan *scan);
+DEFINE_AUTO_VALUE(scan, scan_free);
