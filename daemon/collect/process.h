@@ -20,6 +20,7 @@ struct process_sighting {
 	const char *cgroup_path;
 	const char *comm;     /* the group leader's */
 	const char *exe_name; /* the last part of its executable's path; NULL if unknown */
+	const char *exe_path; /* in its own mount namespace; NULL if unknown */
 	uint64_t exe_key;     /* a hash of its executable's file key; 0 if unknown */
 	uint64_t exe_inode;   /* to check that /proc/PID/exe is still that file; 0 if unknown */
 };

@@ -37,7 +37,8 @@ enum naming {
 struct symbols;
 struct symbol_file;
 
-/* Forks the helper, so call it early: before any thread, seccomp filter or large allocation.
+/* The options' strings outlive the result.
+ * Forks the helper, so call it early: before any thread, seccomp filter or large allocation.
  * Its own threads start with the first file, and so inherit the privileges left by then. */
 MUST_CHECK int symbols_new(const struct symbols_options *options, struct symbols **ret,
 			   struct error *err);
