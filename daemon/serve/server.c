@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "serve/health.h"
+#include "serve/metrics.h"
 #include "serve/notify.h"
 #include "serve/report.h"
 #include "store/releases.h"
@@ -17,6 +18,7 @@
 
 static const struct api_route *const daemon_tables[] = {
 	health_routes,
+	metrics_routes,
 	NULL,
 };
 

@@ -1,0 +1,288 @@
+#include "serve/metrics.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "query/source.h"
+#include "serve/health.h"
+#include "store/releases.h"
+
+/* A verdict is shown while its release runs, so that a rollback ends the alert. */
+#define RELEASE_LINGER (5 * MINUTE)
+
+struct page {
+	struct buf *out;
+	const char *family;
+};
+
+/* A name that ends in _total is a counter, and any other a gauge. */
+static void begin_family(struct page *page, const char *name, const char *help)
+{
+	page->family = name;
+	buf_printf(page->out, "# HELP smolder_%s %s\n# TYPE smolder_%s %s\n", name, help, name,
+		   text_ends_with(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_label_value(struct buf *out, const char *value)
+{
+	AUTO(buf) struct buf printable = {};
+
+	text_add_printable(&printable, value);
+	for (const char *at = buf_text(&printable); *at; at++) {
+		if (*at == '"' || *at == '\\')
+			buf_add_char(out, '\\');
+		buf_add_char(out, *at);
+	}
+}
+
+/* `labels` holds names and values in turn, and ends with NULL. */
+static void add_labelled(struct page *page, double value, const char *const *labels)
+{
+	buf_printf(page->out, "smolder_%s", page->family);
+	for (size_t i = 0; labels[i]; i += 2) {
+		buf_printf(page->out, "%c%s=\"", i ? ',' : '{', labels[i]);
+		add_label_value(page->out, labels[i + 1]);
+		buf_add_text(page->out, labels[i + 2] ? "\"" : "\"}");
+	}
+	buf_add_char(page->out, ' ');
+	buf_add_number(page->out, value);
+	buf_add_char(page->out, '\n');
+}
+
+#define add_sample(page, value, ...) \
+	add_labelled(page, (double)(value), (const char *const[]){ __VA_ARGS__, NULL })
+
+static void add_single(struct page *page, const char *name, const char *help, double value)
+{
+	begin_family(page, name, help);
+	add_labelled(page, value, (const char *const[]){ NULL });
+}
+
+static void add_cost(struct page *page, struct server *server, const json_t *collector)
+{
+	struct usage usage = usage_read(collector);
+	struct error ignored;
+
+	begin_family(page, "build_info", "The daemon's version.");
+	add_sample(page, 1, "version", SMOLDER_VERSION);
+	add_single(page, "start_time_seconds", "When the daemon started.",
+		   to_seconds(server->started));
+	add_single(page, "ready", "1 while /readyz succeeds.",
+		   health_check_ready(server, &ignored) == 0);
+	begin_family(page, "cpu_seconds_total", "CPU time of the daemon's own processes.");
+	add_sample(page, usage.server_seconds, "process", "server");
+	add_sample(page, usage.collector_seconds, "process", "collector");
+	begin_family(page, "memory_bytes", "The daemon's own memory.");
+	add_sample(page, usage.server_bytes, "part", "server");
+	add_sample(page, usage.collector_bytes, "part", "collector");
+	add_sample(page, usage.map_bytes, "part", "bpf_maps");
+}
+
+static const struct {
+	const char *object, *member; /* in the collector's status */
+	const char *name, *help;
+	double scale;
+} collector_figures[] = {
+	{ "sampling", "cpus", "cpus", "CPUs that are sampled.", 1 },
+	{ "sampling", "ticks", "ticks_total", "On-CPU samples taken: stored plus lost.", 1 },
+	{ "sampling", "stored", "samples_total", "On-CPU samples that reached a bucket.", 1 },
+	{ "offcpu", "threshold", "offcpu_threshold_seconds", "Shorter waits are sampled.", 1e-9 },
+	{ "unwinding", "table_bytes", "unwind_table_bytes", "Memory in unwind tables.", 1 },
+	{ "unwinding", "table_budget", "unwind_budget_bytes", "The budget for unwind tables.", 1 },
+	{ "symbols", "bytes", "symbol_table_bytes", "Memory in symbol tables.", 1 },
+	{ "symbols", "budget", "symbol_budget_bytes", "The budget for symbol tables.", 1 },
+};
+
+static void add_sampling(struct page *page, const json_t *collector)
+{
+	json_t *lost = json_object_get(json_object_get(collector, "sampling"), "lost");
+	const char *cause;
+	json_t *count;
+
+	for (size_t i = 0; i < ARRAY_SIZE(collector_figures); i++) {
+		const json_t *value =
+			json_object_get(json_object_get(collector, collector_figures[i].object),
+					collector_figures[i].member);
+
+		if (json_is_number(value))
+			add_single(page, collector_figures[i].name, collector_figures[i].help,
+				   json_number_value(value) * collector_figures[i].scale);
+	}
+	begin_family(page, "samples_lost_total", "Samples that the collector lost, by cause.");
+	json_object_foreach(lost, cause, count)
+		add_sample(page, json_number_value(count), "cause", cause);
+}
+
+/* The mean of one of the executables' shares, weighted by their samples. */
+static void add_quality(struct page *page, const json_t *collector, const char *member,
+			const char *name, const char *help)
+{
+	const json_t *executables = json_object_get(collector, "executables");
+	double samples = 0;
+	double good = 0;
+
+	for (size_t i = 0; i < json_array_size(executables); i++) {
+		const json_t *executable = json_array_get(executables, i);
+		double own = json_number_value(json_object_get(executable, "samples"));
+
+		samples += own;
+		good += own * json_number_value(json_object_get(executable, member));
+	}
+	if (samples > 0)
+		add_single(page, name, help, good / samples);
+}
+
+static void add_store(struct page *page, struct server *server)
+{
+	struct ingest_counts counts = ingest_count(server->ingest);
+	struct store_status status = {};
+
+	store_get_status(server->api.store, &status);
+	add_single(page, "store_bytes", "The store's size, with its log.", (double)status.bytes);
+	add_single(page, "store_max_bytes", "The store's size cap.", (double)status.max_size);
+	add_single(page, "store_history_seconds", "From the oldest data to the newest.",
+		   to_seconds(status.newest - status.oldest));
+	add_single(page, "store_write_errors_total", "Writes that failed.",
+		   (double)status.write_errors);
+	add_single(page, "rollups_pending", "Rollups that are due.",
+		   (double)status.rollups_pending);
+	if (!server->link)
+		return;
+	add_single(page, "store_lag_seconds", "Time since the end of the newest stored bucket.",
+		   to_seconds(clock_wall() - MAX(status.last_bucket_end, server->started)));
+	add_single(page, "bucket_delay_seconds", "From the last bucket's end until it was on disk.",
+		   to_seconds(counts.last_delay));
+	add_single(page, "buckets_stored_total", "Buckets written.", (double)counts.buckets_stored);
+	add_single(page, "buckets_dropped_total", "Buckets lost because they could not be written.",
+		   (double)counts.buckets_dropped);
+	add_single(page, "buckets_queued", "Buckets that wait for the store.",
+		   (double)counts.queued);
+}
+
+static void add_http(struct page *page, struct server *server)
+{
+	struct http_counts counts;
+	char code[8];
+
+	http_count(server->http, &counts);
+	add_single(page, "http_connections", "Open connections.", (double)counts.connections.open);
+	add_single(page, "http_connections_cut_total", "Connections closed for being idle or slow.",
+		   (double)counts.connections.cut_off);
+	begin_family(page, "http_requests_running", "Queries and imports that have their turn.");
+	add_sample(page, counts.queries.running, "work", "query");
+	add_sample(page, counts.imports.running, "work", "import");
+	begin_family(page, "http_requests_waiting",
+		     "Queries and imports that wait for their turn.");
+	add_sample(page, counts.queries.waiting, "work", "query");
+	add_sample(page, counts.imports.waiting, "work", "import");
+	begin_family(page, "http_replies_total", "Replies, by status.");
+	for (unsigned int status = 0; status < HTTP_STATUS_LIMIT; status++) {
+		snprintf(code, sizeof(code), "%u", status);
+		if (counts.replies[status])
+			add_sample(page, counts.replies[status], "code", code);
+	}
+}
+
+static void add_service_cpu(const struct service_total *total, void *page)
+{
+	add_sample(page, total->seconds[WAIT_NONE], "service", total->name);
+}
+
+static void add_service_waits(const struct service_total *total, void *page)
+{
+	for (enum wait_cause cause = WAIT_NONE + 1; cause < WAIT_CAUSE_COUNT; cause++)
+		if (total->seconds[cause] > 0)
+			add_sample(page, total->seconds[cause], "service", total->name, "wait",
+				   wait_cause_name(cause));
+}
+
+static void add_services(struct page *page, struct server *server)
+{
+	begin_family(page, "service_cpu_seconds_total", "Sampled time on the CPU, by service.");
+	services_for_each(server->services, add_service_cpu, page);
+	begin_family(page, "service_wait_seconds_total",
+		     "Time that threads spent off the CPU, by service and cause.");
+	services_for_each(server->services, add_service_waits, page);
+}
+
+static bool is_running(const struct stored_verdict *verdict, const struct source_releases *releases)
+{
+	int64_t service_seen = 0;
+	int64_t seen = 0;
+
+	vec_for_each(release, &releases->list) {
+		if (!text_equal(release->service, verdict->service))
+			continue;
+		service_seen = MAX(service_seen, release->last_seen);
+		if (text_equal(release->release, verdict->release))
+			seen = release->last_seen;
+	}
+	return seen && seen >= service_seen - RELEASE_LINGER;
+}
+
+static size_t count_regressions(const struct stored_verdict *verdict)
+{
+	json_auto_t *report = json_loads(verdict->report, 0, NULL);
+	const json_t *findings = json_object_get(report, "findings");
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(findings); i++) {
+		const json_t *direction = json_object_get(json_array_get(findings, i), "direction");
+
+		count += text_equal(json_string_value(direction) ?: "", "regressed");
+	}
+	return count;
+}
+
+/* A store that cannot be read must not hide the metrics which say so; verdicts are left out. */
+static void add_verdicts(struct page *page, const struct api *api)
+{
+	AUTO(stored_verdicts) struct stored_verdicts verdicts = {};
+	AUTO(source_releases) struct source_releases releases = {};
+	AUTO_FREE VEC(struct stored_verdict) shown = {};
+	struct error ignored;
+
+	if (store_list_verdicts(api->store, NULL, &verdicts, &ignored) < 0 ||
+	    !verdicts.list.count ||
+	    source_list_releases(api->source, NULL, &releases, &ignored) < 0)
+		return;
+	vec_for_each(verdict, &verdicts.list)
+		if (is_running(verdict, &releases))
+			vec_push(&shown, *verdict);
+	begin_family(page, "release_verdict",
+		     "How a running release compares with the one before.");
+	vec_for_each(at, &shown)
+		add_sample(page, 1, "service", at->service, "release", at->release, "base",
+			   at->base, "verdict", at->verdict);
+	begin_family(page, "release_regressions", "Functions that regressed in a running release.");
+	vec_for_each(at, &shown)
+		add_sample(page, count_regressions(at), "service", at->service, "release",
+			   at->release, "base", at->base);
+}
+
+static int get_metrics(const struct api *api, UNUSED const struct api_request *request,
+		       struct api_reply *reply, UNUSED struct error *err)
+{
+	struct server *server = server_of(api);
+	json_auto_t *collector = server->link ? link_status(server->link) : NULL;
+	struct page page = { .out = &reply->body };
+
+	reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
+	add_cost(&page, server, collector);
+	add_sampling(&page, collector);
+	add_quality(&page, collector, "whole", "stacks_whole_ratio",
+		    "The share of user stacks that reach their root.");
+	add_quality(&page, collector, "named", "stacks_named_ratio",
+		    "The share of user stacks' frames that have names.");
+	add_store(&page, server);
+	add_http(&page, server);
+	add_services(&page, server);
+	add_verdicts(&page, api);
+	return 0;
+}
+
+const struct api_route metrics_routes[] = {
+	{ API_GET, "/metrics", get_metrics, .cheap = true },
+	{},
+};
