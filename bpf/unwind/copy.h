@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Sends the rest of a stack to the collector, which walks it once it has the tables.
+ *
+ * The process may be gone by then, so its mappings go too: those that a word of the copy points
+ * into, which is all that the walk can need, however many the process has. */
+#pragma once
+
+#include "bpf/unwind/mappings.h"
+
+/* Copies are paid for in time, of which a burst's worth can be owed. */
+#define COPY_PRICE	 2000000ULL
+#define COPY_PAGE_PRICE	 250000ULL
+#define COPY_BURST	 3000000000ULL
+#define COPY_MAX_LOOKUPS 256
+#define LOWEST_CODE	 0x10000 /* the usual vm.mmap_min_addr */
+
+static __always_inline int copy_pay(struct unwind_control *control, __u64 now, __u64 pages)
+{
+	__u64 from = control->copies_paid_until > now ? control->copies_paid_until : now;
+
+	if (from - now > COPY_BURST) {
+		control->copies_refused++;
+		return 0;
+	}
+	control->copies_paid_until = from + COPY_PRICE + pages * COPY_PAGE_PRICE;
+	return 1;
+}
+
+UNWIND_FUNCTION int copy_mapping_at(struct unwind_walk *walk, __u64 address)
+{
+	if (!walk || address < LOWEST_CODE || address >= USER_ADDRESS_END ||
+	    (walk->copy.stack_start <= address && address < walk->copy.stack_end) ||
+	    walk->lookups >= COPY_MAX_LOOKUPS)
+		return 0;
+	if (mapping_find(walk, address) && walk->mapping.kind != MAPPING_NO_CODE) {
+		walk->scratch.mapping.mapping = walk->mapping;
+		walk_send(walk, &walk->scratch.mapping.head, RECORD_MAPPING,
+			  sizeof(walk->scratch.mapping));
+	}
+	return 0;
+}
+
+/* Chooses the pages. Returns 0 if no copy can be afforded. */
+UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
+{
+	struct unwind_control *control = walk_control();
+
+	if (!walk || !control)
+		return 0;
+
+	__u64 sp = walk->at.regs.value[REG_SP];
+	struct mm_struct___unwind *mm = (void *)walk->mm;
+	__u64 main_top = BPF_CORE_READ(mm, start_stack);
+
+	walk->copy.next = (sp - STACK_RED_ZONE) & ~(USER_PAGE - 1);
+	walk->copy.end = walk->copy.next + COPY_MAX_PAGES * USER_PAGE;
+	walk->copy.stack_start = walk->copy.stack_end = 0;
+	if (sp <= main_top && main_top < walk->copy.end)
+		walk->copy.end = main_top + 1;
+	if (!control->copy_only && vma_find(walk, sp)) {
+		walk->copy.stack_start = walk->mapping.start;
+		walk->copy.stack_end = walk->mapping.end;
+		if (walk->mapping.end < walk->copy.end)
+			walk->copy.end = walk->mapping.end;
+	}
+	if (!copy_pay(control, walk->now, (walk->copy.end - walk->copy.next) / USER_PAGE))
+		return 0;
+	walk->copy.id = __sync_fetch_and_add(&control->last_copy_id, 1) + 1;
+	walk->version = walk_mix(walk->version, walk->copy.id);
+	walk->lookups = control->copy_only ? COPY_MAX_LOOKUPS : 0;
+	copy_mapping_at(walk, registers_address(&walk->at.regs));
+	return 1;
+}
+
+struct copy_scan {
+	struct unwind_walk *walk;
+};
+
+static long copy_scan_word(__u32 index, struct copy_scan *scan)
+{
+	struct unwind_walk *walk = scan->walk;
+	__u64 word = index % (USER_PAGE / 8);
+
+	if (walk->page.address + 8 * word + STACK_RED_ZONE >= walk->at.regs.value[REG_SP])
+		copy_mapping_at(walk, walk->page.words[word]);
+	return walk->lookups >= COPY_MAX_LOOKUPS;
+}
+
+/* Sends the page that the caller has read into `walk->page`. Returns 0 if the ring is full. */
+UNWIND_FUNCTION int copy_page(struct unwind_walk *walk)
+{
+	struct copy_scan scan = { walk };
+
+	if (!walk || !walk_send(walk, &walk->page.head, RECORD_PAGE, sizeof(walk->page)))
+		return 0;
+	bpf_loop(USER_PAGE / 8, copy_scan_word, &scan, 0);
+	return 1;
+}
+
+/* Returns 0 if the ring is full. */
+UNWIND_FUNCTION int copy_finish(struct unwind_walk *walk)
+{
+	if (!walk)
+		return 0;
+	walk->scratch.copy.regs = walk->at.regs;
+	return walk_send(walk, &walk->scratch.copy.head, RECORD_COPY, sizeof(walk->scratch.copy));
+}

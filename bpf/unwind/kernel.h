@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The kernel's types, as far as the walk reads them. libbpf finds each member in the running
+ * kernel by its name; a suffix after three underscores is ignored, and tells versions apart. */
+#pragma once
+
+#include <linux/types.h>
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define TASK_HAS_NO_USER_SIDE (0x00200000 | 0x00000010) /* PF_KTHREAD, PF_IO_WORKER */
+#define VMA_EXECUTABLE	      0x04			/* VM_EXEC */
+#define VMA_MAY_SHARE	      0x80			/* VM_MAYSHARE */
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct maple_tree___unwind {
+	void *ma_root;
+};
+
+typedef struct {
+	__u64 ctx_id;
+	void *vdso;
+} mm_context_t___unwind;
+
+struct mm_struct___unwind {
+	struct maple_tree___unwind mm_mt;
+	unsigned long end_code, start_stack;
+	mm_context_t___unwind context;
+};
+
+/* Where there are locks for each VMA, this moves on with every change to the mappings. */
+struct mm_struct___unwind_counter {
+	int mm_lock_seq;
+};
+
+struct seqcount___unwind {
+	unsigned int sequence;
+};
+
+struct mm_struct___unwind_seqcount {
+	struct seqcount___unwind mm_lock_seq;
+};
+
+struct task_struct___unwind {
+	unsigned int flags;
+	struct mm_struct___unwind *mm;
+};
+
+struct super_block___unwind {
+	__u32 s_dev;
+};
+
+struct inode___unwind {
+	struct super_block___unwind *i_sb;
+	unsigned long i_ino;
+	long long i_size;
+	__u32 i_generation;
+	/* Since 6.11. */
+	long long i_mtime_sec, i_ctime_sec;
+	__u32 i_mtime_nsec, i_ctime_nsec;
+};
+
+struct timespec64___unwind {
+	long long tv_sec;
+	long tv_nsec;
+};
+
+struct inode___unwind_timespec {
+	struct timespec64___unwind i_mtime, i_ctime;
+};
+
+/* 6.6 renamed one of them, and 6.7 the other. */
+struct inode___unwind_hidden {
+	struct timespec64___unwind __i_mtime, __i_ctime;
+};
+
+struct qstr___unwind {
+	const unsigned char *name;
+};
+
+struct dentry___unwind {
+	struct dentry___unwind *d_parent;
+	struct qstr___unwind d_name;
+};
+
+struct vfsmount___unwind {
+	struct dentry___unwind *mnt_root;
+};
+
+struct mount___unwind {
+	struct mount___unwind *mnt_parent;
+	struct dentry___unwind *mnt_mountpoint;
+	struct vfsmount___unwind mnt;
+};
+
+struct path___unwind {
+	struct vfsmount___unwind *mnt;
+	struct dentry___unwind *dentry;
+};
+
+struct file___unwind {
+	struct path___unwind f_path;
+	struct inode___unwind *f_inode;
+};
+
+struct vm_area_struct___unwind {
+	unsigned long vm_start, vm_end;
+	struct mm_struct___unwind *vm_mm;
+	unsigned long vm_flags, vm_pgoff;
+	struct file___unwind *vm_file;
+};
+
+#pragma clang attribute pop

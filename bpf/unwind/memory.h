@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Reads the memory of the task that is being walked.
+ *
+ * Another task's memory can be read only by a helper that takes the task, and before 6.9 a global
+ * function cannot be handed one. So a walk of a sleeping task reads from a cache. A miss fails the
+ * read; the loop in unwind.h then fetches the line, undoes the step, and runs it again. */
+#pragma once
+
+#include "bpf/unwind/walk.h"
+
+#define REMOTE_LINE 1024ULL
+#define REMOTE_WAYS 8
+#define REMOTE_SETS 32
+
+struct remote_set {
+	__u64 serial; /* of the walk that filled it */
+	__u64 next;
+	__u64 starts[REMOTE_WAYS]; /* plus 1 if it cannot be read */
+	__u8 lines[REMOTE_WAYS][REMOTE_LINE];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, REMOTE_SETS);
+	__type(key, __u32);
+	__type(value, struct remote_set);
+} unwind_remote SEC(".maps");
+
+static __always_inline struct remote_set *remote_set_of(__u64 start)
+{
+	__u32 index = walk_mix(0, start / REMOTE_LINE) % REMOTE_SETS;
+
+	return bpf_map_lookup_elem(&unwind_remote, &index);
+}
+
+/* The kernel address of a sleeping task's byte in the cache, or 0. */
+UNWIND_FUNCTION __u64 remote_find(struct unwind_walk *walk, __u64 address)
+{
+	__u64 start = address & ~(REMOTE_LINE - 1);
+	struct remote_set *set = remote_set_of(start);
+
+	if (!walk || !set || !start || start >= USER_ADDRESS_END)
+		return 0;
+	for (int way = 0; way < REMOTE_WAYS && set->serial == walk->serial; way++) {
+		if (set->starts[way] == start + 1)
+			return 0;
+		if (set->starts[way] == start) {
+			/* Through memory, where the verifier stops seeing a pointer in it. */
+			*(volatile __u64 *)&walk->window[0] = (__u64)set->lines[way];
+			return *(volatile __u64 *)&walk->window[0] + address % REMOTE_LINE;
+		}
+	}
+	if (!walk->missed)
+		walk->missed = start;
+	return 0;
+}
+
+static __always_inline void remote_fetch_missed(struct unwind_walk *walk, struct task_struct *task)
+{
+	__u64 start = walk->missed;
+	struct remote_set *set = remote_set_of(start);
+
+	walk->missed = 0;
+	if (!set)
+		return;
+	if (set->serial != walk->serial)
+		__builtin_memset(set->starts, 0, sizeof(set->starts));
+	set->serial = walk->serial;
+
+	__u64 way = set->next++ % REMOTE_WAYS;
+	long result = bpf_copy_from_user_task(set->lines[way], REMOTE_LINE, (void *)start, task, 0);
+
+	set->starts[way] = start + (result != 0);
+}
+
+/* Reads at most WALK_FETCH_MAX bytes into `walk->fetched`. Returns 0 if it cannot. */
+UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 size)
+{
+	if (!walk || size > WALK_FETCH_MAX)
+		return 0;
+	if (!walk->sleeping)
+		return bpf_probe_read_user(walk->fetched, size, (void *)address) == 0;
+
+	__u64 first = REMOTE_LINE - address % REMOTE_LINE;
+
+	if (first >= size)
+		return !bpf_probe_read_kernel(walk->fetched, size,
+					      (void *)remote_find(walk, address));
+
+	__u64 rest = size - first;
+
+	KEEP_BOUNDS(first);
+	KEEP_BOUNDS(rest);
+	return first <= WALK_FETCH_MAX && rest <= WALK_FETCH_MAX &&
+	       !bpf_probe_read_kernel(walk->fetched, first, (void *)remote_find(walk, address)) &&
+	       !bpf_probe_read_kernel(walk->fetched + first, rest,
+				      (void *)remote_find(walk, address + first));
+}
+
+/* A word from anywhere. If it cannot be read, this gives 0 and sets `walk->failed`. */
+UNWIND_FUNCTION __u64 walk_word(struct unwind_walk *walk, __u64 address)
+{
+	if (!walk)
+		return 0;
+	if (walk_fetch(walk, address, 8))
+		return *(__u64 *)walk->fetched;
+	walk->failed = 1;
+	return 0;
+}
+
+/* The same for the stack, whose neighbouring words will be wanted next. */
+UNWIND_FUNCTION __u64 walk_stack_word(struct unwind_walk *walk, __u64 address)
+{
+	__u64 start = address & ~(STACK_WINDOW - 1ULL);
+
+	if (!walk)
+		return 0;
+	if (walk->sleeping || address % 8) {
+		if (walk_fetch(walk, address, 8))
+			return *(__u64 *)walk->fetched;
+		walk->failed = 1;
+		return 0;
+	}
+	if (start != walk->window_start) {
+		walk->window_start = start;
+		if (bpf_probe_read_user(walk->window, STACK_WINDOW, (void *)start)) {
+			walk->window_start = 1;
+			walk->failed = 1;
+		}
+	}
+	return walk->window[address % STACK_WINDOW / 8];
+}

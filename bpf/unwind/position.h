@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Where a walk has got to, in BPF or on the host. */
+#pragma once
+
+#include "bpf/unwind/records.h"
+#include "bpf/unwind/stack.h"
+
+#define STACK_GOES_ON STACK_END_COUNT
+
+/* Stops the compiler from checking one copy of a value and indexing with another. */
+#define KEEP_BOUNDS(value) __asm__ volatile("" : "+r"(value))
+
+#define RUNTIME_STATE_WORDS 16
+
+struct walk_position {
+	struct frame_registers regs;
+	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
+	__u32 process_pushed;
+	__u64 runtime_state[RUNTIME_STATE_WORDS]; /* zero at the leaf, and the runtime's to use */
+};
+
+/* Moves to a caller, of which only these registers are known. `ip` is a return address. */
+static inline void position_move(struct walk_position *at, __u64 ip, __u64 sp, __u64 fp)
+{
+	at->regs.value[REG_IP] = ip;
+	at->regs.value[REG_SP] = sp;
+	at->regs.value[REG_FP] = fp;
+	at->regs.known = 1U << REG_IP | 1U << REG_SP | 1U << REG_FP;
+	at->regs.exact = 0;
+}
+
+static inline __u32 walk_take_failure(__u32 *failed)
+{
+	__u32 was = *failed;
+
+	*failed = 0;
+	return was;
+}
+
+static inline int mapping_is_generated(const struct mapping *mapping)
+{
+	return mapping->kind == MAPPING_ANONYMOUS || mapping->file.state == FILE_NOT_ELF;
+}
+
+static inline int mapping_awaits_table(const struct mapping *mapping)
+{
+	return mapping->kind == MAPPING_FILE &&
+	       (mapping->file.state == FILE_REPORTED || mapping->file.state == FILE_WANTED);
+}

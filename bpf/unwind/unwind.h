@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Walks a task's user stack in the kernel, by the tables that the collector loads.
+ * Programs call unwind_user_stack() or unwind_sleeping_stack(), and read `walk->stack`. */
+#pragma once
+
+#include "bpf/runtimes/all.h"
+#include "bpf/unwind/copy.h"
+
+#define WALK_MAX_STEPS	    (4 * USER_STACK_WORDS)
+#define WALK_MAX_SLOW_STEPS (4 * WALK_MAX_STEPS) /* a sleeping task's are run again at each miss \
+						  */
+
+static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
+{
+	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &walk->image);
+
+	if (!process) {
+		runtime_announce(walk);
+		return RUNTIME_PASS;
+	}
+	if (walk->mapping.file.runtime && walk->mapping.file.runtime != process->runtime)
+		return RUNTIME_PASS;
+	walk->failed = 0;
+	return runtime_step(walk, process);
+}
+
+/* Returns STACK_GOES_ON, or why the stack ends at this frame. */
+UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
+{
+	if (!walk)
+		return STACK_NONE;
+
+	__u64 address = registers_address(&walk->at.regs);
+
+	if (address < walk->mapping.start || address >= walk->mapping.end)
+		mapping_find(walk, address);
+	if (walk->mapping.kind == MAPPING_NO_CODE)
+		return walk_gone_astray(walk);
+	if (mapping_awaits_table(&walk->mapping))
+		return STACK_TABLE_LATE;
+	if (walk->mapping.file.runtime || mapping_is_generated(&walk->mapping)) {
+		int end = walk_runtime_frame(walk);
+
+		if (end != RUNTIME_PASS)
+			return end;
+	}
+	return walk_plain_frame(walk);
+}
+
+/* Ends a stack at its first frame. */
+static __always_inline int walk_leaf_only(struct unwind_walk *walk, enum stack_end end)
+{
+	mapping_find(walk, registers_address(&walk->at.regs));
+	if (walk->mapping.kind == MAPPING_FILE)
+		walk_push_frame(walk);
+	return end;
+}
+
+/* Returns STACK_GOES_ON if there are frames to walk. `entry` is the task's struct pt_regs. */
+UNWIND_FUNCTION int walk_begin(struct unwind_walk *walk, __u64 entry)
+{
+	struct unwind_control *control = walk_control();
+
+	if (!walk || !control)
+		return STACK_NONE;
+
+	struct task_struct___unwind *task = (void *)walk->task;
+	struct mm_struct___unwind *mm = BPF_CORE_READ(task, mm);
+
+	walk->stack.count = 0;
+	/* Within exec the registers are still the old program's, until about when end_code is set.
+	 */
+	if (!mm || BPF_CORE_READ(task, flags) & TASK_HAS_NO_USER_SIDE ||
+	    !BPF_CORE_READ(mm, end_code) ||
+	    bpf_probe_read_kernel(&walk->scratch.entry, sizeof(walk->scratch.entry), (void *)entry))
+		return STACK_NONE;
+
+	walk->mm = (__u64)mm;
+	walk->image = BPF_CORE_READ(mm, context.ctx_id);
+	walk->now = bpf_ktime_get_ns();
+	walk->serial = walk->now > walk->serial ? walk->now : walk->serial + 1;
+	walk->version = mappings_version(walk);
+	walk->window_start = 1;
+	walk->missed = walk->copy.id = 0;
+	walk->mapping = (struct mapping){};
+	walk->at = (struct walk_position){};
+	registers_from_entry(&walk->at.regs, &walk->scratch.entry);
+
+	if (control->copy_only)
+		return entry_is_64_bit(&walk->scratch.entry) ? STACK_TABLE_LATE : STACK_32_BIT;
+	if (!entry_is_64_bit(&walk->scratch.entry))
+		return walk_leaf_only(walk, STACK_32_BIT);
+	if (entry_is_new_thread(&walk->scratch.entry))
+		return walk_leaf_only(walk, STACK_WHOLE);
+	return STACK_GOES_ON;
+}
+
+struct walk_loop {
+	struct unwind_walk *walk;
+	struct task_struct *task;
+};
+
+static long walk_current_frame(__u32 step __attribute__((unused)), struct walk_loop *loop)
+{
+	struct unwind_walk *walk = loop->walk;
+
+	walk->stack.end = walk_frame(walk);
+	return walk->stack.end != STACK_GOES_ON;
+}
+
+static long walk_sleeping_frame(__u32 step __attribute__((unused)), struct walk_loop *loop)
+{
+	struct unwind_walk *walk = loop->walk;
+	__u32 count = walk->stack.count;
+
+	walk->before_step = walk->at;
+	walk->stack.end = walk_frame(walk);
+	if (!walk->missed)
+		return walk->stack.end != STACK_GOES_ON;
+	remote_fetch_missed(walk, loop->task);
+	walk->at = walk->before_step;
+	walk->stack.count = count;
+	walk->stack.end = STACK_GOES_ON;
+	return 0;
+}
+
+/* A page that cannot be read is left out: a large frame need not have touched it. */
+static __always_inline long copy_next_page(struct walk_loop *loop, int sleeping)
+{
+	struct unwind_walk *walk = loop->walk;
+	void *page = (void *)walk->copy.next;
+
+	if (walk->copy.next >= walk->copy.end)
+		return 1;
+	walk->page.address = walk->copy.next;
+	walk->copy.next += USER_PAGE;
+	if (sleeping ? bpf_copy_from_user_task(walk->page.words, USER_PAGE, page, loop->task, 0) :
+		       bpf_probe_read_user(walk->page.words, USER_PAGE, page))
+		return 0;
+	return !copy_page(walk);
+}
+
+static long copy_current_page(__u32 page __attribute__((unused)), struct walk_loop *loop)
+{
+	return copy_next_page(loop, 0);
+}
+
+static long copy_sleeping_page(__u32 page __attribute__((unused)), struct walk_loop *loop)
+{
+	return copy_next_page(loop, 1);
+}
+
+/* The frame whose table is late comes first, so that it is there even if the copy is lost. */
+static __always_inline void walk_send_copy(struct walk_loop *loop, int sleeping)
+{
+	struct unwind_walk *walk = loop->walk;
+
+	if (walk->mapping.kind == MAPPING_FILE)
+		walk_push_frame(walk);
+	if (walk->stack.count >= walk->max_words || !copy_begin(walk))
+		return;
+	if (sleeping)
+		bpf_loop(COPY_MAX_PAGES, copy_sleeping_page, loop, 0);
+	else
+		bpf_loop(COPY_MAX_PAGES, copy_current_page, loop, 0);
+	if (copy_finish(walk) && walk_push(walk, word_make(WORD_COPY, walk->copy.id)))
+		walk->stack.end = STACK_COPIED;
+}
+
+static __always_inline void walk_stack(struct unwind_walk *walk, struct task_struct *task,
+				       __u32 pid, __u32 tid, __u32 max_words, int sleeping)
+{
+	struct walk_loop loop = { walk, task };
+
+	/* Through memory, where the verifier stops seeing pointers in them. */
+	*(volatile __u64 *)&walk->task = (__u64)task;
+	*(volatile __u64 *)&walk->mm = bpf_task_pt_regs(task);
+	walk->pid = pid;
+	walk->tid = tid;
+	walk->max_words = max_words < USER_STACK_WORDS ? max_words : USER_STACK_WORDS;
+	walk->sleeping = sleeping;
+	walk->stack.end = walk_begin(walk, *(volatile __u64 *)&walk->mm);
+	if (walk->stack.end == STACK_GOES_ON) {
+		if (sleeping)
+			bpf_loop(WALK_MAX_SLOW_STEPS, walk_sleeping_frame, &loop, 0);
+		else
+			bpf_loop(WALK_MAX_STEPS, walk_current_frame, &loop, 0);
+	}
+	if (walk->stack.end == STACK_GOES_ON)
+		walk->stack.end = STACK_TOO_DEEP;
+	else if (walk->stack.end == STACK_TABLE_LATE)
+		walk_send_copy(&loop, sleeping);
+}
+
+/* `task` is the current one. `pid` and `tid` are its ids in the collector's namespace. */
+static __always_inline void unwind_user_stack(struct unwind_walk *walk, struct task_struct *task,
+					      __u32 pid, __u32 tid, __u32 max_words)
+{
+	walk_stack(walk, task, pid, tid, max_words, 0);
+}
+
+/* For any task that is not running, from a sleepable program. Only one may run at a time. */
+static __always_inline void unwind_sleeping_stack(struct unwind_walk *walk,
+						  struct task_struct *task, __u32 pid, __u32 tid,
+						  __u32 max_words)
+{
+	walk_stack(walk, task, pid, tid, max_words, 1);
+}
+
+#include "bpf/unwind/probe.h"
