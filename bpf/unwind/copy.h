@@ -72,28 +72,13 @@ UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
 	return 1;
 }
 
-struct copy_scan {
-	struct unwind_walk *walk;
-};
-
-static long copy_scan_word(__u32 index, struct copy_scan *scan)
-{
-	struct unwind_walk *walk = scan->walk;
-	__u64 word = index % (USER_PAGE / 8);
-
-	if (walk->page.address + 8 * word + STACK_RED_ZONE >= walk->at.regs.value[REG_SP])
-		copy_mapping_at(walk, walk->page.words[word]);
-	return walk->lookups >= COPY_MAX_LOOKUPS;
-}
-
 /* Sends the page that the caller has read into `walk->page`. Returns 0 if the ring is full. */
 UNWIND_FUNCTION int copy_page(struct unwind_walk *walk)
 {
-	struct copy_scan scan = { walk };
-
 	if (!walk || !walk_send(walk, &walk->page.head, RECORD_PAGE, sizeof(walk->page)))
 		return 0;
-	bpf_loop(USER_PAGE / 8, copy_scan_word, &scan, 0);
+	for (__u64 i = 0; i < USER_PAGE / 8; i++)
+		copy_mapping_at(walk, walk->page.words[i]);
 	return 1;
 }
 

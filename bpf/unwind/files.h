@@ -48,36 +48,39 @@ UNWIND_FUNCTION __u64 file_key(__u64 file)
 	return walk_mix(hash, inode_times(inode)) | 1ULL << 63;
 }
 
-struct path_climb {
-	struct unwind_walk *walk;
-	struct dentry___unwind *dentry;
-	struct mount___unwind *mount;
-};
-
-static long path_climb_step(__u32 step __attribute__((unused)), struct path_climb *climb)
+/* Climbs from a file to the root of its mount namespace. */
+static __always_inline void record_path(struct file_record *record, struct file___unwind *file)
 {
-	struct file_record *record = &climb->walk->scratch.file;
-	struct dentry___unwind *dentry = climb->dentry;
-	struct mount___unwind *mount = climb->mount;
+	struct dentry___unwind *dentry = BPF_CORE_READ(file, f_path.dentry);
+	struct mount___unwind *mount = (void *)BPF_CORE_READ(file, f_path.mnt) -
+				       bpf_core_field_offset(struct mount___unwind, mnt);
 
-	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		climb->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-		climb->mount = BPF_CORE_READ(mount, mnt_parent);
-		return climb->mount == mount;
+	record->length = 0;
+	for (int step = 0; step < PATH_MAX_STEPS; step++) {
+		struct dentry___unwind *parent = BPF_CORE_READ(dentry, d_parent);
+		struct mount___unwind *outer = BPF_CORE_READ(mount, mnt_parent);
+		__u64 length = *(volatile __u64 *)&record->length;
+
+		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+			if (outer == mount)
+				return;
+			dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+			mount = outer;
+			continue;
+		}
+		if (length >= RECORD_PATH_MAX)
+			return;
+
+		long size = bpf_probe_read_kernel_str(record->names + length, RECORD_NAME_MAX,
+						      BPF_CORE_READ(dentry, d_name.name));
+
+		if (size <= 0)
+			return;
+		record->length = length + size;
+		if (parent == dentry)
+			return;
+		dentry = parent;
 	}
-
-	__u64 length = record->length;
-
-	KEEP_BOUNDS(length);
-	if (length >= RECORD_PATH_MAX)
-		return 1;
-
-	long size = bpf_probe_read_kernel_str(record->names + length, RECORD_NAME_MAX,
-					      BPF_CORE_READ(dentry, d_name.name));
-
-	record->length += size > 0 ? size : 0;
-	climb->dentry = BPF_CORE_READ(dentry, d_parent);
-	return size <= 0 || climb->dentry == dentry;
 }
 
 /* Returns 0 if the ring is full. */
@@ -87,31 +90,28 @@ UNWIND_FUNCTION int file_report(struct unwind_walk *walk, __u64 file, __u64 key)
 		return 0;
 
 	struct file_record *record = &walk->scratch.file;
-	struct path_climb climb = {
-		.walk = walk,
-		.dentry = BPF_CORE_READ((struct file___unwind *)file, f_path.dentry),
-		.mount = (void *)BPF_CORE_READ((struct file___unwind *)file, f_path.mnt) -
-			 bpf_core_field_offset(struct mount___unwind, mnt),
-	};
 
 	record->key = key;
 	record->start = walk->mapping.start;
 	record->end = walk->mapping.end;
-	record->length = 0;
-	bpf_loop(PATH_MAX_STEPS, path_climb_step, &climb, 0);
+	record_path(record, (void *)file);
 	return walk_send(walk, &record->head, RECORD_FILE, sizeof(*record));
 }
 
-static __always_inline struct file_entry *file_intern(struct unwind_walk *walk, __u64 *key)
+static __always_inline struct file_entry *file_intern(__u64 *key)
 {
 	struct file_entry *entry = bpf_map_lookup_elem(&unwind_files, key);
-	struct unwind_control *control = walk_control();
 
-	if (entry || !control)
+	if (entry)
 		return entry;
-	walk->mapping.file.state = FILE_WANTED;
-	walk->mapping.file.id = __sync_fetch_and_add(&control->last_file_id, 1) % FILE_ID_MASK + 1;
-	bpf_map_update_elem(&unwind_files, key, &walk->mapping.file, BPF_NOEXIST);
+
+	struct unwind_control *control = walk_control();
+	struct file_entry fresh = { .state = FILE_WANTED };
+
+	if (!control)
+		return NULL;
+	fresh.id = __sync_fetch_and_add(&control->last_file_id, 1) % FILE_ID_MASK + 1;
+	bpf_map_update_elem(&unwind_files, key, &fresh, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&unwind_files, key);
 }
 
@@ -122,7 +122,7 @@ UNWIND_FUNCTION int file_look_up(struct unwind_walk *walk, __u64 file)
 		return 0;
 
 	__u64 key = file ? file_key(file) : VDSO_KEY;
-	struct file_entry *entry = file_intern(walk, &key);
+	struct file_entry *entry = file_intern(&key);
 
 	if (!entry) {
 		walk->mapping.file = (struct file_entry){ .state = FILE_NO_ROOM };

@@ -65,11 +65,8 @@ UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
 	return walk->mapping.start <= address && address < walk->mapping.end ? node : 0;
 }
 
-UNWIND_FUNCTION int mapping_look_up(struct unwind_walk *walk, __u64 address)
+static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 address)
 {
-	if (!walk)
-		return 0;
-
 	struct vm_area_struct___unwind *vma = (void *)vma_find(walk, address);
 	struct mm_struct___unwind *mm = (void *)walk->mm;
 

@@ -34,12 +34,12 @@ static __always_inline struct remote_set *remote_set_of(__u64 start)
 }
 
 /* The kernel address of a sleeping task's byte in the cache, or 0. */
-UNWIND_FUNCTION __u64 remote_find(struct unwind_walk *walk, __u64 address)
+static __always_inline __u64 remote_find(struct unwind_walk *walk, __u64 address)
 {
 	__u64 start = address & ~(REMOTE_LINE - 1);
 	struct remote_set *set = remote_set_of(start);
 
-	if (!walk || !set || !start || start >= USER_ADDRESS_END)
+	if (!set || !start || start >= USER_ADDRESS_END)
 		return 0;
 	for (int way = 0; way < REMOTE_WAYS && set->serial == walk->serial; way++) {
 		if (set->starts[way] == start + 1)
@@ -97,7 +97,20 @@ UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 si
 				      (void *)remote_find(walk, address + first));
 }
 
-/* A word from anywhere. If it cannot be read, this gives 0 and sets `walk->failed`. */
+static __always_inline __u64 read_word(struct unwind_walk *walk, __u64 address)
+{
+	void *word = walk->fetched;
+
+	if (!walk->sleeping ?
+		    !bpf_probe_read_user(word, 8, (void *)address) :
+		    address % REMOTE_LINE <= REMOTE_LINE - 8 &&
+			    !bpf_probe_read_kernel(word, 8, (void *)remote_find(walk, address)))
+		return *(__u64 *)word;
+	walk->failed = 1;
+	return 0;
+}
+
+/* A word from anywhere, aligned or not. If it cannot be read: 0, and `walk->failed` is set. */
 UNWIND_FUNCTION __u64 walk_word(struct unwind_walk *walk, __u64 address)
 {
 	if (!walk)
@@ -115,12 +128,8 @@ UNWIND_FUNCTION __u64 walk_stack_word(struct unwind_walk *walk, __u64 address)
 
 	if (!walk)
 		return 0;
-	if (walk->sleeping || address % 8) {
-		if (walk_fetch(walk, address, 8))
-			return *(__u64 *)walk->fetched;
-		walk->failed = 1;
-		return 0;
-	}
+	if (walk->sleeping || address % 8)
+		return read_word(walk, address);
 	if (start != walk->window_start) {
 		walk->window_start = start;
 		if (bpf_probe_read_user(walk->window, STACK_WINDOW, (void *)start)) {

@@ -25,8 +25,10 @@
  * So keep all state in `walk->at`, write to a map of your own only while `walk->missed` is 0, and
  * read no more than about 30 places in one call. A walk has WALK_MAX_STEPS calls in all.
  *
- * Two call frames are left for functions of its own between it and those above, and about 150 bytes
- * of stack. Both pointers must be checked for NULL. The target's memory is untrusted. */
+ * Calls nest eight deep at most, which leaves a step three levels below it: step_native() takes all
+ * three, and walk_word() two. It has about 150 bytes of stack. Both pointers must be checked for
+ * NULL. On 6.1 a map's key or value cannot be passed from within `walk`: copy it to the stack.
+ * The target's memory is untrusted. */
 #pragma once
 
 #include "bpf/unwind/memory.h"

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Steps from one frame to its caller. This compiles for BPF and for the host alike.
  *
- * Before including it, define UNWIND_FUNCTION and a `struct unwind_walk` with the members
- * `stack`, `max_words`, `image`, `at` (a walk_position), `mapping`, `rule` and `failed`, and these:
+ * Before including it, define UNWIND_FUNCTION, and a `struct unwind_walk` with the members `stack`,
+ * `max_words`, `image`, `at`, `mapping`, `rule` and `failed`, and these functions of a walk:
  *
- *   __u64 walk_stack_word(struct unwind_walk *, __u64 address)   sets `failed` if it cannot be read
- *   const __u32 *walk_table_line(struct unwind_walk *, __u32 line)   or NULL
+ *   __u64 walk_stack_word(walk, __u64 address)       sets `failed` if it cannot be read
+ *   const __u32 *walk_table_line(walk, __u32 line)   or NULL
  *
  * In BPF an UNWIND_FUNCTION is global, so that it is verified once; the verifier then takes its
- * pointers to be possibly NULL. */
+ * pointers to be possibly NULL. Calls may nest only eight deep, so the others are inlined. */
 #pragma once
 
 #include "bpf/unwind/position.h"
@@ -78,25 +78,23 @@ static __always_inline __u64 walk_register(struct unwind_walk *walk, __u64 reg)
 }
 
 /* The caller's value of a register. Sets `failed` if it is lost. */
-UNWIND_FUNCTION __u64 step_restore(struct unwind_walk *walk, __u64 cfa, int saved, __u32 reg)
+static __always_inline __u64 step_restore(struct unwind_walk *walk, __u64 cfa, __s16 saved,
+					  __u32 reg)
 {
-	if (!walk)
-		return 0;
-	switch (saved_how(saved)) {
-	case SAVED_SAME:
-		return walk_register(walk, reg);
-	case SAVED_IN_REGISTER:
-		return walk_register(walk, saved_number(saved));
-	case SAVED_AT_CFA:
-		return walk_stack_word(walk, cfa + 8 * saved_number(saved));
-	case SAVED_AT_FP:
-		return walk_stack_word(walk, walk_register(walk, REG_FP) + 8 * saved_number(saved));
-	case SAVED_AT_SP:
-		return walk_stack_word(walk, walk_register(walk, REG_SP) + 8 * saved_number(saved));
-	default:
+	enum saved_how how = saved_how(saved);
+
+	if (how == SAVED_LOST) {
 		walk->failed = 1;
 		return 0;
 	}
+	if (how == SAVED_SAME || how == SAVED_IN_REGISTER)
+		return walk_register(walk, how == SAVED_SAME ? reg : saved_number(saved));
+
+	__u64 base = how == SAVED_AT_CFA ?
+			     cfa :
+			     walk_register(walk, how == SAVED_AT_FP ? REG_FP : REG_SP);
+
+	return walk_stack_word(walk, base + 8 * saved_number(saved));
 }
 
 /* Moves to the caller of the frame at `cfa`, whose registers are where the rule says. */
@@ -125,11 +123,8 @@ UNWIND_FUNCTION int step_to_caller(struct unwind_walk *walk, __u64 cfa)
 	return STACK_GOES_ON;
 }
 
-UNWIND_FUNCTION int step_by_rule(struct unwind_walk *walk)
+static __always_inline int step_by_rule(struct unwind_walk *walk)
 {
-	if (!walk)
-		return STACK_NO_RULE;
-
 	const struct unwind_rule *rule = &walk->rule;
 	__u64 cfa = walk_register(walk, rule->base) + rule->offset;
 
@@ -146,11 +141,8 @@ UNWIND_FUNCTION int step_by_rule(struct unwind_walk *walk)
 
 /* Code with no frame pointer keeps anything in that register, so it must at least point a little
  * way up the stack, unless the function is known to change stacks. */
-UNWIND_FUNCTION int step_by_frame_pointer(struct unwind_walk *walk, int same_stack)
+static __always_inline int step_by_frame_pointer(struct unwind_walk *walk, int same_stack)
 {
-	if (!walk)
-		return STACK_NO_RULE;
-
 	__u64 fp = walk_register(walk, REG_FP);
 
 	if (walk_take_failure(&walk->failed) || !fp || fp % 8 ||

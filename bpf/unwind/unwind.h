@@ -6,13 +6,15 @@
 #include "bpf/runtimes/all.h"
 #include "bpf/unwind/copy.h"
 
-#define WALK_MAX_STEPS	    (4 * USER_STACK_WORDS)
-#define WALK_MAX_SLOW_STEPS (4 * WALK_MAX_STEPS) /* a sleeping task's are run again at each miss \
-						  */
+#define WALK_MAX_STEPS (4 * USER_STACK_WORDS)
+#define WALK_MAX_SLOW_STEPS                                                  \
+	(4 * WALK_MAX_STEPS) /* a sleeping task's are run again at each miss \
+			      */
 
 static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 {
-	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &walk->image);
+	__u64 image = walk->image;
+	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &image);
 
 	if (!process) {
 		runtime_announce(walk);

@@ -16,7 +16,7 @@ enum {
 	REG_DI,
 	REG_FP,
 	REG_SP,
-	REG_R8,
+	REG_NUMBERED, /* r8 to r15 */
 	REG_IP = 16,
 	REG_COUNT,
 };
@@ -80,8 +80,8 @@ static inline void registers_from_entry(struct frame_registers *regs,
 /* A register's slot in struct sigcontext: r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip. */
 static inline __u32 signal_context_slot(__u32 reg)
 {
-	if (reg >= REG_R8)
-		return reg == REG_IP ? reg : reg - REG_R8;
+	if (reg >= REG_NUMBERED)
+		return reg == REG_IP ? reg : reg - REG_NUMBERED;
 	return 0xfa89becdU >> 4 * reg & 0xf;
 }
 

@@ -1,0 +1,167 @@
+#include "unwind/code_file.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "unwind/eh_frame.h"
+
+#define MAX_HEADERS	 4096
+#define MAX_SYMBOL_BYTES MIB(4)
+
+struct cursor code_file_read(const struct code_file *file, struct file_part part, size_t limit,
+			     void **memory)
+{
+	size_t size = part.offset < file->size ? MIN(part.size, file->size - part.offset) : 0;
+
+	size = MIN(size, limit);
+	free(*memory);
+	*memory = xmalloc(size + 1);
+
+	ssize_t got = size ? pread(file->fd, *memory, size, part.offset) : 0;
+
+	return cursor_over(*memory, MAX(got, 0));
+}
+
+static void add_code(struct code_file *file, struct file_part part)
+{
+	if (part.offset >= file->size || part.address >> 63)
+		return;
+	part.size = MIN(part.size, file->size - part.offset);
+	vec_push(&file->code, part);
+}
+
+static void read_sections(struct code_file *file)
+{
+	struct file_part relocated = {};
+	bool is_go = false;
+	size_t names = 0;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(file->elf, &names) < 0)
+		return;
+	for (size_t i = 1; i < MAX_HEADERS && gelf_getshdr(elf_getscn(file->elf, i), &header);
+	     i++) {
+		struct file_part part = { header.sh_addr, header.sh_offset, header.sh_size };
+
+		if (!(header.sh_flags & SHF_ALLOC) || header.sh_type == SHT_NOBITS)
+			continue;
+
+		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+
+		if (header.sh_flags & SHF_EXECINSTR)
+			add_code(file, part);
+		if (text_equal(name, ".text"))
+			file->text_address = part.address;
+		else if (text_equal(name, ".eh_frame"))
+			file->eh_frame = part;
+		else if (text_ends_with(name, ".gopclntab"))
+			file->go_table = part;
+		else if (text_equal(name, ".data.rel.ro"))
+			relocated = part;
+		is_go |= text_equal(name, ".go.buildinfo");
+	}
+	/* A C linker merges the table of a position-independent Go program into this section. */
+	if (is_go && !file->go_table.size)
+		file->go_table = relocated;
+}
+
+/* With no section headers, .eh_frame is found as the C runtime finds it. It marks its own end. */
+static void find_eh_frame(struct code_file *file, const GElf_Phdr *index)
+{
+	struct file_part part = { index->p_vaddr, index->p_offset, index->p_filesz };
+	AUTO_FREE void *memory = NULL;
+	uint64_t address = eh_frame_address(code_file_read(file, part, 16, &memory), part.address);
+	GElf_Phdr segment;
+
+	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t into = address - segment.p_vaddr;
+
+		if (address && segment.p_type == PT_LOAD && into < segment.p_filesz)
+			file->eh_frame = (struct file_part){ address, segment.p_offset + into,
+							     segment.p_filesz - into };
+	}
+}
+
+static void read_segments(struct code_file *file)
+{
+	bool has_sections = file->code.count > 0;
+	GElf_Phdr segment, index = {};
+
+	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_INTERP)
+			file->is_program = true;
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			index = segment;
+		else if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && !has_sections)
+			add_code(file, (struct file_part){ segment.p_vaddr, segment.p_offset,
+							   segment.p_filesz });
+	}
+	if (!file->eh_frame.size && index.p_filesz)
+		find_eh_frame(file, &index);
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	return COMPARE(((const struct file_part *)a)->offset,
+		       ((const struct file_part *)b)->offset);
+}
+
+int code_file_open(struct code_file *file, int fd, struct error *err)
+{
+	char magic[SELFMAG] = {};
+	struct stat status;
+	GElf_Ehdr header;
+
+	*file = (struct code_file){ .fd = fd };
+	if (fstat(fd, &status) < 0 || pread(fd, magic, sizeof(magic), 0) < 0)
+		return error_errno(err, "cannot read it");
+	if (memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return error_set(err, -ENOEXEC, "it is not an ELF file");
+	elf_version(EV_CURRENT);
+	file->size = status.st_size;
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return error_set(err, -EBADMSG, "its ELF header is corrupt");
+	if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return 0;
+	file->entry = header.e_entry;
+	file->is_program = header.e_type == ET_EXEC;
+	read_sections(file);
+	read_segments(file);
+	vec_sort(&file->code, compare_offsets);
+	return 0;
+}
+
+void code_file_close(struct code_file *file)
+{
+	elf_end(MOVE(file->elf));
+	vec_free(&file->code);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void code_file_function_starts(const struct code_file *file, address_vec *out)
+{
+	AUTO_FREE void *memory = NULL;
+	int tables = 0;
+	GElf_Shdr header;
+
+	for (size_t i = 1; tables < 2 && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
+		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
+			continue;
+
+		struct file_part part = { .offset = header.sh_offset, .size = header.sh_size };
+		struct cursor symbols = code_file_read(file, part, MAX_SYMBOL_BYTES, &memory);
+
+		for (Elf64_Sym symbol; cursor_left(&symbols) >= sizeof(symbol);) {
+			cursor_read(&symbols, &symbol, sizeof(symbol));
+			if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
+				vec_push(out, symbol.st_value);
+		}
+		tables++;
+	}
+	vec_sort(out, compare_addresses);
+}

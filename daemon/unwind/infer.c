@@ -1,0 +1,320 @@
+#include "unwind/infer.h"
+
+#include "bpf/unwind/x86_64.h"
+#include "unwind/x86_64.h"
+
+#define UNKNOWN	   (-1)
+#define MAX_DEPTH  (INT32_MAX / 4)
+#define LOOK_AHEAD 256 /* instructions */
+#define NOWHERE	   UINT32_MAX
+
+/* A frame before an instruction. Depths are in bytes below the return address.
+ * All zeroes is a frame at its function's start. */
+struct shape {
+	int32_t sp;	  /* or UNKNOWN */
+	int32_t fp;	  /* where FP points; 0 unless it is a frame pointer */
+	int32_t saved_fp; /* 0 while the register holds the caller's value; UNKNOWN if lost */
+	int32_t saved_bx;
+	bool is_root;
+};
+
+struct site {
+	uint32_t offset;
+	struct instruction instruction;
+	struct shape shape;
+	bool reached, starts_function;
+};
+
+struct edge {
+	uint32_t to;
+	struct shape shape;
+};
+
+typedef VEC(struct edge) edge_vec;
+
+struct flow {
+	VEC(struct site) sites;
+	edge_vec edges;
+	/* Followed last: a call may never return, and then what comes next has another shape. */
+	edge_vec returns;
+	size_t next_return;
+};
+
+static int32_t *saved_slot(struct shape *shape, int reg)
+{
+	return reg == REG_FP ? &shape->saved_fp : reg == REG_BX ? &shape->saved_bx : NULL;
+}
+
+static int32_t deeper(int32_t depth, int64_t by)
+{
+	return depth < 0 || depth + by < 0 || depth + by > MAX_DEPTH ? UNKNOWN : depth + by;
+}
+
+static void overwrite(struct shape *shape, int reg)
+{
+	int32_t *slot = saved_slot(shape, reg);
+
+	if (slot && !*slot)
+		*slot = UNKNOWN;
+	if (reg == REG_FP)
+		shape->fp = 0;
+}
+
+static void push(struct shape *shape, int reg)
+{
+	int32_t *slot = saved_slot(shape, reg);
+
+	shape->sp = deeper(shape->sp, 8);
+	if (slot && !*slot)
+		*slot = shape->sp;
+}
+
+static void pop(struct shape *shape, int reg)
+{
+	int32_t *slot = saved_slot(shape, reg);
+
+	overwrite(shape, reg);
+	if (slot && *slot > 0 && *slot == shape->sp)
+		*slot = 0;
+	shape->sp = reg == REG_SP ? UNKNOWN : deeper(shape->sp, -8);
+}
+
+static struct shape after(struct shape shape, struct instruction instruction)
+{
+	switch (instruction.effect) {
+	case EFFECT_PUSH:
+		push(&shape, instruction.value);
+		break;
+	case EFFECT_LEAVE:
+		shape.sp = shape.fp ?: UNKNOWN;
+		pop(&shape, REG_FP);
+		break;
+	case EFFECT_POP:
+		pop(&shape, instruction.value);
+		break;
+	case EFFECT_WRITE:
+		overwrite(&shape, instruction.value);
+		break;
+	case EFFECT_GROW:
+		shape.sp = deeper(shape.sp, instruction.value);
+		break;
+	case EFFECT_LOSE_SP:
+		shape.sp = UNKNOWN;
+		break;
+	case EFFECT_SET_FP:
+		overwrite(&shape, REG_FP);
+		shape.fp = MAX(deeper(shape.sp, -(int64_t)instruction.value), 0);
+		break;
+	case EFFECT_SP_FROM_FP:
+		shape.sp = deeper(shape.fp ?: UNKNOWN, -(int64_t)instruction.value);
+		break;
+	case EFFECT_CLEAR_FP:
+		/* The ABI's mark of the outermost frame: no other may destroy its caller's FP. */
+		shape.is_root |= !shape.saved_fp && !shape.sp;
+		overwrite(&shape, REG_FP);
+		break;
+	default:
+		break;
+	}
+	return shape;
+}
+
+static uint32_t site_at(const struct flow *flow, int64_t offset)
+{
+	size_t low = 0, high = flow->sites.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (flow->sites.items[middle].offset == offset)
+			return middle;
+		if (flow->sites.items[middle].offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NOWHERE;
+}
+
+static uint32_t target_of(const struct flow *flow, const struct site *site)
+{
+	return site_at(flow, (int64_t)site->offset + site->instruction.value);
+}
+
+static bool ends_flow(enum effect effect)
+{
+	return effect == EFFECT_RETURN || effect == EFFECT_TRAP || effect == EFFECT_JUMP_INDIRECT ||
+	       effect == EFFECT_SIGRETURN;
+}
+
+/* Whether the code could be entered with this shape: it must not return from the wrong depth, or
+ * join code that has another. */
+static bool fits(const struct flow *flow, uint32_t at, struct shape shape)
+{
+	for (int i = 0; i < LOOK_AHEAD && at < flow->sites.count && shape.sp != UNKNOWN; i++) {
+		const struct site *site = &flow->sites.items[at];
+		enum effect effect = site->instruction.effect;
+
+		if (site->starts_function || ends_flow(effect))
+			return effect != EFFECT_RETURN || site->starts_function || shape.sp == 0;
+		if (site->reached)
+			return site->shape.sp == shape.sp || site->shape.sp == UNKNOWN;
+		shape = after(shape, site->instruction);
+		at = effect == EFFECT_JUMP ? target_of(flow, site) : at + 1;
+	}
+	return true;
+}
+
+/* Gives shapes to the instructions that run on from an edge. */
+static void follow(struct flow *flow, struct edge edge)
+{
+	struct shape shape = edge.shape;
+
+	for (uint32_t at = edge.to; at < flow->sites.count && !flow->sites.items[at].reached;
+	     at++) {
+		struct site *site = &flow->sites.items[at];
+		enum effect effect = site->instruction.effect;
+
+		if (site->starts_function)
+			shape = site->shape;
+		site->reached = true;
+		site->shape = shape;
+		shape = after(shape, site->instruction);
+		if (effect == EFFECT_JUMP || effect == EFFECT_BRANCH)
+			vec_push(&flow->edges, (struct edge){ target_of(flow, site), shape });
+		if (effect == EFFECT_CALL)
+			vec_push(&flow->returns, (struct edge){ at + 1, shape });
+		if (effect == EFFECT_CALL || effect == EFFECT_JUMP || ends_flow(effect))
+			return;
+	}
+}
+
+/* Whether what follows a call looks like a function's start, and does not fit the caller. */
+static bool never_returns(const struct flow *flow, struct edge edge)
+{
+	return !edge.shape.is_root && !fits(flow, edge.to, edge.shape) &&
+	       fits(flow, edge.to, (struct shape){});
+}
+
+static void follow_all(struct flow *flow, struct edge first)
+{
+	follow(flow, first);
+	while (flow->edges.count || flow->next_return < flow->returns.count) {
+		if (flow->edges.count) {
+			follow(flow, vec_pop(&flow->edges));
+			continue;
+		}
+
+		struct edge edge = flow->returns.items[flow->next_return++];
+
+		if (!never_returns(flow, edge))
+			follow(flow, edge);
+	}
+	flow->returns.count = flow->next_return = 0;
+}
+
+/* What no known path reaches is a case of the last switch, or else a function of its own. */
+static void follow_the_rest(struct flow *flow)
+{
+	struct shape at_switch = {};
+
+	for (uint32_t at = 0; at < flow->sites.count; at++) {
+		const struct site *site = &flow->sites.items[at];
+		enum effect effect = site->instruction.effect;
+
+		if (site->starts_function)
+			at_switch = (struct shape){};
+		if (!site->reached && effect != EFFECT_PADDING && effect != EFFECT_TRAP) {
+			if (at_switch.is_root || !fits(flow, at, at_switch))
+				at_switch = (struct shape){};
+			follow_all(flow, (struct edge){ at, at_switch });
+		}
+		if (effect == EFFECT_JUMP_INDIRECT && site->shape.sp)
+			at_switch = site->shape;
+	}
+}
+
+static void decode(struct flow *flow, const struct undescribed *piece)
+{
+	struct cursor code = piece->code;
+	size_t next = 0;
+
+	while (cursor_left(&code)) {
+		uint64_t address = piece->address + cursor_offset(&code);
+		struct site site = { .offset = cursor_offset(&code) };
+
+		for (; next < piece->start_count && piece->starts[next] <= address; next++)
+			site.starts_function = true;
+		if (address == piece->entry)
+			site.starts_function = site.shape.is_root = true;
+		site.instruction = instruction_read(&code);
+		/* Data among the code must not hide a known start. */
+		if (next < piece->start_count &&
+		    piece->starts[next] < piece->address + cursor_offset(&code))
+			cursor_seek(&code, piece->starts[next] - piece->address);
+		vec_push(&flow->sites, site);
+	}
+}
+
+static void find_functions(struct flow *flow)
+{
+	vec_for_each(site, &flow->sites) {
+		uint32_t target =
+			site->instruction.effect == EFFECT_CALL && site->instruction.value ?
+				target_of(flow, site) :
+				NOWHERE;
+
+		if (target != NOWHERE)
+			flow->sites.items[target].starts_function = true;
+	}
+}
+
+static int16_t saved_in(int32_t slot)
+{
+	if (slot <= 0)
+		return saved_make(slot ? SAVED_LOST : SAVED_SAME, 0);
+	return saved_at(SAVED_AT_CFA, RETURN_SLOT - slot);
+}
+
+static struct unwind_rule rule_of(const struct shape *shape)
+{
+	/* A frame pointer at the top of the frame is there because SP may vary, on some path. */
+	bool by_fp = shape->fp && (shape->sp == UNKNOWN || shape->fp == shape->saved_fp);
+
+	if (shape->is_root || (!by_fp && shape->sp == UNKNOWN))
+		return (struct unwind_rule){ .kind = shape->is_root ? RULE_ROOT : RULE_NONE };
+
+	struct unwind_rule rule =
+		by_fp ? rule_at_depth(REG_FP, shape->fp) : rule_at_depth(REG_SP, shape->sp);
+
+	rule.inferred = true;
+	rule.fp = saved_in(shape->saved_fp);
+	rule.bx = saved_in(shape->saved_bx);
+	return rule;
+}
+
+void infer_rows(const struct undescribed *piece, struct rows *rows)
+{
+	struct flow flow = {};
+
+	decode(&flow, piece);
+	find_functions(&flow);
+	for (uint32_t at = 0; at < flow.sites.count; at++) {
+		if (flow.sites.items[at].starts_function)
+			follow_all(&flow, (struct edge){ .to = at });
+	}
+	follow_the_rest(&flow);
+	vec_for_each(site, &flow.sites) {
+		uint64_t address = piece->address + site->offset;
+		struct unwind_rule rule = rule_of(&site->shape);
+
+		/* A handler returns to the trampoline's first byte, and is looked up one before. */
+		if (site->instruction.effect == EFFECT_SIGRETURN)
+			rows_add_kind(rows, address - 1, RULE_SIGNAL);
+		else if (site->reached)
+			rows_add(rows, address, &rule);
+	}
+	vec_free(&flow.sites);
+	vec_free(&flow.edges);
+	vec_free(&flow.returns);
+}

@@ -1,0 +1,127 @@
+#include "unwind/rows.h"
+
+#include "base/units.h"
+#include "bpf/unwind/x86_64.h"
+
+_Static_assert(sizeof(struct unwind_rule) == TABLE_RULE_CELLS * sizeof(uint32_t), "");
+
+struct unwind_rule rule_at_depth(unsigned int base, int32_t depth)
+{
+	return (struct unwind_rule){
+		.kind = RULE_OFFSET,
+		.base = base,
+		.offset = depth - RETURN_SLOT,
+		.ip = saved_at(SAVED_AT_CFA, RETURN_SLOT),
+	};
+}
+
+int16_t saved_at(enum saved_how how, int64_t bytes)
+{
+	if (bytes % 8 || bytes / 8 < -SAVED_NUMBER_LIMIT || bytes / 8 >= SAVED_NUMBER_LIMIT)
+		return saved_make(SAVED_LOST, 0);
+	return saved_make(how, bytes / 8);
+}
+
+static uint32_t rule_number(struct rows *rows, const struct unwind_rule *rule)
+{
+	bool added;
+	struct map_entry *entry =
+		map_insert(&rows->rule_numbers, hash_bytes(rule, sizeof(*rule), 0), &added);
+
+	if (added) {
+		entry->value = rows->rules.count;
+		vec_push(&rows->rules, *rule);
+	}
+	return entry->value;
+}
+
+static size_t cells_needed(const struct rows *rows, size_t blocks)
+{
+	return TABLE_HEADER_CELLS + rows->rules.count * TABLE_RULE_CELLS + blocks + 1 +
+	       rows->rows.count;
+}
+
+static void begin(struct rows *rows, uint64_t offset)
+{
+	rows->first_block = offset >> TABLE_BLOCK_BITS;
+	rows->last_offset = rows->first_block << TABLE_BLOCK_BITS;
+	vec_push(&rows->rows, rule_number(rows, &(struct unwind_rule){ .kind = RULE_NONE }));
+}
+
+void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule)
+{
+	uint64_t offset = address + rows->offset_of_zero;
+
+	if (offset > UINT32_MAX || offset < rows->last_offset || rows->full)
+		return;
+	if (!rows->rows.count)
+		begin(rows, offset);
+
+	size_t blocks = (offset >> TABLE_BLOCK_BITS) - rows->first_block + 1;
+
+	rows->full =
+		cells_needed(rows, blocks) >= rows->max_cells || rows->rules.count > ROW_RULE_MASK;
+	if (rows->full)
+		return;
+
+	uint32_t number = rule_number(rows, rule);
+	uint32_t row = (uint32_t)offset << ROW_RULE_BITS | number;
+
+	if (number == (vec_last(&rows->rows) & ROW_RULE_MASK))
+		return;
+	if (offset == rows->last_offset && rows->index.count) {
+		vec_last(&rows->rows) = row;
+		return;
+	}
+	while (rows->index.count < blocks)
+		vec_push(&rows->index, rows->rows.count);
+	vec_push(&rows->rows, row);
+	rows->last_offset = offset;
+}
+
+int rows_finish(struct rows *rows, struct table *ret, struct error *err)
+{
+	if (rows->full)
+		return error_set(err, -ENOMEM, "its unwind table is larger than %s",
+				 format_size(rows->max_cells * sizeof(uint32_t)).text);
+	if (!rows->rows.count)
+		begin(rows, 0);
+
+	struct table table = {};
+	size_t count = rows->rows.count;
+	size_t index_at = TABLE_HEADER_CELLS + rows->rules.count * TABLE_RULE_CELLS;
+	size_t rows_at = index_at + rows->index.count + 1;
+
+	table.place = (struct table_place){ .index = index_at,
+					    .first_block = rows->first_block,
+					    .blocks = rows->index.count };
+	/* The rows are most of a table, so their memory becomes its own. */
+	vec_resize(&rows->rows, roundup(rows_at + count, TABLE_LINE_CELLS));
+	table.cells.count = table.cells.capacity = rows->rows.count;
+	table.cells.items = MOVE(rows->rows.items);
+
+	uint32_t *cells = table.cells.items;
+
+	memmove(cells + rows_at, cells, count * sizeof(*cells));
+	memset(cells, 0, TABLE_HEADER_CELLS * sizeof(*cells));
+	memcpy(cells + TABLE_HEADER_CELLS, rows->rules.items,
+	       rows->rules.count * sizeof(struct unwind_rule));
+	for (size_t block = 0; block < rows->index.count; block++)
+		cells[index_at + block] = rows_at + rows->index.items[block];
+	cells[rows_at - 1] = rows_at + count;
+	*ret = table;
+	return 0;
+}
+
+void rows_free(struct rows *rows)
+{
+	vec_free(&rows->rules);
+	vec_free(&rows->index);
+	vec_free(&rows->rows);
+	map_free(&rows->rule_numbers);
+}
+
+void table_free(struct table *table)
+{
+	vec_free(&table->cells);
+}

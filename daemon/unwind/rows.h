@@ -1,0 +1,48 @@
+/* Collects a file's rules in order of address, and lays them out as in bpf/unwind/table.h. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "bpf/unwind/table.h"
+
+struct table {
+	VEC(uint32_t) cells; /* a whole number of lines */
+	struct table_place place;
+};
+
+void table_free(struct table *table);
+DEFINE_AUTO_VALUE(table, table_free);
+
+/* Start with `max_cells` set, and all else zero. */
+struct rows {
+	size_t max_cells;
+	uint64_t offset_of_zero; /* added to an address, gives its offset in the file */
+
+	VEC(struct unwind_rule) rules;
+	VEC(uint32_t) index, rows;
+	struct map rule_numbers;
+	uint64_t first_block, last_offset;
+	bool full;
+};
+
+/* The rule holds from the address on. It replaces a rule given for the same address; one for a
+ * lower address than the last is ignored. */
+void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule);
+
+static inline void rows_add_kind(struct rows *rows, uint64_t address, enum rule_kind kind)
+{
+	rows_add(rows, address, &(struct unwind_rule){ .kind = kind });
+}
+
+/* -ENOMEM if the table would be over `max_cells`. */
+MUST_CHECK int rows_finish(struct rows *rows, struct table *ret, struct error *err);
+
+void rows_free(struct rows *rows);
+DEFINE_AUTO_VALUE(rows, rows_free);
+
+/* The rule for a frame that has its return address `depth` bytes above register `base`. */
+struct unwind_rule rule_at_depth(unsigned int base, int32_t depth);
+
+/* Where a register is saved, `bytes` from what `how` says; lost if a rule cannot say that. */
+int16_t saved_at(enum saved_how how, int64_t bytes);

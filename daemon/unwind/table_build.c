@@ -1,0 +1,162 @@
+#include "unwind/table_build.h"
+
+#include "unwind/eh_frame.h"
+#include "unwind/go_frames.h"
+#include "unwind/infer.h"
+
+#define MAX_DESCRIPTION_BYTES MIB(64)
+#define MAX_INFERRED_BYTES    MIB(8) /* in one file; beyond, the frame pointer must do */
+#define INFER_PIECE	      KIB(256)
+
+/* Where there is more code than this, reading every gap between functions would read it all. */
+#define LARGE_CODE  KIB(512)
+#define MAX_PADDING 64
+
+struct builder {
+	const struct code_file *file;
+	struct eh_frame eh_frame;
+	struct go_frames go;
+	described_vec functions;
+	address_vec starts;
+	bool has_starts;
+	size_t inferred_bytes;
+	void *code;
+	struct rows rows;
+};
+
+/* The first of some items, in order of the address that each starts with, at or after `address`. */
+static size_t first_from(const void *items, size_t count, size_t size, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = (low + count) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * size) < address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+#define vec_first_from(vec, address) \
+	first_from((vec)->items, (vec)->count, vec_item_size(vec), address)
+
+/* Infers rules for the start of a gap, up to a function's start if it is long. Returns how far. */
+static uint64_t infer_piece(struct builder *builder, uint64_t start, uint64_t end)
+{
+	size_t first = vec_first_from(&builder->starts, start);
+	size_t last = vec_first_from(&builder->starts, MIN(end, start + INFER_PIECE));
+
+	if (end - start > INFER_PIECE)
+		end = last > first && builder->starts.items[last - 1] > start ?
+			      builder->starts.items[--last] :
+			      start + INFER_PIECE;
+
+	struct file_part part = { start, start + builder->rows.offset_of_zero, end - start };
+	struct undescribed piece = {
+		.code = code_file_read(builder->file, part, INFER_PIECE, &builder->code),
+		.address = start,
+		.starts = last > first ? &builder->starts.items[first] : NULL,
+		.start_count = last - first,
+		.entry = builder->file->entry,
+	};
+
+	infer_rows(&piece, &builder->rows);
+	builder->inferred_bytes += end - start;
+	return end;
+}
+
+static void fill_gap(struct builder *builder, uint64_t start, uint64_t end)
+{
+	/* The C runtime's few stubs are in every file, and are not worth reading its symbols for.
+	 */
+	if (end - start > KIB(1) && !builder->has_starts) {
+		code_file_function_starts(builder->file, &builder->starts);
+		builder->has_starts = true;
+	}
+	while (start < end && builder->inferred_bytes < MAX_INFERRED_BYTES)
+		start = infer_piece(builder, start, end);
+	if (start < end)
+		rows_add_kind(&builder->rows, start, RULE_NONE);
+}
+
+/* Whether a gap is no more than what aligns the function after it. */
+static bool may_be_padding(uint64_t start, uint64_t end)
+{
+	return end - start < MIN(end & -end, MAX_PADDING);
+}
+
+static void add_function(struct builder *builder, const struct described *function, uint64_t end)
+{
+	if (builder->file->is_program && function->start == builder->file->entry)
+		rows_add_kind(&builder->rows, function->start, RULE_ROOT);
+	else if (function->is_go)
+		go_frames_add_rows(&builder->go, function, end, &builder->rows);
+	else
+		eh_frame_add_rows(&builder->eh_frame, function, end, &builder->rows);
+}
+
+static void add_part(struct builder *builder, const struct file_part *part)
+{
+	uint64_t at = part->address;
+	uint64_t end = at + part->size;
+
+	builder->rows.offset_of_zero = part->offset - part->address;
+	for (size_t i = vec_first_from(&builder->functions, at); i < builder->functions.count;
+	     i++) {
+		const struct described *function = &builder->functions.items[i];
+
+		if (function->start >= end)
+			break;
+		if (function->start < at)
+			continue;
+		if (part->size < LARGE_CODE || !may_be_padding(at, function->start))
+			fill_gap(builder, at, function->start);
+		at = MIN(function->start + function->size, end);
+		add_function(builder, function, at);
+	}
+	fill_gap(builder, at, end);
+	rows_add_kind(&builder->rows, end, RULE_NONE);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct described *)a)->start, ((const struct described *)b)->start);
+}
+
+int table_build(const struct code_file *file, size_t max_bytes, struct table *ret,
+		struct error *err)
+{
+	AUTO_FREE void *eh_frame = NULL;
+	AUTO_FREE void *go_table = NULL;
+	struct builder builder = {
+		.file = file,
+		.eh_frame.data =
+			code_file_read(file, file->eh_frame, MAX_DESCRIPTION_BYTES, &eh_frame),
+		.eh_frame.address = file->eh_frame.address,
+		.rows.max_cells = max_bytes / sizeof(uint32_t),
+	};
+	struct cursor go = code_file_read(file, file->go_table, MAX_DESCRIPTION_BYTES, &go_table);
+	uint64_t done = 0;
+
+	eh_frame_list(&builder.eh_frame, &builder.functions);
+	if (go_frames_open(&builder.go, go, file->text_address))
+		go_frames_list(&builder.go, &builder.functions);
+	vec_sort(&builder.functions, compare_starts);
+	vec_for_each(part, &file->code) {
+		if (part->offset >= done && part->offset + part->size <= UINT32_MAX) {
+			add_part(&builder, part);
+			done = part->offset + part->size;
+		}
+	}
+
+	int result = rows_finish(&builder.rows, ret, err);
+
+	vec_free(&builder.functions);
+	vec_free(&builder.starts);
+	free(builder.code);
+	rows_free(&builder.rows);
+	return result;
+}

@@ -1,0 +1,10 @@
+/* Makes the unwind table of an ELF file, in one pass over its code: each function's rules come from
+ * .eh_frame, or else from Go's table, or else from its instructions. */
+#pragma once
+
+#include "unwind/code_file.h"
+#include "unwind/rows.h"
+
+/* -ENOMEM if the table would take more than `max_bytes`. */
+MUST_CHECK int table_build(const struct code_file *file, size_t max_bytes, struct table *ret,
+			   struct error *err);

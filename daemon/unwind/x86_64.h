@@ -1,0 +1,34 @@
+/* Says what an instruction does to the stack frame, and nothing else about it. */
+#pragma once
+
+#include "base/cursor.h"
+
+enum effect {
+	EFFECT_NONE,
+	EFFECT_PADDING,
+	EFFECT_PUSH, /* `value` is the register, or -1 */
+	EFFECT_POP,
+	EFFECT_WRITE,	   /* to FP or BX, which `value` is */
+	EFFECT_GROW,	   /* SP -= value */
+	EFFECT_LOSE_SP,	   /* SP changes by an amount that is not known */
+	EFFECT_SET_FP,	   /* FP = SP + value */
+	EFFECT_SP_FROM_FP, /* SP = FP + value */
+	EFFECT_LEAVE,
+	EFFECT_CLEAR_FP,
+	EFFECT_SIGRETURN, /* a whole signal trampoline */
+	EFFECT_RETURN,
+	EFFECT_TRAP,
+	EFFECT_JUMP_INDIRECT,
+	/* For these, `value` is the target, from the instruction's own address. */
+	EFFECT_JUMP,
+	EFFECT_BRANCH,
+	EFFECT_CALL, /* 0 if indirect */
+};
+
+struct instruction {
+	enum effect effect;
+	int32_t value;
+};
+
+/* Reads one instruction from code that is not at its end. A byte that starts none is a trap. */
+struct instruction instruction_read(struct cursor *code);
