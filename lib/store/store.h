@@ -51,8 +51,7 @@ struct source *store_source(struct store *store);
 
 /* Adds a collected bucket or an import, in any order; two with one start are both kept.
  * An import from before the retention or over a day ahead gives -EINVAL, and one too large for the
- * size cap -E2BIG. After -ENOSPC or -EIO just go on: the samples of a collected bucket that failed
- * are counted as the loss "store_failed" in the next one. */
+ * size cap -E2BIG. After -ENOSPC or -EIO nothing of it was stored, and it may be tried again. */
 MUST_CHECK int store_add(struct store *store, const struct bucket *bucket, struct error *err);
 
 /* One small step of rolling up, expiring or shrinking. Returns 1 if it did one (call again at
@@ -72,7 +71,7 @@ struct store_status {
 	/* How far the wall clock is ahead of the one that retention goes by; usually 0. */
 	int64_t clock_doubt;
 	/* Since it was opened. */
-	uint64_t buckets_stored, buckets_failed, write_errors;
+	uint64_t buckets_stored, write_errors;
 	/* Why writes are failing; its code is 0 while they work. */
 	struct error error;
 };

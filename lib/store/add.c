@@ -1,0 +1,253 @@
+/* Turns a bucket into a record. */
+#include "base/units.h"
+#include "store/fold.h"
+#include "store/internal.h"
+
+/* Past this a shared tree ends with its five minutes, and past twice this at once. */
+#define TREE_MAX_NODES 750000
+#define MAX_AHEAD      DAY
+#define MAX_TIME       (INT64_MAX / 2)
+
+struct addition {
+	const struct bucket *bucket;
+	struct fold fold; /* a row for each of the bucket's */
+	node_vec nodes;	  /* the bucket's tree, over its own frames */
+};
+
+/* One attempt at writing it. */
+struct encoder {
+	struct store *store;
+	const struct addition *addition;
+	struct record record;
+	struct tree own, *tree;
+	struct node_mapper mapper;
+	id_vec frames; /* the store's id for each of the bucket's, or 0 */
+	struct rows rows;
+	sighting_vec sightings;
+};
+
+struct member {
+	int64_t set;
+	const struct bucket_row *row;
+};
+
+static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
+{
+	struct encoder *encoder = context;
+	struct store *store = encoder->store;
+	uint32_t *id = &encoder->frames.items[frame];
+
+	if (!*id)
+		*id = dictionary_frame(store->writer, &store->dictionary,
+				       &encoder->addition->bucket->stacks->frames.items[frame],
+				       &encoder->record);
+	return tree_child(encoder->tree, parent, *id);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct member *a = left;
+	const struct member *b = right;
+
+	return COMPARE(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
+}
+
+static void finish_row(struct encoder *encoder, const struct member *member, entry_vec *entries)
+{
+	const struct bucket *bucket = encoder->addition->bucket;
+	struct row row = { .set = member->set,
+			   .kind = member->row->kind,
+			   .period = MAX(member->row->period, 0),
+			   .active = bucket->length };
+
+	entries_normalize(entries);
+	if (bucket->collected && row.kind == KIND_OFFCPU)
+		waits_extract(&encoder->store->live.waits, &row, bucket->length, entries,
+			      &encoder->sightings);
+	rows_add(&encoder->rows, row, entries);
+	entries->count = 0;
+}
+
+static void encode_rows(struct encoder *encoder)
+{
+	const struct addition *addition = encoder->addition;
+	struct store *store = encoder->store;
+	AUTO_FREE VEC(struct member) members = {};
+	AUTO_FREE entry_vec entries = {};
+
+	for (size_t i = 0; i < addition->fold.rows.count; i++)
+		vec_push(&members,
+			 { dictionary_set(store->writer, &store->dictionary,
+					  &addition->fold.rows.items[i].labels, &encoder->record),
+			   &addition->bucket->rows.items[i] });
+	vec_sort(&members, compare_members);
+	vec_for_each(member, &members) {
+		vec_for_each(entry, &member->row->entries)
+			vec_push(&entries, { node_mapper_copy(&encoder->mapper, entry->node),
+					     entry->samples, entry->nanoseconds });
+		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0)
+			finish_row(encoder, member, &entries);
+	}
+	encoder->record.row_count = (int64_t)(encoder->rows.list.count + encoder->sightings.count);
+}
+
+/* A tree goes only when its last record does, so under a small cap it must be small too. */
+static struct live_tree *choose_live_tree(struct store *store, const struct record *record)
+{
+	struct live_tree *live = &store->live;
+	int64_t slot = time_floor(record->start, tier_step(TIER_5_MINUTES));
+	size_t limit = MIN(TREE_MAX_NODES, store->max_size / 128);
+
+	if (time_floor(slot, HOUR) != time_floor(live->slot, HOUR) ||
+	    live->tree.nodes.count > (slot == live->slot ? 2 * limit : limit))
+		store_drop_live_tree(store);
+	live->id = live->id ?: record->id;
+	live->slot = slot;
+	return live;
+}
+
+static void write_chunk(struct store *store, size_t old_nodes, size_t old_waits)
+{
+	AUTO(buf) struct buf nodes = {};
+	AUTO(buf) struct buf waits = {};
+
+	nodes_encode(&store->live.tree.nodes, old_nodes, &nodes);
+	wait_table_encode(&store->live.waits, old_waits, &waits);
+	db_seal(&nodes);
+	db_seal(&waits);
+	if (nodes.size || waits.size)
+		db_run(store->writer, "INSERT INTO chunks VALUES (NULL,?,?,?)",
+		       DB_INT(store->live.id), DB_BLOB(&waits), DB_BLOB(&nodes));
+}
+
+static void write_collected(struct encoder *encoder)
+{
+	struct store *store = encoder->store;
+	struct record *record = &encoder->record;
+	struct live_tree *live = choose_live_tree(store, record);
+	size_t old_nodes = live->tree.nodes.count;
+	size_t old_waits = live->waits.list.count;
+	AUTO(buf) struct buf waits = {};
+
+	record->tree = live->id;
+	encoder->tree = &live->tree;
+	encode_rows(encoder);
+	write_chunk(store, old_nodes, old_waits);
+	waits_encode_sightings(&live->waits, &encoder->sightings, &waits);
+	body_write(store->writer, record, &encoder->rows, &waits, NULL);
+	db_run(store->writer, "UPDATE state SET bucket_start = ?, bucket_end = ?",
+	       DB_INT(record->start), DB_INT(record->until));
+}
+
+static void write_imported(struct encoder *encoder)
+{
+	encoder->tree = &encoder->own;
+	encode_rows(encoder);
+	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,
+		   &encoder->own.nodes);
+}
+
+static void describe(struct store *store, const struct bucket *bucket, struct record *record)
+{
+	record->id = record->version = store_next_version(store);
+	record->imported = !bucket->collected;
+	record->start = record->first = record->last = bucket->start;
+	record->until = bucket->start + bucket->length;
+	record->covered = bucket->length;
+	vec_push(&record->spans, { record->start, record->until });
+	vec_for_each(loss, &bucket->losses)
+		losses_add(&record->losses, loss);
+	record_schedule(record);
+}
+
+static int write_bucket(struct store *store, void *context)
+{
+	const struct addition *addition = context;
+	const struct bucket *bucket = addition->bucket;
+	struct encoder encoder = { .store = store, .addition = addition };
+
+	encoder.mapper = (struct node_mapper){ .child = copy_child, .context = &encoder };
+	node_mapper_start(&encoder.mapper, &addition->nodes);
+	vec_resize(&encoder.frames, bucket->stacks->frames.count);
+	describe(store, bucket, &encoder.record);
+	(bucket->collected ? write_collected : write_imported)(&encoder);
+	store_note_releases(store->writer, bucket, &addition->fold);
+	record_free(&encoder.record);
+	tree_free(&encoder.own);
+	node_mapper_free(&encoder.mapper);
+	vec_free(&encoder.frames);
+	rows_free(&encoder.rows);
+	vec_free(&encoder.sightings);
+	return 1;
+}
+
+static int prepare(struct addition *addition, struct error *err)
+{
+	const struct bucket *bucket = addition->bucket;
+
+	if (bucket->start < 0 || bucket->start > MAX_TIME || bucket->length < 0 ||
+	    bucket->length > MAX_TIME)
+		return error_set(err, -EINVAL,
+				 "a profile that starts at %s and lasts %s is out of range",
+				 format_time(bucket->start).text,
+				 format_duration((double)bucket->length).text);
+	vec_for_each(node, &bucket->stacks->nodes)
+		vec_push(&addition->nodes, { node->parent, node->frame });
+	vec_for_each(row, &bucket->rows) {
+		struct fold_row *folded = vec_push(&addition->fold.rows, { .kind = row->kind });
+
+		labels_merge(&folded->labels, &row->labels);
+		vec_for_each(entry, &row->entries)
+			folded->weight += (double)entry->nanoseconds;
+		if (folded->weight > (double)INT64_MAX)
+			return error_set(err, -E2BIG,
+					 "the profile's weights add up to over 292 years");
+	}
+	fold_labels(&addition->fold);
+	return 0;
+}
+
+static int check_import_time(const struct store *store, const struct bucket *bucket,
+			     struct error *err)
+{
+	if (bucket->start + bucket->length < store->now - store->retention) {
+		error_fill(err, -EINVAL, "the time %s is before the retention of %s",
+			   format_time(bucket->start).text,
+			   format_duration((double)store->retention).text);
+		return error_hint(err, "give a later time, such as time=now, or raise --retention");
+	}
+	if (bucket->start - MAX_AHEAD > MAX(store->wall, store->age.clock)) {
+		error_fill(err, -EINVAL, "the time %s is more than a day in the future",
+			   format_time(bucket->start).text);
+		return error_hint(err, "give an earlier time, such as time=now");
+	}
+	return 0;
+}
+
+static int add_prepared(struct store *store, struct addition *addition, struct error *err)
+{
+	const struct bucket *bucket = addition->bucket;
+	int result;
+
+	if (store_take_turn(store, bucket->collected ? PRIORITY_BUCKET : PRIORITY_REQUEST, err) < 0)
+		return error_code(err->code);
+	result = bucket->collected ? 0 : check_import_time(store, bucket, err);
+	result = result ?: store_transact(store, write_bucket, addition, err);
+	/* Nobody asked for this bucket, so a cap that is too small for it is the store's fault. */
+	if (bucket->collected && result == -E2BIG)
+		result = err->code = -ENOSPC;
+	if (bucket->collected)
+		store->bucket_failed = result < 0;
+	store->buckets_stored += bucket->collected && result > 0;
+	return store_end_turn(store, result, err);
+}
+
+int store_add(struct store *store, const struct bucket *bucket, struct error *err)
+{
+	struct addition addition = { .bucket = bucket };
+	int result = prepare(&addition, err) ?: add_prepared(store, &addition, err);
+
+	fold_free(&addition.fold);
+	vec_free(&addition.nodes);
+	return MIN(result, 0);
+}

@@ -1,0 +1,119 @@
+#include "store/body.h"
+
+void body_write(struct db *db, struct record *record, const struct rows *rows, struct buf *waits,
+		const node_vec *nodes)
+{
+	AUTO(buf) struct buf totals = {};
+	AUTO(buf) struct buf stacks = {};
+	AUTO(buf) struct buf tree = {};
+	struct buf none = {};
+
+	waits = waits ?: &none;
+	rows_encode_totals(rows, record->covered, &totals);
+	buf_add(&stacks, rows->stacks.data, rows->stacks.size);
+	if (nodes)
+		nodes_encode(nodes, 0, &tree);
+	db_seal(&totals);
+	db_seal(waits);
+	db_seal(&stacks);
+	db_seal(&tree);
+	db_run(db, "REPLACE INTO bodies VALUES (?,?,?,?,?)", DB_INT(record->id), DB_BLOB(&totals),
+	       DB_BLOB(waits), DB_BLOB(&stacks), DB_BLOB(&tree));
+	record->size = (int64_t)(totals.size + waits->size + stacks.size + tree.size);
+	if (record->tier < TIER_HOUR) {
+		record->exact_count = 1;
+		record->exact_size = record->size;
+	}
+	record_write(db, record);
+}
+
+static bool find_body(struct db *db, sqlite3_stmt *query)
+{
+	if (!db_next(db, query))
+		db_damaged(db, "the body of a record");
+	return db_ok(db);
+}
+
+static void read_wait_table(struct body_reader *reader, int64_t tree)
+{
+	struct db *db = reader->db;
+	sqlite3_stmt *chunk;
+
+	if (reader->waits_tree == tree)
+		return;
+	reader->waits_tree = tree;
+	reader->waits.list.count = 0;
+	chunk = db_query(db, "SELECT waits FROM chunks WHERE tree = ? ORDER BY id", DB_INT(tree));
+	while (db_next(db, chunk))
+		if (!wait_table_decode(db_unseal(db, chunk, 0), &reader->waits))
+			db_damaged(db, "a list of waits");
+}
+
+void body_read_totals(struct body_reader *reader, const struct record *record, struct rows *rows)
+{
+	struct db *db = reader->db;
+	sqlite3_stmt *body =
+		db_query(db, "SELECT totals, waits FROM bodies WHERE id = ?", DB_INT(record->id));
+	struct cursor waits;
+
+	rows->list.count = 0;
+	rows->stacks.size = 0;
+	if (!find_body(db, body))
+		return;
+	waits = db_unseal(db, body, 1);
+	if (cursor_left(&waits))
+		read_wait_table(reader, record->tree);
+	if (!rows_decode_totals(db_unseal(db, body, 0), record->covered, rows) ||
+	    !waits_decode_sightings(waits, &reader->waits, record->covered, rows))
+		db_damaged(db, "a list of totals");
+	sqlite3_reset(body);
+}
+
+void body_read_stacks(struct body_reader *reader, const struct record *record, struct rows *rows)
+{
+	struct db *db = reader->db;
+	sqlite3_stmt *body =
+		db_query(db, "SELECT stacks FROM bodies WHERE id = ?", DB_INT(record->id));
+	struct cursor stacks;
+
+	if (!find_body(db, body))
+		return;
+	stacks = db_unseal(db, body, 0);
+	buf_add(&rows->stacks, stacks.at, cursor_left(&stacks));
+	sqlite3_reset(body);
+}
+
+bool body_read_nodes(struct body_reader *reader, const struct record *record)
+{
+	struct db *db = reader->db;
+	sqlite3_stmt *part;
+
+	if (record->tree && record->tree == reader->nodes_tree)
+		return false;
+	reader->nodes_tree = record->tree;
+	reader->nodes.count = 0;
+	nodes_decode(cursor_over(NULL, 0), &reader->nodes);
+	if (record->tree)
+		part = db_query(db, "SELECT nodes FROM chunks WHERE tree = ? ORDER BY id",
+				DB_INT(record->tree));
+	else
+		part = db_query(db, "SELECT nodes FROM bodies WHERE id = ?", DB_INT(record->id));
+	while (db_next(db, part))
+		if (!nodes_decode(db_unseal(db, part, 0), &reader->nodes))
+			db_damaged(db, "a tree of stacks");
+	return true;
+}
+
+void body_read_entries(struct body_reader *reader, const struct rows *rows, const struct row *row,
+		       entry_vec *entries)
+{
+	entries->count = 0;
+	if (!rows_entries(rows, row, reader->nodes.count, entries))
+		db_damaged(reader->db, "a list of stacks");
+}
+
+void body_reader_free(struct body_reader *reader)
+{
+	vec_free(&reader->nodes);
+	wait_table_free(&reader->waits);
+}

@@ -1,0 +1,32 @@
+/* Reads and writes what a record holds. Failures are the connection's. */
+#pragma once
+
+#include "store/record.h"
+#include "store/tree.h"
+#include "store/waits.h"
+
+/* Stores the body, and then the record with its sizes. `waits` and `nodes` may be NULL. */
+void body_write(struct db *db, struct record *record, const struct rows *rows, struct buf *waits,
+		const node_vec *nodes);
+
+/* Keeps the last shared tree, since records that follow each other use the same one. Set `db`. */
+struct body_reader {
+	struct db *db;
+	node_vec nodes;
+	struct wait_table waits;
+	int64_t nodes_tree, waits_tree;
+};
+
+/* Replaces `rows` with the record's, with no stacks. A label set may have several rows. */
+void body_read_totals(struct body_reader *reader, const struct record *record, struct rows *rows);
+void body_read_stacks(struct body_reader *reader, const struct record *record, struct rows *rows);
+
+/* Leaves the record's tree in reader->nodes. Returns whether that changed. */
+bool body_read_nodes(struct body_reader *reader, const struct record *record);
+
+/* Replaces `entries` with a row's, as nodes of reader->nodes. */
+void body_read_entries(struct body_reader *reader, const struct rows *rows, const struct row *row,
+		       entry_vec *entries);
+
+void body_reader_free(struct body_reader *reader);
+DEFINE_AUTO_VALUE(body_reader, body_reader_free);

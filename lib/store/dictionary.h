@@ -1,0 +1,39 @@
+/* Frames and label sets by number. Each carries the last day on which a record used it, and is
+ * swept once no record is that old. Failures are the connection's. */
+#pragma once
+
+#include "profile/bucket.h"
+#include "store/record.h"
+
+/* The writer's memory of what it has stored. All zeroes is an empty one. */
+struct dictionary {
+	struct map frames, sets; /* by hash: the day in the high half, the id in the low */
+};
+
+/* Each finds or adds one, for a record that will use it. */
+uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
+			  const struct record *user);
+int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struct labels *labels,
+		       const struct record *user);
+
+/* Deletes up to `limit` entries that no record can use, and returns whether there were any. */
+bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limit);
+
+/* Also after a rollback, which may have taken entries away. */
+void dictionary_forget(struct dictionary *dictionary);
+
+/* Adds to `labels`. */
+void dictionary_read_set(struct db *db, int64_t id, struct labels *labels);
+
+/* Builds a profile's tree out of stored frames. Set the first two members. */
+struct frame_reader {
+	struct db *db;
+	struct profile *into;
+	struct map frames;
+};
+
+/* A node mapper's `child`, with a frame reader for its context. */
+uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame);
+
+void stored_labels_encode(const struct labels *labels, struct buf *out);
+void stored_labels_read(struct db *db, sqlite3_stmt *query, int column, struct labels *labels);

@@ -1,0 +1,166 @@
+#include "store/fold.h"
+
+#include "base/text.h"
+#include "query/source.h"
+#include "store/store.h"
+
+/* Idle threads outweigh all else and matter least. */
+#define IDLE_DISCOUNT 1e-6
+
+struct ranked {
+	uint64_t group, hash;
+	double weight;
+	struct fold_row *row;
+};
+
+typedef VEC(struct ranked) ranked_vec;
+
+/* By group, then heaviest first. Ties go by hash, so each bucket folds the same ones. */
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left;
+	const struct ranked *b = right;
+
+	return COMPARE(a->group, b->group)	     ?:
+		       COMPARE(b->weight, a->weight) ?:
+						       COMPARE(a->hash, b->hash);
+}
+
+static uint64_t fold_label(struct label *pair)
+{
+	if (text_equal(pair->value, LABEL_FOLDED))
+		return 0;
+	free(pair->value);
+	pair->value = xstrdup(LABEL_FOLDED);
+	return label_bit(pair->name);
+}
+
+static uint64_t pair_hash(const struct label *pair)
+{
+	return hash_string(pair->value, hash_string(pair->name, 0));
+}
+
+/* Fills `surplus` with the hash of each value that is past its name's cap. */
+static void find_surplus_values(const ranked_vec *rows, struct map *surplus)
+{
+	AUTO(map) struct map index = {};
+	AUTO_FREE ranked_vec values = {};
+
+	vec_for_each(row, rows) {
+		vec_for_each(pair, &row->row->labels.pairs) {
+			bool added;
+			struct map_entry *entry = map_insert(&index, pair_hash(pair), &added);
+
+			if (added) {
+				entry->value = values.count;
+				vec_push(&values, { .group = hash_string(pair->name, 0),
+						    .hash = entry->key });
+			}
+			if (!text_equal(pair->value, LABEL_FOLDED))
+				values.items[entry->value].weight += row->weight;
+		}
+	}
+	vec_sort(&values, compare_ranked);
+	for (size_t i = STORE_MAX_LABEL_VALUES; i < values.count; i++)
+		if (values.items[i].group == values.items[i - STORE_MAX_LABEL_VALUES].group)
+			map_insert(surplus, values.items[i].hash, NULL);
+}
+
+static uint64_t cap_values(const ranked_vec *rows)
+{
+	AUTO(map) struct map surplus = {};
+	uint64_t changed = 0;
+
+	find_surplus_values(rows, &surplus);
+	if (surplus.count == 0)
+		return 0;
+	vec_for_each(row, rows)
+		vec_for_each(pair, &row->row->labels.pairs)
+			if (map_find(&surplus, pair_hash(pair)))
+				changed |= fold_label(pair);
+	return changed;
+}
+
+enum stage { FOLD_PID, FOLD_THREAD, FOLD_DETAILS, FOLD_SERVICE, FOLD_ALL, STAGE_COUNT };
+
+static enum stage stage_of(const char *name)
+{
+	if (text_equal(name, "pid"))
+		return FOLD_PID;
+	if (text_equal(name, "thread"))
+		return FOLD_THREAD;
+	if (text_equal(name, "service") || text_equal(name, "release"))
+		return FOLD_SERVICE;
+	return text_equal(name, "wait") || text_equal(name, "host") ? FOLD_ALL : FOLD_DETAILS;
+}
+
+static uint64_t fold_stage(struct labels *labels, enum stage stage)
+{
+	uint64_t changed = 0;
+
+	vec_for_each(pair, &labels->pairs)
+		if (stage_of(pair->name) <= stage)
+			changed |= fold_label(pair);
+	if (stage != FOLD_ALL)
+		return changed;
+	/* Sets can still differ in which names they have. */
+	labels_free(labels);
+	labels_set(labels, "service", LABEL_FOLDED);
+	return UINT64_MAX;
+}
+
+/* The heavier half of the cap keeps all its labels, whatever happens to the rest. */
+static uint64_t cap_sets(ranked_vec *rows)
+{
+	AUTO(map) struct map users = {};
+	uint64_t changed = 0;
+
+	vec_for_each(row, rows) {
+		row->hash = labels_hash(&row->row->labels);
+		map_insert(&users, row->hash, NULL)->value++;
+	}
+	vec_sort(rows, compare_ranked);
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+		for (size_t i = rows->count;
+		     users.count > STORE_MAX_LABEL_SETS && i-- > STORE_MAX_LABEL_SETS / 2;) {
+			struct ranked *row = &rows->items[i];
+
+			if (--map_insert(&users, row->hash, NULL)->value == 0)
+				map_remove(&users, row->hash);
+			changed |= fold_stage(&row->row->labels, stage);
+			row->hash = labels_hash(&row->row->labels);
+			map_insert(&users, row->hash, NULL)->value++;
+		}
+	}
+	return changed;
+}
+
+static uint64_t fold_kind(struct fold *fold, enum kind kind)
+{
+	AUTO_FREE ranked_vec rows = {};
+	uint64_t changed;
+
+	vec_for_each(row, &fold->rows) {
+		bool idle = text_equal(labels_get(&row->labels, "wait"), "idle");
+
+		if (row->kind == kind)
+			vec_push(&rows, { .weight = row->weight * (idle ? IDLE_DISCOUNT : 1),
+					  .row = row });
+	}
+	if (rows.count <= STORE_MAX_LABEL_VALUES)
+		return 0;
+	changed = cap_values(&rows);
+	return changed | cap_sets(&rows);
+}
+
+uint64_t fold_labels(struct fold *fold)
+{
+	return fold_kind(fold, KIND_CPU) | fold_kind(fold, KIND_OFFCPU);
+}
+
+void fold_free(struct fold *fold)
+{
+	vec_for_each(row, &fold->rows)
+		labels_free(&row->labels);
+	vec_free(&fold->rows);
+}

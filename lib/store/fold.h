@@ -1,0 +1,27 @@
+/* Holds one record's labels within STORE_MAX_LABEL_VALUES and STORE_MAX_LABEL_SETS, by turning
+ * the lightest values into LABEL_FOLDED. No weight is lost: rows that become alike are summed. */
+#pragma once
+
+#include "profile/bucket.h"
+
+struct fold_row {
+	struct labels labels;
+	enum kind kind;
+	double weight;
+};
+
+struct fold {
+	VEC(struct fold_row) rows;
+};
+
+/* Changes labels in place, and returns the label_bit() of each name that it changed. */
+uint64_t fold_labels(struct fold *fold);
+
+/* One of 64 bits. Names may share one, which only makes a query read finer data than it needs. */
+static inline uint64_t label_bit(const char *name)
+{
+	return UINT64_C(1) << hash_string(name, 0) % 64;
+}
+
+void fold_free(struct fold *fold);
+DEFINE_AUTO_VALUE(fold, fold_free);

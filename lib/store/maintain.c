@@ -1,0 +1,62 @@
+/* The background work, one step at a time and the most urgent first. */
+#include "store/space.h"
+
+/* After a failure with nothing else to write, this often see whether writing works again. */
+#define PROBE_INTERVAL (5 * SECOND)
+
+/* Room is kept for the next buckets, so that they need not make it themselves. */
+static int keep_within_cap(struct store *store, struct error *err)
+{
+	struct space space = space_measure(store);
+	uint64_t limit = space_file_limit(store);
+	uint64_t unused = space.file - space.used;
+	int result = db_end(store->writer, err);
+
+	if (!result && space.used > limit - MIN(limit / 8, MIB(64)))
+		result = store_transact_shrinking(store, store_evict, err);
+	if (!result && (space.file > limit || unused > MAX(space.used / 8, MIB(1))))
+		result = store_transact_shrinking(store, space_vacuum, err);
+	/* The file itself shrinks only when the log is folded in. */
+	if (!result && store->shrunk)
+		store->shrunk = !space_empty_log(store, false);
+	else if (result > 0 && unused)
+		store->shrunk = true;
+	return result;
+}
+
+static int roll_up(struct store *store, struct error *err)
+{
+	int result = store_transact(store, store_roll_up, NULL, err);
+	struct error ignored;
+
+	/* Records that are damaged, or too large to sum under this cap, must not hold up the rest.
+	 */
+	if (result == -E2BIG)
+		return store_transact_shrinking(store, store_skip_rollup, err);
+	if (result == -EBADMSG && store_transact_shrinking(store, store_skip_rollup, &ignored) > 0)
+		return error_wrap(err, "gave up on a rollup");
+	return result;
+}
+
+static int probe(struct store *store, struct error *err)
+{
+	/* Only the holder of the turn changes `error`. */
+	if (!store->error.code || store->bucket_failed ||
+	    store->age.uptime - store->failed_at < PROBE_INTERVAL)
+		return 0;
+	return store_transact_shrinking(store, store_save_state, err);
+}
+
+int store_maintain(struct store *store, struct error *err)
+{
+	int result = store_take_turn(store, PRIORITY_BACKGROUND, err);
+
+	if (result < 0)
+		return result;
+	result = keep_within_cap(store, err);
+	result = result ?: store_transact_shrinking(store, store_expire, err);
+	result = result ?: roll_up(store, err);
+	result = result ?: store_transact_shrinking(store, store_sweep, err);
+	result = result ?: probe(store, err);
+	return store_end_turn(store, result, err);
+}

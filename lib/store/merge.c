@@ -1,0 +1,268 @@
+#include "store/merge.h"
+
+#include "store/fold.h"
+#include "store/thin.h"
+
+/* A row of one input. */
+struct part {
+	int64_t set; /* in the rollup */
+	const struct rows *input;
+	const struct row *row;
+};
+
+struct merger {
+	struct store *store;
+	struct record *rollup;
+	struct body_reader reader;
+	VEC(const struct record *) records;
+	VEC(struct rows) inputs;       /* one for each record, with all their stacks in one tree */
+	int64_t shared_tree;	       /* that tree, if the records all had the same one */
+	struct tree merged;	       /* or else this */
+	VEC(struct part) parts;	       /* by kind, set and input */
+	VEC(struct thin_share) shares; /* one for each row of the rollup */
+};
+
+static void move_to_merged_tree(struct merger *merger, struct node_mapper *mapper,
+				struct rows *input)
+{
+	AUTO_FREE entry_vec entries = {};
+	struct rows moved = {};
+
+	vec_for_each(row, &input->list) {
+		struct row copy = *row;
+
+		body_read_entries(&merger->reader, input, row, &entries);
+		vec_for_each(entry, &entries)
+			entry->node = node_mapper_copy(mapper, entry->node);
+		entries_normalize(&entries);
+		copy.node = 0;
+		rows_add(&moved, copy, &entries);
+	}
+	rows_free(input);
+	*input = moved;
+}
+
+static void read_inputs(struct merger *merger)
+{
+	AUTO(node_mapper)
+	struct node_mapper mapper = { .child = tree_child, .context = &merger->merged };
+
+	merger->shared_tree = merger->records.items[0]->tree;
+	vec_for_each(record, &merger->records)
+		if ((*record)->tree != merger->shared_tree)
+			merger->shared_tree = 0;
+	vec_for_each(record, &merger->records) {
+		struct rows *input = vec_push(&merger->inputs, {});
+
+		body_read_totals(&merger->reader, *record, input);
+		body_read_stacks(&merger->reader, *record, input);
+		if (merger->shared_tree)
+			continue;
+		if (body_read_nodes(&merger->reader, *record))
+			node_mapper_start(&mapper, &merger->reader.nodes);
+		move_to_merged_tree(merger, &mapper, input);
+	}
+	/* Nothing more is looked up in it. */
+	free(MOVE(merger->merged.slots));
+}
+
+/* Finds the row of `fold` that a stored row starts out in. */
+static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map *by_set,
+			    struct map *by_labels, const struct row *row)
+{
+	AUTO(labels) struct labels labels = {};
+	bool added;
+	struct map_entry *known = map_insert(by_set, (uint64_t)row->set << 2 | row->kind, &added);
+	struct map_entry *alike;
+
+	if (!added)
+		return known->value;
+	dictionary_read_set(merger->store->writer, row->set, &labels);
+	if (merger->rollup->tier >= TIER_HOUR && *labels_get(&labels, "pid")) {
+		labels_set(&labels, "pid", NULL);
+		merger->rollup->lost_labels |= label_bit("pid");
+	}
+	alike = map_insert(by_labels, labels_hash(&labels) + row->kind, &added);
+	if (added) {
+		alike->value = fold->rows.count;
+		vec_push(&fold->rows, { .labels = labels, .kind = row->kind });
+		labels = (struct labels){};
+	}
+	return known->value = alike->value;
+}
+
+static int compare_rows(const struct part *a, const struct part *b)
+{
+	return COMPARE(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left;
+	const struct part *b = right;
+
+	return compare_rows(a, b) ?: COMPARE(a->input, b->input);
+}
+
+static void assign_sets(struct merger *merger)
+{
+	struct store *store = merger->store;
+	AUTO(fold) struct fold fold = {};
+	AUTO(map) struct map by_set = {};
+	AUTO(map) struct map by_labels = {};
+	AUTO_FREE VEC(int64_t) sets = {};
+
+	vec_for_each(input, &merger->inputs) {
+		vec_for_each(row, &input->list) {
+			size_t index = find_fold_row(merger, &fold, &by_set, &by_labels, row);
+
+			fold.rows.items[index].weight += (double)row->nanoseconds;
+			vec_push(&merger->parts, { (int64_t)index, input, row });
+		}
+	}
+	if (fold.rows.count == 0)
+		return;
+	merger->rollup->lost_labels |= fold_labels(&fold);
+	vec_for_each(row, &fold.rows)
+		vec_push(&sets, dictionary_set(store->writer, &store->dictionary, &row->labels,
+					       merger->rollup));
+	vec_for_each(part, &merger->parts)
+		part->set = sets.items[part->set];
+	vec_sort(&merger->parts, compare_parts);
+}
+
+/* Sums the parts of one row, starting at *at and moving it past them. */
+static struct row gather(struct merger *merger, size_t *at, size_t node_count, entry_vec *entries)
+{
+	const struct part *first = &merger->parts.items[*at];
+	struct row row = { .set = first->set, .kind = first->row->kind };
+	const struct rows *input = NULL;
+	uint64_t active = 0;
+	uint64_t longest = 0; /* within one input, whose rows ran at the same time */
+
+	entries->count = 0;
+	for (; *at < merger->parts.count && !compare_rows(first, &merger->parts.items[*at]);
+	     ++*at) {
+		const struct part *part = &merger->parts.items[*at];
+
+		if (part->input != input)
+			longest = 0;
+		input = part->input;
+		if ((uint64_t)part->row->active > longest) {
+			active = add_capped(active, part->row->active - longest);
+			longest = part->row->active;
+		}
+		row.period = part->row->period;
+		row.tau = MAX(row.tau, part->row->tau);
+		if (!rows_entries(input, part->row, node_count, entries))
+			db_damaged(merger->store->writer, "a list of stacks");
+	}
+	row.active = (int64_t)MIN(active, INT64_MAX);
+	entries_normalize(entries);
+	return row;
+}
+
+static void share_out(struct merger *merger, size_t node_count, uint64_t max_stacks)
+{
+	AUTO_FREE entry_vec entries = {};
+	size_t on_cpu = 0;
+
+	for (size_t at = 0; at < merger->parts.count;) {
+		struct row row = gather(merger, &at, node_count, &entries);
+		struct thin_share *share = vec_push(&merger->shares, { .stacks = entries.count });
+
+		vec_for_each(entry, &entries)
+			share->nanoseconds = add_capped(share->nanoseconds, entry->nanoseconds);
+		on_cpu += row.kind == KIND_CPU;
+	}
+	if (merger->shares.count == 0)
+		return;
+	thin_share_out(merger->shares.items, on_cpu, max_stacks);
+	thin_share_out(merger->shares.items + on_cpu, merger->shares.count - on_cpu, max_stacks);
+}
+
+static void write_rollup(struct merger *merger, const struct rows *rows, const node_vec *nodes)
+{
+	merger->rollup->tree = nodes ? 0 : merger->shared_tree;
+	merger->rollup->row_count = (int64_t)rows->list.count;
+	body_write(merger->store->writer, merger->rollup, rows, NULL, nodes);
+}
+
+static void write_exact(struct merger *merger)
+{
+	AUTO(rows) struct rows rows = {};
+	AUTO_FREE entry_vec entries = {};
+
+	for (size_t at = 0; at < merger->parts.count;)
+		rows_add(&rows, gather(merger, &at, PROFILE_NONE, &entries), &entries);
+	write_rollup(merger, &rows, merger->shared_tree ? NULL : &merger->merged.nodes);
+}
+
+static void write_thinned(struct merger *merger, const node_vec *nodes, uint64_t max_stacks)
+{
+	struct record *rollup = merger->rollup;
+	size_t node_count = MAX(nodes->count, 1);
+	AUTO_FREE uint32_t *ranks = nodes_depth_first_ranks(nodes);
+	AUTO(rows) struct rows rows = {};
+	AUTO(tree) struct tree kept = {};
+	AUTO(node_mapper) struct node_mapper mapper = { .child = tree_child, .context = &kept };
+	AUTO_FREE entry_vec entries = {};
+
+	share_out(merger, node_count, max_stacks);
+	node_mapper_start(&mapper, nodes);
+	for (size_t at = 0, index = 0; at < merger->parts.count; index++) {
+		struct row row = gather(merger, &at, node_count, &entries);
+		uint64_t seed = hash_bytes(&index, sizeof(index), rollup->version);
+		uint64_t tau =
+			thin_entries(&entries, merger->shares.items[index].quota, ranks, seed);
+
+		row.tau = MAX(row.tau, tau);
+		rollup->thinned |= row.tau != 0;
+		vec_for_each(entry, &entries)
+			entry->node = node_mapper_copy(&mapper, entry->node);
+		entries_normalize(&entries);
+		rows_add(&rows, row, &entries);
+	}
+	write_rollup(merger, &rows, &kept.nodes);
+}
+
+static void merger_free(struct merger *merger)
+{
+	body_reader_free(&merger->reader);
+	vec_for_each(input, &merger->inputs)
+		rows_free(input);
+	vec_free(&merger->records);
+	vec_free(&merger->inputs);
+	tree_free(&merger->merged);
+	vec_free(&merger->parts);
+	vec_free(&merger->shares);
+}
+DEFINE_AUTO_VALUE(merger, merger_free);
+
+void merge_records(struct store *store, const struct records *children, struct record *rollup,
+		   uint64_t max_stacks)
+{
+	AUTO(merger)
+	struct merger merger = { .store = store, .rollup = rollup, .reader.db = store->writer };
+
+	if (rollup->id)
+		vec_push(&merger.records, rollup);
+	vec_for_each(child, &children->list)
+		vec_push(&merger.records, child);
+	if (merger.records.count == 0)
+		return;
+	read_inputs(&merger);
+	assign_sets(&merger);
+	vec_for_each(child, &children->list)
+		record_absorb(rollup, child);
+	rollup->version = store_next_version(store);
+	rollup->id = rollup->id ?: rollup->version;
+	if (rollup->tier < TIER_HOUR) {
+		write_exact(&merger);
+	} else if (merger.shared_tree) {
+		body_read_nodes(&merger.reader, merger.records.items[0]);
+		write_thinned(&merger, &merger.reader.nodes, max_stacks);
+	} else {
+		write_thinned(&merger, &merger.merged.nodes, max_stacks);
+	}
+}

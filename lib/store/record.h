@@ -1,0 +1,86 @@
+/* A record is a bucket or a rollup: its place in time and among the others, without its stacks.
+ *
+ * Records form a forest. A rollup holds the sum of its children, so every sample is in exactly one
+ * root, and a reader may take either a record or, while it is `divisible`, its children.
+ * Collected and imported records never share a tree. */
+#pragma once
+
+#include "profile/bucket.h"
+#include "store/db.h"
+
+/* These numbers are stored. */
+enum tier { TIER_BUCKET, TIER_5_MINUTES, TIER_HOUR, TIER_DAY, TIER_COUNT };
+
+typedef VEC(struct window) span_vec;
+
+struct record {
+	int64_t id, version;
+	bool imported;
+	enum tier tier;
+	int64_t start;	     /* of the bucket, or of the rollup's slot */
+	int64_t first, last; /* the starts of its first and last buckets */
+	int64_t until;	     /* the latest end of a bucket */
+	int64_t covered;     /* the summed length of its buckets */
+	int64_t parent;	     /* 0 for a root */
+	int64_t due;	     /* when it is to be rolled up; 0 if it has been, or never will be */
+	bool divisible;	     /* its children are still there */
+	int64_t tree;	     /* the shared tree that its stacks are in; 0 if it has its own */
+	bool thinned;
+	uint64_t lost_labels; /* label_bit() of each name that finer records tell more about */
+	int64_t row_count, size;
+	int64_t exact_count, exact_size; /* of the unthinned records that it was made from */
+	span_vec spans;
+	VEC(struct loss) losses;
+};
+
+struct records {
+	VEC(struct record) list;
+};
+
+/* 0 for buckets, whose length varies. */
+int64_t tier_step(enum tier tier);
+
+/* Where a record is rolled up to; TIER_COUNT for nowhere. */
+enum tier record_next_tier(const struct record *record);
+
+/* The start of a query whose rows records_read() takes. */
+#define SELECT_RECORDS                                                                         \
+	"SELECT id, version, imported, tier, start, first, last, until, covered, parent, due," \
+	" divisible, tree, thinned, lost_labels, row_count, size, exact_count, exact_size,"    \
+	" notes FROM records "
+
+/* Moves to the query's next row and reads it into `record`, in place of what that held. */
+bool record_next(struct db *db, sqlite3_stmt *query, struct record *record);
+void records_read(struct db *db, sqlite3_stmt *query, struct records *records);
+
+/* From the first bucket's start to the last one's end; zeroes if there is none. */
+struct window records_extent(struct db *db);
+
+/* Sets `due` for a record that is new. */
+void record_schedule(struct record *record);
+
+/* Adds or replaces it. */
+void record_write(struct db *db, const struct record *record);
+void record_delete(struct db *db, int64_t id);
+
+/* Adds a child's times, losses and marks to a rollup. */
+void record_absorb(struct record *rollup, const struct record *child);
+
+/* Sorts, and joins those that touch. */
+void spans_normalize(span_vec *spans);
+
+/* Adds to the loss with that cause, in a VEC(struct loss). */
+#define losses_add(losses, loss)                                                  \
+	({                                                                        \
+		size_t at_ = losses_find((losses)->items, (losses)->count, loss); \
+		if (at_ == (losses)->count)                                       \
+			vec_push(losses, *(loss));                                \
+		else                                                              \
+			(losses)->items[at_].count += (loss)->count;              \
+	})
+size_t losses_find(const struct loss *losses, size_t count, const struct loss *wanted);
+
+void record_free(struct record *record);
+DEFINE_AUTO_VALUE(record, record_free);
+void records_free(struct records *records);
+DEFINE_AUTO_VALUE(records, records_free);

@@ -1,0 +1,187 @@
+#include "store/releases.h"
+
+#include "base/text.h"
+#include "store/fold.h"
+#include "store/internal.h"
+
+struct sighting {
+	const char *service, *release;
+	uint64_t nanoseconds, samples;
+};
+
+static bool is_named(const char *value)
+{
+	return *value && !text_equal(value, LABEL_FOLDED);
+}
+
+static void add_cpu(struct sighting *sighting, const struct bucket_row *row)
+{
+	if (row->kind != KIND_CPU)
+		return;
+	vec_for_each(entry, &row->entries) {
+		sighting->nanoseconds = add_capped(sighting->nanoseconds, entry->nanoseconds);
+		sighting->samples = add_capped(sighting->samples, entry->samples);
+	}
+}
+
+void store_note_releases(struct db *db, const struct bucket *bucket, const struct fold *fold)
+{
+	AUTO_FREE VEC(struct sighting) seen = {};
+	AUTO(map) struct map index = {};
+
+	for (size_t i = 0; i < fold->rows.count; i++) {
+		const char *service = labels_get(&fold->rows.items[i].labels, "service");
+		const char *release = labels_get(&fold->rows.items[i].labels, "release");
+		struct map_entry *entry;
+		bool added;
+
+		if (!is_named(service) || !is_named(release))
+			continue;
+		entry = map_insert(&index, hash_string(release, hash_string(service, 0)), &added);
+		if (added) {
+			entry->value = seen.count;
+			vec_push(&seen, { .service = service, .release = release });
+		}
+		add_cpu(&seen.items[entry->value], &bucket->rows.items[i]);
+	}
+	vec_for_each(one, &seen)
+		db_run(db,
+		       "INSERT INTO releases VALUES (?1,?2,?3,?4,?5,?6) ON CONFLICT DO UPDATE SET"
+		       " first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?4),"
+		       " cpu = cpu + ?5, samples = samples + ?6",
+		       DB_TEXT(one->service), DB_TEXT(one->release), DB_INT(bucket->start),
+		       DB_INT(bucket->start + bucket->length),
+		       DB_INT(MIN(one->nanoseconds, INT64_MAX)),
+		       DB_INT(MIN(one->samples, INT64_MAX)));
+}
+
+#define UNSEEN(table)                                                    \
+	" NOT EXISTS (SELECT 1 FROM releases r WHERE r.service = " table \
+	".service AND r.name = " table ".name)"
+
+bool store_expire_releases(struct db *db, int64_t horizon)
+{
+	return db_run(db,
+		      "DELETE FROM releases WHERE (service, name) IN"
+		      " (SELECT service, name FROM releases WHERE last_seen < ? LIMIT 32)",
+		      DB_INT(horizon)) ||
+	       db_run(db, "DELETE FROM verdicts WHERE compared_at < ? AND" UNSEEN("verdicts"),
+		      DB_INT(horizon)) ||
+	       db_run(db,
+		      "DELETE FROM announcements WHERE since < ? AND EXISTS (SELECT 1 FROM"
+		      " announcements later WHERE later.service = announcements.service AND"
+		      " later.since > announcements.since) AND" UNSEEN("announcements"),
+		      DB_INT(horizon));
+}
+
+int store_read_releases(struct source *source, const char *service, struct source_releases *result,
+			struct error *err)
+{
+	struct store *store = (struct store *)source;
+	sqlite3_stmt *row;
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	row = db_query(db,
+		       "SELECT service, name, first_seen, last_seen, cpu, samples FROM releases"
+		       " WHERE ?1 IS NULL OR service = ?1 ORDER BY first_seen, last_seen, 1, 2",
+		       DB_TEXT(service));
+	while (db_next(db, row))
+		vec_push(&result->list, { .service = xstrdup(db_text(row, 0)),
+					  .release = xstrdup(db_text(row, 1)),
+					  .first_seen = sqlite3_column_int64(row, 2),
+					  .last_seen = sqlite3_column_int64(row, 3),
+					  .cpu = { sqlite3_column_double(row, 4),
+						   sqlite3_column_int64(row, 5) } });
+	return store_end_read(store, db, err);
+}
+
+static int write_announcement(struct store *store, void *context)
+{
+	const struct announcement *announcement = context;
+
+	db_run(store->writer, "REPLACE INTO announcements VALUES (?,?,?)",
+	       DB_TEXT(announcement->service), DB_TEXT(announcement->version),
+	       DB_INT(announcement->since));
+	return 1;
+}
+
+int store_announce(struct store *store, const char *service, const char *version, int64_t since,
+		   struct error *err)
+{
+	struct announcement announcement = { (char *)service, (char *)version, since };
+
+	return store_write(store, write_announcement, &announcement, err);
+}
+
+int store_list_announcements(struct store *store, const char *service, struct announcements *result,
+			     struct error *err)
+{
+	sqlite3_stmt *row;
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	row = db_query(db,
+		       "SELECT service, name, since FROM announcements"
+		       " WHERE ?1 IS NULL OR service = ?1 ORDER BY since",
+		       DB_TEXT(service));
+	while (db_next(db, row))
+		vec_push(&result->list, { xstrdup(db_text(row, 0)), xstrdup(db_text(row, 1)),
+					  sqlite3_column_int64(row, 2) });
+	return store_end_read(store, db, err);
+}
+
+void announcements_free(struct announcements *announcements)
+{
+	vec_for_each(announcement, &announcements->list) {
+		free(announcement->service);
+		free(announcement->version);
+	}
+	vec_free(&announcements->list);
+}
+
+static int write_verdict(struct store *store, void *context)
+{
+	const struct stored_verdict *verdict = context;
+
+	db_run(store->writer, "REPLACE INTO verdicts VALUES (?,?,?,?,?,?)",
+	       DB_TEXT(verdict->service), DB_TEXT(verdict->release), DB_TEXT(verdict->base),
+	       DB_TEXT(verdict->verdict), DB_INT(verdict->compared_at), DB_TEXT(verdict->report));
+	return 1;
+}
+
+int store_put_verdict(struct store *store, const struct stored_verdict *verdict, struct error *err)
+{
+	return store_write(store, write_verdict, (void *)verdict, err);
+}
+
+int store_list_verdicts(struct store *store, const char *service, struct stored_verdicts *result,
+			struct error *err)
+{
+	struct arena *strings = &result->strings;
+	sqlite3_stmt *row;
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	row = db_query(db,
+		       "SELECT service, name, base, verdict, report, compared_at FROM verdicts"
+		       " WHERE ?1 IS NULL OR service = ?1 ORDER BY compared_at",
+		       DB_TEXT(service));
+	while (db_next(db, row))
+		vec_push(&result->list, { .service = arena_strdup(strings, db_text(row, 0)),
+					  .release = arena_strdup(strings, db_text(row, 1)),
+					  .base = arena_strdup(strings, db_text(row, 2)),
+					  .verdict = arena_strdup(strings, db_text(row, 3)),
+					  .report = arena_strdup(strings, db_text(row, 4)),
+					  .compared_at = sqlite3_column_int64(row, 5) });
+	return store_end_read(store, db, err);
+}
+
+void stored_verdicts_free(struct stored_verdicts *verdicts)
+{
+	vec_free(&verdicts->list);
+	arena_free(&verdicts->strings);
+}

@@ -1,0 +1,121 @@
+/* Chooses what to roll up next, and keeps each rollup the sum of its children. */
+#include "store/merge.h"
+#include "store/space.h"
+#include "store/thin.h"
+
+/* Lets the last bucket of a slot arrive first. One that is later still is merged in by itself. */
+#define GRACE (3 * SECOND)
+
+/* About how much memory one step may take. */
+#define STEP_BYTES MIB(10)
+
+uint64_t store_count_due(struct db *db, int64_t wall)
+{
+	return db_number(db,
+			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM records"
+			 " INDEXED BY records_due WHERE due > 0 AND due <= ?)",
+			 DB_INT(wall - GRACE));
+}
+
+/* A tree of its own is decoded, indexed and ranked; stacks in a shared one stay as they are. */
+static uint64_t memory_to_merge(const struct record *record)
+{
+	return record->size * (record->tree ? 1 : 6) + record->row_count * 100;
+}
+
+/* Reads records that are due for one slot, finest tier first. Returns whether it left any out. */
+static bool read_batch(struct store *store, struct records *batch)
+{
+	struct db *db = store->writer;
+	sqlite3_stmt *due = db_query(db,
+				     SELECT_RECORDS "INDEXED BY records_due WHERE due > 0 AND"
+						    " due <= ? ORDER BY tier, due, imported",
+				     DB_INT(store->wall - GRACE));
+	AUTO(record) struct record record = {};
+	uint64_t bytes = 0;
+	bool more = false;
+
+	while (!more && record_next(db, due, &record)) {
+		const struct record *first = batch->list.count ? batch->list.items : &record;
+
+		if (record.tier != first->tier || record.due != first->due ||
+		    record.imported != first->imported)
+			break;
+		bytes += memory_to_merge(&record);
+		more = batch->list.count && (bytes > STEP_BYTES || batch->list.count >= 300);
+		if (!more) {
+			vec_push(&batch->list, record);
+			record = (struct record){};
+		}
+	}
+	sqlite3_reset(due);
+	return more;
+}
+
+static void find_rollup(struct db *db, const struct record *child, struct record *rollup)
+{
+	enum tier tier = record_next_tier(child);
+	sqlite3_stmt *stored;
+
+	*rollup = (struct record){ .imported = child->imported,
+				   .tier = tier,
+				   .start = child->due - tier_step(tier),
+				   .divisible = true };
+	record_schedule(rollup);
+	stored = db_query(db, SELECT_RECORDS "WHERE imported = ? AND tier = ? AND start = ?",
+			  DB_INT(rollup->imported), DB_INT(tier), DB_INT(rollup->start));
+	record_next(db, stored, rollup);
+	sqlite3_reset(stored);
+}
+
+/* Late data also joins every rollup that its own has gone into. */
+static void update_ancestors(struct store *store, const struct records *batch,
+			     const struct record *rollup)
+{
+	struct db *db = store->writer;
+	AUTO(record) struct record ancestor = { .parent = rollup->parent, .tier = rollup->tier };
+
+	while (ancestor.parent && db_ok(db)) {
+		sqlite3_stmt *row = db_query(db, SELECT_RECORDS "WHERE id = ? AND tier > ?",
+					     DB_INT(ancestor.parent), DB_INT(ancestor.tier));
+
+		if (!record_next(db, row, &ancestor)) {
+			db_damaged(db, "the parent of a record");
+			return;
+		}
+		sqlite3_reset(row);
+		merge_records(store, batch, &ancestor, THIN_STACKS);
+	}
+}
+
+int store_roll_up(struct store *store, UNUSED void *context)
+{
+	AUTO(records) struct records batch = {};
+	AUTO(record) struct record rollup = {};
+	bool more = read_batch(store, &batch);
+
+	if (batch.list.count == 0 || batch.list.items[0].tier >= TIER_DAY)
+		return 0;
+	find_rollup(store->writer, &batch.list.items[0], &rollup);
+	/* Each thinning adds error, so those before the last are gentler. */
+	merge_records(store, &batch, &rollup, more ? 2 * THIN_STACKS : THIN_STACKS);
+	update_ancestors(store, &batch, &rollup);
+	vec_for_each(child, &batch.list) {
+		if (rollup.divisible)
+			db_run(store->writer, "UPDATE records SET parent = ?, due = 0 WHERE id = ?",
+			       DB_INT(rollup.id), DB_INT(child->id));
+		else
+			store_delete_family(store, child->id);
+	}
+	return 1;
+}
+
+int store_skip_rollup(struct store *store, UNUSED void *context)
+{
+	AUTO(records) struct records batch = {};
+
+	read_batch(store, &batch);
+	vec_for_each(child, &batch.list)
+		db_run(store->writer, "UPDATE records SET due = 0 WHERE id = ?", DB_INT(child->id));
+	return batch.list.count > 0;
+}

@@ -1,0 +1,150 @@
+#include "store/rows.h"
+
+/* The low bits of an entry's first number say what follows it. */
+enum { ENTRY_ONE_SAMPLE, ENTRY_SAMPLES, ENTRY_SAMPLES_AND_TIME, ENTRY_FORMS = 4 };
+
+/* A row's flags. */
+enum { ROW_OFFCPU = 1, ROW_PERIOD = 2, ROW_TIME = 4, ROW_TAU = 8, ROW_INACTIVE = 16 };
+
+static int compare_entries(const void *a, const void *b)
+{
+	return COMPARE(((const struct bucket_entry *)a)->node,
+		       ((const struct bucket_entry *)b)->node);
+}
+
+void entries_normalize(entry_vec *entries)
+{
+	size_t kept = 0;
+
+	vec_sort(entries, compare_entries);
+	vec_for_each(entry, entries) {
+		struct bucket_entry *last = kept ? &entries->items[kept - 1] : NULL;
+
+		if (last && last->node == entry->node) {
+			last->samples = add_capped(last->samples, entry->samples);
+			last->nanoseconds = add_capped(last->nanoseconds, entry->nanoseconds);
+		} else if (entry->samples || entry->nanoseconds) {
+			entries->items[kept++] = *entry;
+		}
+	}
+	entries->count = kept;
+}
+
+static void encode_entry(const struct bucket_entry *entry, uint64_t gap, uint64_t period,
+			 struct buf *out)
+{
+	int form = entry->samples == 1 ? ENTRY_ONE_SAMPLE : ENTRY_SAMPLES;
+
+	if (entry->nanoseconds != entry->samples * period)
+		form = ENTRY_SAMPLES_AND_TIME;
+	buf_add_varint(out, gap * ENTRY_FORMS + form);
+	if (form != ENTRY_ONE_SAMPLE)
+		buf_add_varint(out, entry->samples);
+	if (form == ENTRY_SAMPLES_AND_TIME)
+		buf_add_varint(out, entry->nanoseconds);
+}
+
+void rows_add(struct rows *rows, struct row row, const entry_vec *entries)
+{
+	uint32_t node = 0;
+
+	if (entries->count == 0)
+		return;
+	row.offset = (uint32_t)rows->stacks.size;
+	row.count = (uint32_t)entries->count;
+	row.samples = row.nanoseconds = 0;
+	vec_for_each(entry, entries) {
+		encode_entry(entry, entry->node - node, row.period, &rows->stacks);
+		node = entry->node;
+		row.samples = add_capped(row.samples, entry->samples);
+		row.nanoseconds = add_capped(row.nanoseconds, entry->nanoseconds);
+	}
+	row.size = (uint32_t)(rows->stacks.size - row.offset);
+	vec_push(&rows->list, row);
+}
+
+bool rows_entries(const struct rows *rows, const struct row *row, size_t node_count,
+		  entry_vec *entries)
+{
+	struct cursor in = cursor_over(rows->stacks.data, rows->stacks.size);
+	uint64_t node = row->node;
+
+	if (row->size == 0 && node < node_count)
+		vec_push(entries, { row->node, row->samples, row->nanoseconds });
+	cursor_seek(&in, row->offset);
+	in = cursor_slice(&in, row->size);
+	while (cursor_left(&in)) {
+		uint64_t word = cursor_varint(&in);
+		uint64_t form = word % ENTRY_FORMS;
+		uint64_t samples = form == ENTRY_ONE_SAMPLE ? 1 : cursor_varint(&in);
+
+		node += word / ENTRY_FORMS;
+		if (node >= node_count)
+			return false;
+		vec_push(entries, { (uint32_t)node, samples,
+				    form == ENTRY_SAMPLES_AND_TIME ? cursor_varint(&in) :
+								     samples * row->period });
+	}
+	return !in.failed && node < node_count;
+}
+
+static void encode_row(const struct row *row, const struct row *before, int64_t covered,
+		       struct buf *out)
+{
+	int flags = (row->kind == KIND_OFFCPU ? ROW_OFFCPU : 0) |
+		    (row->period != before->period ? ROW_PERIOD : 0) |
+		    (row->nanoseconds != row->samples * row->period ? ROW_TIME : 0) |
+		    (row->tau ? ROW_TAU : 0) | (row->active < covered ? ROW_INACTIVE : 0);
+
+	buf_add_varint(out, flags);
+	buf_add_zigzag(out, row->set - before->set);
+	buf_add_varint(out, row->samples);
+	buf_add_varint(out, row->count);
+	buf_add_varint(out, row->size);
+	if (flags & ROW_PERIOD)
+		buf_add_varint(out, row->period);
+	if (flags & ROW_TIME)
+		buf_add_varint(out, row->nanoseconds);
+	if (flags & ROW_TAU)
+		buf_add_varint(out, row->tau);
+	if (flags & ROW_INACTIVE)
+		buf_add_varint(out, row->active);
+}
+
+void rows_encode_totals(const struct rows *rows, int64_t covered, struct buf *out)
+{
+	static const struct row none;
+
+	vec_for_each(row, &rows->list)
+		encode_row(row, row == rows->list.items ? &none : row - 1, covered, out);
+}
+
+bool rows_decode_totals(struct cursor in, int64_t covered, struct rows *rows)
+{
+	struct row row = {};
+
+	while (cursor_left(&in)) {
+		uint64_t flags = cursor_varint(&in);
+
+		row.kind = flags & ROW_OFFCPU ? KIND_OFFCPU : KIND_CPU;
+		row.set = (int64_t)((uint64_t)row.set + (uint64_t)cursor_zigzag(&in));
+		row.samples = cursor_varint(&in);
+		row.count = (uint32_t)cursor_varint(&in);
+		row.offset += row.size;
+		row.size = (uint32_t)cursor_varint(&in);
+		if (flags & ROW_PERIOD)
+			row.period = cursor_varint(&in);
+		row.nanoseconds = flags & ROW_TIME ? cursor_varint(&in) : row.samples * row.period;
+		row.tau = flags & ROW_TAU ? cursor_varint(&in) : 0;
+		row.active =
+			flags & ROW_INACTIVE ? (int64_t)(cursor_varint(&in) & INT64_MAX) : covered;
+		vec_push(&rows->list, row);
+	}
+	return !in.failed;
+}
+
+void rows_free(struct rows *rows)
+{
+	vec_free(&rows->list);
+	buf_free(&rows->stacks);
+}

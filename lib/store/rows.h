@@ -1,0 +1,51 @@
+/* The content of a record: a row for each kind and label set, and each row's stacks.
+ * Totals and stacks are encoded apart, so that a series reads no stack. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/cursor.h"
+#include "profile/bucket.h"
+
+typedef VEC(struct bucket_entry) entry_vec;
+
+struct row {
+	int64_t set;
+	enum kind kind;
+	uint32_t count; /* of its entries */
+	uint64_t period;
+	uint64_t samples, nanoseconds;
+	uint64_t tau;	/* stacks lighter than this were sampled; 0 if none was */
+	int64_t active; /* the summed length of the buckets that it was in */
+	/* Where its entries are in `stacks`. With no size it has one, the whole row, at `node`. */
+	uint32_t offset, size, node;
+};
+
+/* All zeroes is an empty one. */
+struct rows {
+	VEC(struct row) list;
+	struct buf stacks;
+};
+
+/* Sums stop at the largest value rather than wrap. */
+static inline uint64_t add_capped(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* Sorts by node, sums those with one node, and drops those with nothing in them. */
+void entries_normalize(entry_vec *entries);
+
+/* Adds a row with these normalized entries, unless there are none. It takes its totals from them.
+ */
+void rows_add(struct rows *rows, struct row row, const entry_vec *entries);
+
+/* Appends a row's entries. False if they are malformed or name a node past `node_count`. */
+bool rows_entries(const struct rows *rows, const struct row *row, size_t node_count,
+		  entry_vec *entries);
+
+/* `covered` is the record's. */
+void rows_encode_totals(const struct rows *rows, int64_t covered, struct buf *out);
+bool rows_decode_totals(struct cursor in, int64_t covered, struct rows *rows);
+
+void rows_free(struct rows *rows);
+DEFINE_AUTO_VALUE(rows, rows_free);

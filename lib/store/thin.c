@@ -1,0 +1,116 @@
+#include "store/thin.h"
+
+#include <math.h>
+
+static double claim(const struct thin_share *share)
+{
+	return sqrt((double)share->nanoseconds + 1);
+}
+
+static double need(const struct thin_share *share)
+{
+	return (double)share->stacks / claim(share);
+}
+
+static int compare_needs(const void *a, const void *b)
+{
+	return COMPARE(need(*(struct thin_share *const *)a), need(*(struct thin_share *const *)b));
+}
+
+void thin_share_out(struct thin_share *shares, size_t count, uint64_t budget)
+{
+	AUTO_FREE VEC(struct thin_share *) order = {};
+	double claims = 0;
+	double left = (double)budget;
+
+	for (size_t i = 0; i < count; i++) {
+		vec_push(&order, &shares[i]);
+		claims += claim(&shares[i]);
+	}
+	vec_sort(&order, compare_needs);
+	for (size_t i = 0; i < order.count; i++) {
+		struct thin_share *share = order.items[i];
+		double offer = left * claim(share) / MAX(claims, claim(share));
+
+		share->quota = (uint64_t)MAX(MIN(round(offer), (double)share->stacks), 1);
+		left -= (double)share->quota;
+		claims -= claim(share);
+	}
+}
+
+static int compare_ranks(const void *a, const void *b, void *context)
+{
+	const uint32_t *ranks = context;
+
+	return COMPARE(ranks[((const struct bucket_entry *)a)->node],
+		       ranks[((const struct bucket_entry *)b)->node]);
+}
+
+static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
+{
+	return (uint64_t)((unsigned __int128)value * part / whole);
+}
+
+/* What the first `picks` of `all` carry. Whole samples where there are enough, so that time stays
+ * samples times period, which is stored in fewer bytes. */
+static struct bucket_entry carried(const struct bucket_entry *light, uint64_t picks, uint64_t all)
+{
+	uint64_t samples = scale(light->samples, picks, all);
+
+	return (struct bucket_entry){
+		.samples = samples,
+		.nanoseconds = light->samples >= all ?
+				       scale(light->nanoseconds, samples, light->samples) :
+				       scale(light->nanoseconds, picks, all),
+	};
+}
+
+/* Pick j lies at (j + offset / light time) / all of the way through the light weight. */
+static void sample_light(entry_vec *entries, const struct bucket_entry *light, uint64_t tau,
+			 uint64_t seed)
+{
+	uint64_t all = MAX((light->nanoseconds + (unsigned __int128)tau / 2) / tau, 1);
+	uint64_t offset = seed % light->nanoseconds;
+	struct bucket_entry given = {};
+	uint64_t passed = 0;
+
+	vec_for_each(entry, entries) {
+		struct bucket_entry upto;
+		uint64_t picks;
+
+		if (entry->nanoseconds >= tau)
+			continue;
+		passed = add_capped(passed, entry->nanoseconds);
+		picks = (uint64_t)(((unsigned __int128)passed * all + offset) / light->nanoseconds);
+		upto = carried(light, picks, all);
+		entry->samples = upto.samples - given.samples;
+		entry->nanoseconds = upto.nanoseconds - given.nanoseconds;
+		given = upto;
+	}
+}
+
+uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks, uint64_t seed)
+{
+	struct bucket_entry light = {};
+	uint64_t total = 0;
+	uint64_t tau;
+
+	if (entries->count <= quota)
+		return 0;
+	vec_for_each(entry, entries)
+		total = add_capped(total, entry->nanoseconds);
+	tau = total / quota + 1;
+	vec_for_each(entry, entries) {
+		if (entry->nanoseconds < tau) {
+			light.samples = add_capped(light.samples, entry->samples);
+			light.nanoseconds = add_capped(light.nanoseconds, entry->nanoseconds);
+		}
+	}
+	if (light.nanoseconds == 0)
+		return 0;
+	qsort_r(entries->items, entries->count, vec_item_size(entries), compare_ranks,
+		(void *)ranks);
+	sample_light(entries, &light, tau, seed);
+	entries_normalize(entries);
+	return tau;
+}
