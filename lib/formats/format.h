@@ -8,12 +8,20 @@
 #include "profile/bucket.h"
 #include "profile/capture.h"
 
-#define FORMAT_MAX_SIZE	   GIB(1) /* of a file, and of what it inflates to */
-#define FORMAT_MAX_DEPTH   65536  /* frames in one stack */
-#define FORMAT_MAX_NAME	   MIB(1) /* bytes in one frame's name */
-#define FORMAT_MAX_NESTING 128	  /* of JSON's arrays and objects */
+#define FORMAT_MAX_SIZE	   GIB(1)     /* of a file, and of what it inflates to */
+#define FORMAT_MAX_DEPTH   65536      /* frames in one stack */
+#define FORMAT_MAX_NAME	   MIB(1)     /* bytes in one frame's name */
+#define FORMAT_MAX_NODES   (1U << 26) /* distinct beginnings of stacks */
+#define FORMAT_MAX_OUTPUT  GIB(4)
+#define FORMAT_MAX_NESTING 128 /* of JSON's arrays and objects */
 
 #define DEFAULT_MAX_NODES 20000
+#define HTML_MAX_NODES	  200000 /* its default, as it has no server to ask for more */
+
+/* Where a stack has no frames, or a frame no name. */
+#define FRAME_UNKNOWN "[unknown]"
+/* Stands for all that pruning took from beneath its parent. */
+#define FRAME_PRUNED "[pruned]"
 
 /* What a file holds. All zeroes is an empty one.
  * A reader's document owns its parts. To write, fill one in with borrowed parts and do not free it:
@@ -30,6 +38,11 @@ struct document {
 	enum kind kind;
 	int64_t start, length;
 	int64_t period; /* the nanoseconds that one sample stands for */
+
+	/* It covers one command from start to end, so two of them are equal work. */
+	bool whole_run;
+	/* The file did not state its frames' kinds, so folded text leaves their names unmarked. */
+	bool kinds_inferred;
 
 	VEC(char *) warnings; /* sentences for the user, about what was left out */
 };
@@ -72,7 +85,8 @@ struct format {
 	const char *endings;
 	bool binary; /* not for a terminal; compressed already */
 
-	/* Either may be NULL. Call them through format_read() and format_write(). */
+	/* Any may be NULL. Call them through format_read() and format_write(). */
+	bool (*detect)(const struct reader *reader);
 	int (*read)(struct reader *reader, struct error *err);
 	int (*write)(const struct document *document, const struct write_options *options,
 		     struct buf *out, struct error *err);
@@ -103,8 +117,20 @@ MUST_CHECK int format_write(const struct format *format, const struct document *
 			    const struct write_options *options, struct buf *out,
 			    struct error *err);
 
+struct time_unit {
+	const char *symbol; /* as a profile has it: "us" */
+	const char *word;   /* as pprof and speedscope have it: "microseconds" */
+	int64_t nanoseconds;
+};
+
+/* By either name; NULL if it is not a unit of time. */
+const struct time_unit *time_unit_find(const char *name);
+
 /* The nanoseconds in one of a profile's unit ("ns", "us", "ms", "s"); 0 if it is not time. */
 int64_t unit_nanoseconds(const char *unit);
 
 /* Adds up a capture's samples of that kind. The caller frees the profile. */
 ALLOCATES struct profile *capture_to_profile(const struct capture *capture, enum kind kind);
+
+/* Appends a frame as folded text has it: printable, with ':' for ';', and its kind's mark. */
+void folded_add_frame(struct buf *out, const struct frame *frame);
