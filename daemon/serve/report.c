@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/header.h"
 #include "api/status.h"
 #include "base/text.h"
 #include "serve/health.h"
@@ -37,7 +38,7 @@ static void add_settings(struct json_writer *json, const struct server *server)
 	jw_bool(json, "tls", options->tls_cert);
 	jw_number(json, "release_warmup", to_seconds(options->release_warmup));
 	jw_string(json, "config", options->config);
-	status_add_labels(json, "labels", &options->collector.labels);
+	jw_labels(json, "labels", &options->collector.labels);
 	jw_end_object(json);
 }
 

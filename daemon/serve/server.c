@@ -16,7 +16,7 @@
 #define COLLECTOR_PATIENCE (30 * SECOND)
 #define REQUEST_PATIENCE   (5 * SECOND)
 
-static const struct api_route *const daemon_tables[] = {
+const struct api_route *const server_tables[] = {
 	health_routes,
 	metrics_routes,
 	NULL,
@@ -96,7 +96,7 @@ static int start(struct server *server, struct error *err)
 	server->upkeep = upkeep_start(&server->api, options);
 	if (server->child && start_collector(server, err) < 0)
 		return error_code(err->code);
-	return server->http ? http_start(server->http, &server->api, daemon_tables, err) : 0;
+	return server->http ? http_start(server->http, &server->api, server_tables, err) : 0;
 }
 
 static void announce_readiness(const struct server *server)

@@ -26,6 +26,9 @@ struct server {
 	_Atomic bool stopping;
 };
 
+/* The routes that only a running daemon has. */
+extern const struct api_route *const server_tables[];
+
 static inline struct server *server_of(const struct api *api)
 {
 	return api->daemon->context;

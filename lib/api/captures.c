@@ -4,14 +4,15 @@
 #include <jansson.h>
 #include <limits.h>
 
-#include "api/status.h"
+#include "api/header.h"
+#include "api/params.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/json.h"
 #include "store/captures.h"
 
-#define DEFAULT_SECONDS	  10
-#define DEFAULT_FREQUENCY 499
+#define DEFAULT_CAPTURE_SECONDS	  10
+#define DEFAULT_CAPTURE_FREQUENCY 499
 
 /* A result that is this late was lost, as when the disk was too full even to record the failure. */
 #define OVERDUE (5 * MINUTE)
@@ -45,8 +46,8 @@ static int add_pids(struct capture_order *order, const char *list, struct error 
 static int parse_order(const struct api_request *request, struct capture_order *order,
 		       struct error *err)
 {
-	int64_t frequency = DEFAULT_FREQUENCY;
-	double seconds = DEFAULT_SECONDS;
+	int64_t frequency = DEFAULT_CAPTURE_FREQUENCY;
+	double seconds = DEFAULT_CAPTURE_SECONDS;
 
 	if (api_param_number(request, "seconds", &seconds, err) < 0 ||
 	    api_param_integer(request, "frequency", 1, CAPTURE_MAX_FREQUENCY, &frequency, err) < 0)
@@ -164,11 +165,11 @@ static void add_summary(struct json_writer *json, const struct capture_info *inf
 	jw_object(json, NULL);
 	jw_int(json, "id", info->id);
 	jw_string(json, "state", capture_state_name(info->state));
-	status_add_instant(json, "start", info->start);
+	jw_time_or_null(json, "start", info->start);
 	jw_number(json, "seconds", to_seconds(info->length));
 	jw_int(json, "frequency", info->frequency);
 	jw_int(json, "samples", (int64_t)info->samples);
-	status_add_labels(json, "labels", &info->labels);
+	jw_labels(json, "labels", &info->labels);
 	if (info->state == CAPTURE_FAILED)
 		jw_string(json, "error", info->failure.message);
 	jw_end_object(json);
@@ -201,20 +202,16 @@ struct capture_export {
 static int parse_export(const struct api_request *request, struct capture_export *wanted,
 			struct error *err)
 {
-	static const char *const value_names[] = { "us", "ns", "samples", NULL };
-	static const enum folded_value values[] = { VALUE_US, VALUE_NS, VALUE_SAMPLES };
-	int value = 0;
-
+	*wanted = (struct capture_export){
+		.kind = KIND_WALL,
+		.options = { .title = api_param(request, "title"),
+			     .value = VALUE_US,
+			     .budget = &request->budget },
+	};
 	if (format_by_name(api_param(request, "format") ?: "json", &wanted->format, err) < 0)
 		return error_wrap(err, "bad 'format'");
-	if (kind_parse(api_param(request, "kind") ?: "wall", &wanted->kind, err) < 0)
-		return error_wrap(err, "bad 'kind'");
-	if (api_param_choice(request, "value", value_names, &value, err) < 0)
-		return -EINVAL;
-	wanted->options = (struct write_options){ .title = api_param(request, "title"),
-						  .value = values[value],
-						  .budget = &request->budget };
-	return 0;
+	return params_read_kind(request, &wanted->kind, err) ?:
+		       params_read_value(request, &wanted->options.value, err);
 }
 
 static void keep_kind(struct capture *capture, enum kind kind)

@@ -1,24 +1,9 @@
 #include "api/status.h"
 
+#include "api/header.h"
 #include "base/units.h"
 #include "base/version.h"
 #include "store/store.h"
-
-void status_add_instant(struct json_writer *json, const char *key, int64_t time)
-{
-	if (time)
-		jw_time(json, key, time);
-	else
-		jw_string(json, key, NULL);
-}
-
-void status_add_labels(struct json_writer *json, const char *key, const struct labels *labels)
-{
-	jw_object(json, key);
-	vec_for_each(label, &labels->pairs)
-		jw_string(json, label->name, label->value);
-	jw_end_object(json);
-}
 
 void status_add_store_warnings(struct json_writer *json, const struct store_status *status)
 {
@@ -45,15 +30,15 @@ static void add_store(struct json_writer *json, const struct store_status *statu
 	jw_string(json, "uuid", status->uuid);
 	jw_int(json, "bytes", (int64_t)status->bytes);
 	jw_int(json, "format", status->format);
-	status_add_instant(json, "oldest", status->oldest);
-	status_add_instant(json, "newest", status->newest);
+	jw_time_or_null(json, "oldest", status->oldest);
+	jw_time_or_null(json, "newest", status->newest);
 	jw_string(json, "error", status->error.code ? status->error.message : NULL);
 	jw_end_object(json);
 }
 
 static void add_no_daemon(struct json_writer *json, const struct store_status *status)
 {
-	status_add_instant(json, "started", 0);
+	jw_time_or_null(json, "started", 0);
 	jw_bool(json, "collecting", false);
 	jw_object(json, "settings");
 	jw_number(json, "retention", to_seconds(status->retention));
@@ -78,7 +63,7 @@ static int get_status(const struct api *api, const struct api_request *request,
 	} else {
 		jw_string(&json, "store", NULL);
 	}
-	status_add_instant(&json, "last_bucket_end", status.last_bucket_end);
+	jw_time_or_null(&json, "last_bucket_end", status.last_bucket_end);
 	jw_int(&json, "rollups_pending", (int64_t)status.rollups_pending);
 	if (api->daemon)
 		api->daemon->write_status(api->daemon->context, &json);

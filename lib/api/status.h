@@ -9,9 +9,3 @@ extern const struct api_route api_status_routes[];
 
 /* Adds a sentence to an open array for each thing that is amiss with the store. */
 void status_add_store_warnings(struct json_writer *json, const struct store_status *status);
-
-/* An instant, or null for 0. */
-void status_add_instant(struct json_writer *json, const char *key, int64_t time);
-
-/* An object of each label's name and value. */
-void status_add_labels(struct json_writer *json, const char *key, const struct labels *labels);
