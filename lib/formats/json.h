@@ -14,6 +14,9 @@ void json_add_capture(struct json_writer *json, const struct capture *capture);
 /* One frame's "name", "kind", and where known "module", "file" and "line". */
 void json_add_frame(struct json_writer *json, const struct frame *frame);
 
+/* "frames": all of a profile's, in the order of their ids. */
+void json_add_frames(struct json_writer *json, const struct profile *profile);
+
 /* What the json format writes within its braces: the header, the profile's members, and for a
  * document with a capture, "capture": an object of the capture's members. Needs a profile. */
 void json_add_document(struct json_writer *json, const struct document *document,

@@ -100,12 +100,17 @@ static void add_instant(struct json_writer *json, const char *key, int64_t time)
 		jw_raw(json, key, "null");
 }
 
-static void add_tree(struct json_writer *json, const struct profile *stacks)
+void json_add_frames(struct json_writer *json, const struct profile *profile)
 {
 	jw_array(json, "frames");
-	vec_for_each(frame, &stacks->frames)
+	vec_for_each(frame, &profile->frames)
 		add_listed_frame(json, frame);
 	jw_end_array(json);
+}
+
+static void add_tree(struct json_writer *json, const struct profile *stacks)
+{
+	json_add_frames(json, stacks);
 	jw_object(json, "nodes");
 	jw_array(json, "parent");
 	vec_for_each(node, &stacks->nodes)

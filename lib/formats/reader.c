@@ -140,6 +140,13 @@ enum frame_kind frame_kind_unmark(struct span *name)
 	return FRAME_USER;
 }
 
+bool module_is_kernel(struct span path)
+{
+	return span_starts_with(path, "[kernel.") || span_starts_with(path, "[guest.kernel") ||
+	       span_find(path, "/vmlinux") || span_ends_with(path, ".ko") ||
+	       span_find(path, ".ko.");
+}
+
 struct lines lines_over(struct span text)
 {
 	const char *feed = memchr(text.start, '\n', span_length(text));

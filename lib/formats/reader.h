@@ -66,6 +66,9 @@ enum frame_kind frame_kind_named(const char *name);
 /* Takes a kind's mark, if there is one, off the end of a name. */
 enum frame_kind frame_kind_unmark(struct span *name);
 
+/* By the path of a module: the kernel, a module of it, or a guest's. */
+bool module_is_kernel(struct span path);
+
 /* What a file is, when it is none of ours: -EBADMSG with the command that converts it, else 0. */
 MUST_CHECK int refuse_near_miss(const struct reader *reader, struct error *err);
 
