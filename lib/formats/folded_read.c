@@ -3,7 +3,7 @@
 
 /* A frame of the previous line. Lines are mostly sorted, so their beginnings need no look-up. */
 struct step {
-	size_t end; /* of its name, within the line */
+	size_t next; /* where the name after it starts, within the line */
 	uint32_t node;
 };
 
@@ -79,32 +79,34 @@ static size_t common_length(struct span a, struct span b)
 	return length;
 }
 
+static uint32_t frame_of(struct profile *profile, struct span name)
+{
+	enum frame_kind kind = frame_kind_unmark(&name);
+
+	if (span_length(name) == 0)
+		return profile_frame(profile, &(struct frame){ .name = FRAME_UNKNOWN });
+	return profile_frame_named(profile, name.start, span_length(name), kind);
+}
+
 static int add_stack(struct folded *folded, struct span stack, double weight, struct error *err)
 {
 	struct profile *profile = folded->reader->document.profile;
 	size_t common = common_length(stack, folded->previous);
 	struct step last = { .node = PROFILE_ROOT };
-	struct span name;
 
-	while (folded->steps.count && vec_last(&folded->steps).end >= common)
+	while (folded->steps.count && vec_last(&folded->steps).next > common)
 		folded->steps.count--;
 	if (folded->steps.count)
 		last = vec_last(&folded->steps);
-	for (const char *at = stack.start + last.end; at < stack.end; at += at < stack.end) {
-		enum frame_kind kind;
+	while (last.next <= span_length(stack)) {
+		struct span name = { stack.start + last.next, stack.end };
 
-		name = (struct span){ at, memchr(at, ';', stack.end - at) ?: stack.end };
-		at = name.end;
-		if (span_length(name) == 0)
-			continue;
+		name.end = memchr(name.start, ';', span_length(name)) ?: stack.end;
 		if (reader_check_name(span_length(name), err) < 0 ||
 		    reader_check_depth(folded->steps.count + 1, err) < 0)
 			return error_code(err->code);
-		kind = frame_kind_unmark(&name);
-		last.end = at - stack.start;
-		last.node = profile_child(
-			profile, last.node,
-			profile_frame_named(profile, name.start, span_length(name), kind));
+		last.next += span_length(name) + 1;
+		last.node = profile_child(profile, last.node, frame_of(profile, name));
 		vec_push(&folded->steps, last);
 	}
 	folded->previous = stack;
