@@ -12,12 +12,14 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
 
 #define PF_KTHREAD 0x00200000
 
-#define TASK_UNINTERRUPTIBLE 0x02
-#define TASK_DEAD	     0x80
-#define TASK_NOLOAD	     0x400
+#define TASK_UNINTERRUPTIBLE   0x02
+#define TASK_STOPPED_OR_TRACED 0x0c
+#define TASK_DEAD	       0x80
+#define TASK_NOLOAD	       0x400
 
 #define FILE_TYPE_MASK	  0170000
 #define FILE_TYPE_PIPE	  0010000
@@ -59,7 +61,6 @@ struct path {
 
 struct super_block {
 	__u32 s_dev;
-	unsigned long s_magic;
 };
 
 struct inode {
@@ -68,6 +69,25 @@ struct inode {
 	unsigned long i_ino;
 	long long i_size;
 	__u32 i_generation;
+};
+
+/* Where the time of the last write is kept: up to 6.6, up to 6.10, and since. */
+struct timespec64 {
+	long long tv_sec;
+	long tv_nsec;
+};
+
+struct inode___old {
+	struct timespec64 i_mtime;
+};
+
+struct inode___hidden {
+	struct timespec64 __i_mtime;
+};
+
+struct inode___split {
+	long long i_mtime_sec;
+	__u32 i_mtime_nsec;
 };
 
 struct file {
@@ -98,21 +118,8 @@ struct socket {
 	struct sock *sk;
 };
 
-struct maple_tree {
-	void *ma_root;
-};
-
 struct mm_struct {
-	struct maple_tree mm_mt;
-	unsigned long start_code, start_stack;
 	struct file *exe_file;
-};
-
-struct vm_area_struct {
-	unsigned long vm_start, vm_end;
-	struct mm_struct *vm_mm;
-	unsigned long vm_flags, vm_pgoff;
-	struct file *vm_file;
 };
 
 struct kernfs_node {
@@ -143,9 +150,13 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct signal_struct {
+	int nr_threads;
+};
+
 struct task_struct {
 	unsigned int __state, flags;
-	int exit_state;
+	int on_cpu, exit_state;
 	unsigned int in_iowait : 1;
 	struct mm_struct *mm;
 	int pid, tgid;
@@ -154,6 +165,7 @@ struct task_struct {
 	__u64 start_boottime;
 	char comm[16];
 	struct files_struct *files;
+	struct signal_struct *signal;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 };

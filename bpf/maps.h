@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The maps that the programs share. The collector sets the sizes that depend on the
+ * machine or the options. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/shared.h"
+
+#define SECOND 1000000000ULL
+
+#define SENT_STACK_SLOTS 8192
+
+/* The verifier checks such a function once, and not once for each path that leads to it.
+ * It assumes that a pointer argument may be NULL. */
+#define GLOBAL __attribute__((noinline))
+
+/* Picks one random point in each stretch of a thread's waiting time. */
+struct carry {
+	__u64 stretch;
+	__u64 to_point, after_point;
+};
+
+/* Only threads that are, or have been, in scope have one. */
+struct thread_state {
+	__u64 off_since;      /* the start of the wait that is still to be charged; 0 on the CPU */
+	__u64 runnable_since; /* 0 while it is blocked */
+	__u16 sleep_state;    /* the task's state as it left the CPU */
+	__u8 level;	      /* its process's, when it last ran */
+	__u8 descendant;      /* of a --pid */
+	__u8 swept;	      /* a sweep has seen this wait */
+	__u8 remembered;      /* and took these: */
+	__u8 hint;
+	__u64 user_stack, kernel_stack;
+
+	struct throttle process; /* in the group leader only */
+	struct carry blocked, queued;
+};
+
+/* A thread was blocked from `since`, then in a run queue from `woken`, up to `until`. */
+struct wait {
+	__u64 since, woken, until;
+	/* What to charge for each part, in the totals and in captures. Often nothing. */
+	__u64 blocked, queued, captured_blocked, captured_queued;
+	__u32 sleep_state, in_iowait;
+};
+
+/* For HOOK_SYS_EXIT, which cannot see a thread's memory at the moment that it runs again. */
+struct deferral {
+	__u32 owed;	  /* `wait` lacks only its user stack */
+	__u32 in_syscall; /* the thread's next wait ends in a return from a system call */
+	struct wait wait;
+	__u64 kernel_stack;
+	__u64 user_stack, walked_at, walked_epoch; /* for its other waits */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct control);
+} controls SEC(".maps");
+
+/* The collector makes the two maps that this holds. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_HASH);
+			__uint(max_entries, 1);
+			__uint(key_size, sizeof(struct sample_key));
+			__uint(value_size, sizeof(struct sample_count));
+		});
+} count_sets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+/* Stacks sent in this bucket, by the low bits of their ids. A collision only causes a resend. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SENT_STACK_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} sent_stacks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, __u32); /* enum process_verdict */
+} sent_processes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, __u32);
+} scope_cgroups SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u32);
+} scope_pids SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u32); /* enum capture_mark */
+} captured_pids SEC(".maps");
+
+#define TASK_STORAGE(name, value_type)                   \
+	struct {                                         \
+		__uint(type, BPF_MAP_TYPE_TASK_STORAGE); \
+		__uint(map_flags, BPF_F_NO_PREALLOC);    \
+		__type(key, int);                        \
+		__type(value, value_type);               \
+	} name SEC(".maps") /* NOLINT(bugprone-macro-parentheses) */
+
+/* The scheduler's hooks never create storage: an allocation may wake kswapd, and so take the
+ * run-queue lock that they run under. */
+TASK_STORAGE(threads, struct thread_state);
+TASK_STORAGE(deferrals, struct deferral);
+/* On group leaders. A task lets go of its executable well before it stops using the CPU. */
+TASK_STORAGE(executables, struct executable);
+
+static __always_inline struct control *get_control(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&controls, &zero);
+}
+
+static __always_inline struct thread_state *find_thread(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+/* Waking the collector costs more than a sample, so records wait until there are many. */
+static __always_inline __u64 lazy_wakeup(void)
+{
+	__u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+
+	return waiting > bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 8 ? BPF_RB_FORCE_WAKEUP :
+									     BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void notify(__u32 record_type)
+{
+	bpf_ringbuf_output(&records, &record_type, sizeof(record_type), BPF_RB_FORCE_WAKEUP);
+}
+
+/* Each step is a bijection, so sequences that differ in one word never collide. */
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 29;
+}

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The programs that time each wait, and take its stack once the thread is current again. */
+#pragma once
+
+#include "bpf/waits.h"
+
+/* A run-queue lock is held, with interrupts off, so other CPUs may be waiting. */
+#define LOCKED_STACK_WORDS 256
+
+/* The program itself and its caller, which are slow to name and are trimmed anyway. */
+#define TRACING_FRAMES 2
+
+static __always_inline struct thread_state *begin_wait(struct task_struct *task, bool preempted,
+						       __u32 state)
+{
+	struct thread_state *thread = find_thread(task);
+	__u64 now;
+
+	if (!thread || state & TASK_DEAD)
+		return NULL;
+	now = bpf_ktime_get_ns();
+	/* `state` is stale if a signal kept the task from blocking. */
+	thread->runnable_since = preempted || !task->__state ? now : 0;
+	thread->sleep_state = state;
+	thread->swept = thread->remembered = false;
+	asm volatile("" ::: "memory"); /* a sweep trusts the rest once it sees this */
+	thread->off_since = now;
+	return thread;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
+	     __u32 state)
+{
+	begin_wait(prev, preempted, state);
+	return 0;
+}
+
+/* The scheduler's own run_delay would spare this hook, but from 6.12 on it counts the whole sleep
+ * of a task that was migrated while its dequeue was delayed. */
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+	struct thread_state *thread = find_thread(task);
+
+	if (thread && !thread->runnable_since)
+		thread->runnable_since = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* Ends the wait of a task that is about to run. Returns whether any of it is to be charged. */
+static __always_inline bool end_wait(struct control *control, struct task_struct *task,
+				     struct thread_state *thread, struct wait *wait)
+{
+	/* Atomically, since a sweep may be claiming the same time. */
+	__u64 since = __sync_lock_test_and_set(&thread->off_since, 0);
+	struct thread_state *leader;
+	__u64 now;
+
+	if (!since)
+		return false;
+	now = at_least(bpf_ktime_get_ns(), since);
+	leader = task->pid == task->tgid ? thread : find_thread(task->group_leader) ?: thread;
+	if (control->machine.level)
+		throttle_relax(&control->machine, now, SECOND);
+	if (leader->process.level)
+		throttle_relax(&leader->process, now, process_burst(control));
+	thread->level = leader->process.level;
+
+	measure_wait(thread, since, now, wait);
+	weigh_wait(control, thread, wait, thread->remembered);
+	if (is_captured(control, task))
+		weigh_wait_for_capture(wait, true);
+	if (!needs_stack(wait) || !in_scope(control, task, thread->descendant))
+		return false;
+	if ((wait->blocked | wait->queued) && !thread->remembered)
+		spend_budget(leader, now);
+	wait->in_iowait = in_iowait(task);
+	return true;
+}
+
+/* The current task has just been given the CPU. */
+static __always_inline int resume(void *ctx, __u32 max_words)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = find_thread(task);
+	struct scratch *scratch;
+	struct control *control;
+	struct sample *sample;
+	long size;
+
+	if (!thread || !thread->off_since)
+		return 0;
+	scratch = get_scratch(CONTEXT_RESUME);
+	control = get_control();
+	if (!scratch || !control)
+		return 0;
+	sample = &scratch->sample;
+	if (!end_wait(control, task, thread, &sample->wait) ||
+	    !begin_sample(control, sample, task, false))
+		return 0;
+	if (thread->remembered) {
+		recall_stacks(sample, thread);
+		return charge_wait(sample, thread->hint);
+	}
+	size = bpf_get_stack(ctx, sample->kernel_words, sizeof(sample->kernel_words),
+			     TRACING_FRAMES);
+	keep_kernel_stack(sample, size, true);
+	take_user_stack(scratch, task, max_words);
+	charge_wait(sample, find_wait_hint(task, &sample->wait, &sample->call, false));
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_sched_exit(void *ctx)
+{
+	resume(ctx, USER_STACK_WORDS);
+	return 0;
+}
+
+SEC("fentry/__perf_event_task_sched_in")
+int on_perf_sched_in(void *ctx)
+{
+	resume(ctx, LOCKED_STACK_WORDS);
+	return 0;
+}

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Takes one sample: begin_sample(), then its stacks, then count_sample() or send_event(). */
+#pragma once
+
+#include "bpf/process.h"
+#include "bpf/unwind/unwind.h"
+#include "bpf/wait_hint.h"
+
+#include "bpf/kernel_names.h"
+
+struct sample {
+	struct sample_key key;
+	__u64 began;
+	__u32 tid;
+	__u32 loss; /* enum loss_cause: why it cannot be counted */
+	struct wait wait;
+	struct blocked_call call;
+	struct sighting_record process;
+	__u64 kernel_words[KERNEL_STACK_WORDS];
+};
+
+/* Too large for the BPF stack. Each context that can interrupt another needs its own. */
+struct scratch {
+	struct unwind_walk walk;
+	struct sample sample;
+};
+
+enum context { CONTEXT_TICK, CONTEXT_RESUME, CONTEXT_SWITCH, CONTEXT_COUNT };
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, CONTEXT_COUNT);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *get_scratch(__u32 context)
+{
+	return bpf_map_lookup_elem(&scratches, &context);
+}
+
+/* For a task in scope. False if a rule in the config leaves its process out. */
+static __always_inline bool begin_sample(const struct control *control, struct sample *sample,
+					 struct task_struct *task, bool sweeping)
+{
+	const struct executable *kept = NULL;
+	const __u32 *verdict;
+
+	/* A sweep's time shows as the collector's own. */
+	sample->began = sweeping ? 0 : bpf_ktime_get_ns();
+	__builtin_memset(&sample->key, 0, sizeof(sample->key));
+	BPF_CORE_READ_STR_INTO(&sample->key.thread, task, comm);
+	sample->loss = LOSS_NONE;
+	sample->tid = visible_id(control, task);
+	sample->process.pid = visible_pid(control, task);
+	identify_process(task, &sample->process);
+	sample->key.process = sample->process.id;
+
+	verdict = bpf_map_lookup_elem(&sent_processes, &sample->key.process);
+	if (verdict)
+		return *verdict == PROCESS_WANTED;
+	/* The verifier does not let a program that may sleep trust a group leader. */
+	if (!sweeping)
+		kept = bpf_task_storage_get(&executables, task->group_leader, NULL, 0);
+	if (!send_process(task, &sample->process, kept))
+		sample->loss = LOSS_RING_FULL;
+	return true;
+}
+
+/* Sends a stack, unless this bucket has had it. */
+static __always_inline void send_stack(struct sample *sample, struct stack_record *header,
+				       void *words, __u64 size)
+{
+	const struct control *control = get_control();
+	__u32 slot = header->id % SENT_STACK_SLOTS;
+	__u64 *sent = bpf_map_lookup_elem(&sent_stacks, &slot);
+	struct bpf_dynptr record;
+	__u64 mark;
+
+	if (!control || !sent)
+		return;
+	mark = header->id + control->epoch;
+	if (*sent == mark)
+		return;
+	if (bpf_ringbuf_reserve_dynptr(&records, sizeof(*header) + size, 0, &record)) {
+		bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+		sample->loss = LOSS_RING_FULL;
+		return;
+	}
+	bpf_dynptr_write(&record, 0, header, sizeof(*header), 0);
+	bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
+	bpf_ringbuf_submit_dynptr(&record, lazy_wakeup());
+	*sent = mark;
+}
+
+GLOBAL __u64 hash_user_stack(const struct user_stack *stack)
+{
+	__u64 hash;
+
+	if (!stack)
+		return 0;
+	hash = mix(stack->count, (__u64)stack->end << 32);
+	for (__u32 i = 0; i < USER_STACK_WORDS && i < *(volatile __u32 *)&stack->count; i++)
+		hash = mix(hash, stack->words[i]);
+	return hash;
+}
+
+GLOBAL int keep_user_stack(struct sample *sample, struct user_stack *stack)
+{
+	struct stack_record header = { RING_STACK };
+	__u64 count;
+
+	if (!sample || !stack || stack->end == STACK_NONE)
+		return 0;
+	header.id = sample->key.user_stack = hash_user_stack(stack);
+	header.end = stack->end;
+	header.count = count = stack->count;
+	barrier_var(count);
+	if (count <= USER_STACK_WORDS)
+		send_stack(sample, &header, stack->words, count * sizeof(__u64));
+	return 0;
+}
+
+static __always_inline void take_user_stack(struct scratch *scratch, struct task_struct *task,
+					    __u32 max_words)
+{
+	struct sample *sample = &scratch->sample;
+
+	unwind_user_stack(&scratch->walk, task, sample->process.pid, sample->tid, max_words);
+	keep_user_stack(sample, &scratch->walk.stack);
+}
+
+/* Replaces addresses by words that can be named later, and hashes them. */
+GLOBAL __u64 hash_kernel_stack(struct sample *sample, __u64 count, __u32 leaf_is_caller)
+{
+	__u64 hash = mix(count, ~0ULL);
+
+	if (!sample)
+		return 0;
+	sample->kernel_words[0] += !leaf_is_caller;
+	for (__u32 i = 0; i < KERNEL_STACK_WORDS && i < count; i++) {
+		sample->kernel_words[i] = kernel_word(sample->kernel_words[i] - 1);
+		hash = mix(hash, sample->kernel_words[i]);
+	}
+	return hash;
+}
+
+/* `size` is what the helper that filled `kernel_words` returned. */
+GLOBAL int keep_kernel_stack(struct sample *sample, long size, __u32 leaf_is_caller)
+{
+	struct stack_record header = { RING_STACK };
+
+	if (!sample || size <= 0 || size > sizeof(sample->kernel_words))
+		return 0;
+	header.count = (__u64)size / sizeof(__u64);
+	header.id = hash_kernel_stack(sample, header.count, leaf_is_caller);
+	sample->key.kernel_stack = header.id;
+	send_stack(sample, &header, sample->kernel_words, size);
+	return 0;
+}
+
+/* Of a task that is off the CPU. The kernel leaves the scheduler's own frames out. */
+static __always_inline void take_sleeping_kernel_stack(struct sample *sample,
+						       struct task_struct *task)
+{
+	long size = bpf_get_task_stack(task, sample->kernel_words, sizeof(sample->kernel_words), 0);
+
+	keep_kernel_stack(sample, size, true);
+}
+
+static __always_inline enum loss_cause add_to_set(struct control *control, __u32 set,
+						  const struct sample_key *key, __u64 nanoseconds)
+{
+	void *counts = bpf_map_lookup_elem(&count_sets, &set);
+	struct sample_count first = { 1, nanoseconds };
+	struct sample_count *count;
+
+	if (!counts)
+		return LOSS_MAP_FULL;
+	count = bpf_map_lookup_elem(counts, key);
+	if (!count) {
+		if (!bpf_map_update_elem(counts, key, &first, BPF_NOEXIST)) {
+			if (__sync_fetch_and_add(&control->sets[set & 1].entries, 1) ==
+			    control->crowded)
+				notify(RING_CROWDED);
+			return LOSS_NONE;
+		}
+		/* Another CPU may have been first. */
+		count = bpf_map_lookup_elem(counts, key);
+		if (!count)
+			return LOSS_MAP_FULL;
+	}
+	__sync_fetch_and_add(&count->samples, 1);
+	__sync_fetch_and_add(&count->nanoseconds, nanoseconds);
+	return LOSS_NONE;
+}
+
+/* Adds the sample to the active map, or to the count of its cause of loss. */
+GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
+{
+	struct control *control = get_control();
+	struct tally *tally;
+	__u64 loss;
+	__u32 set;
+
+	if (!sample || !control)
+		return 0;
+	set = *(volatile __u32 *)&control->active_set & 1;
+	tally = hint == HINT_ON_CPU ? &control->sets[set].ticks : &control->sets[set].waits;
+	sample->key.hint = hint;
+	if (!sample->loss)
+		sample->loss = add_to_set(control, set, &sample->key, nanoseconds);
+	__sync_fetch_and_add(&tally->taken, 1);
+	if (sample->began)
+		__sync_fetch_and_add(&tally->busy, bpf_ktime_get_ns() - sample->began);
+	sample->began = 0;
+	loss = sample->loss;
+	if (loss && loss < LOSS_CAUSE_COUNT)
+		__sync_fetch_and_add(&tally->lost[loss], 1);
+	return 0;
+}
+
+static __always_inline bool is_captured(const struct control *control, struct task_struct *task)
+{
+	__u32 pid;
+
+	if (!control->capture_period)
+		return false;
+	pid = visible_pid(control, task);
+	return bpf_map_lookup_elem(&captured_pids, &pid);
+}
+
+/* Sends the sample to the running captures, with its time and thread. */
+GLOBAL int send_event(struct sample *sample, __u32 hint, __u64 time, __u64 duration, __u32 cookie)
+{
+	struct control *control = get_control();
+	struct event_record *event = NULL;
+
+	if (!sample || !control)
+		return 0;
+	if (sample->loss != LOSS_RING_FULL)
+		event = bpf_ringbuf_reserve(&records, sizeof(*event), 0);
+	if (!event) {
+		__sync_fetch_and_add(&control->capture_lost, 1);
+		return 0;
+	}
+	*event = (struct event_record){ .type = RING_EVENT,
+					.pid = sample->process.pid,
+					.tid = sample->tid,
+					.cookie = cookie,
+					.time = time,
+					.duration = duration,
+					.key = sample->key };
+	event->key.hint = hint;
+	bpf_ringbuf_submit(event, lazy_wakeup());
+	return 0;
+}

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What passes between the BPF programs and the collector.
+ *
+ * BPF counts samples in a hash map, under a key made of 64-bit ids. What an id stands for (a stack
+ * or a process) goes through a ring buffer before the id's first use. There are two such maps:
+ * BPF fills the active one while the collector empties the other. */
+#pragma once
+
+#include <linux/types.h>
+
+#define KERNEL_STACK_WORDS 127 /* the default of kernel.perf_event_max_stack */
+#define TASK_NAME_SIZE	   16
+
+/* Why a thread was off the CPU, as far as its system call tells. */
+enum wait_hint {
+	HINT_ON_CPU,
+	HINT_RUNQUEUE,
+	HINT_DISK,
+	HINT_LOCK,
+	HINT_NETWORK,
+	HINT_PIPE,
+	HINT_SLEEP,
+	HINT_CHILD,
+	HINT_IDLE,
+	HINT_LISTENER,
+	HINT_STOPPED,
+	HINT_UNKNOWN,
+	HINT_FUTEX_MUTEX,     /* called as a mutex would call it */
+	HINT_FUTEX_CONDITION, /* any other futex */
+};
+
+struct sample_key {
+	__u64 process;
+	__u64 user_stack, kernel_stack; /* 0 for none */
+	char thread[TASK_NAME_SIZE];
+	__u64 hint; /* enum wait_hint */
+};
+
+struct sample_count {
+	__u64 samples, nanoseconds;
+};
+
+enum loss_cause {
+	LOSS_NONE,
+	LOSS_RING_FULL,
+	LOSS_MAP_FULL,
+	/* These arise in the collector. */
+	LOSS_TOO_MANY_STACKS,
+	LOSS_QUEUE_FULL,
+	LOSS_CAUSE_COUNT,
+};
+
+/* Each sample that is taken is either in the map, or lost. */
+struct tally {
+	__u64 taken;
+	__u64 lost[LOSS_CAUSE_COUNT];
+	__u64 busy; /* nanoseconds spent taking them */
+};
+
+/* What goes with one of the two maps. */
+struct set_totals {
+	__u64 entries;
+	struct tally ticks, waits;
+};
+
+/* Where the stack of a thread that has waited is taken. */
+enum wait_hook {
+	HOOK_NONE, /* waits are not sampled */
+	HOOK_SCHED_EXIT,
+	HOOK_FENTRY,
+	HOOK_SYS_EXIT,
+	HOOK_COUNT,
+};
+
+/* A rate limit that answers excess by raising a level, and calm by lowering it. */
+struct throttle {
+	__u64 paid_until;
+	__u64 level;
+};
+
+/* Up to this level, the machine's throttle halves each process's quota. Past it, it doubles every
+ * process's threshold. */
+#define QUOTA_LEVELS 8
+
+/* The one value of a map that both sides have in their memory. Times are on the monotonic clock. */
+struct control {
+	/* Set before anything is attached. */
+	__u64 period;	 /* between ticks, and the lowest threshold for waits */
+	__u64 wait_cost; /* a second, divided by the budget of waits' stacks */
+	__u64 crowded;	 /* entries at which the collector is asked to empty a map early */
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__u32 hook; /* enum wait_hook */
+	__u32 by_cgroup, by_pid;
+
+	/* The collector changes these as it runs. */
+	__u32 starting; /* the first sweep is not over */
+	__u32 active_set;
+	__u64 epoch; /* counts buckets */
+	__u64 sweep_until;
+	__u64 capture_period;	 /* the shortest of the running captures'; 0 if none runs */
+	__u64 capture_wait_cost; /* as wait_cost */
+
+	/* BPF changes these, so they are kept off the cache lines that every switch reads. */
+	struct throttle machine __attribute__((aligned(64)));
+	__u64 highest_level;
+	struct set_totals sets[2] __attribute__((aligned(64)));
+	__u64 untracked_threads; /* for which the kernel had no memory */
+	__u64 capture_paid_until, capture_lost;
+};
+
+/* The value in the map of processes that the collector has been told of. */
+enum process_verdict { PROCESS_WANTED, PROCESS_EXCLUDED };
+
+/* The value in the map of captured pids. */
+enum capture_mark { CAPTURE_ORDERED, CAPTURE_IN_SCOPE };
+
+/* Each record in the ring starts with one of these. */
+enum ring_record {
+	RING_STACK,
+	RING_PROCESS,
+	RING_EVENT,
+	RING_CROWDED,	  /* no more to it: empty the active map soon */
+	RING_NEW_THREADS, /* no more to it: a running process has entered the scope */
+};
+
+struct stack_record {
+	__u32 type;
+	__u16 count;
+	__u16 end; /* enum stack_end, for a user stack */
+	__u64 id;
+	/* `count` words follow, leaf first. */
+};
+
+#define PATH_PART_SIZE 128
+
+/* A path's parts, last first, each ended by a NUL. */
+struct path_parts {
+	__u32 size;
+	__u32 whole;
+	char text[3 * PATH_PART_SIZE];
+};
+
+struct executable {
+	__u64 exec_id;
+	__u64 key, inode; /* 0 if there is none */
+	struct path_parts path;
+};
+
+/* One program, in one process, in one cgroup, under one name. */
+struct sighting_record {
+	__u32 type;
+	__u32 pid;
+	__u64 id;
+	__u64 start_time;
+	__u64 cgroup_id;
+	__u64 kernel_thread;
+	char comm[TASK_NAME_SIZE];
+	struct executable executable;
+	struct path_parts cgroup;
+};
+
+/* One sample of a capture. */
+struct event_record {
+	__u32 type;
+	__u32 pid, tid;
+	__u32 cookie; /* of the capture whose tick it is; 0 for a wait, which serves them all */
+	__u64 time, duration;
+	struct sample_key key;
+};

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The sweep: a pass over all threads, at each bucket's end, that charges those still off the CPU.
+ * It also finds the threads that were there before the daemon. It sleeps to read their memory. */
+#pragma once
+
+#include "bpf/waits.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} sweep_scratch SEC(".maps");
+
+static __always_inline bool on_cpu(struct task_struct *task)
+{
+	/* An int in some kernels, and a byte in others. */
+	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+static __always_inline struct thread_state *find_or_adopt(struct control *control,
+							  struct task_struct *task)
+{
+	struct thread_state *thread = find_thread(task);
+
+	if (thread && !control->starting)
+		return in_scope(control, task, thread->descendant) ? thread : NULL;
+	thread = adopt(control, task, thread && thread->descendant);
+	if (thread && !bpf_task_storage_get(&executables, task, NULL, 0))
+		remember_executable(task);
+	return thread;
+}
+
+/* For a wait that began before the thread was followed. */
+static __always_inline void start_clock(const struct control *control, struct task_struct *task,
+					struct thread_state *thread)
+{
+	__u32 state = task->__state;
+
+	thread->sleep_state = state;
+	thread->runnable_since = state ? 0 : control->sweep_until;
+	thread->swept = true;
+	__sync_val_compare_and_swap(&thread->off_since, 0, control->sweep_until);
+}
+
+static __always_inline void mark_captured(const struct control *control, struct task_struct *task)
+{
+	__u32 pid = control->capture_period ? visible_pid(control, task) : 0;
+	__u32 *mark = pid ? bpf_map_lookup_elem(&captured_pids, &pid) : NULL;
+
+	if (mark)
+		*mark = CAPTURE_IN_SCOPE;
+}
+
+/* Takes the thread's time up to the sweep's, unless it has woken and so charges that itself. */
+static __always_inline bool claim_wait(const struct control *control, struct task_struct *task,
+				       struct thread_state *thread, struct wait *wait)
+{
+	__u64 until = control->sweep_until;
+	__u64 since = thread->off_since;
+
+	if (!since || since >= until)
+		return false;
+	measure_wait(thread, since, until, wait);
+	if (__sync_val_compare_and_swap(&thread->off_since, since, until) != since)
+		return false;
+	weigh_wait(control, thread, wait, thread->swept);
+	thread->swept = true;
+	if (is_captured(control, task))
+		weigh_wait_for_capture(wait, false);
+	wait->in_iowait = in_iowait(task);
+	return needs_stack(wait);
+}
+
+/* So that a thread that stays blocked is walked only once. */
+static __always_inline void remember_stacks(const struct control *control, struct scratch *scratch,
+					    struct thread_state *thread, __u32 hint)
+{
+	const struct sample *sample = &scratch->sample;
+
+	if (!stack_end_is_final(scratch->walk.stack.end))
+		return;
+	thread->user_stack = sample->key.user_stack;
+	thread->kernel_stack = sample->key.kernel_stack;
+	thread->hint = hint;
+	thread->remembered = true;
+	/* If it woke meanwhile, they are not the stacks of its present wait. A compare-and-swap
+	 * that changes nothing orders this check after the store above. */
+	if (__sync_val_compare_and_swap(&thread->off_since, 0, 0) != control->sweep_until)
+		thread->remembered = false;
+}
+
+SEC("iter.s/task")
+int sweep(struct bpf_iter__task *ctx)
+{
+	struct control *control = get_control();
+	struct task_struct *task = ctx->task;
+	struct thread_state *thread;
+	struct scratch *scratch;
+	struct sample *sample;
+	__u32 zero = 0;
+	__u32 hint;
+
+	scratch = bpf_map_lookup_elem(&sweep_scratch, &zero);
+	if (!task || !control || !scratch || task->exit_state)
+		return 0;
+	sample = &scratch->sample;
+	thread = find_or_adopt(control, task);
+	if (!thread)
+		return 0;
+	mark_captured(control, task);
+	if (control->hook == HOOK_NONE || on_cpu(task))
+		return 0;
+	if (!thread->off_since)
+		start_clock(control, task, thread);
+	/* The first sweep charges nothing, but its walks get the unwinding tables loaded. */
+	if (control->starting)
+		__builtin_memset(&sample->wait, 0, sizeof(sample->wait));
+	else if (!claim_wait(control, task, thread, &sample->wait))
+		return 0;
+	if (!begin_sample(control, sample, task, true))
+		return 0;
+
+	if (thread->remembered) {
+		recall_stacks(sample, thread);
+		charge_wait(sample, thread->hint);
+	} else {
+		take_sleeping_kernel_stack(sample, task);
+		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
+				      USER_STACK_WORDS);
+		keep_user_stack(sample, &scratch->walk.stack);
+		hint = find_wait_hint(task, &sample->wait, &sample->call, true);
+		charge_wait(sample, hint);
+		if (sample->wait.blocked)
+			remember_stacks(control, scratch, thread, hint);
+	}
+	/* The collector forgets a stack that no bucket uses. */
+	if (sample->loss || !sample->wait.blocked)
+		thread->remembered = false;
+
+	/* A byte for each thread lets the collector read the sweep in slices. */
+	bpf_seq_write(ctx->meta->seq, &zero, 1);
+	return 0;
+}

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Tells why a thread waits from the system call that it is in, and the descriptors that it waits
+ * on. Kernel stacks cannot: poll() looks the same whatever it polls. */
+#pragma once
+
+#include <asm/unistd.h>
+#include <linux/futex.h>
+
+#include "bpf/maps.h"
+
+#define USER_CS_64   0x33
+#define PF_IO_WORKER 0x10
+#define TCP_LISTEN   10
+
+/* A client waits for a reply on a socket, and perhaps a descriptor or two that can interrupt it.
+ * A thread that polls more than this is an event loop. */
+#define FEW_DESCRIPTORS 4
+#define FD_SET_WORDS	16
+
+struct blocked_call {
+	__u64 task;
+	struct registers registers;
+	union {
+		struct {
+			__u32 fd, events;
+		} polled[FEW_DESCRIPTORS];
+		__u64 selected[FD_SET_WORDS];
+	};
+};
+
+GLOBAL int descriptor_hint(__u64 task, __u32 fd)
+{
+	struct fdtable *table = BPF_CORE_READ((struct task_struct *)task, files, fdt);
+	struct file *file = NULL;
+	struct socket *socket;
+
+	if (fd >= BPF_CORE_READ(table, max_fds))
+		return HINT_UNKNOWN;
+	bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	if (!file)
+		return HINT_UNKNOWN;
+	switch (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) {
+	case FILE_TYPE_SOCKET:
+		socket = BPF_CORE_READ(file, private_data);
+		return BPF_CORE_READ(socket, sk, __sk_common.skc_state) == TCP_LISTEN ?
+			       HINT_LISTENER :
+			       HINT_NETWORK;
+	case FILE_TYPE_PIPE:
+		return HINT_PIPE;
+	case FILE_TYPE_REGULAR:
+	case FILE_TYPE_BLOCK:
+		return HINT_DISK;
+	default: /* a terminal, an eventfd, a timerfd */
+		return HINT_IDLE;
+	}
+}
+
+static __always_inline enum wait_hint poll_hint(const struct blocked_call *call)
+{
+	__u32 count = call->registers.si;
+	__u32 hints = 0;
+
+	if (!count)
+		return HINT_SLEEP;
+	if (count > FEW_DESCRIPTORS)
+		return HINT_IDLE;
+	for (__u32 i = 0; i < FEW_DESCRIPTORS && i < count; i++)
+		hints |= 1U << (descriptor_hint(call->task, call->polled[i].fd) & 31);
+	if (hints & 1 << HINT_LISTENER)
+		return HINT_IDLE;
+	if (hints & 1 << HINT_NETWORK)
+		return HINT_NETWORK;
+	/* An unknown one is closed or negative, and so not waited for. */
+	return (hints & ~(1U << HINT_UNKNOWN)) == 1 << HINT_PIPE ? HINT_PIPE : HINT_IDLE;
+}
+
+static __always_inline __u64 count_bits(__u64 word)
+{
+	word -= word >> 1 & 0x5555555555555555ULL;
+	word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL);
+	return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0fULL) * 0x0101010101010101ULL >> 56;
+}
+
+/* Only a select() of one descriptor is told from an event loop. */
+static __always_inline enum wait_hint select_hint(const struct blocked_call *call)
+{
+	__u64 count = 0;
+
+	if (!(__u32)call->registers.di)
+		return HINT_SLEEP;
+	for (__u32 i = 0; i < FD_SET_WORDS; i++)
+		count += count_bits(call->selected[i]);
+	/* The first argument is one more than the highest descriptor. */
+	return count == 1 ? descriptor_hint(call->task, call->registers.di - 1) : HINT_IDLE;
+}
+
+static __always_inline enum wait_hint futex_hint(const struct registers *registers)
+{
+	switch ((__u32)registers->si & FUTEX_CMD_MASK) {
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI2:
+		return HINT_LOCK;
+	case FUTEX_WAIT: /* 2 is "locked, with waiters" */
+		return (__u32)registers->dx == 2 ? HINT_FUTEX_MUTEX : HINT_FUTEX_CONDITION;
+	default:
+		return HINT_FUTEX_CONDITION;
+	}
+}
+
+GLOBAL int system_call_hint(const struct blocked_call *call)
+{
+	if (!call)
+		return HINT_UNKNOWN;
+	switch (call->registers.orig_ax) {
+	/* clang-format off */
+	case __NR_read: case __NR_readv: case __NR_pread64: case __NR_preadv: case __NR_preadv2:
+	case __NR_write: case __NR_writev: case __NR_pwrite64: case __NR_pwritev:
+	case __NR_pwritev2: case __NR_sendfile: case __NR_splice: case __NR_tee:
+		return descriptor_hint(call->task, call->registers.di);
+	case __NR_connect: case __NR_recvfrom: case __NR_recvmsg: case __NR_recvmmsg:
+	case __NR_sendto: case __NR_sendmsg: case __NR_sendmmsg:
+		return HINT_NETWORK;
+	case __NR_poll: case __NR_ppoll:
+		return poll_hint(call);
+	case __NR_select: case __NR_pselect6:
+		return select_hint(call);
+	case __NR_futex:
+		return futex_hint(&call->registers);
+	case __NR_flock: case __NR_fcntl: case __NR_semop: case __NR_semtimedop:
+		return HINT_LOCK;
+	case __NR_fsync: case __NR_fdatasync: case __NR_sync: case __NR_syncfs: case __NR_msync:
+	case __NR_sync_file_range: case __NR_fallocate: case __NR_copy_file_range:
+	case __NR_io_getevents: case __NR_io_pgetevents:
+		return HINT_DISK;
+	case __NR_nanosleep: case __NR_clock_nanosleep:
+		return HINT_SLEEP;
+	case __NR_wait4: case __NR_waitid: case __NR_vfork: case __NR_clone: case __NR_clone3:
+		return HINT_CHILD;
+	case __NR_epoll_wait: case __NR_epoll_pwait: case __NR_epoll_pwait2:
+	case __NR_io_uring_enter: case __NR_accept: case __NR_accept4: case __NR_pause:
+	case __NR_rt_sigsuspend: case __NR_rt_sigtimedwait: case __NR_msgrcv:
+	case __NR_mq_timedreceive:
+		return HINT_IDLE;
+	/* clang-format on */
+	default:
+		return HINT_UNKNOWN;
+	}
+}
+
+static __always_inline void read_descriptors(struct task_struct *task, struct blocked_call *call,
+					     bool sweeping)
+{
+	const struct registers *registers = &call->registers;
+	__u64 address = registers->di;
+	__u64 size = 0;
+
+	if (registers->orig_ax == __NR_poll || registers->orig_ax == __NR_ppoll) {
+		size = (__u64)(__u32)registers->si * sizeof(call->polled[0]);
+	} else if (registers->orig_ax == __NR_select || registers->orig_ax == __NR_pselect6) {
+		address = registers->si ?: registers->dx;
+		size = ((__u64)(__u32)registers->di + 63) / 64 * sizeof(__u64);
+	}
+	__builtin_memset(call->selected, 0, sizeof(call->selected));
+	barrier_var(size);
+	if (!size || size > sizeof(call->selected))
+		return;
+	if (sweeping)
+		bpf_copy_from_user_task(call->selected, size, (void *)address, task, 0);
+	else
+		bpf_probe_read_user(call->selected, size, (void *)address);
+}
+
+/* For the blocked part of a wait, while the task is still in the call that it waited in. */
+static __always_inline enum wait_hint find_wait_hint(struct task_struct *task,
+						     const struct wait *wait,
+						     struct blocked_call *call, bool sweeping)
+{
+	bool busy =
+		(wait->sleep_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+	int hint = HINT_UNKNOWN;
+
+	if (wait->sleep_state & TASK_STOPPED_OR_TRACED)
+		return HINT_STOPPED;
+	call->task = (__u64)task;
+	bpf_probe_read_kernel(&call->registers, sizeof(call->registers),
+			      (void *)bpf_task_pt_regs(task));
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER)) {
+		hint = busy ? HINT_UNKNOWN : HINT_IDLE;
+	} else if ((__u16)call->registers.cs == USER_CS_64) {
+		read_descriptors(task, call, sweeping);
+		hint = system_call_hint(call);
+	}
+	if (wait->in_iowait && (busy || hint == HINT_UNKNOWN))
+		return HINT_DISK;
+	/* A regular file that waits for an event, such as /proc/kmsg. */
+	if (hint == HINT_DISK && !busy && call->registers.orig_ax == __NR_read)
+		return HINT_UNKNOWN;
+	return hint;
+}

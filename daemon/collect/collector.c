@@ -1,0 +1,441 @@
+#include "collect/collector.h"
+
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "base/log.h"
+#include "collect/recorder.h"
+#include "collect/report.h"
+#include "collect/sandbox.h"
+#include "collect/schedule.h"
+#include "collect/scope.h"
+#include "collect/ticker.h"
+#include "profile/codec.h"
+
+/* How long a bucket waits for new files to be read. It must be stored within a second of its end,
+ * but the last one has no later chance, and may be all that `smolder record` has. */
+#define NAMES_TIMEOUT	   (400 * MILLISECOND)
+#define LAST_NAMES_TIMEOUT (10 * SECOND)
+#define FLUSH_TIMEOUT	   (10 * SECOND)
+
+/* Between sweeps that look for threads which have entered the scope. */
+#define ADOPTION_INTERVAL SECOND
+
+struct collector {
+	const struct collector_options *options;
+	struct channel *server;
+	struct symbols *symbols;
+	struct programs *programs;
+	struct name_sources names;
+	struct recorder *recorder;
+	struct ticker *ticker;
+	struct ring_buffer *ring;
+	int signals;
+
+	struct schedule schedule;
+	struct ledger ledger;
+	warning_vec warnings;
+	bool new_threads;
+	int64_t next_adoption;
+};
+
+static void collector_free(struct collector *collector)
+{
+	ticker_free(collector->ticker);
+	recorder_free(collector->recorder);
+	ring_buffer__free(collector->ring);
+	catalog_free(collector->names.catalog);
+	process_table_free(collector->names.processes);
+	unwinder_free(collector->names.unwinder);
+	kernel_symbols_free(collector->names.kernel);
+	programs_free(collector->programs);
+	symbols_free(collector->symbols);
+	descriptor_auto(&collector->signals);
+	ledger_free(&collector->ledger);
+	vec_free(&collector->warnings);
+}
+DEFINE_AUTO_VALUE(collector, collector_free);
+
+static int take_record(void *context, void *record, size_t size UNUSED)
+{
+	struct collector *collector = context;
+
+	switch (*(const uint32_t *)record) {
+	case RING_STACK:
+		catalog_add_stack(collector->names.catalog, record);
+		break;
+	case RING_PROCESS:
+		catalog_add_process(collector->names.catalog, record);
+		break;
+	case RING_EVENT:
+		recorder_add(collector->recorder, record);
+		break;
+	case RING_CROWDED:
+		break; /* it has woken the collector, which now sees that for itself */
+	case RING_NEW_THREADS:
+		collector->new_threads = true;
+		break;
+	}
+	return 0;
+}
+
+static int drain(struct collector *collector, struct error *err)
+{
+	struct set_totals totals;
+
+	if (programs_drain(collector->programs, ledger_add, &collector->ledger, &totals, err) < 0)
+		return err->code;
+	ledger_add_totals(&collector->ledger, &totals);
+	ring_buffer__consume(collector->ring);
+	return 0;
+}
+
+/* Empties the ring, and the active map if that is filling up. */
+static int make_room(void *context, struct error *err)
+{
+	struct collector *collector = context;
+	const volatile struct control *control = collector->programs->control;
+
+	ring_buffer__consume(collector->ring);
+	if (control->sets[control->active_set].entries > control->crowded)
+		return drain(collector, err);
+	return 0;
+}
+
+static int sweep(struct collector *collector, int64_t until, struct error *err)
+{
+	collector->new_threads = false;
+	return programs_sweep(collector->programs, MIN(until, collector->schedule.deadline),
+			      make_room, collector, err);
+}
+
+/* Returns 1 if it is on its way, and 0 if there was no room for it. */
+static int send_message(struct collector *collector, enum message_type type,
+			const struct buf *payload, struct error *err)
+{
+	int code = channel_send(collector->server, type, payload->data, payload->size, err);
+
+	return code == -ENOBUFS ? 0 : code ?: 1;
+}
+
+static int send_status(struct collector *collector, struct error *err)
+{
+	AUTO(buf) struct buf payload = {};
+	const struct report report = {
+		.programs = collector->programs,
+		.accounts = &collector->ledger.closed,
+		.unwinder = collector->names.unwinder,
+		.symbols = collector->symbols,
+		.warnings = &collector->warnings,
+		.cpus = ticker_cpus(collector->ticker),
+		.highest_level = collector->programs->control->highest_level,
+	};
+
+	collector->programs->control->highest_level = 0;
+	report_write(&report, &payload);
+	return MIN(send_message(collector, MESSAGE_STATUS, &payload, err), 0);
+}
+
+static int send_bucket(struct collector *collector, struct error *err)
+{
+	struct window span = collector->schedule.open;
+	AUTO(bucket) struct bucket *bucket =
+		bucket_new(span.from, MAX(span.to - span.from, MILLISECOND));
+	AUTO(buf) struct buf payload = {};
+	int sent;
+
+	bucket->collected = true;
+	ledger_fill_bucket(&collector->ledger, &collector->names,
+			   collector->programs->control->period, bucket);
+	bucket_encode(bucket, &payload);
+	sent = send_message(collector, MESSAGE_BUCKET, &payload, err);
+	if (sent < 0)
+		return sent;
+	if (!sent)
+		log_warning(err, "dropped a bucket, since the server is not keeping up");
+	ledger_close(&collector->ledger, sent);
+	return 0;
+}
+
+static int close_bucket(struct collector *collector, int64_t names_timeout, struct error *err)
+{
+	schedule_end_by(&collector->schedule, clock_monotonic());
+	if (collector->programs->control->hook != HOOK_NONE &&
+	    sweep(collector, collector->schedule.deadline, err) < 0)
+		return err->code;
+	collector->programs->control->epoch++;
+	if (drain(collector, err) < 0)
+		return err->code;
+	unwinder_wait(collector->names.unwinder, names_timeout);
+	ring_buffer__consume(collector->ring);
+	if (send_bucket(collector, err) < 0)
+		return err->code;
+	recorder_name_events(collector->recorder);
+	return send_status(collector, err);
+}
+
+static int next_bucket(struct collector *collector, struct error *err)
+{
+	struct error trouble;
+
+	if (close_bucket(collector, NAMES_TIMEOUT, err) < 0)
+		return err->code;
+	schedule_advance(&collector->schedule, moment_now());
+	catalog_end_bucket(collector->names.catalog);
+	process_table_end_bucket(collector->names.processes);
+	unwinder_end_bucket(collector->names.unwinder);
+	symbols_end_bucket(collector->symbols);
+	if (ticker_refresh(collector->ticker, &trouble) < 0)
+		log_warning(&trouble, "a CPU is not being sampled");
+	malloc_trim(0);
+	return 0;
+}
+
+static int send_capture_failure(struct collector *collector, int64_t id, const struct error *reason,
+				struct error *err)
+{
+	AUTO(buf) struct buf payload = {};
+
+	buf_add_varint(&payload, id);
+	buf_add_string(&payload, reason->message);
+	buf_add_string(&payload, reason->hint);
+	return MIN(send_message(collector, MESSAGE_CAPTURE_FAILED, &payload, err), 0);
+}
+
+static int start_capture(struct collector *collector, struct cursor payload, struct error *err)
+{
+	struct capture_order order;
+	struct error reason;
+
+	cursor_read(&payload, &order, sizeof(order));
+	if (recorder_start(collector->recorder, &order, &reason) < 0)
+		return send_capture_failure(collector, order.id, &reason, err);
+	if (sweep(collector, clock_monotonic(), err) < 0)
+		return err->code;
+	if (recorder_confirm(collector->recorder, &reason) < 0)
+		return send_capture_failure(collector, order.id, &reason, err);
+	return 0;
+}
+
+static int finish_capture(struct collector *collector, struct error *err)
+{
+	int64_t until = MIN(recorder_deadline(collector->recorder), clock_monotonic());
+	AUTO(capture) struct capture *capture = NULL;
+	AUTO(buf) struct buf payload = {};
+	struct error reason;
+	int64_t id;
+
+	if (sweep(collector, until, err) < 0)
+		return err->code;
+	unwinder_wait(collector->names.unwinder, NAMES_TIMEOUT);
+	ring_buffer__consume(collector->ring);
+	capture = recorder_finish(collector->recorder, until, &id);
+	buf_add_varint(&payload, id);
+	capture_encode(capture, &payload);
+	if (send_message(collector, MESSAGE_CAPTURE, &payload, &reason) > 0)
+		return 0;
+	error_advise(&reason, "capture for a shorter time, or at a lower frequency");
+	return send_capture_failure(collector, id, &reason, err);
+}
+
+static void announce_release(struct collector *collector, struct cursor payload)
+{
+	const char *service = cursor_string(&payload);
+	const char *version = cursor_string(&payload);
+	int64_t since = cursor_zigzag(&payload);
+
+	if (!payload.failed)
+		process_table_announce(collector->names.processes, service, version, since);
+}
+
+static int obey_server(struct collector *collector, struct error *err)
+{
+	struct message message;
+	int code;
+
+	while ((code = channel_receive(collector->server, &message, err)) > 0) {
+		if (message.type == MESSAGE_RELEASE)
+			announce_release(collector, message.payload);
+		else if (message.type == MESSAGE_START_CAPTURE &&
+			 start_capture(collector, message.payload, err) < 0)
+			return err->code;
+	}
+	return code;
+}
+
+static int64_t next_deadline(const struct collector *collector)
+{
+	return MIN(MIN(collector->schedule.deadline, recorder_deadline(collector->recorder)),
+		   collector->new_threads ? collector->next_adoption : INT64_MAX);
+}
+
+/* Does the one thing that is due first, so that a capture's end and a bucket's keep their order. */
+static int do_what_is_due(struct collector *collector, struct error *err)
+{
+	int64_t deadline = next_deadline(collector);
+	int64_t now = clock_monotonic();
+
+	if (deadline > now)
+		return 0;
+	if (deadline == collector->schedule.deadline)
+		return next_bucket(collector, err);
+	if (deadline == recorder_deadline(collector->recorder))
+		return finish_capture(collector, err);
+	collector->next_adoption = now + ADOPTION_INTERVAL;
+	return sweep(collector, now, err);
+}
+
+/* Returns 1 once a signal has asked it to stop. */
+static int step(struct collector *collector, struct error *err)
+{
+	struct timespec timeout = to_timespec(MAX(next_deadline(collector) - clock_monotonic(), 0));
+	short server_events = POLLIN | (channel_has_queued(collector->server) ? POLLOUT : 0);
+	enum { SIGNALS, SERVER, RING };
+	struct pollfd watched[] = {
+		[SIGNALS] = { collector->signals, POLLIN },
+		[SERVER] = { channel_fd(collector->server), server_events },
+		[RING] = { collector->programs->records, POLLIN },
+	};
+
+	if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
+		return error_errno(err, "cannot wait for events");
+	if (make_room(collector, err) < 0 || do_what_is_due(collector, err) < 0)
+		return err->code;
+	if (watched[SIGNALS].revents)
+		return 1;
+	if (!watched[SERVER].revents)
+		return 0;
+	return obey_server(collector, err) ?: channel_flush(collector->server, 0, err);
+}
+
+static int stop(struct collector *collector, struct error *err)
+{
+	while (recorder_deadline(collector->recorder) != INT64_MAX)
+		if (finish_capture(collector, err) < 0)
+			return err->code;
+	if (collector->schedule.deadline <= clock_monotonic() && next_bucket(collector, err) < 0)
+		return err->code;
+	if (close_bucket(collector, LAST_NAMES_TIMEOUT, err) < 0)
+		return err->code;
+	return channel_flush(collector->server, FLUSH_TIMEOUT, err);
+}
+
+static int start_symbols(struct collector *collector, struct error *err)
+{
+	const struct collector_options *options = collector->options;
+	const struct symbols_options wanted = {
+		.budget = options->symbol_budget,
+		.debug_dirs = options->debug_dirs.items,
+		.debug_dir_count = options->debug_dirs.count,
+		.debuginfod_urls = options->debuginfod_urls.items,
+		.debuginfod_url_count = options->debuginfod_urls.count,
+	};
+
+	return symbols_new(&wanted, &collector->symbols, err);
+}
+
+/* Each CPU takes two descriptors, and two more in each capture. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int watch_signals(struct collector *collector, struct error *err)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	collector->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+	return collector->signals < 0 ? error_errno(err, "cannot watch for signals") : 0;
+}
+
+static int assemble(struct collector *collector, struct error *err)
+{
+	struct name_sources *names = &collector->names;
+	struct programs *programs;
+
+	if (start_symbols(collector, err) < 0 || watch_signals(collector, err) < 0 ||
+	    process_table_new(collector->options, &names->processes, err) < 0 ||
+	    programs_load(collector->options, &collector->programs, err) < 0)
+		return err->code;
+	programs = collector->programs;
+	if (kernel_symbols_new(programs->object, &names->kernel, err) < 0 ||
+	    unwinder_new(programs->object, collector->symbols, &names->unwinder, err) < 0)
+		return err->code;
+	names->catalog = catalog_new(names->processes, programs->sent_processes);
+	collector->recorder = recorder_new(programs, names);
+	collector->ring = ring_buffer__new(programs->records, take_record, collector, NULL);
+	return collector->ring ? 0 : error_errno(err, "cannot map the ring buffer");
+}
+
+static int start(struct collector *collector, struct error *err)
+{
+	struct programs *programs = collector->programs;
+	struct moment now;
+
+	if (programs_attach(programs, err) < 0 ||
+	    ticker_new(programs->tick_program, programs->control->period, 0, &collector->ticker,
+		       err) < 0)
+		return err->code;
+	now = moment_now();
+	collector->schedule = schedule_start(collector->options->bucket, now);
+	if (sandbox_enter(err) < 0 || unwinder_start(collector->names.unwinder, err) < 0 ||
+	    sweep(collector, now.monotonic, err) < 0)
+		return err->code;
+	malloc_trim(0); /* loading took megabytes for the kernel's BTF */
+
+	if (programs->control->pid_level)
+		log_info("running in a PID namespace, so only its processes are profiled");
+	if (send_status(collector, err) < 0)
+		return err->code;
+	return channel_send(collector->server, MESSAGE_READY, NULL, 0, err);
+}
+
+static void log_warnings(warning_vec *warnings)
+{
+	preflight_warnings(warnings);
+	vec_for_each(warning, warnings)
+		log_warning(NULL, "%s", *warning);
+}
+
+int collector_check(const struct collector_options *options, struct error *err)
+{
+	AUTO(process_table) struct process_table *table = NULL;
+	AUTO(programs) struct programs *programs = NULL;
+	AUTO_FREE warning_vec warnings = {};
+
+	if (scope_check(options, err) < 0 || process_table_new(options, &table, err) < 0 ||
+	    preflight_check(err) < 0 || programs_load(options, &programs, err) < 0)
+		return err->code;
+	log_warnings(&warnings);
+	return ticker_check(err);
+}
+
+int collector_run(const struct collector_options *options, struct channel *server,
+		  struct error *err)
+{
+	AUTO(collector) struct collector collector = { options, server, .signals = -1 };
+	int code;
+
+	raise_file_limit();
+	if (scope_check(options, err) < 0 || preflight_check(err) < 0 ||
+	    assemble(&collector, err) < 0)
+		return err->code;
+	log_warnings(&collector.warnings);
+	if (start(&collector, err) < 0)
+		return err->code;
+	while (!(code = step(&collector, err)))
+		;
+	return code < 0 ? code : stop(&collector, err);
+}

@@ -1,0 +1,178 @@
+#include "collect/ledger.h"
+
+#include <stdio.h>
+
+#define NO_ROW UINT64_MAX
+
+static const char *const loss_names[LOSS_CAUSE_COUNT] = {
+	[LOSS_RING_FULL] = "ring_full",
+	[LOSS_MAP_FULL] = "map_full",
+	[LOSS_TOO_MANY_STACKS] = "too_many_stacks",
+	[LOSS_QUEUE_FULL] = "queue_full",
+};
+
+const char *loss_cause_name(enum loss_cause cause)
+{
+	return loss_names[cause];
+}
+
+static struct account *account_for(struct ledger *ledger, const struct sample_key *key)
+{
+	return key->hint == HINT_ON_CPU ? &ledger->open.ticks : &ledger->open.waits;
+}
+
+void ledger_add(void *context, const struct sample_key *key, struct sample_count count)
+{
+	struct ledger *ledger = context;
+	uint64_t hash = hash_bytes(key, sizeof(*key), 0);
+	const struct map_entry *known = map_find(&ledger->index, hash);
+
+	if (known) {
+		ledger->entries.items[known->value].count.samples += count.samples;
+		ledger->entries.items[known->value].count.nanoseconds += count.nanoseconds;
+	} else if (ledger->entries.count < LEDGER_MAX_ENTRIES) {
+		map_insert(&ledger->index, hash, NULL)->value = ledger->entries.count;
+		vec_push(&ledger->entries, (struct ledger_entry){ *key, count });
+	} else {
+		account_for(ledger, key)->lost[LOSS_TOO_MANY_STACKS] += count.samples;
+	}
+}
+
+static void add_tally(struct account *account, const struct tally *tally)
+{
+	account->taken += tally->taken;
+	account->busy += tally->busy;
+	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		account->lost[cause] += tally->lost[cause];
+}
+
+void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals)
+{
+	add_tally(&ledger->open.ticks, &totals->ticks);
+	add_tally(&ledger->open.waits, &totals->waits);
+}
+
+struct filler {
+	struct namer namer;
+	struct bucket *bucket;
+	int64_t period;
+	struct map rows; /* by process, thread and cause */
+};
+
+static uint64_t find_row(struct filler *filler, const struct sample_key *key, enum wait_cause wait)
+{
+	uint64_t hash = hash_bytes(key->thread, sizeof(key->thread), key->process + wait);
+	AUTO(labels) struct labels labels = {};
+	bool added;
+	struct map_entry *entry = map_insert(&filler->rows, hash, &added);
+
+	if (!added)
+		return entry->value;
+	if (!namer_labels(&filler->namer, key, &labels))
+		return entry->value = NO_ROW;
+	labels_set(&labels, "wait", wait_cause_name(wait));
+	return entry->value = bucket_row(filler->bucket, wait ? KIND_OFFCPU : KIND_CPU, &labels,
+					 filler->period);
+}
+
+static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
+		       struct account *account)
+{
+	const struct name_sources *sources = filler->namer.sources;
+	struct named_sample named = namer_name(&filler->namer, &entry->key);
+	uint64_t row = find_row(filler, &entry->key, named.wait);
+
+	/* Taken before BPF heard that a rule leaves the process out, and so no loss. */
+	if (row == NO_ROW) {
+		account->taken -= entry->count.samples;
+		return;
+	}
+	bucket_add(filler->bucket, row,
+		   (struct bucket_entry){ named.node, entry->count.samples,
+					  entry->count.nanoseconds });
+	account->stored += entry->count.samples;
+	if (entry->key.user_stack)
+		unwinder_count(sources->unwinder,
+			       process_table_executable(sources->processes, entry->key.process),
+			       &named.user, entry->count.samples);
+}
+
+/* Leaves only the entries that can be named. The process table then knows all their processes. */
+static void drop_uncovered(struct ledger *ledger, struct catalog *catalog)
+{
+	size_t kept = 0;
+
+	vec_for_each(entry, &ledger->entries) {
+		if (catalog_covers(catalog, &entry->key))
+			ledger->entries.items[kept++] = *entry;
+		else
+			account_for(ledger, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
+				entry->count.samples;
+	}
+	ledger->entries.count = kept;
+}
+
+static void report_losses(struct bucket *bucket, const char *prefix, const struct account *open,
+			  const struct account *unsent)
+{
+	for (size_t cause = LOSS_NONE + 1; cause < LOSS_CAUSE_COUNT; cause++) {
+		uint64_t count = open->lost[cause] + unsent->lost[cause];
+		struct loss loss;
+
+		snprintf(loss.cause, sizeof(loss.cause), "%s%s", prefix, loss_names[cause]);
+		if (count)
+			bucket_add_loss(bucket, loss.cause, count);
+	}
+}
+
+void ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources, int64_t period,
+			struct bucket *bucket)
+{
+	struct filler filler = { .namer = { .sources = sources, .stacks = bucket->stacks },
+				 .bucket = bucket,
+				 .period = period };
+
+	drop_uncovered(ledger, sources->catalog);
+	vec_for_each(entry, &ledger->entries)
+		fill_entry(&filler, entry, account_for(ledger, &entry->key));
+	report_losses(bucket, "", &ledger->open.ticks, &ledger->unsent.ticks);
+	report_losses(bucket, "offcpu_", &ledger->open.waits, &ledger->unsent.waits);
+	namer_free(&filler.namer);
+	map_free(&filler.rows);
+	ledger_free(ledger);
+}
+
+static void add_account(struct account *sum, const struct account *account)
+{
+	sum->taken += account->taken;
+	sum->stored += account->stored;
+	sum->busy += account->busy;
+	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		sum->lost[cause] += account->lost[cause];
+}
+
+static void close_account(struct account *open, struct account *closed, struct account *unsent,
+			  bool sent)
+{
+	if (sent) {
+		*unsent = (struct account){};
+	} else {
+		open->lost[LOSS_QUEUE_FULL] += open->stored;
+		open->stored = 0;
+		add_account(unsent, open);
+	}
+	add_account(closed, open);
+	*open = (struct account){};
+}
+
+void ledger_close(struct ledger *ledger, bool sent)
+{
+	close_account(&ledger->open.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
+	close_account(&ledger->open.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	vec_free(&ledger->entries);
+	map_free(&ledger->index);
+}

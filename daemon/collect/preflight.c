@@ -1,0 +1,216 @@
+#include "collect/preflight.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <sys/capability.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+#define PRIVILEGE_HINT                                                                         \
+	"run it as root (sudo), or give it CAP_BPF and CAP_PERFMON as its systemd unit does; " \
+	"with --no-collect it only serves, and needs no privilege"
+
+static const struct hook {
+	const char *name;
+	const char *target; /* in the kernel's BTF */
+	unsigned int target_kind;
+	enum bpf_attach_type attach_type;
+} hooks[HOOK_COUNT] = {
+	[HOOK_NONE] = { "none" },
+	[HOOK_SCHED_EXIT] = { "sched_exit_tp", "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF,
+			      BPF_TRACE_RAW_TP },
+	[HOOK_FENTRY] = { "fentry", "__perf_event_task_sched_in", BTF_KIND_FUNC, BPF_TRACE_FENTRY },
+	[HOOK_SYS_EXIT] = { "sys_exit", "btf_trace_sys_exit", BTF_KIND_TYPEDEF, BPF_TRACE_RAW_TP },
+};
+
+DEFINE_AUTO(btf, btf__free);
+
+const char *wait_hook_name(enum wait_hook hook)
+{
+	return hooks[hook].name;
+}
+
+bool has_capability(int capability)
+{
+	cap_t held = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+
+	if (held)
+		cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
+	cap_free(held);
+	return value == CAP_SET;
+}
+
+static long read_setting(const char *path)
+{
+	AUTO(buf) struct buf text = {};
+	struct error ignored;
+
+	return buf_read_file(&text, path, 64, &ignored) < 0 ? 0 : strtol(buf_text(&text), NULL, 10);
+}
+
+bool perf_needs_sys_admin(void)
+{
+	return read_setting("/proc/sys/kernel/perf_event_paranoid") >= 3;
+}
+
+int preflight_check(struct error *err)
+{
+	if (!has_capability(CAP_SYS_ADMIN) &&
+	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) {
+		error_set(err, -EPERM,
+			  "no privilege to profile: CAP_BPF and CAP_PERFMON are needed");
+		return error_hint(err, PRIVILEGE_HINT);
+	}
+	if (access(BTF_PATH, R_OK) < 0) {
+		error_errno(err, "the kernel's BTF cannot be read from " BTF_PATH);
+		return error_hint(err, "use a kernel of 6.1 or later built with "
+				       "CONFIG_DEBUG_INFO_BTF=y; in a container, mount /sys");
+	}
+	return 0;
+}
+
+void preflight_warnings(warning_vec *warnings)
+{
+	if (!has_capability(CAP_SYS_PTRACE))
+		vec_push(warnings, "without CAP_SYS_PTRACE, other users' programs have neither "
+				   "whole stacks nor names");
+	if (!has_capability(CAP_CHECKPOINT_RESTORE) && !has_capability(CAP_SYS_ADMIN))
+		vec_push(warnings, "without CAP_CHECKPOINT_RESTORE, deleted and replaced files "
+				   "cannot be read");
+	if (!has_capability(CAP_DAC_READ_SEARCH) && !has_capability(CAP_DAC_OVERRIDE))
+		vec_push(warnings, "without CAP_DAC_READ_SEARCH, files that only their owner may "
+				   "read have no names");
+}
+
+/* Attaches a program that does nothing, and detaches it. Returns 0 or -errno. */
+static int try_hook(const struct btf *btf, const struct hook *hook)
+{
+	static const struct bpf_insn return_zero[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int target = btf__find_by_name_kind(btf, hook->target, hook->target_kind);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = hook->attach_type,
+		    .attach_btf_id = target);
+	AUTO_CLOSE int program = -1;
+	AUTO_CLOSE int link = -1;
+
+	if (target < 0)
+		return -ENOENT;
+	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "smolder_probe", "Dual MIT/GPL", return_zero,
+				ARRAY_SIZE(return_zero), &options);
+	if (program < 0)
+		return program;
+	link = bpf_raw_tracepoint_open(NULL, program);
+	return MIN(link, 0);
+}
+
+static int force_hook(const struct btf *btf, const char *name, enum wait_hook *ret,
+		      struct error *err)
+{
+	for (enum wait_hook hook = HOOK_NONE + 1; hook < HOOK_COUNT; hook++) {
+		if (!text_equal(name, hooks[hook].name))
+			continue;
+		errno = -try_hook(btf, &hooks[hook]);
+		if (errno) {
+			error_errno(err, "this kernel does not offer the hook %s", name);
+			return error_hint(err, "unset " HOOK_VARIABLE " to have one chosen");
+		}
+		*ret = hook;
+		return 0;
+	}
+	error_set(err, -EINVAL, HOOK_VARIABLE ": there is no hook '%s'", name);
+	return error_hint(err, "use sched_exit_tp, fentry or sys_exit");
+}
+
+int preflight_choose_hook(enum wait_hook *ret, struct error *err)
+{
+	AUTO(btf) struct btf *btf = btf__parse_raw(BTF_PATH);
+	const char *forced = getenv(HOOK_VARIABLE);
+	int code = 0;
+
+	if (!btf) {
+		error_errno(err, "the kernel's BTF in " BTF_PATH " cannot be parsed");
+		return error_hint(err, "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and a "
+				       "libbpf that is recent enough for it");
+	}
+	if (forced && *forced)
+		return force_hook(btf, forced, ret, err);
+	for (enum wait_hook hook = HOOK_NONE + 1; hook < HOOK_COUNT; hook++) {
+		code = try_hook(btf, &hooks[hook]);
+		if (!code) {
+			*ret = hook;
+			return 0;
+		}
+	}
+	if (code == -EPERM || code == -EACCES)
+		return preflight_explain_load(code, "", err);
+	errno = -code;
+	error_errno(err, "this kernel has no hook from which to sample waits");
+	return error_hint(err, "--no-offcpu profiles without one");
+}
+
+static bool lacks_helper(enum bpf_func_id helper)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, helper, NULL) == 0;
+}
+
+static bool locked_down(void)
+{
+	AUTO(buf) struct buf modes = {};
+	struct error ignored;
+
+	if (buf_read_file(&modes, "/sys/kernel/security/lockdown", 256, &ignored) >= 0)
+		return strstr(buf_text(&modes), "[confidentiality]");
+	/* Without securityfs, it shows as an old helper that is missing beside a new one. */
+	return lacks_helper(BPF_FUNC_probe_read_kernel) && !lacks_helper(BPF_FUNC_loop);
+}
+
+int preflight_explain_load(int code, const char *detail, struct error *err)
+{
+	struct utsname system = {};
+
+	uname(&system);
+	if (locked_down()) {
+		error_set(err, -EPERM,
+			  "the kernel is in lockdown, which keeps BPF from reading it");
+		return error_hint(err,
+				  "boot with lockdown=integrity, not lockdown=confidentiality");
+	}
+	if (code == -EPERM) {
+		error_set(err, code, "the kernel refuses to load BPF programs");
+		return error_hint(err, "a container needs its capabilities in the host's user "
+				       "namespace, and a seccomp profile that allows bpf and "
+				       "perf_event_open");
+	}
+	if (code == -ENOSYS || lacks_helper(BPF_FUNC_ringbuf_reserve_dynptr)) {
+		error_set(err, -ENOTSUP, "Linux %s lacks BPF features that are needed",
+			  system.release);
+		return error_hint(err, "use Linux 6.1 or later, built with CONFIG_BPF_EVENTS=y");
+	}
+	errno = -code;
+	error_errno(err, "cannot load the BPF programs on Linux %s (%.200s)", system.release,
+		    detail);
+	return error_hint(err, "Linux 6.1 or later is needed; SMOLDER_DEBUG_BPF=1 shows the whole "
+			       "log, for a bug report");
+}
+
+int preflight_explain_perf(struct error *err)
+{
+	int code = error_errno(err, "cannot open a perf event");
+
+	if (code == -EMFILE)
+		return error_hint(err, "raise the limit on open files: each CPU takes two");
+	if (code != -EACCES && code != -EPERM)
+		return error_hint(err, "use a kernel built with CONFIG_PERF_EVENTS=y");
+	if (perf_needs_sys_admin() && !has_capability(CAP_SYS_ADMIN))
+		return error_hint(err, "kernel.perf_event_paranoid is 3 or more: give smolderd "
+				       "CAP_SYS_ADMIN, or set that sysctl to 2");
+	return error_hint(err, "let perf_event_open through the seccomp profile or security "
+			       "module that confines smolderd");
+}

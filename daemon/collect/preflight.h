@@ -1,0 +1,33 @@
+/* What the collector needs of the kernel and of its privileges, and what to tell the user who lacks
+ * it. Features are probed, never inferred from a version, since vendors backport them. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "bpf/shared.h"
+
+/* Names a hook to use in place of the best one. */
+#define HOOK_VARIABLE "SMOLDER_OFFCPU_HOOK"
+
+typedef VEC(const char *) warning_vec;
+
+/* Fails for want of privilege or of BTF. */
+MUST_CHECK int preflight_check(struct error *err);
+
+/* Adds a sentence for each missing privilege that costs names, but not samples. */
+void preflight_warnings(warning_vec *warnings);
+
+/* The first hook for waits that this kernel lets a program attach to. */
+MUST_CHECK int preflight_choose_hook(enum wait_hook *ret, struct error *err);
+const char *wait_hook_name(enum wait_hook hook);
+
+/* Sets the error for programs that failed to load with `code`; `detail` is what libbpf said. */
+MUST_CHECK int preflight_explain_load(int code, const char *detail, struct error *err);
+
+/* The same for perf_event_open(), from errno. */
+MUST_CHECK int preflight_explain_perf(struct error *err);
+
+/* Whether opening a perf event takes CAP_SYS_ADMIN here, as on Debian and Ubuntu. */
+bool perf_needs_sys_admin(void);
+
+bool has_capability(int capability);

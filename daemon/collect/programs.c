@@ -1,0 +1,297 @@
+#include "collect/programs.h"
+
+#include <bpf/bpf.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/preflight.h"
+#include "collect/scope.h"
+#include "collect/ticker.h"
+#include "profile/capture.h"
+#include "sampler.skel.h"
+#include "unwind/unwinder.h"
+
+#define MIN_WAIT_BUDGET 100
+/* For each CPU, the stacks of waits that captures may take in a second. */
+#define CAPTURE_WAIT_BUDGET 2000
+/* Threads in one slice of a sweep: the smallest ring holds their stacks, however deep. */
+#define SWEEP_SLICE 32
+#define DRAIN_BATCH 512
+
+/* libbpf's print function takes no context. */
+static char first_complaint[256];
+
+PRINTF(2, 0) static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	if (getenv("SMOLDER_DEBUG_BPF"))
+		return vfprintf(stderr, format, args);
+	if (level == LIBBPF_WARN && !first_complaint[0]) {
+		vsnprintf(first_complaint, sizeof(first_complaint), format, args);
+		first_complaint[strcspn(first_complaint, "\n")] = '\0';
+	}
+	return 0;
+}
+
+static uint32_t power_of_two_within(uint64_t wanted, uint32_t low, uint32_t high)
+{
+	while (low < wanted && low < high)
+		low *= 2;
+	return low;
+}
+
+static void choose_programs(struct sampler_bpf *bpf, const struct collector_options *options,
+			    enum wait_hook hook)
+{
+	bpf_program__set_autoload(bpf->progs.on_cgroup_change, options->cgroups.count);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, hook != HOOK_NONE);
+	bpf_program__set_autoload(bpf->progs.on_switch,
+				  hook == HOOK_SCHED_EXIT || hook == HOOK_FENTRY);
+	bpf_program__set_autoload(bpf->progs.on_sched_exit, hook == HOOK_SCHED_EXIT);
+	bpf_program__set_autoload(bpf->progs.on_perf_sched_in, hook == HOOK_FENTRY);
+	bpf_program__set_autoload(bpf->progs.on_switch_deferring, hook == HOOK_SYS_EXIT);
+	bpf_program__set_autoload(bpf->progs.on_sys_exit, hook == HOOK_SYS_EXIT);
+}
+
+static int create_count_maps(struct programs *programs, uint32_t entries)
+{
+	for (size_t set = 0; set < ARRAY_SIZE(programs->counts); set++) {
+		programs->counts[set] =
+			bpf_map_create(BPF_MAP_TYPE_HASH, "counts", sizeof(struct sample_key),
+				       sizeof(struct sample_count), entries, NULL);
+		if (programs->counts[set] < 0)
+			return programs->counts[set];
+	}
+	return 0;
+}
+
+static void size_maps(struct sampler_bpf *bpf, const struct collector_options *options,
+		      uint64_t cpus, uint64_t samples_a_second)
+{
+	/* The ring holds what comes while the collector names a bucket: about a second's worth. */
+	bpf_map__set_max_entries(bpf->maps.records,
+				 power_of_two_within(samples_a_second * 512, KIB(512), MIB(16)));
+	bpf_map__set_max_entries(bpf->maps.sent_processes,
+				 power_of_two_within(cpus * 256, 4096, 65536));
+	bpf_map__set_max_entries(bpf->maps.scope_cgroups, MAX(options->cgroups.count, 1));
+	bpf_map__set_max_entries(bpf->maps.scope_pids, MAX(options->pids.count, 1));
+	bpf_map__set_max_entries(bpf->maps.captured_pids, MAX_RUNNING_CAPTURES * CAPTURE_MAX_PIDS);
+}
+
+/* Updating a map of maps returns only when no program can still hold its old value. */
+static int install_set(struct programs *programs, uint32_t set, struct error *err)
+{
+	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.count_sets), &set,
+				&programs->counts[set], BPF_ANY) < 0)
+		return error_errno(err, "cannot install a map of counts");
+	return 0;
+}
+
+static int connect_maps(struct programs *programs, struct error *err)
+{
+	struct sampler_bpf *bpf = programs->skeleton;
+	void *control = mmap(NULL, sizeof(struct control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			     bpf_map__fd(bpf->maps.controls), 0);
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (control == MAP_FAILED)
+		return error_errno(err, "cannot map the BPF programs' settings");
+	programs->control = control;
+	programs->tick_program = bpf_program__fd(bpf->progs.on_tick);
+	programs->records = bpf_map__fd(bpf->maps.records);
+	programs->sent_processes = bpf_map__fd(bpf->maps.sent_processes);
+	programs->captured_pids = bpf_map__fd(bpf->maps.captured_pids);
+	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_pid_namespace), &run) < 0)
+		return error_errno(err, "cannot find the daemon's PID namespace");
+	return install_set(programs, 0, err) ?: install_set(programs, 1, err);
+}
+
+static uint64_t map_memory(int fd)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%d", fd);
+	AUTO(buf) struct buf info = {};
+	struct error ignored;
+	const char *field;
+
+	if (buf_read_file(&info, path, KIB(4), &ignored) < 0)
+		return 0;
+	field = strstr(buf_text(&info), "memlock:");
+	return field ? strtoull(field + strlen("memlock:"), NULL, 10) : 0;
+}
+
+static void measure(struct programs *programs)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	programs->map_bytes = map_memory(programs->counts[0]) + map_memory(programs->counts[1]);
+	bpf_object__for_each_map(map, programs->object)
+	{
+		/* Linux 6.1 reports nothing for a ring. */
+		bool ring = bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF;
+
+		programs->map_bytes +=
+			ring ? bpf_map__max_entries(map) : map_memory(bpf_map__fd(map));
+	}
+	bpf_object__for_each_program(program, programs->object)
+	{
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			programs->verified_instructions =
+				MAX(programs->verified_instructions, info.verified_insns);
+	}
+}
+
+static int load_object(struct programs *programs, const struct collector_options *options,
+		       enum wait_hook hook, struct error *err)
+{
+	uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	uint64_t ticks = cpus * options->frequency;
+	uint32_t entries;
+	int code;
+
+	programs->wait_budget = MAX(ticks, MIN_WAIT_BUDGET);
+	entries = power_of_two_within(2 * (ticks + programs->wait_budget), 4096, 65536);
+	programs->skeleton = sampler_bpf__open();
+	if (!programs->skeleton)
+		return error_errno(err, "cannot open the BPF programs (%s)", first_complaint);
+	programs->object = programs->skeleton->obj;
+	choose_programs(programs->skeleton, options, hook);
+	size_maps(programs->skeleton, options, cpus, ticks + programs->wait_budget);
+	if (unwinder_prepare(programs->object, options->unwind_budget, err) < 0)
+		return err->code;
+	code = create_count_maps(programs, entries) ?: sampler_bpf__load(programs->skeleton);
+	if (code < 0)
+		return preflight_explain_load(code, first_complaint, err);
+	if (connect_maps(programs, err) < 0)
+		return err->code;
+
+	programs->control->period = SECOND / options->frequency;
+	programs->control->wait_cost = SECOND / programs->wait_budget;
+	programs->control->capture_wait_cost = SECOND / (cpus * CAPTURE_WAIT_BUDGET);
+	programs->control->crowded = entries / 2;
+	programs->control->hook = hook;
+	programs->control->by_cgroup = options->cgroups.count > 0;
+	programs->control->by_pid = options->pids.count > 0;
+	programs->control->starting = true;
+	return scope_install(options, bpf_map__fd(programs->skeleton->maps.scope_cgroups),
+			     bpf_map__fd(programs->skeleton->maps.scope_pids), err);
+}
+
+int programs_load(const struct collector_options *options, struct programs **ret, struct error *err)
+{
+	AUTO(programs) struct programs *programs = xcalloc(1, sizeof(*programs));
+	enum wait_hook hook = HOOK_NONE;
+
+	programs->counts[0] = programs->counts[1] = programs->dummy_event = -1;
+	libbpf_set_print(hear_libbpf);
+	if (!options->no_offcpu && preflight_choose_hook(&hook, err) < 0)
+		return err->code;
+	if (load_object(programs, options, hook, err) < 0)
+		return err->code;
+	measure(programs);
+	*ret = MOVE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	if (programs->control)
+		munmap((void *)programs->control, sizeof(struct control));
+	sampler_bpf__destroy(programs->skeleton);
+	descriptor_auto(&programs->counts[0]);
+	descriptor_auto(&programs->counts[1]);
+	descriptor_auto(&programs->dummy_event);
+	free(programs);
+}
+
+int programs_attach(struct programs *programs, struct error *err)
+{
+	struct sampler_bpf *bpf = programs->skeleton;
+	/* What ends a wait comes before what begins one, so that no stamp goes stale. */
+	const struct {
+		struct bpf_program *program;
+		struct bpf_link **link;
+	} steps[] = {
+#define STEP(name) { bpf->progs.name, &bpf->links.name }
+		STEP(on_sched_exit), STEP(on_perf_sched_in), STEP(on_sys_exit),
+		STEP(on_wakeup),     STEP(on_switch),	     STEP(on_switch_deferring),
+		STEP(on_exec),	     STEP(on_new_task),	     STEP(on_cgroup_change),
+		STEP(sweep),
+#undef STEP
+	};
+
+	if (programs->control->hook == HOOK_FENTRY) {
+		programs->dummy_event = ticker_open_dummy(err);
+		if (programs->dummy_event < 0)
+			return err->code;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		if (!bpf_program__autoload(steps[i].program))
+			continue;
+		*steps[i].link = bpf_program__attach(steps[i].program);
+		if (!*steps[i].link)
+			return error_errno(err, "cannot attach to %s",
+					   bpf_program__section_name(steps[i].program));
+	}
+	return 0;
+}
+
+int programs_sweep(struct programs *programs, int64_t until,
+		   int (*between)(void *context, struct error *err), void *context,
+		   struct error *err)
+{
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(programs->skeleton->links.sweep));
+	char slice[SWEEP_SLICE];
+	ssize_t size;
+
+	if (iterator < 0)
+		return error_errno(err, "cannot start a pass over threads");
+	programs->control->sweep_until = until;
+	while ((size = read(iterator, slice, sizeof(slice)))) {
+		if (size < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(err, "cannot pass over threads");
+		if (between(context, err) < 0)
+			return err->code;
+	}
+	programs->control->starting = false;
+	return 0;
+}
+
+int programs_drain(struct programs *programs,
+		   void (*take)(void *context, const struct sample_key *key,
+				struct sample_count count),
+		   void *context, struct set_totals *totals, struct error *err)
+{
+	uint32_t set = programs->control->active_set;
+	struct sample_count counts[DRAIN_BATCH];
+	struct sample_key keys[DRAIN_BATCH];
+	uint32_t position = 0;
+	int code = 0;
+
+	programs->control->active_set = !set;
+	if (install_set(programs, set, err) < 0)
+		return err->code;
+	*totals = programs->control->sets[set];
+	programs->control->sets[set] = (struct set_totals){};
+
+	while (totals->entries && code != -ENOENT) {
+		uint32_t count = DRAIN_BATCH;
+
+		code = bpf_map_lookup_and_delete_batch(programs->counts[set], &position, &position,
+						       keys, counts, &count, NULL);
+		if (code < 0 && code != -ENOENT)
+			return error_errno(err, "cannot read the map of counts");
+		for (uint32_t i = 0; i < count; i++)
+			take(context, &keys[i], counts[i]);
+	}
+	return 0;
+}

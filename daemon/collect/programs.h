@@ -1,0 +1,45 @@
+/* The BPF programs and their maps: loading, attaching, sweeping and emptying. For one thread. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "collect/collector.h"
+
+#define MAX_RUNNING_CAPTURES 4
+
+struct sampler_bpf;
+
+struct programs {
+	struct sampler_bpf *skeleton;
+	struct bpf_object *object;
+	volatile struct control *control;
+	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
+
+	uint32_t wait_budget;		/* stacks a second */
+	uint32_t verified_instructions; /* of the program that took the verifier the most */
+	uint64_t map_bytes;		/* but for what each thread adds */
+
+	int counts[2];
+	int dummy_event;
+};
+
+/* Nothing is attached yet. */
+MUST_CHECK int programs_load(const struct collector_options *options, struct programs **ret,
+			     struct error *err);
+void programs_free(struct programs *programs);
+DEFINE_AUTO(programs, programs_free);
+
+/* Attaches all but the tick program, which is for a ticker. Then sweep once, to adopt threads. */
+MUST_CHECK int programs_attach(struct programs *programs, struct error *err);
+
+/* Charges threads that are off the CPU up to `until`, on the monotonic clock. It goes in slices,
+ * and calls `between` after each, which must empty the ring. */
+MUST_CHECK int programs_sweep(struct programs *programs, int64_t until,
+			      int (*between)(void *context, struct error *err), void *context,
+			      struct error *err);
+
+/* Makes the other set active, waits until no program uses this one, and empties it into `take`.
+ * By then, all that its keys refer to is in the ring. */
+MUST_CHECK int programs_drain(struct programs *programs,
+			      void (*take)(void *context, const struct sample_key *key,
+					   struct sample_count count),
+			      void *context, struct set_totals *totals, struct error *err);

@@ -1,0 +1,20 @@
+/* The collector's members of /api/v1/status. */
+#pragma once
+
+#include "collect/ledger.h"
+#include "collect/preflight.h"
+#include "collect/programs.h"
+#include "symbols/symbols.h"
+
+struct report {
+	const struct programs *programs;
+	const struct accounts *accounts;
+	struct unwinder *unwinder;
+	struct symbols *symbols;
+	const warning_vec *warnings;
+	size_t cpus;
+	uint64_t highest_level; /* of any process's threshold, in the last bucket */
+};
+
+/* Appends a JSON object. */
+void report_write(const struct report *report, struct buf *out);

@@ -1,0 +1,14 @@
+/* Checks --cgroup and --pid, and hands them to the kernel side, which does the filtering. */
+#pragma once
+
+#include "collect/collector.h"
+
+/* -EINVAL or -ENOENT, naming the flag, for one that could never match anything. */
+MUST_CHECK int scope_check(const struct collector_options *options, struct error *err);
+
+/* Fills the two BPF maps. */
+MUST_CHECK int scope_install(const struct collector_options *options, int cgroup_map, int pid_map,
+			     struct error *err);
+
+/* Fails unless the pid is a process's, in the daemon's own PID namespace. */
+MUST_CHECK int scope_check_pid(pid_t pid, struct error *err);

@@ -1,0 +1,26 @@
+/* A cpu-clock perf event on each online CPU, which runs a BPF program at each tick.
+ * Events are by CPU because those of a task never fire in a process shorter than their period. */
+#pragma once
+
+#include "base/error.h"
+
+struct ticker;
+
+/* Ticks begin at once. The program sees `cookie` as its attach cookie. */
+MUST_CHECK int ticker_new(int program, int64_t period, uint64_t cookie, struct ticker **ret,
+			  struct error *err);
+void ticker_free(struct ticker *ticker);
+DEFINE_AUTO(ticker, ticker_free);
+
+/* Opens events on CPUs that have come online, or have been offline, since the last call. */
+MUST_CHECK int ticker_refresh(struct ticker *ticker, struct error *err);
+
+/* How many CPUs tick. */
+size_t ticker_cpus(const struct ticker *ticker);
+
+/* Whether events could be opened. */
+MUST_CHECK int ticker_check(struct error *err);
+
+/* An event of the calling thread that counts nothing. While one exists, the kernel calls
+ * __perf_event_task_sched_in() at every switch. Returns a descriptor. */
+MUST_CHECK int ticker_open_dummy(struct error *err);
