@@ -15,8 +15,8 @@ struct process_sighting {
 	bool kernel_thread;
 	int64_t start_time; /* the group leader's start_boottime */
 	uint64_t cgroup_id; /* in the v2 hierarchy */
-	/* From the v2 root, as in /proc/PID/cgroup. NULL if unknown: it is then looked up by pid or
-	 * by id, which fails once both the process and the cgroup have gone. */
+	/* From the v2 root, as in /proc/PID/cgroup. NULL if unknown: it is then read from
+	 * there, which fails once the process has gone. */
 	const char *cgroup_path;
 	const char *comm;     /* the group leader's */
 	const char *exe_name; /* the last part of its executable's path; NULL if unknown */

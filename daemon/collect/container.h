@@ -1,0 +1,24 @@
+/* What a cgroup's path says: its systemd service, container and pod. A path holds only ids, so
+ * names come from files that the kubelet and the runtimes keep on the host. No socket is asked. */
+#pragma once
+
+#include "profile/labels.h"
+
+#define CONTAINER_ID_LENGTH 64
+
+struct cgroup_place {
+	char container_id[CONTAINER_ID_LENGTH + 1]; /* the innermost; "" for none, as below */
+	char outer_id[CONTAINER_ID_LENGTH + 1];	    /* the outermost */
+	char pod_uid[40];
+	char unit[LABEL_VALUE_MAX]; /* a service's name, without ".service" */
+	size_t length;		    /* of the path down to the unit or container; 0 with neither */
+};
+
+void cgroup_parse(const char *path, struct cgroup_place *ret);
+
+/* Whether the path says less than a cgroup v1 hierarchy might, on a hybrid host. */
+bool cgroup_place_is_vague(const struct cgroup_place *place);
+
+/* Sets `service`, `container`, `pod` and `namespace`, each where known. `root` is "" but in tests.
+ * Returns false if it is a container that has no name yet, so that another try may find more. */
+bool container_labels(const char *root, const struct cgroup_place *place, struct labels *labels);

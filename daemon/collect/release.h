@@ -1,0 +1,53 @@
+/* Decides each process's `release`.
+ *
+ * The processes of one service in one unit or container are a group, which has a main program: that
+ * of its oldest process, passing over shells and inits. A process that runs a program of that name
+ * has a release of its own, so old and new builds can run side by side. Any other is a helper, and
+ * takes the release of a main process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/alloc.h"
+
+#define RELEASE_ID_LENGTH 12
+
+/* The caller fills the first part, keeps it current, and does not move it while it is in a group.
+ */
+struct release_member {
+	pid_t pid;
+	int64_t start_time;		   /* on the boot clock */
+	const char *program;		   /* its executable's name */
+	char build[RELEASE_ID_LENGTH + 1]; /* "" if unknown */
+	const char *declared;		   /* by its environment; NULL for none */
+	bool maybe_declared;		   /* its environment was wanted, but could not be read */
+	bool superseded;		   /* it has exec'd or moved, or its pid is reused */
+
+	struct release_group *group;
+	bool main;
+	char *release;
+};
+
+struct releases;
+
+ALLOCATES struct releases *releases_new(void);
+
+/* Every member must have left. */
+void releases_free(struct releases *releases);
+
+/* `since` is a wall-clock time. */
+void releases_announce(struct releases *releases, const char *service, const char *version,
+		       int64_t since);
+
+/* Moves the member to the group of that service and place. Returns whether the group is new. */
+bool releases_join(struct releases *releases, struct release_member *member, const char *service,
+		   uint64_t place);
+void releases_leave(struct release_member *member);
+
+/* "" if unknown. Once known, it does not change while the member stays in its group. */
+const char *releases_find(struct releases *releases, struct release_member *member);
+
+bool release_member_lives(const struct release_member *member);
+
+/* Notes which main processes are still alive, and forgets all but a few empty groups. */
+void releases_end_bucket(struct releases *releases);

@@ -1,0 +1,37 @@
+/* One process's generated code by address, from the two formats that Linux's perf reads: perf maps
+ * and jitdump (tools/perf/Documentation/jit-interface.txt and jitdump-specification.txt).
+ * A newer entry replaces every older one that it overlaps. The input is untrusted. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_FORMAT_COUNT };
+
+struct jit_entry {
+	uint64_t start;
+	uint32_t size;
+	uint32_t age; /* higher is newer */
+	const char *name;
+};
+
+/* All zeroes is an empty one. */
+struct jit_map {
+	VEC(struct jit_entry) entries;
+	size_t sorted;	   /* how many entries at the front are in order, with no overlaps */
+	size_t live_bytes; /* jit_map_bytes() when it was last compacted */
+	uint32_t added;
+	struct arena names;
+};
+
+/* Reads whole entries from `offset` on, through about `max_bytes` of the file, and returns the
+ * offset to go on from. It holds at most about `max_memory`, by dropping the oldest. */
+uint64_t jit_map_read(struct jit_map *map, enum jit_format format, int fd, uint64_t offset,
+		      size_t max_bytes, size_t max_memory);
+
+/* The name as the JIT wrote it, or NULL. Valid until the next reading. */
+const char *jit_map_find(const struct jit_map *map, uint64_t address);
+
+size_t jit_map_bytes(const struct jit_map *map);
+void jit_map_free(struct jit_map *map);
+DEFINE_AUTO_VALUE(jit_map, jit_map_free);
