@@ -15,6 +15,7 @@ BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 test:
 	@$(MAKE) --no-print-directory test-unit
 	@$(MAKE) --no-print-directory test-e2e
+	@$(MAKE) --no-print-directory test-browser
 	@$(MAKE) --no-print-directory test-guest
 
 test-unit: $(UNIT_TESTS:%=%.run)
