@@ -170,8 +170,8 @@ is standard input or output.
 *-p*, *--pid* _pid_, *--seconds* _n_
 	What to capture, and for how long.
 
-*--time* _time_
-	When an imported profile was taken.
+*--time* _time_, *--duration* _duration_
+	When an imported profile was taken, and for how long.
 
 *--labels* _selector_, *-l*, *--label* _key_=_value_
 	Labels for an imported profile.

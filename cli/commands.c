@@ -1,0 +1,131 @@
+#include "base/text.h"
+#include "command.h"
+
+#define CONNECTION "server token-file ca-file db help"
+#define WINDOW	   "from to kind match service "
+#define FRAMES	   "focus ignore hide "
+#define PICTURE	   "output format value invert fold-recursion title max-nodes "
+
+const struct command commands[] = {
+	{ "status", command_status, "", .flags = "json " CONNECTION,
+	  .summary = "Show settings, overhead, losses and stack quality",
+	  .examples = "smolder status\n"
+		      "smolder status --json | jq .rollups_pending\n" },
+	{ "labels", command_labels, "[NAME]", 0, 1, .flags = WINDOW "json " CONNECTION,
+	  .summary = "List what can be selected in a window",
+	  .description = "With a NAME, it lists each of that label's values, with its time.",
+	  .examples = "smolder labels\n"
+		      "smolder labels thread --service api --from 2h\n" },
+	{ "top", command_top, "[FILE]", 0, 1,
+	  .flags = WINDOW "idle " FRAMES "group-by limit sort sample-type json " CONNECTION,
+	  .summary = "List the costliest functions, and the path to the hot spot",
+	  .description = "Self is the time in a function's own code; total adds what it calls.\n"
+			 "With a FILE, it reads that profile instead of the store.",
+	  .examples =
+		  "smolder top --service api --from 1h\n"
+		  "smolder top --kind wall --from 2026-03-01T03:05:00Z --to 2026-03-01T03:15:00Z\n"
+		  "smolder top cpu.pprof\n" },
+	{ "function", command_function, "NAME", 1, 1,
+	  .flags = WINDOW "idle " FRAMES "json " CONNECTION,
+	  .summary = "Show one function's callers and callees",
+	  .examples = "smolder function malloc --service api\n" },
+	{ "series", command_series, "", 0, 0,
+	  .flags = WINDOW "idle " FRAMES "group-by step limit json " CONNECTION,
+	  .summary = "Show time over a window, step by step",
+	  .description = "With --focus, it is the history of the functions that match.",
+	  .examples = "smolder series --from 24h --group-by service\n"
+		      "smolder series --from 7d --focus '^parse_json$'\n" },
+	{ "flame", command_flame, "[FILE]", 0, 1,
+	  .flags = WINDOW "idle " FRAMES "group-by " PICTURE "sample-type " CONNECTION,
+	  .summary = "Write a flame graph, or the profile in any format",
+	  .description = "With a FILE, it reads that profile instead of the store.",
+	  .examples = "smolder flame --service api -o api.html\n"
+		      "smolder flame --kind wall --group-by thread,wait -o wall.svg\n"
+		      "smolder flame --from 1h --format folded | grep malloc\n" },
+	{ "diff", command_diff, "[BASE_FILE TARGET_FILE]", 0, 2,
+	  .flags = "base target base-from base-to " WINDOW "idle " FRAMES
+		   "base-work target-work equal-work frequency sample-type fail-over view output "
+		   "format markdown json " CONNECTION,
+	  .summary = "Compare two selections, two releases or two files",
+	  .description =
+		  "With --service alone, it compares that service's last two releases.\n"
+		  "-o writes the differential graph (.svg), the report (.md), or data (.json, "
+		  ".folded).",
+	  .examples =
+		  "smolder diff --service api\n"
+		  "smolder diff --base '{release=\"1.4\"}' --target '{release=\"1.5\"}' --from 6h\n"
+		  "smolder diff --from 1h --base-from 25h --base-to 24h -o diff.svg\n"
+		  "smolder diff main.html branch.html --fail-over 5% -o report.md\n" },
+	{ "releases", command_releases, "[SERVICE]", 0, 1,
+	  .flags = "from to service json " CONNECTION,
+	  .summary = "List releases, each with its verdict against the one before",
+	  .examples = "smolder releases api\n" },
+	{ "release", command_release, "SERVICE VERSION", 2, 2, .flags = "json " CONNECTION,
+	  .summary = "Announce a release",
+	  .description = "It names the service's processes that start from now on.",
+	  .examples = "smolder release api 1.5.0 && systemctl restart api\n" },
+	{ "record", command_record, "-- COMMAND...", 1, SIZE_MAX, .runs_program = true,
+	  .flags = "kind frequency idle " FRAMES "group-by " PICTURE "help",
+	  .summary = "Profile one command and its children, with no daemon",
+	  .description = "It needs root, and exits as the command did. By default it takes 999 "
+			 "samples a second,\nand writes smolder.html.",
+	  .examples = "sudo smolder record -- make -j4\n"
+		      "sudo smolder record --kind wall -o startup.svg -- ./server --check\n" },
+	{ "capture", command_capture, "", 0, 0,
+	  .flags = "pid seconds frequency output format server token-file ca-file help",
+	  .summary = "Record processes in time order, for a flame chart",
+	  .examples = "smolder capture --pid 4242 --seconds 10 -o chart.html\n" },
+	{ "captures", command_captures, "[ID]", 0, 1, .flags = "output format json " CONNECTION,
+	  .summary = "List the stored captures, or write one out",
+	  .examples = "smolder captures\n"
+		      "smolder captures 3 -o chart.speedscope.json\n" },
+	{ "import", command_import, "FILE...", 1, SIZE_MAX,
+	  .flags = "time duration labels label service kind frequency sample-type json " CONNECTION,
+	  .summary = "Load profiles into the store",
+	  .description = "Each file is stored whole or not at all. Plain counts become time at "
+			 "--frequency (99).",
+	  .examples = "smolder import --service api --label release=1.5 cpu.pprof\n"
+		      "perf script | smolder import --time now-1h -\n" },
+	{ "convert", command_convert, "FILE", 1, 1,
+	  .flags = "to:format output value title max-nodes sample-type help",
+	  .summary = "Convert a profile between formats, with no daemon",
+	  .description = "It writes to standard output, and weights keep the file's own unit.",
+	  .examples = "smolder convert cpu.pprof --to folded\n"
+		      "perf script | smolder convert - -o flame.svg\n" },
+	{ "backup", command_backup, "FILE", 1, 1, .flags = CONNECTION,
+	  .summary = "Copy the store, even while the daemon runs",
+	  .description = "Run it on the daemon's host, as a user who can read the store.",
+	  .examples = "sudo smolder backup /var/backups/smolder.db\n" },
+	{ "completion", command_completion, "bash|zsh", 1, 1, .flags = "help",
+	  .summary = "Print a script for shell completion",
+	  .examples = "source <(smolder completion bash)\n" },
+	{ "help", command_help, "[COMMAND]", 0, 1, .flags = "help",
+	  .summary = "Show a command's flags and examples", .examples = "smolder help diff\n" },
+	{},
+};
+
+int command_find(const char *name, const struct command **ret, struct error *err)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (text_equal(command->name, name)) {
+			*ret = command;
+			return 0;
+		}
+		suggestion_offer(&suggestion, command->name);
+	}
+	error_fill(err, -EINVAL, "there is no command '%.80s'", name);
+	if (suggestion.best)
+		return error_hint(err, "did you mean '%s'?", suggestion.best);
+	return error_hint(err, "'smolder help' lists the commands");
+}
+
+const struct flag *command_next_flag(const char **rest)
+{
+	const char *name = *rest + strspn(*rest, " ");
+	size_t length = strcspn(name, " ");
+
+	*rest = name + length;
+	return length ? flag_find(name, length) : NULL;
+}

@@ -1,0 +1,84 @@
+#include "command.h"
+
+static const struct flag flags[] = {
+	{ "help", NULL, .help = "Show this help", .letter = 'h' },
+	{ "version", NULL, .help = "Show the version", .letter = 'V' },
+
+	{ "server", "URL", .help = "The daemon (default: $SMOLDER_SERVER, else 127.0.0.1:7451)" },
+	{ "token-file", "FILE", .help = "Read the token from here (default: $SMOLDER_TOKEN)" },
+	{ "ca-file", "FILE", .help = "Trust this certificate for HTTPS" },
+	{ "db", "FILE", .help = "Open this store, and ask no daemon" },
+	{ "json", NULL, .help = "Print JSON instead of a table" },
+	{ "output", "FILE",
+	  .help = "Write here, in the format that its ending names; - is standard output",
+	  .letter = 'o' },
+	{ "format", "FORMAT", .help = "The format, whatever the file's ending", .letter = 'f' },
+
+	{ "kind", "KIND", .help = "cpu (default), offcpu, or wall for both", "cpu offcpu wall",
+	  .forwarded = true },
+	{ "from", "TIME",
+	  .help = "The window's start: 2h, now-2h, RFC 3339 or Unix time (default: 15m)",
+	  .forwarded = true },
+	{ "to", "TIME", .help = "The window's end (default: now)", .forwarded = true },
+	{ "match", "SELECTOR", .help = "Only these labels, such as '{thread=~\"worker.*\"}'",
+	  .letter = 'm', .repeats = true },
+	{ "service", "NAME", .help = "Only this service", .letter = 's' },
+	{ "idle", NULL, .help = "Include the time of idle threads" },
+	{ "focus", "REGEX", .help = "Only stacks with a frame that matches", .forwarded = true },
+	{ "ignore", "REGEX", .help = "No stacks with a frame that matches", .forwarded = true },
+	{ "hide", "REGEX", .help = "Leave out frames that match, and keep their stacks",
+	  .forwarded = true },
+	{ "group-by", "LABELS", .help = "Split by these labels, separated by commas", .letter = 'g',
+	  .forwarded = true },
+
+	{ "value", "UNIT", .help = "What folded text counts: us, ns or samples", "us ns samples",
+	  .forwarded = true },
+	{ "invert", NULL, .help = "Start from the leaves", .forwarded = true },
+	{ "fold-recursion", NULL, .help = "Show a run of recursive calls as one",
+	  .forwarded = true },
+	{ "title", "TEXT", .help = "The picture's title", .forwarded = true },
+	{ "max-nodes", "N", .help = "Prune pictures and JSON to this many frames",
+	  .forwarded = true },
+	{ "limit", "N", .help = "Show at most this many", .letter = 'n', .forwarded = true },
+	{ "sort", "COLUMN", .help = "self (default) or total", "self total", .forwarded = true },
+	{ "step", "DURATION", .help = "The length of each step", .forwarded = true },
+
+	{ "base", "SELECTOR", .help = "The side to compare against", .forwarded = true },
+	{ "target", "SELECTOR", .help = "The side to judge", .forwarded = true },
+	{ "base-from", "TIME", .help = "The start of the base's own window", .forwarded = true },
+	{ "base-to", "TIME", .help = "The end of the base's own window", .forwarded = true },
+	{ "base-work", "N", .help = "How many requests the base served", .forwarded = true },
+	{ "target-work", "N", .help = "How many requests the target served", .forwarded = true },
+	{ "equal-work", NULL, .help = "Both sides did the same work" },
+	{ "view", "VIEW", .help = "Scale the graph by: absolute, share, request or load",
+	  "absolute share request load", .forwarded = true },
+	{ "fail-over", "PERCENT",
+	  .help = "Exit 3 on a regression over this, or 4 if that is unclear" },
+	{ "markdown", NULL, .help = "Print a Markdown report" },
+
+	{ "frequency", "HZ", .help = "Samples a second", .letter = 'F' },
+	{ "pid", "PID", .help = "A process to record; repeatable", .letter = 'p', .forwarded = true,
+	  .repeats = true },
+	{ "seconds", "N", .help = "How long to record, up to 60", .forwarded = true },
+	{ "time", "TIME", .help = "When it was taken (default: the file's own time, else now)",
+	  .forwarded = true },
+	{ "duration", "DURATION", .help = "How long it ran for (default: the file's own)",
+	  .forwarded = true },
+	{ "labels", "SELECTOR",
+	  .help = "Labels for it, such as '{service=\"api\",release=\"2\"}'" },
+	{ "label", "KEY=VALUE", .help = "One label for it; repeatable", .letter = 'l',
+	  .repeats = true },
+	{ "to", "FORMAT", .help = "The format to write", .key = "to:format" },
+	{ "sample-type", "NAME", .help = "The pprof sample type or perf event to read" },
+};
+
+const struct flag *flag_find(const char *key, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		const char *known = flags[i].key ?: flags[i].name;
+
+		if (strncmp(known, key, length) == 0 && !known[length])
+			return &flags[i];
+	}
+	return NULL;
+}

@@ -1,0 +1,84 @@
+#include "flame.h"
+
+#include "base/text.h"
+#include "progress.h"
+#include "show.h"
+
+static bool selects(const char *param)
+{
+	static const char *const names[] = { "kind", "from", "to", "match", "idle" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_equal(param, names[i]))
+			return true;
+	return false;
+}
+
+/* A file cannot be asked what it holds, so the labels route, which reads no stack, is. */
+static void describe(struct client *client, const struct call *profile, const char *path)
+{
+	AUTO(call) struct call call = call_new(API_GET, "/api/v1/labels");
+	struct error ignored;
+	double idle;
+
+	vec_for_each(param, &profile->request.params)
+		if (selects(param->name))
+			call_set(&call, param->name, param->value);
+	if (client_send(client, &call, &ignored) < 0 || call_parse(&call, &ignored) < 0)
+		return;
+	idle = number_of(call.json, "idle_hidden");
+	if (!(number_of(call.json, "total") > 0))
+		print_note("warning: the selection holds no samples");
+	else if (path)
+		print_note("wrote %s: %s in %s samples", path,
+			   show_weight(call.json, number_of(call.json, "total")).text,
+			   show_count(number_of(call.json, "samples")).text);
+	if (idle > 0)
+		print_note("left out %s of idle threads' waiting; --idle includes it",
+			   show_weight(call.json, idle).text);
+}
+
+int write_selection(struct client *client, const struct invocation *invocation, struct call *call,
+		    const struct output *output, struct error *err)
+{
+	AUTO(progress) struct progress *progress = progress_begin(0, "Working");
+
+	call_set(call, "format", output->format->name);
+	if (is_picture(output->format))
+		call_hide_idle(call, invocation);
+	if (call_select(call, invocation, err) < 0 || client_send(client, call, err) < 0)
+		return error_code(err->code);
+	progress_end(MOVE(progress));
+	if (write_output(output->path, &call->reply.body, err) < 0)
+		return error_code(err->code);
+	describe(client, call, output->path);
+	return 0;
+}
+
+static int write_file(const struct invocation *invocation, struct call *call,
+		      const struct output *output, struct error *err)
+{
+	AUTO(profile_file) struct profile_file input = {};
+
+	call_set(call, "format", output->format->name);
+	call_forward_flags(call, invocation);
+	if (read_profile_file(invocation, invocation->arguments.items[0], &input, err) < 0 ||
+	    api_file_profile(&input.file, &call->request, &call->reply, err) < 0)
+		return error_code(err->code);
+	return write_output(output->path, &call->reply.body, err);
+}
+
+int command_flame(const struct invocation *invocation, struct error *err)
+{
+	AUTO(call) struct call call = call_new(API_GET, "/api/v1/profile");
+	AUTO(client) struct client client = {};
+	struct output output;
+
+	if (choose_output(invocation, "format", NULL, &output, err) < 0)
+		return error_code(err->code);
+	if (invocation->arguments.count)
+		return write_file(invocation, &call, &output, err);
+	if (client_open(invocation, STORE_READ, &client, err) < 0)
+		return error_code(err->code);
+	return write_selection(&client, invocation, &call, &output, err);
+}

@@ -1,0 +1,196 @@
+#include "show.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "files.h"
+
+#define PATH_HEAD 4
+#define PATH_TAIL 16
+
+static const struct short_text unknown = { "-" };
+
+int show_reply(const struct invocation *invocation, struct call *call,
+	       void (*print)(const json_t *reply), struct error *err)
+{
+	if (call_parse(call, err) < 0)
+		return error_code(err->code);
+	if (flag_value(invocation, "json"))
+		return write_output(NULL, &call->reply.body, err);
+	print(call->json);
+	return 0;
+}
+
+struct short_text show_count(double count)
+{
+	struct short_text out = {};
+	char digits[28];
+	int length = snprintf(digits, sizeof(digits), "%.0f", count);
+
+	if (isnan(count))
+		return unknown;
+	if (count != floor(count) || count < 0 || count >= 1e24) {
+		snprintf(out.text, sizeof(out.text), "%.6g", count);
+		return out;
+	}
+	for (int i = 0, at = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			out.text[at++] = ',';
+		out.text[at++] = digits[i];
+	}
+	return out;
+}
+
+struct short_text show_weight(const json_t *reply, double weight)
+{
+	const char *unit = text_of(reply, "unit");
+	int64_t nanoseconds = unit_nanoseconds(unit);
+
+	if (nanoseconds && !isnan(weight))
+		return format_duration(weight * (double)nanoseconds);
+	if (text_equal(unit, "bytes"))
+		return show_bytes(weight);
+	return show_count(weight >= 1000 ? round(weight) : weight);
+}
+
+struct short_text show_share(double part, double whole)
+{
+	struct short_text out;
+
+	if (!isfinite(part / whole))
+		return unknown;
+	snprintf(out.text, sizeof(out.text), "%.1f%%", 100 * part / whole);
+	return out;
+}
+
+struct short_text show_time(double unix_seconds)
+{
+	if (!(fabs(unix_seconds) < 9e9))
+		return unknown;
+	return format_time((int64_t)unix_seconds * SECOND);
+}
+
+struct short_text show_seconds(double seconds)
+{
+	return isnan(seconds) ? unknown : format_duration(seconds * SECOND);
+}
+
+struct short_text show_bytes(double bytes)
+{
+	return bytes >= 0 && bytes < 0x1p63 ? format_size((uint64_t)bytes) : unknown;
+}
+
+void table_function(struct table *table, const json_t *function)
+{
+	const char *kind = text_of(function, "kind");
+	bool marked = *kind && !text_equal(kind, "user");
+
+	table_cell(table, "%s%s%s%s", text_of(function, "name"), marked ? " [" : "",
+		   marked ? kind : "", marked ? "]" : "");
+}
+
+void add_counts(struct buf *out, const json_t *counts)
+{
+	const char *cause;
+	json_t *count;
+
+	json_object_foreach((json_t *)counts, cause, count)
+		if (json_number_value(count) > 0)
+			buf_printf(out, "%s%s %s", out->size ? ", " : "",
+				   show_count(json_number_value(count)).text, cause);
+}
+
+static const char *kind_in_words(const char *kind)
+{
+	if (text_equal(kind, "cpu"))
+		return "CPU time";
+	if (text_equal(kind, "offcpu"))
+		return "Off-CPU time";
+	return text_equal(kind, "wall") ? "Wall time" : "Total";
+}
+
+void print_window(const json_t *reply)
+{
+	AUTO(buf) struct buf line = {};
+	double from = number_of(reply, "from");
+	double to = number_of(reply, "to");
+
+	buf_printf(&line, "%s: %s in %s samples", kind_in_words(text_of(reply, "kind")),
+		   show_weight(reply, number_of(reply, "total")).text,
+		   show_count(number_of(reply, "samples")).text);
+	if (to > from)
+		buf_printf(&line, ", from %s to %s", show_time(from).text,
+			   show_time(ceil(to)).text);
+	print_line(STYLE_BOLD, "%s", buf_text(&line));
+}
+
+static void print_emptiness(const json_t *coverage)
+{
+	double oldest = number_of(coverage, "oldest");
+
+	if (isnan(oldest))
+		print_line(STYLE_WARNING, "The store holds no data yet.");
+	else
+		print_line(STYLE_WARNING, "Nothing here matches. The store has data from %s to %s.",
+			   show_time(oldest).text, show_time(number_of(coverage, "newest")).text);
+}
+
+static void print_gaps(const json_t *gaps)
+{
+	double missing = 0;
+	json_t *gap;
+	size_t count;
+
+	json_array_foreach(gaps, count, gap)
+		missing += number_of(gap, "to") - number_of(gap, "from");
+	if (missing >= 1)
+		print_line(STYLE_DIM, "The daemon was not sampling for %s of this window.",
+			   show_seconds(missing).text);
+}
+
+void print_caveats(const json_t *reply)
+{
+	const json_t *coverage = json_object_get(reply, "coverage");
+	double idle = number_of(reply, "idle_hidden");
+	AUTO(buf) struct buf lost = {};
+
+	if (idle > 0)
+		print_line(STYLE_DIM, "Left out: %s of idle threads' waiting; --idle includes it.",
+			   show_weight(reply, idle).text);
+	if (!json_is_object(coverage))
+		return;
+	if (number_of(reply, "total") > 0)
+		print_gaps(json_object_get(coverage, "gaps"));
+	else if (!(idle > 0))
+		print_emptiness(coverage);
+	add_counts(&lost, json_object_get(coverage, "lost"));
+	if (lost.size)
+		print_line(STYLE_WARNING, "Samples lost on the host: %s.", buf_text(&lost));
+	if (json_is_true(json_object_get(coverage, "thinned")))
+		print_line(STYLE_DIM, "This is old, thinned data: the total is exact, and small "
+				      "functions are estimates.");
+}
+
+void print_warnings(const json_t *reply)
+{
+	json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "warnings"), i, warning)
+		print_line(STYLE_WARNING, "Warning: %s", json_string_value(warning) ?: "");
+}
+
+void print_path(const json_t *names)
+{
+	size_t depth = json_array_size(names);
+
+	for (size_t i = 0; i < depth; i++) {
+		if (i == PATH_HEAD && depth > PATH_HEAD + PATH_TAIL + 1) {
+			print_line(STYLE_DIM, "  … %zu more", depth - PATH_HEAD - PATH_TAIL);
+			i = depth - PATH_TAIL;
+		}
+		print_line(i + 1 == depth ? STYLE_BOLD : STYLE_PLAIN, "  %s %s", i ? "→" : " ",
+			   json_string_value(json_array_get(names, i)) ?: "");
+	}
+}

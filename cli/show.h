@@ -1,0 +1,35 @@
+/* The parts of a reply that several commands print. */
+#pragma once
+
+#include "base/units.h"
+#include "call.h"
+#include "table.h"
+
+/* With --json, prints the reply as it came; otherwise parses it and hands it to `print`. */
+MUST_CHECK int show_reply(const struct invocation *invocation, struct call *call,
+			  void (*print)(const json_t *reply), struct error *err);
+
+/* Each gives "-" for NAN. */
+struct short_text show_weight(const json_t *reply, double weight); /* in the reply's unit */
+struct short_text show_share(double part, double whole);
+struct short_text show_count(double count);
+struct short_text show_time(double unix_seconds);
+struct short_text show_seconds(double seconds);
+struct short_text show_bytes(double bytes);
+
+/* A function's name, and its kind unless that is plain user code. */
+void table_function(struct table *table, const json_t *function);
+
+/* Appends each member of an object of counts that is not 0: "3 map_full, 1 queue_full". */
+void add_counts(struct buf *out, const json_t *counts);
+
+/* What a query's reply covers and how much it holds, in one line. */
+void print_window(const json_t *reply);
+
+/* What it does not hold: gaps, losses, thinning, idle time, or any data at all. */
+void print_caveats(const json_t *reply);
+
+void print_warnings(const json_t *reply);
+
+/* A stack, root first, one frame a line; the middle of a deep one is left out. */
+void print_path(const json_t *names);

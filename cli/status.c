@@ -1,0 +1,147 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "client.h"
+#include "show.h"
+
+#define EXECUTABLE_ROWS 20
+
+#define add_row(table, name, ...) \
+	(table_styled(table, STYLE_BOLD, name), table_cell(table, __VA_ARGS__))
+
+static void add_sampling(struct table *table, const json_t *status)
+{
+	const json_t *settings = json_object_get(status, "settings");
+	const json_t *sampling = json_object_get(status, "sampling");
+	const json_t *offcpu = json_object_get(status, "offcpu");
+	AUTO(buf) struct buf scope = {};
+	AUTO(buf) struct buf lost = {};
+	json_t *part;
+	size_t i;
+
+	json_array_foreach(json_object_get(settings, "scope"), i, part)
+		buf_printf(&scope, "%s%s", i ? ", " : "", json_string_value(part) ?: "");
+	add_row(table, "Sampling", "%s Hz, in buckets of %.0f s: %s",
+		show_count(number_of(settings, "frequency")).text, number_of(settings, "bucket"),
+		scope.size ? buf_text(&scope) : "the whole system");
+	if (!json_is_object(sampling))
+		return;
+	add_counts(&lost, json_object_get(sampling, "lost"));
+	add_row(table, "Samples", "%s stored from %s CPUs; lost: %s",
+		show_count(number_of(sampling, "stored")).text,
+		show_count(number_of(sampling, "cpus")).text, lost.size ? buf_text(&lost) : "none");
+	if (json_is_object(offcpu))
+		add_row(table, "Off-CPU", "waits over %s are exact, shorter ones sampled; by %s",
+			format_duration(number_of(offcpu, "threshold")).text,
+			text_of(offcpu, "hook"));
+	else
+		add_row(table, "Off-CPU", "off");
+}
+
+static void add_costs(struct table *table, const json_t *status)
+{
+	const json_t *overhead = json_object_get(status, "overhead");
+	const json_t *unwinding = json_object_get(status, "unwinding");
+	const json_t *symbols = json_object_get(status, "symbols");
+
+	if (!isnan(number_of(overhead, "cpu_cores")))
+		add_row(table, "Overhead", "%.2f%% of one core, %s of memory",
+			100 * number_of(overhead, "cpu_cores"),
+			show_bytes(number_of(overhead, "memory_bytes")).text);
+	if (json_is_object(unwinding))
+		add_row(table, "Budgets", "unwind tables %s of %s, symbols %s of %s",
+			show_bytes(number_of(unwinding, "table_bytes")).text,
+			show_bytes(number_of(unwinding, "table_budget")).text,
+			show_bytes(number_of(symbols, "bytes")).text,
+			show_bytes(number_of(symbols, "budget")).text);
+}
+
+static void add_store(struct table *table, const json_t *status)
+{
+	const json_t *settings = json_object_get(status, "settings");
+	const json_t *store = json_object_get(status, "store");
+
+	if (!json_is_object(store))
+		return;
+	add_row(table, "Store", "%s", text_of(store, "path"));
+	add_row(table, "Size", "%s of %s; keeps %s; %s rollups pending",
+		show_bytes(number_of(store, "bytes")).text,
+		show_bytes(number_of(settings, "max_size")).text,
+		show_seconds(number_of(settings, "retention")).text,
+		show_count(number_of(status, "rollups_pending")).text);
+	if (isnan(number_of(store, "oldest")))
+		add_row(table, "Data", "none yet");
+	else
+		add_row(table, "Data", "%s to %s", show_time(number_of(store, "oldest")).text,
+			show_time(number_of(store, "newest")).text);
+	if (*text_of(store, "error"))
+		add_row(table, "Error", "%s", text_of(store, "error"));
+}
+
+static void print_remedies(const json_t *executable)
+{
+	json_t *problem;
+	size_t i;
+
+	json_array_foreach(json_object_get(executable, "problems"), i, problem) {
+		const char *remedy = text_of(problem, "remedy");
+
+		print_line(STYLE_PLAIN, "%s: %s %s%s%s", text_of(executable, "name"),
+			   show_share(number_of(problem, "share"), 1).text,
+			   text_of(problem, "cause"), *remedy ? "; " : "", remedy);
+	}
+}
+
+static void print_quality(const json_t *executables)
+{
+	AUTO(table) struct table table = { .columns = "rrrl" };
+	size_t count = json_array_size(executables);
+
+	if (count == 0)
+		return;
+	table_head(&table, "SAMPLES|WHOLE|NAMED|EXECUTABLE");
+	for (size_t i = 0; i < MIN(count, EXECUTABLE_ROWS); i++) {
+		const json_t *executable = json_array_get(executables, i);
+
+		table_cell(&table, "%s", show_count(number_of(executable, "samples")).text);
+		table_cell(&table, "%s", show_share(number_of(executable, "whole"), 1).text);
+		table_cell(&table, "%s", show_share(number_of(executable, "named"), 1).text);
+		table_cell(&table, "%s", text_of(executable, "name"));
+	}
+	putchar('\n');
+	table_print(&table);
+	if (count > EXECUTABLE_ROWS)
+		print_line(STYLE_DIM, "… and %zu more; --json lists them.",
+			   count - EXECUTABLE_ROWS);
+	putchar('\n');
+	for (size_t i = 0; i < MIN(count, EXECUTABLE_ROWS); i++)
+		print_remedies(json_array_get(executables, i));
+}
+
+static void print_status(const json_t *status)
+{
+	AUTO(table) struct table table = { .columns = "ll" };
+	double uptime = number_of(status, "now") - number_of(status, "started");
+
+	if (!isnan(uptime))
+		add_row(&table, "Daemon", "version %s, up for %s", text_of(status, "version"),
+			show_seconds(uptime).text);
+	if (json_is_true(json_object_get(status, "collecting")))
+		add_sampling(&table, status);
+	else if (!isnan(uptime))
+		add_row(&table, "Sampling", "off");
+	add_costs(&table, status);
+	add_store(&table, status);
+	table_print(&table);
+	print_warnings(status);
+	print_quality(json_object_get(status, "executables"));
+}
+
+int command_status(const struct invocation *invocation, struct error *err)
+{
+	AUTO(call) struct call call = call_new(API_GET, "/api/v1/status");
+
+	if (send_once(invocation, &call, err) < 0)
+		return error_code(err->code);
+	return show_reply(invocation, &call, print_status, err);
+}
