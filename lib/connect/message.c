@@ -1,0 +1,245 @@
+#include "connect/message.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/protobuf.h"
+#include "base/text.h"
+#include "base/units.h"
+
+static int malformed(const struct connect_field *field, struct error *err)
+{
+	return error_set(err, -EINVAL, "the field '%s' has the wrong type", field->name);
+}
+
+static int refuse(const struct connect_field *field, struct error *err)
+{
+	error_fill(err, -EINVAL, "the field '%s' is not supported", field->name);
+	return error_hint(err, "leave it out");
+}
+
+static int set_text(struct connect_request *request, const struct connect_field *field,
+		    const char *text, size_t length, struct error *err)
+{
+	const char *copy = arena_strndup(&request->strings, text, length);
+	void *slot = (char *)request + field->offset;
+
+	if (field->type == FIELD_TEXT)
+		*(const char **)slot = copy;
+	else if (field->type == FIELD_TEXTS)
+		vec_push((text_vec *)slot, copy);
+	else
+		return malformed(field, err);
+	return 0;
+}
+
+static int set_number(struct connect_request *request, const struct connect_field *field,
+		      double value, struct error *err)
+{
+	if (field->type != FIELD_INTEGER && field->type != FIELD_DOUBLE)
+		return malformed(field, err);
+	memcpy((char *)request + field->offset, &value, sizeof(value));
+	return 0;
+}
+
+static int read_binary_field(struct connect_request *request, const struct connect_field *field,
+			     struct pb_field *wire, struct error *err)
+{
+	size_t length = cursor_left(&wire->bytes);
+	double real;
+
+	if (field->type == FIELD_REFUSED)
+		return wire->value || length ? refuse(field, err) : 0;
+	if (wire->wire == PB_BYTES)
+		return set_text(request, field, (const char *)wire->bytes.at, length, err);
+	if (wire->wire != (field->type == FIELD_DOUBLE ? PB_FIXED64 : PB_VARINT))
+		return malformed(field, err);
+	memcpy(&real, &wire->value, sizeof(real));
+	return set_number(request, field,
+			  wire->wire == PB_VARINT ? (double)(int64_t)wire->value : real, err);
+}
+
+static int read_binary(struct cursor body, const struct connect_field *schema,
+		       struct connect_request *request, struct error *err)
+{
+	struct pb_field wire;
+
+	while (pb_next(&body, &wire))
+		for (const struct connect_field *field = schema; field->name; field++)
+			if (field->number == wire.number &&
+			    read_binary_field(request, field, &wire, err) < 0)
+				return -EINVAL;
+	if (body.failed)
+		return error_set(err, -EINVAL, "the request is not protobuf: it breaks at byte %zu",
+				 cursor_offset(&body));
+	return 0;
+}
+
+static int read_json_value(struct connect_request *request, const struct connect_field *field,
+			   const json_t *value, struct error *err)
+{
+	const char *text = json_string_value(value);
+	double number = json_number_value(value);
+
+	if (field->type == FIELD_TEXT || field->type == FIELD_TEXTS)
+		return text ? set_text(request, field, text, strlen(text), err) :
+			      malformed(field, err);
+	/* The mapping writes 64-bit integers as strings, and accepts any number as one. */
+	if (text ? parse_number(text + (*text == '-'), &number, err) < 0 : !json_is_number(value))
+		return malformed(field, err);
+	return set_number(request, field, text && *text == '-' ? -number : number, err);
+}
+
+static int read_json_field(struct connect_request *request, const struct connect_field *field,
+			   const json_t *value, struct error *err)
+{
+	json_t *item;
+	size_t i;
+
+	if (!value || json_is_null(value))
+		return 0;
+	if (field->type == FIELD_REFUSED)
+		return json_array_size(value) || json_object_size(value) ? refuse(field, err) : 0;
+	if (!json_is_array(value) || field->type != FIELD_TEXTS)
+		return read_json_value(request, field, value, err);
+	json_array_foreach(value, i, item)
+		if (read_json_value(request, field, item, err) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+static int read_json(struct cursor body, const struct connect_field *schema,
+		     struct connect_request *request, struct error *err)
+{
+	json_error_t problem = {};
+	json_auto_t *object = cursor_left(&body) ? json_loadb((const char *)body.at,
+							      cursor_left(&body), 0, &problem) :
+						   json_object();
+
+	if (!json_is_object(object))
+		return error_set(err, -EINVAL, "the request is not a JSON object: %s",
+				 object ? "it is an array" : problem.text);
+	for (const struct connect_field *field = schema; field->name; field++) {
+		const json_t *value = json_object_get(object, field->json_name) ?:
+					      json_object_get(object, field->name);
+
+		if (read_json_field(request, field, value, err) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+int connect_read(const struct api_request *request, const struct connect_field *schema,
+		 struct connect_request *ret, struct error *err)
+{
+	struct cursor body = cursor_over(request->body, request->body_size);
+	const char *type = request->content_type ?: "";
+
+	ret->json = text_after(type, "application/json");
+	if (ret->json)
+		return read_json(body, schema, ret, err);
+	if (text_after(type, "application/proto"))
+		return read_binary(body, schema, ret, err);
+	error_fill(err, -EINVAL, "the Content-Type '%.80s' is not one of the Connect protocol's",
+		   type);
+	return error_hint(err, "use application/json or application/proto");
+}
+
+void connect_request_free(struct connect_request *request)
+{
+	vec_free(&request->selectors);
+	vec_free(&request->group_by);
+	arena_free(&request->strings);
+}
+
+struct connect_writer connect_begin_reply(const struct connect_request *request,
+					  struct api_reply *reply)
+{
+	if (request->json)
+		return (struct connect_writer){ .as_json = true, .json = api_begin_json(reply) };
+	reply->content_type = "application/proto";
+	return (struct connect_writer){ .json.out = &reply->body };
+}
+
+int connect_end_reply(struct connect_writer *writer)
+{
+	return writer->as_json ? api_end_json(&writer->json) : 0;
+}
+
+void connect_begin_list(struct connect_writer *writer, const char *name)
+{
+	if (writer->as_json)
+		jw_array(&writer->json, name);
+}
+
+void connect_end_list(struct connect_writer *writer)
+{
+	if (writer->as_json)
+		jw_end_array(&writer->json);
+}
+
+void connect_begin_message(struct connect_writer *writer, uint32_t number, const char *name)
+{
+	if (writer->as_json)
+		jw_object(&writer->json, name);
+	else
+		writer->open[writer->depth++] = pb_begin(writer->json.out, number);
+}
+
+void connect_end_message(struct connect_writer *writer)
+{
+	if (writer->as_json)
+		jw_end_object(&writer->json);
+	else
+		pb_end(writer->json.out, writer->open[--writer->depth]);
+}
+
+void connect_add_text(struct connect_writer *writer, uint32_t number, const char *name,
+		      const char *value)
+{
+	if (writer->as_json)
+		jw_string(&writer->json, name, value);
+	else
+		pb_add_string(writer->json.out, number, value);
+}
+
+void connect_add_double(struct connect_writer *writer, uint32_t number, const char *name,
+			double value)
+{
+	if (writer->as_json)
+		jw_number(&writer->json, name, value);
+	else
+		pb_add_double(writer->json.out, number, value);
+}
+
+void connect_add_integer(struct connect_writer *writer, uint32_t number, const char *name,
+			 int64_t value)
+{
+	char digits[24];
+
+	if (!writer->as_json) {
+		pb_add_varint(writer->json.out, number, value);
+		return;
+	}
+	snprintf(digits, sizeof(digits), "%" PRId64, value);
+	jw_string(&writer->json, name, digits);
+}
+
+void connect_add_integers(struct connect_writer *writer, uint32_t number, const char *name,
+			  const int64_t *values, size_t count)
+{
+	size_t packed;
+
+	if (writer->as_json) {
+		jw_array(&writer->json, name);
+		for (size_t i = 0; i < count; i++)
+			connect_add_integer(writer, number, NULL, values[i]);
+		jw_end_array(&writer->json);
+		return;
+	}
+	packed = pb_begin(writer->json.out, number);
+	for (size_t i = 0; i < count; i++)
+		buf_add_varint(writer->json.out, values[i]);
+	pb_end(writer->json.out, packed);
+}
