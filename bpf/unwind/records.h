@@ -33,7 +33,7 @@ struct mapping {
 	__u64 start, end;
 	__u64 offset; /* of `start` in the file */
 	__u32 kind;
-	__u32 unused;
+	__u32 is_vdso;
 	struct file_entry file;
 };
 

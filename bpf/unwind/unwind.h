@@ -53,7 +53,8 @@ UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
 static __always_inline int walk_leaf_only(struct unwind_walk *walk, enum stack_end end)
 {
 	mapping_find(walk, registers_address(&walk->at.regs));
-	if (walk->mapping.kind == MAPPING_FILE)
+	/* A 32-bit process has another vDSO than the one that the collector knows. */
+	if (walk->mapping.kind == MAPPING_FILE && !walk->mapping.is_vdso)
 		walk_push_frame(walk);
 	return end;
 }

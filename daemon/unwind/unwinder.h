@@ -13,14 +13,12 @@ struct bpf_object;
 struct symbols;
 struct unwinder;
 
-/* Call between opening and loading each object that includes bpf/unwind/unwind.h, to size its
- * maps. `budget` is the bytes for tables, or 0 for the default. All objects must then share the
- * "unwind_" maps of the first (bpf_map__reuse_fd). */
+/* Call between opening and loading the object that includes bpf/unwind/unwind.h, to size its maps.
+ * `budget` is the bytes for tables, or 0 for the default. */
 MUST_CHECK int unwinder_prepare(struct bpf_object *object, uint64_t budget, struct error *err);
 
-/* Call once the first object is loaded, and before anything is attached. That object must not be
- * built with UNWIND_SLEEPING, and must have loaded the program "unwind_probe", which is never
- * attached. It and `symbols` must outlive the unwinder. */
+/* Call once the object is loaded, with its program "unwind_probe", and before anything is attached.
+ * The object and `symbols` must outlive the unwinder. */
 MUST_CHECK int unwinder_new(struct bpf_object *object, struct symbols *symbols,
 			    struct unwinder **ret, struct error *err);
 
@@ -38,8 +36,7 @@ struct resolved_stack {
 	uint32_t node; /* the leaf; PROFILE_ROOT if there is no user stack */
 	enum stack_end end;
 	uint32_t frames, named;
-	uint32_t unnamed_file; /* for unwinder_count() */
-	uint32_t naming, cut_file, runtime_file;
+	uint32_t naming, unnamed_file, cut_file, runtime_file; /* for unwinder_count() */
 };
 
 /* Adds a stack under the profile's root, or under [truncated] if it is not whole. Words keep their

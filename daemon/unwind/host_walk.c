@@ -1,0 +1,85 @@
+#include "unwind/host_walk.h"
+
+#include "bpf/unwind/position.h"
+
+#define UNWIND_FUNCTION static
+
+struct unwind_walk {
+	const struct stack_copy *copy;
+	struct table_cells tables;
+	uint64_t image;
+	uint32_t max_words, failed;
+	struct walk_position at;
+	struct mapping mapping;
+	struct unwind_rule rule;
+	struct user_stack stack;
+};
+
+static const __u32 *walk_table_line(const struct unwind_walk *walk, __u32 line)
+{
+	size_t cell = (size_t)line * TABLE_LINE_CELLS;
+
+	return cell < walk->tables.count ? walk->tables.cells + cell : NULL;
+}
+
+static __u64 walk_stack_word(struct unwind_walk *walk, __u64 address)
+{
+	__u64 word = 0;
+
+	vec_for_each(page, &walk->copy->pages) {
+		if (address - page->address <= USER_PAGE - sizeof(word)) {
+			memcpy(&word, (const char *)page->words + (address - page->address),
+			       sizeof(word));
+			return word;
+		}
+	}
+	walk->failed = 1;
+	return word;
+}
+
+#include "bpf/unwind/step.h"
+
+static int walk_frame(struct unwind_walk *walk)
+{
+	uint64_t address = registers_address(&walk->at.regs);
+
+	vec_for_each(mapping, &walk->copy->mappings) {
+		if (address < mapping->start || address >= mapping->end)
+			continue;
+		walk->mapping = *mapping;
+		if (!mapping_awaits_table(mapping))
+			return walk_plain_frame(walk);
+		walk_push_frame(walk);
+		return STACK_TABLE_LATE;
+	}
+	return walk_gone_astray(walk);
+}
+
+uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables, struct user_stack *ret)
+{
+	struct unwind_walk walk = {
+		.copy = copy,
+		.tables = tables,
+		.image = copy->image,
+		.max_words = USER_STACK_WORDS,
+		.at.regs = copy->regs,
+	};
+
+	do
+		walk.stack.end = walk_frame(&walk);
+	while (walk.stack.end == STACK_GOES_ON);
+	*ret = walk.stack;
+	return walk.stack.end == STACK_TABLE_LATE ? walk.mapping.file.id : 0;
+}
+
+struct unwind_rule host_find_rule(struct table_cells tables, struct table_place table,
+				  uint64_t offset)
+{
+	struct unwind_walk walk;
+
+	walk.tables = tables;
+	walk.mapping.file.table = table;
+	walk.rule = (struct unwind_rule){};
+	walk_find_rule(&walk, offset);
+	return walk.rule;
+}

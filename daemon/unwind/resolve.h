@@ -1,0 +1,26 @@
+/* Turns a stack's words into nodes of a profile. The caller locks. */
+#pragma once
+
+#include "unwind/copies.h"
+#include "unwind/images.h"
+#include "unwind/unwinder.h"
+
+/* In resolved_stack's `naming`, beside the values of enum naming. */
+#define NAMING_BY_RUNTIME NAMING_COUNT
+
+struct resolver {
+	struct files *files;
+	struct copies *copies;
+	struct images *images;
+
+	/* The stack in hand. */
+	VEC(struct stack_frame) frames;
+	VEC(uint32_t) frame_files;
+	struct image *image;
+	struct profile *profile;
+	int64_t now;
+};
+
+void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t count,
+			enum stack_end end, struct profile *profile, struct resolved_stack *ret);
+void resolver_free(struct resolver *resolver);

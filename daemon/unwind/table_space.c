@@ -1,0 +1,110 @@
+#include "unwind/table_space.h"
+
+/* BPF may go on using a table for a tick without stamping it again. */
+#define SAFE_AGE 2
+
+/* Tables [first, last) are in the way of a new one at `start`. */
+struct room {
+	size_t start, first, last;
+	uint32_t age; /* of the one that was used last */
+};
+
+static size_t end_of(const struct placed_table *table)
+{
+	return table->place.start + table->cells;
+}
+
+static uint32_t age_of(const struct table_space *space, const struct placed_table *table,
+		       uint32_t tick)
+{
+	uint32_t used = __atomic_load_n(&space->cells[table->place.start], __ATOMIC_RELAXED);
+
+	return used > tick ? 0 : tick - used;
+}
+
+static struct room find_room(const struct table_space *space, size_t cells, uint32_t tick)
+{
+	struct placed_table **tables = space->tables.items;
+	struct room best = {};
+
+	for (size_t first = 0; first <= space->tables.count && best.age != UINT32_MAX; first++) {
+		struct room room = { first ? end_of(tables[first - 1]) : 0, first, first,
+				     UINT32_MAX };
+
+		if (room.start + cells > space->capacity)
+			break;
+		for (; room.last < space->tables.count && room.age > best.age &&
+		       tables[room.last]->place.start < room.start + cells;
+		     room.last++) {
+			uint32_t age = age_of(space, tables[room.last], tick);
+
+			room.age = MIN(room.age, age);
+		}
+		if (room.age > best.age)
+			best = room;
+	}
+	return best;
+}
+
+static struct placed_table *place(struct table_space *space, const struct table *table,
+				  const struct room *room)
+{
+	struct placed_table *placed = xcalloc(1, sizeof(*placed));
+
+	placed->place = table->place;
+	placed->place.start = room->start;
+	placed->cells = table->cells.count;
+	memcpy(space->cells + room->start, table->cells.items, placed->cells * sizeof(uint32_t));
+	space->used += placed->cells;
+	vec_push(&space->tables, placed);
+	for (size_t i = space->tables.count - 1; i > room->first; i--)
+		space->tables.items[i] = space->tables.items[i - 1];
+	space->tables.items[room->first] = placed;
+	return placed;
+}
+
+struct placed_table *table_space_add(struct table_space *space, const struct table *table,
+				     uint32_t tick)
+{
+	uint64_t hash = hash_bytes(table->cells.items, table->cells.count * sizeof(uint32_t),
+				   hash_bytes(&table->place, sizeof(table->place), 0));
+	struct placed_table *placed = map_pointer(&space->by_hash, hash);
+
+	if (!placed) {
+		struct room room = find_room(space, table->cells.count, tick);
+
+		if (room.age < SAFE_AGE)
+			return NULL;
+		space->evictions += room.last - room.first;
+		for (size_t i = room.last; i > room.first; i--)
+			space->evict(space->context, space->tables.items[i - 1]);
+		placed = place(space, table, &room);
+		placed->hash = hash;
+		map_insert(&space->by_hash, hash, NULL)->pointer = placed;
+	}
+	space->cells[placed->place.start] = tick;
+	placed->users++;
+	return placed;
+}
+
+void table_space_release(struct table_space *space, struct placed_table *table)
+{
+	size_t index = 0;
+
+	if (!table || --table->users)
+		return;
+	while (space->tables.items[index] != table)
+		index++;
+	vec_remove(&space->tables, index);
+	map_remove(&space->by_hash, table->hash);
+	space->used -= table->cells;
+	free(table);
+}
+
+void table_space_free(struct table_space *space)
+{
+	vec_for_each(table, &space->tables)
+		free(*table);
+	vec_free(&space->tables);
+	map_free(&space->by_hash);
+}
