@@ -1,0 +1,151 @@
+// The chart over time that heads a view, with its legend, its releases and what it does not cover.
+
+import { SeriesColours, legendItem, swatch, waitColour, waitName } from "../draw/colours.js";
+import { TimeChart } from "../draw/time-chart.js";
+import { equalities, fixedValue } from "../model/selector.js";
+import { formatCount, formatWeight } from "../model/units.js";
+import { Card } from "../ui/card.js";
+import { button, el, fill } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+import { get } from "./api.js";
+import { addFilters } from "./filter-bar.js";
+
+/** @import { Layer, Plot } from "../draw/time-chart.js" */
+/** @import { Header, Release, Series, SeriesReply, Span } from "../model/types.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { Selection } from "./selection.js" */
+
+const MOST_SERIES = 8;
+
+/** @type {Record<string, string>} */
+const TITLES = { cpu: "CPU cores", offcpu: "Threads waiting", wall: "Threads running or waiting" };
+
+export class TimelineCard {
+  #chart;
+  #title = el("h2");
+  #legend = el("div", "legend grow");
+  #notes = el("div", "row quiet");
+  #colours = new SeriesColours();
+  /** @type {Plot | null} */
+  #plot = null;
+  /** @type {Plot["bands"]} */
+  #bands = [];
+
+  /**
+   * @param {(span: Span) => void} select
+   * @param {Child[]} controls
+   */
+  constructor(select, ...controls) {
+    this.#chart = new TimeChart("Chart over time", 112, { select });
+    this.card = new Card(
+      "Over time",
+      el("div", "row", this.#title, ...controls, this.#legend, this.#notes),
+    );
+    this.card.element.classList.add("timeline");
+  }
+
+  /**
+   * @param {Selection} selection
+   * @param {string} label What the series are told apart by.
+   * @param {Plot["bands"]} bands
+   */
+  update(selection, label, bands = []) {
+    const { kind, match } = selection.params;
+    this.#title.textContent = TITLES[String(kind)] ?? "Time";
+    if (JSON.stringify(bands) !== JSON.stringify(this.#bands)) {
+      this.#bands = bands;
+      if (this.#plot) this.#chart.show({ ...this.#plot, bands });
+    }
+    const service = fixedValue(String(match), "service");
+    this.card.load(
+      [selection.key, label],
+      (signal) =>
+        Promise.all([
+          selection.query(
+            "series",
+            { group_by: label, limit: label === "wait" ? 20 : MOST_SERIES },
+            signal,
+          ),
+          get("releases", { service }, signal),
+        ]),
+      ([reply, { releases }]) => this.#show(reply, releases, label),
+    );
+  }
+
+  /**
+   * @param {SeriesReply} reply
+   * @param {Release[]} releases
+   * @param {string} label
+   */
+  #show(reply, releases, label) {
+    const series = reply.series.filter(({ total }) => total > 0);
+    const colours = this.#colours.assign(series.map((one) => (isRest(one) ? null : one.name)));
+    const layers = series.map((one, i) =>
+      label === "wait"
+        ? { ...one, name: waitName(one.labels.wait), colour: waitColour(one.labels.wait ?? "") }
+        : { ...one, colour: colours[i] },
+    );
+    fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label)));
+    fill(this.#notes, ...coverageNotes(reply));
+    this.#plot = { reply, layers, marks: releaseMarks(reply, releases) };
+    this.card.show(this.#chart.element);
+    this.#chart.show({ ...this.#plot, bands: this.#bands });
+  }
+}
+
+/**
+ * Whether this is the series that the lightest were folded into.
+ * @param {Series} series
+ */
+const isRest = ({ name }) => name === "[other]";
+
+/**
+ * @param {Layer & Series} layer
+ * @param {string} label
+ */
+function legendEntry(layer, label) {
+  const value = layer.labels[label];
+  if (!value || isRest(layer)) return legendItem(layer.colour, layer.name);
+  const entry = button(layer.name, () => addFilters(equalities({ [label]: value })), {
+    class: "plain",
+    title: `${formatWeight(layer.total)}. Click to show only this.`,
+  });
+  entry.prepend(swatch(layer.colour));
+  return entry;
+}
+
+/**
+ * A service's first release is only its first appearance, so it is marked only if announced.
+ * @param {SeriesReply} reply
+ * @param {Release[]} releases Oldest first.
+ */
+function releaseMarks({ times, step }, releases) {
+  const services = new Set();
+  return releases.flatMap(({ service, release, announced, first_seen: time }) => {
+    const news = announced || services.has(service);
+    services.add(service);
+    const inView = time !== null && time >= times[0] && time < times[times.length - 1] + step;
+    return news && inView ? [{ time, label: `${service} ${release}` }] : [];
+  });
+}
+
+/** @param {Header} header */
+function coverageNotes({ coverage, idle_hidden: idle, kind }) {
+  const lost = Object.values(coverage?.lost ?? {}).reduce((sum, count) => sum + count, 0);
+  const shown = state.flag("idle") && kind !== "cpu";
+  return [
+    lost > 0 && el("a", { href: state.link({ view: "health" }) }, `${formatCount(lost)} lost`),
+    !!idle &&
+      el(
+        "span",
+        {},
+        `${formatWeight(idle)} idle folded away. `,
+        button("Show idle", () => state.set({ idle: true }), { class: "link", "data-key": "idle" }),
+      ),
+    shown &&
+      button("Fold idle away", () => state.set({ idle: null }), {
+        class: "link",
+        "data-key": "idle",
+      }),
+  ];
+}

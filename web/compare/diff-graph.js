@@ -1,0 +1,145 @@
+// A comparison as pictures: one differential flame graph, or the two sides beside each other.
+
+import { NEUTRAL, changeColour, legendItem } from "../draw/colours.js";
+import { FlameGraph } from "../draw/flame-graph.js";
+import { chosenLook, filterActions, filterChips } from "../explorer/choices.js";
+import { crumbs, zoomTo } from "../explorer/crumbs.js";
+import { lookToggles } from "../explorer/flame-card.js";
+import { diffTrees } from "../model/diff.js";
+import { ROOT } from "../model/tree.js";
+import { formatChange, formatShare, formatWeight } from "../model/units.js";
+import { Card } from "../ui/card.js";
+import { searchBox, segments } from "../ui/controls.js";
+import { el, facts, fill } from "../ui/dom.js";
+import { openMenu } from "../ui/floating.js";
+import { state } from "../ui/state.js";
+
+/** @import { DiffNodes, DiffReply } from "../model/types.js" */
+/** @import { Point } from "../ui/floating.js" */
+
+export class DiffGraph {
+  /** @type {({reply: DiffReply} & ReturnType<typeof diffTrees>) | null} */
+  #data = null;
+  #actions = {
+    zoom: (/** @type {number} */ node) => this.#data && zoomTo(this.#data.both, node),
+    menu: (/** @type {number} */ node, /** @type {Point} */ at) => {
+      const name = node !== ROOT && this.#data?.both.frameOf(node).name;
+      if (name) openMenu(at, name, filterActions(name));
+    },
+  };
+  #both = new FlameGraph("Differential flame graph", this.#actions);
+  #base = new FlameGraph("Flame graph before", this.#actions);
+  #target = new FlameGraph("Flame graph after", this.#actions);
+  #sides = el(
+    "div",
+    "sides",
+    el("h3", {}, "Before"),
+    el("h3", {}, "After"),
+    this.#base.element,
+    this.#target.element,
+  );
+  #crumbs = el("nav", { class: "crumbs", "aria-label": "Zoom" });
+  #crumbRow = el(
+    "div",
+    "row",
+    this.#crumbs,
+    el(
+      "div",
+      "legend",
+      legendItem(changeColour(1, 0.7), "More"),
+      legendItem(changeColour(-1, 0.7), "Less"),
+      legendItem(NEUTRAL, "Within noise"),
+    ),
+  );
+  #chips = el("div", "row");
+  card = new Card(
+    "Differential graph",
+    el(
+      "div",
+      "row",
+      segments("Layout", "layout", [
+        ["", "Differential", "Widths are before and after together"],
+        ["sides", "Side by side"],
+      ]),
+      searchBox(),
+      el("span", "grow"),
+      segments("Scale", "scale", [
+        ["", "Equal load", "Before is scaled to the load after"],
+        ["absolute", "Absolute", "Time in each second"],
+        ["share", "Share", "Each side as parts of its own total"],
+      ]),
+      el("div", "row tight", ...lookToggles()),
+    ),
+    this.#chips,
+  );
+
+  /** @param {DiffReply | null} reply */
+  show(reply) {
+    this.#data = reply && { reply, ...diffTrees(reply) };
+    this.update();
+  }
+
+  update() {
+    const chips = filterChips();
+    fill(this.#chips, ...chips);
+    this.#chips.hidden = !chips.length;
+    const empty = !this.#data?.both.total[ROOT];
+    this.card.element.hidden = empty && !chips.length;
+    if (!this.#data || empty) return this.card.show();
+
+    const { reply, base, target, both } = this.#data;
+    const look = {
+      ...chosenLook(both),
+      colour: (/** @type {number} */ node) => colourOf(reply.graph.nodes, node),
+      describe: (/** @type {number} */ node) => [
+        el("strong", {}, both.frameOf(node).name),
+        describe(reply, node),
+      ],
+    };
+    const apart = state.get("layout") === "sides";
+    fill(this.#crumbs, ...crumbs(both, look.zoom));
+    this.card.show(this.#crumbRow, apart ? this.#sides : this.#both.element);
+    if (!apart) return this.#both.show(look);
+    const widest = Math.max(base.total[look.zoom], target.total[look.zoom]) || 1;
+    this.#base.show({ ...look, tree: base, guide: both, extent: base.total[look.zoom] / widest });
+    return this.#target.show({
+      ...look,
+      tree: target,
+      guide: both,
+      extent: target.total[look.zoom] / widest,
+    });
+  }
+}
+
+/**
+ * @param {DiffNodes} nodes
+ * @param {number} node
+ */
+function colourOf({ significant, change }, node) {
+  if (!significant[node]) return NEUTRAL;
+  const doublings = Math.abs(Math.log2(1 + (change[node] ?? -1)));
+  return changeColour(significant[node], Math.min(1, doublings));
+}
+
+/**
+ * @param {DiffReply} reply
+ * @param {number} node
+ */
+function describe({ graph: { nodes }, target: { unit } }, node) {
+  /** @param {number[]} side */
+  const cost = (side) =>
+    `${formatWeight(side[node], unit)} · ${formatShare(side[node], side[ROOT])}`;
+  const change = nodes.change[node];
+  const how = !nodes.base[node]
+    ? "new"
+    : !nodes.target[node]
+      ? "vanished"
+      : change === null
+        ? "unknown"
+        : formatChange(change);
+  return facts([
+    ["Before", cost(nodes.base)],
+    ["After", cost(nodes.target)],
+    ["Change", nodes.significant[node] ? how : `${how}, within noise`],
+  ]);
+}

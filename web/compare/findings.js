@@ -1,0 +1,143 @@
+// A comparison in words and figures: the verdict, and each finding with its interval.
+
+import { exactly } from "../model/pattern.js";
+import { formatSpan } from "../model/time.js";
+import { formatChange, formatCores, formatShare, plural } from "../model/units.js";
+import { button, el, facts } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+import { numberCell, numberHeading, table } from "../ui/table.js";
+
+/** @import { DiffReply, Finding } from "../model/types.js" */
+
+/** @param {DiffReply} reply */
+export function describeDiff(reply) {
+  return [
+    el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
+    ...reply.warnings.map((warning) => el("p", "note", warning)),
+    figures(reply),
+    findingTable("Findings", reply.findings, reply),
+    reply.shifts.length > 0 &&
+      el(
+        "p",
+        "quiet",
+        "A shift is a whole subtree that moved. It may be a new mix of requests rather than slower code.",
+      ),
+    findingTable("Shifts", reply.shifts, reply),
+  ];
+}
+
+/** @param {DiffReply} reply */
+function badge({ verdict, findings }) {
+  if (verdict === "inconclusive") return el("span", "badge warn", "Inconclusive");
+  if (verdict === "unchanged") return el("span", "badge", "Unchanged");
+  const worse = findings.some(({ direction }) => direction === "regressed");
+  return worse
+    ? el("span", "badge bad", "Regressed")
+    : el("span", "badge good", findings.length ? "Improved" : "Changed");
+}
+
+/** @param {DiffReply} reply */
+function figures({ base, target, load_ratio: load, detectable }) {
+  /** @param {DiffReply["base"]} side */
+  const describe = ({ from, to, samples, cores }) =>
+    [
+      from && to && formatSpan({ from, to }),
+      plural(samples, "sample"),
+      cores && `${formatCores(cores)} cores`,
+    ]
+      .filter(Boolean)
+      .join(" · ");
+  return el(
+    "div",
+    "row figures",
+    facts([
+      ["Before", describe(base)],
+      ["After", describe(target)],
+    ]),
+    facts([
+      load !== null && ["Load", `${load.toFixed(2)} times what it was`],
+      detectable !== null && ["Could detect", `a change of ${formatShare(detectable)}`],
+    ]),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Finding[]} findings
+ * @param {DiffReply} reply
+ */
+function findingTable(title, findings, reply) {
+  if (!findings.length) return null;
+  const reach = Math.max(
+    0.1,
+    ...[...reply.findings, ...reply.shifts].flatMap(({ low, high }) => [
+      Math.abs(low ?? 0),
+      Math.abs(high ?? 0),
+    ]),
+  );
+  const headings = [
+    title,
+    numberHeading("Change", "For each unit of load"),
+    el("th", { colspan: 2 }, "Interval"),
+    numberHeading("Before", "In cores"),
+    numberHeading("After", "In cores"),
+    numberHeading("Cost in cores", "What the change costs at the later load"),
+  ];
+  return el(
+    "div",
+    "scroller findings",
+    table(
+      headings,
+      findings.map((finding) => findingRow(finding, reach)),
+    ),
+  );
+}
+
+/**
+ * @param {Finding} finding
+ * @param {number} reach The change at the ends of the intervals' scale.
+ */
+function findingRow(finding, reach) {
+  const { function: name, change, low, high, direction, status, scope, path } = finding;
+  const show = () => state.set({ zoom: path.slice(0, -1), search: exactly(name) });
+  /** @param {number | null} value */
+  const cores = (value) => numberCell(value === null ? "" : formatCores(value));
+  const link = button(name, show, { class: "code", title: path.join(" › ") });
+  return el(
+    "tr",
+    {},
+    el(
+      "td",
+      "wide",
+      el(
+        "div",
+        "name",
+        link,
+        el("span", "quiet", scope === "self" ? "its own code" : "with its callees"),
+      ),
+    ),
+    numberCell(el("strong", direction, change === null ? status : formatChange(change))),
+    numberCell(low !== null && high !== null && `${formatChange(low)} to ${formatChange(high)}`),
+    el("td", direction, intervalBar(finding, reach)),
+    cores(finding.base_cores),
+    cores(finding.target_cores),
+    cores(finding.cost_cores),
+  );
+}
+
+/**
+ * @param {Finding} finding
+ * @param {number} reach
+ */
+function intervalBar({ change, low, high }, reach) {
+  if (change === null || low === null || high === null) return null;
+  /** @param {number} value */
+  const percent = (value) => 50 + (48 * value) / reach;
+  const [line, dot] = [el("span"), el("span")];
+  Object.assign(line.style, {
+    left: `${percent(low)}%`,
+    width: `${percent(high) - percent(low)}%`,
+  });
+  dot.style.left = `${percent(change)}%`;
+  return el("div", "interval", line, dot);
+}

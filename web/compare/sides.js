@@ -1,0 +1,233 @@
+// Choosing what to compare: two releases of a service, or two windows.
+
+import { get } from "../app/api.js";
+import { Selection, freshness } from "../app/selection.js";
+import { TimelineCard } from "../app/timeline-card.js";
+import { describeWindow, pickWindow } from "../app/window-picker.js";
+import { equalities, fixedValue, formatSelector, narrow } from "../model/selector.js";
+import { absoluteTime, formatInstant } from "../model/time.js";
+import { Loader, errorNote } from "../ui/card.js";
+import { button, el, message, setOptions, setPressed } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+
+/** @import { Params } from "../app/api.js" */
+/** @import { Release, Span } from "../model/types.js" */
+
+/**
+ * Takes the diff's parameters, or something to show in its place.
+ * @typedef {(sides: Params | HTMLElement) => void} Compare
+ */
+
+/**
+ * @param {string} text
+ * @param {HTMLElement} control
+ */
+const labelled = (text, control) => el("label", "check", el("span", "quiet", text), control);
+
+export class ReleaseSides {
+  #selects = { service: el("select"), base: el("select"), target: el("select") };
+  controls = el(
+    "div",
+    "row",
+    labelled("Service", this.#selects.service),
+    labelled("Before", this.#selects.base),
+    labelled("After", this.#selects.target),
+  );
+  #timeline = new TimelineCard((span) =>
+    state.set({ by: "windows", ...this.#scope, ...sideKeys("base", span) }),
+  );
+  chart = this.#timeline.card.element;
+  #loader = new Loader();
+  /** @type {Release[] | null} */
+  #releases = null;
+  /**
+   * The window and labels of the chart.
+   * @type {Record<string, string | number>}
+   */
+  #scope = {};
+  #compare;
+
+  /** @param {Compare} compare */
+  constructor(compare) {
+    this.#compare = compare;
+    const { service, base, target } = this.#selects;
+    service.addEventListener("change", () =>
+      state.set({ service: service.value, base: null, target: null, zoom: null }),
+    );
+    for (const select of [base, target]) {
+      select.addEventListener("change", () =>
+        state.set({ service: service.value, base: base.value, target: target.value, zoom: null }),
+      );
+    }
+  }
+
+  update() {
+    const began = this.#loader.load(
+      freshness(),
+      (signal) => get("releases", {}, signal),
+      (/** @type {{releases: Release[]}} */ { releases }) => {
+        this.#releases = releases.filter((release) => release.last_seen !== null);
+        this.#choose(this.#releases);
+      },
+      (error) => this.#compare(errorNote(error)),
+    );
+    if (began) this.#releases = null;
+    if (this.#releases) this.#choose(this.#releases);
+  }
+
+  /** @param {Release[]} releases Oldest first. */
+  #choose(releases) {
+    const services = comparableServices(releases);
+    const filtered = fixedValue(state.get("match"), "service");
+    const service = filtered || state.get("service") || services[0];
+    const own = releases.filter((release) => release.service === service);
+    const target = state.get("target")
+      ? own.find(({ release }) => release === state.get("target"))
+      : own.at(-1);
+    const base = state.get("base")
+      ? own.find(({ release }) => release === state.get("base"))
+      : own.findLast((one) => one !== target);
+
+    /** @type {[string, string][]} */
+    const options = own.map(({ release, first_seen: first }) => [
+      release,
+      `${release} · ${formatInstant(first ?? 0)}`,
+    ]);
+    setOptions(
+      this.#selects.service,
+      [...new Set([...services, service ?? ""])].map((name) => [name, name]),
+      service,
+    );
+    setOptions(this.#selects.base, options.toReversed(), base?.release ?? "");
+    setOptions(this.#selects.target, options.toReversed(), target?.release ?? "");
+    this.#selects.service.disabled = !!filtered;
+    this.controls.hidden = !service;
+    this.chart.hidden = !base || !target;
+    if (base && target) this.#compareReleases(base, target);
+    else this.#compare(nothingToCompare(service, own.length));
+  }
+
+  /**
+   * @param {Release} base
+   * @param {Release} target
+   */
+  #compareReleases(base, target) {
+    const [before, after] = [base, target].map((one) => ({
+      from: one.first_seen ?? 0,
+      to: (one.last_seen ?? 0) + 1,
+    }));
+    const match = narrow(state.get("match"), equalities({ service: target.service }));
+    this.#scope = {
+      match,
+      from: Math.min(before.from, after.from),
+      to: Math.max(before.to, after.to),
+    };
+    this.#timeline.update(new Selection(this.#scope), "release");
+    this.#compare({
+      match,
+      base: formatSelector(equalities({ release: base.release })),
+      target: formatSelector(equalities({ release: target.release })),
+      ...sideKeys("base", before),
+      ...after,
+    });
+  }
+}
+
+/**
+ * The services with two releases or more, the one released last first.
+ * @param {Release[]} releases
+ */
+function comparableServices(releases) {
+  const seen = new Set();
+  const again = releases
+    .toSorted((a, b) => (a.first_seen ?? 0) - (b.first_seen ?? 0))
+    .filter(({ service }) => seen.has(service) || !seen.add(service));
+  return [...new Set(again.reverse().map(({ service }) => service))];
+}
+
+/**
+ * @param {string | undefined} service
+ * @param {number} count
+ */
+function nothingToCompare(service, count) {
+  if (count > 1) return message("That release is no longer stored", "Choose two from the lists.");
+  return message(
+    service ? `${service} does not have two releases yet` : "No service has two releases yet",
+    "A release is a new build of a service's executable, or a version announced with “smolder release”.",
+    button("Compare two windows", () => state.set({ by: "windows" })),
+  );
+}
+
+/**
+ * @param {string} side
+ * @param {{from: string | number | null, to: string | number | null}} window
+ */
+const sideKeys = (side, { from, to }) => ({ [`${side}_from`]: from, [`${side}_to`]: to });
+
+/** @param {string} side */
+const windowOf = (side) => ({ from: state.get(`${side}_from`), to: state.get(`${side}_to`) });
+
+const SIDES = [
+  { side: "base", label: "Before" },
+  { side: "target", label: "After" },
+];
+
+export class WindowSides {
+  #timeline = new TimelineCard((span) => this.#drag(span));
+  chart = this.#timeline.card.element;
+  #buttons = SIDES.map(({ side, label }) => {
+    const opener = button(
+      "",
+      () => {
+        const current = windowOf(side).from
+          ? windowOf(side)
+          : { from: state.get("from"), to: state.get("to") };
+        pickWindow(opener, current, (window) => state.set(sideKeys(side, window)));
+      },
+      { "data-key": label },
+    );
+    return opener;
+  });
+  #clear = button("Start again", () => state.set(NO_WINDOWS), "link");
+  controls = el("div", "row", ...this.#buttons, this.#clear);
+  #compare;
+
+  /** @param {Compare} compare */
+  constructor(compare) {
+    this.#compare = compare;
+  }
+
+  /** @param {Span} span */
+  #drag(span) {
+    state.set({ ...sideKeys(windowOf("base").from ? "target" : "base", span), zoom: null });
+  }
+
+  update() {
+    const [base, target] = [windowOf("base"), windowOf("target")];
+    const bands = SIDES.flatMap(({ side, label }, i) => {
+      const { from, to } = windowOf(side);
+      this.#buttons[i].textContent = `${label}: ${from ? describeWindow(from, to) : "not chosen"}`;
+      setPressed(this.#buttons[i], !from && (side === "base" || !!base.from));
+      const [start, end] = [absoluteTime(from), absoluteTime(to)];
+      return start === null || end === null ? [] : [{ from: start, to: end, label }];
+    });
+    this.#clear.hidden = !base.from && !target.from;
+    this.#timeline.update(new Selection(), "service", bands);
+    if (base.from && target.from)
+      this.#compare({ match: state.get("match"), ...sideKeys("base", base), ...target });
+    else {
+      const title = base.from
+        ? "Now drag over the time to compare with it"
+        : "Drag on the chart over a time when all was well";
+      this.#compare(message(title, "Or type the times with the buttons above."));
+    }
+  }
+}
+
+const NO_WINDOWS = {
+  base_from: null,
+  base_to: null,
+  target_from: null,
+  target_to: null,
+  zoom: null,
+};

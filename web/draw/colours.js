@@ -1,0 +1,150 @@
+// What each colour means. A colour is a pair: one for the light theme, and one for the dark.
+
+import { el } from "../ui/dom.js";
+import { ink } from "../ui/theme.js";
+
+/** @import { Frame, FrameKind } from "../model/types.js" */
+/** @typedef {[light: string, dark: string]} Colour */
+
+/** @type {Record<FrameKind, {label: string, hue: number, spread: number, saturation: number}>} */
+const KINDS = {
+  user: { label: "User", hue: 26, spread: 18, saturation: 92 },
+  inlined: { label: "Inlined", hue: 50, spread: 6, saturation: 82 },
+  kernel: { label: "Kernel", hue: 208, spread: 16, saturation: 68 },
+  jit: { label: "JIT or interpreted", hue: 135, spread: 34, saturation: 46 },
+  label: { label: "Label", hue: 35, spread: 0, saturation: 9 },
+};
+
+/** @type {Colour} */
+export const MATCH = ["#e49bf7", "#9a35b8"];
+/** @type {Colour} */
+export const NEUTRAL = ["#e2dfd9", "#3b3b44"];
+/** @type {Colour} */
+const OTHER = ["#b5b0a8", "#66666f"];
+
+/** @type {Colour[]} */
+const SERIES = [
+  ["#ee8340", "#e2803f"],
+  ["#4f92d6", "#5596d8"],
+  ["#53ad81", "#4ba87b"],
+  ["#e6bb3c", "#d3ad3b"],
+  ["#a07ed1", "#9f80d2"],
+  ["#dd6a80", "#d66a80"],
+  ["#49b6c0", "#43aab4"],
+  ["#a3855f", "#a88c69"],
+];
+
+/** @type {Record<string, {colour: Colour, meaning: string}>} */
+export const WAITS = {
+  "": { colour: SERIES[0], meaning: "Running on a CPU" },
+  runqueue: { colour: SERIES[3], meaning: "Ready to run, but no CPU was free" },
+  lock: { colour: SERIES[5], meaning: "Waiting for a lock" },
+  disk: { colour: SERIES[4], meaning: "Waiting for storage" },
+  network: { colour: SERIES[1], meaning: "Waiting for a peer" },
+  pipe: { colour: SERIES[6], meaning: "Waiting on a pipe" },
+  sleep: { colour: SERIES[2], meaning: "Asleep for a set time" },
+  child: { colour: SERIES[7], meaning: "Waiting for a child process" },
+  other: { colour: OTHER, meaning: "Blocked for another reason" },
+  idle: { colour: NEUTRAL, meaning: "Waiting for work to arrive" },
+};
+
+/** @param {string} wait */
+export const waitColour = (wait) => (Object.hasOwn(WAITS, wait) ? WAITS[wait].colour : OTHER);
+
+/** @param {string} wait */
+export const waitName = (wait) => wait || "on CPU";
+
+/** @param {Colour} colour */
+export const shade = (colour) => colour[ink().dark ? 1 : 0];
+
+/**
+ * @param {FrameKind} kind
+ * @param {number} turn From -0.5 to 0.5; moves the hue.
+ * @param {number} lift Likewise the lightness.
+ * @returns {Colour}
+ */
+export function kindColour(kind, turn = 0, lift = 0) {
+  const { hue, spread, saturation } = KINDS[kind];
+  const angle = Math.round(hue + turn * spread);
+  const [light, dark] = kind === "label" ? [85, 27] : kind === "inlined" ? [72, 29] : [74, 35];
+  return [
+    `hsl(${angle} ${saturation}% ${Math.round(light + lift * 8)}%)`,
+    `hsl(${angle} ${Math.round(saturation * 0.68)}% ${Math.round(dark + lift * 6)}%)`,
+  ];
+}
+
+/** @type {WeakMap<Frame, Colour>} */
+const frameColours = new WeakMap();
+
+/**
+ * A function keeps its shade wherever it appears.
+ * @param {Frame} frame
+ */
+export function frameColour(frame) {
+  let colour = frameColours.get(frame);
+  if (colour) return colour;
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < frame.name.length; i++)
+    hash = Math.imul(hash ^ frame.name.charCodeAt(i), 0x01000193);
+  colour = kindColour(frame.kind, ((hash >>> 8) & 15) / 15 - 0.5, (hash >>> 29) / 7 - 0.5);
+  frameColours.set(frame, colour);
+  return colour;
+}
+
+/**
+ * Red for more and blue for less, which most colour-blind people can tell apart.
+ * @param {number} direction 1 or -1.
+ * @param {number} strength From 0 to 1.
+ * @returns {Colour}
+ */
+export function changeColour(direction, strength) {
+  const hue = direction > 0 ? 4 : 210;
+  return [
+    `hsl(${hue} 82% ${84 - 18 * strength}%)`,
+    `hsl(${hue} ${38 + 26 * strength}% ${32 + 10 * strength}%)`,
+  ];
+}
+
+/** Gives series their colours, which they keep from one reply to the next. */
+export class SeriesColours {
+  /** @type {Map<string, Colour>} */
+  #given = new Map();
+
+  /** @param {(string | null)[]} names Null is the series that the rest were folded into. */
+  assign(names) {
+    const kept = new Map([...this.#given].filter(([name]) => names.includes(name)));
+    const free = SERIES.filter((colour) => ![...kept.values()].includes(colour));
+    this.#given = kept;
+    return names.map((name) => {
+      const colour = name === null ? OTHER : (kept.get(name) ?? free.shift() ?? OTHER);
+      if (name !== null) kept.set(name, colour);
+      return colour;
+    });
+  }
+}
+
+/** @param {Colour} colour */
+export function swatch([light, dark]) {
+  const element = el("span", "swatch");
+  element.style.setProperty("--on-light", light);
+  element.style.setProperty("--on-dark", dark);
+  return element;
+}
+
+/**
+ * @param {Colour} colour
+ * @param {string} label
+ */
+export const legendItem = (colour, label) => el("span", {}, swatch(colour), label);
+
+/** @param {Frame[]} frames Only their kinds are listed. */
+export function kindLegend(frames) {
+  const present = new Set(frames.map((frame) => frame.kind));
+  const kinds = /** @type {FrameKind[]} */ (Object.keys(KINDS));
+  return kinds
+    .filter((kind) => present.has(kind))
+    .map((kind) => legendItem(kindColour(kind), KINDS[kind].label));
+}
+
+/** @param {FrameKind} kind */
+export const kindName = (kind) => KINDS[kind].label;

@@ -1,0 +1,306 @@
+// Time spent through a window, stacked by series. A drag, or Shift and the arrows, selects a span.
+
+import { formatSpan, timeTicks } from "../model/time.js";
+import { formatCores, roundStep } from "../model/units.js";
+import { el, facts } from "../ui/dom.js";
+import { announceTooltip, hideTooltip, showTooltip } from "../ui/floating.js";
+import { ink } from "../ui/theme.js";
+import { shade, swatch } from "./colours.js";
+import { Surface, onDrag, onKeys } from "./surface.js";
+
+/** @import { SeriesReply, Span } from "../model/types.js" */
+/** @import { Colour } from "./colours.js" */
+
+/** @typedef {{name: string, colour: Colour, values: (number | null)[]}} Layer */
+
+/**
+ * @typedef {object} Plot
+ * @property {SeriesReply} reply
+ * @property {Layer[]} layers
+ * @property {{time: number, label: string}[]} [marks]
+ * @property {(Span & {label: string})[]} [bands]
+ */
+
+const LEFT = 38;
+const TOP = 16;
+const BOTTOM = 20;
+
+export class TimeChart {
+  #surface;
+  #select;
+  /** @type {Plot | null} */
+  #plot = null;
+  /**
+   * The steps under the pointer or the keyboard; the anchor is where a selection began.
+   * @type {{anchor: number, step: number} | null}
+   */
+  #cursor = null;
+
+  /**
+   * @param {string} label
+   * @param {number} height
+   * @param {{select: (span: Span) => void}} actions
+   */
+  constructor(label, height, { select }) {
+    this.element = el("div", {
+      class: "time-chart",
+      tabindex: 0,
+      role: "application",
+      "aria-label": label,
+    });
+    this.element.style.height = `${height}px`;
+    this.#select = select;
+    this.#surface = new Surface(this.element, () => this.#paint());
+    this.element.append(this.#surface.canvas);
+    onDrag(this.#surface, {
+      hover: (at) => this.#moveTo(this.#stepAt(at.x), this.#stepAt(at.x), at.y),
+      move: (start, now) => this.#moveTo(this.#stepAt(start.x), this.#stepAt(now.x), now.y),
+      end: () => this.#commit(),
+    });
+    this.#surface.canvas.addEventListener("pointerleave", () => this.#leave());
+    this.element.addEventListener("blur", () => this.#leave());
+    onKeys(this.element, {
+      ArrowLeft: (event) => this.#nudge(-1, event.shiftKey),
+      ArrowRight: (event) => this.#nudge(1, event.shiftKey),
+      Enter: () => this.#commit(),
+      Escape: () => this.#leave(),
+    });
+  }
+
+  /** @param {Plot} plot */
+  show(plot) {
+    this.#plot = plot.reply.times.length ? plot : null;
+    this.#paint();
+  }
+
+  /**
+   * The time from the first of two steps to the end of the last.
+   * @param {number} a
+   * @param {number} b
+   */
+  #spanOf(a = 0, b = Infinity) {
+    const { times = [], step = 0 } = this.#plot?.reply ?? {};
+    return {
+      from: times[Math.min(a, b)],
+      to: times[Math.min(Math.max(a, b), times.length - 1)] + step,
+    };
+  }
+
+  /** @param {number} time */
+  #xOf(time) {
+    const { from, to } = this.#spanOf();
+    const part = Math.max(0, Math.min(1, (time - from) / (to - from)));
+    return Math.round(LEFT + part * (this.#surface.width - LEFT));
+  }
+
+  /** @param {number} x */
+  #stepAt(x) {
+    const count = this.#plot?.reply.times.length ?? 0;
+    return Math.max(
+      0,
+      Math.min(count - 1, Math.floor(((x - LEFT) / (this.#surface.width - LEFT)) * count)),
+    );
+  }
+
+  /**
+   * @param {number} anchor
+   * @param {number} step
+   * @param {number} y
+   */
+  #moveTo(anchor, step, y) {
+    const plot = this.#plot;
+    if (!plot) return;
+    this.#cursor = { anchor, step };
+    this.#paint();
+    const span = this.#spanOf(anchor, step);
+    const at = this.#surface.inWindow(this.#xOf(this.#spanOf(step, step).to), y);
+    showTooltip(at, [
+      el("strong", {}, formatSpan(span)),
+      anchor === step && describeStep(plot, step, span),
+    ]);
+  }
+
+  /**
+   * @param {number} by
+   * @param {boolean} extend
+   */
+  #nudge(by, extend) {
+    const last = (this.#plot?.reply.times.length ?? 0) - 1;
+    const step = this.#cursor ? Math.max(0, Math.min(last, this.#cursor.step + by)) : last;
+    this.#moveTo(extend && this.#cursor ? this.#cursor.anchor : step, step, TOP);
+    announceTooltip();
+  }
+
+  #commit() {
+    const cursor = this.#cursor;
+    this.#leave();
+    if (cursor) this.#select(this.#spanOf(cursor.anchor, cursor.step));
+  }
+
+  #leave() {
+    if (!this.#cursor) return;
+    this.#cursor = null;
+    hideTooltip();
+    this.#paint();
+  }
+
+  #paint() {
+    const plot = this.#plot;
+    if (!this.#surface.begin() || !plot) return;
+    this.#surface.context.font = `11px ${ink().font}`;
+    const sums = plot.reply.times.map((_, step) =>
+      plot.layers.reduce((sum, layer) => sum + rate(plot, layer, step), 0),
+    );
+    const peak = Math.max(...sums) || 1;
+    const gridStep = roundStep(peak / 3);
+    const ceiling = Math.ceil(peak / gridStep) * gridStep;
+    this.#paintGaps(plot);
+    this.#paintAxes(gridStep, ceiling);
+    this.#paintLayers(plot, ceiling);
+    for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
+    this.#paintMarks(plot);
+    if (this.#cursor) this.#paintBand(this.#spanOf(this.#cursor.anchor, this.#cursor.step), "");
+  }
+
+  /** @param {Plot} plot */
+  #paintGaps(plot) {
+    const { context, height } = this.#surface;
+    const count = plot.reply.times.length;
+    for (let first = 0, end; first < count; first = end + 1) {
+      for (end = first; end < count && isGap(plot, end);) end++;
+      if (end === first) continue;
+      const { from, to } = this.#spanOf(first, end - 1);
+      const [left, right] = [this.#xOf(from), this.#xOf(to)];
+      context.fillStyle = ink().sunken;
+      context.fillRect(left, TOP, right - left, height - TOP - BOTTOM);
+      context.fillStyle = ink().quiet;
+      context.textAlign = "center";
+      if (right - left > 56) context.fillText("no data", (left + right) / 2, TOP + 12);
+    }
+  }
+
+  /**
+   * @param {number} gridStep
+   * @param {number} ceiling
+   */
+  #paintAxes(gridStep, ceiling) {
+    const { context, width, height } = this.#surface;
+    const floor = height - BOTTOM;
+    context.textAlign = "right";
+    for (let line = 0; line <= Math.round(ceiling / gridStep); line++) {
+      const y = Math.round(floor - ((line * gridStep) / ceiling) * (floor - TOP));
+      context.fillStyle = line ? ink().line : ink().edge;
+      context.fillRect(LEFT, y, width - LEFT, 1);
+      context.fillStyle = ink().quiet;
+      context.fillText(String(Number((line * gridStep).toPrecision(3))), LEFT - 5, y, LEFT - 6);
+    }
+    context.textAlign = "center";
+    for (const { time, label } of timeTicks(this.#spanOf(), width / 90)) {
+      const x = this.#xOf(time);
+      context.fillStyle = ink().edge;
+      context.fillRect(x, floor, 1, 4);
+      context.fillStyle = ink().quiet;
+      if (x < width - 24) context.fillText(label, x, floor + 13);
+    }
+  }
+
+  /**
+   * @param {Plot} plot
+   * @param {number} ceiling
+   */
+  #paintLayers(plot, ceiling) {
+    const { context, height } = this.#surface;
+    const floor = height - BOTTOM;
+    plot.reply.times.forEach((time, step) => {
+      const [left, right] = [this.#xOf(time), this.#xOf(time + plot.reply.step)];
+      let [sum, y] = [0, floor];
+      for (const layer of plot.layers) {
+        sum += rate(plot, layer, step);
+        const top = Math.round(floor - (sum / ceiling) * (floor - TOP));
+        context.fillStyle = shade(layer.colour);
+        context.fillRect(left, top, right - left - Number(right - left > 4), y - top);
+        y = top;
+      }
+    });
+  }
+
+  /**
+   * @param {Span} span
+   * @param {string} label
+   */
+  #paintBand({ from, to }, label) {
+    const { context, height } = this.#surface;
+    const [left, right] = [this.#xOf(from), this.#xOf(to)];
+    if (left === right) return;
+    context.fillStyle = ink().focus;
+    context.globalAlpha = 0.16;
+    context.fillRect(left, 0, right - left, height - BOTTOM);
+    context.globalAlpha = 1;
+    if (!label) return;
+    for (const x of [left, right - 1]) context.fillRect(x, 0, 1, height - BOTTOM);
+    context.fillStyle = ink().text;
+    context.textAlign = "center";
+    context.fillText(label, (left + right) / 2, TOP / 2);
+  }
+
+  /** @param {Plot} plot */
+  #paintMarks({ marks = [], bands = [] }) {
+    const { context, width, height } = this.#surface;
+    let free = width;
+    context.fillStyle = ink().text;
+    context.textAlign = "left";
+    // From the right, so that the newest keeps its label when there is no room for all.
+    for (const { time, label } of marks.toSorted((a, b) => b.time - a.time)) {
+      const x = this.#xOf(time);
+      for (let y = 2; y < height - BOTTOM; y += 5) context.fillRect(x, y, 1, 3);
+      const size = context.measureText(label).width + 5;
+      const start = x + size <= free ? x + 5 : x - size;
+      if (start + size - 5 > free || bands.length) continue;
+      context.fillText(label, start, TOP / 2);
+      free = Math.min(x, start) - 4;
+    }
+  }
+}
+
+/**
+ * Seconds spent in each second: cores, or threads. Only the time that the daemon ran counts.
+ * @param {Plot} plot
+ * @param {Layer} layer
+ * @param {number} step
+ */
+function rate({ reply }, { values }, step) {
+  return (values[step] ?? 0) / 1e9 / (reply.covered[step] || reply.step);
+}
+
+/**
+ * @param {Plot} plot
+ * @param {number} step
+ */
+function isGap({ reply, layers }, step) {
+  return !reply.covered[step] && layers.every(({ values }) => !values[step]);
+}
+
+/**
+ * @param {Plot} plot
+ * @param {number} step
+ * @param {Span} span
+ */
+function describeStep(plot, step, { from, to }) {
+  if (isGap(plot, step)) return "No data: the daemon was not sampling.";
+  const unit = plot.reply.kind === "cpu" ? "cores" : "threads";
+  const list = facts([
+    ...plot.layers
+      .filter(({ values }) => values[step])
+      .map((layer) => {
+        const name = el("span", "name", swatch(layer.colour), layer.name);
+        return /** @type {[Node, string]} */ ([
+          name,
+          `${formatCores(rate(plot, layer, step))} ${unit}`,
+        ]);
+      }),
+    ...(plot.marks ?? [])
+      .filter(({ time }) => time >= from && time < to)
+      .map(({ label }) => /** @type {[string, string]} */ (["Release", label])),
+  ]);
+  return list.childElementCount ? list : "Nothing ran.";
+}

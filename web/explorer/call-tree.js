@@ -1,0 +1,216 @@
+// A call tree as a table whose rows open, top-down or bottom-up.
+
+import { onKeys } from "../draw/surface.js";
+import { ROOT } from "../model/tree.js";
+import { plural } from "../model/units.js";
+import { errorNote } from "../ui/card.js";
+import { el, fill } from "../ui/dom.js";
+import { costCells, nameCell, numberHeading, table } from "../ui/table.js";
+
+/** @import { Graph } from "../model/source.js" */
+/** @import { Tree } from "../model/tree.js" */
+
+/**
+ * A row with `rest` stands for that many more children of its node.
+ * @typedef {{tree: Tree, node: number, level: number, key: string, rest?: number}} Row
+ */
+
+const PAGE = 100;
+const DEEPEST_INDENT = 40;
+
+export class CallTree {
+  element = el("div", "scroller call-tree");
+  /**
+   * How many children each open row shows, by its path.
+   * @type {Map<string, number>}
+   */
+  #open = new Map();
+  /**
+   * Trees fetched for the rows whose children were pruned.
+   * @type {Map<string, Tree>}
+   */
+  #details = new Map();
+  /** @type {Row[]} */
+  #rows = [];
+  #current = "";
+  /** @type {{tree: Tree, inverted: boolean, fetch: (path: string[]) => Promise<Graph>} | null} */
+  #data = null;
+
+  constructor() {
+    onKeys(this.element, {
+      ArrowDown: () => this.#step(1),
+      ArrowUp: () => this.#step(-1),
+      ArrowRight: () => (this.#open.has(this.#current) ? this.#step(1) : this.#toggle()),
+      ArrowLeft: () => (this.#open.has(this.#current) ? this.#toggle() : this.#stepOut()),
+      Enter: () => this.#toggle(),
+    });
+  }
+
+  /**
+   * @param {Tree} tree
+   * @param {boolean} inverted
+   * @param {(path: string[]) => Promise<Graph>} fetch
+   */
+  show(tree, inverted, fetch) {
+    if (inverted !== this.#data?.inverted) this.#open = new Map(inverted ? [] : heavyPath(tree));
+    this.#data = { tree, inverted, fetch };
+    this.#details = new Map();
+    this.#render();
+  }
+
+  /** @param {Tree} whole */
+  #listRows(whole) {
+    /** @type {Row[]} */
+    const rows = [];
+    const pending = childRows(
+      { tree: whole, node: ROOT, level: 0, key: "" },
+      this.#open.get("") ?? PAGE,
+    );
+    for (let row = pending.pop(); row; row = pending.pop()) {
+      rows.push(row);
+      const shown = row.rest ? 0 : this.#open.get(row.key);
+      if (!shown) continue;
+      const detail = this.#details.get(row.key);
+      const node = detail?.follow(row.tree.path(row.node)).node;
+      pending.push(...childRows(detail && node ? { ...row, tree: detail, node } : row, shown));
+    }
+    return rows;
+  }
+
+  #render() {
+    if (!this.#data) return;
+    const { tree, inverted } = this.#data;
+    this.#rows = this.#listRows(tree);
+    if (!this.#rows.some(({ key }) => key === this.#current)) this.#current = this.#rows[0]?.key;
+    const total = [numberHeading(inverted ? "Time" : "Total"), numberHeading("Share")];
+    const self = inverted ? [] : [numberHeading("Self"), numberHeading("Share")];
+    const grid = table(
+      [...total, ...self, inverted ? "Function, then its callers" : "Function, then its callees"],
+      this.#rows.map((row) =>
+        this.#renderRow(row, { total: tree.total[ROOT], unit: tree.unit }, inverted),
+      ),
+    );
+    grid.setAttribute("role", "treegrid");
+    grid.setAttribute("aria-label", inverted ? "Bottom-up tree" : "Top-down tree");
+    fill(this.element, grid);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {{total: number, unit: string}} whole
+   * @param {boolean} inverted
+   */
+  #renderRow({ tree, node, level, key, rest }, whole, inverted) {
+    const opens = !rest && tree.total[node] - tree.self[node] > tree.total[node] * 1e-9;
+    const name = rest
+      ? el("td", "wide quiet", `Show ${plural(rest, "more row")}`)
+      : nameCell(tree.frameOf(node));
+    name.style.paddingLeft = `${8 + Math.min(level - 1, DEEPEST_INDENT) * 12}px`;
+    const costs = rest
+      ? [el("td", { colspan: inverted ? 2 : 4 })]
+      : [
+          ...costCells(tree.total[node], whole),
+          ...(inverted ? [] : costCells(tree.self[node], whole)),
+        ];
+    const attributes = {
+      "aria-level": level,
+      "aria-expanded": opens && String(this.#open.has(key)),
+      "data-key": key,
+      tabindex: key === this.#current ? 0 : -1,
+    };
+    const element = el("tr", attributes, ...costs, name);
+    element.addEventListener("click", () => {
+      this.#current = key;
+      this.#toggle();
+    });
+    return element;
+  }
+
+  #toggle() {
+    const row = this.#rows.find(({ key }) => key === this.#current);
+    if (!row) return;
+    if (row.rest) {
+      const parent = row.key.slice(0, -1);
+      this.#open.set(parent, (this.#open.get(parent) ?? PAGE) + 5 * PAGE);
+    } else if (!this.#open.delete(row.key)) {
+      this.#open.set(row.key, PAGE);
+      if (row.tree.prunedAt(row.node) && !this.#details.has(row.key)) this.#fetchDetail(row);
+    }
+    this.#render();
+  }
+
+  /** @param {Row} row */
+  #fetchDetail({ tree, node, key }) {
+    const details = this.#details;
+    this.#data?.fetch(tree.path(node)).then(
+      (graph) => {
+        details.set(key, graph.tree);
+        this.#render();
+      },
+      (error) => details === this.#details && this.element.prepend(errorNote(error)),
+    );
+  }
+
+  /** @param {number} by */
+  #step(by) {
+    this.#focus(this.#rows.findIndex(({ key }) => key === this.#current) + by);
+  }
+
+  #stepOut() {
+    const at = this.#rows.findIndex(({ key }) => key === this.#current);
+    this.#focus(this.#rows.findLastIndex(({ level }, i) => i < at && level < this.#rows[at].level));
+  }
+
+  /** @param {number} index */
+  #focus(index) {
+    if (!this.#rows[index]) return;
+    this.#current = this.#rows[index].key;
+    const elements = this.element.querySelector("tbody")?.rows ?? [];
+    for (const element of elements) element.tabIndex = -1;
+    elements[index].tabIndex = 0;
+    elements[index].focus();
+  }
+}
+
+/**
+ * @param {string} parent
+ * @param {Tree} tree
+ * @param {number} node
+ */
+const keyOf = (parent, tree, node) =>
+  `${parent};${tree.frameOf(node).kind} ${tree.frameOf(node).name}`;
+
+/**
+ * Last first, for a stack.
+ * @param {Row} parent
+ * @param {number} limit
+ * @returns {Row[]}
+ */
+function childRows({ tree, node, level, key }, limit) {
+  const children = tree.children(node);
+  /** @type {Row[]} */
+  const rows = children
+    .slice(0, limit)
+    .map((child) => ({ tree, node: child, level: level + 1, key: keyOf(key, tree, child) }));
+  if (children.length > limit)
+    rows.push({ tree, node, level: level + 1, key: `${key};`, rest: children.length - limit });
+  return rows.reverse();
+}
+
+/**
+ * The rows that start open: down the heaviest calls, until the time divides.
+ * @param {Tree} tree
+ */
+function heavyPath(tree) {
+  /** @type {[string, number][]} */
+  const open = [];
+  let [node, key] = [ROOT, ""];
+  while (open.length < DEEPEST_INDENT / 2) {
+    const [heaviest] = tree.children(node);
+    if (heaviest === undefined || (node !== ROOT && tree.total[heaviest] < tree.total[node] / 2))
+      break;
+    [node, key] = [heaviest, keyOf(key, tree, heaviest)];
+    open.push([key, PAGE]);
+  }
+  return open;
+}

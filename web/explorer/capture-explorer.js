@@ -1,0 +1,195 @@
+// Everything that is shown of one capture: its flame chart, and a range of it as a profile.
+
+import { legendItem, waitColour, waitName } from "../draw/colours.js";
+import { FlameChart } from "../draw/flame-chart.js";
+import { Ruler } from "../draw/ruler.js";
+import { lanesOf, sliceTree } from "../model/capture.js";
+import { LocalSource } from "../model/source.js";
+import { formatCount, formatWeight } from "../model/units.js";
+import { Card } from "../ui/card.js";
+import { kindControl } from "../ui/controls.js";
+import { button, chip, el, fill, message, setOptions } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+import { chosenMatches } from "./choices.js";
+import { Explorer } from "./explorer.js";
+
+/** @import { Lane } from "../model/capture.js" */
+/** @import { Capture, Span } from "../model/types.js" */
+
+/** Browsers limit how often the URL may change, so a pan is written there once it rests. */
+const REST_MS = 200;
+
+export class CaptureExplorer {
+  #chart = new FlameChart({
+    view: (view) => this.#look(view),
+    select,
+    toggle: (lane) => {
+      const toggled = new Set(state.list("lanes"));
+      if (!toggled.delete(String(lane.index))) toggled.add(String(lane.index));
+      state.set({ lanes: [...toggled] }, { replace: true });
+    },
+  });
+  #ruler = new Ruler(select);
+  #explorer = new Explorer(() =>
+    message(
+      "No samples of this kind in the selection",
+      "Try Wall, another thread, or a wider range.",
+    ),
+  );
+  #legend = el("div", "legend");
+  #range = el("div", "row");
+  #threads = el("select", { "aria-label": "Thread" });
+  #card = new Card(
+    "Flame chart",
+    el(
+      "div",
+      "row",
+      el("h2", {}, "Flame chart"),
+      this.#legend,
+      el("span", "grow"),
+      el(
+        "div",
+        "row tight",
+        button("−", () => this.#chart.zoom(2), { "aria-label": "Zoom out" }),
+        button("+", () => this.#chart.zoom(0.5), {
+          "aria-label": "Zoom in",
+          title: "Or Ctrl and the wheel",
+        }),
+        button("Show all", () => this.#chart.zoom(Infinity)),
+      ),
+    ),
+  );
+  element = el(
+    "div",
+    "stack",
+    this.#card.element,
+    el("div", "row", kindControl(), this.#threads, this.#range),
+    this.#explorer.element,
+  );
+
+  /** @type {{capture: Capture, lanes: Lane[], number: number} | null} */
+  #data = null;
+  /** @type {LocalSource | null} */
+  #source = null;
+  /** @type {Span | null} */
+  #moving = null;
+  #timer = 0;
+
+  constructor() {
+    this.#threads.addEventListener("change", () =>
+      state.set({ thread: this.#threads.value, zoom: null }),
+    );
+  }
+
+  /** @param {Capture} capture */
+  update(capture) {
+    if (capture !== this.#data?.capture) this.#adopt(capture);
+    this.#draw();
+    const range = readSpan("range", capture);
+    const thread = capture.threads[Number(state.get("thread") || NaN)]
+      ? Number(state.get("thread"))
+      : null;
+    const slice = {
+      kind: state.get("kind"),
+      span: range ?? { from: 0, to: capture.length },
+      thread,
+    };
+    const key = JSON.stringify([this.#data?.number, slice]);
+    if (key !== this.#source?.key) {
+      const waits = () =>
+        slice.kind === "cpu" ? null : sliceTree(capture, { ...slice, kind: "offcpu" });
+      this.#source = new LocalSource(key, () => sliceTree(capture, slice), waits);
+    }
+    this.#threads.value = String(thread ?? "");
+    fill(this.#range, ...this.#rangeControls(range));
+    this.#explorer.update(this.#source);
+  }
+
+  /** @param {Capture} capture */
+  #adopt(capture) {
+    const lanes = lanesOf(capture);
+    this.#data = { capture, lanes, number: (this.#data?.number ?? 0) + 1 };
+    const waits = [...new Set(lanes.flatMap((lane) => lane.states.value))].sort((a, b) => a - b);
+    fill(
+      this.#legend,
+      ...waits.map((wait) =>
+        legendItem(waitColour(capture.waits[wait]), waitName(capture.waits[wait])),
+      ),
+    );
+    /** @type {[string, string][]} */
+    const threads = lanes.map((lane) => [String(lane.index), lane.title]);
+    setOptions(this.#threads, [["", "All threads"], ...threads], "");
+    const lost =
+      capture.lost > 0 &&
+      el("p", "note", `Samples lost while recording: ${formatCount(capture.lost)}.`);
+    if (lanes.length)
+      this.#card.show(lost, el("div", {}, this.#ruler.element, this.#chart.element));
+    else
+      this.#card.show(
+        message("This capture has no samples", "Its processes may have ended before it began."),
+      );
+  }
+
+  /** @param {Span | null} range */
+  #rangeControls(range) {
+    if (!range)
+      return [el("span", "quiet", "Drag on the ruler, or click a frame, to see that range below.")];
+    return [
+      chip(`${formatWeight(range.to - range.from)} from ${formatWeight(range.from)}`, () =>
+        select(null),
+      ),
+      button("Zoom the chart to it", () => this.#look(range), "link"),
+    ];
+  }
+
+  #draw() {
+    if (!this.#data) return;
+    const { capture, lanes } = this.#data;
+    const toggled = state.list("lanes");
+    const timeline = {
+      capture,
+      lanes,
+      view: this.#moving ?? readSpan("span", capture) ?? { from: 0, to: capture.length },
+      range: readSpan("range", capture),
+      matches: chosenMatches(capture.frames),
+      // Threads that never ran start closed, unless none did.
+      isOpen: (/** @type {Lane} */ lane) =>
+        (lane.cpu > 0 || lanes[0].cpu === 0) !== toggled.includes(String(lane.index)),
+    };
+    this.#chart.show(timeline);
+    this.#ruler.show(timeline);
+  }
+
+  /** @param {Span} view */
+  #look(view) {
+    this.#moving = view;
+    this.#draw();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#moving = null;
+      const whole = view.to - view.from >= (this.#data?.capture.length ?? 0);
+      state.set({ span: whole ? null : writeSpan(view) }, { replace: true });
+    }, REST_MS);
+  }
+}
+
+/**
+ * @param {Span | null} range
+ * @param {number} [thread]
+ */
+function select(range, thread) {
+  state.set({ range: range && writeSpan(range), thread: thread ?? null, zoom: null });
+}
+
+/** @param {Span} span */
+const writeSpan = ({ from, to }) => `${Math.round(from)}-${Math.round(to)}`;
+
+/**
+ * @param {string} key
+ * @param {Capture} capture
+ */
+function readSpan(key, capture) {
+  const [from, end] = state.get(key).split("-").map(Number);
+  const to = Math.min(end, capture.length);
+  return from < to ? { from, to } : null;
+}

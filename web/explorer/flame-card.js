@@ -1,0 +1,252 @@
+// The flame graph with its controls, its search, and the fetching of detail that was pruned.
+
+import { frameColour, kindLegend, kindName } from "../draw/colours.js";
+import { FlameGraph } from "../draw/flame-graph.js";
+import { searchPattern } from "../model/pattern.js";
+import { ROOT } from "../model/tree.js";
+import { formatCount, formatShare, formatWeight, plural } from "../model/units.js";
+import { Card, Loader, explain } from "../ui/card.js";
+import { searchBox, toggle } from "../ui/controls.js";
+import { button, el, facts, fill } from "../ui/dom.js";
+import { openMenu, pointBelow } from "../ui/floating.js";
+import { state } from "../ui/state.js";
+import { sourceOf } from "../ui/table.js";
+import { chosenLook, chosenShape, filterActions, filterChips } from "./choices.js";
+import { crumbs, zoomTo } from "./crumbs.js";
+
+/** @import { Graph, Source } from "../model/source.js" */
+/** @import { Tree } from "../model/tree.js" */
+/** @import { Header, SearchReply } from "../model/types.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { Point } from "../ui/floating.js" */
+
+/** @typedef {Graph & {path: string[]}} Loaded */
+
+const KEPT_GRAPHS = 6;
+
+export class FlameCard {
+  #graph = new FlameGraph("Flame graph", {
+    zoom: (node) => this.#shown && zoomTo(this.#shown.tree, node),
+    menu: (node, at) => this.#openMenu(node, at),
+  });
+  #crumbs = el("nav", { class: "crumbs", "aria-label": "Zoom" });
+  #legend = el("div", "legend");
+  #crumbRow = el("div", "row", this.#crumbs, this.#legend);
+  #chips = el("div", "row");
+  #matched = el("span", { class: "matched", role: "status" });
+  #search = new Loader();
+  #shapeKey = "";
+  /**
+   * The graphs fetched for this shape, each in detail beneath its path.
+   * @type {Loaded[]}
+   */
+  #loaded = [];
+  /** @type {Loaded | null} */
+  #shown = null;
+  #explainEmpty;
+
+  /**
+   * @param {HTMLElement} hotSpotButton
+   * @param {HTMLElement} hotSpotNote
+   * @param {(header: Header) => Child} explainEmpty
+   */
+  constructor(hotSpotButton, hotSpotNote, explainEmpty) {
+    this.#explainEmpty = explainEmpty;
+    const head = el(
+      "div",
+      "row",
+      el("h2", {}, "Flame graph"),
+      hotSpotButton,
+      searchBox(),
+      this.#matched,
+      el("span", "grow"),
+      el(
+        "div",
+        "row tight",
+        toggle(
+          "Invert",
+          "Start from the functions that ran, and show their callers",
+          "invert",
+          "1",
+          { zoom: null },
+        ),
+        toggle("Fold recursion", "Draw a function that calls itself once", "fold", "1", {
+          zoom: null,
+        }),
+        ...lookToggles(),
+      ),
+    );
+    this.card = new Card("Flame graph", head, this.#chips, hotSpotNote);
+  }
+
+  /** @param {Source} source */
+  update(source) {
+    const shape = chosenShape();
+    const shapeKey = JSON.stringify([source.key, shape]);
+    if (shapeKey !== this.#shapeKey) [this.#shapeKey, this.#loaded] = [shapeKey, []];
+    const chips = filterChips();
+    fill(this.#chips, ...chips);
+    this.#chips.hidden = !chips.length;
+
+    // What is at hand is drawn at once; more detail follows if there is any.
+    const zoom = state.list("zoom");
+    const known = this.#loaded.findLast(({ path }) => path.every((step, i) => step === zoom[i]));
+    if (known) this.#show(known);
+    if (known && !lacksDetail(known, zoom)) this.card.cancel();
+    else {
+      this.card.load(
+        [shapeKey, zoom],
+        (signal) => source.graph(shape, zoom, signal),
+        (graph) => this.#adopt({ ...graph, path: zoom }),
+      );
+    }
+    this.#updateSearch(source, zoom);
+  }
+
+  /** @param {Loaded} loaded */
+  #adopt(loaded) {
+    const others = this.#loaded.filter(({ path }) => path.length < loaded.path.length);
+    this.#loaded = [...others.slice(0, KEPT_GRAPHS - 1), loaded];
+    this.#show(loaded);
+  }
+
+  /** @param {Loaded} loaded */
+  #show(loaded) {
+    const { tree, header } = loaded;
+    if (loaded !== this.#shown) fill(this.#legend, ...kindLegend(tree.frames));
+    this.#shown = loaded;
+    if (!tree.total[ROOT]) return this.card.show(this.#explainEmpty(header));
+    const look = chosenLook(tree);
+    const more = button("⋯", () => this.#openMenu(look.zoom, pointBelow(more)), {
+      class: "plain",
+      "aria-label": "Details, focus or hide",
+      title: "Details, focus or hide",
+    });
+    fill(
+      this.#crumbs,
+      ...crumbs(tree, look.zoom),
+      isFunction(tree, look.zoom) && more,
+      zoomSummary(tree, look.zoom),
+    );
+    this.card.show(this.#crumbRow, this.#graph.element);
+    return this.#graph.show({
+      ...look,
+      colour: (node) => frameColour(tree.frameOf(node)),
+      describe: (node) => describe(tree, node),
+    });
+  }
+
+  /**
+   * @param {Source} source
+   * @param {string[]} zoom
+   */
+  #updateSearch(source, zoom) {
+    const typed = state.get("search");
+    if (!typed) {
+      this.#search.cancel();
+      fill(this.#matched);
+      return;
+    }
+    const { pattern, literal } = searchPattern(typed);
+    const shape = chosenShape();
+    this.#search.load(
+      [this.#shapeKey, zoom, pattern],
+      (signal) => source.search(shape, zoom, pattern, signal),
+      (reply) =>
+        fill(this.#matched, matchSummary(reply, zoom.length > 0), literal && " (as plain text)"),
+      (error) => fill(this.#matched, explain(error).text),
+    );
+  }
+
+  /**
+   * @param {number} node
+   * @param {Point} at
+   */
+  #openMenu(node, at) {
+    if (!this.#shown || !isFunction(this.#shown.tree, node)) return;
+    const { name } = this.#shown.tree.frameOf(node);
+    const details = {
+      label: "Details",
+      note: "Callers and callees",
+      act: () => state.set({ function: name }),
+    };
+    openMenu(at, name, [details, ...filterActions(name)]);
+  }
+}
+
+export function lookToggles() {
+  return [
+    toggle("A–Z", "Order by name rather than heaviest first", "order", "name"),
+    toggle("Flip", "Put the root at the bottom", "root", "bottom"),
+  ];
+}
+
+/**
+ * @param {Tree} tree
+ * @param {number} node
+ */
+const isFunction = (tree, node) => tree.frameOf(node).kind !== "label";
+
+/**
+ * @param {Loaded} loaded
+ * @param {string[]} zoom
+ */
+function lacksDetail({ tree, path, pruned }, zoom) {
+  if (!pruned || path.length === zoom.length) return false;
+  const { node, found } = tree.follow(zoom);
+  let cut = false;
+  tree.walk(node, (below) => (cut ||= tree.prunedAt(below) > 0));
+  return cut || !found;
+}
+
+/**
+ * @param {Tree} tree
+ * @param {number} zoom
+ */
+function zoomSummary(tree, zoom) {
+  const share = zoom !== ROOT && `${formatShare(tree.total[zoom], tree.total[ROOT])} of all`;
+  const parts = [
+    formatWeight(tree.total[zoom], tree.unit),
+    share,
+    plural(tree.samples[zoom], "sample"),
+  ];
+  return el("span", "zoom-summary", parts.filter(Boolean).join(" · "));
+}
+
+/**
+ * @param {SearchReply} reply
+ * @param {boolean} zoomed
+ */
+function matchSummary(
+  { total, matched, matched_in_path: inPath = 0, path_total: pathTotal },
+  zoomed,
+) {
+  if (!matched) return "No match";
+  const ofAll = `${formatShare(matched, total)} of all`;
+  return zoomed && pathTotal
+    ? `Matched ${formatShare(inPath, pathTotal)} of this zoom, ${ofAll}`
+    : `Matched ${ofAll}`;
+}
+
+/**
+ * @param {Tree} tree
+ * @param {number} node
+ */
+function describe(tree, node) {
+  const frame = tree.frameOf(node);
+  const file = sourceOf(frame);
+  /** @param {number} weight */
+  const cost = (weight) =>
+    `${formatWeight(weight, tree.unit)} · ${formatShare(weight, tree.total[ROOT])}`;
+  const code = isFunction(tree, node);
+  return [
+    el("strong", {}, frame.name),
+    facts([
+      ["Total", cost(tree.total[node])],
+      code && ["Self", cost(tree.self[node])],
+      ["Samples", formatCount(tree.samples[node])],
+      code && ["Code", [kindName(frame.kind), frame.module].filter(Boolean).join(" · ")],
+      !!file && ["File", file],
+    ]),
+  ];
+}

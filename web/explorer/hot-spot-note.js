@@ -1,0 +1,119 @@
+// The button that finds the hot spot, and the note that says what to make of it.
+
+import { exactly } from "../model/pattern.js";
+import { foldPath } from "../model/reshape.js";
+import { plural } from "../model/units.js";
+import { Loader, errorNote } from "../ui/card.js";
+import { button, el, fill } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+import { chosenFilters } from "./choices.js";
+
+/** @import { Source } from "../model/source.js" */
+/** @import { HotSpot } from "../model/types.js" */
+
+/** @type {Record<HotSpot["shape"], {title: string, advice: string}>} */
+const SHAPES = {
+  plateau: {
+    title: "One wide plateau",
+    advice: "Make this function cheaper, or have its caller call it less.",
+  },
+  spread: {
+    title: "A cost spread over many callers",
+    advice: "No one box shows it, so the graph is inverted: its callers hang from it.",
+  },
+  recursion: {
+    title: "Deep recursion",
+    advice: "The recursion is folded here. Look for work that is repeated at each level.",
+  },
+  waiting: {
+    title: "Mostly waiting",
+    advice: "Faster code will not help: follow the stack to what it waits for.",
+  },
+  flat: {
+    title: "No single hot spot",
+    advice: "Sort the functions by total time to look for a costly subtree.",
+  },
+};
+
+export class HotSpotNote {
+  button = button("Find the hot spot", () => this.#find(), "primary");
+  element = el("div", { role: "status" });
+  #loader = new Loader();
+  #travel = false;
+  /** @type {Source | null} */
+  #source = null;
+
+  #find() {
+    this.#travel = true;
+    this.#loader.cancel();
+    if (!state.flag("hot")) state.set({ hot: true });
+    else if (this.#source) this.update(this.#source);
+  }
+
+  /** @param {Source} source */
+  update(source) {
+    this.#source = source;
+    this.element.hidden = !state.flag("hot");
+    if (this.element.hidden) {
+      this.#loader.cancel();
+      fill(this.element);
+      return;
+    }
+    const filters = chosenFilters();
+    this.#loader.load(
+      [source.key, filters],
+      (signal) => source.top(filters, "self", 1, signal),
+      ({ hot_spot: spot }) => {
+        fill(this.element, note(spot));
+        const travel = this.#travel;
+        this.#travel = false;
+        if (spot && travel) goTo(spot);
+      },
+      (error) => fill(this.element, errorNote(error)),
+    );
+  }
+}
+
+/** @param {HotSpot} spot */
+function goTo({ shape, path, function: name }) {
+  const fold = shape === "recursion";
+  // The zoom stops at the caller, to show the hot spot among its neighbours.
+  const zoom =
+    shape === "spread"
+      ? [name]
+      : shape === "flat"
+        ? []
+        : (fold ? foldPath(path) : path).slice(0, -1);
+  const invert = shape === "spread" || shape === "flat";
+  state.set({ invert, fold, zoom, search: exactly(name), function: name }, { replace: true });
+}
+
+/** @param {HotSpot | null} spot */
+function note(spot) {
+  const dismiss = () =>
+    state.set({ hot: null, search: null, zoom: null, invert: null, fold: null });
+  const close = button("×", dismiss, { class: "plain", "aria-label": "Leave the hot spot" });
+  if (!spot)
+    return el(
+      "div",
+      "hot-spot",
+      el("p", "stack", "There are no samples to find a hot spot in."),
+      close,
+    );
+  const { title, advice } = SHAPES[spot.shape] ?? SHAPES.plateau;
+  const warning =
+    spot.too_few_samples &&
+    el(
+      "p",
+      {},
+      el("span", "badge warn", `Only ${plural(spot.samples, "sample")}`),
+      " Look at a longer time, or sample more often.",
+    );
+  const summary = el("p", {}, el("strong", {}, `${title}. `), spot.summary);
+  return el(
+    "div",
+    "hot-spot",
+    el("div", "stack", summary, el("p", "quiet", advice), warning),
+    close,
+  );
+}

@@ -1,0 +1,199 @@
+// How the daemon is doing: what it costs, what it loses, and how good its stacks are.
+
+import { get } from "../app/api.js";
+import { freshness } from "../app/selection.js";
+import { formatInstant, formatSpan } from "../model/time.js";
+import {
+  formatBytes,
+  formatCount,
+  formatSeconds,
+  formatShare,
+  formatWeight,
+  plural,
+} from "../model/units.js";
+import { Card } from "../ui/card.js";
+import { el, facts } from "../ui/dom.js";
+import { numberCell, numberHeading, table } from "../ui/table.js";
+
+/** @import { Executable, Status } from "../model/types.js" */
+/** @import { Child } from "../ui/dom.js" */
+
+const GOOD_SHARE = 0.95;
+const POOR_SHARE = 0.5;
+
+/** @returns {import("./views.js").View} */
+export function healthView() {
+  const card = new Card("Health");
+  card.element.classList.add("bare");
+  return {
+    element: card.element,
+    controls: () => [],
+    download: () => null,
+    update() {
+      card.load(
+        freshness(),
+        (signal) => get("status", {}, signal),
+        (status) => card.show(...describe(status)),
+      );
+    },
+  };
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} content
+ */
+const section = (title, ...content) =>
+  el("section", { class: "card", "aria-label": title }, el("h2", {}, title), ...content);
+
+/** @param {Status} status */
+function describe(status) {
+  return [
+    ...status.warnings.map((warning) => el("p", "note", warning)),
+    el("div", "tiles", ...tiles(status)),
+    section("Stack quality", quality(status)),
+    el(
+      "div",
+      "columns",
+      section("Losses", losses(status)),
+      section("Sampling", sampling(status)),
+      section("Store", store(status)),
+    ),
+  ];
+}
+
+/** @param {Status} status */
+const lostCount = (status) =>
+  Object.values(status.sampling?.lost ?? {}).reduce((sum, count) => sum + count, 0);
+
+/** @param {Status} status */
+function tiles(status) {
+  const { overhead, settings, collecting, now, started } = status;
+  const lost = lostCount(status);
+  return [
+    [
+      "Daemon",
+      collecting ? "Sampling" : "Serving only",
+      `up ${formatSeconds(Math.round(now - started))}, version ${status.version}`,
+    ],
+    ["CPU", formatShare(overhead.cpu_cores), "of one core"],
+    ["Memory", formatBytes(overhead.memory_bytes), collecting ? "with the BPF maps" : "resident"],
+    [
+      "Store",
+      formatBytes(status.store?.bytes ?? 0),
+      `of at most ${formatBytes(settings.max_size)}`,
+    ],
+    ["Lost", formatCount(lost), `in ${plural(status.sampling?.ticks ?? 0, "sample")}`],
+  ].map(([title, figure, note]) =>
+    el(
+      "div",
+      "card tile",
+      el("h2", "quiet", title),
+      el("strong", {}, figure),
+      el("span", "quiet", note),
+    ),
+  );
+}
+
+/** @param {Status} status */
+function quality({ executables = [], collecting }) {
+  if (!executables.length)
+    return el(
+      "p",
+      "quiet",
+      collecting ? "No program has been sampled yet." : "This daemon does not sample.",
+    );
+  const headings = [
+    "Program",
+    numberHeading("Samples"),
+    numberHeading("Whole", "Stacks that reach their root"),
+    numberHeading("Named", "Frames that have a function's name"),
+    "What would help",
+  ];
+  const rows = executables.toSorted((a, b) => b.samples - a.samples).map(executableRow);
+  return el(
+    "div",
+    { class: "scroller quality", tabindex: 0, role: "group", "aria-label": "Programs" },
+    table(headings, rows),
+  );
+}
+
+/** @param {Executable} executable */
+function executableRow({ name, path, samples, whole, named, problems }) {
+  /** @param {number} share */
+  const grade = (share) =>
+    numberCell(
+      el(
+        "span",
+        `badge ${share >= GOOD_SHARE ? "good" : share >= POOR_SHARE ? "warn" : "bad"}`,
+        formatShare(share),
+      ),
+    );
+  const advice = problems.map(({ cause, share, remedy }) =>
+    el("p", {}, el("span", "quiet", `${spaced(cause)}, ${formatShare(share)}: `), remedy),
+  );
+  return el(
+    "tr",
+    {},
+    el("td", { class: "code", title: path }, name),
+    numberCell(formatCount(samples)),
+    grade(whole),
+    grade(named),
+    el("td", {}, ...advice),
+  );
+}
+
+/** @param {string} cause */
+const spaced = (cause) => cause.replaceAll("_", " ");
+
+/** @param {Status} status */
+function losses(status) {
+  const lost = Object.entries(status.sampling?.lost ?? {}).filter(([, count]) => count > 0);
+  if (!lost.length) return el("p", "quiet", "Nothing has been lost since the daemon started.");
+  return facts(lost.map(([cause, count]) => [spaced(cause), formatCount(count)]));
+}
+
+/** @param {Status} status */
+function sampling({ collecting, settings, sampling: figures, offcpu, unwinding, symbols }) {
+  if (!collecting) return el("p", "quiet", "Off: this daemon only serves and imports.");
+  /**
+   * @param {number} used
+   * @param {number} budget
+   */
+  const within = (used, budget) => `${formatBytes(used)} of ${formatBytes(budget)}`;
+  return facts([
+    ["Rate", `${settings.frequency} Hz${figures ? ` on ${plural(figures.cpus, "CPU")}` : ""}`],
+    ["Scope", settings.scope.join(", ") || "everything"],
+    [
+      "Labels",
+      Object.entries(settings.labels)
+        .map((pair) => pair.join("="))
+        .join(", "),
+    ],
+    [
+      "Off-CPU",
+      offcpu ? `each wait over ${formatWeight(offcpu.threshold)}, by ${offcpu.hook}` : "off",
+    ],
+    figures && ["Kernel", figures.kernel],
+    unwinding && ["Unwind tables", within(unwinding.table_bytes, unwinding.table_budget)],
+    symbols && ["Symbols", within(symbols.bytes, symbols.budget)],
+  ]);
+}
+
+/** @param {Status} status */
+function store({ store: kept, settings, last_bucket_end: last, rollups_pending: pending }) {
+  if (!kept) return el("p", "quiet", "This daemon has no store of its own.");
+  return facts([
+    [
+      "Holds",
+      kept.oldest && kept.newest
+        ? formatSpan({ from: kept.oldest, to: kept.newest })
+        : "nothing yet",
+    ],
+    ["Keeps", formatSeconds(settings.retention)],
+    ["Bucket", formatSeconds(settings.bucket)],
+    !!last && ["Last bucket", formatInstant(last)],
+    ["Rollups due", formatCount(pending)],
+    !!kept.error && ["Error", el("span", "bad", kept.error)],
+  ]);
+}

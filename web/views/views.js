@@ -1,0 +1,31 @@
+// The table of views. A new view is one module and one row here.
+
+import { capturesView } from "./captures.js";
+import { compareView } from "./compare.js";
+import { healthView } from "./health.js";
+import { profileView } from "./profile.js";
+import { waitingView } from "./waiting.js";
+
+/**
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {() => void} update Called at each change of state and each refresh, while it is shown.
+ * @property {() => ("kind" | "filters" | "window")[]} controls Those of the query bar that it obeys.
+ * @property {() => import("../app/download.js").Download | null} download
+ */
+
+/**
+ * @typedef {object} ViewRow
+ * @property {string} id As in the URL.
+ * @property {string} title
+ * @property {() => View} create Called once, when it is first shown.
+ */
+
+/** @type {ViewRow[]} */
+export const VIEWS = [
+  { id: "profile", title: "Profile", create: profileView },
+  { id: "waiting", title: "Waiting", create: waitingView },
+  { id: "compare", title: "Compare", create: compareView },
+  { id: "captures", title: "Captures", create: capturesView },
+  { id: "health", title: "Health", create: healthView },
+];
