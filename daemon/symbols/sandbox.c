@@ -16,7 +16,7 @@
 static void volunteer_for_oom_killer(void)
 {
 	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-	UNUSED ssize_t written = fd >= 0 ? write(fd, "500", 3) : 0;
+	UNUSED ssize_t written = fd >= 0 ? write(fd, "1000", 4) : 0;
 }
 
 int sandbox_drop_privileges(int keep, struct error *err)

@@ -7,10 +7,10 @@
 #define WORKER_CPU_SECONDS 120
 
 /* Closes every descriptor but standard error and `keep`, becomes nobody if it is root, and gives up
- * all capabilities. */
+ * all capabilities. It also becomes the first choice of the out-of-memory killer. */
 MUST_CHECK int sandbox_drop_privileges(int keep, struct error *err);
 
-/* Bounds memory and CPU time. A worker is also the first choice of the out-of-memory killer. */
+/* Bounds memory and CPU time. */
 MUST_CHECK int sandbox_limit_worker(struct error *err);
 
 /* From here on the process can only compute, and use the descriptors that it has. */

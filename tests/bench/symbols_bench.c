@@ -1,0 +1,71 @@
+/* Names the file offsets on standard input, as addr2line would, by the daemon's own path.
+ * Each line of output is one offset's frames, outermost first; the last is the status as JSON. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "symbols/symbols.h"
+
+typedef VEC(uint64_t) offset_vec;
+
+static const char *status(struct symbols *symbols, struct buf *text)
+{
+	struct json_writer json = { .out = text };
+
+	text->size = 0;
+	jw_object(&json, NULL);
+	symbols_status(symbols, &json);
+	jw_end_object(&json);
+	return buf_text(text);
+}
+
+static void wait_until_idle(struct symbols *symbols)
+{
+	AUTO(buf) struct buf text = {};
+
+	while (!strstr(status(symbols, &text), "\"pending\":0"))
+		usleep(1000);
+}
+
+static void name_all(struct symbols *symbols, struct symbol_file *file, const offset_vec *offsets,
+		     FILE *out)
+{
+	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
+	struct named_offset named;
+
+	vec_for_each(offset, offsets) {
+		symbols_name(symbols, file, *offset, profile, &named);
+		for (uint32_t i = 0; out && i < named.count; i++)
+			fprintf(out, "%s%c", profile->frames.items[named.frames[i]].name,
+				i + 1 < named.count ? '\t' : '\n');
+	}
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(symbols) struct symbols *symbols = NULL;
+	AUTO(buf) struct buf text = {};
+	AUTO_FREE offset_vec offsets = {};
+	struct file_identity identity;
+	struct symbol_file *file;
+	struct error err;
+	int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
+
+	if (symbols_new(&(struct symbols_options){}, &symbols, &err) < 0 ||
+	    file_identify(fd, &identity, &err) < 0) {
+		fprintf(stderr, "usage: symbols_bench FILE <OFFSETS: %s\n", err.message);
+		return 1;
+	}
+	for (uint64_t offset; scanf("%" SCNx64, &offset) == 1;)
+		vec_push(&offsets, offset);
+	file = symbols_add(symbols, fd, &identity, 0, argv[1]);
+	wait_until_idle(symbols);
+	/* Huge DWARF is read only for what a bucket asked for. */
+	name_all(symbols, file, &offsets, NULL);
+	symbols_end_bucket(symbols);
+	wait_until_idle(symbols);
+	name_all(symbols, file, &offsets, stdout);
+	puts(status(symbols, &text));
+	return 0;
+}
