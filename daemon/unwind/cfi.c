@@ -259,38 +259,39 @@ bool cfi_read_initial(struct cfi_common *common, struct cursor instructions)
 }
 
 static void add_plt_rows(const struct cfi_state *state, uint64_t start, uint64_t end,
-			 struct rows *rows)
+			 struct rule_rows *rows)
 {
 	for (uint64_t at = start; at < end && !rows->full;) {
 		struct unwind_rule rule = state->rule;
 		bool pushed = at % PLT_ENTRY_SIZE >= state->pushed_from;
 
 		rule.offset += pushed ? 8 : 0;
-		rows_add(rows, at, &rule);
+		rule_rows_add(rows, at, &rule);
 		at += (pushed ? PLT_ENTRY_SIZE : state->pushed_from) - at % PLT_ENTRY_SIZE;
 	}
 }
 
-static void add_rows(const struct cfi_state *state, uint64_t start, uint64_t end, struct rows *rows)
+static void add_rows(const struct cfi_state *state, uint64_t start, uint64_t end,
+		     struct rule_rows *rows)
 {
 	if (state->rule.ip == SAVED_UNDEFINED)
-		rows_add_kind(rows, start, RULE_ROOT);
+		rule_rows_add_kind(rows, start, RULE_ROOT);
 	else if (state->rule.kind == RULE_NONE || saved_how(state->rule.ip) <= SAVED_LOST)
-		rows_add_kind(rows, start, RULE_NONE);
+		rule_rows_add_kind(rows, start, RULE_NONE);
 	else if (state->pushed_from)
 		add_plt_rows(state, start, end, rows);
 	else
-		rows_add(rows, start, &state->rule);
+		rule_rows_add(rows, start, &state->rule);
 }
 
 void cfi_add_rows(const struct cfi_common *common, struct cursor instructions, uint64_t start,
-		  uint64_t end, struct rows *rows)
+		  uint64_t end, struct rule_rows *rows)
 {
 	struct machine machine;
 	uint64_t at = start;
 
 	if (common->is_signal_frame) {
-		rows_add_kind(rows, start, RULE_SIGNAL);
+		rule_rows_add_kind(rows, start, RULE_SIGNAL);
 		return;
 	}
 	machine.common = common;

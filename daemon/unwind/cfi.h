@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 struct cfi_state {
 	struct unwind_rule rule;
@@ -24,4 +24,4 @@ bool cfi_read_initial(struct cfi_common *common, struct cursor instructions);
 
 /* Adds the rules for a function at [start, end). From a corrupt instruction on, there are none. */
 void cfi_add_rows(const struct cfi_common *common, struct cursor instructions, uint64_t start,
-		  uint64_t end, struct rows *rows);
+		  uint64_t end, struct rule_rows *rows);

@@ -148,7 +148,7 @@ void eh_frame_list(struct eh_frame *frames, described_vec *out)
 }
 
 void eh_frame_add_rows(struct eh_frame *frames, const struct described *function, uint64_t end,
-		       struct rows *rows)
+		       struct rule_rows *rows)
 {
 	struct cursor data = frames->data;
 	struct described again;

@@ -24,4 +24,4 @@ void eh_frame_list(struct eh_frame *frames, described_vec *out);
 
 /* Adds the rules of a function that was listed, up to the address `end`. */
 void eh_frame_add_rows(struct eh_frame *frames, const struct described *function, uint64_t end,
-		       struct rows *rows);
+		       struct rule_rows *rows);

@@ -93,7 +93,7 @@ static void take_first_reading(struct mapped_file *file, struct loaded *loaded)
 
 void files_install(struct files *files, struct mapped_file *file, struct loaded *loaded)
 {
-	AUTO(table) struct table table = loaded->table;
+	AUTO(unwind_table) struct unwind_table table = loaded->table;
 
 	file->loading = false;
 	file->tried = clock_monotonic();

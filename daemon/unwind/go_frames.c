@@ -82,7 +82,7 @@ static bool abandons_goroutine(const struct go_frames *go, const struct describe
 	return text_equal(name, "runtime.mcall") || text_equal(name, "runtime.morestack");
 }
 
-static void add_depths(struct cursor values, uint64_t start, uint64_t end, struct rows *rows)
+static void add_depths(struct cursor values, uint64_t start, uint64_t end, struct rule_rows *rows)
 {
 	int64_t depth = -1;
 
@@ -99,24 +99,24 @@ static void add_depths(struct cursor values, uint64_t start, uint64_t end, struc
 		if (depth > 0)
 			rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
 		rule.bx = saved_make(SAVED_LOST, 0);
-		rows_add(rows, at, &rule);
+		rule_rows_add(rows, at, &rule);
 		at += length;
 	}
 }
 
 void go_frames_add_rows(const struct go_frames *go, const struct described *function, uint64_t end,
-			struct rows *rows)
+			struct rule_rows *rows)
 {
 	uint8_t flags = field(go, function, go->flags_at);
 	uint32_t depths_at = field(go, function, FUNCTION_DEPTHS_AT);
 
 	if (flags & FLAG_TOP_FRAME ||
 	    (flags & FLAG_WRITES_SP && abandons_goroutine(go, function))) {
-		rows_add_kind(rows, function->start, RULE_ROOT);
+		rule_rows_add_kind(rows, function->start, RULE_ROOT);
 	} else if (flags & FLAG_WRITES_SP) {
-		rows_add_kind(rows, function->start, RULE_OTHER_STACK);
+		rule_rows_add_kind(rows, function->start, RULE_OTHER_STACK);
 	} else {
-		rows_add_kind(rows, function->start, RULE_NONE);
+		rule_rows_add_kind(rows, function->start, RULE_NONE);
 		if (depths_at)
 			add_depths(from_offset(go->values, depths_at), function->start, end, rows);
 	}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "unwind/code_file.h"
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 struct go_frames {
 	struct cursor names, values, functions;
@@ -18,4 +18,4 @@ void go_frames_list(const struct go_frames *go, described_vec *out);
 
 /* Adds the rules of a function that was listed, up to the address `end`. */
 void go_frames_add_rows(const struct go_frames *go, const struct described *function, uint64_t end,
-			struct rows *rows);
+			struct rule_rows *rows);

@@ -293,7 +293,7 @@ static struct unwind_rule rule_of(const struct shape *shape)
 	return rule;
 }
 
-void infer_rows(const struct undescribed *piece, struct rows *rows)
+void infer_rows(const struct undescribed *piece, struct rule_rows *rows)
 {
 	struct flow flow = {};
 
@@ -310,9 +310,9 @@ void infer_rows(const struct undescribed *piece, struct rows *rows)
 
 		/* A handler returns to the trampoline's first byte, and is looked up one before. */
 		if (site->instruction.effect == EFFECT_SIGRETURN)
-			rows_add_kind(rows, address - 1, RULE_SIGNAL);
+			rule_rows_add_kind(rows, address - 1, RULE_SIGNAL);
 		else if (site->reached)
-			rows_add(rows, address, &rule);
+			rule_rows_add(rows, address, &rule);
 	}
 	vec_free(&flow.sites);
 	vec_free(&flow.edges);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 struct undescribed {
 	struct cursor code;
@@ -17,4 +17,4 @@ struct undescribed {
 	uint64_t entry; /* the file's */
 };
 
-void infer_rows(const struct undescribed *piece, struct rows *rows);
+void infer_rows(const struct undescribed *piece, struct rule_rows *rows);

@@ -44,6 +44,6 @@ void load_file(const struct opened *file, size_t max_bytes, struct symbols *symb
 		add_symbols(file, symbols, ret);
 		recognise(&code, file->path, ret);
 	}
-	result = table_build(&code, max_bytes, &ret->table, &ret->problem);
+	result = unwind_table_build(&code, max_bytes, &ret->table, &ret->problem);
 	ret->state = result < 0 ? FILE_NO_ROOM : FILE_READY;
 }

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "unwind/mapped.h"
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 #include "unwind/runtime.h"
 
 struct loaded {
 	enum file_state state;
 	struct error problem; /* unless it is FILE_READY */
-	struct table table;
+	struct unwind_table table;
 
 	/* Only the first time. */
 	struct symbol_file *symbols;

@@ -21,7 +21,7 @@ struct builder {
 	bool has_starts;
 	size_t inferred_bytes;
 	void *code;
-	struct rows rows;
+	struct rule_rows rows;
 };
 
 /* The first of some items, in order of the address that each starts with, at or after `address`. */
@@ -79,7 +79,7 @@ static void fill_gap(struct builder *builder, uint64_t start, uint64_t end)
 	while (start < end && builder->inferred_bytes < MAX_INFERRED_BYTES)
 		start = infer_piece(builder, start, end);
 	if (start < end)
-		rows_add_kind(&builder->rows, start, RULE_NONE);
+		rule_rows_add_kind(&builder->rows, start, RULE_NONE);
 }
 
 /* Whether a gap is no more than what aligns the function after it. */
@@ -91,7 +91,7 @@ static bool may_be_padding(uint64_t start, uint64_t end)
 static void add_function(struct builder *builder, const struct described *function, uint64_t end)
 {
 	if (builder->file->is_program && function->start == builder->file->entry)
-		rows_add_kind(&builder->rows, function->start, RULE_ROOT);
+		rule_rows_add_kind(&builder->rows, function->start, RULE_ROOT);
 	else if (function->is_go)
 		go_frames_add_rows(&builder->go, function, end, &builder->rows);
 	else
@@ -118,7 +118,7 @@ static void add_part(struct builder *builder, const struct file_part *part)
 		add_function(builder, function, at);
 	}
 	fill_gap(builder, at, end);
-	rows_add_kind(&builder->rows, end, RULE_NONE);
+	rule_rows_add_kind(&builder->rows, end, RULE_NONE);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -126,8 +126,8 @@ static int compare_starts(const void *a, const void *b)
 	return COMPARE(((const struct described *)a)->start, ((const struct described *)b)->start);
 }
 
-int table_build(const struct code_file *file, size_t max_bytes, struct table *ret,
-		struct error *err)
+int unwind_table_build(const struct code_file *file, size_t max_bytes, struct unwind_table *ret,
+		       struct error *err)
 {
 	AUTO_FREE void *eh_frame = NULL;
 	AUTO_FREE void *go_table = NULL;
@@ -152,11 +152,11 @@ int table_build(const struct code_file *file, size_t max_bytes, struct table *re
 		}
 	}
 
-	int result = rows_finish(&builder.rows, ret, err);
+	int result = rule_rows_finish(&builder.rows, ret, err);
 
 	vec_free(&builder.functions);
 	vec_free(&builder.starts);
 	free(builder.code);
-	rows_free(&builder.rows);
+	rule_rows_free(&builder.rows);
 	return result;
 }

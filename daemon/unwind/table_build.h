@@ -3,8 +3,8 @@
 #pragma once
 
 #include "unwind/code_file.h"
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 /* -ENOMEM if the table would take more than `max_bytes`. */
-MUST_CHECK int table_build(const struct code_file *file, size_t max_bytes, struct table *ret,
-			   struct error *err);
+MUST_CHECK int unwind_table_build(const struct code_file *file, size_t max_bytes,
+				  struct unwind_table *ret, struct error *err);

@@ -46,7 +46,7 @@ static struct room find_room(const struct table_space *space, size_t cells, uint
 	return best;
 }
 
-static struct placed_table *place(struct table_space *space, const struct table *table,
+static struct placed_table *place(struct table_space *space, const struct unwind_table *table,
 				  const struct room *room)
 {
 	struct placed_table *placed = xcalloc(1, sizeof(*placed));
@@ -63,7 +63,7 @@ static struct placed_table *place(struct table_space *space, const struct table 
 	return placed;
 }
 
-struct placed_table *table_space_add(struct table_space *space, const struct table *table,
+struct placed_table *table_space_add(struct table_space *space, const struct unwind_table *table,
 				     uint32_t tick)
 {
 	uint64_t hash = hash_bytes(table->cells.items, table->cells.count * sizeof(uint32_t),

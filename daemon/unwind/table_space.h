@@ -1,7 +1,7 @@
 /* Shares out the array of tables, whose size is the budget. Equal tables are kept once. */
 #pragma once
 
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 struct placed_table {
 	struct table_place place;
@@ -24,7 +24,7 @@ struct table_space {
 
 /* Copies a table in, or finds its twin. To make room it evicts the run of neighbours that has been
  * out of use longest, but none that was used in the last two ticks: then it returns NULL. */
-struct placed_table *table_space_add(struct table_space *space, const struct table *table,
+struct placed_table *table_space_add(struct table_space *space, const struct unwind_table *table,
 				     uint32_t tick);
 
 /* Accepts NULL. */

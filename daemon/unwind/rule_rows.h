@@ -6,16 +6,16 @@
 #include "base/vec.h"
 #include "bpf/unwind/table.h"
 
-struct table {
+struct unwind_table {
 	VEC(uint32_t) cells; /* a whole number of lines */
 	struct table_place place;
 };
 
-void table_free(struct table *table);
-DEFINE_AUTO_VALUE(table, table_free);
+void unwind_table_free(struct unwind_table *table);
+DEFINE_AUTO_VALUE(unwind_table, unwind_table_free);
 
 /* Start with `max_cells` set, and all else zero. */
-struct rows {
+struct rule_rows {
 	size_t max_cells;
 	uint64_t offset_of_zero; /* added to an address, gives its offset in the file */
 
@@ -28,18 +28,18 @@ struct rows {
 
 /* The rule holds from the address on. It replaces a rule given for the same address; one for a
  * lower address than the last is ignored. */
-void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule);
+void rule_rows_add(struct rule_rows *rows, uint64_t address, const struct unwind_rule *rule);
 
-static inline void rows_add_kind(struct rows *rows, uint64_t address, enum rule_kind kind)
+static inline void rule_rows_add_kind(struct rule_rows *rows, uint64_t address, enum rule_kind kind)
 {
-	rows_add(rows, address, &(struct unwind_rule){ .kind = kind });
+	rule_rows_add(rows, address, &(struct unwind_rule){ .kind = kind });
 }
 
 /* -ENOMEM if the table would be over `max_cells`. */
-MUST_CHECK int rows_finish(struct rows *rows, struct table *ret, struct error *err);
+MUST_CHECK int rule_rows_finish(struct rule_rows *rows, struct unwind_table *ret,
+				struct error *err);
 
-void rows_free(struct rows *rows);
-DEFINE_AUTO_VALUE(rows, rows_free);
+void rule_rows_free(struct rule_rows *rows);
 
 /* The rule for a frame that has its return address `depth` bytes above register `base`. */
 struct unwind_rule rule_at_depth(unsigned int base, int32_t depth);

@@ -1,4 +1,4 @@
-#include "unwind/rows.h"
+#include "unwind/rule_rows.h"
 
 #include "base/units.h"
 #include "bpf/unwind/x86_64.h"
@@ -22,7 +22,7 @@ int16_t saved_at(enum saved_how how, int64_t bytes)
 	return saved_make(how, bytes / 8);
 }
 
-static uint32_t rule_number(struct rows *rows, const struct unwind_rule *rule)
+static uint32_t rule_number(struct rule_rows *rows, const struct unwind_rule *rule)
 {
 	bool added;
 	struct map_entry *entry =
@@ -35,20 +35,20 @@ static uint32_t rule_number(struct rows *rows, const struct unwind_rule *rule)
 	return entry->value;
 }
 
-static size_t cells_needed(const struct rows *rows, size_t blocks)
+static size_t cells_needed(const struct rule_rows *rows, size_t blocks)
 {
 	return TABLE_HEADER_CELLS + rows->rules.count * TABLE_RULE_CELLS + blocks + 1 +
 	       rows->rows.count;
 }
 
-static void begin(struct rows *rows, uint64_t offset)
+static void begin(struct rule_rows *rows, uint64_t offset)
 {
 	rows->first_block = offset >> TABLE_BLOCK_BITS;
 	rows->last_offset = rows->first_block << TABLE_BLOCK_BITS;
 	vec_push(&rows->rows, rule_number(rows, &(struct unwind_rule){ .kind = RULE_NONE }));
 }
 
-void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule)
+void rule_rows_add(struct rule_rows *rows, uint64_t address, const struct unwind_rule *rule)
 {
 	uint64_t offset = address + rows->offset_of_zero;
 
@@ -79,7 +79,7 @@ void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rul
 	rows->last_offset = offset;
 }
 
-int rows_finish(struct rows *rows, struct table *ret, struct error *err)
+int rule_rows_finish(struct rule_rows *rows, struct unwind_table *ret, struct error *err)
 {
 	if (rows->full)
 		return error_set(err, -ENOMEM, "its unwind table is larger than %s",
@@ -87,7 +87,7 @@ int rows_finish(struct rows *rows, struct table *ret, struct error *err)
 	if (!rows->rows.count)
 		begin(rows, 0);
 
-	struct table table = {};
+	struct unwind_table table = {};
 	size_t count = rows->rows.count;
 	size_t index_at = TABLE_HEADER_CELLS + rows->rules.count * TABLE_RULE_CELLS;
 	size_t rows_at = index_at + rows->index.count + 1;
@@ -113,7 +113,7 @@ int rows_finish(struct rows *rows, struct table *ret, struct error *err)
 	return 0;
 }
 
-void rows_free(struct rows *rows)
+void rule_rows_free(struct rule_rows *rows)
 {
 	vec_free(&rows->rules);
 	vec_free(&rows->index);
@@ -121,7 +121,7 @@ void rows_free(struct rows *rows)
 	map_free(&rows->rule_numbers);
 }
 
-void table_free(struct table *table)
+void unwind_table_free(struct unwind_table *table)
 {
 	vec_free(&table->cells);
 }
