@@ -10,11 +10,13 @@ int find_pid_namespace(void *ctx)
 {
 	struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
 	struct control *control = get_control();
+	struct upid *upid;
 
 	if (!control)
 		return 1;
 	control->pid_level = BPF_CORE_READ(pid, level);
-	control->pid_namespace = (__u64)BPF_CORE_READ(upid_at(pid, control->pid_level), ns);
+	upid = upid_at(pid, control->pid_level);
+	control->pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
 	return 0;
 }
 

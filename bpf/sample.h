@@ -69,8 +69,9 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 
 /* Sends a stack, unless this bucket has had it. */
 static __always_inline void send_stack(struct sample *sample, struct stack_record *header,
-				       void *words, __u64 size)
+				       void *words, __u64 max_size)
 {
+	__u64 size = header->count * sizeof(__u64);
 	const struct control *control = get_control();
 	__u32 slot = header->id % SENT_STACK_SLOTS;
 	__u64 *sent = bpf_map_lookup_elem(&sent_stacks, &slot);
@@ -88,7 +89,10 @@ static __always_inline void send_stack(struct sample *sample, struct stack_recor
 		return;
 	}
 	bpf_dynptr_write(&record, 0, header, sizeof(*header), 0);
-	bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
+	/* Checked here, in the very register that the verifier will see passed. */
+	barrier_var(size);
+	if (size <= max_size)
+		bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
 	bpf_ringbuf_submit_dynptr(&record, lazy_wakeup());
 	*sent = mark;
 }
@@ -108,16 +112,13 @@ GLOBAL __u64 hash_user_stack(const struct user_stack *stack)
 GLOBAL int keep_user_stack(struct sample *sample, struct user_stack *stack)
 {
 	struct stack_record header = { RING_STACK };
-	__u64 count;
 
 	if (!sample || !stack || stack->end == STACK_NONE)
 		return 0;
 	header.id = sample->key.user_stack = hash_user_stack(stack);
 	header.end = stack->end;
-	header.count = count = stack->count;
-	barrier_var(count);
-	if (count <= USER_STACK_WORDS)
-		send_stack(sample, &header, stack->words, count * sizeof(__u64));
+	header.count = stack->count;
+	send_stack(sample, &header, stack->words, sizeof(stack->words));
 	return 0;
 }
 
@@ -155,7 +156,7 @@ GLOBAL int keep_kernel_stack(struct sample *sample, long size, __u32 leaf_is_cal
 	header.count = (__u64)size / sizeof(__u64);
 	header.id = hash_kernel_stack(sample, header.count, leaf_is_caller);
 	sample->key.kernel_stack = header.id;
-	send_stack(sample, &header, sample->kernel_words, size);
+	send_stack(sample, &header, sample->kernel_words, sizeof(sample->kernel_words));
 	return 0;
 }
 
@@ -200,23 +201,25 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 {
 	struct control *control = get_control();
 	struct tally *tally;
-	__u64 loss;
+	struct sample_key key; /* Linux 6.1 takes no key from a global function's argument */
 	__u32 set;
 
 	if (!sample || !control)
 		return 0;
 	set = *(volatile __u32 *)&control->active_set & 1;
 	tally = hint == HINT_ON_CPU ? &control->sets[set].ticks : &control->sets[set].waits;
-	sample->key.hint = hint;
+	key = sample->key;
+	key.hint = hint;
 	if (!sample->loss)
-		sample->loss = add_to_set(control, set, &sample->key, nanoseconds);
+		sample->loss = add_to_set(control, set, &key, nanoseconds);
 	__sync_fetch_and_add(&tally->taken, 1);
 	if (sample->began)
 		__sync_fetch_and_add(&tally->busy, bpf_ktime_get_ns() - sample->began);
 	sample->began = 0;
-	loss = sample->loss;
-	if (loss && loss < LOSS_CAUSE_COUNT)
-		__sync_fetch_and_add(&tally->lost[loss], 1);
+	if (sample->loss)
+		__sync_fetch_and_add(sample->loss == LOSS_RING_FULL ? &tally->lost[LOSS_RING_FULL] :
+								      &tally->lost[LOSS_MAP_FULL],
+				     1);
 	return 0;
 }
 
