@@ -3,11 +3,11 @@
 #include <libgen.h>
 #include <stdio.h>
 
-#include "account.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "serve/http.h"
 #include "store/store.h"
+#include "user.h"
 
 /* Each describes what it found in `found`. */
 static int check_config(const struct options *options, struct buf *found, UNUSED struct error *err)
@@ -80,17 +80,16 @@ static int check_store(const struct options *options, struct buf *found, struct 
 {
 	AUTO_FREE char *path = xstrdup(options->db);
 	char *folder = dirname(path);
-	struct account account;
+	struct user user;
 
-	if (account_choose(options->user, options->db, &account, err) < 0)
+	if (user_choose(options->user, options->db, &user, err) < 0)
 		return error_code(err->code);
-	buf_printf(found, "%s, as the user '%s', ", options->db, account.name);
+	buf_printf(found, "%s, as the user '%s', ", options->db, user.name);
 	if (access(folder, F_OK) < 0 && errno == ENOENT && access(dirname(folder), W_OK) == 0) {
 		buf_add_text(found, "will be made with its folder");
 		return 0;
 	}
-	if (account_assume(&account, err) < 0 ||
-	    account_check_store(&account, options->db, err) < 0)
+	if (user_assume(&user, err) < 0 || user_check_store(&user, options->db, err) < 0)
 		return error_code(err->code);
 	return describe_store(options, found, err);
 }

@@ -24,7 +24,7 @@ groups:
 
       - alert: SmolderCostsTooMuch
         expr: >
-          sum without (process) (rate(smolder_cpu_seconds_total[15m])) > 0.02 * smolder_cpus
+          sum without (part) (rate(smolder_cpu_seconds_total[15m])) > 0.02 * smolder_cpus
         for: 30m
         annotations:
           summary: "The profiler takes over 2% of {{ $labels.instance }}"

@@ -203,7 +203,7 @@ static struct reply call_handler(struct exchange *exchange, struct budget budget
 	request->budget = budget;
 	if (exchange->route->handler(exchange->dispatcher->api, request, &result, &err) >= 0)
 		return reply_with_result(exchange->peer.http, &result);
-	reply = reply_with_error(exchange->peer.http, &err);
+	reply = reply_with_error(exchange->peer.http, exchange->request.path, &err);
 	if (reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR)
 		log_error(&err, "%s %s failed", exchange->method, exchange->route->path);
 	return reply;
@@ -225,7 +225,7 @@ static struct reply run_route(struct exchange *exchange)
 		return call_handler(exchange, budget_start(time, memory));
 	waited = gate_enter(gate, exchange->peer.client, time, &err);
 	if (waited < 0)
-		return reply_with_error(exchange->peer.http, &err);
+		return reply_with_error(exchange->peer.http, exchange->request.path, &err);
 	exchange->heavy = true;
 	/* The page abandons a query whenever its user moves on. */
 	if (imports || !waited || !connection_is_gone(exchange->peer.connection))
@@ -251,7 +251,8 @@ static void add_allowed_methods(const struct exchange *exchange, struct reply *r
 static struct reply make_reply(struct exchange *exchange)
 {
 	if (exchange->refusal.code)
-		return reply_with_error(exchange->peer.http, &exchange->refusal);
+		return reply_with_error(exchange->peer.http, exchange->request.path,
+					&exchange->refusal);
 	if (exchange->preflight)
 		return reply_to_preflight();
 	if (exchange->asset)

@@ -70,13 +70,14 @@ static void add_cost(struct page *page, struct server *server, const json_t *col
 		   to_seconds(server->started));
 	add_single(page, "ready", "1 while /readyz succeeds.",
 		   health_check_ready(server, &ignored) == 0);
-	begin_family(page, "cpu_seconds_total", "CPU time of the daemon's own processes.");
-	add_sample(page, usage.server_seconds, "process", "server");
-	add_sample(page, usage.collector_seconds, "process", "collector");
+	begin_family(page, "cpu_seconds_total", "The daemon's own CPU time.");
+	add_sample(page, usage.server_seconds, "part", "server");
+	add_sample(page, usage.collector_seconds, "part", "collector");
+	add_sample(page, usage.bpf_seconds, "part", "bpf");
 	begin_family(page, "memory_bytes", "The daemon's own memory.");
 	add_sample(page, usage.server_bytes, "part", "server");
 	add_sample(page, usage.collector_bytes, "part", "collector");
-	add_sample(page, usage.map_bytes, "part", "bpf_maps");
+	add_sample(page, usage.map_bytes, "part", "bpf");
 }
 
 static const struct {

@@ -4,6 +4,7 @@
 
 #include "base/gzip.h"
 #include "base/text.h"
+#include "connect/querier.h"
 #include "formats/html.h"
 #include "formats/svg.h"
 
@@ -21,23 +22,26 @@
 static const struct {
 	int code;
 	unsigned int status;
+	const char *connect_code;
 	const char *hint; /* for an error that brings none */
 } statuses[] = {
-	{ -EINVAL, 400, "/api/v1/openapi.json describes each parameter" },
-	{ -ENOKEY, 401, "send a token" },
-	{ -EPERM, 403, "ask the daemon's operator" },
-	{ -ENOENT, 404, "check the name; it may also have expired" },
-	{ -EPROTOTYPE, 405, "use GET or POST" },
-	{ -ENOTSUP, 409, "ask a daemon that is set up for this" },
-	{ -EROFS, 409, "ask the daemon that holds the store" },
-	{ -ECANCELED, 410, "start again" },
-	{ -E2BIG, 413, "send less at a time" },
-	{ -EBADMSG, 422, "check that the file is whole, and of a supported format" },
-	{ -ENOMEM, 422, "ask for less, or raise --query-memory or --import-memory" },
-	{ -EBUSY, 503, "try again shortly" },
-	{ -ETIME, 504, "ask for less, or raise --query-timeout" },
-	{ -ENOSPC, 507, "free some space on the daemon's disk" },
-	{ 0, 500, "the daemon's log may say more" },
+	{ -EINVAL, 400, "invalid_argument", "/api/v1/openapi.json describes each parameter" },
+	{ -ENOKEY, 401, "unauthenticated", "send a token" },
+	{ -EPERM, 403, "permission_denied", "ask the daemon's operator" },
+	{ -ENOENT, 404, "unimplemented", "check the name; it may also have expired" },
+	{ -EPROTOTYPE, 405, "unimplemented", "use GET or POST" },
+	{ -ENOTSUP, 409, "failed_precondition", "ask a daemon that is set up for this" },
+	{ -EROFS, 409, "failed_precondition", "ask the daemon that holds the store" },
+	{ -ECANCELED, 410, "canceled", "start again" },
+	{ -E2BIG, 413, "resource_exhausted", "send less at a time" },
+	{ -EBADMSG, 422, "invalid_argument",
+	  "check that the file is whole, and of a supported format" },
+	{ -ENOMEM, 422, "resource_exhausted",
+	  "ask for less, or raise --query-memory or --import-memory" },
+	{ -EBUSY, 503, "unavailable", "try again shortly" },
+	{ -ETIME, 504, "deadline_exceeded", "ask for less, or raise --query-timeout" },
+	{ -ENOSPC, 507, "resource_exhausted", "free some space on the daemon's disk" },
+	{ 0, 500, "internal", "the daemon's log may say more" },
 };
 
 void reply_add_header(struct reply *reply, const char *name, const char *value)
@@ -129,17 +133,26 @@ static void add_challenge(struct MHD_Connection *connection, struct reply *reply
 		reply_add_header(reply, "WWW-Authenticate", "Basic realm=\"smolder\"");
 }
 
-struct reply reply_with_error(struct MHD_Connection *connection, const struct error *err)
+struct reply reply_with_error(struct MHD_Connection *connection, const char *path,
+			      const struct error *err)
 {
 	AUTO(api_reply) struct api_reply result = {};
 	struct json_writer json = api_begin_json(&result);
 	struct reply reply;
+	const char *hint;
 	size_t row = 0;
 
 	while (statuses[row].code && statuses[row].code != err->code)
 		row++;
+	hint = *err->hint ? err->hint : statuses[row].hint;
 	jw_string(&json, "error", err->message);
-	jw_string(&json, "hint", *err->hint ? err->hint : statuses[row].hint);
+	jw_string(&json, "hint", hint);
+	if (text_after(path, CONNECT_PREFIX)) {
+		AUTO_FREE char *message = xasprintf("%s; %s", err->message, hint);
+
+		jw_string(&json, "code", statuses[row].connect_code);
+		jw_string(&json, "message", message);
+	}
 	api_end_json(&json);
 	reply = make_api_reply(connection, statuses[row].status, &result);
 	if (err->code == -ENOKEY)

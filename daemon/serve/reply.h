@@ -19,7 +19,8 @@ static inline const char *request_header(struct MHD_Connection *connection, cons
 
 /* Each suits the reply to the request's headers. The first takes the body over. */
 struct reply reply_with_result(struct MHD_Connection *connection, struct api_reply *result);
-struct reply reply_with_error(struct MHD_Connection *connection, const struct error *err);
+struct reply reply_with_error(struct MHD_Connection *connection, const char *path,
+			      const struct error *err);
 struct reply reply_with_asset(struct MHD_Connection *connection, const struct asset *asset);
 
 /* Agrees to a CORS preflight. */

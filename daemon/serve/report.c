@@ -48,10 +48,12 @@ static void add_overhead(struct json_writer *json, struct server *server, const 
 	struct usage usage = usage_read(collector);
 
 	jw_object(json, "overhead");
-	jw_number(json, "cpu_cores", rate.server_cores + rate.collector_cores);
+	jw_number(json, "cpu_cores", rate.server_cores + rate.collector_cores + rate.bpf_cores);
 	jw_number(json, "server_cpu_cores", rate.server_cores);
 	jw_number(json, "collector_cpu_cores", rate.collector_cores);
-	jw_number(json, "cpu_seconds", usage.server_seconds + usage.collector_seconds);
+	jw_number(json, "bpf_cpu_cores", rate.bpf_cores);
+	jw_number(json, "cpu_seconds",
+		  usage.server_seconds + usage.collector_seconds + usage.bpf_seconds);
 	jw_int(json, "memory_bytes",
 	       (int64_t)(usage.server_bytes + usage.collector_bytes + usage.map_bytes));
 	jw_int(json, "server_memory_bytes", (int64_t)usage.server_bytes);

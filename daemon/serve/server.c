@@ -3,23 +3,23 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
-#include "account.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "connect/querier.h"
 #include "serve/health.h"
 #include "serve/metrics.h"
 #include "serve/notify.h"
+#include "serve/openapi.h"
 #include "serve/report.h"
 #include "store/releases.h"
+#include "user.h"
 
 #define MAX_QUEUED_BYTES   MIB(32)
 #define COLLECTOR_PATIENCE (30 * SECOND)
 #define REQUEST_PATIENCE   (5 * SECOND)
 
 const struct api_route *const server_tables[] = {
-	health_routes,
-	metrics_routes,
-	NULL,
+	health_routes, metrics_routes, openapi_routes, connect_routes, NULL,
 };
 
 /* What only the main thread knows. */
@@ -57,12 +57,11 @@ static int open_store(struct server *server, struct error *err)
 					  .mode = STORE_WRITE,
 					  .retention = options->retention,
 					  .max_size = options->max_size };
-	struct account account;
+	struct user user;
 
-	if (account_choose(options->user, options->db, &account, err) < 0 ||
-	    account_make_folder(&account, options->db, err) < 0 ||
-	    account_assume(&account, err) < 0 ||
-	    account_check_store(&account, options->db, err) < 0 ||
+	if (user_choose(options->user, options->db, &user, err) < 0 ||
+	    user_make_folder(&user, options->db, err) < 0 || user_assume(&user, err) < 0 ||
+	    user_check_store(&user, options->db, err) < 0 ||
 	    store_open(&settings, &server->api.store, err) < 0)
 		return error_code(err->code);
 	server->api.source = store_source(server->api.store);

@@ -17,11 +17,14 @@ static uint64_t resident_bytes(void)
 struct usage usage_read(const json_t *collector_status)
 {
 	const json_t *sampling = json_object_get(collector_status, "sampling");
+	const json_t *offcpu = json_object_get(collector_status, "offcpu");
 
 	return (struct usage){
 		.time = clock_monotonic(),
 		.server_seconds = to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID)),
 		.collector_seconds = json_number_value(json_object_get(sampling, "cpu_seconds")),
+		.bpf_seconds = json_number_value(json_object_get(sampling, "bpf_seconds")) +
+			       json_number_value(json_object_get(offcpu, "bpf_seconds")),
 		.server_bytes = resident_bytes(),
 		.collector_bytes = json_integer_value(json_object_get(sampling, "memory_bytes")),
 		.map_bytes = json_integer_value(json_object_get(sampling, "map_bytes")),
@@ -51,5 +54,6 @@ struct usage_rate usage_meter_rate(struct usage_meter *meter)
 	if (seconds <= 0)
 		return (struct usage_rate){};
 	return (struct usage_rate){ (to->server_seconds - from->server_seconds) / seconds,
-				    (to->collector_seconds - from->collector_seconds) / seconds };
+				    (to->collector_seconds - from->collector_seconds) / seconds,
+				    (to->bpf_seconds - from->bpf_seconds) / seconds };
 }

@@ -1,4 +1,4 @@
-/* What the daemon's two processes cost. */
+/* What the daemon's two processes and its BPF programs cost. */
 #pragma once
 
 #include <jansson.h>
@@ -7,7 +7,7 @@
 
 struct usage {
 	int64_t time; /* on the monotonic clock */
-	double server_seconds, collector_seconds;
+	double server_seconds, collector_seconds, bpf_seconds;
 	uint64_t server_bytes, collector_bytes, map_bytes;
 };
 
@@ -23,7 +23,7 @@ struct usage_meter {
 void usage_meter_add(struct usage_meter *meter, struct usage usage);
 
 struct usage_rate {
-	double server_cores, collector_cores;
+	double server_cores, collector_cores, bpf_cores;
 };
 
 struct usage_rate usage_meter_rate(struct usage_meter *meter);
