@@ -85,11 +85,12 @@ void profile_file_free(struct profile_file *file)
 
 int check_writable(const char *path, struct error *err)
 {
-	AUTO_FREE char *copy = xstrdup(path ?: "");
+	AUTO_FREE char *copy = NULL;
 	struct stat st;
 
-	if (is_standard(path))
+	if (!path || is_standard(path))
 		return 0;
+	copy = xstrdup(path);
 	if (stat(path, &st) < 0)
 		return access(dirname(copy), W_OK) ? error_errno(err, "cannot write %s", path) : 0;
 	if (S_ISDIR(st.st_mode))

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
+#include "base/units.h"
 #include "base/vec.h"
 
 char *buf_reserve(struct buf *buf, size_t more)
@@ -126,11 +128,24 @@ char *buf_take(struct buf *buf)
 	return text;
 }
 
+static int too_large(size_t limit, struct error *err)
+{
+	return error_set(err, -E2BIG, "larger than the limit of %s", format_size(limit).text);
+}
+
 int buf_read_fd(struct buf *buf, int fd, size_t limit, struct error *err)
 {
+	struct stat st;
+
+	/* A file's size refuses it at once, or spares the copies of growing. */
+	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode)) {
+		if (buf->size + st.st_size > limit)
+			return too_large(limit, err);
+		buf_reserve(buf, st.st_size + KIB(4));
+	}
 	for (;;) {
-		size_t room = CLAMP(buf->size, KIB(4), MIB(1));
-		ssize_t got = read(fd, buf_reserve(buf, room), room);
+		char *end = buf_reserve(buf, KIB(4));
+		ssize_t got = read(fd, end, buf->capacity - buf->size - 1);
 
 		if (got == 0)
 			return 0;
@@ -138,7 +153,7 @@ int buf_read_fd(struct buf *buf, int fd, size_t limit, struct error *err)
 			return error_errno(err, "cannot read");
 		buf->size += MAX(got, 0);
 		if (buf->size > limit)
-			return error_set(err, -E2BIG, "larger than the limit of %zu bytes", limit);
+			return too_large(limit, err);
 	}
 }
 

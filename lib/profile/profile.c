@@ -104,23 +104,41 @@ static uint64_t child_key(uint32_t parent, uint32_t frame)
 	return (uint64_t)parent << 32 | frame;
 }
 
+/* A new stack's nodes are added in a row, so most directly follow their parent. Those are found
+ * there and left out of the index, which then holds about one entry for each stack. */
+static bool follows(const struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	const struct node *next = &profile->nodes.items[parent + 1];
+
+	return parent + 1 < profile->nodes.count && next->parent == parent && next->frame == frame;
+}
+
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-	bool added;
-	struct map_entry *entry =
-		map_insert(&profile->child_index, child_key(parent, frame), &added);
+	uint32_t child = (uint32_t)profile->nodes.count;
 
-	if (added) {
-		entry->value = profile->nodes.count;
-		vec_push(&profile->nodes, { .parent = parent, .frame = frame });
+	if (follows(profile, parent, frame))
+		return parent + 1;
+	if (child != parent + 1) {
+		bool added;
+		struct map_entry *entry =
+			map_insert(&profile->child_index, child_key(parent, frame), &added);
+
+		if (!added)
+			return (uint32_t)entry->value;
+		entry->value = child;
 	}
-	return (uint32_t)entry->value;
+	vec_push(&profile->nodes, { .parent = parent, .frame = frame });
+	return child;
 }
 
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame)
 {
-	const struct map_entry *entry = map_find(&profile->child_index, child_key(parent, frame));
+	const struct map_entry *entry;
 
+	if (follows(profile, parent, frame))
+		return parent + 1;
+	entry = map_find(&profile->child_index, child_key(parent, frame));
 	return entry ? (uint32_t)entry->value : PROFILE_NONE;
 }
 

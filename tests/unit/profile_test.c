@@ -1,0 +1,56 @@
+#include "test.h"
+
+#include "profile/profile.h"
+
+#define FRAMES 4
+#define NODES  2000
+
+static void each_call_has_one_node_whatever_the_order(void **state)
+{
+	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
+	static uint32_t model[NODES + 1][FRAMES];
+	uint32_t count = 1;
+	uint64_t seed = 1;
+
+	for (uint32_t frame = 0; frame < FRAMES; frame++)
+		assert_int_equal(profile_frame_named(profile, &"abcd"[frame], 1, FRAME_USER),
+				 frame);
+	while (count < NODES) {
+		uint32_t parent = random_below(&seed, 2) ? count - 1 : random_below(&seed, count);
+		uint32_t frame = random_below(&seed, FRAMES);
+		uint32_t *child = &model[parent][frame];
+
+		assert_int_equal(profile_find_child(profile, parent, frame),
+				 *child ?: PROFILE_NONE);
+		*child = *child ?: count++;
+		assert_int_equal(profile_child(profile, parent, frame), *child);
+	}
+}
+
+static void merging_adds_up_stacks_of_the_same_names(void **state)
+{
+	AUTO(profile) struct profile *into = profile_new(UNIT_COUNT);
+	AUTO(profile) struct profile *from = profile_new(UNIT_COUNT);
+	uint32_t leaf = profile_frame(from, &(struct frame){ .name = "leaf", .file = "a.c" });
+	uint32_t root = profile_frame(from, &(struct frame){ .name = "main" });
+	AUTO_FREE struct profile_sum *sums = NULL;
+
+	profile_add(into, profile_child(into, 0, profile_frame_named(into, "main", 4, 0)), 1, 1);
+	profile_add(from, profile_child(from, profile_child(from, 0, root), leaf), 2.5, 2);
+	profile_merge(into, PROFILE_ROOT, from);
+
+	sums = profile_subtree_sums(into);
+	assert_int_equal(into->nodes.count, 3);
+	assert_true(sums[1].weight == 3.5 && sums[1].samples == 3);
+	assert_string_equal(profile_node_frame(into, 2)->file, "a.c");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_call_has_one_node_whatever_the_order),
+		cmocka_unit_test(merging_adds_up_stacks_of_the_same_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
