@@ -34,7 +34,7 @@ static const char format_1[] =
 	"CREATE TABLE releases (service TEXT, name TEXT, first_seen INTEGER, last_seen INTEGER,"
 	" cpu REAL, samples INTEGER, PRIMARY KEY (service, name)) WITHOUT ROWID;"
 	"CREATE TABLE announcements (service TEXT, name TEXT, since INTEGER,"
-	" PRIMARY KEY (service, since, name)) WITHOUT ROWID;"
+	" PRIMARY KEY (service, name, since)) WITHOUT ROWID;"
 	"CREATE TABLE verdicts (service TEXT, name TEXT, base TEXT, verdict TEXT,"
 	" compared_at INTEGER, report TEXT, PRIMARY KEY (service, name));"
 	"CREATE TABLE captures (id INTEGER PRIMARY KEY AUTOINCREMENT, stored INTEGER,"
@@ -49,10 +49,11 @@ void schema_upgrade(struct db *db, int format)
 {
 	if (format == STORE_FORMAT)
 		return;
+	/* Deferred: these two take effect only before the first page is written. */
+	db_script(db, "BEGIN");
 	if (format == 0)
 		db_script(db, "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL",
 			  DB_PAGE_SIZE);
-	db_script(db, "BEGIN IMMEDIATE");
 	for (; format < STORE_FORMAT; format++)
 		db_script(db, "%s", steps[format]);
 	db_script(db, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",

@@ -18,27 +18,34 @@ static uint32_t *find_slot(const struct tree *tree, struct tree_node wanted)
 
 static void grow(struct tree *tree)
 {
-	if (tree->nodes.count == 0)
-		vec_push(&tree->nodes, root);
 	free(tree->slots);
 	tree->capacity = MAX(tree->capacity * 2, 1024);
 	tree->slots = xcalloc(tree->capacity, sizeof(*tree->slots));
 	for (uint32_t i = 1; i < tree->nodes.count; i++)
-		*find_slot(tree, tree->nodes.items[i]) = i;
+		if (tree->nodes.items[i].parent != i - 1)
+			*find_slot(tree, tree->nodes.items[i]) = i;
 }
 
 uint32_t tree_child(void *context, uint32_t parent, uint32_t frame)
 {
 	struct tree *tree = context;
 	struct tree_node node = { parent, frame };
+	uint32_t next = parent + 1;
 	uint32_t *slot;
 
-	if (tree->nodes.count * 4 >= tree->capacity * 3)
+	if (tree->nodes.count == 0)
+		vec_push(&tree->nodes, root);
+	if (next == tree->nodes.count)
+		vec_push(&tree->nodes, node);
+	if (tree->nodes.items[next].parent == parent && tree->nodes.items[next].frame == frame)
+		return next;
+	if (tree->indexed * 2 >= tree->capacity)
 		grow(tree);
 	slot = find_slot(tree, node);
 	if (!*slot) {
 		*slot = (uint32_t)tree->nodes.count;
 		vec_push(&tree->nodes, node);
+		tree->indexed++;
 	}
 	return *slot;
 }

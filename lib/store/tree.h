@@ -15,8 +15,10 @@ typedef VEC(struct tree_node) node_vec;
 /* All zeroes is an empty one. */
 struct tree {
 	node_vec nodes;
-	uint32_t *slots; /* nodes by the hash of their parent and frame; 0 is free */
-	size_t capacity;
+	/* Nodes by the hash of their parent and frame; 0 is free. Most nodes come right after their
+	 * parent, and are found there instead. */
+	uint32_t *slots;
+	size_t capacity, indexed;
 };
 
 /* Finds or adds a node. `tree` is a `struct tree`, so that this can be a mapper's `child`. */

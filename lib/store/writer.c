@@ -159,19 +159,19 @@ int store_transact_shrinking(struct store *store, store_job *job, struct error *
 static int refuse_size(const struct store *store, struct need need, struct error *err)
 {
 	error_fill(err, -E2BIG, "this needs %s at once, too much for a store capped at %s",
-		   format_size(need.log).text, format_size(store->max_size).text);
+		   format_size(MAX(need.file, need.log)).text, format_size(store->max_size).text);
 	return error_hint(err, "raise --max-size to four times that or more");
 }
 
 static int make_room(struct store *store, struct need need, struct error *err)
 {
 	uint64_t reserve = space_log_reserve(store);
-	uint64_t beyond_reserve = need.log - MIN(need.log, reserve);
+	uint64_t beyond_reserve = MIN(need.log - MIN(need.log, reserve), store->max_size / 4);
 	uint64_t goal = space_file_limit(store) - beyond_reserve;
 	int result = 1;
 
 	/* One import must not push out all of the history. */
-	if (need.log > MAX(store->max_size / 4, reserve))
+	if (need.file > store->max_size / 4)
 		return refuse_size(store, need, err);
 	if (empty_log(store, err) < 0)
 		return error_code(err->code);
