@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define DEFAULT_WINDOW (15 * MINUTE)
+#define MAX_NODES      100000000
 #define MAX_FREQUENCY  1e9
 
 int params_read_selector(const struct api_request *request, const char *name,
@@ -32,17 +33,22 @@ int params_read_kind(const struct api_request *request, enum kind *kind, struct 
 	return 0;
 }
 
-int params_read_value(const struct api_request *request, enum folded_value *value,
-		      struct error *err)
+int params_read_write_options(const struct api_request *request, struct write_options *options,
+			      struct error *err)
 {
 	static const char *const names[] = { "us", "ns", "samples", NULL };
 	static const enum folded_value values[] = { VALUE_US, VALUE_NS, VALUE_SAMPLES };
+	int64_t max_nodes = 0;
 	int choice = -1;
 
-	if (api_param_choice(request, "value", names, &choice, err) < 0)
+	if (api_param_choice(request, "value", names, &choice, err) < 0 ||
+	    api_param_integer(request, "max_nodes", 1, MAX_NODES, &max_nodes, err) < 0)
 		return -EINVAL;
 	if (choice >= 0)
-		*value = values[choice];
+		options->value = values[choice];
+	options->max_nodes = max_nodes;
+	options->title = api_param(request, "title");
+	options->budget = &request->budget;
 	return 0;
 }
 

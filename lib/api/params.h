@@ -27,10 +27,12 @@ MUST_CHECK int params_read_pattern(const struct api_request *request, const char
 				   struct pattern **pattern, struct error *err);
 MUST_CHECK int params_read_kind(const struct api_request *request, enum kind *kind,
 				struct error *err);
-MUST_CHECK int params_read_value(const struct api_request *request, enum folded_value *value,
-				 struct error *err);
 MUST_CHECK int params_read_frequency(const struct api_request *request, double *frequency,
 				     struct error *err);
+
+/* `value`, `max_nodes` and `title`, and the request's budget. */
+MUST_CHECK int params_read_write_options(const struct api_request *request,
+					 struct write_options *options, struct error *err);
 
 /* -EINVAL unless the window runs forwards. The names are those of its two parameters. */
 MUST_CHECK int params_check_window(struct window window, const char *from, const char *to,

@@ -9,7 +9,6 @@
 #include "formats/outline.h"
 #include "query/reshape.h"
 
-#define MAX_NODES	     100000000
 #define DEFAULT_PPROF_WINDOW 30
 
 /* How to show a profile. */
@@ -56,20 +55,14 @@ static int read_path(const char *text, struct view *view, struct error *err)
 static int read_view(const struct api_request *request, const char *format, struct view *view,
 		     struct error *err)
 {
-	int64_t max_nodes = 0;
-
 	if (format_by_name(api_param(request, "format") ?: format, &view->format, err) < 0)
 		return error_wrap(err, "bad 'format'");
-	if (params_read_value(request, &view->options.value, err) < 0 ||
+	if (params_read_write_options(request, &view->options, err) < 0 ||
 	    api_param_bool(request, "invert", &view->options.inverted, err) < 0 ||
 	    api_param_bool(request, "fold_recursion", &view->fold_recursion, err) < 0 ||
-	    api_param_integer(request, "max_nodes", 1, MAX_NODES, &max_nodes, err) < 0 ||
 	    params_read_pattern(request, "search", &view->search, err) < 0 ||
 	    read_path(api_param(request, "path"), view, err) < 0)
 		return error_code(err->code);
-	view->options.max_nodes = max_nodes;
-	view->options.title = api_param(request, "title");
-	view->options.budget = &request->budget;
 	return 0;
 }
 
@@ -115,6 +108,7 @@ static int render(struct view *view, struct document document, struct api_reply 
 		return error_code(err->code);
 	view->options.write_header = write_header;
 	view->options.context = view;
+	document.whole_run = view->header.whole_run;
 	reply->content_type = view->format->content_type;
 	return format_write(view->format, &document, &view->options, &reply->body, err);
 }

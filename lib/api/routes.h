@@ -7,3 +7,5 @@ extern const struct api_route api_profile_routes[];
 extern const struct api_route api_function_routes[];
 extern const struct api_route api_series_routes[];
 extern const struct api_route api_import_routes[];
+extern const struct api_route api_diff_routes[];
+extern const struct api_route api_release_routes[];

@@ -8,8 +8,7 @@ struct reshaper {
 	size_t steps; /* since the budget was checked */
 };
 
-/* Frames keep their ids. */
-static struct profile *with_frames_of(const struct profile *profile)
+struct profile *profile_with_frames_of(const struct profile *profile)
 {
 	struct profile *made = profile_new(profile->unit);
 
@@ -44,7 +43,7 @@ static uint32_t add_reversed(struct profile *made, const id_vec *stack)
 int profile_invert(const struct profile *profile, const struct budget *budget, struct profile **ret,
 		   struct error *err)
 {
-	AUTO(profile) struct profile *made = with_frames_of(profile);
+	AUTO(profile) struct profile *made = profile_with_frames_of(profile);
 	struct reshaper reshaper = { .made = made, .budget = budget };
 	AUTO_FREE id_vec stack = {};
 
@@ -76,7 +75,7 @@ static uint32_t find_on_stack(struct reshaper *reshaper, uint32_t node, uint32_t
 int profile_fold_recursion(const struct profile *profile, const struct budget *budget,
 			   struct profile **ret, struct error *err)
 {
-	AUTO(profile) struct profile *made = with_frames_of(profile);
+	AUTO(profile) struct profile *made = profile_with_frames_of(profile);
 	AUTO_FREE uint32_t *folded = xcalloc(profile->nodes.count, sizeof(*folded));
 	AUTO_FREE bool *seen = xcalloc(profile->frames.count + 1, sizeof(*seen));
 	struct reshaper reshaper = { .made = made, .budget = budget };

@@ -4,6 +4,9 @@
 #include "base/budget.h"
 #include "profile/profile.h"
 
+/* A profile with no stacks yet, and the same frames under the same ids. */
+ALLOCATES struct profile *profile_with_frames_of(const struct profile *profile);
+
 /* Reverses each stack, so that functions stand under their callers. Labels stay at the root. */
 MUST_CHECK int profile_invert(const struct profile *profile, const struct budget *budget,
 			      struct profile **ret, struct error *err);

@@ -1,0 +1,240 @@
+/* GET /api/v1/diff, and the same for two files: what the two sides are. */
+#include "api/diff_reply.h"
+#include "api/params.h"
+#include "api/routes.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "diff/releases.h"
+
+static const char *const selector_params[SIDES] = { "base", "target" };
+static const char *const work_params[SIDES] = { "base_work", "target_work" };
+
+static int read_work(const struct api_request *request, struct diff *diff, struct error *err)
+{
+	if (!api_param(request, work_params[BASE]) && !api_param(request, work_params[TARGET]))
+		return 0;
+	for (int side = 0; side < SIDES; side++) {
+		double *work = &diff->pair.sides[side].work;
+
+		*work = 0;
+		if (api_param_number(request, work_params[side], work, err) < 0)
+			return -EINVAL;
+		if (*work < 1e-9 || *work > 1e18) {
+			error_fill(err, -EINVAL, "'%s' is %s", work_params[side],
+				   api_param(request, work_params[side]) ? "not a usable count" :
+									   "missing");
+			return error_hint(err,
+					  "give base_work and target_work together: the requests "
+					  "that each side served, above zero");
+		}
+	}
+	return 0;
+}
+
+static bool has_own_window(const struct api_request *request)
+{
+	return api_param(request, "base_from") || api_param(request, "base_to");
+}
+
+/* An edge that is left out makes the base as long as the target, or end where that begins. */
+static int read_base_window(const struct api_request *request, struct window target,
+			    struct window *base, struct error *err)
+{
+	*base = (struct window){ 0, target.from };
+	if (api_param_time(request, "base_from", &base->from, err) < 0)
+		return -EINVAL;
+	if (base->from >= target.from)
+		base->to = target.to;
+	if (api_param_time(request, "base_to", &base->to, err) < 0)
+		return -EINVAL;
+	if (!api_param(request, "base_from"))
+		base->from = base->to - (target.to - target.from);
+	return params_check_window(*base, "base_from", "base_to", err);
+}
+
+static int too_few_releases(const char *service, const struct source_releases *releases,
+			    struct error *err)
+{
+	if (!releases->list.count)
+		error_fill(err, -ENOENT, "no release of the service '%.200s' has been seen",
+			   service);
+	else
+		error_fill(err, -ENOENT, "only one release of '%.200s' has been seen: %.200s",
+			   service, releases->list.items[0].release);
+	return error_hint(
+		err, "'smolder releases' lists them; or choose the sides with 'base' and 'target'");
+}
+
+/* Windows that the request gives stand; otherwise each release's own are used. */
+static int choose_releases(const struct api *api, const struct api_request *request,
+			   const char *service, struct query queries[SIDES], struct error *err)
+{
+	AUTO(source_releases) struct source_releases releases = {};
+	const struct source_release *base, *target;
+	struct window windows[SIDES];
+	int64_t warmup = 0;
+
+	if (api_param_duration(request, "warmup", &warmup, err) < 0 ||
+	    source_list_releases(api->source, service, &releases, err) < 0)
+		return error_code(err->code);
+	if (releases.list.count < 2)
+		return too_few_releases(service, &releases, err);
+	target = &vec_last(&releases.list);
+	base = target - 1;
+	release_select(base, &queries[BASE].selector);
+	release_select(target, &queries[TARGET].selector);
+	windows[TARGET] = release_window(target, warmup);
+	windows[TARGET].from = MAX(windows[TARGET].from, windows[TARGET].to - RELEASE_MAX_WINDOW);
+	if (windows[TARGET].from >= windows[TARGET].to)
+		return error_set(
+			err, -EINVAL, "bad 'warmup': the release %.200s has run for only %s",
+			target->release,
+			format_duration((double)(target->last_seen - target->first_seen)).text);
+	release_match_windows(base, warmup, RELEASE_MAX_WINDOW, windows);
+	if (!api_param(request, "from") && !api_param(request, "to")) {
+		queries[BASE].window = windows[BASE];
+		queries[TARGET].window = windows[TARGET];
+	} else if (warmup) {
+		queries[TARGET].window.from =
+			MAX(queries[TARGET].window.from, target->first_seen + warmup);
+		return params_check_window(queries[TARGET].window, "from", "to", err);
+	}
+	return 0;
+}
+
+static int read_queries(const struct api *api, const struct api_request *request,
+			struct query queries[SIDES], struct error *err)
+{
+	const char *service = api_param(request, "service");
+	bool selected = api_param(request, "base") || api_param(request, "target");
+
+	for (int side = 0; side < SIDES; side++) {
+		/* Idle threads wait less when there is more to do, which is no improvement. */
+		queries[side].hide_idle = true;
+		if (params_read_query(request, &queries[side], err) < 0)
+			return error_code(err->code);
+		if (service)
+			selector_require(&queries[side].selector, "service", service);
+		if (params_read_selector(request, selector_params[side], &queries[side].selector,
+					 err) < 0)
+			return error_code(err->code);
+	}
+	if (service && !selected && !has_own_window(request))
+		return choose_releases(api, request, service, queries, err);
+	if (api_param(request, "warmup"))
+		return error_set(err, -EINVAL,
+				 "'warmup' applies only to the last two releases of a 'service'");
+	if (selected && !has_own_window(request))
+		return 0;
+	return read_base_window(request, queries[TARGET].window, &queries[BASE].window, err);
+}
+
+struct queries {
+	struct query of[SIDES];
+};
+
+static void queries_free(struct queries *queries)
+{
+	query_free(&queries->of[BASE]);
+	query_free(&queries->of[TARGET]);
+}
+DEFINE_AUTO_VALUE(queries, queries_free);
+
+static int get_diff(const struct api *api, const struct api_request *request,
+		    struct api_reply *reply, struct error *err)
+{
+	AUTO(queries) struct queries queries = {};
+	AUTO(diff) struct diff diff = {};
+	struct diff_format format = { .options.value = VALUE_US };
+	struct reply_header headers[SIDES];
+
+	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
+	    read_queries(api, request, queries.of, err) < 0)
+		return error_code(err->code);
+	for (int i = 0; i < SIDES; i++) {
+		if (side_read(api->source, &queries.of[i], &diff.pair.sides[i], err) < 0)
+			return error_code(err->code);
+		headers[i] = header_of_query(request, &queries.of[i], &diff.pair.sides[i].extent);
+	}
+	if (diff_run(&diff, &request->budget, err) < 0)
+		return error_code(err->code);
+	return diff_write_reply(&diff, headers, &format, reply, err);
+}
+
+/* The nanoseconds in a file's unit, where plain counts are samples; 0 if it is not time. */
+static double time_in_unit(const struct profile *profile, double frequency)
+{
+	return text_equal(profile->unit, UNIT_COUNT) ? (double)SECOND / frequency :
+						       (double)unit_nanoseconds(profile->unit);
+}
+
+static int check_units(const struct api_file *const files[SIDES], struct error *err)
+{
+	const struct profile *base = files[BASE]->profile, *target = files[TARGET]->profile;
+
+	if (text_equal(base->unit, target->unit) ||
+	    (time_in_unit(base, 1) > 0 && time_in_unit(target, 1) > 0))
+		return 0;
+	error_fill(err, -EINVAL, "%.150s counts %s and %.150s counts %s", files[BASE]->name,
+		   base->unit, files[TARGET]->name, target->unit);
+	return error_hint(err, "compare two profiles of the same event");
+}
+
+static void convert_to_time(struct profile *profile, double frequency)
+{
+	double factor = time_in_unit(profile, frequency);
+
+	vec_for_each(node, &profile->nodes)
+		node->weight *= factor;
+	profile_set_unit(profile, UNIT_NANOSECONDS);
+}
+
+static int read_file_side(const struct api_request *request, const struct api_file *file,
+			  bool as_time, struct side *side, struct error *err)
+{
+	struct profile *profile = NULL;
+	double frequency = DEFAULT_FREQUENCY, period = 0;
+
+	if (params_read_frequency(request, &frequency, err) < 0 ||
+	    params_filter_file(request, file, &profile, err) < 0)
+		return error_code(err->code);
+	if (as_time)
+		convert_to_time(profile, frequency);
+	if (api_param(request, "frequency") && unit_nanoseconds(profile->unit))
+		period = (double)SECOND / frequency / (double)unit_nanoseconds(profile->unit);
+	side_from_profile(profile, file->name, period, side);
+	return 0;
+}
+
+int api_file_diff(const struct api_file *base, const struct api_file *target,
+		  const struct api_request *request, struct api_reply *reply, struct error *err)
+{
+	const struct api_file *const files[SIDES] = { base, target };
+	AUTO(diff) struct diff diff = {};
+	struct diff_format format = {};
+	struct reply_header headers[SIDES];
+	bool as_time = !text_equal(base->profile->unit, target->profile->unit);
+
+	if (base->whole_run && target->whole_run)
+		diff.pair.sides[BASE].work = diff.pair.sides[TARGET].work = 1;
+	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
+	    check_units(files, err) < 0)
+		return error_code(err->code);
+	for (int i = 0; i < SIDES; i++) {
+		if (read_file_side(request, files[i], as_time, &diff.pair.sides[i], err) < 0)
+			return error_code(err->code);
+		headers[i] = header_of_file(request, files[i], &diff.pair.sides[i].extent);
+		headers[i].unit = as_time ? UNIT_NANOSECONDS : headers[i].unit;
+	}
+	if (diff_run(&diff, &request->budget, err) < 0)
+		return error_code(err->code);
+	return diff_write_reply(&diff, headers, &format, reply, err);
+}
+
+const struct api_route api_diff_routes[] = {
+	{ API_GET, "/api/v1/diff", get_diff,
+	  .params = SELECTION_PARAMS " " FILTER_PARAMS
+				     " base target base_from base_to base_work target_work "
+				     "service warmup " DIFF_FORMAT_PARAMS },
+	{},
+};

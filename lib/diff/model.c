@@ -1,0 +1,366 @@
+#include "diff/model.h"
+
+#include <math.h>
+
+#define MAX_PLACES	  4096
+#define MAX_FUNCTIONS	  1000
+#define CANDIDATE_SAMPLES 10
+
+/* Peers are enough with this part of the candidate's own samples, within these bounds. */
+#define PEER_PART	  0.5
+#define PEER_SAMPLES_LOW  50
+#define PEER_SAMPLES_HIGH 3000
+#define PEER_SAMPLES_SIDE 10
+#define OUTSIDE_SAMPLES	  200
+
+/* A candidate at one place. */
+struct visit {
+	bool seen;
+	struct tally beneath;
+	double served; /* the weight of the sites whose peers are here */
+};
+
+static void tally_add(struct tally *sum, const struct tally *more, double factor, bool with_parts)
+{
+	float *into = &sum->parts[0][0][0];
+	const float *from = &more->parts[0][0][0];
+
+	for (int side = 0; side < SIDES; side++) {
+		sum->sum.of[side].weight += factor * more->sum.of[side].weight;
+		sum->sum.of[side].samples += factor * more->sum.of[side].samples;
+	}
+	for (size_t i = 0; with_parts && i < SIDES * CUTS * MAX_PARTS; i++)
+		into[i] += (float)factor * from[i];
+}
+
+static double both_weight(const struct both *both)
+{
+	return both->of[BASE].weight + both->of[TARGET].weight;
+}
+
+struct ranked {
+	double share;
+	uint32_t id;
+};
+
+typedef VEC(struct ranked) ranking;
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	return COMPARE(b->share, a->share) ?: COMPARE(a->id, b->id);
+}
+
+/* The heaviest `limit` of those with enough samples. In a tree a parent is never after its child.
+ */
+static void rank(const struct pair *pair, const struct both *amounts, size_t count, size_t limit,
+		 ranking *ret)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (both_samples(&amounts[i]) >= CANDIDATE_SAMPLES)
+			vec_push(ret, { pair_share(pair, &amounts[i]), i });
+	vec_sort(ret, compare_ranked);
+	ret->count = MIN(ret->count, limit);
+}
+
+/* Returns, for each node, the nearest place at or above it. */
+static uint32_t *add_places(struct model *model)
+{
+	const struct profile *tree = model->pair->tree;
+	uint32_t *place_of = xcalloc(tree->nodes.count, sizeof(*place_of));
+	AUTO_FREE ranking heaviest = {};
+
+	rank(model->pair, model->pair->total, tree->nodes.count, MAX_PLACES, &heaviest);
+	vec_for_each(kept, &heaviest)
+		place_of[kept->id] = kept->id != PROFILE_ROOT;
+	vec_push(&model->places, { .node = PROFILE_ROOT, .parent = PROFILE_NONE });
+	for (uint32_t i = 1; i < tree->nodes.count; i++) {
+		uint32_t parent = place_of[tree->nodes.items[i].parent];
+
+		if (place_of[i])
+			vec_push(&model->places,
+				 { .node = i,
+				   .parent = parent,
+				   .depth = model->places.items[parent].depth + 1 });
+		place_of[i] = place_of[i] ? model->places.count - 1 : parent;
+	}
+	return place_of;
+}
+
+/* Returns, for each frame, its candidate plus one, or 0. */
+static uint32_t *add_own_candidates(struct model *model)
+{
+	const struct pair *pair = model->pair;
+	uint32_t *candidate_of = xcalloc(pair->tree->frames.count + 1, sizeof(*candidate_of));
+	AUTO_FREE ranking heaviest = {};
+
+	rank(pair, pair->function_self, pair->tree->frames.count, MAX_FUNCTIONS, &heaviest);
+	vec_for_each(function, &heaviest) {
+		vec_push(&model->candidates, { .frame = function->id });
+		candidate_of[function->id] = model->candidates.count;
+	}
+	return candidate_of;
+}
+
+static uint32_t find_cell(struct model *model, struct map *index, uint32_t place,
+			  uint32_t candidate)
+{
+	bool added;
+	struct map_entry *entry = map_insert(index, (uint64_t)place << 32 | candidate, &added);
+
+	if (added) {
+		entry->value = model->cells.count;
+		if (candidate)
+			vec_push(&model->candidates.items[candidate - 1].sites, model->cells.count);
+		vec_push(&model->cells, { .place = place });
+	}
+	return (uint32_t)entry->value;
+}
+
+static void add_cells(struct model *model, const uint32_t *place_of)
+{
+	const struct pair *pair = model->pair;
+	AUTO_FREE uint32_t *candidate_of = add_own_candidates(model);
+	AUTO(map) struct map index = {};
+
+	for (int side = 0; side < SIDES; side++) {
+		vec_for_each(entry, &pair->sides[side].entries) {
+			uint32_t frame = pair->tree->nodes.items[entry->node].frame;
+			uint32_t cell = find_cell(model, &index, place_of[entry->node],
+						  frame == PROFILE_NONE ? 0 : candidate_of[frame]);
+			struct tally *tally = &model->cells.items[cell].tally;
+
+			amount_add(&tally->sum.of[side], entry->amount);
+			for (int cut = 0; cut < CUTS; cut++)
+				tally->parts[side][cut][entry->part[cut]] +=
+					(float)entry->amount.weight;
+		}
+	}
+}
+
+/* A function that calls nothing has no subtree to speak of. */
+static void add_subtree_candidates(struct model *model)
+{
+	const struct pair *pair = model->pair;
+	AUTO_FREE uint32_t *candidate_of =
+		xcalloc(pair->tree->frames.count + 1, sizeof(*candidate_of));
+	const struct place *places = model->places.items;
+
+	for (uint32_t i = 1; i < model->places.count; i++) {
+		uint32_t frame = pair->tree->nodes.items[places[i].node].frame;
+		uint32_t above = places[i].parent;
+
+		while (above && pair->tree->nodes.items[places[above].node].frame != frame)
+			above = places[above].parent;
+		if (above || both_samples(&pair->function_total[frame]) -
+					     both_samples(&pair->function_self[frame]) <
+				     1)
+			continue;
+		if (!candidate_of[frame]) {
+			vec_push(&model->candidates, { .frame = frame, .subtree = true });
+			candidate_of[frame] = model->candidates.count;
+		}
+		vec_push(&model->candidates.items[candidate_of[frame] - 1].sites, i);
+	}
+}
+
+void model_build(struct model *model, const struct pair *pair)
+{
+	AUTO_FREE uint32_t *place_of = NULL;
+
+	*model = (struct model){ .pair = pair, .stale = true };
+	place_of = add_places(model);
+	add_cells(model, place_of);
+	add_subtree_candidates(model);
+	model->visits = xcalloc(model->places.count, sizeof(*model->visits));
+}
+
+void model_free(struct model *model)
+{
+	vec_for_each(candidate, &model->candidates)
+		vec_free(&candidate->sites);
+	vec_free(&model->candidates);
+	vec_free(&model->places);
+	vec_free(&model->cells);
+	vec_free(&model->visited);
+	free(MOVE(model->visits));
+}
+
+void model_choose(struct model *model, struct candidate *candidate, bool chosen)
+{
+	candidate->chosen = chosen;
+	model->stale = true;
+	vec_for_each(site, &candidate->sites) {
+		if (candidate->subtree)
+			model->places.items[*site].detached = chosen;
+		else
+			model->cells.items[*site].explained = chosen;
+	}
+}
+
+void model_add_pools(struct model *model)
+{
+	struct place *places = model->places.items;
+
+	vec_for_each(place, &model->places)
+		place->pool = (struct tally){};
+	vec_for_each(cell, &model->cells)
+		if (!cell->explained)
+			tally_add(&places[cell->place].pool, &cell->tally, 1, true);
+	for (size_t i = model->places.count; i-- > 1;)
+		if (!places[i].detached)
+			tally_add(&places[places[i].parent].pool, &places[i].pool, 1, true);
+	model->stale = false;
+}
+
+/* The next place to look for peers at; PROFILE_NONE if there is none. */
+static uint32_t climb(const struct model *model, uint32_t place)
+{
+	return model->places.items[place].detached ? PROFILE_NONE :
+						     model->places.items[place].parent;
+}
+
+struct site {
+	const struct tally *tally;
+	uint32_t place, first; /* where it is, and the first place to look for its peers at */
+};
+
+static struct site site_of(const struct model *model, const struct candidate *candidate,
+			   uint32_t id)
+{
+	const struct cell *cell;
+
+	if (candidate->subtree)
+		return (struct site){ &model->places.items[id].pool, id,
+				      model->places.items[id].parent };
+	cell = &model->cells.items[id];
+	return (struct site){ &cell->tally, cell->place, cell->place };
+}
+
+static void visit_ancestors(struct model *model, struct site site, bool with_parts)
+{
+	for (uint32_t at = site.first; at != PROFILE_NONE; at = climb(model, at)) {
+		struct visit *visit = &model->visits[at];
+
+		if (!visit->seen) {
+			visit->seen = true;
+			visit->served = 0;
+			memset(&visit->beneath, 0,
+			       with_parts ? sizeof(struct tally) : sizeof(struct both));
+			vec_push(&model->visited, at);
+		}
+		tally_add(&visit->beneath, site.tally, 1, with_parts);
+	}
+}
+
+static struct both peers_at(const struct model *model, uint32_t place)
+{
+	struct both peers = model->places.items[place].pool.sum;
+
+	for (int side = 0; side < SIDES; side++) {
+		peers.of[side].weight -= model->visits[place].beneath.sum.of[side].weight;
+		peers.of[side].samples -= model->visits[place].beneath.sum.of[side].samples;
+	}
+	return peers;
+}
+
+/* The nearest place with enough peers, else the last that may be asked if it has any. */
+static uint32_t find_peers(const struct model *model, uint32_t at)
+{
+	for (;; at = climb(model, at)) {
+		struct both peers = peers_at(model, at);
+		double own = both_samples(&model->visits[at].beneath.sum);
+		double fewest = MIN(peers.of[BASE].samples, peers.of[TARGET].samples);
+
+		if (fewest >= PEER_SAMPLES_SIDE &&
+		    both_samples(&peers) >=
+			    CLAMP(PEER_PART * own, PEER_SAMPLES_LOW, PEER_SAMPLES_HIGH))
+			return at;
+		if (climb(model, at) == PROFILE_NONE)
+			return fewest >= 1 ? at : PROFILE_NONE;
+	}
+}
+
+static void assign_sites(struct model *model, const struct candidate *candidate, bool with_parts,
+			 struct measurement *ret)
+{
+	double largest = -1;
+
+	vec_for_each(id, &candidate->sites) {
+		struct site site = site_of(model, candidate, *id);
+		const struct amount *own = site.tally->sum.of;
+		uint32_t at = find_peers(model, site.first);
+		struct both peers;
+		double excess;
+
+		if (at == PROFILE_NONE)
+			continue;
+		peers = peers_at(model, at);
+		excess = fabs(own[TARGET].weight -
+			      own[BASE].weight * peers.of[TARGET].weight / peers.of[BASE].weight);
+		if (excess > largest) {
+			largest = excess;
+			ret->place = site.place;
+		}
+		model->visits[at].served += both_weight(&site.tally->sum);
+		tally_add(&ret->own, site.tally, 1, with_parts);
+	}
+}
+
+static double ratio_outside(const struct model *model, uint32_t place)
+{
+	struct tally outside = model->places.items[PROFILE_ROOT].pool;
+	const struct amount *rest = outside.sum.of;
+	uint32_t top = place;
+
+	while (climb(model, top) != PROFILE_NONE)
+		top = climb(model, top);
+	if (top == PROFILE_ROOT)
+		tally_add(&outside, &model->places.items[place].pool, -1, false);
+	if (MIN(rest[BASE].samples, rest[TARGET].samples) < OUTSIDE_SAMPLES)
+		return NAN;
+	return log(rest[TARGET].weight / rest[BASE].weight);
+}
+
+static void add_expected(struct model *model, bool with_parts, struct measurement *ret)
+{
+	uint32_t main = PROFILE_NONE;
+
+	vec_for_each(at, &model->visited) {
+		const struct visit *visit = &model->visits[*at];
+		struct both peers = peers_at(model, *at);
+		double factor;
+
+		if (visit->served <= 0)
+			continue;
+		factor = visit->served / both_weight(&peers);
+		tally_add(&ret->expected, &model->places.items[*at].pool, factor, with_parts);
+		tally_add(&ret->expected, &visit->beneath, -factor, with_parts);
+		for (int side = 0; side < SIDES; side++)
+			ret->peer_variance[side] +=
+				pow(factor * peers.of[side].weight, 2) / peers.of[side].samples;
+		if (main == PROFILE_NONE || visit->served > model->visits[main].served)
+			main = *at;
+	}
+	if (main == PROFILE_NONE)
+		return;
+	for (int side = 0; side < SIDES; side++)
+		ret->peer_variance[side] /= pow(ret->expected.sum.of[side].weight, 2);
+	ret->outside = ratio_outside(model, main);
+}
+
+bool model_measure(struct model *model, const struct candidate *candidate, bool with_parts,
+		   struct measurement *ret)
+{
+	if (model->stale)
+		model_add_pools(model);
+	*ret = (struct measurement){};
+	vec_for_each(id, &candidate->sites)
+		visit_ancestors(model, site_of(model, candidate, *id), with_parts);
+	assign_sites(model, candidate, with_parts, ret);
+	add_expected(model, with_parts, ret);
+	while (model->visited.count)
+		model->visits[vec_pop(&model->visited)].seen = false;
+	return ret->expected.sum.of[BASE].weight > 0 && ret->expected.sum.of[TARGET].weight > 0;
+}

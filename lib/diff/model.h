@@ -1,0 +1,71 @@
+/* What the tests work on: the heaviest part of a pair's tree, with the weight of each replicate,
+ * and the candidates that could explain a difference. A candidate is measured against its peers:
+ * the rest of what runs under the nearest caller that has enough. */
+#pragma once
+
+#include "diff/pair.h"
+
+struct tally {
+	struct both sum;
+	float parts[SIDES][CUTS][MAX_PARTS]; /* each replicate's weight */
+};
+
+/* The stacks that end in one function, at or beneath one place. */
+struct cell {
+	uint32_t place;
+	bool explained;
+	struct tally tally;
+};
+
+/* A node of the pair's tree that is heavy enough to keep. Parents come first. */
+struct place {
+	uint32_t node, parent, depth;
+	/* Its subtree changed as a whole: it has no peers above it, and is no peer to them. */
+	bool detached;
+	struct tally pool; /* of the cells beneath it that are neither explained nor detached */
+};
+
+/* A function's own code, or all that runs beneath it. */
+struct candidate {
+	uint32_t frame;
+	bool subtree;
+	bool chosen;
+	id_vec sites; /* cells; for a subtree, places */
+};
+
+struct model {
+	const struct pair *pair;
+	VEC(struct place) places;
+	VEC(struct cell) cells;
+	VEC(struct candidate) candidates; /* those of own code first, heaviest first */
+	bool stale;			  /* the pools need adding up again */
+
+	/* Scratch space by place, for model_measure(). */
+	struct visit *visits;
+	id_vec visited;
+};
+
+void model_build(struct model *model, const struct pair *pair);
+void model_free(struct model *model);
+DEFINE_AUTO_VALUE(model, model_free);
+
+/* Takes a candidate out of every other's peers, or puts it back. */
+void model_choose(struct model *model, struct candidate *candidate, bool chosen);
+
+/* Brings the pools up to date, which model_measure() does by itself. */
+void model_add_pools(struct model *model);
+
+struct measurement {
+	/* `expected` is the peers' weight, scaled so that over both sides it equals `own`. */
+	struct tally own, expected;
+	double peer_variance[SIDES]; /* of the logarithm of `expected`, from counting alone */
+	uint32_t place;		     /* the site that changed most */
+	/* The log ratio of target to base in what lies outside the main site's peers; NAN if little
+	 * does. It tells which moved, the candidate or its peers. */
+	double outside;
+};
+
+/* False if the candidate has no weight left, or no peers on some side. The replicates' weights are
+ * filled in only `with_parts`, which costs more. */
+bool model_measure(struct model *model, const struct candidate *candidate, bool with_parts,
+		   struct measurement *ret);

@@ -1,0 +1,49 @@
+/* One side of a comparison: its stacks, cut into replicates by time and by host. */
+#pragma once
+
+#include "query/query.h"
+
+enum { BASE, TARGET, SIDES };
+
+/* Two ways to cut the same samples. Noise is measured along each, and the larger counts. */
+enum cut { CUT_TIME, CUT_HOST, CUTS };
+
+#define MAX_PARTS 12 /* in one cut */
+#define MIN_PARTS 3  /* fewer say nothing of noise */
+
+struct amount {
+	double weight, samples;
+};
+
+static inline void amount_add(struct amount *sum, struct amount more)
+{
+	sum->weight += more.weight;
+	sum->samples += more.samples;
+}
+
+struct side_entry {
+	uint32_t node;
+	uint8_t part[CUTS];
+	struct amount amount;
+};
+
+struct side {
+	char *name;		/* a selector, or a file's name */
+	struct profile *stacks; /* only the tree is used; taken by the comparison */
+	VEC(struct side_entry) entries;
+	uint32_t parts[CUTS];
+	struct amount total;
+	struct window span; /* of its data; zeroes for a file */
+	int64_t duration;   /* for how long it was observed; 0 for a file */
+	double work;	    /* requests served; 0 if unknown */
+	struct query_extent extent;
+};
+
+/* `side` starts as all zeroes but for `work`, and needs freeing even after a failure. */
+MUST_CHECK int side_read(struct source *source, const struct query *query, struct side *side,
+			 struct error *err);
+
+/* Takes the profile. `period` is the weight of one sample, or 0 to trust the profile's counts. */
+void side_from_profile(struct profile *profile, const char *name, double period, struct side *side);
+
+void side_free(struct side *side);

@@ -1,0 +1,30 @@
+/* Whether a candidate's cost for each unit of its peers' differs between the sides. */
+#pragma once
+
+#include "diff/model.h"
+
+/* What is known of the noise of all functions together. */
+struct noise {
+	/* How many times counting error the typical function scatters by; never below 1. */
+	double dispersion;
+	/* The relative difference that two runs of the same code show in a typical function. */
+	double run_to_run;
+};
+
+struct test {
+	double effect; /* the logarithm of the ratio of target to base */
+	double error;  /* its standard error */
+	double degrees;
+	double chance;	   /* of a difference this large from noise alone */
+	double dispersion; /* its own, as in `struct noise`; NAN with too few replicates */
+	/* The relative difference from one window of time to the next; NAN with too few. */
+	double history;
+};
+
+/* How well the candidate would explain the difference between the sides, by counting alone: a
+ * chi-square of one degree. It needs no replicates. */
+double test_deviance(const struct measurement *measured);
+
+/* By Welch's test, with the variance taken between replicates and never below counting error. */
+struct test test_run(const struct pair *pair, const struct measurement *measured,
+		     const struct noise *noise);
