@@ -143,6 +143,8 @@ int format_write(const struct format *format, const struct document *document,
 	if (!settings.max_nodes && format->write == html_write)
 		settings.max_nodes = HTML_MAX_NODES;
 	result = format->write(&whole, &settings, out, err);
+	if (result == 0)
+		result = budget_check(settings.budget, out->size, err);
 	if (result < 0)
 		out->size = before;
 	return result;

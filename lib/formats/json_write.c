@@ -198,7 +198,7 @@ void json_add_document(struct json_writer *json, const struct document *document
 }
 
 int json_write(const struct document *document, const struct write_options *options,
-	       struct buf *out, struct error *err)
+	       struct buf *out, UNUSED struct error *err)
 {
 	struct json_writer json = { .out = out };
 
@@ -206,5 +206,5 @@ int json_write(const struct document *document, const struct write_options *opti
 	json_add_document(&json, document, options);
 	jw_end_object(&json);
 	buf_add_char(out, '\n');
-	return budget_check(options->budget, out->size, err);
+	return 0;
 }

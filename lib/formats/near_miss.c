@@ -33,7 +33,7 @@ static const struct near_miss near_misses[] = {
 	  "unpack it with `zstd -dc FILE >profile`" },
 	{ AT_START, SIGN("\3757zXZ\0"), "compressed with xz",
 	  "unpack it with `xz -dc FILE >profile`" },
-	{ AT_START, SIGN("BZh"), "compressed with bzip2",
+	{ IN_HEAD, SIGN("1AY&SY"), "compressed with bzip2",
 	  "unpack it with `bzip2 -dc FILE >profile`" },
 	{ AT_START, SIGN("\x04\x22\x4d\x18"), "compressed with LZ4",
 	  "unpack it with `lz4 -dc FILE >profile`" },

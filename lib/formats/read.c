@@ -49,7 +49,7 @@ static uint32_t code_unit(const char *at, struct encoding encoding)
 	return unit;
 }
 
-/* By a byte-order mark, or else by a start that is plain ASCII in that encoding. */
+/* By a byte-order mark, or else by a start that is Latin text in that encoding. */
 static bool is_encoded_as(struct span input, struct encoding encoding)
 {
 	size_t units = MIN(span_length(input) / encoding.width, 8);
@@ -59,7 +59,7 @@ static bool is_encoded_as(struct span input, struct encoding encoding)
 	for (size_t i = 0; i < units; i++) {
 		uint32_t unit = code_unit(input.start + i * encoding.width, encoding);
 
-		if (unit < '\t' || unit > '~')
+		if (unit < '\t' || unit > 0xff)
 			return false;
 	}
 	return units >= 3;

@@ -329,8 +329,8 @@ void svg_draw(const struct profile *profile, const struct write_options *options
 }
 
 int svg_write(const struct document *document, const struct write_options *options, struct buf *out,
-	      struct error *err)
+	      UNUSED struct error *err)
 {
 	svg_draw(document->profile, options, NULL, out);
-	return budget_check(options->budget, out->size, err);
+	return 0;
 }
