@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "base/text.h"
@@ -39,8 +40,11 @@ static const struct {
 static int find_option(const char *name, const char *dashes, const struct option_spec **ret,
 		       struct error *err)
 {
-	struct suggestion suggestion = { .typed = name };
+	AUTO_FREE char *lowered = xstrdup(name);
+	struct suggestion suggestion = { .typed = lowered };
 
+	for (char *at = lowered; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
 	for (const struct option_spec *spec = option_table; spec->name; spec++) {
 		if (text_equal(spec->name, name)) {
 			*ret = spec;

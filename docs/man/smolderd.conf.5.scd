@@ -16,7 +16,8 @@ around a value are dropped. An unknown key or a bad value stops the daemon, with
 a message that names its line.
 
 Durations are written *90s*, *15m*, *48h* or *30d*; sizes *500M* or *2G*;
-switches *yes* or *no*.
+switches *yes* or *no*. A relative path starts from the daemon's working folder,
+not from the file's.
 
 Each key is also a flag of *smolderd*(8), and flags win. Of a key that takes one
 value, the last counts. Flags for a repeatable key replace the file's list,
