@@ -26,6 +26,7 @@ enum wait_hint {
 	HINT_STOPPED,
 	HINT_UNKNOWN,
 	HINT_FUTEX_MUTEX,     /* called as a mutex would call it */
+	HINT_FUTEX_JOIN,      /* as a wait for a thread's end would */
 	HINT_FUTEX_CONDITION, /* any other futex */
 };
 

@@ -10,6 +10,7 @@
 
 #define USER_CS_64   0x33
 #define PF_IO_WORKER 0x10
+#define MAX_TID	     (1 << 22)
 #define TCP_LISTEN   10
 
 /* A client waits for a reply on a socket, and perhaps a descriptor or two that can interrupt it.
@@ -94,17 +95,22 @@ static __always_inline enum wait_hint select_hint(const struct blocked_call *cal
 	return count == 1 ? descriptor_hint(call->task, call->registers.di - 1) : HINT_IDLE;
 }
 
+/* For where the C library has no names. The futex's expected value gives its purpose away. */
 static __always_inline enum wait_hint futex_hint(const struct registers *registers)
 {
-	switch ((__u32)registers->si & FUTEX_CMD_MASK) {
-	case FUTEX_LOCK_PI:
-	case FUTEX_LOCK_PI2:
+	const __u32 locked_with_waiters = 2;
+	__u32 command = registers->si & FUTEX_CMD_MASK;
+	__u32 value = registers->dx;
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return HINT_LOCK;
-	case FUTEX_WAIT: /* 2 is "locked, with waiters" */
-		return (__u32)registers->dx == 2 ? HINT_FUTEX_MUTEX : HINT_FUTEX_CONDITION;
-	default:
-		return HINT_FUTEX_CONDITION;
-	}
+	if (command == FUTEX_WAIT && value == locked_with_waiters)
+		return HINT_FUTEX_MUTEX;
+	/* A thread's id, in a futex that the kernel can wake when that thread ends. */
+	if (!(registers->si & FUTEX_PRIVATE_FLAG) && value > locked_with_waiters &&
+	    value <= MAX_TID)
+		return HINT_FUTEX_JOIN;
+	return HINT_FUTEX_CONDITION;
 }
 
 GLOBAL int system_call_hint(const struct blocked_call *call)

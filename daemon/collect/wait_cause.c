@@ -89,13 +89,21 @@ static const struct rule kernel_rules[] = {
 };
 
 static const enum wait_cause by_hint[] = {
-	[HINT_ON_CPU] = WAIT_NONE,	[HINT_RUNQUEUE] = WAIT_RUNQUEUE,
-	[HINT_DISK] = WAIT_DISK,	[HINT_LOCK] = WAIT_LOCK,
-	[HINT_NETWORK] = WAIT_NETWORK,	[HINT_PIPE] = WAIT_PIPE,
-	[HINT_SLEEP] = WAIT_SLEEP,	[HINT_CHILD] = WAIT_CHILD,
-	[HINT_IDLE] = WAIT_IDLE,	[HINT_LISTENER] = WAIT_IDLE,
-	[HINT_STOPPED] = WAIT_OTHER,	[HINT_UNKNOWN] = WAIT_OTHER,
-	[HINT_FUTEX_MUTEX] = WAIT_LOCK, [HINT_FUTEX_CONDITION] = WAIT_IDLE,
+	[HINT_ON_CPU] = WAIT_NONE,
+	[HINT_RUNQUEUE] = WAIT_RUNQUEUE,
+	[HINT_DISK] = WAIT_DISK,
+	[HINT_LOCK] = WAIT_LOCK,
+	[HINT_NETWORK] = WAIT_NETWORK,
+	[HINT_PIPE] = WAIT_PIPE,
+	[HINT_SLEEP] = WAIT_SLEEP,
+	[HINT_CHILD] = WAIT_CHILD,
+	[HINT_IDLE] = WAIT_IDLE,
+	[HINT_LISTENER] = WAIT_IDLE,
+	[HINT_STOPPED] = WAIT_OTHER,
+	[HINT_UNKNOWN] = WAIT_OTHER,
+	[HINT_FUTEX_JOIN] = WAIT_CHILD,
+	[HINT_FUTEX_MUTEX] = WAIT_LOCK,
+	[HINT_FUTEX_CONDITION] = WAIT_IDLE,
 };
 
 struct names {
@@ -155,7 +163,7 @@ static enum wait_cause kernel_cause(const struct profile *stacks, uint32_t leaf)
 
 enum wait_cause find_wait_cause(enum wait_hint hint, const struct profile *stacks, uint32_t leaf)
 {
-	if (hint == HINT_FUTEX_MUTEX || hint == HINT_FUTEX_CONDITION)
+	if (hint == HINT_FUTEX_MUTEX || hint == HINT_FUTEX_JOIN || hint == HINT_FUTEX_CONDITION)
 		return futex_cause(stacks, leaf, by_hint[hint]);
 	if (hint == HINT_UNKNOWN || hint >= ARRAY_SIZE(by_hint))
 		return kernel_cause(stacks, leaf);

@@ -1,0 +1,167 @@
+"""Off-CPU and wall time, against workloads that time themselves."""
+
+import os
+import re
+import subprocess
+import time
+
+import pytest
+
+from harness import folded
+from harness.daemon import Daemon
+from harness.programs import BUILD, smolder, wait_for, workload
+from harness.scope import Scope
+from harness.waiting import (
+    CAUSES,
+    by_root,
+    check_thread,
+    full_steps,
+    self_timings,
+    thread_time,
+    within,
+)
+
+TINY = 100e-6
+QUICK = ("--bucket", "1s", "--frequency", 499)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def rare_wait(tmp_path_factory):
+    """It takes long and needs little CPU, so it runs beside the other tests."""
+    with (
+        Scope() as scope,
+        Daemon(tmp_path_factory.mktemp("rare"), "--cgroup", scope.path) as daemon,
+    ):
+        waits = workload("waits.c")
+        yield daemon, scope.start(waits, 5, TINY, "", "rare", stdout=subprocess.PIPE)
+
+
+@pytest.fixture(scope="module", params=["", "sys_exit"], ids=["best_hook", "sys_exit"])
+def timed_run(request, tmp_path_factory):
+    env = os.environ | {"SMOLDER_OFFCPU_HOOK": request.param}
+    on_disk = BUILD / f"fsync-{os.getpid()}"  # /tmp may be in memory
+    folder = tmp_path_factory.mktemp("waits")
+    with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *QUICK, env=env) as daemon:
+        output = scope.run(workload("waits.c"), 3, TINY, on_disk, *CAUSES, *["runnable"] * 3)
+        on_disk.unlink()
+        daemon.settle()
+        assert request.param in daemon.get("status").json()["offcpu"]["hook"]
+        yield daemon, self_timings(output)
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_time_off_the_cpu_has_its_length_place_and_cause(timed_run, name):
+    daemon, timings = timed_run
+    check_thread(daemon, name, timings[name])
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_time_on_and_off_the_cpu_is_elapsed_time(timed_run, name):
+    daemon, timings = timed_run
+    wall = folded.under(thread_time(daemon, name), f"wait_{name}")
+    assert wall == within(0.05, timings[name]["elapsed"])
+
+
+def test_a_wait_has_one_stack_whether_it_ends_or_spans_a_bucket(timed_run):
+    daemon, _ = timed_run
+    stacks = thread_time(daemon, "long_sleep", kind="offcpu")
+    asleep = [stack for stack in stacks if stack[0] == "sleep"]
+    assert len(asleep) == 1, asleep
+    assert "do_syscall_64_[k]" in asleep[0]
+    assert not any(re.search("schedule|bpf", frame) for frame in asleep[0])
+
+
+def test_a_deadlock_from_before_the_daemon_is_in_every_bucket(scope, start_daemon):
+    stuck = scope.start(workload("stuck.c"), stdout=subprocess.PIPE)
+    assert stuck.stdout.readline() == "ready\n"
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
+    wait_for(lambda: len(full_steps(daemon, '{wait="lock"}')) >= 3, "three buckets")
+
+    assert set(full_steps(daemon, '{wait="lock"}')) == {2e9}
+    assert set(full_steps(daemon, '{wait="child"}')) == {1e9}
+    for name in ("transfer", "reconcile"):
+        stacks = thread_time(daemon, name)
+        assert folded.under(stacks, name) == folded.total(stacks) > 0
+        assert not folded.under(stacks, "[truncated]")
+
+
+def test_threads_moved_into_the_cgroup_are_followed(scope, profiler):
+    with Scope() as outside:
+        stuck = outside.start(workload("stuck.c"), stdout=subprocess.PIPE)
+        assert stuck.stdout.readline() == "ready\n"
+        (scope.path / "cgroup.procs").write_text(str(stuck.pid))
+        wait_for(lambda: 2e9 in full_steps(profiler, '{wait="lock"}'), "both threads")
+
+        (outside.path / "cgroup.procs").write_text(str(stuck.pid))
+        profiler.settle()
+        left = time.time()
+        profiler.settle()
+        assert not profiler.folded(kind="wall", from_=int(left))
+
+
+def test_a_starved_thread_is_in_the_run_queue(scope, profiler):
+    scope.start("taskset", "-c", min(os.sched_getaffinity(0)), workload("cpu_split.c"), 60)
+    output = scope.run("chrt", "--idle", 0, workload("waits.c"), 1.5, TINY, "", "runnable")
+    profiler.settle()
+    check_thread(profiler, "runnable", self_timings(output)["runnable"])
+
+
+def test_top_leads_past_an_idle_pool_to_the_database_call(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
+    service = workload("pool_service.c")
+    with Scope() as elsewhere:
+        port = elsewhere.start(service, stdout=subprocess.PIPE).stdout.readline().strip()
+        scope.run(service, 2, port)
+    daemon.settle()
+
+    causes = by_root(daemon.folded(kind="offcpu", group_by="wait", value="ns"))
+    assert causes["network"] == within(0.1, 1.4e9)
+    assert causes["idle"] > 30 * causes["network"]
+    table = smolder("top", "--kind", "wall", "--server", daemon.url).stdout
+    assert "query_database" in table[table.lower().index("hot spot") :]
+    assert "idle" in table
+
+
+def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    crowd = scope.start(workload("crowd.c"), 500, 0.05, **pipes)
+    assert crowd.stdout.readline() == "ready\n"
+    daemon.settle()
+    before = daemon.get("status").json()
+    output = scope.run(workload("waits.c"), 3, TINY, "", "pipe")
+    daemon.settle()
+    after = daemon.get("status").json()
+
+    offcpu, period = after["offcpu"], 10**9 // 49
+    assert offcpu["threshold"] >= 32 * period
+    assert offcpu["common_threshold"] == period
+    # Unchecked, the crowd would take 10,000 stacks a second.
+    seconds = after["last_bucket_end"] - before["last_bucket_end"]
+    assert (offcpu["captures"] - before["offcpu"]["captures"]) / seconds < 5 * offcpu["budget"]
+    check_thread(daemon, "pipe", self_timings(output)["pipe"])
+    window = {"from_": before["last_bucket_end"], "to": after["last_bucket_end"]}
+    dozing = folded.under(thread_time(daemon, "crowd", **window), "doze")
+    assert dozing == within(0.25, 500 * seconds * 1e9)
+
+
+def test_no_offcpu_leaves_waits_out(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, *QUICK, "--no-offcpu")
+    scope.run(workload("waits.c"), 0.3, TINY, "", "long_sleep", "runnable")
+    daemon.settle()
+    assert daemon.get("status").json()["offcpu"] is None
+    assert not daemon.folded(kind="offcpu")
+    assert folded.under(daemon.folded(), "wait_runnable")
+
+
+def test_one_long_wait_among_50000_short_ones(rare_wait):
+    daemon, process = rare_wait
+    timings = self_timings(process.communicate(timeout=300)[0])
+    daemon.stop()
+    daemon.start()
+    stacks = thread_time(daemon, "rare", kind="offcpu")
+    whole, long = timings["rare"], timings["one_long"]["elapsed"]
+    assert folded.under(stacks, "one_long") == within(0.05, long)
+    assert folded.under(stacks, "many_short") == within(
+        0.05, whole["elapsed"] - whole["cpu"] - long
+    )

@@ -1,0 +1,72 @@
+"""The checks of off-CPU time that run alike on the host and in the guests."""
+
+from collections import Counter, defaultdict
+
+import pytest
+
+from harness import folded
+
+# The threads of tests/workloads/waits.c, and why each waits when it is not in a run queue.
+CAUSES = {
+    "long_sleep": "sleep",
+    "tiny_sleep": "sleep",
+    "pipe": "pipe",
+    "network": "network",
+    "mutex": "lock",
+    "condition": "idle",
+    "child": "child",
+    "disk": "disk",
+    "migrant": "pipe",
+    "runnable": "runqueue",
+}
+
+
+def within(share, expected):
+    return pytest.approx(expected, rel=share)
+
+
+def self_timings(output):
+    """What waits.c printed, summed over the threads of each name."""
+    timings = defaultdict(Counter)
+    for line in output.splitlines():
+        name, *times = line.split()
+        timings[name].update(dict(zip(("elapsed", "cpu", "slept"), map(int, times), strict=True)))
+    return timings
+
+
+def thread_time(daemon, thread, kind="wall", **params):
+    """The thread's stacks in nanoseconds, with the value of `wait` as their first frame."""
+    match = f'{{thread="{thread}"}}'
+    return daemon.folded(kind=kind, match=match, group_by="wait", value="ns", **params)
+
+
+def by_root(stacks):
+    totals = Counter()
+    for stack, weight in stacks.items():
+        totals[stack[0]] += weight
+    return totals
+
+
+def check_thread(daemon, name, timing, **window):
+    """Its time off the CPU is all there, under the right function and for the right cause."""
+    stacks = thread_time(daemon, name, kind="offcpu", **window)
+    inside = {stack: weight for stack, weight in stacks.items() if f"wait_{name}" in stack}
+    assert folded.total(inside) == within(0.05, timing["elapsed"] - timing["cpu"]), name
+
+    causes = by_root(inside)
+    blocked = folded.total(inside) - causes["runqueue"]
+    if CAUSES[name] == "runqueue":
+        assert blocked < 0.05 * causes["runqueue"], (name, causes)
+    else:
+        assert causes[CAUSES[name]] > 0.95 * blocked, (name, causes)
+    if name == "long_sleep":
+        assert causes["sleep"] == within(0.05, timing["slept"])
+
+
+def full_steps(daemon, match):
+    """The off-CPU time in each whole second that the daemon has run, with buckets of one."""
+    reply = daemon.get("series", kind="offcpu", match=match, step="1s", from_="now-2m").json()
+    if not reply["series"]:
+        return []
+    steps = zip(reply["covered"], reply["series"][0]["values"], strict=True)
+    return [value for covered, value in steps if covered == 1]

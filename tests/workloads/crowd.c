@@ -1,0 +1,73 @@
+/* crowd THREADS PERIOD: threads that each wake every PERIOD seconds, or never if it is 0, each
+ * under a stack of its own. Prints "ready" when all have started. Each line of input then asks for
+ * the process's CPU time in nanoseconds, and the end of the input ends it. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "self_timing.h"
+
+#define DEPTH 16
+
+static int64_t period;
+static atomic_long started;
+
+static void left(uintptr_t path, int depth);
+static void right(uintptr_t path, int depth);
+
+static FRAME void doze(void)
+{
+	started++;
+	for (;;)
+		sleep_for(period ?: 3600 * SECOND);
+}
+
+static inline __attribute__((always_inline)) void descend(uintptr_t path, int depth)
+{
+	if (!depth)
+		doze();
+	else if (path & 1)
+		left(path >> 1, depth - 1);
+	else
+		right(path >> 1, depth - 1);
+}
+
+static FRAME void left(uintptr_t path, int depth)
+{
+	descend(path, depth);
+}
+
+static FRAME void right(uintptr_t path, int depth)
+{
+	descend(path, depth);
+}
+
+static void *member(void *path)
+{
+	descend((uintptr_t)path, DEPTH);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	char line[16];
+	long count;
+
+	CHECK(argc == 3);
+	count = strtol(argv[1], NULL, 10);
+	period = seconds_from(argv[2]);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 32768);
+	pthread_attr_setguardsize(&attributes, 0);
+	for (long i = 0; i < count; i++)
+		CHECK(!pthread_create(&thread, &attributes, member, (char *)NULL + i));
+	while (started < count)
+		sleep_for(MILLISECOND);
+	setlinebuf(stdout);
+	puts("ready");
+	while (fgets(line, sizeof(line), stdin))
+		printf("%ld\n", read_clock(CLOCK_PROCESS_CPUTIME_ID));
+	_exit(0);
+}

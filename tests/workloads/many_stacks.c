@@ -1,0 +1,40 @@
+/* many_stacks COUNT DEPTH SECONDS: computes for just over a millisecond under each of COUNT
+ * distinct stacks, DEPTH deep. Then computes for SECONDS under one, and prints the CPU time of
+ * that. */
+#include "self_timing.h"
+
+static void left(uint64_t path, int depth);
+static void right(uint64_t path, int depth);
+
+static inline __attribute__((always_inline)) void descend(uint64_t path, int depth)
+{
+	if (!depth)
+		compute_for(1050 * MICROSECOND);
+	else if (path & 1)
+		left(path >> 1, depth - 1);
+	else
+		right(path >> 1, depth - 1);
+}
+
+static FRAME void left(uint64_t path, int depth)
+{
+	descend(path, depth);
+}
+
+static FRAME void right(uint64_t path, int depth)
+{
+	descend(path, depth);
+}
+
+static FRAME int64_t hot(int64_t duration)
+{
+	return compute_for(duration);
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 4);
+	for (long path = 0; path < strtol(argv[1], NULL, 10); path++)
+		descend(path, (int)strtol(argv[2], NULL, 10));
+	printf("%ld\n", hot(seconds_from(argv[3])));
+}
