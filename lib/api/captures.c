@@ -280,6 +280,7 @@ const struct api_route api_capture_routes[] = {
 	{ API_POST, "/api/v1/captures", start_capture, "pid+ seconds frequency",
 	  .access = ACCESS_WRITE, .max_body = KIB(16), .cheap = true },
 	{ API_GET, "/api/v1/captures", list_captures, .cheap = true },
-	{ API_GET, "/api/v1/captures/*", get_capture, .params = "format kind value title" },
+	{ API_GET, "/api/v1/captures/*", get_capture,
+	  .params = "format kind value title max_nodes" },
 	{},
 };
