@@ -141,6 +141,7 @@ static void write_collected(struct encoder *encoder)
 
 static void write_imported(struct encoder *encoder)
 {
+	encoder->store->imported_at = encoder->store->age.uptime;
 	encoder->tree = &encoder->own;
 	encode_rows(encoder);
 	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,

@@ -27,7 +27,7 @@ static void read_rows(struct db *db, const struct record *record, struct bucket 
 			bucket_add(bucket, index, *entry);
 		}
 	}
-	map_free(&frames.frames);
+	frame_reader_free(&frames);
 }
 
 static void read_change(struct db *db, const struct record *record, struct store_change *change)

@@ -3,6 +3,8 @@
 /* Bounds the writer's memory; what is forgotten is looked up again. */
 #define MAX_REMEMBERED 98000
 
+#define PAGE_FRAMES 256
+
 static uint32_t recall(const struct map *memory, uint64_t hash, int64_t day)
 {
 	const struct map_entry *entry = map_find(memory, hash);
@@ -162,12 +164,21 @@ static uint32_t read_frame(struct frame_reader *reader, uint32_t id)
 uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame)
 {
 	struct frame_reader *reader = context;
-	bool added;
-	struct map_entry *entry = map_insert(&reader->frames, frame, &added);
+	struct map_entry *page = map_insert(&reader->pages, frame / PAGE_FRAMES, NULL);
+	uint32_t *id;
 
-	if (added)
-		entry->value = read_frame(reader, frame);
-	return profile_child(reader->into, parent, (uint32_t)entry->value);
+	if (!page->pointer)
+		page->pointer = arena_alloc(&reader->memory, PAGE_FRAMES * sizeof(*id));
+	id = (uint32_t *)page->pointer + frame % PAGE_FRAMES;
+	if (!*id)
+		*id = read_frame(reader, frame) + 1;
+	return profile_child(reader->into, parent, *id - 1);
+}
+
+void frame_reader_free(struct frame_reader *reader)
+{
+	map_free(&reader->pages);
+	arena_free(&reader->memory);
 }
 
 void stored_labels_encode(const struct labels *labels, struct buf *out)

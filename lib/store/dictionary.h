@@ -29,8 +29,13 @@ void dictionary_read_set(struct db *db, int64_t id, struct labels *labels);
 struct frame_reader {
 	struct db *db;
 	struct profile *into;
-	struct map frames;
+	/* The profile's id plus one for each stored id, in pages: ids come in dense runs, and this
+	 * is looked up for every node. */
+	struct map pages;
+	struct arena memory;
 };
+
+void frame_reader_free(struct frame_reader *reader);
 
 /* A node mapper's `child`, with a frame reader for its context. */
 uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame);

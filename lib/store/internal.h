@@ -38,9 +38,9 @@ struct store {
 	struct age age;
 	int64_t wall, now; /* by the system's clock, and by retention's */
 	int64_t version;
-	bool untidy;	    /* something was deleted, so other things may be unused */
-	bool shrunk;	    /* since the log was last folded in */
-	int64_t failed_at;  /* as an uptime */
+	bool untidy; /* something was deleted, so other things may be unused */
+	bool shrunk; /* since the log was last folded in */
+	int64_t failed_at, imported_at, caught_up_at; /* as uptimes */
 	bool bucket_failed; /* so a smaller write that works does not clear the error */
 
 	/* The rest is under the mutex, which is only ever held briefly. */

@@ -4,6 +4,10 @@
 /* After a failure with nothing else to write, this often see whether writing works again. */
 #define PROBE_INTERVAL (5 * SECOND)
 
+/* Rollups wait for a run of imports to pause, and then take them all at once; but not for ever. */
+#define IMPORT_PAUSE	(300 * MILLISECOND)
+#define IMPORT_PATIENCE (30 * SECOND)
+
 /* Room is kept for the next buckets, so that they need not make it themselves. */
 static int keep_within_cap(struct store *store, struct error *err)
 {
@@ -26,9 +30,16 @@ static int keep_within_cap(struct store *store, struct error *err)
 
 static int roll_up(struct store *store, struct error *err)
 {
-	int result = store_transact(store, store_roll_up, NULL, err);
+	int64_t uptime = store->age.uptime;
 	struct error ignored;
+	int result;
 
+	if (uptime - store->imported_at < IMPORT_PAUSE &&
+	    uptime - store->caught_up_at < IMPORT_PATIENCE)
+		return 0;
+	result = store_transact(store, store_roll_up, NULL, err);
+	if (result <= 0)
+		store->caught_up_at = uptime;
 	/* Records that are damaged, or too large to sum under this cap, must not hold up the rest.
 	 */
 	if (result == -E2BIG)

@@ -50,7 +50,8 @@ static bool keep_going(struct reading *reading)
 {
 	const struct source_result *result = reading->result;
 	struct error *err = &reading->db->error;
-	size_t bytes = reading->other_bytes + vec_bytes(&result->cells) + vec_bytes(&result->sets) +
+	size_t bytes = reading->other_bytes + reading->frames.memory.bytes +
+		       vec_bytes(&result->cells) + vec_bytes(&result->sets) +
 		       vec_bytes(&reading->cells) + vec_bytes(&reading->choices) +
 		       map_bytes(&reading->choice_index) + map_bytes(&reading->cell_index) +
 		       vec_bytes(&reading->reader.nodes) + vec_bytes(&reading->mapper.mapped) +
@@ -112,7 +113,8 @@ static bool choose_rows(struct reading *reading)
 	return any;
 }
 
-/* Errors of separate rollups average out, so a longer window needs less of each. */
+/* Errors of separate rollups average out, so a longer window needs less of each: unless the
+ * selection comes and goes, as imports do, and this rollup may be all there is of it. */
 static bool is_too_coarse(const struct reading *reading, const struct record *record)
 {
 	const struct source_request *request = reading->request;
@@ -120,6 +122,7 @@ static bool is_too_coarse(const struct reading *reading, const struct record *re
 					  (double)request->window.to - (double)request->window.from;
 	double weight = 0;
 	double noise = 0;
+	int64_t active = 0;
 
 	if (!record->thinned || !record->divisible || request->detail < SOURCE_MERGED)
 		return false;
@@ -129,8 +132,11 @@ static bool is_too_coarse(const struct reading *reading, const struct record *re
 		if (reading->row_choices.items[i] != PROFILE_NONE) {
 			weight += (double)row->nanoseconds;
 			noise += (double)row->nanoseconds * (double)row->tau;
+			active = MAX(active, row->active);
 		}
 	}
+	if (record->imported || active < tier_step(record->tier) / 2)
+		span = 0;
 	/* weight / (noise / weight) is the weight over the mean tau. */
 	return weight * weight * MAX(span / (double)tier_step(record->tier), 1) <
 	       noise * LEGIBLE_STACKS;
@@ -362,7 +368,7 @@ static void finish(struct reading *reading)
 static void reading_free(struct reading *reading)
 {
 	body_reader_free(&reading->reader);
-	map_free(&reading->frames.frames);
+	frame_reader_free(&reading->frames);
 	node_mapper_free(&reading->mapper);
 	rows_free(&reading->rows);
 	vec_free(&reading->entries);

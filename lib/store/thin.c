@@ -22,11 +22,16 @@ void thin_share_out(struct thin_share *shares, size_t count, uint64_t budget)
 	AUTO_FREE VEC(struct thin_share *) order = {};
 	double claims = 0;
 	double left = (double)budget;
+	uint64_t stacks = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		vec_push(&order, &shares[i]);
 		claims += claim(&shares[i]);
+		shares[i].quota = MAX(shares[i].stacks, 1);
+		stacks += shares[i].stacks;
 	}
+	if (stacks <= budget + budget / 2)
+		return;
 	vec_sort(&order, compare_needs);
 	for (size_t i = 0; i < order.count; i++) {
 		struct thin_share *share = order.items[i];

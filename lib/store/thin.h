@@ -12,7 +12,8 @@ struct thin_share {
 };
 
 /* Shares `budget` stacks out by the square root of weight, so that a small service stays legible
- * beside a large one. What a row does not need goes to the others. */
+ * beside a large one. What a row does not need goes to the others. Up to half as many
+ * again are let be: each thinning adds error, so a trickle of late data must not cause many. */
 void thin_share_out(struct thin_share *shares, size_t count, uint64_t budget);
 
 /* Leaves about `quota` of one row's normalized entries. Those of tau or more stay as they are.

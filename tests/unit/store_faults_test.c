@@ -32,6 +32,7 @@ static void write_until_killed(uint64_t number, int acknowledgements)
 	for (; number < 2000; number++) {
 		if (add_numbered(number) < 0 || write(acknowledgements, "", 1) != 1)
 			_exit(1);
+		bench_pass(SECOND);
 		while (store_maintain(bench.store, &bench.err) > 0)
 			continue;
 	}
@@ -359,6 +360,7 @@ static void damaged_record_is_an_error_and_holds_nothing_else_up(UNUSED void **s
 	bench_add(wide_bucket(TEST_EPOCH - 2 * HOUR, false, STACKS, 0));
 	assert_int_equal(source_read(store_source(bench.store), &request, &result, &bench.err),
 			 -EBADMSG);
+	bench_pass(SECOND);
 	assert_int_equal(store_maintain(bench.store, &bench.err), -EBADMSG);
 	bench_maintain();
 	assert_int_equal(bench_status().rollups_pending, 0);

@@ -58,6 +58,7 @@ void bench_maintain(void)
 {
 	int more = 1;
 
+	bench_pass(SECOND);
 	for (int steps = 0; more; steps++) {
 		assert_true(steps < 100000);
 		assert_ok((more = store_maintain(bench.store, &bench.err)), &bench.err);

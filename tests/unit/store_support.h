@@ -28,6 +28,8 @@ int bench_teardown(void **state);
 void bench_open(void);
 void bench_close(void);
 void bench_pass(int64_t duration);
+
+/* Lets a second pass, and does all that is then due. */
 void bench_maintain(void);
 struct store_status bench_status(void);
 

@@ -214,6 +214,16 @@ static void thinned_rollup_keeps_totals_and_shape(UNUSED void **state)
 	assert_in_range(sums[find_stack(thinned.stacks, "main;part_3")].samples, 2997, 3003);
 }
 
+static void stacks_are_shared_out_by_root_of_weight_and_by_need(UNUSED void **state)
+{
+	struct thin_share shares[] = { { 8100, 5000, 0 }, { 100, 5000, 0 }, { 1000000, 10, 0 } };
+
+	thin_share_out(shares, ARRAY_SIZE(shares), 1010);
+	assert_in_range(shares[0].quota, 899, 901);
+	assert_in_range(shares[1].quota, 99, 101);
+	assert_int_equal(shares[2].quota, 10);
+}
+
 static struct bucket *crowded_bucket(unsigned int services, unsigned int threads)
 {
 	struct bucket *bucket = bucket_new(TEST_EPOCH, 10 * SECOND);
@@ -435,6 +445,7 @@ int main(void)
 		store_test(clock_is_believed_after_three_days),
 		store_test(thinning_keeps_totals_and_has_no_bias),
 		store_test(thinned_rollup_keeps_totals_and_shape),
+		store_test(stacks_are_shared_out_by_root_of_weight_and_by_need),
 		store_test(lightest_values_fold_into_one),
 		store_test(too_many_sets_lose_their_threads_but_not_their_services),
 		store_test(value_that_a_rollup_folded_is_found_in_finer_data),
