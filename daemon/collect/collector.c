@@ -110,7 +110,7 @@ static int sweep(struct collector *collector, int64_t until, struct error *err)
 {
 	collector->new_threads = false;
 	return programs_sweep(collector->programs, MIN(until, collector->schedule.deadline),
-			      make_room, collector, err);
+			      (struct pause){ make_room, collector }, err);
 }
 
 /* Returns 1 if it is on its way, and 0 if there was no room for it. */
@@ -149,8 +149,10 @@ static int send_bucket(struct collector *collector, struct error *err)
 	int sent;
 
 	bucket->collected = true;
-	ledger_fill_bucket(&collector->ledger, &collector->names,
-			   collector->programs->control->period, bucket);
+	if (ledger_fill_bucket(&collector->ledger, &collector->names,
+			       collector->programs->control->period,
+			       (struct pause){ make_room, collector }, bucket, err) < 0)
+		return err->code;
 	bucket_encode(bucket, &payload);
 	sent = send_message(collector, MESSAGE_BUCKET, &payload, err);
 	if (sent < 0)

@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#define NO_ROW UINT64_MAX
+#define NO_ROW		       UINT64_MAX
+#define ENTRIES_BETWEEN_PAUSES 64
 
 static const char *const loss_names[LOSS_CAUSE_COUNT] = {
 	[LOSS_RING_FULL] = "ring_full",
@@ -16,9 +17,9 @@ const char *loss_cause_name(enum loss_cause cause)
 	return loss_names[cause];
 }
 
-static struct account *account_for(struct ledger *ledger, const struct sample_key *key)
+static struct account *account_for(struct accounts *accounts, const struct sample_key *key)
 {
-	return key->hint == HINT_ON_CPU ? &ledger->open.ticks : &ledger->open.waits;
+	return key->hint == HINT_ON_CPU ? &accounts->ticks : &accounts->waits;
 }
 
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count)
@@ -34,7 +35,7 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 		map_insert(&ledger->index, hash, NULL)->value = ledger->entries.count;
 		vec_push(&ledger->entries, (struct ledger_entry){ *key, count });
 	} else {
-		account_for(ledger, key)->lost[LOSS_TOO_MANY_STACKS] += count.samples;
+		account_for(&ledger->open, key)->lost[LOSS_TOO_MANY_STACKS] += count.samples;
 	}
 }
 
@@ -97,26 +98,32 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 			       &named.user, entry->count.samples);
 }
 
-/* Leaves only the entries that can be named. The process table then knows all their processes. */
-static void drop_uncovered(struct ledger *ledger, struct catalog *catalog)
+/* Sets aside the entries that can be named. The process table then knows all their processes. */
+static void seal(struct ledger *ledger, struct catalog *catalog)
 {
+	ledger_entries *entries = &ledger->sealed_entries;
 	size_t kept = 0;
 
-	vec_for_each(entry, &ledger->entries) {
+	*entries = ledger->entries;
+	ledger->sealed = ledger->open;
+	ledger->entries = (ledger_entries){};
+	ledger->open = (struct accounts){};
+	map_free(&ledger->index);
+	vec_for_each(entry, entries) {
 		if (catalog_covers(catalog, &entry->key))
-			ledger->entries.items[kept++] = *entry;
+			entries->items[kept++] = *entry;
 		else
-			account_for(ledger, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
+			account_for(&ledger->sealed, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
 				entry->count.samples;
 	}
-	ledger->entries.count = kept;
+	entries->count = kept;
 }
 
-static void report_losses(struct bucket *bucket, const char *prefix, const struct account *open,
+static void report_losses(struct bucket *bucket, const char *prefix, const struct account *sealed,
 			  const struct account *unsent)
 {
 	for (size_t cause = LOSS_NONE + 1; cause < LOSS_CAUSE_COUNT; cause++) {
-		uint64_t count = open->lost[cause] + unsent->lost[cause];
+		uint64_t count = sealed->lost[cause] + unsent->lost[cause];
 		struct loss loss;
 
 		snprintf(loss.cause, sizeof(loss.cause), "%s%s", prefix, loss_names[cause]);
@@ -125,21 +132,28 @@ static void report_losses(struct bucket *bucket, const char *prefix, const struc
 	}
 }
 
-void ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources, int64_t period,
-			struct bucket *bucket)
+int ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources, int64_t period,
+		       struct pause pause, struct bucket *bucket, struct error *err)
 {
 	struct filler filler = { .namer = { .sources = sources, .stacks = bucket->stacks },
 				 .bucket = bucket,
 				 .period = period };
+	int code = 0;
 
-	drop_uncovered(ledger, sources->catalog);
-	vec_for_each(entry, &ledger->entries)
-		fill_entry(&filler, entry, account_for(ledger, &entry->key));
-	report_losses(bucket, "", &ledger->open.ticks, &ledger->unsent.ticks);
-	report_losses(bucket, "offcpu_", &ledger->open.waits, &ledger->unsent.waits);
+	seal(ledger, sources->catalog);
+	for (size_t i = 0; i < ledger->sealed_entries.count && !code; i++) {
+		const struct ledger_entry *entry = &ledger->sealed_entries.items[i];
+
+		fill_entry(&filler, entry, account_for(&ledger->sealed, &entry->key));
+		if (i % ENTRIES_BETWEEN_PAUSES == 0)
+			code = pause.run(pause.context, err);
+	}
+	report_losses(bucket, "", &ledger->sealed.ticks, &ledger->unsent.ticks);
+	report_losses(bucket, "offcpu_", &ledger->sealed.waits, &ledger->unsent.waits);
 	namer_free(&filler.namer);
 	map_free(&filler.rows);
-	ledger_free(ledger);
+	vec_free(&ledger->sealed_entries);
+	return code;
 }
 
 static void add_account(struct account *sum, const struct account *account)
@@ -151,24 +165,23 @@ static void add_account(struct account *sum, const struct account *account)
 		sum->lost[cause] += account->lost[cause];
 }
 
-static void close_account(struct account *open, struct account *closed, struct account *unsent,
+static void close_account(struct account *sealed, struct account *closed, struct account *unsent,
 			  bool sent)
 {
 	if (sent) {
 		*unsent = (struct account){};
 	} else {
-		open->lost[LOSS_QUEUE_FULL] += open->stored;
-		open->stored = 0;
-		add_account(unsent, open);
+		sealed->lost[LOSS_QUEUE_FULL] += sealed->stored;
+		sealed->stored = 0;
+		add_account(unsent, sealed);
 	}
-	add_account(closed, open);
-	*open = (struct account){};
+	add_account(closed, sealed);
 }
 
 void ledger_close(struct ledger *ledger, bool sent)
 {
-	close_account(&ledger->open.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
-	close_account(&ledger->open.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
+	close_account(&ledger->sealed.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
+	close_account(&ledger->sealed.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
 }
 
 void ledger_free(struct ledger *ledger)

@@ -245,9 +245,7 @@ int programs_attach(struct programs *programs, struct error *err)
 	return 0;
 }
 
-int programs_sweep(struct programs *programs, int64_t until,
-		   int (*between)(void *context, struct error *err), void *context,
-		   struct error *err)
+int programs_sweep(struct programs *programs, int64_t until, struct pause pause, struct error *err)
 {
 	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(programs->skeleton->links.sweep));
 	char slice[SWEEP_SLICE];
@@ -259,7 +257,7 @@ int programs_sweep(struct programs *programs, int64_t until,
 	while ((size = read(iterator, slice, sizeof(slice)))) {
 		if (size < 0 && errno != EAGAIN && errno != EINTR)
 			return error_errno(err, "cannot pass over threads");
-		if (between(context, err) < 0)
+		if (pause.run(pause.context, err) < 0)
 			return err->code;
 	}
 	programs->control->starting = false;

@@ -31,10 +31,14 @@ DEFINE_AUTO(programs, programs_free);
 /* Attaches all but the tick program, which is for a ticker. Then sweep once, to adopt threads. */
 MUST_CHECK int programs_attach(struct programs *programs, struct error *err);
 
-/* Charges threads that are off the CPU up to `until`, on the monotonic clock. It goes in slices,
- * and calls `between` after each, which must empty the ring. */
-MUST_CHECK int programs_sweep(struct programs *programs, int64_t until,
-			      int (*between)(void *context, struct error *err), void *context,
+/* What long work calls now and then, so that the ring and the active map do not fill meanwhile. */
+struct pause {
+	int (*run)(void *context, struct error *err);
+	void *context;
+};
+
+/* Charges threads that are off the CPU up to `until`, on the monotonic clock. */
+MUST_CHECK int programs_sweep(struct programs *programs, int64_t until, struct pause pause,
 			      struct error *err);
 
 /* Makes the other set active, waits until no program uses this one, and empties it into `take`.

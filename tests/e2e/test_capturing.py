@@ -1,12 +1,11 @@
 """Captures, as the collector records them."""
 
-import subprocess
 from collections import Counter
 
 from harness import folded
 from harness.programs import wait_for, workload
 from harness.scope import Scope
-from harness.waiting import self_timings, within
+from harness.waiting import PIPES, self_timings, within
 
 
 def order(daemon, pid, seconds, frequency=999):
@@ -36,8 +35,7 @@ def samples(capture, thread):
 def held(scope, *command):
     """A process that runs the command, under the same pid, once it is given a line."""
     script = 'echo; read x; exec "$@"'
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    process = scope.start("sh", "-c", script, "sh", *command, **pipes)
+    process = scope.start("sh", "-c", script, "sh", *command, **PIPES)
     process.stdout.readline()
     return process
 

@@ -13,10 +13,7 @@ import pytest
 from harness import folded
 from harness.programs import SMOLDERD, wait_for, workload
 from harness.scope import Scope
-from harness.waiting import by_root, within
-
-QUICK = ("--bucket", "1s", "--frequency", 499)
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+from harness.waiting import PIPES, QUICK, by_root, within
 
 
 def named(name):

@@ -13,6 +13,8 @@ from harness.programs import BUILD, smolder, wait_for, workload
 from harness.scope import Scope
 from harness.waiting import (
     CAUSES,
+    PIPES,
+    QUICK,
     by_root,
     check_thread,
     full_steps,
@@ -22,7 +24,6 @@ from harness.waiting import (
 )
 
 TINY = 100e-6
-QUICK = ("--bucket", "1s", "--frequency", 499)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -124,8 +125,7 @@ def test_top_leads_past_an_idle_pool_to_the_database_call(scope, start_daemon):
 
 def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    crowd = scope.start(workload("crowd.c"), 500, 0.05, **pipes)
+    crowd = scope.start(workload("crowd.c"), 500, 0.05, **PIPES)
     assert crowd.stdout.readline() == "ready\n"
     daemon.settle()
     before = daemon.get("status").json()

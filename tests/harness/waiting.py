@@ -1,10 +1,17 @@
 """The checks of off-CPU time that run alike on the host and in the guests."""
 
+import subprocess
 from collections import Counter, defaultdict
 
 import pytest
 
 from harness import folded
+
+QUICK = ("--bucket", "1s", "--frequency", 499)
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+# The whole machine, but for the harness's own programs, whose files are slow to read when emulated.
+GUEST_FLAGS = ("--bucket=1s", "--exclude=exe=.*/(smolderd|busybox)")
 
 # The threads of tests/workloads/waits.c, and why each waits when it is not in a run queue.
 CAUSES = {
