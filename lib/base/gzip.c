@@ -3,9 +3,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/cursor.h"
 #include "base/units.h"
 
 #define GZIP_WINDOW (MAX_WBITS + 16) /* zlib's way to ask for gzip's wrapper */
+#define BOMB_RATIO  200
 #define STEP	    KIB(256)
 
 /* zlib counts in 32 bits, so both sides go to it a step at a time. */
@@ -44,45 +46,89 @@ static bool only_padding(const uint8_t *at, const uint8_t *end)
 	return at == end;
 }
 
-static int inflate_members(z_stream *stream, size_t size, size_t limit, const struct budget *budget,
-			   struct buf *out, struct error *err)
+static int refuse_size(size_t limit, struct error *err)
 {
-	const uint8_t *start = stream->next_in;
-	const uint8_t *end = start + size;
+	return error_set(err, -E2BIG, "it inflates to more than the limit of %s",
+			 format_size(limit).text);
+}
 
-	for (;;) {
-		int status = run_step(stream, inflate, end, Z_NO_FLUSH, out);
+struct inflation {
+	const uint8_t *start, *end;
+	size_t limit;
+	const struct budget *budget;
+	bool dry; /* only counts what comes out */
+	bool vetted;
+};
 
-		if (out->size > limit)
-			return error_set(err, -E2BIG, "it inflates to more than the limit of %s",
-					 format_size(limit).text);
-		if (budget_check(budget, out->size, err) < 0)
+/* Filling memory takes far longer than inflating, so a likely bomb is measured first. */
+static bool looks_like_bomb(const struct inflation *job, const z_stream *stream, size_t produced)
+{
+	return !job->vetted && produced > MIB(16) &&
+	       produced / BOMB_RATIO > (size_t)(stream->next_in - job->start);
+}
+
+/* Returns 1 if it stopped at a likely bomb. */
+static int inflate_members(const struct inflation *job, z_stream *stream, struct buf *out,
+			   struct error *err)
+{
+	for (size_t produced = 0;;) {
+		size_t before = out->size;
+		int status = run_step(stream, inflate, job->end, Z_NO_FLUSH, out);
+
+		produced += out->size - before;
+		out->size = job->dry ? before : out->size;
+		if (produced > job->limit)
+			return refuse_size(job->limit, err);
+		if (budget_check(job->budget, produced, err) < 0)
 			return error_code(err->code);
-		if (status == Z_STREAM_END && only_padding(stream->next_in, end))
+		if (status == Z_STREAM_END && only_padding(stream->next_in, job->end))
 			return 0;
 		if (status == Z_STREAM_END)
 			inflateReset(stream);
 		else if (status == Z_BUF_ERROR)
-			return error_set(err, -EBADMSG, "the gzip data is cut short at byte %zu",
-					 size);
+			return error_set(err, -EBADMSG, "the gzip data is cut short at byte %td",
+					 job->end - job->start);
 		else if (status != Z_OK)
 			return error_set(err, -EBADMSG, "the gzip data is damaged at byte %td: %s",
-					 stream->next_in - start, stream->msg ?: zError(status));
+					 stream->next_in - job->start,
+					 stream->msg ?: zError(status));
+		if (looks_like_bomb(job, stream, produced))
+			return 1;
 	}
 }
 
-int gzip_inflate(const void *data, size_t size, size_t limit, const struct budget *budget,
-		 struct buf *out, struct error *err)
+static int run_inflation(const struct inflation *job, struct buf *out, struct error *err)
 {
-	z_stream stream = { .next_in = data ?: "" };
+	z_stream stream = { .next_in = job->start };
 	size_t before = out->size;
 	int result;
 
 	if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
 		return error_set(err, -ENOMEM, "cannot start zlib");
-	result = inflate_members(&stream, size, limit, budget, out, err);
+	result = inflate_members(job, &stream, out, err);
 	inflateEnd(&stream);
-	if (result < 0)
+	if (result != 0)
 		out->size = before;
 	return result;
+}
+
+int gzip_inflate(const void *data, size_t size, size_t limit, const struct budget *budget,
+		 struct buf *out, struct error *err)
+{
+	struct cursor file = cursor_over(data, size);
+	struct inflation job = {
+		.start = file.start, .end = file.end, .limit = limit, .budget = budget
+	};
+	int result = run_inflation(&job, out, err);
+
+	if (result <= 0)
+		return result;
+	/* A member ends with its size, modulo 4 GiB. */
+	cursor_seek(&file, size - sizeof(uint32_t));
+	if (cursor_u32(&file) > limit)
+		return refuse_size(limit, err);
+	job.vetted = job.dry = true;
+	result = run_inflation(&job, out, err);
+	job.dry = false;
+	return result < 0 ? result : run_inflation(&job, out, err);
 }

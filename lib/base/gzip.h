@@ -12,7 +12,7 @@ static inline bool gzip_detect(const void *data, size_t size)
 /* Appends one member, packed for speed rather than size. */
 void gzip_compress(const void *data, size_t size, struct buf *out);
 
-/* Appends the content of every member. -EBADMSG names the byte; -E2BIG once `out` would pass
+/* Appends the content of every member. -EBADMSG names the byte; -E2BIG if there are more than
  * `limit` bytes. `budget` may be NULL. */
 MUST_CHECK int gzip_inflate(const void *data, size_t size, size_t limit,
 			    const struct budget *budget, struct buf *out, struct error *err);

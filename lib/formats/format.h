@@ -55,7 +55,7 @@ enum folded_value { VALUE_OWN_UNIT, VALUE_US, VALUE_NS, VALUE_SAMPLES };
 
 /* All zeroes gives the defaults. */
 struct write_options {
-	const char *title, *subtitle;
+	const char *title, *subtitle; /* in SVG, a '\n' starts another line of the subtitle */
 	enum folded_value value;
 	/* The roots of the stacks are leaves, so pictures hang from the top. */
 	bool inverted;

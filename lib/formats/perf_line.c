@@ -194,22 +194,32 @@ static struct span take_period(struct span text, struct perf_header *header)
 	return text;
 }
 
-/* The first time, or failing that the first event: it parts the task from the rest. */
+static bool is_padded_address(struct span word, const char *limit)
+{
+	return padded_width(word, limit) > ADDRESS_WIDTH && is_address(word);
+}
+
+/* What parts the task from the rest: the first time, or failing that the first event, or failing
+ * that an empty span before the first address. */
 static struct span find_pivot(struct span line, int64_t *time)
 {
 	struct span rest = line;
-	struct span event = { line.end, line.end };
+	struct span pivot = { line.end, line.end };
 
 	while (span_length(rest) && rest.start - line.start < MAX_HEADER) {
-		bool first = rest.start == line.start;
+		const char *before = rest.start;
 		struct span word = take_first_word(&rest);
 
 		if (parse_time(word, time))
 			return word;
-		if (!span_length(event) && is_event(word) && (!first || !span_length(rest)))
-			event = word;
+		if (pivot.start != line.end)
+			continue;
+		if (is_event(word) && (before != line.start || !span_length(rest)))
+			pivot = word;
+		else if (before != line.start && is_padded_address(word, before))
+			pivot = (struct span){ before, before };
 	}
-	return event;
+	return pivot;
 }
 
 struct perf_header perf_parse_header(struct span line, bool has_ids)
@@ -229,8 +239,10 @@ struct perf_header perf_parse_header(struct span line, bool has_ids)
 	if (span_ends_with(header.event, ":"))
 		header.event.end--;
 	parse_task(task, has_ids, &header);
-	header.certain =
-		header.time >= 0 && (header.has_id || header.cpu >= 0 || span_length(header.event));
+	if (header.time >= 0)
+		header.certain = header.has_id || header.cpu >= 0 || span_length(header.event);
+	else
+		header.certain = !span_length(header.event) && span_length(header.rest);
 	return header;
 }
 
@@ -299,7 +311,7 @@ bool perf_parse_header_frame(const struct perf_header *header, struct perf_frame
 	while (span_length(rest)) {
 		struct span word = take_first_word(&rest);
 
-		if (is_address(word) && padded_width(word, header->rest.start) > ADDRESS_WIDTH)
+		if (is_padded_address(word, header->rest.start))
 			found.start = word.start;
 	}
 	if (span_length(found))

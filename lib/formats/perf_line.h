@@ -15,7 +15,7 @@ struct perf_header {
 	int64_t time;  /* as is this, */
 	double period; /* and this */
 	bool has_id;
-	/* It has a time among other fields, which no frame's line would. */
+	/* It has a time or an address after other fields, which no frame's line would. */
 	bool certain;
 };
 

@@ -13,11 +13,12 @@ struct other_event {
 struct perf {
 	struct reader *reader;
 	struct profile *profile;
-	bool has_ids, has_modules;
+	bool has_ids, has_modules, has_chains;
 
 	/* The sample being read. */
 	enum { BETWEEN_SAMPLES, IN_SAMPLE, IN_UNWANTED_SAMPLE } state;
 	struct perf_header header;
+	bool headless;
 	id_vec frames;
 
 	/* From the first sample that counts. */
@@ -106,6 +107,18 @@ static bool survey_ids(struct span input)
 			balance += header.has_id ? 1 : -1;
 	}
 	return balance >= 0;
+}
+
+/* A call chain is indented by a tab, and ends with a blank line. */
+static bool survey_chains(struct span input)
+{
+	struct lines lines = lines_over(span_head(input, SURVEY_SIZE));
+	struct span line;
+
+	while (lines_next(&lines, &line))
+		if (span_length(lines.rest) && (span_length(line) == 0 || *line.start == '\t'))
+			return true;
+	return false;
 }
 
 /* "cycles" from "cycles:u", "cpu/cycles/P" or "cycles/freq=99/"; "sched:sched_switch" as it is. */
@@ -268,6 +281,7 @@ static int begin_sample(struct perf *perf, const struct perf_header *header, str
 	if (end_sample(perf, err) < 0)
 		return error_code(err->code);
 	perf->header = *header;
+	perf->headless = false;
 	perf->state = IN_UNWANTED_SAMPLE;
 	if (span_starts_with(header->event, "PERF_RECORD_")) {
 		perf->lost_records += span_starts_with(header->event, "PERF_RECORD_LOST");
@@ -305,13 +319,15 @@ static void read_source_line(struct perf *perf, struct span line)
 
 static int read_frame(struct perf *perf, const struct perf_frame *frame, struct error *err)
 {
-	/* With only frames' fields there are no headers. */
-	if (perf->state == BETWEEN_SAMPLES) {
+	/* With only frames' fields there are no headers. With no call chains either, each
+	 * frame is a sample. */
+	if (perf->state == BETWEEN_SAMPLES || (perf->headless && !perf->has_chains)) {
 		struct span none = { frame->address.start, frame->address.start };
 		struct perf_header header = perf_parse_header(none, false);
 
 		if (begin_sample(perf, &header, err) < 0)
 			return error_code(err->code);
+		perf->headless = true;
 	}
 	return perf->state == IN_SAMPLE ? add_frame(perf, frame, err) : 0;
 }
@@ -445,7 +461,8 @@ int perf_read(struct reader *reader, struct error *err)
 {
 	struct perf perf = { .reader = reader,
 			     .profile = reader->document.profile,
-			     .has_ids = survey_ids(reader->input) };
+			     .has_ids = survey_ids(reader->input),
+			     .has_chains = survey_chains(reader->input) };
 	int result = read_lines(&perf, err);
 
 	vec_free(&perf.frames);

@@ -12,7 +12,8 @@
 
 #define WIDTH	      1200
 #define ROW_HEIGHT    18
-#define HEADER_HEIGHT 64
+#define HEADER_HEIGHT 64 /* with one line of subtitle */
+#define LINE_HEIGHT   16
 #define FOOTER_HEIGHT 40
 #define MAX_LABEL     400 /* bytes */
 #define SVG_MAX_NODES 10000
@@ -47,6 +48,7 @@ struct picture {
 	struct buf tooltip;
 	char **labels; /* by frame, as markup; made when first needed */
 	unsigned int kinds_seen;
+	size_t top; /* where the boxes start */
 };
 
 static uint32_t blend(uint32_t from, uint32_t to, int part_of_255)
@@ -228,9 +230,9 @@ static void add_boxes(struct picture *picture)
 	while (outline->rows.items[focus].node != outline->focus)
 		focus++;
 	buf_printf(picture->out,
-		   "<svg id=\"boxes\" x=\"%g%%\" y=\"%d\" width=\"%g%%\" data-pruned=\"%d\" "
+		   "<svg id=\"boxes\" x=\"%g%%\" y=\"%zu\" width=\"%g%%\" data-pruned=\"%d\" "
 		   "data-focus=\"%zu\">\n",
-		   100 * MARGIN, HEADER_HEIGHT, 100 - 200 * MARGIN, outline->pruned, focus);
+		   100 * MARGIN, picture->top, 100 - 200 * MARGIN, outline->pruned, focus);
 	vec_for_each(row, &outline->rows) {
 		double share = whole > 0 ? fmin(outline->sums[row->node].weight / whole, 1) : 1;
 
@@ -266,6 +268,17 @@ static void add_legend(struct picture *picture, size_t y)
 	buf_add_text(picture->out, "</svg>\n");
 }
 
+static void add_subtitle(struct buf *out, char *text)
+{
+	size_t y = HEADER_HEIGHT - LINE_HEIGHT;
+
+	for (const char *line; (line = strsep(&text, "\n")); y += LINE_HEIGHT) {
+		buf_printf(out, "<text class=\"subtitle\" x=\"%g%%\" y=\"%zu\">", 100 * MARGIN, y);
+		text_add_markup(out, line);
+		buf_add_text(out, "</text>");
+	}
+}
+
 static void add_heading(struct picture *picture, const char *title)
 {
 	const char *subtitle = picture->options->subtitle;
@@ -280,19 +293,19 @@ static void add_heading(struct picture *picture, const char *title)
 	if (total == 0)
 		buf_add_text(text, text->size ? " · no samples" : "no samples");
 	buf_printf(picture->out,
-		   "<g id=\"heading\"><rect class=\"paper\" width=\"100%%\" height=\"%d\" "
+		   "<g id=\"heading\"><rect class=\"paper\" width=\"100%%\" height=\"%zu\" "
 		   "fill=\"#fff\"/><text id=\"title\" x=\"%g%%\" y=\"28\" font-size=\"18\">",
-		   HEADER_HEIGHT - 6, 100 * MARGIN);
+		   picture->top - 6, 100 * MARGIN);
 	text_add_markup(picture->out, title);
-	buf_printf(picture->out, "</text><text id=\"subtitle\" x=\"%g%%\" y=\"48\">", 100 * MARGIN);
-	text_add_markup(picture->out, buf_text(text));
-	buf_add_text(picture->out, "</text></g>\n");
+	buf_add_text(picture->out, "</text>");
+	add_subtitle(picture->out, buf_text(text));
+	buf_add_text(picture->out, "</g>\n");
 }
 
 static void add_picture(struct picture *picture)
 {
 	const char *title = picture->options->title ?: "Flame graph";
-	size_t bottom = HEADER_HEIGHT + (size_t)(picture->outline.depth + 1) * ROW_HEIGHT;
+	size_t bottom = picture->top + (size_t)(picture->outline.depth + 1) * ROW_HEIGHT;
 	struct buf *out = picture->out;
 
 	buf_printf(out,
@@ -317,6 +330,9 @@ void svg_draw(const struct profile *profile, const struct write_options *options
 	struct svg_style by_kind = { .context = &picture, .paint = paint_by_kind };
 
 	settings.max_nodes = settings.max_nodes ?: SVG_MAX_NODES;
+	picture.top = HEADER_HEIGHT;
+	for (const char *at = settings.subtitle ?: ""; *at; at++)
+		picture.top += *at == '\n' ? LINE_HEIGHT : 0;
 	picture.style = style ?: &by_kind;
 	picture.outline = outline_make(profile, &settings);
 	picture.labels = xcalloc(profile->frames.count + 1, sizeof(*picture.labels));

@@ -47,6 +47,21 @@ static void inflating_stops_at_the_limit(void **state)
 	assert_int_equal(memcmp(out.data, plain.data, plain.size), 0);
 }
 
+static void what_packs_very_well_is_measured_before_it_is_kept(void **state)
+{
+	AUTO_FREE char *zeroes = xcalloc(MIB(12), 1);
+	AUTO(buf) struct buf packed = {};
+	AUTO(buf) struct buf out = {};
+	struct error err;
+
+	for (int member = 0; member < 4; member++)
+		gzip_compress(zeroes, MIB(12), &packed);
+	assert_int_equal(gzip_inflate(packed.data, packed.size, MIB(47), NULL, &out, &err), -E2BIG);
+	assert_true(out.capacity <= MIB(32));
+	assert_ok(gzip_inflate(packed.data, packed.size, MIB(48), NULL, &out, &err), &err);
+	assert_int_equal(out.size, MIB(48));
+}
+
 static void protobuf_is_written_as_specified(void **state)
 {
 	static const char expected[] =
@@ -145,6 +160,7 @@ int main(void)
 		cmocka_unit_test(every_gzip_member_is_inflated),
 		cmocka_unit_test(damaged_gzip_is_refused),
 		cmocka_unit_test(inflating_stops_at_the_limit),
+		cmocka_unit_test(what_packs_very_well_is_measured_before_it_is_kept),
 		cmocka_unit_test(protobuf_is_written_as_specified),
 		cmocka_unit_test(a_long_message_gets_a_longer_length),
 		cmocka_unit_test(packed_and_single_numbers_read_alike),
