@@ -60,6 +60,8 @@ static const struct near_miss near_misses[] = {
 	  "fold it with FlameGraph's `stackcollapse-jstack.pl FILE >profile.folded`" },
 	{ IN_HEAD, SIGN("@[\n"), "the output of bpftrace",
 	  "fold it with FlameGraph's `stackcollapse-bpftrace.pl FILE >profile.folded`" },
+	{ IN_HEAD, SIGN("FUNCTION:NAME\n"), "the output of DTrace",
+	  "fold it with FlameGraph's `stackcollapse.pl FILE >profile.folded`" },
 	{ AS_MEMBER, SIGN("traceEvents"), "a Chrome trace", BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("libs"), "a Firefox profile", BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("ticks"), "the output of `node --prof-process`", BY_SPEEDSCOPE },

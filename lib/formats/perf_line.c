@@ -242,7 +242,8 @@ struct perf_header perf_parse_header(struct span line, bool has_ids)
 	if (header.time >= 0)
 		header.certain = header.has_id || header.cpu >= 0 || span_length(header.event);
 	else
-		header.certain = !span_length(header.event) && span_length(header.rest);
+		header.certain =
+			!span_length(header.event) && span_find(span_trim(header.rest), " ");
 	return header;
 }
 

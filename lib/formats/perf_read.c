@@ -57,7 +57,8 @@ static bool is_plainly_frame(struct span line)
 	struct perf_frame frame;
 
 	return is_indented(line) && perf_parse_frame(line, false, &frame) &&
-	       (span_length(frame.module) || frame.address.end - line.start > 16);
+	       (span_length(frame.module) ||
+		(span_length(frame.symbol) && frame.address.end - line.start > 16));
 }
 
 static bool is_plainly_header(struct span line)

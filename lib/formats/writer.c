@@ -37,7 +37,8 @@ int64_t lane_place(int64_t end, const struct capture_sample *sample)
 {
 	int64_t jitter = MIN(sample->duration / 2, 10 * MILLISECOND);
 
-	return sample->offset - end < jitter ? end : sample->offset;
+	/* The cap leaves room to add a duration, however many a file has piled up. */
+	return sample->offset - end < jitter ? MIN(end, INT64_MAX / 2) : sample->offset;
 }
 
 char *lane_name(const struct capture_thread *thread)

@@ -48,6 +48,7 @@ static void names_that_look_like_other_formats_are_folded_text(void **state)
 	assert_reads_as("[unknown];f 1\n", "[unknown];f 1\n");
 	assert_reads_as("<T as U>::f 1\n", "<T as U>::f 1\n");
 	assert_reads_as("\n\nadd 1\n", "add 1\n");
+	assert_reads_as("main                          12\n", "main 12\n");
 	assert_reads_as("BZhash;f 1\n", "BZhash;f 1\n");
 	assert_reads_as("java 12;RegExp: 1.5: x 1\n", "java 12;RegExp: 1.5: x 1\n");
 }
@@ -135,6 +136,8 @@ static void near_misses_get_the_command_that_converts_them(void **state)
 		{ "[\n {\"ph\":\"X\"}]", "Chrome trace" },
 		{ "heap profile: 1: 2 [3: 4] @ heap/1048576\n", "go tool pprof -proto" },
 		{ "Attaching 1 probe...\n@[\n    main+4\n]: 7\n", "stackcollapse-bpftrace" },
+		{ "CPU ID FUNCTION:NAME\n\n              unix`idle+0x1\n               12\n",
+		  "stackcollapse.pl" },
 		{ "{\"error\":\"no\"}", "error reply" },
 		{ "{\"other\":1}", "Smolder reads" },
 	};
