@@ -37,6 +37,8 @@ static void drop_table(struct symbols *symbols, struct symbol_file *file)
 {
 	if (!file->table)
 		return;
+	if (map_pointer(&symbols->lenders, file->identity.code_key) == file)
+		map_remove(&symbols->lenders, file->identity.code_key);
 	symbols->bytes -= table_bytes(file->table);
 	symbols->warm_bytes -= table_warm_bytes(file->table);
 	table_free(MOVE(file->table));
@@ -106,8 +108,21 @@ bool cache_install(struct symbols *symbols, struct symbol_file *file, struct tab
 	drop_table(symbols, file);
 	symbols->bytes += table_bytes(table);
 	file->table = MOVE(offered);
+	if (has_source(file, SOURCE_SYMTAB))
+		map_insert(&symbols->lenders, file->identity.code_key, NULL)->pointer = file;
 	file->last_used = MAX(file->last_used, symbols->bucket - 1);
 	return true;
+}
+
+struct symbol_file *cache_use(struct symbols *symbols, struct symbol_file *file)
+{
+	struct symbol_file *best = file;
+
+	/* A file with symbols of its own waits for them: another's may have other names. */
+	if (file->identity.key == file->identity.code_key && !has_source(file, SOURCE_SYMTAB))
+		best = map_pointer(&symbols->lenders, file->identity.code_key) ?: file;
+	best->last_used = file->last_used = symbols->bucket;
+	return best;
 }
 
 static void cool_all(struct symbols *symbols)

@@ -64,7 +64,8 @@ struct symbols {
 	struct lane lanes[LANE_COUNT];
 	bool stopping;
 
-	struct map files; /* by identity key */
+	struct map files;   /* by identity key */
+	struct map lenders; /* by code key: a file with full symbols, for its stripped copies */
 	uint64_t bucket;
 	size_t bytes, warm_bytes; /* of the tables; the second is part of the first */
 	uint64_t reads, failures, evictions, downloads;
@@ -82,6 +83,11 @@ static inline void unlock_auto(pthread_mutex_t **lock)
 
 /* All below need the lock. */
 
+static inline bool has_source(const struct symbol_file *file, uint32_t source)
+{
+	return file->table && (table_sources(file->table) & source);
+}
+
 /* Finds or adds. */
 struct symbol_file *cache_file(struct symbols *symbols, const struct file_identity *identity,
 			       const char *path);
@@ -89,6 +95,9 @@ struct symbol_file *cache_file(struct symbols *symbols, const struct file_identi
 /* Takes the table over. It replaces the file's own unless it is poorer, or there is no room for it,
  * which gives false. */
 bool cache_install(struct symbols *symbols, struct symbol_file *file, struct table *table);
+
+/* The file whose table names this one best: itself, or an unstripped copy. Marks both as used. */
+struct symbol_file *cache_use(struct symbols *symbols, struct symbol_file *file);
 
 /* table_find(), within the budget. The strings are valid until the next call or the unlock. */
 void cache_find(struct symbols *symbols, struct symbol_file *file, uint64_t address,

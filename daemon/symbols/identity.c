@@ -12,6 +12,7 @@
 #define MAX_HEADERS    256
 #define PIECE	       KIB(64)
 #define HASHED_PIECES  1024 /* a larger file is hashed in part */
+#define HASHED_NAMES   MIB(16)
 #define NT_GO_BUILD_ID 4
 
 /* An ELF file of either class, with the fields that are used here widened. */
@@ -91,6 +92,7 @@ static bool read_section(const struct headers *elf, size_t index, Elf64_Shdr *re
 	ret->sh_addr = read_word(elf, &cursor);
 	ret->sh_offset = read_word(elf, &cursor);
 	ret->sh_size = read_word(elf, &cursor);
+	ret->sh_link = cursor_u32(&cursor);
 	return !cursor.failed && index < MIN(elf->section_count, MAX_HEADERS);
 }
 
@@ -174,7 +176,7 @@ static uint64_t hash_content(int fd, const struct stat *status)
 
 /* Some builds give every file one build id, so a little code is hashed too. It is taken from the
  * middle, since a segment may start with the ELF header, which strip rewrites. */
-static uint64_t make_key(int fd, const struct file_identity *identity)
+static uint64_t make_code_key(int fd, const struct file_identity *identity)
 {
 	uint64_t key = hash_string(identity->version.hex, 0);
 
@@ -185,7 +187,22 @@ static uint64_t make_key(int fd, const struct file_identity *identity)
 		key = hash_piece(fd, segment->offset + segment->size / 2,
 				 MIN(segment->size / 2, KIB(4)), key);
 	}
-	return key ?: 1;
+	return key;
+}
+
+/* GNU ld leaves the symbol table out of the build id, so renaming a function does not change it. */
+static uint64_t hash_symbol_names(const struct headers *elf, uint64_t hash)
+{
+	Elf64_Shdr section, names;
+
+	for (size_t i = 0; read_section(elf, i, &section); i++) {
+		if (section.sh_type != SHT_SYMTAB || !read_section(elf, section.sh_link, &names))
+			continue;
+		for (uint64_t at = 0; at < MIN(names.sh_size, HASHED_NAMES); at += PIECE)
+			hash = hash_piece(elf->fd, names.sh_offset + at, names.sh_size - at, hash);
+		return hash + names.sh_size;
+	}
+	return hash;
 }
 
 int file_identify(int fd, struct file_identity *ret, struct error *err)
@@ -216,7 +233,8 @@ int file_identify(int fd, struct file_identity *ret, struct error *err)
 	if (!*identity.version.hex)
 		snprintf(identity.version.hex, sizeof(identity.version.hex), "%016llx",
 			 (unsigned long long)(notes.go_hash ?: hash_content(fd, &status)));
-	identity.key = make_key(fd, &identity);
+	identity.code_key = make_code_key(fd, &identity);
+	identity.key = hash_symbol_names(&elf, identity.code_key) ?: 1;
 	*ret = identity;
 	return 0;
 }

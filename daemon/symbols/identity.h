@@ -16,9 +16,10 @@ struct code_segment {
 };
 
 struct file_identity {
-	/* Equal for files with the same code in the same place, such as a program and its stripped
-	 * copy. Never 0. */
+	/* Equal for files with the same code and the same symbols. Never 0. */
 	uint64_t key;
+	/* Equal for files with the same code, such as a program and its stripped copy. */
+	uint64_t code_key;
 	struct build_id build_id; /* GNU's */
 	/* In hexadecimal: the build id, else a hash of Go's build id, else one of the content. */
 	struct build_id version;

@@ -135,11 +135,6 @@ static int read_table(struct task *task, enum extract_depth depth, struct error 
 	return 0;
 }
 
-static bool has_source(const struct symbol_file *file, uint32_t source)
-{
-	return file->table && (table_sources(file->table) & source);
-}
-
 static void schedule_look(struct symbol_file *file)
 {
 	file->look_interval =

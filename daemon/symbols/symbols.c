@@ -37,6 +37,7 @@ void symbols_free(struct symbols *symbols)
 	helper_free(symbols->helper);
 	cache_sweep(symbols, true);
 	map_free(&symbols->files);
+	map_free(&symbols->lenders);
 	pthread_cond_destroy(&symbols->changed);
 	pthread_mutex_destroy(&symbols->lock);
 	free(symbols);
@@ -59,10 +60,10 @@ struct symbol_file *symbols_add(struct symbols *symbols, int fd,
 		file->path = MOVE(plain);
 		file->pid = pid;
 		file->size = identity->size;
-	} else if (file->table && (table_sources(file->table) & SOURCE_SYMTAB)) {
+	} else if (has_source(file, SOURCE_SYMTAB)) {
 		return file;
 	}
-	if (!file->table || !(table_sources(file->table) & SOURCE_DWARF))
+	if (!has_source(file, SOURCE_DWARF))
 		loader_queue(symbols, LANE_FIRST,
 			     (struct job){ file, fcntl(fd, F_DUPFD_CLOEXEC, 0), MOVE_FD(root) });
 	return file;
@@ -124,23 +125,21 @@ static void add_frame(struct profile *profile, const struct symbol_file *file,
 }
 
 static void name_from_table(struct symbols *symbols, struct symbol_file *file,
-			    const struct code_segment *segment, uint64_t offset,
-			    struct profile *profile, struct named_offset *ret)
+			    struct symbol_file *source, const struct code_segment *segment,
+			    uint64_t offset, struct profile *profile, struct named_offset *ret)
 {
-	uint32_t sources = table_sources(file->table);
 	struct table_match match;
 	char name[NAME_MAX + 32];
 
-	cache_find(symbols, file, offset - segment->offset + segment->address, &match);
-	if ((sources & SOURCE_DWARF_UNREAD) && file->dwarf_in_part &&
-	    file->sampled.count < HELPER_MAX_WANTED)
-		map_insert(&file->sampled, match.start, NULL);
+	cache_find(symbols, source, offset - segment->offset + segment->address, &match);
+	if (source->dwarf_in_part && source->sampled.count < HELPER_MAX_WANTED)
+		map_insert(&source->sampled, match.start, NULL);
 	ret->naming = NAMING_NAMED;
 	for (uint32_t i = 0; i < MIN(match.count, SYMBOLS_MAX_FRAMES); i++)
 		add_frame(profile, file, &match.chain[i], ret);
 	if (match.count > 0)
 		return;
-	ret->naming = sources & SOURCE_SYMTAB ? NAMING_GAP : NAMING_STRIPPED;
+	ret->naming = has_source(source, SOURCE_SYMTAB) ? NAMING_GAP : NAMING_STRIPPED;
 	file->lacked_name |= ret->naming == NAMING_STRIPPED;
 	snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, file->module,
 		 MAX(match.start, segment->address) - segment->address + segment->offset);
@@ -151,13 +150,14 @@ void symbols_name(struct symbols *symbols, struct symbol_file *file, uint64_t of
 		  struct profile *profile, struct named_offset *ret)
 {
 	const struct code_segment *segment = identity_segment(&file->identity, offset);
+	struct symbol_file *source;
 	char name[NAME_MAX + 8];
 	HOLDING(symbols);
 
 	ret->count = 0;
-	file->last_used = symbols->bucket;
-	if (file->table && segment) {
-		name_from_table(symbols, file, segment, offset, profile, ret);
+	source = cache_use(symbols, file);
+	if (source->table && segment) {
+		name_from_table(symbols, file, source, segment, offset, profile, ret);
 		return;
 	}
 	ret->naming = file->table ? NAMING_GAP : file->failure;

@@ -261,6 +261,20 @@ static void a_stripped_function_is_one_frame_until_a_better_copy_comes(void **st
 	assert_string_equal(name_at(bench, &stripped, hot + 20), "hot_function");
 }
 
+static void builds_that_differ_only_in_names_keep_their_own(void **state)
+{
+	struct program one, two;
+	uint64_t hot;
+
+	shell(*state, "for n in one two; do gcc -O2 -Wl,--build-id=0x1234 -DHOT=hot_$n $W/named.c "
+		      "-o $n; done");
+	hot = address_of(*state, "one", "hot_one");
+	one = add(*state, "one");
+	two = add(*state, "two");
+	assert_string_equal(name_at(*state, &one, hot), "hot_one");
+	assert_string_equal(name_at(*state, &two, hot), "hot_two");
+}
+
 #define SPLIT                                                                                     \
 	"gcc -O2 -g %s $W/named.c -o full; objcopy --only-keep-debug full app.debug; strip full " \
 	"-o app; "
@@ -481,6 +495,7 @@ int main(void)
 		TEST(a_function_has_its_file_and_line),
 		TEST(a_gap_has_no_name),
 		TEST(a_stripped_function_is_one_frame_until_a_better_copy_comes),
+		TEST(builds_that_differ_only_in_names_keep_their_own),
 		TEST(debug_files_are_found),
 		TEST(another_builds_debug_file_is_refused),
 		TEST(a_debug_file_that_is_installed_later_is_found),

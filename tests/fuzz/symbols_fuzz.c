@@ -1,0 +1,93 @@
+/* The parsers of names that are written here. Each gets every input, as most refuse it at once.
+ * An empty corpus finds the text formats; add small ELF files to reach the rest sooner. */
+#include <sys/mman.h>
+
+#include "collect/container.h"
+#include "symbols/demangle.h"
+#include "symbols/identity.h"
+#include "symbols/jit_map.h"
+#include "symbols/jit_tidy.h"
+#include "symbols/pclntab.h"
+#include "symbols/table.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void probe_table(struct buf *bytes, uint64_t near)
+{
+	AUTO(table) struct table *table = NULL;
+	struct table_match match;
+	struct error err;
+
+	if (table_open(bytes, &table, &err) < 0)
+		return;
+	for (uint64_t step = 1; step < MIB(1); step *= 3) {
+		table_find(table, near + step, &match);
+		for (uint32_t i = 0; i < match.count; i++)
+			if (strlen(match.chain[i].name) == 0)
+				abort();
+	}
+}
+
+/* Whatever the input, filling must give sorted functions that do not overlap. */
+static void fuzz_elf(char *image, size_t size)
+{
+	AUTO(arena) struct arena names = {};
+	AUTO_FREE function_vec unwound = {};
+	AUTO_FREE function_vec found = {};
+	AUTO_FREE function_vec settled = {};
+	Elf *elf = elf_version(EV_CURRENT) ? elf_memory(image, size) : NULL;
+
+	pclntab_read(cursor_over(image, size), 0x1000, &found);
+	if (elf_kind(elf) == ELF_K_ELF) {
+		elf_unwound_functions(elf, &unwound);
+		elf_symbols(elf, SHT_SYMTAB, &unwound, &found);
+		elf_symbols(elf, SHT_DYNSYM, &unwound, &found);
+		elf_plt_stubs(elf, &names, &found);
+		go_functions(elf, &found);
+	}
+	functions_fill(&settled, &found);
+	functions_fill(&settled, &unwound);
+	for (size_t i = 1; i < settled.count; i++)
+		if (settled.items[i].start < settled.items[i - 1].end)
+			abort();
+	elf_end(elf);
+}
+
+static void fuzz_file(int fd)
+{
+	struct file_identity identity;
+	struct debug_links links;
+	struct error err;
+
+	if (file_identify(fd, &identity, &err) == 0)
+		file_debug_links(fd, &links);
+	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
+		AUTO(jit_map) struct jit_map map = {};
+
+		jit_map_read(&map, format, fd, 0, MIB(1), KIB(256));
+		vec_for_each(entry, &map.entries)
+			if (jit_map_find(&map, entry->start) != entry->name)
+				abort();
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("input", 0);
+	AUTO(buf) struct buf input = {};
+	AUTO(buf) struct buf scratch = {};
+	struct cursor header = cursor_over(data, size);
+	struct cgroup_place place;
+
+	if (write(fd, data, size) == (ssize_t)size)
+		fuzz_file(fd);
+	buf_add(&input, data, size);
+	jit_tidy(buf_text(&input), &scratch);
+	cgroup_parse(buf_text(&input), &place);
+	if (symbol_stem_length(buf_text(&input)) > size)
+		abort();
+	fuzz_elf(input.data, size);
+	cursor_take(&header, 12); /* to the table's base */
+	probe_table(&input, cursor_u64(&header));
+	return 0;
+}

@@ -1,0 +1,211 @@
+/* Labels from cgroups, rules and releases. */
+#include "test.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "collect/container.h"
+#include "collect/process.h"
+#include "collect/process_names.h"
+#include "collect/release.h"
+#include "collect/rules.h"
+
+#define REST	   "00112233445566778899aabbccddeeff00112233445566778899aabbccdd"
+#define LINKED	   "aaaa" REST
+#define DOCKER	   "bbbb" REST
+#define CONTAINERD "cccc" REST
+#define CRIO	   "dddd" REST
+#define PODMAN	   "eeee" REST
+#define UNKNOWN	   "ffff" REST
+#define UID	   "1b7c2f0e-55aa-4c1d-9e7b-0123456789ab"
+#define SLICE	   "kubepods-burstable-pod1b7c2f0e_55aa_4c1d_9e7b_0123456789ab.slice"
+#define CART	   "{container=\"cart\",namespace=\"shop\",pod=\"cart-7d9f\",service=\"cart\"}"
+
+#define GONE 0x3ffffff0 /* above any pid_max */
+
+static const char *const host_files[][2] = {
+	{ "var/log/containers/cart-7d9f_shop_cart-" LINKED ".log", "" },
+	{ "var/log/pods/shop_cart-7d9f_" UID "/cart", "" },
+	{ "var/lib/docker/containers/" DOCKER "/config.v2.json",
+	  "{\"Name\":\"/web\",\"Config\":{\"Labels\":null}}" },
+	{ "run/containerd/io.containerd.runtime.v2.task/k8s.io/" CONTAINERD "/config.json",
+	  "{\"annotations\":{\"io.kubernetes.cri.container-name\":\"cart\",\"io.kubernetes.cri."
+	  "sandbox-name\":\"cart-7d9f\","
+	  "\"io.kubernetes.cri.sandbox-namespace\":\"shop\"}}" },
+	{ "run/containers/storage/overlay-containers/" CRIO "/userdata/config.json",
+	  "{\"annotations\":{\"io.kubernetes.container.name\":\"cart\",\"io.kubernetes.pod.name\":"
+	  "\"cart-7d9f\","
+	  "\"io.kubernetes.pod.namespace\":\"shop\"}}" },
+	{ "var/lib/containers/storage/overlay-containers/containers.json",
+	  "[{\"id\":\"" PODMAN "\",\"names\":[\"blog\"]}]" },
+	{ "var/lib/docker/containers/" UNKNOWN "/config.v2.json", "{\"Name\":" },
+};
+
+static const char *const layouts[][2] = {
+	{ "/", "{}" },
+	{ "/system.slice/nginx.service", "{service=\"nginx\"}" },
+	{ "/system.slice/systemd-udevd.service/udev", "{service=\"systemd-udevd\"}" },
+	{ "/system.slice/system-postgresql.slice/postgresql@15\\x2dmain.service",
+	  "{service=\"postgresql@15-main\"}" },
+	{ "/system.slice/sshd@7-10.0.0.1:22-10.0.0.2:4711.service", "{service=\"sshd\"}" },
+	{ "/system.slice/run-u17.service", "{}" },
+	{ "/user.slice/user-1000.slice/session-2.scope", "{}" },
+	{ "/user.slice/user-1000.slice/user@1000.service/app.slice/vte-spawn-1.scope", "{}" },
+	{ "/user.slice/user-1000.slice/user@1000.service/app.slice/sync.service",
+	  "{service=\"sync\"}" },
+	{ "/docker/" DOCKER, "{container=\"web\"}" },
+	{ "/system.slice/docker-" DOCKER ".scope", "{container=\"web\"}" },
+	{ "/docker/" DOCKER "/docker/" UNKNOWN, "{container=\"web\"}" },
+	{ "/docker/" UNKNOWN, "{container=\"ffff00112233\"}" },
+	{ "/machine.slice/libpod-" PODMAN ".scope/container", "{container=\"blog\"}" },
+	{ "/machine.slice/libpod-conmon-" PODMAN ".scope", "{}" },
+	{ "/kubepods/burstable/pod" UID "/" LINKED, CART },
+	{ "/kubepods.slice/kubepods-burstable.slice/" SLICE "/cri-containerd-" CONTAINERD ".scope",
+	  CART },
+	{ "/system.slice/containerd.service/" SLICE ":cri-containerd:" CONTAINERD, CART },
+	{ "/kubepods.slice/kubepods-burstable.slice/" SLICE "/crio-" CRIO ".scope/container",
+	  CART },
+	{ "/kubepods.slice/" SLICE "/crio-" UNKNOWN ".scope",
+	  "{container=\"ffff00112233\",namespace=\"shop\",pod=\"cart-7d9f\"}" },
+};
+
+static void each_runtimes_layout_gives_its_names(void **state UNUSED)
+{
+	char root[] = "/tmp/smolder-host-XXXXXX";
+	AUTO(buf) struct buf text = {};
+
+	assert_non_null(mkdtemp(root));
+	for (size_t i = 0; i < ARRAY_SIZE(host_files); i++)
+		buf_printf(&text, "f=%s/%s; mkdir -p ${f%%/*}; echo '%s' >$f\n", root,
+			   host_files[i][0], host_files[i][1]);
+	assert_int_equal(system(buf_text(&text)), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
+		AUTO(labels) struct labels labels = {};
+		struct cgroup_place place;
+
+		cgroup_parse(layouts[i][0], &place);
+		container_labels(root, &place, &labels);
+		text.size = 0;
+		labels_format(&labels, &text);
+		assert_string_equal(buf_text(&text), layouts[i][1]);
+	}
+	text.size = 0;
+	buf_printf(&text, "rm -r %s", root);
+	assert_int_equal(system(buf_text(&text)), 0);
+}
+
+static void a_pools_numbering_is_folded(void **state UNUSED)
+{
+	/* The program, its comm, a thread's name, and the label. */
+	static const char *const cases[][4] = {
+		{ "app", "app", "worker-17", "worker-*" },
+		{ "java", "java", "pool-1-thread-2", "pool-*-thread-*" },
+		{ "java", "java", "GC Thread#3", "GC Thread#*" },
+		{ "java", "java", "C2 CompilerThre", "C2 CompilerThre" },
+		{ "db", "db", "rocksdb:low0", "rocksdb:low*" },
+		{ "clang-14", "clang-14", "clang-14", "clang-14" },
+		{ "python3.11", "python3", "python3", "python3" },
+		{ "", "kworker/u8:3", "kworker/u8:3", "kworker/u*:*" },
+		{ "", "kworker/0:1H", "kworker/0:1H", "kworker/*:*H" },
+	};
+	AUTO(labels) struct labels labels = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		process_name_labels(cases[i][0], cases[i][1], cases[i][2], &labels);
+		assert_string_equal(labels_get(&labels, "thread"), cases[i][3]);
+	}
+}
+
+static void a_bad_rule_is_named(void **state UNUSED)
+{
+	struct rules *rules;
+	struct error err;
+
+	assert_int_equal(rules_new(&(struct process_rule){ "argv", "x", NULL }, 1, &rules, &err),
+			 -EINVAL);
+	assert_contains(err.message, "no field 'argv'");
+	assert_int_equal(rules_new(&(struct process_rule){ "exe", "a(", NULL }, 1, &rules, &err),
+			 -EINVAL);
+	assert_contains(err.message, "exe=a(");
+}
+
+static struct release_member *join(struct releases *releases, struct release_member *member,
+				   const char *program, const char *build, int64_t age)
+{
+	*member = (struct release_member){ .pid = getpid(),
+					   .start_time = clock_read(CLOCK_BOOTTIME) - age,
+					   .program = program };
+	strcpy(member->build, build);
+	releases_join(releases, member, "shop", 1);
+	return member;
+}
+
+static void helpers_follow_the_main_process(void **state UNUSED)
+{
+	struct releases *releases = releases_new();
+	struct release_member members[7];
+
+	join(releases, &members[0], "tini", "init", 20 * SECOND);
+	join(releases, &members[1], "shopd", "old", 19 * SECOND);
+	join(releases, &members[2], "gzip", "helper", 15 * SECOND);
+	join(releases, &members[3], "shopd", "new", 10 * SECOND);
+	join(releases, &members[4], "gzip", "helper", 5 * SECOND);
+	for (size_t i = 0; i < 5; i++)
+		assert_string_equal(releases_find(releases, &members[i]), i < 3 ? "old" : "new");
+
+	/* Helpers that outlive it do not succeed it; a program that starts afterwards does. */
+	members[1].pid = members[3].pid = GONE;
+	members[2].pid = members[4].pid = getppid();
+	join(releases, &members[5], "gzip", "helper", SECOND)->pid = getppid();
+	assert_string_equal(releases_find(releases, &members[5]), "new");
+	assert_string_equal(
+		releases_find(releases, join(releases, &members[6], "shopd-v3", "newer", 0)),
+		"newer");
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		releases_leave(&members[i]);
+	releases_free(releases);
+}
+
+static void exited_processes_have_labels_and_are_then_forgotten(void **state UNUSED)
+{
+	struct collector_options options = { .bucket = SECOND };
+	AUTO(process_table) struct process_table *table = NULL;
+	AUTO(labels) struct labels labels = {};
+	size_t settled = 0;
+	struct error err;
+
+	assert_ok(process_table_new(&options, &table, &err), &err);
+	for (uint64_t key = 1; key <= 10000; key++) {
+		AUTO_FREE char *cgroup = xasprintf("/system.slice/job%lu.service", key);
+		struct process_sighting sighting = { .key = key,
+						     .pid = GONE - (pid_t)key,
+						     .start_time = clock_read(CLOCK_BOOTTIME),
+						     .cgroup_path = cgroup,
+						     .comm = "job",
+						     .exe_name = "job" };
+
+		assert_true(process_table_note(table, &sighting));
+		assert_true(process_table_labels(table, key, NULL, "job", &labels));
+		if (key % 500 == 0)
+			process_table_end_bucket(table);
+		if (key == 2000)
+			settled = process_table_bytes(table);
+	}
+	assert_string_equal(labels_get(&labels, "service"), "job10000");
+	assert_string_equal(labels_get(&labels, "pid"), "");
+	assert_int_equal(process_table_bytes(table), settled);
+	assert_false(process_table_knows(table, 9000));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_runtimes_layout_gives_its_names),
+		cmocka_unit_test(a_pools_numbering_is_folded),
+		cmocka_unit_test(a_bad_rule_is_named),
+		cmocka_unit_test(helpers_follow_the_main_process),
+		cmocka_unit_test(exited_processes_have_labels_and_are_then_forgotten),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
