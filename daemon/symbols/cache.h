@@ -7,7 +7,7 @@
 #include "symbols/symbols.h"
 
 /* Each lane has a thread, so that slow work never delays the first names of another file. */
-enum lane_id { LANE_FIRST, LANE_DWARF, LANE_DOWNLOAD, LANE_PACKAGE, LANE_COUNT };
+enum lane_id { LANE_FIRST, LANE_FIRST_LARGE, LANE_DWARF, LANE_DOWNLOAD, LANE_PACKAGE, LANE_COUNT };
 
 struct symbol_file {
 	/* These never change. */
@@ -106,7 +106,7 @@ void cache_find(struct symbols *symbols, struct symbol_file *file, uint64_t addr
 /* Forgets most files that nothing refers to, or with `all`, every file. */
 void cache_sweep(struct symbols *symbols, bool all);
 
-/* Queues a job, taking the descriptors over. */
+/* Queues a job, taking the descriptors over. For LANE_FIRST it picks the lane by size. */
 void loader_queue(struct symbols *symbols, enum lane_id lane, struct job job);
 
 /* Queues what a file that is in use is due: a first reading, a look for better, more DWARF. */

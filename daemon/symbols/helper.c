@@ -14,7 +14,7 @@
 #include "symbols/sandbox.h"
 
 #define WORKER_SECONDS	900
-#define BACKGROUND_NICE 10
+#define BACKGROUND_NICE 5
 
 struct helper {
 	pid_t pid;

@@ -12,8 +12,12 @@
 #include "symbols/packages.h"
 
 /* Jobs further back in a lane's queue hold no descriptors, and find their files again. */
-static const size_t max_holding[LANE_COUNT] = { [LANE_FIRST] = 32, [LANE_DWARF] = 4 };
+static const size_t max_holding[LANE_COUNT] = {
+	[LANE_FIRST] = 32, [LANE_FIRST_LARGE] = 8, [LANE_DWARF] = 4
+};
 
+#define LARGE_FILE	    MIB(16)
+#define LONGEST_DWARF_REST  (10 * MINUTE)
 #define FIRST_LOOK_INTERVAL (2 * SECOND)
 #define LAST_LOOK_INTERVAL  MINUTE
 #define DOWNLOAD_RETRY	    (5 * MINUTE)
@@ -218,15 +222,17 @@ static void read_dwarf(struct task *task)
 	struct symbol_file *file = task->file;
 	int64_t began = clock_monotonic();
 	struct error err = {};
+	int64_t took;
 	int status;
 
 	task->job.max_bytes /= 2;
 	find_program(task);
 	find_debug_files(task);
 	status = read_table(task, depth, &err);
+	took = clock_monotonic() - began;
 
 	HOLDING(task->symbols);
-	file->next_dwarf = clock_monotonic() + DWARF_REST * (clock_monotonic() - began);
+	file->next_dwarf = clock_monotonic() + MIN(DWARF_REST * took, LONGEST_DWARF_REST);
 	if (status < 0) {
 		note_problem(task->symbols, file, &err);
 		file->dwarf_refused = file->dwarf_in_part;
@@ -291,8 +297,9 @@ static bool next_job(struct lane *lane, struct job *job)
 
 static void *run_lane(void *context)
 {
-	static void (*const readers[LANE_COUNT])(struct task *) = { read_first, read_dwarf,
-								    read_download, find_package };
+	static void (*const readers[LANE_COUNT])(struct task *) = { read_first, read_first,
+								    read_dwarf, read_download,
+								    find_package };
 	struct lane *lane = context;
 	struct job job = {};
 
@@ -316,12 +323,15 @@ static void release_descriptors(struct job *job)
 
 void loader_queue(struct symbols *symbols, enum lane_id id, struct job job)
 {
-	struct lane *lane = &symbols->lanes[id];
+	struct lane *lane;
 
-	if (lane->queue.count >= max_holding[id])
-		release_descriptors(&job);
 	if (id == LANE_FIRST)
 		schedule_look(job.file);
+	if (id == LANE_FIRST && job.file->identity.size > LARGE_FILE)
+		id = LANE_FIRST_LARGE;
+	lane = &symbols->lanes[id];
+	if (lane->queue.count >= max_holding[id])
+		release_descriptors(&job);
 	job.file->jobs++;
 	vec_push(&lane->queue, job);
 	lane->symbols = symbols;

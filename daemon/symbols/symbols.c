@@ -103,13 +103,17 @@ void symbols_drop(struct symbols *symbols, struct symbol_file *file)
 	}
 }
 
+static bool is_busy(const struct lane *lane)
+{
+	return lane->working || lane->queue.count > 0;
+}
+
 void symbols_wait(struct symbols *symbols, int64_t timeout)
 {
 	struct timespec deadline = to_timespec(clock_monotonic() + timeout);
-	const struct lane *lane = &symbols->lanes[LANE_FIRST];
 	HOLDING(symbols);
 
-	while (lane->working || lane->queue.count > 0)
+	while (is_busy(&symbols->lanes[LANE_FIRST]) || is_busy(&symbols->lanes[LANE_FIRST_LARGE]))
 		if (pthread_cond_clockwait(&symbols->changed, &symbols->lock, CLOCK_MONOTONIC,
 					   &deadline) != 0)
 			return;
