@@ -65,7 +65,7 @@ static void lines_with_no_weight_are_counted_in_a_warning(void **state)
 static void line_ends_tabs_and_marks_change_nothing(void **state)
 {
 	static const char *const files[] = {
-		"\xef\xbb\xbf" CLEAN,
+		("\xef\xbb\xbf" CLEAN),
 		"main;naïve 🔥 3\r\nmain;parse 12\r\n",
 		"main;naïve 🔥 3\rmain;parse 12\r",
 		"main;naïve 🔥\t3\n  main;parse \t 12 \n",
