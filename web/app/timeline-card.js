@@ -66,7 +66,8 @@ export class TimelineCard {
             { group_by: label, limit: label === "wait" ? 20 : MOST_SERIES },
             signal,
           ),
-          get("releases", { service }, signal),
+          // The chart is worth showing without its marks.
+          get("releases", { service }, signal).catch(() => ({ releases: [] })),
         ]),
       ([reply, { releases }]) => this.#show(reply, releases, label),
     );

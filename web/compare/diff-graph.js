@@ -1,6 +1,6 @@
 // A comparison as pictures: one differential flame graph, or the two sides beside each other.
 
-import { NEUTRAL, changeColour, legendItem } from "../draw/colours.js";
+import { NEUTRAL, SHIFT, changeColour, legendItem } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
 import { chosenLook, filterActions, filterChips } from "../explorer/choices.js";
 import { crumbs, zoomTo } from "../explorer/crumbs.js";
@@ -48,7 +48,8 @@ export class DiffGraph {
       "legend",
       legendItem(changeColour(1, 0.7), "More"),
       legendItem(changeColour(-1, 0.7), "Less"),
-      legendItem(NEUTRAL, "Within noise"),
+      legendItem(SHIFT, "Shift"),
+      legendItem(NEUTRAL, "No finding"),
     ),
   );
   #chips = el("div", "row");
@@ -115,8 +116,8 @@ export class DiffGraph {
  * @param {DiffNodes} nodes
  * @param {number} node
  */
-function colourOf({ significant, change }, node) {
-  if (!significant[node]) return NEUTRAL;
+function colourOf({ significant, shift, change }, node) {
+  if (!significant[node]) return shift[node] ? SHIFT : NEUTRAL;
   const doublings = Math.abs(Math.log2(1 + (change[node] ?? -1)));
   return changeColour(significant[node], Math.min(1, doublings));
 }
@@ -140,6 +141,11 @@ function describe({ graph: { nodes }, target: { unit } }, node) {
   return facts([
     ["Before", cost(nodes.base)],
     ["After", cost(nodes.target)],
-    ["Change", nodes.significant[node] ? how : `${how}, within noise`],
+    [
+      "Change",
+      nodes.significant[node]
+        ? how
+        : `${how}; ${nodes.shift[node] ? "part of a shift" : "not a finding"}`,
+    ],
   ]);
 }

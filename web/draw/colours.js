@@ -8,7 +8,7 @@ import { ink } from "../ui/theme.js";
 
 /** @type {Record<FrameKind, {label: string, hue: number, spread: number, saturation: number}>} */
 const KINDS = {
-  user: { label: "User", hue: 26, spread: 18, saturation: 92 },
+  user: { label: "User", hue: 27, spread: 15, saturation: 92 },
   inlined: { label: "Inlined", hue: 50, spread: 6, saturation: 82 },
   kernel: { label: "Kernel", hue: 208, spread: 16, saturation: 68 },
   jit: { label: "JIT or interpreted", hue: 135, spread: 34, saturation: 46 },
@@ -16,9 +16,11 @@ const KINDS = {
 };
 
 /** @type {Colour} */
-export const MATCH = ["#e49bf7", "#9a35b8"];
+export const MATCH = ["hsl(288 85% 79%)", "hsl(288 80% 72%)"];
 /** @type {Colour} */
-export const NEUTRAL = ["#e2dfd9", "#3b3b44"];
+export const NEUTRAL = ["hsl(40 13% 87%)", "hsl(240 7% 27%)"];
+/** @type {Colour} */
+export const SHIFT = ["hsl(46 70% 78%)", "hsl(46 42% 58%)"];
 /** @type {Colour} */
 const OTHER = ["#b5b0a8", "#66666f"];
 
@@ -54,6 +56,18 @@ export const waitColour = (wait) => (Object.hasOwn(WAITS, wait) ? WAITS[wait].co
 /** @param {string} wait */
 export const waitName = (wait) => wait || "on CPU";
 
+/** @type {Map<string, boolean>} */
+const depths = new Map();
+
+/**
+ * Whether light text reads better than dark on a frame of this colour.
+ * @param {string} hsl
+ */
+export function isDeep(hsl) {
+  if (!depths.has(hsl)) depths.set(hsl, Number(/([\d.]+)%\)$/.exec(hsl)?.[1]) < 50);
+  return depths.get(hsl);
+}
+
 /** @param {Colour} colour */
 export const shade = (colour) => colour[ink().dark ? 1 : 0];
 
@@ -66,10 +80,10 @@ export const shade = (colour) => colour[ink().dark ? 1 : 0];
 export function kindColour(kind, turn = 0, lift = 0) {
   const { hue, spread, saturation } = KINDS[kind];
   const angle = Math.round(hue + turn * spread);
-  const [light, dark] = kind === "label" ? [85, 27] : kind === "inlined" ? [72, 29] : [74, 35];
+  const [light, dark] = kind === "label" ? [86, 27] : kind === "inlined" ? [72, 58] : [75, 61];
   return [
     `hsl(${angle} ${saturation}% ${Math.round(light + lift * 8)}%)`,
-    `hsl(${angle} ${Math.round(saturation * 0.68)}% ${Math.round(dark + lift * 6)}%)`,
+    `hsl(${angle} ${Math.round(saturation * 0.72)}% ${Math.round(dark + lift * 6)}%)`,
   ];
 }
 
@@ -101,7 +115,7 @@ export function changeColour(direction, strength) {
   const hue = direction > 0 ? 4 : 210;
   return [
     `hsl(${hue} 82% ${84 - 18 * strength}%)`,
-    `hsl(${hue} ${38 + 26 * strength}% ${32 + 10 * strength}%)`,
+    `hsl(${hue} ${55 + 25 * strength}% ${72 - 10 * strength}%)`,
   ];
 }
 

@@ -179,17 +179,16 @@ export class FlameChart {
       this.#eachVisible(lane.rows[depth], view, (left, right, node) => {
         const index = capture.nodes.frame[node];
         const frame = capture.frames[index];
-        surface.context.globalAlpha = matches && !matches[index] ? 0.5 : 1;
         surface.frame(
           left,
           right,
           top + depth * ROW,
           shade(matches?.[index] ? MATCH : frameColour(frame)),
           frame.name,
+          !!matches && !matches[index],
         );
       });
     }
-    surface.context.globalAlpha = 1;
   }
 
   /** @param {{x: number, y: number}} at */

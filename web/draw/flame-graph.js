@@ -130,7 +130,6 @@ export class FlameGraph {
       const y = Math.round(this.#rowTop(depth) - this.element.scrollTop);
       for (const box of this.#rows[depth]) this.#paintBox(picture, box, y, depth < this.#zoomDepth);
     }
-    this.#surface.context.globalAlpha = 1;
   }
 
   /**
@@ -142,13 +141,19 @@ export class FlameGraph {
   #paintBox({ tree, matches, colour }, { node, left, right, rest }, y, ancestor) {
     const surface = this.#surface;
     if (rest) {
-      surface.context.globalAlpha = 1;
       surface.frame(left, right, y, ink().sunken, "");
       return;
     }
     const matched = matches?.[tree.frame[node]];
-    surface.context.globalAlpha = ancestor || (matches && !matched) ? 0.5 : 1;
-    surface.frame(left, right, y, shade(matched ? MATCH : colour(node)), tree.frameOf(node).name);
+    const faded = !matched && (ancestor || !!matches);
+    surface.frame(
+      left,
+      right,
+      y,
+      shade(matched ? MATCH : colour(node)),
+      tree.frameOf(node).name,
+      faded,
+    );
   }
 
   /**

@@ -2,6 +2,7 @@
 
 import { el } from "../ui/dom.js";
 import { ink, onThemeChange } from "../ui/theme.js";
+import { isDeep } from "./colours.js";
 
 /** The height of one frame. */
 export const ROW = 19;
@@ -71,15 +72,19 @@ export class Surface {
    * @param {number} y
    * @param {string} colour
    * @param {string} name
+   * @param {boolean} faded
    */
-  frame(left, right, y, colour, name) {
+  frame(left, right, y, colour, name, faded = false) {
     const { context } = this;
     const x = Math.round(left);
     const width = Math.max(1, Math.round(right) - x);
+    context.globalAlpha = faded ? 0.36 : 1;
     context.fillStyle = colour;
     context.fillRect(x, y, width > 2 ? width - 1 : width, ROW - 1);
-    if (width < 28) return;
-    context.fillStyle = ink().dark ? "#f7f4ef" : "#231a12";
+    context.globalAlpha = 1;
+    if (width < 34) return;
+    const light = ink().dark && (faded || isDeep(colour));
+    context.fillStyle = light ? "#dedbd6" : faded ? ink().quiet : "#1f160e";
     context.fillText(this.fit(name, width - 8), x + 4, y + ROW / 2);
   }
 

@@ -82,7 +82,7 @@
  */
 
 /**
- * @typedef {Record<"parent" | "frame" | "base" | "target" | "base_self" | "target_self" | "significant", number[]>
+ * @typedef {Record<"parent" | "frame" | "base" | "target" | "base_self" | "target_self" | "significant" | "shift", number[]>
  *   & {change: (number | null)[]}} DiffNodes
  */
 

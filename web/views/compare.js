@@ -44,7 +44,7 @@ export function compareView() {
       ...chosenFilters(),
       kind: state.get("kind"),
       idle,
-      view: state.get("scale") || "load",
+      view: state.get("scale"),
     };
     asked = params;
     verdict.load(

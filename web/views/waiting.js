@@ -87,7 +87,11 @@ function describeThreads(reply) {
     return el(
       "tr",
       {},
-      el("td", "thread", el("div", "name", name, el("span", "quiet", service))),
+      el(
+        "td",
+        "thread",
+        el("div", "name", name, service !== thread && el("span", "quiet", service)),
+      ),
       numberCell(formatWeight(group.total)),
       el("td", "wide", causeBar(group)),
     );
@@ -112,7 +116,7 @@ function causeBar({ labels, total, causes }) {
       "aria-label": label,
       "data-key": title,
     });
-    segment.append(swatch(waitColour(wait)), el("span", {}, time / total > 0.09 ? label : ""));
+    segment.append(swatch(waitColour(wait)), el("span", {}, time / total > 0.08 ? label : ""));
     segment.style.flexGrow = String(time / total);
     return segment;
   });

@@ -22,27 +22,36 @@ export function launch() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Runs a journey on a page of its own. `expected` matches the errors that it provokes. */
-export async function withPage(browser, { expected, ...options }, journey) {
-  const context = await browser.newContext({
-    viewport: { width: 1366, height: 900 },
-    timezoneId: "UTC",
-    ...options,
-  });
-  const page = await context.newPage();
+/** A window costs Chromium far more than a tab, so each browser keeps one open. */
+const windows = new WeakMap();
+
+async function newTab(browser) {
+  if (!windows.has(browser)) {
+    windows.set(browser, await browser.newContext({ timezoneId: "UTC" }));
+    await windows.get(browser).newPage();
+  }
+  return windows.get(browser).newPage();
+}
+
+/** Runs a journey in a tab of its own. `expected` matches the errors that it provokes. */
+export async function withPage(browser, options, journey) {
+  const { expected, colorScheme = "light", viewport = { width: 1366, height: 900 } } = options;
+  const page = await newTab(browser);
+  await page.setViewportSize(viewport);
+  await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
   const errors = [];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => errors.push(error.stack));
   page.on("console", (line) => line.type() === "error" && errors.push(line.text()));
+  const unexpected = () => errors.filter((error) => !expected?.test(error));
   try {
     await journey(page);
+  } catch (error) {
+    throw new Error([error.message, ...unexpected()].join("\nconsole: "), { cause: error });
   } finally {
-    await context.close();
-    assert.deepEqual(
-      errors.filter((error) => !expected?.test(error)),
-      [],
-    );
+    await page.close();
   }
+  assert.deepEqual(unexpected(), []);
 }
 
 export const hash = (values) => `#${new URLSearchParams(values)}`;

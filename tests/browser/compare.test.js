@@ -1,0 +1,142 @@
+// Comparing releases and windows, on imported stacks with a known change.
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+
+import {
+  card,
+  clickFrame,
+  colourAt,
+  drag,
+  expectAccessible,
+  expectText,
+  frameAt,
+  hash,
+  launch,
+  press,
+  rowsOf,
+  settled,
+  stateOf,
+  withPage,
+} from "./harness/browser.js";
+import { Daemon } from "./harness/daemon.js";
+import { seeded } from "./harness/stacks.js";
+
+const daemon = new Daemon();
+const START = Math.floor(Date.now() / 10_000) * 10 - 840;
+const BUCKETS = 36;
+let browser;
+
+/** Ten functions of equal cost, with a little noise; `parse` costs `factor` times the others. */
+async function importRelease(release, from, factor, random) {
+  for (let bucket = 0; bucket < BUCKETS; bucket++) {
+    const names = ["parse", ..."abcdefghi"];
+    const lines = names.map(
+      (name) =>
+        `main;serve;${name} ${Math.round((name === "parse" ? factor : 1) * (95 + 10 * random()))}\n`,
+    );
+    await daemon.import(
+      lines.join(""),
+      { service: "shop", release },
+      { time: from + 10 * bucket, duration: "10s" },
+    );
+  }
+}
+
+before(async () => {
+  [browser] = await Promise.all([launch(), daemon.start("--no-collect")]);
+  const random = seeded(1);
+  await importRelease("1.0", START, 1, random);
+  await importRelease("1.1", START + 420, 2, random);
+  const old = START - 7200;
+  await daemon.import(
+    "gone 5000\nx 2500\ny 2500\n",
+    { service: "swap", release: "a" },
+    { time: old },
+  );
+  await daemon.import(
+    "x 2500\ny 5000\nnew 12500\n",
+    { service: "swap", release: "b" },
+    { time: old + 600 },
+  );
+});
+after(() => Promise.all([browser.close(), daemon.stop()]));
+
+const graphOf = (page, name = "Differential flame graph") =>
+  page.getByRole("application", { name, exact: true });
+
+async function expectParseDoubled(page) {
+  await expectText(page.locator(".verdict"), /^Regressed.*parse/);
+  const rows = await rowsOf(card(page, "Verdict"));
+  assert.equal(rows.length, 1);
+  const [name, change, interval] = rows[0];
+  const [low, high] = interval.match(/\d+/g).map(Number);
+  assert.match(name, /^parse/);
+  assert.ok(Math.abs(parseFloat(change) - 100) < 10 && low < 100 && 100 < high, rows[0].join());
+}
+
+test("the last two releases are compared with no choosing", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(daemon.url);
+    await page.getByRole("link", { name: "Compare" }).click();
+    await expectParseDoubled(page);
+    await settled(page);
+    const [[red, , blue], unchanged] = [
+      await colourAt(graphOf(page), 3, 0.05),
+      await colourAt(graphOf(page), 3, 0.42),
+    ];
+    assert.ok(red > blue + 60 && Math.max(...unchanged) - Math.min(...unchanged) < 20);
+    await expectAccessible(page);
+
+    await press(page, "Side by side");
+    assert.match(await frameAt(graphOf(page, "Flame graph before"), 3, 0.13), /^[a-i] /);
+    assert.match(await frameAt(graphOf(page, "Flame graph after"), 3, 0.13), /^parse /);
+    await clickFrame(graphOf(page, "Flame graph after"), 3, 0.05);
+    assert.match(await frameAt(graphOf(page, "Flame graph before"), 3, 0.4), /^parse /);
+    assert.equal(await frameAt(graphOf(page, "Flame graph before"), 3, 0.6), null);
+
+    await page.getByRole("combobox", { name: "Before" }).selectOption("1.1");
+    await page.getByRole("combobox", { name: "After" }).selectOption("1.0");
+    await expectText(page.locator(".verdict"), /^Improved.*parse/);
+  }));
+
+test("two dragged windows are compared", () =>
+  withPage(browser, { colorScheme: "dark" }, async (page) => {
+    await page.goto(
+      `${daemon.url}/${hash({ view: "compare", by: "windows", from: START, to: START + 840 })}`,
+    );
+    const chart = page.getByRole("application", { name: "Chart over time" });
+    await drag(chart, 0.05, 0.4);
+    await expectText(card(page, "Verdict"), /Now drag/);
+    await drag(chart, 0.55, 0.9);
+    await expectParseDoubled(page);
+    assert.ok(
+      Number(stateOf(page).base_to) < START + 420 &&
+        Number(stateOf(page).target_from) >= START + 420,
+    );
+    await expectAccessible(page);
+  }));
+
+test("a release is marked on the chart", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(`${daemon.url}/${hash({ from: START + 400, to: START + 430 })}`);
+    await page.getByRole("application", { name: "Chart over time" }).press("ArrowLeft");
+    const said = [];
+    for (let step = 0; step < 30; step++) {
+      said.push(await page.getByRole("tooltip").innerText());
+      await page.keyboard.press("ArrowLeft");
+    }
+    assert.match(said.join(), /Release\s+shop 1.1/);
+    assert.match(said.at(-1), /No data/);
+  }));
+
+test("a function that vanished and one that is new can both be seen", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(`${daemon.url}/${hash({ view: "compare", service: "swap", scale: "share" })}`);
+    assert.match(await frameAt(graphOf(page), 1, 0.1), /^new Before 0 · 0% After 2.08 min · 62.5%/);
+    await press(page, "A–Z");
+    assert.match(
+      await frameAt(graphOf(page), 1, 0.1),
+      /^gone Before .* 50.0% After 0 · 0% Change vanished/,
+    );
+  }));

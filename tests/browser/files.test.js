@@ -1,0 +1,235 @@
+// Import by drop, downloads, the HTML export, and a daemon behind a token and a proxy.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import {
+  card,
+  clickFrame,
+  drag,
+  expectAccessible,
+  expectText,
+  frameAt,
+  hash,
+  launch,
+  press,
+  rowsOf,
+  settled,
+  stateOf,
+  withPage,
+} from "./harness/browser.js";
+import { Daemon, waitFor } from "./harness/daemon.js";
+import { SHAPES, SHOP } from "./harness/stacks.js";
+
+const daemon = new Daemon();
+let browser;
+
+before(async () => {
+  [browser] = await Promise.all([launch(), daemon.start("--no-collect")]);
+});
+after(() => Promise.all([browser.close(), daemon.stop()]));
+
+const graphOf = (page) => page.getByRole("application", { name: "Flame graph" });
+
+async function drop(page, name, text) {
+  const dataTransfer = await page.evaluateHandle(
+    (file) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([file.text], file.name));
+      return transfer;
+    },
+    { name, text },
+  );
+  await page.dispatchEvent("main", "drop", { dataTransfer });
+  await press(page.getByRole("dialog"), "Import");
+}
+
+async function download(page, label) {
+  await press(page, "Download");
+  const [file] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: label }).click(),
+  ]);
+  const path = join(daemon.folder, file.suggestedFilename());
+  await file.saveAs(path);
+  return path;
+}
+
+test("an empty store says so, and takes a dropped file", () =>
+  withPage(browser, { expected: /status of 422/ }, async (page) => {
+    await page.goto(daemon.url);
+    await expectText(card(page, "Flame graph"), /Nothing is stored yet/);
+    await drop(page, "notes.txt", "these are not stacks\n");
+    await expectText(page.getByRole("dialog"), /Nothing of notes.txt was stored/);
+    await expectAccessible(page);
+    await page.keyboard.press("Escape");
+
+    await drop(page, "dropped.folded", SHOP);
+    await expectText(page.locator(".toast"), /^Imported/);
+    assert.match(await frameAt(graphOf(page), 1, 0.5), /^dropped .*Samples 1,000$/);
+  }));
+
+test("each format downloads the view, with its filters", () =>
+  withPage(browser, {}, async (page) => {
+    await daemon.import(SHOP, { service: "saved" }, { time: "now-1m" });
+    await page.goto(
+      `${daemon.url}/${hash({ match: '{service="saved"}', group: "-", focus: "parse" })}`,
+    );
+    await settled(page);
+    const folded = readFileSync(await download(page, /^Folded/), "utf8");
+    assert.equal(folded, "main;serve;parse 4000000\nmain;serve;parse;copy_[i] 1000000\n");
+    assert.match(readFileSync(await download(page, /^Picture/), "utf8"), /<svg.*parse/s);
+    assert.match(readFileSync(await download(page, /^Grafana/), "utf8"), /"parse"/);
+    for (const label of [/^Interactive/, /^pprof/, /^speedscope/, /^Chrome/, /^JSON/]) {
+      const back = await daemon.import(
+        readFileSync(await download(page, label)),
+        { service: "back" },
+        { time: "now" },
+      );
+      assert.equal(back.total, 5e9, `${label} read back`);
+    }
+  }));
+
+async function openExport(page, params) {
+  const path = join(daemon.folder, `${params.match.replace(/\W/g, "")}${params.invert ?? ""}.html`);
+  writeFileSync(path, await (await daemon.call("profile", { format: "html", ...params })).text());
+  await page.goto(pathToFileURL(path).href);
+  await settled(page);
+}
+
+test("the export works offline, and agrees with the server", () =>
+  withPage(browser, {}, async (page) => {
+    page.on("request", (sent) => assert.match(sent.url(), /^(file|data):/));
+    for (const [service, stacks] of Object.entries({ ...SHAPES, plateau: SHOP })) {
+      const match = `{service="${service}"}`;
+      await daemon.import(stacks, { service }, { time: "now-1m" });
+      await openExport(page, { match });
+      const top = await daemon.get("top", { match });
+      const rows = await rowsOf(card(page, "Tables"));
+      const share = (text) => Math.round(parseFloat(text) * 10);
+      assert.deepEqual(
+        rows.map((cells) => [cells[5], share(cells[1]), share(cells[3])]).sort(),
+        top.functions
+          .map(({ name, self, total }) => [
+            name,
+            Math.round((1000 * self) / top.total),
+            Math.round((1000 * total) / top.total),
+          ])
+          .sort(),
+      );
+      await page.keyboard.press("h");
+      await expectText(
+        page.locator(".hot-spot"),
+        new RegExp(`${top.hot_spot.shape}.* ${top.hot_spot.function} has`),
+      );
+    }
+    await expectText(card(page, "Function"), /serve 5.00 s 100%.*copy 1.00 s 20.0%/);
+    await expectAccessible(page);
+    await press(card(page, "Function"), "Hide");
+    await press(page, "Fold recursion");
+    assert.match(await frameAt(graphOf(page), 2, 0.5), /^serve Total 8.50 s · 85.0% Self 4.00 s/);
+    assert.match(await frameAt(graphOf(page), 3, 0.9), /^walk Total 1.50 s · 15.0% Self 1.50 s/);
+
+    await openExport(page, { match: '{service="plateau"}', invert: "true" });
+    assert.match(await frameAt(graphOf(page), 1, 0.1), /^parse Total 4.00 s/);
+    await press(page, "Invert");
+    assert.match(await frameAt(graphOf(page), 1, 0.1), /^main Total 10.0 s/);
+  }));
+
+/** One second: `load` for the first 400 ms, then `save`. */
+const TIMED = JSON.stringify({
+  $schema: "https://www.speedscope.app/file-format-schema.json",
+  shared: { frames: [{ name: "main" }, { name: "load" }, { name: "save" }] },
+  profiles: [
+    {
+      type: "evented",
+      name: "worker",
+      unit: "milliseconds",
+      startValue: 0,
+      endValue: 1000,
+      events: [
+        ["O", 0, 0],
+        ["O", 1, 0],
+        ["C", 1, 400],
+        ["O", 2, 400],
+        ["C", 2, 1000],
+        ["C", 0, 1000],
+      ].map(([type, frame, at]) => ({ type, frame, at })),
+    },
+  ],
+});
+
+async function walkFlameChart(page) {
+  const chart = page.getByRole("application", { name: "Flame chart" });
+  // A lane's title takes the place of nearly two rows.
+  const [main, callee] = [1.7, 2.7];
+  assert.match(await frameAt(chart, main, 0.9), /^main Lasts 1.00 s/);
+  assert.match(await frameAt(chart, callee, 0.3), /^load Lasts 400 ms Starts at 0/);
+  await drag(page.getByRole("img", { name: /^Busy CPUs/ }), 0.3, 0.5);
+  assert.match(
+    await frameAt(graphOf(page), 2, 0.25),
+    /^(load|save) Total (99|10\d)\S* ms · (49|50)/,
+  );
+  await clickFrame(chart, callee, 0.7);
+  assert.match(await frameAt(graphOf(page), 2, 0.9), /^save Total 600 ms · 100%/);
+
+  await chart.press("+");
+  await waitFor("the zoom", () => stateOf(page).span === "250000000-750000000");
+  await drag(chart, 0.8, 0.2);
+  await waitFor("the pan", () => stateOf(page).span === "500000000-1000000000");
+  assert.match(await frameAt(chart, callee, 0.05), /^save/);
+  await expectAccessible(page);
+}
+
+test("a file with times has a flame chart, on the page and in its export", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(daemon.url);
+    await drop(page, "timed.speedscope.json", TIMED);
+    await page.getByRole("link", { name: "Open its flame chart" }).click();
+    await walkFlameChart(page);
+    await page.goto(pathToFileURL(await download(page, /^Interactive/)).href);
+    await walkFlameChart(page);
+  }));
+
+test("behind a proxy's prefix and a token, the page signs in and downloads", async (t) => {
+  const guarded = new Daemon();
+  const token = "a-token-for-this-test-only";
+  writeFileSync(join(guarded.folder, "token"), token, { mode: 0o600 });
+  t.after(() => guarded.stop());
+  await guarded.start("--no-collect", "--token-file", join(guarded.folder, "token"));
+  guarded.headers = { Authorization: `Bearer ${token}` };
+  await guarded.import("main;secret 100\n", { service: "guarded" }, { time: "now-1m" });
+
+  const proxy = createServer((asked, answer) => {
+    const { url, method, headers } = asked;
+    if (!url.startsWith("/tools/smolder/")) return answer.writeHead(404).end();
+    const onward = request(guarded.url + url.slice("/tools/smolder".length), { method, headers });
+    return asked
+      .pipe(onward)
+      .on("response", (reply) => reply.pipe(answer.writeHead(reply.statusCode, reply.headers)));
+  });
+  t.after(() => proxy.close());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+
+  await withPage(browser, { expected: /status of 401/ }, async (page) => {
+    await page.goto(`http://127.0.0.1:${proxy.address().port}/tools/smolder/`);
+    await page.getByLabel("Token").fill("wrong");
+    await page.keyboard.press("Enter");
+    await expectText(page.getByRole("dialog").getByRole("alert"), /token/);
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+    assert.match(await frameAt(graphOf(page), 3, 0.5), /^secret/);
+    assert.equal(
+      readFileSync(await download(page, /^Folded/), "utf8"),
+      "guarded;main;secret 1000000\n",
+    );
+    assert.ok(!page.url().includes(token));
+    await press(page, "Sign out");
+    await page.getByRole("dialog", { name: "Sign in" }).waitFor();
+  });
+});

@@ -1,0 +1,43 @@
+// Folded stacks that several suites use. Imported, each count is 10 ms.
+
+/** 1,000 samples: serve has 850, of which parse has 500; audit has 150. */
+export const SHOP = `main;serve;parse 400
+main;serve;parse;copy_[i] 100
+main;serve;render (page.py)_[j] 250
+main;serve;tcp_sendmsg_[k] 100
+main;audit;walk 50
+main;audit;walk;walk 50
+main;audit;walk;walk;walk 50
+`;
+
+/** One profile for each shape of hot spot. */
+export const SHAPES = {
+  spread: [..."abcde"].map((name) => `main;${name};lock 120\nmain;${name} 80\n`).join(""),
+  recursive: `main${";descend".repeat(30)} 900\nmain;other 100\n`,
+  scarce: "main;rare 4\nmain;rarer 1\n",
+};
+
+/** Numbers from 0 to 1 that are the same on each run. */
+export function seeded(seed) {
+  let value = seed;
+  return () => (value = (Math.imul(value, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+}
+
+/**
+ * `count` distinct stacks: one for each number, spelled in base `fan` from the root down.
+ * Callees named by a lower digit are heavier.
+ */
+export function distinctStacks(count, fan, prefix = "main") {
+  const digits = Math.ceil(Math.log(count) / Math.log(fan));
+  const lines = [];
+  let total = 0;
+  for (let number = 0; number < count; number++) {
+    const spelled = [...number.toString(fan).padStart(digits, "0")];
+    const weight = 1 + spelled.filter((digit) => digit === "0").length;
+    lines.push(
+      `${prefix};${spelled.map((digit, depth) => `f${depth}_${digit}`).join(";")} ${weight}\n`,
+    );
+    total += weight;
+  }
+  return { text: lines.join(""), total };
+}

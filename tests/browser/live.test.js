@@ -1,0 +1,131 @@
+// The journeys that need a daemon that samples: live mode, waiting, captures and health.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+
+import {
+  card,
+  expectAccessible,
+  expectText,
+  frameAt,
+  hash,
+  launch,
+  press,
+  rowsOf,
+  withPage,
+} from "./harness/browser.js";
+import { Daemon, ROOT, waitFor } from "./harness/daemon.js";
+
+const daemon = new Daemon();
+let browser, workload;
+
+before(async () => {
+  const program = join(daemon.folder, "shifts");
+  execFileSync("gcc", [
+    "-O2",
+    "-D_GNU_SOURCE",
+    "-pthread",
+    join(ROOT, "tests/workloads/shifts.c"),
+    "-o",
+    program,
+  ]);
+  workload = spawn(program, { stdio: "ignore" });
+  [browser] = await Promise.all([
+    launch(),
+    daemon.start("--pid", workload.pid, "--bucket", "1s", "--frequency", 499),
+  ]);
+  await waitFor("samples", async () => (await daemon.get("top")).samples >= 100);
+});
+after(() => {
+  workload.kill();
+  return Promise.all([browser.close(), daemon.stop()]);
+});
+
+function journey(name, values, walk) {
+  test(name, () =>
+    withPage(browser, {}, async (page) => {
+      await page.goto(`${daemon.url}/${hash({ from: "now-5m", ...values })}`);
+      await walk(page);
+    }),
+  );
+}
+
+journey(
+  "live mode follows new samples, and the hot spot is the busy function",
+  {},
+  async (page) => {
+    const samples = async () =>
+      Number(
+        /([\d,]+) samples/
+          .exec(await page.locator(".zoom-summary").innerText())[1]
+          .replace(",", ""),
+      );
+    await press(page, "Live");
+    for (let round = 0; round < 2; round++) {
+      const seen = await samples();
+      await waitFor("more samples", async () => (await samples()) > seen);
+    }
+    await press(page, "Live");
+    await press(page, "Find the hot spot");
+    await expectText(page.locator(".hot-spot"), /One wide plateau. grind has/);
+  },
+);
+
+journey(
+  "waiting is split by cause, with idle time one click away",
+  { view: "waiting" },
+  async (page) => {
+    const threads = card(page, "Threads");
+    await expectText(threads.getByRole("row", { name: /worker/ }), /sleep \d/);
+    await expectText(card(page, "Over time"), /s idle folded away/);
+    assert.doesNotMatch(await threads.innerText(), /idle/);
+    await expectAccessible(page);
+
+    await threads
+      .getByRole("row", { name: /worker/ })
+      .getByRole("button", { name: /^sleep/ })
+      .click();
+    await press(page, "Find the hot spot");
+    await expectText(page.locator(".hot-spot"), /Mostly waiting. rest has/);
+    await press(page, "Show idle");
+    await expectText(threads.getByRole("row", { name: /standby/ }), /idle (100|99)/);
+  },
+);
+
+journey(
+  "a capture is started from the page, and shown as a flame chart",
+  { view: "captures" },
+  async (page) => {
+    await expectText(card(page, "Capture"), /No captures yet/);
+    await press(page, "New capture");
+    await page.getByRole("checkbox", { name: new RegExp(`shifts ${workload.pid}`) }).check();
+    await page.getByLabel("Seconds", { exact: true }).fill("1");
+    await expectAccessible(page);
+    await press(page, "Record");
+
+    const chart = page.getByRole("application", { name: "Flame chart" });
+    await expectText(card(page, "Flame chart").locator(".legend"), /on CPU.*sleep/);
+    assert.match(await frameAt(chart, 0.9, 0.5), /^shifts › worker \(\d+\) Lasts/);
+    assert.equal((await rowsOf(card(page, "Tables")))[0][5], "grind shifts");
+    await press(page, "Off-CPU");
+    await page.getByRole("combobox", { name: "Thread" }).selectOption({ index: 1 });
+    await page.getByRole("searchbox").fill("^(rest|grind|work)$");
+    await expectText(page.locator(".matched"), /^Matched (100|9\d)/);
+  },
+);
+
+journey(
+  "health shows the overhead and each program's stack quality",
+  { view: "health" },
+  async (page) => {
+    await expectText(
+      page.locator(".tiles"),
+      /^Daemon Sampling .* CPU \S+% of one core Memory \S+ MiB/,
+    );
+    await expectText(card(page, "Stack quality"), /shifts [\d,]+ \S+% \S+%/);
+    await expectText(card(page, "Sampling"), /Rate 499 Hz/);
+    await expectAccessible(page);
+  },
+);
