@@ -165,12 +165,12 @@ journey("the hot spot is found and its shape named", { from: "now-3h" }, async (
     await press(page, "Find the hot spot");
     await expectText(page.locator(".hot-spot"), pattern);
   };
-  await find("shop", /One wide plateau. parse has 40.0%/);
+  await find("shop", /One wide plateau parse has 40.0%/);
   await expectText(page.locator("[aria-current=location]"), /^serve$/);
   await expectText(card(page, "Function"), /^parse/);
-  await find("spread", /spread over many callers. lock has 60.0%/);
+  await find("spread", /spread over many callers lock has 60.0%/);
   assert.match(await frameAt(graph, 1, 0.9), /^lock Total 6.00 s/);
-  await find("recursive", /Deep recursion. descend has/);
+  await find("recursive", /Deep recursion descend has/);
   await find("scarce", /Only 4 samples/);
 });
 

@@ -9,11 +9,18 @@ import { numberCell, numberHeading, table } from "../ui/table.js";
 
 /** @import { DiffReply, Finding } from "../model/types.js" */
 
+/**
+ * Intervals are drawn on a scale where half is as far from no change as double.
+ * @param {number} change
+ */
+const logRatio = (change) => Math.log(Math.max(1 + change, 0.01));
+
 /** @param {DiffReply} reply */
 export function describeDiff(reply) {
   return [
     el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
-    ...reply.warnings.map((warning) => el("p", "note", warning)),
+    reply.warnings.length > 0 &&
+      el("div", "note", ...reply.warnings.map((warning) => el("p", {}, warning))),
     figures(reply),
     findingTable("Findings", reply.findings, reply),
     reply.shifts.length > 0 &&
@@ -71,14 +78,15 @@ function findingTable(title, findings, reply) {
   const reach = Math.max(
     0.1,
     ...[...reply.findings, ...reply.shifts].flatMap(({ low, high }) => [
-      Math.abs(low ?? 0),
-      Math.abs(high ?? 0),
+      Math.abs(logRatio(low ?? 0)),
+      Math.abs(logRatio(high ?? 0)),
     ]),
   );
   const headings = [
     title,
     numberHeading("Change", "For each unit of load"),
-    el("th", { colspan: 2 }, "Interval"),
+    numberHeading("Interval"),
+    el("td"),
     numberHeading("Before", "In cores"),
     numberHeading("After", "In cores"),
     numberHeading("Cost in cores", "What the change costs at the later load"),
@@ -95,7 +103,7 @@ function findingTable(title, findings, reply) {
 
 /**
  * @param {Finding} finding
- * @param {number} reach The change at the ends of the intervals' scale.
+ * @param {number} reach The logRatio() at the ends of the intervals' scale.
  */
 function findingRow(finding, reach) {
   const { function: name, change, low, high, direction, status, scope, path } = finding;
@@ -132,7 +140,7 @@ function findingRow(finding, reach) {
 function intervalBar({ change, low, high }, reach) {
   if (change === null || low === null || high === null) return null;
   /** @param {number} value */
-  const percent = (value) => 50 + (48 * value) / reach;
+  const percent = (value) => 50 + (48 * logRatio(value)) / reach;
   const [line, dot] = [el("span"), el("span")];
   Object.assign(line.style, {
     left: `${percent(low)}%`,

@@ -156,8 +156,8 @@ export class TimeChart {
     const ceiling = Math.ceil(peak / gridStep) * gridStep;
     this.#paintGaps(plot);
     this.#paintAxes(gridStep, ceiling);
-    this.#paintLayers(plot, ceiling);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
+    this.#paintLayers(plot, ceiling);
     this.#paintMarks(plot);
     if (this.#cursor) this.#paintBand(this.#spanOf(this.#cursor.anchor, this.#cursor.step), "");
   }

@@ -32,7 +32,7 @@ export function crumbs(tree, zoom) {
   const steps = long
     ? [
         crumb(lineage[0]),
-        el("span", {}, `${lineage.length - NEAREST - 1} more`),
+        el("span", "skipped", `${lineage.length - NEAREST - 1} more`),
         ...lineage.slice(-NEAREST).map(crumb),
       ]
     : lineage.map(crumb);

@@ -109,7 +109,7 @@ function note(spot) {
       el("span", "badge warn", `Only ${plural(spot.samples, "sample")}`),
       " Look at a longer time, or sample more often.",
     );
-  const summary = el("p", {}, el("strong", {}, `${title}. `), spot.summary);
+  const summary = el("p", {}, el("strong", "shape", title), " ", spot.summary);
   return el(
     "div",
     "hot-spot",

@@ -63,6 +63,8 @@ export class Lane {
     );
     // Timers jitter, so samples this close together are taken to touch.
     this.slack = capture.frequency ? 0.5e9 / capture.frequency : 0;
+    // Where waits were recorded too, a short gap only means that no sample fell in it.
+    this.bridge = this.thread.wait.some(Boolean) ? 20 * this.slack : 0;
     this.states = noRuns();
     this.#eachSample((sample, from, to, touches) => {
       const last = this.states.to.length - 1;
@@ -95,13 +97,16 @@ export class Lane {
   get rows() {
     if (this.#rows) return this.#rows;
     const rows = Array.from({ length: this.depth }, noRuns);
+    let previousEnd = -Infinity;
     this.#eachSample((sample, from, to) => {
+      const near = from - previousEnd <= this.bridge;
       for (let node = this.thread.node[sample]; node !== ROOT; node = this.parents[node]) {
         const row = rows[this.depths[node] - 1];
         const last = row.to.length - 1;
-        if (row.value[last] === node && row.to[last] >= from) row.to[last] = to;
+        if (row.value[last] === node && near && row.to[last] === previousEnd) row.to[last] = to;
         else addRun(row, from, to, node);
       }
+      previousEnd = to;
     });
     return (this.#rows = rows);
   }

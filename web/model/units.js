@@ -75,13 +75,15 @@ export function formatWeight(value, unit = "ns") {
  */
 export function formatShare(part, whole = 1) {
   const percent = whole > 0 ? (100 * part) / whole : 0;
-  if (percent === 0 || percent === 100) return `${percent}%`;
+  if (percent === 0 || Math.abs(percent - 100) < 1e-9) return `${Math.round(percent)}%`;
+  if (percent > 99.9 && percent < 100) return "99.9%";
   if (percent < 0.01) return "<0.01%";
   return `${percent.toFixed(percent < 0.995 ? 2 : 1)}%`;
 }
 
 /** @param {number} change Relative: 0.2 is 20% more. */
 export function formatChange(change) {
+  if (change >= 9) return `×${formatCount(Math.round(1 + change))}`;
   const percent = Math.abs(change) * 100;
   return `${change < 0 ? "−" : "+"}${percent.toFixed(percent < 9.95 ? 1 : 0)}%`;
 }
