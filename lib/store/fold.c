@@ -46,6 +46,7 @@ static void find_surplus_values(const ranked_vec *rows, struct map *surplus)
 	AUTO(map) struct map index = {};
 	AUTO_FREE ranked_vec values = {};
 
+	vec_reserve(&values, rows->count);
 	vec_for_each(row, rows) {
 		vec_for_each(pair, &row->row->labels.pairs) {
 			bool added;

@@ -1,15 +1,19 @@
 /* The store as a source: sums the planned records into a result. */
 #include "base/units.h"
 #include "store/internal.h"
-#include "store/plan.h"
+#include "store/tally.h"
 #include "store/thin.h"
 
 /* A selection that would be drawn from fewer stacks than this reads a finer tier, if one is left.
  */
 #define LEGIBLE_STACKS (THIN_STACKS / 4.0)
 
-/* The open bucket is no gap. It is taken to be as long as the last one, or this. */
-#define USUAL_BUCKET (10 * SECOND)
+/* In a sum of this many thinned rollups, exact edges would make half of the tree and add no
+ * precision. They are then thinned too, at twice the resolution of an hour. */
+#define MOSTLY_THINNED 12
+#define EDGE_STACKS    (2 * THIN_STACKS / 12)
+
+#define LOOK_AHEAD 8
 
 struct choice {
 	uint32_t group;
@@ -31,6 +35,7 @@ struct reading {
 	const struct source_request *request;
 	struct source_result *result;
 	struct plan plan;
+	struct tally tally;
 	struct body_reader reader;
 	struct frame_reader frames;
 	struct node_mapper mapper;
@@ -39,9 +44,10 @@ struct reading {
 	struct map choice_index, cell_index;
 	VEC(struct choice) choices;
 	VEC(struct cell_state) cells;
-	id_vec row_choices; /* for each of `rows`; PROFILE_NONE if it is left out */
-	span_vec spans;	    /* when the daemon ran */
-	struct window range;
+	id_vec row_choices;	/* for each of `rows`; PROFILE_NONE if it is left out */
+	size_t thinned_records; /* of those added so far */
+	bool thin_edges;
+	VEC(struct thin_share) shares; /* for each chosen row, if the record is being thinned */
 	size_t other_bytes;
 	size_t work; /* entries read since the budget was checked */
 };
@@ -206,22 +212,40 @@ static void tidy_cell(struct reading *reading, size_t index)
 	cell->entries.count = reading->cells.items[index].tidy_count = kept;
 }
 
+/* Turns the nodes of `entries` into the result's. False if the query must stop. */
+static bool map_entries(struct reading *reading)
+{
+	struct bucket_entry *entries = reading->entries.items;
+
+	for (size_t i = 0; i < reading->entries.count; i++) {
+		if (i + LOOK_AHEAD < reading->entries.count)
+			node_mapper_expect(&reading->mapper, entries[i + LOOK_AHEAD].node);
+		entries[i].node = node_mapper_copy(&reading->mapper, entries[i].node);
+		__builtin_prefetch(&reading->result->stacks->nodes.items[entries[i].node], 1);
+		if (++reading->work > 4096 && !keep_going(reading))
+			return false;
+	}
+	return true;
+}
+
 static void add_stacks(struct reading *reading, const struct row *row, size_t index)
 {
 	struct source_cell *cell = &reading->result->cells.items[index];
 	size_t old_bytes = vec_bytes(&cell->entries);
 
 	body_read_entries(&reading->reader, &reading->rows, row, &reading->entries);
+	if (reading->shares.count)
+		thin_entries(&reading->entries, vec_pop(&reading->shares).quota, NULL,
+			     hash_bytes(&row->nanoseconds, sizeof(row->nanoseconds),
+					row->set + row->offset));
+	if (!map_entries(reading))
+		return;
 	vec_for_each(entry, &reading->entries) {
-		uint32_t node = node_mapper_copy(&reading->mapper, entry->node);
-
-		profile_add(reading->result->stacks, node, (double)entry->nanoseconds,
+		profile_add(reading->result->stacks, entry->node, (double)entry->nanoseconds,
 			    entry->samples);
 		if (reading->request->detail == SOURCE_ITEMIZED)
 			vec_push(&cell->entries,
-				 { node, (double)entry->nanoseconds, entry->samples });
-		if (++reading->work > 4096 && !keep_going(reading))
-			return;
+				 { entry->node, (double)entry->nanoseconds, entry->samples });
 	}
 	reading->other_bytes += vec_bytes(&cell->entries) - old_bytes;
 	if (cell->entries.count > 4 * reading->cells.items[index].tidy_count + 4096)
@@ -252,10 +276,24 @@ static void add_row(struct reading *reading, const struct record *record, uint32
 		add_stacks(reading, row, index);
 }
 
+/* In reverse, so that they pop off in the order of the rows. */
+static void share_out_edge(struct reading *reading)
+{
+	for (size_t i = reading->rows.list.count; i-- > 0;)
+		if (reading->row_choices.items[i] != PROFILE_NONE)
+			vec_push(&reading->shares,
+				 { .nanoseconds = reading->rows.list.items[i].nanoseconds,
+				   .stacks = reading->rows.list.items[i].count });
+	thin_share_out(reading->shares.items, reading->shares.count, EDGE_STACKS);
+}
+
 static void add_rows(struct reading *reading, const struct record *record)
 {
 	uint32_t slice = plan_slice(&reading->plan, record->first);
 
+	reading->shares.count = 0;
+	if (reading->thin_edges && record->tier == TIER_5_MINUTES)
+		share_out_edge(reading);
 	if (reading->request->detail >= SOURCE_MERGED) {
 		body_read_stacks(&reading->reader, record, &reading->rows);
 		if (body_read_nodes(&reading->reader, record))
@@ -267,79 +305,43 @@ static void add_rows(struct reading *reading, const struct record *record)
 				&reading->choices.items[reading->row_choices.items[i]]);
 }
 
-static void add_coverage(struct reading *reading, const struct record *record)
+static void read_record(struct reading *reading, const struct record *record)
 {
-	struct source_result *result = reading->result;
-	struct source_coverage *coverage = &result->coverage;
-	int64_t step = record->tier == TIER_BUCKET ? record->covered : tier_step(record->tier);
+	AUTO(records) struct records finer = {};
+	bool chosen;
 
-	reading->range.from = MIN(reading->range.from, record->first);
-	reading->range.to = MAX(reading->range.to, MAX(record->until, record->last + 1));
-	coverage->step = MAX(coverage->step, step);
-	if (reading->request->detail == SOURCE_COVERAGE)
-		coverage->thinned |= record->thinned;
-	vec_for_each(loss, &record->losses)
-		losses_add(&coverage->losses, loss);
-	if (record->imported)
+	if (!keep_going(reading))
 		return;
-	coverage->covered += record->covered;
-	result->slices.items[plan_slice(&reading->plan, record->first)] += record->covered;
-	vec_for_each(span, &record->spans)
-		vec_push(&reading->spans, *span);
+	if (reading->request->detail == SOURCE_COVERAGE) {
+		tally_add(&reading->tally, record);
+		return;
+	}
+	body_read_totals(&reading->reader, record, &reading->rows);
+	chosen = choose_rows(reading);
+	if (is_too_coarse(reading, record)) {
+		plan_divide(&reading->plan, record, &finer);
+		vec_for_each(child, &finer.list)
+			read_record(reading, child);
+		return;
+	}
+	if (chosen)
+		add_rows(reading, record);
+	if (chosen || !record->imported)
+		tally_add(&reading->tally, record);
+	reading->thinned_records += chosen && record->thinned && !record->imported;
 }
 
 static void read_records(struct reading *reading, const struct records *records)
 {
-	vec_for_each(record, &records->list) {
-		AUTO(records) struct records finer = {};
-		bool chosen;
-
-		if (!keep_going(reading))
-			return;
-		if (reading->request->detail == SOURCE_COVERAGE) {
-			add_coverage(reading, record);
-			continue;
-		}
-		body_read_totals(&reading->reader, record, &reading->rows);
-		chosen = choose_rows(reading);
-		if (is_too_coarse(reading, record)) {
-			plan_divide(&reading->plan, record, &finer);
-			read_records(reading, &finer);
-			continue;
-		}
-		if (chosen)
-			add_rows(reading, record);
-		if (chosen || !record->imported)
-			add_coverage(reading, record);
-	}
-}
-
-/* Up to when the daemon should have stored something by now. */
-static int64_t end_of_known_time(struct reading *reading)
-{
-	int64_t now = reading->store->clock().wall;
-	int64_t end = db_number(reading->db, "SELECT bucket_end FROM state");
-	int64_t length = end - db_number(reading->db, "SELECT bucket_start FROM state");
-
-	return end <= now && now - end < MAX(length, USUAL_BUCKET) + 2 * SECOND ? end : now;
-}
-
-static void find_gaps(struct reading *reading)
-{
-	struct source_coverage *coverage = &reading->result->coverage;
-	int64_t known = end_of_known_time(reading);
-	int64_t end = MIN(reading->request->window.to, known);
-	span_vec *spans = &reading->spans;
-
-	vec_push(spans, { reading->request->window.from, reading->plan.ran_until });
-	vec_push(spans, { end, INT64_MAX });
-	spans_normalize(spans);
-	for (size_t i = 1; i < spans->count; i++) {
-		struct window gap = { spans->items[i - 1].to, spans->items[i].from };
-
-		if (gap.from >= reading->request->window.from)
-			vec_push(&coverage->gaps, gap);
-	}
+	vec_for_each(record, &records->list)
+		if (record->tier >= TIER_HOUR)
+			read_record(reading, record);
+	reading->thin_edges = reading->result->coverage.thinned &&
+			      reading->result->slices.count == 1 &&
+			      reading->thinned_records >= MOSTLY_THINNED;
+	vec_for_each(record, &records->list)
+		if (record->tier < TIER_HOUR)
+			read_record(reading, record);
 }
 
 static int compare_cells(const void *left, const void *right)
@@ -352,17 +354,10 @@ static int compare_cells(const void *left, const void *right)
 
 static void finish(struct reading *reading)
 {
-	struct source_coverage *coverage = &reading->result->coverage;
-	struct window extent = records_extent(reading->db);
-
 	for (size_t i = 0; i < reading->cells.count && keep_going(reading); i++)
 		tidy_cell(reading, i);
 	vec_sort(&reading->result->cells, compare_cells);
-	coverage->range = reading->range.to ? reading->range : reading->request->window;
-	coverage->grain = plan_grain(&reading->plan);
-	coverage->oldest = extent.from;
-	coverage->newest = extent.to;
-	find_gaps(reading);
+	tally_finish(&reading->tally, reading->store->clock().wall);
 }
 
 static void reading_free(struct reading *reading)
@@ -377,7 +372,8 @@ static void reading_free(struct reading *reading)
 	vec_free(&reading->choices);
 	vec_free(&reading->cells);
 	vec_free(&reading->row_choices);
-	vec_free(&reading->spans);
+	vec_free(&reading->tally.spans);
+	vec_free(&reading->shares);
 }
 DEFINE_AUTO_VALUE(reading, reading_free);
 
@@ -405,8 +401,7 @@ int store_read(struct source *source, const struct source_request *request,
 	AUTO(reading)
 	struct reading reading = { .store = (struct store *)source,
 				   .request = request,
-				   .result = result,
-				   .range.from = INT64_MAX };
+				   .result = result };
 
 	if (make_slices(request, result, err) < 0 ||
 	    store_begin_read(reading.store, &reading.db, err) < 0)
@@ -418,6 +413,7 @@ int store_read(struct source *source, const struct source_request *request,
 	reading.mapper =
 		(struct node_mapper){ .child = frame_reader_child, .context = &reading.frames };
 	plan_start(&reading.plan, reading.db, request, &records);
+	reading.tally = (struct tally){ .plan = &reading.plan, .result = result };
 	read_records(&reading, &records);
 	finish(&reading);
 	return store_end_read(reading.store, reading.db, err);

@@ -113,8 +113,9 @@ uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks,
 	}
 	if (light.nanoseconds == 0)
 		return 0;
-	qsort_r(entries->items, entries->count, vec_item_size(entries), compare_ranks,
-		(void *)ranks);
+	if (ranks)
+		qsort_r(entries->items, entries->count, vec_item_size(entries), compare_ranks,
+			(void *)ranks);
 	sample_light(entries, &light, tau, seed);
 	entries_normalize(entries);
 	return tau;

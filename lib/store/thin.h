@@ -18,5 +18,6 @@ void thin_share_out(struct thin_share *shares, size_t count, uint64_t budget);
 
 /* Leaves about `quota` of one row's normalized entries. Those of tau or more stay as they are.
  * The rest are sampled at even intervals of weight in depth-first order (`ranks`), from an offset
- * set by `seed`, so no subtree is off by more than 1.5 tau. Returns tau; 0 if nothing changed. */
+ * set by `seed`, so no subtree is off by more than 1.5 tau. With NULL for `ranks` they are taken
+ * as they come, which is as unbiased but has no such bound. Returns tau; 0 if nothing changed. */
 uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks, uint64_t seed);

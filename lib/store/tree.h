@@ -21,8 +21,8 @@ struct tree {
 	size_t capacity, indexed;
 };
 
-/* Finds or adds a node. `tree` is a `struct tree`, so that this can be a mapper's `child`. */
-uint32_t tree_child(void *tree, uint32_t parent, uint32_t frame);
+/* Finds or adds a node. `context` is a `struct tree`, so that this can be a mapper's `child`. */
+uint32_t tree_child(void *context, uint32_t parent, uint32_t frame);
 void tree_free(struct tree *tree);
 DEFINE_AUTO_VALUE(tree, tree_free);
 
@@ -46,5 +46,13 @@ struct node_mapper {
 /* Forgets what was copied before. */
 void node_mapper_start(struct node_mapper *mapper, const node_vec *from);
 uint32_t node_mapper_copy(struct node_mapper *mapper, uint32_t node);
+
+/* A hint that the node will be copied soon: large trees are bound by cache misses. */
+static inline void node_mapper_expect(const struct node_mapper *mapper, uint32_t node)
+{
+	__builtin_prefetch(&mapper->mapped.items[node]);
+	__builtin_prefetch(&mapper->from->items[node]);
+}
+
 void node_mapper_free(struct node_mapper *mapper);
 DEFINE_AUTO_VALUE(node_mapper, node_mapper_free);

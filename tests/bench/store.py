@@ -117,8 +117,9 @@ def run(quick: bool) -> str:
         "Synthetic hosts, half busy at 49 Hz. Bytes a sample is one hour of 10 s buckets with its "
         "trees, rollups and SQLite's overhead, over its on-CPU samples; sizes for a month are "
         "worked out from that hour. The 16-core stores hold 30 days: 10 s buckets in the hours at "
-        "a query's edges, and elsewhere one subsampled bucket for each hour or day. Queries merge "
+        "a query's edges, and elsewhere longer, subsampled buckets. Queries merge "
         "the whole host into a named tree (best of 3). The baseline has a row for each stack and "
         "bucket and only sums by stack id; for the heavy tail it is 3 hours, times 8. Memory is "
-        "peak RSS above the start, with the incoming bucket."
+        "peak RSS above the start, with the incoming bucket. Times are CPU time, "
+        "with the files in the page cache."
     )

@@ -31,6 +31,12 @@ static struct store_time read_clock(void)
 	return (struct store_time){ now, now, 1 };
 }
 
+/* Nothing here waits but for a sync, and other work on the machine must not count. */
+static int64_t cpu_time(void)
+{
+	return clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 static int must(int result)
 {
 	if (result < 0) {
@@ -60,23 +66,24 @@ static void forget_peak_memory(void)
 static void add(struct filling *filling, int64_t length)
 {
 	bool real = length == HOST_BUCKET;
-	struct bucket *bucket =
-		host_bucket(filling->host, now, length,
-			    real ? filling->host->samples : COARSE_SAMPLES, &filling->seed);
-	int64_t began = clock_monotonic();
+	struct bucket *bucket = host_bucket(filling->host, now, length,
+					    real ? filling->host->samples :
+						   COARSE_SAMPLES * MIN(length, HOUR) / HOUR,
+					    &filling->seed);
+	int64_t began = cpu_time();
 
 	now += length;
 	must(store_add(filling->store, bucket, &err));
-	filling->add_time += real ? clock_monotonic() - began : 0;
+	filling->add_time += real ? cpu_time() - began : 0;
 	filling->buckets += real;
 	bucket_free(bucket);
 	/* No collector makes a bucket that large, but the rollups that follow it are real. */
 	if (!real)
 		forget_peak_memory();
 	for (int more = 1; more;) {
-		began = clock_monotonic();
+		began = cpu_time();
 		more = must(store_maintain(filling->store, &err));
-		filling->longest_step = MAX(filling->longest_step, clock_monotonic() - began);
+		filling->longest_step = MAX(filling->longest_step, cpu_time() - began);
 	}
 	filling->peak_memory = MAX(filling->peak_memory, memory("VmHWM:") - filling->start_memory);
 }
@@ -88,6 +95,9 @@ static int64_t next_length(int64_t hours)
 
 	if (hour >= time_floor(END, HOUR) - hours * HOUR || hour == time_floor(END - DAY, HOUR))
 		return HOST_BUCKET;
+	/* With one exact record an hour, a day's query would find it cheap to read those. */
+	if (hour > END - 2 * DAY)
+		return HOUR / 3;
 	return now % DAY == 0 && now + DAY < END - 8 * DAY ? DAY : HOUR;
 }
 
@@ -120,11 +130,13 @@ static void query(const char *path, int64_t minutes)
 	request.window = (struct window){ status.newest - minutes * MINUTE, status.newest };
 	for (int i = 0; i < 3; i++) {
 		AUTO(source_result) struct source_result result = {};
-		int64_t began = clock_monotonic();
+		int64_t began = cpu_time();
 
 		must(source_read(store_source(store), &request, &result, &err));
-		best = MIN(best, clock_monotonic() - began);
+		best = MIN(best, cpu_time() - began);
 		samples = profile_total(result.stacks).samples;
+		if (samples != result.total.samples)
+			must(error_set(&err, -EIO, "the stacks do not add up to the totals"));
 		nodes = result.stacks->nodes.count;
 	}
 	printf("{\"seconds\":%g,\"samples\":%llu,\"nodes\":%zu}\n", to_seconds(best),
@@ -167,12 +179,12 @@ static void baseline(const char *path, const struct host *host, int64_t minutes)
 
 	must(db_open(path, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db, &err));
 	fill_baseline(db, host, minutes * MINUTE / HOST_BUCKET);
-	began = clock_monotonic();
+	began = cpu_time();
 	sums = db_query(db, "SELECT stack, sum(count) FROM samples WHERE time >= 0 GROUP BY stack");
 	while (db_next(db, sums))
 		samples += sqlite3_column_int64(sums, 1);
 	must(db_end(db, &err));
-	printf("{\"seconds\":%g,\"samples\":%lld}\n", to_seconds(clock_monotonic() - began),
+	printf("{\"seconds\":%g,\"samples\":%lld}\n", to_seconds(cpu_time() - began),
 	       (long long)samples);
 }
 

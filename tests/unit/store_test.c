@@ -214,6 +214,35 @@ static void thinned_rollup_keeps_totals_and_shape(UNUSED void **state)
 	assert_in_range(sums[find_stack(thinned.stacks, "main;part_3")].samples, 2997, 3003);
 }
 
+static void edge_of_a_thinned_window_is_sampled_and_keeps_its_total(UNUSED void **state)
+{
+	struct source_request request = { SOURCE_MERGED, KIND_CPU, .window = ALL_TIME };
+	AUTO(bucket) struct bucket *day = wide_bucket(0, true, 25000, 0);
+	AUTO(source_result) struct source_result result = {};
+	uint64_t samples = 0;
+	size_t stacks = 0;
+
+	bench_open();
+	for (int i = 0; i < 12; i++) {
+		day->start = TEST_EPOCH - (10 + i) * DAY;
+		assert_ok(store_add(bench.store, day, &bench.err), &bench.err);
+	}
+	bench_add(wide_bucket(TEST_EPOCH, true, 10000, 7));
+	bench_pass(6 * MINUTE);
+	bench_maintain();
+	bench_read(&request, &result);
+	for (uint32_t node = 1; node < result.stacks->nodes.count; node++) {
+		const char *name = profile_node_frame(result.stacks, node)->name;
+
+		if (text_after(name, "leaf") && text_ends_with(name, "_7")) {
+			samples += result.stacks->nodes.items[node].samples;
+			stacks++;
+		}
+	}
+	assert_int_equal(samples, 10000);
+	assert_in_range(stacks, 2000, 3000);
+}
+
 static void stacks_are_shared_out_by_root_of_weight_and_by_need(UNUSED void **state)
 {
 	struct thin_share shares[] = { { 8100, 5000, 0 }, { 100, 5000, 0 }, { 1000000, 10, 0 } };
@@ -445,6 +474,7 @@ int main(void)
 		store_test(clock_is_believed_after_three_days),
 		store_test(thinning_keeps_totals_and_has_no_bias),
 		store_test(thinned_rollup_keeps_totals_and_shape),
+		store_test(edge_of_a_thinned_window_is_sampled_and_keeps_its_total),
 		store_test(stacks_are_shared_out_by_root_of_weight_and_by_need),
 		store_test(lightest_values_fold_into_one),
 		store_test(too_many_sets_lose_their_threads_but_not_their_services),
