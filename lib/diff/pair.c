@@ -5,9 +5,9 @@
 #include "query/tree.h"
 
 /* A module has moved if each side has this much of it at offsets that the other lacks. */
-#define MOVED_SHARE	   0.02
-#define MOVED_SAMPLES	   5
-#define MOSTLY_MOVED_SHARE 0.4
+#define MOVED_SHARE	 0.02
+#define MOVED_SAMPLES	 5
+#define MUCH_MOVED_SHARE 0.2
 
 static struct both *reset(struct both *array, size_t count)
 {
@@ -118,13 +118,22 @@ struct module {
 	struct both all, one_sided;
 };
 
-static bool has_moved(const struct module *module, double share)
+static double one_sided_share(const struct module *module, int side)
 {
-	for (int side = 0; side < SIDES; side++)
-		if (module->one_sided.of[side].samples < MOVED_SAMPLES ||
-		    module->one_sided.of[side].weight < share * module->all.of[side].weight)
-			return false;
-	return true;
+	const struct amount *own = &module->one_sided.of[side];
+
+	return own->samples < MOVED_SAMPLES ? 0 : own->weight / module->all.of[side].weight;
+}
+
+static bool has_moved(const struct module *module)
+{
+	return MIN(one_sided_share(module, BASE), one_sided_share(module, TARGET)) >= MOVED_SHARE;
+}
+
+static bool has_moved_much(const struct module *module)
+{
+	return has_moved(module) && MAX(one_sided_share(module, BASE),
+					one_sided_share(module, TARGET)) >= MUCH_MOVED_SHARE;
 }
 
 static bool is_one_sided(const struct both *both)
@@ -149,7 +158,7 @@ static uint32_t *find_pools(struct profile *tree)
 	return pools;
 }
 
-/* An offset names a function only within one build. Once most have moved, one that both sides
+/* An offset names a function only within one build. Once many have moved, one that both sides
  * have is likely two functions. Returns whether any frame is left in a pool. */
 static bool keep_moved(struct pair *pair, uint32_t *pools, size_t count)
 {
@@ -163,12 +172,11 @@ static bool keep_moved(struct pair *pair, uint32_t *pools, size_t count)
 			both_add(&modules[pools[i]].one_sided, &pair->function_total[i]);
 	}
 	for (uint32_t i = 0; i < count; i++)
-		if (!has_moved(&modules[pools[i]], is_one_sided(&pair->function_total[i]) ?
-							   MOVED_SHARE :
-							   MOSTLY_MOVED_SHARE))
+		if (is_one_sided(&pair->function_total[i]) ? !has_moved(&modules[pools[i]]) :
+							     !has_moved_much(&modules[pools[i]]))
 			pools[i] = i;
 	for (uint32_t i = 0; i < pair->tree->frames.count; i++)
-		if (has_moved(&modules[i], MOVED_SHARE))
+		if (has_moved(&modules[i]))
 			vec_push(&pair->pooled, i);
 	return pair->pooled.count;
 }

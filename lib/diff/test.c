@@ -128,19 +128,21 @@ static double log_rate(const struct measurement *measured, int side)
 static void describe_scatter(const struct pair *pair, const struct measurement *measured,
 			     const struct scatter in_time[SIDES], struct test *test)
 {
-	double seen = 0, counted = 0;
+	double seen = 0, counted = 0, drift = 0;
 
-	test->history = pair->sides[BASE].parts[CUT_TIME] >= HISTORY_WINDOWS ? 0 : NAN;
 	for (int side = 0; side < SIDES; side++) {
+		double counting = counting_variance(measured, side);
+
 		if (in_time[side].parts <= 0)
 			continue;
 		seen += in_time[side].variance;
-		counted += counting_variance(measured, side);
-		if (!isnan(test->history))
-			test->history = MAX(test->history,
-					    sqrt(in_time[side].variance * in_time[side].parts));
+		counted += counting;
+		/* A drift of a quarter of counting error's variance would go unseen. */
+		drift = MAX(drift, MAX(in_time[side].variance - counting, counting / 4) *
+					   in_time[side].parts);
 	}
 	test->dispersion = counted > 0 ? seen / counted : NAN;
+	test->history = pair->sides[BASE].parts[CUT_TIME] >= HISTORY_WINDOWS ? sqrt(drift) : NAN;
 }
 
 /* Satterthwaite's degrees of freedom, where only the excess was estimated from the replicates. */

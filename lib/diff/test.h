@@ -17,7 +17,7 @@ struct test {
 	double degrees;
 	double chance;	   /* of a difference this large from noise alone */
 	double dispersion; /* its own, as in `struct noise`; NAN with too few replicates */
-	/* The relative difference from one window of time to the next; NAN with too few. */
+	/* Its relative drift between windows of time, beyond counting error; NAN with too few. */
 	double history;
 };
 
