@@ -7,6 +7,7 @@
 #include "diff/releases.h"
 
 static const char *const selector_params[SIDES] = { "base", "target" };
+static const char *const release_params[SIDES] = { "base_release", "target_release" };
 static const char *const work_params[SIDES] = { "base_work", "target_work" };
 
 static int read_work(const struct api_request *request, struct diff *diff, struct error *err)
@@ -52,52 +53,104 @@ static int read_base_window(const struct api_request *request, struct window tar
 	return params_check_window(*base, "base_from", "base_to", err);
 }
 
-static int too_few_releases(const char *service, const struct source_releases *releases,
-			    struct error *err)
+static int no_release(const char *service, const char *which, const char *name, struct error *err)
 {
-	if (!releases->list.count)
-		error_fill(err, -ENOENT, "no release of the service '%.200s' has been seen",
-			   service);
-	else
-		error_fill(err, -ENOENT, "only one release of '%.200s' has been seen: %.200s",
-			   service, releases->list.items[0].release);
+	error_fill(err, -ENOENT, "no release%s%.200s of the service '%.200s' has been seen", which,
+		   name, service);
 	return error_hint(
 		err, "'smolder releases' lists them; or choose the sides with 'base' and 'target'");
 }
 
-/* Windows that the request gives stand; otherwise each release's own are used. */
-static int choose_releases(const struct api *api, const struct api_request *request,
-			   const char *service, struct query queries[SIDES], struct error *err)
+static const struct source_release *find_release(const struct source_releases *releases,
+						 const char *name)
 {
-	AUTO(source_releases) struct source_releases releases = {};
-	const struct source_release *base, *target;
+	vec_for_each(release, &releases->list)
+		if (text_equal(release->release, name))
+			return release;
+	return NULL;
+}
+
+/* By default the target is the last release, and the base is the one before the target. */
+static int pick_releases(const struct api_request *request, const struct source_releases *releases,
+			 const struct source_release *picked[SIDES], struct error *err)
+{
+	const char *service = api_param(request, "service");
+
+	if (!releases->list.count)
+		return no_release(service, "", "", err);
+	picked[TARGET] = &vec_last(&releases->list);
+	for (int side = TARGET; side >= BASE; side--) {
+		const char *name = api_param(request, release_params[side]);
+
+		if (name)
+			picked[side] = find_release(releases, name);
+		else if (side == BASE)
+			picked[side] = release_before(releases, picked[TARGET]);
+		if (!picked[side])
+			return no_release(service, name ? " " : " before ",
+					  name ?: picked[TARGET]->release, err);
+	}
+	return 0;
+}
+
+/* Each release's own time, unless the request gives a window. */
+static int choose_windows(const struct api_request *request,
+			  const struct source_release *picked[SIDES], struct query queries[SIDES],
+			  struct error *err)
+{
 	struct window windows[SIDES];
 	int64_t warmup = 0;
 
-	if (api_param_duration(request, "warmup", &warmup, err) < 0 ||
-	    source_list_releases(api->source, service, &releases, err) < 0)
-		return error_code(err->code);
-	if (releases.list.count < 2)
-		return too_few_releases(service, &releases, err);
-	target = &vec_last(&releases.list);
-	base = target - 1;
-	release_select(base, &queries[BASE].selector);
-	release_select(target, &queries[TARGET].selector);
-	windows[TARGET] = release_window(target, warmup);
-	windows[TARGET].from = MAX(windows[TARGET].from, windows[TARGET].to - RELEASE_MAX_WINDOW);
+	if (api_param_duration(request, "warmup", &warmup, err) < 0)
+		return -EINVAL;
+	windows[TARGET] = release_window(picked[TARGET], warmup);
 	if (windows[TARGET].from >= windows[TARGET].to)
-		return error_set(
-			err, -EINVAL, "bad 'warmup': the release %.200s has run for only %s",
-			target->release,
-			format_duration((double)(target->last_seen - target->first_seen)).text);
-	release_match_windows(base, warmup, RELEASE_MAX_WINDOW, windows);
-	if (!api_param(request, "from") && !api_param(request, "to")) {
-		queries[BASE].window = windows[BASE];
-		queries[TARGET].window = windows[TARGET];
-	} else if (warmup) {
-		queries[TARGET].window.from =
-			MAX(queries[TARGET].window.from, target->first_seen + warmup);
-		return params_check_window(queries[TARGET].window, "from", "to", err);
+		return error_set(err, -EINVAL,
+				 "bad 'warmup': the release %.200s has run for only %s",
+				 picked[TARGET]->release,
+				 format_duration((double)(picked[TARGET]->last_seen -
+							  picked[TARGET]->first_seen))
+					 .text);
+	if (api_param(request, "from") || api_param(request, "to")) {
+		for (int side = 0; warmup && side < SIDES; side++)
+			queries[side].window.from =
+				CLAMP(release_window(picked[side], warmup).from,
+				      queries[side].window.from, queries[side].window.to - 1);
+		return 0;
+	}
+	windows[TARGET].from = MAX(windows[TARGET].from, windows[TARGET].to - RELEASE_MAX_WINDOW);
+	release_match_windows(picked[BASE], warmup, RELEASE_MAX_WINDOW, windows);
+	queries[BASE].window = windows[BASE];
+	queries[TARGET].window = windows[TARGET];
+	return 0;
+}
+
+static int choose_releases(const struct api *api, const struct api_request *request,
+			   struct query queries[SIDES], struct error *err)
+{
+	AUTO(source_releases) struct source_releases releases = {};
+	const struct source_release *picked[SIDES] = {};
+
+	if (source_list_releases(api->source, api_param(request, "service"), &releases, err) < 0 ||
+	    pick_releases(request, &releases, picked, err) < 0)
+		return error_code(err->code);
+	release_select(picked[BASE], &queries[BASE].selector);
+	release_select(picked[TARGET], &queries[TARGET].selector);
+	return choose_windows(request, picked, queries, err);
+}
+
+static int refuse_release_params(const struct api_request *request, struct error *err)
+{
+	const char *const names[] = { "warmup", release_params[BASE], release_params[TARGET] };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (api_param(request, names[i])) {
+			error_fill(err, -EINVAL, "'%s' applies only to the releases of a 'service'",
+				   names[i]);
+			return error_hint(
+				err,
+				"give 'service', and none of base, target, base_from and base_to");
+		}
 	}
 	return 0;
 }
@@ -120,10 +173,9 @@ static int read_queries(const struct api *api, const struct api_request *request
 			return error_code(err->code);
 	}
 	if (service && !selected && !has_own_window(request))
-		return choose_releases(api, request, service, queries, err);
-	if (api_param(request, "warmup"))
-		return error_set(err, -EINVAL,
-				 "'warmup' applies only to the last two releases of a 'service'");
+		return choose_releases(api, request, queries, err);
+	if (refuse_release_params(request, err) < 0)
+		return -EINVAL;
 	if (selected && !has_own_window(request))
 		return 0;
 	return read_base_window(request, queries[TARGET].window, &queries[BASE].window, err);
@@ -145,10 +197,12 @@ static int get_diff(const struct api *api, const struct api_request *request,
 {
 	AUTO(queries) struct queries queries = {};
 	AUTO(diff) struct diff diff = {};
+	AUTO(zoom_path) struct zoom_path path = {};
 	struct diff_format format = { .options.value = VALUE_US };
 	struct reply_header headers[SIDES];
 
 	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
+	    params_read_path(request, &path, &format.options, err) < 0 ||
 	    read_queries(api, request, queries.of, err) < 0)
 		return error_code(err->code);
 	for (int i = 0; i < SIDES; i++) {
@@ -233,8 +287,8 @@ int api_file_diff(const struct api_file *base, const struct api_file *target,
 
 const struct api_route api_diff_routes[] = {
 	{ API_GET, "/api/v1/diff", get_diff,
-	  .params = SELECTION_PARAMS " " FILTER_PARAMS
-				     " base target base_from base_to base_work target_work "
-				     "service warmup " DIFF_FORMAT_PARAMS },
+	  .params = SELECTION_PARAMS
+	  " " FILTER_PARAMS " base target base_from base_to base_work target_work "
+	  "service base_release target_release warmup path " DIFF_FORMAT_PARAMS },
 	{},
 };

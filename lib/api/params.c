@@ -1,5 +1,7 @@
 #include "api/params.h"
 
+#include <jansson.h>
+
 #include "base/units.h"
 
 #define DEFAULT_WINDOW (15 * MINUTE)
@@ -50,6 +52,32 @@ int params_read_write_options(const struct api_request *request, struct write_op
 	options->title = api_param(request, "title");
 	options->budget = &request->budget;
 	return 0;
+}
+
+int params_read_path(const struct api_request *request, struct zoom_path *path,
+		     struct write_options *options, struct error *err)
+{
+	json_auto_t *names = json_loads(api_param(request, "path") ?: "[]", 0, NULL);
+	json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name)
+		if (json_is_string(name))
+			vec_push(&path->names,
+				 arena_strdup(&path->strings, json_string_value(name)));
+	if (!json_is_array(names) || path->names.count != json_array_size(names)) {
+		error_fill(err, -EINVAL, "bad 'path': it is not a JSON array of names");
+		return error_hint(err, "write it like [\"main\",\"serve\"]");
+	}
+	options->path = path->names.items;
+	options->path_length = path->names.count;
+	return 0;
+}
+
+void zoom_path_free(struct zoom_path *path)
+{
+	arena_free(&path->strings);
+	vec_free(&path->names);
 }
 
 int params_read_frequency(const struct api_request *request, double *frequency, struct error *err)

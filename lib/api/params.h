@@ -34,6 +34,17 @@ MUST_CHECK int params_read_frequency(const struct api_request *request, double *
 MUST_CHECK int params_read_write_options(const struct api_request *request,
 					 struct write_options *options, struct error *err);
 
+/* Owns the names that write_options borrows for its `path`. */
+struct zoom_path {
+	struct arena strings;
+	VEC(const char *) names;
+};
+
+MUST_CHECK int params_read_path(const struct api_request *request, struct zoom_path *path,
+				struct write_options *options, struct error *err);
+void zoom_path_free(struct zoom_path *path);
+DEFINE_AUTO_VALUE(zoom_path, zoom_path_free);
+
 /* -EINVAL unless the window runs forwards. The names are those of its two parameters. */
 MUST_CHECK int params_check_window(struct window window, const char *from, const char *to,
 				   struct error *err);

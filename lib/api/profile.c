@@ -1,6 +1,4 @@
 /* The routes that give stacks, in any format. */
-#include <jansson.h>
-
 #include "api/files.h"
 #include "api/header.h"
 #include "api/params.h"
@@ -17,8 +15,7 @@ struct view {
 	struct write_options options;
 	bool fold_recursion;
 	struct pattern *search;
-	json_t *path_json; /* owns the names of `path` */
-	VEC(const char *) path;
+	struct zoom_path path;
 
 	struct reply_header header;
 	struct search_result found;
@@ -27,30 +24,9 @@ struct view {
 static void view_free(struct view *view)
 {
 	pattern_free(view->search);
-	json_decref(view->path_json);
-	vec_free(&view->path);
+	zoom_path_free(&view->path);
 }
 DEFINE_AUTO_VALUE(view, view_free);
-
-static int read_path(const char *text, struct view *view, struct error *err)
-{
-	bool valid;
-
-	if (!text)
-		return 0;
-	view->path_json = json_loads(text, 0, NULL);
-	valid = json_is_array(view->path_json);
-	for (size_t i = 0; valid && i < json_array_size(view->path_json); i++)
-		valid = *vec_push(&view->path,
-				  json_string_value(json_array_get(view->path_json, i)));
-	if (!valid) {
-		error_fill(err, -EINVAL, "bad 'path': it is not a JSON array of names");
-		return error_hint(err, "write it like [\"main\",\"serve\"]");
-	}
-	view->options.path = view->path.items;
-	view->options.path_length = view->path.count;
-	return 0;
-}
 
 static int read_view(const struct api_request *request, const char *format, struct view *view,
 		     struct error *err)
@@ -61,7 +37,7 @@ static int read_view(const struct api_request *request, const char *format, stru
 	    api_param_bool(request, "invert", &view->options.inverted, err) < 0 ||
 	    api_param_bool(request, "fold_recursion", &view->fold_recursion, err) < 0 ||
 	    params_read_pattern(request, "search", &view->search, err) < 0 ||
-	    read_path(api_param(request, "path"), view, err) < 0)
+	    params_read_path(request, &view->path, &view->options, err) < 0)
 		return error_code(err->code);
 	return 0;
 }

@@ -6,8 +6,8 @@
 #define MAX_FUNCTIONS	  1000
 #define CANDIDATE_SAMPLES 10
 
-/* Peers are enough with this part of the candidate's own samples, within these bounds. */
-#define PEER_PART	  0.5
+/* Peers are enough with this many times the candidate's own samples, within these bounds. */
+#define PEER_TIMES	  2
 #define PEER_SAMPLES_LOW  50
 #define PEER_SAMPLES_HIGH 3000
 #define PEER_SAMPLES_SIDE 10
@@ -275,7 +275,7 @@ static uint32_t find_peers(const struct model *model, uint32_t at)
 
 		if (fewest >= PEER_SAMPLES_SIDE &&
 		    both_samples(&peers) >=
-			    CLAMP(PEER_PART * own, PEER_SAMPLES_LOW, PEER_SAMPLES_HIGH))
+			    CLAMP(PEER_TIMES * own, PEER_SAMPLES_LOW, PEER_SAMPLES_HIGH))
 			return at;
 		if (climb(model, at) == PROFILE_NONE)
 			return fewest >= 1 ? at : PROFILE_NONE;

@@ -1,13 +1,16 @@
 #include "diff/pair.h"
 
+#include <math.h>
+
 #include "diff/names.h"
 #include "query/reshape.h"
 #include "query/tree.h"
 
 /* A module has moved if each side has this much of it at offsets that the other lacks. */
 #define MOVED_SHARE	 0.02
-#define MOVED_SAMPLES	 5
 #define MUCH_MOVED_SHARE 0.2
+/* A function is missing from a side if sampling alone would miss it less often than this. */
+#define MISSING_CHANCE 0.002
 
 static struct both *reset(struct both *array, size_t count)
 {
@@ -122,7 +125,7 @@ static double one_sided_share(const struct module *module, int side)
 {
 	const struct amount *own = &module->one_sided.of[side];
 
-	return own->samples < MOVED_SAMPLES ? 0 : own->weight / module->all.of[side].weight;
+	return own->weight <= 0 ? 0 : own->weight / module->all.of[side].weight;
 }
 
 static bool has_moved(const struct module *module)
@@ -139,6 +142,14 @@ static bool has_moved_much(const struct module *module)
 static bool is_one_sided(const struct both *both)
 {
 	return both_only(both, BASE) || both_only(both, TARGET);
+}
+
+static bool is_surely_one_sided(const struct pair *pair, const struct both *both)
+{
+	int side = both_only(both, BASE) ? BASE : TARGET;
+	double part = pair->sides[side].total.samples / both_samples(&pair->total[PROFILE_ROOT]);
+
+	return is_one_sided(both) && pow(part, both->of[side].samples) < MISSING_CHANCE;
 }
 
 /* For each frame, the frame that pools its module's unnamed functions, or itself. */
@@ -168,7 +179,7 @@ static bool keep_moved(struct pair *pair, uint32_t *pools, size_t count)
 		if (pools[i] == i)
 			continue;
 		both_add(&modules[pools[i]].all, &pair->function_total[i]);
-		if (is_one_sided(&pair->function_total[i]))
+		if (is_surely_one_sided(pair, &pair->function_total[i]))
 			both_add(&modules[pools[i]].one_sided, &pair->function_total[i]);
 	}
 	for (uint32_t i = 0; i < count; i++)

@@ -58,6 +58,17 @@ def test_two_windows_of_unequal_length_are_unchanged_with_the_same_cores(server)
         assert reply[side]["cores"] == pytest.approx(sum(COSTS.values()) / 99 / 10, rel=0.04)
 
 
+def test_any_two_releases_of_a_service_can_be_picked(server):
+    for number, factors in enumerate((None, SLOWER, SLOWER)):
+        run_release(server, f"v{number}", [600 * number], 24, factors)
+    assert server.get("diff", service="api").json()["verdict"] == "unchanged"
+    for params in ({"base_release": "v0"}, {"target_release": "v1"}):
+        assert named(server.get("diff", service="api", **params).json()) == [
+            ("step_5", "regressed")
+        ]
+    assert "before v0" in server.request("diff", service="api", target_release="v0").json()["error"]
+
+
 def test_hosts_are_replicates(server):
     for host in range(8):
         run_release(server, str(1 + host % 2), [0], 5, SLOWER if host % 2 else None, f"h{host}")

@@ -80,7 +80,7 @@ def test_stacks_are_grouped_hidden_inverted_and_folded(shop):
 
 def test_a_pruned_profile_keeps_exact_totals_and_searches_all_of_it(shop):
     path = json.dumps(["main", "serve"])
-    reply = shop.get("profile", max_nodes=2, path=path, search="walk|log", **WINDOW).json()
+    reply = shop.get("profile", max_nodes=2, path_=path, search="walk|log", **WINDOW).json()
     names = [reply["frames"][frame]["name"] for frame in reply["nodes"]["frame"][1:]]
     assert names == ["main", "serve", "parse"]
     assert reply["nodes"]["total"] == [600 * MS, 600 * MS, 130 * MS, 100 * MS]
@@ -146,7 +146,7 @@ def test_a_picture_says_what_it_leaves_out(shop):
         ("profile", {"from_": "now", "to": "now-1h"}, "'from'"),
         ("profile", {"group_by": "a b"}, "bad 'group_by'"),
         ("profile", {"format": "png"}, "bad 'format'"),
-        ("profile", {"path": "[1]"}, "bad 'path'"),
+        ("profile", {"path_": "[1]"}, "bad 'path'"),
         ("top", {"limit": 0}, "bad 'limit'"),
         ("function", {"name": "pasre", **WINDOW}, "did you mean 'parse'"),
         ("series", {"step": "1s", "from_": "now-1h", "to": "now+1d"}, "bad 'step'"),

@@ -94,7 +94,8 @@ static struct diff compare_files(const char *base, const char *target, double wo
 }
 
 /* Such as "+parse -io* new:x gone:y", where * marks a subtree. */
-static void assert_causes(const struct diff *diff, const cause_vec *causes, const char *expected)
+static void check_causes(const struct diff *diff, const cause_vec *causes, const char *expected,
+			 int line)
 {
 	AUTO(buf) struct buf text = {};
 
@@ -105,11 +106,13 @@ static void assert_causes(const struct diff *diff, const cause_vec *causes, cons
 			   cause->cost > 0		   ? "+" :
 							     "-",
 			   cause_name(diff, cause), cause->subtree ? "*" : "");
-	assert_string_equal(buf_text(&text), expected);
+	if (!text_equal(buf_text(&text), expected))
+		fail_msg("line %d: '%s' is not '%s'", line, buf_text(&text), expected);
 }
 
-#define assert_findings(diff, expected)	     assert_causes(diff, &(diff)->findings, expected)
-#define assert_near(value, expected, margin) assert_float_equal(value, expected, margin)
+#define assert_causes(diff, causes, expected) check_causes(diff, causes, expected, __LINE__)
+#define assert_findings(diff, expected)	      assert_causes(diff, &(diff)->findings, expected)
+#define assert_near(value, expected, margin)  assert_float_equal(value, expected, margin)
 
 /* From the table of Student's t in the NIST/SEMATECH e-Handbook of Statistical Methods, 1.3.6.7.2.
  */
@@ -232,14 +235,13 @@ static void a_subtree_is_a_finding_only_with_evidence(UNUSED void **state)
 		STEADY "main;route;render;a 200,main;route;render;b 160,main;route;render;c;d 120";
 	const char *slight =
 		STEADY "main;route;render;a 125,main;route;render;b 100,main;route;render;c;d 75";
-	AUTO(diff) struct diff far = compare_windows(base, grown, 4);
 	AUTO(diff) struct diff near = compare_windows(base, slight, 4);
 	AUTO(diff) struct diff canary = compare((struct made_side){ base, 12, .load = 4 },
 						(struct made_side){ slight, 12, .load = 1 });
 	AUTO(diff) struct diff files = compare_files(base, grown, 0);
 	AUTO(diff) struct diff recordings = compare_files(base, grown, 1);
+	size_t found = 0;
 
-	assert_findings(&far, "+render*");
 	assert_findings(&canary, "+render*");
 	assert_findings(&recordings, "+render*");
 	assert_findings(&near, "");
@@ -247,6 +249,14 @@ static void a_subtree_is_a_finding_only_with_evidence(UNUSED void **state)
 	assert_findings(&files, "");
 	assert_causes(&files, &files.shifts, "+render*");
 	assert_int_equal(diff_gate(&files, 0.05).result, GATE_UNDECIDED);
+	/* Its history is itself an estimate, so a doubling is now and then only a shift. */
+	for (int i = 0; i < 100; i++) {
+		AUTO(diff) struct diff far = compare_windows(base, grown, 4);
+
+		assert_causes(&far, far.findings.count ? &far.findings : &far.shifts, "+render*");
+		found += far.findings.count;
+	}
+	assert_in_range(found, 95, 100);
 }
 
 static void requests_that_trade_places_are_a_shift(UNUSED void **state)
