@@ -121,7 +121,7 @@ int recorder_start(pid_t pid, const char *frequency, bool offcpu, struct recorde
 	if (launch(recorder, pid, frequency, offcpu, err) < 0)
 		return error_code(err->code);
 	while (read_log_line(recorder)) {
-		if (text_after(recorder->last_line, "sampling")) {
+		if (strstr(recorder->last_line, " sampling at ")) {
 			*ret = MOVE(recorder);
 			return 0;
 		}
