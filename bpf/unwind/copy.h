@@ -87,6 +87,10 @@ UNWIND_FUNCTION int copy_finish(struct unwind_walk *walk)
 {
 	if (!walk)
 		return 0;
+	struct mm_struct___unwind *mm = (void *)walk->mm;
+
 	walk->scratch.copy.regs = walk->at.regs;
+	walk->scratch.copy.layout =
+		walk_mix(BPF_CORE_READ(mm, total_vm) << 20, BPF_CORE_READ(mm, map_count));
 	return walk_send(walk, &walk->scratch.copy.head, RECORD_COPY, sizeof(walk->scratch.copy));
 }

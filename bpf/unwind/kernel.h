@@ -27,7 +27,8 @@ typedef struct {
 
 struct mm_struct___unwind {
 	struct maple_tree___unwind mm_mt;
-	unsigned long end_code, start_stack;
+	int map_count;
+	unsigned long total_vm, end_code, start_stack;
 	mm_context_t___unwind context;
 };
 

@@ -123,4 +123,5 @@ struct mapping_record {
 struct copy_record {
 	struct record_head head;
 	struct frame_registers regs;
+	__u64 layout; /* a number that most changes to the mappings change */
 };

@@ -185,6 +185,7 @@ UNWIND_FUNCTION int step_native(struct unwind_walk *walk)
 	case RULE_SIGNAL:
 		return step_out_of_signal(walk);
 	case RULE_ROOT:
+	case RULE_CONTEXT:
 		return STACK_WHOLE;
 	default:
 		return step_by_frame_pointer(walk, walk->rule.kind != RULE_OTHER_STACK);
@@ -239,8 +240,15 @@ static __always_inline int walk_plain_frame(struct unwind_walk *walk)
 	if (!walk_push_frame(walk))
 		return STACK_TOO_DEEP;
 
+	__u64 last = walk->stack.count - 1;
+	int was_called = !walk->at.regs.exact;
 	int end = step_native(walk);
 
+	/* These have made no call: the address is their first byte, and one less is not theirs. */
+	KEEP_BOUNDS(last);
+	if ((walk->rule.kind == RULE_SIGNAL || walk->rule.kind == RULE_CONTEXT) && was_called &&
+	    last < USER_STACK_WORDS)
+		walk->stack.words[last]++;
 	if (end != STACK_NO_RULE || walk->mapping.kind != MAPPING_FILE)
 		return end;
 	if (walk->mapping.file.state == FILE_NO_ROOM)

@@ -40,6 +40,7 @@ enum rule_kind {
 	RULE_INDIRECT,	 /* CFA = *(base + offset + 8 * index) + addend */
 	RULE_SIGNAL,	 /* a signal trampoline: the kernel saved every register */
 	RULE_ROOT,	 /* there is no caller */
+	RULE_CONTEXT,	 /* nor here, where a coroutine returns to */
 	RULE_OTHER_STACK /* the frame pointer leads to the caller, on whichever stack */
 };
 

@@ -3,10 +3,11 @@
 #include "bpf/unwind/x86_64.h"
 #include "unwind/x86_64.h"
 
-#define UNKNOWN	   (-1)
-#define MAX_DEPTH  (INT32_MAX / 4)
-#define LOOK_AHEAD 256 /* instructions */
-#define NOWHERE	   UINT32_MAX
+#define UNKNOWN	    (-1)
+#define MAX_DEPTH   (INT32_MAX / 4)
+#define LOOK_AHEAD  256 /* instructions */
+#define MAX_PADDING 16	/* likewise */
+#define NOWHERE	    UINT32_MAX
 
 /* A frame before an instruction. Depths are in bytes below the return address.
  * All zeroes is a frame at its function's start. */
@@ -22,7 +23,7 @@ struct site {
 	uint32_t offset;
 	struct instruction instruction;
 	struct shape shape;
-	bool reached, starts_function;
+	bool reached, starts_function, address_taken;
 };
 
 struct edge {
@@ -147,22 +148,33 @@ static bool ends_flow(enum effect effect)
 	       effect == EFFECT_SIGRETURN;
 }
 
+/* Runs on from an instruction, taking no branch, to where the shape is known or the way ends.
+ * Returns that place, or NULL. */
+static const struct site *look_ahead(const struct flow *flow, uint32_t at, struct shape *shape)
+{
+	for (int i = 0; i < LOOK_AHEAD && at < flow->sites.count; i++) {
+		const struct site *site = &flow->sites.items[at];
+		enum effect effect = site->instruction.effect;
+
+		if (site->starts_function || site->reached || ends_flow(effect))
+			return site;
+		*shape = after(*shape, site->instruction);
+		at = effect == EFFECT_JUMP ? target_of(flow, site) : at + 1;
+	}
+	return NULL;
+}
+
 /* Whether the code could be entered with this shape: it must not return from the wrong depth, or
  * join code that has another. */
 static bool fits(const struct flow *flow, uint32_t at, struct shape shape)
 {
-	for (int i = 0; i < LOOK_AHEAD && at < flow->sites.count && shape.sp != UNKNOWN; i++) {
-		const struct site *site = &flow->sites.items[at];
-		enum effect effect = site->instruction.effect;
+	const struct site *site = look_ahead(flow, at, &shape);
 
-		if (site->starts_function || ends_flow(effect))
-			return effect != EFFECT_RETURN || site->starts_function || shape.sp == 0;
-		if (site->reached)
-			return site->shape.sp == shape.sp || site->shape.sp == UNKNOWN;
-		shape = after(shape, site->instruction);
-		at = effect == EFFECT_JUMP ? target_of(flow, site) : at + 1;
-	}
-	return true;
+	if (!site || site->starts_function || shape.sp == UNKNOWN)
+		return true;
+	if (site->reached)
+		return site->shape.sp == shape.sp || site->shape.sp == UNKNOWN;
+	return site->instruction.effect != EFFECT_RETURN || shape.sp == 0;
 }
 
 /* Gives shapes to the instructions that run on from an edge. */
@@ -189,11 +201,19 @@ static void follow(struct flow *flow, struct edge edge)
 	}
 }
 
-/* Whether what follows a call looks like a function's start, and does not fit the caller. */
+/* Whether what follows a call looks like the start of another function. */
 static bool never_returns(const struct flow *flow, struct edge edge)
 {
-	return !edge.shape.is_root && !fits(flow, edge.to, edge.shape) &&
-	       fits(flow, edge.to, (struct shape){});
+	const struct site *sites = flow->sites.items;
+	uint32_t next = edge.to;
+
+	while (next + 1 < flow->sites.count && next - edge.to < MAX_PADDING &&
+	       sites[next].instruction.effect == EFFECT_PADDING)
+		next++;
+	if (next >= flow->sites.count || sites[next].address_taken ||
+	    (next > edge.to && sites[next].instruction.effect == EFFECT_PUSH))
+		return true;
+	return !fits(flow, edge.to, edge.shape) && fits(flow, edge.to, (struct shape){});
 }
 
 static void follow_all(struct flow *flow, struct edge first)
@@ -213,7 +233,18 @@ static void follow_all(struct flow *flow, struct edge first)
 	flow->returns.count = flow->next_return = 0;
 }
 
-/* What no known path reaches is a case of the last switch, or else a function of its own. */
+/* What no known path reaches has the shape of the code that it runs into, or is a case of the last
+ * switch, or else a function of its own. */
+static struct shape guess_shape(const struct flow *flow, uint32_t at, struct shape at_switch)
+{
+	struct shape fresh = {};
+	const struct site *joined = look_ahead(flow, at, &fresh);
+
+	if (joined && joined->reached && !joined->shape.is_root && fits(flow, at, joined->shape))
+		return joined->shape;
+	return !at_switch.is_root && fits(flow, at, at_switch) ? at_switch : (struct shape){};
+}
+
 static void follow_the_rest(struct flow *flow)
 {
 	struct shape at_switch = {};
@@ -224,11 +255,8 @@ static void follow_the_rest(struct flow *flow)
 
 		if (site->starts_function)
 			at_switch = (struct shape){};
-		if (!site->reached && effect != EFFECT_PADDING && effect != EFFECT_TRAP) {
-			if (at_switch.is_root || !fits(flow, at, at_switch))
-				at_switch = (struct shape){};
-			follow_all(flow, (struct edge){ at, at_switch });
-		}
+		if (!site->reached && effect != EFFECT_PADDING && effect != EFFECT_TRAP)
+			follow_all(flow, (struct edge){ at, guess_shape(flow, at, at_switch) });
 		if (effect == EFFECT_JUMP_INDIRECT && site->shape.sp)
 			at_switch = site->shape;
 	}
@@ -259,13 +287,15 @@ static void decode(struct flow *flow, const struct undescribed *piece)
 static void find_functions(struct flow *flow)
 {
 	vec_for_each(site, &flow->sites) {
+		enum effect effect = site->instruction.effect;
+		bool refers = effect == EFFECT_CALL || effect == EFFECT_TAKE_ADDRESS;
 		uint32_t target =
-			site->instruction.effect == EFFECT_CALL && site->instruction.value ?
-				target_of(flow, site) :
-				NOWHERE;
+			refers && site->instruction.value ? target_of(flow, site) : NOWHERE;
 
-		if (target != NOWHERE)
+		if (target != NOWHERE && effect == EFFECT_CALL)
 			flow->sites.items[target].starts_function = true;
+		else if (target != NOWHERE)
+			flow->sites.items[target].address_taken = true;
 	}
 }
 

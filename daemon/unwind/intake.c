@@ -8,7 +8,7 @@
 #include "bpf/unwind/position.h"
 
 #define MAX_JOBS      64 /* each holds a descriptor */
-#define LISTING_LASTS (100 * MILLISECOND)
+#define LISTING_LASTS SECOND
 #define LARGE_TABLE   KIB(64) /* cells */
 
 static void lock(struct intake *intake)
@@ -99,20 +99,38 @@ static void adopt(struct intake *intake, pid_t tid, struct mapping *mapping)
 	unlock(intake);
 }
 
-static void add_listed_mappings(struct intake *intake, const struct record_head *head)
+/* Called without the lock. For a process that has gone, the last list is the best there is. */
+static void list_mappings(struct intake *intake, const struct record_head *head,
+			  struct listed_image *listed)
 {
+	mapping_vec mappings = {};
+	pid_t task = head->tid;
+
+	mapped_list(task, &mappings);
+	if (!mappings.count)
+		mapped_list(task = head->pid, &mappings);
+	if (!mappings.count && listed->image == head->image)
+		return;
+	vec_for_each(mapping, &mappings) {
+		if (mapping->kind == MAPPING_FILE)
+			adopt(intake, task, mapping);
+	}
+	vec_free(&listed->mappings);
+	listed->mappings = mappings;
+	listed->image = head->image;
+}
+
+static void add_listed_mappings(struct intake *intake, const struct copy_record *record)
+{
+	const struct record_head *head = &record->head;
 	struct listed_image *listed = &intake->listed[head->image % ARRAY_SIZE(intake->listed)];
 	int64_t now = clock_monotonic();
 
-	if (listed->image != head->image || now - listed->time > LISTING_LASTS) {
+	if (listed->image != head->image || listed->layout != record->layout ||
+	    now - listed->time > LISTING_LASTS) {
 		unlock(intake);
-		listed->mappings.count = 0;
-		mapped_list(head->tid, &listed->mappings);
-		vec_for_each(mapping, &listed->mappings) {
-			if (mapping->kind == MAPPING_FILE)
-				adopt(intake, head->tid, mapping);
-		}
-		listed->image = head->image;
+		list_mappings(intake, head, listed);
+		listed->layout = record->layout;
 		listed->time = now;
 		lock(intake);
 	}
@@ -147,7 +165,7 @@ static int take_record(void *context, void *record, size_t size)
 		break;
 	case RECORD_COPY:
 		if (intake->probe.control->copy_only)
-			add_listed_mappings(intake, head);
+			add_listed_mappings(intake, record);
 		copies_finish(intake->copies, record);
 		break;
 	}

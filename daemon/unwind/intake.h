@@ -12,7 +12,7 @@ struct load_job {
 
 /* The last mappings that were read from /proc, for copies that come without theirs. */
 struct listed_image {
-	uint64_t image;
+	uint64_t image, layout;
 	int64_t time;
 	mapping_vec mappings;
 };

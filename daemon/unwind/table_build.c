@@ -3,6 +3,7 @@
 #include "unwind/eh_frame.h"
 #include "unwind/go_frames.h"
 #include "unwind/infer.h"
+#include "unwind/x86_64.h"
 
 #define MAX_DESCRIPTION_BYTES MIB(64)
 #define MAX_INFERRED_BYTES    MIB(8) /* in one file; beyond, the frame pointer must do */
@@ -12,6 +13,13 @@
 #define LARGE_CODE  KIB(512)
 #define MAX_PADDING 64
 
+/* Such a gap in a file that describes the rest is a JIT's own code, like V8's builtins. That keeps
+ * a frame pointer, and breaks the conventions that inference rests on. */
+#define MAX_COMPILED_GAP MIB(1)
+#define MANY_FUNCTIONS	 10000
+
+#define MAX_LIBC_CODE MIB(2)
+
 struct builder {
 	const struct code_file *file;
 	struct eh_frame eh_frame;
@@ -20,6 +28,7 @@ struct builder {
 	address_vec starts;
 	bool has_starts;
 	size_t inferred_bytes;
+	uint64_t context_start;
 	void *code;
 	struct rule_rows rows;
 };
@@ -70,6 +79,10 @@ static uint64_t infer_piece(struct builder *builder, uint64_t start, uint64_t en
 
 static void fill_gap(struct builder *builder, uint64_t start, uint64_t end)
 {
+	if (end - start > MAX_COMPILED_GAP && builder->functions.count > MANY_FUNCTIONS) {
+		rule_rows_add_kind(&builder->rows, start, RULE_NONE);
+		return;
+	}
 	/* The C runtime's few stubs are in every file, and are not worth reading its symbols for.
 	 */
 	if (end - start > KIB(1) && !builder->has_starts) {
@@ -92,10 +105,25 @@ static void add_function(struct builder *builder, const struct described *functi
 {
 	if (builder->file->is_program && function->start == builder->file->entry)
 		rule_rows_add_kind(&builder->rows, function->start, RULE_ROOT);
+	else if (function->start == builder->context_start)
+		rule_rows_add_kind(&builder->rows, function->start - 1, RULE_CONTEXT);
 	else if (function->is_go)
 		go_frames_add_rows(&builder->go, function, end, &builder->rows);
 	else
 		eh_frame_add_rows(&builder->eh_frame, function, end, &builder->rows);
+}
+
+/* makecontext() has a coroutine return to the first byte of a function whose CFI does not say that
+ * it is the root. No symbol names it, so it is known by its code. */
+static uint64_t find_coroutine_root(struct builder *builder, const struct file_part *part)
+{
+	if (part->size > MAX_LIBC_CODE)
+		return 0;
+
+	size_t offset = find_context_start(
+		code_file_read(builder->file, *part, MAX_LIBC_CODE, &builder->code));
+
+	return offset ? part->address + offset : 0;
 }
 
 static void add_part(struct builder *builder, const struct file_part *part)
@@ -104,6 +132,7 @@ static void add_part(struct builder *builder, const struct file_part *part)
 	uint64_t end = at + part->size;
 
 	builder->rows.offset_of_zero = part->offset - part->address;
+	builder->context_start = find_coroutine_root(builder, part);
 	for (size_t i = vec_first_from(&builder->functions, at); i < builder->functions.count;
 	     i++) {
 		const struct described *function = &builder->functions.items[i];

@@ -38,7 +38,7 @@ static int32_t target_of(const struct decoded *decoded)
 	return (int32_t)(decoded->head.length + operand->imm.value.u);
 }
 
-/* A mov or lea. EFFECT_NONE unless it is between SP and FP. */
+/* A mov or lea. EFFECT_NONE unless it is between SP and FP, or takes an address in the file. */
 static struct instruction classify_move(const struct decoded *decoded)
 {
 	const ZydisDecodedOperand *source = &decoded->operands[1];
@@ -49,6 +49,9 @@ static struct instruction classify_move(const struct decoded *decoded)
 	if (decoded->head.mnemonic == ZYDIS_MNEMONIC_LEA && !source->mem.index) {
 		from = tracked(source->mem.base);
 		offset = (int32_t)source->mem.disp.value;
+		if (source->mem.base == ZYDIS_REGISTER_RIP && to < 0)
+			return (struct instruction){ EFFECT_TAKE_ADDRESS,
+						     (uint32_t)offset + decoded->head.length };
 	}
 	if (to == REG_SP && from == REG_SP)
 		return (struct instruction){ EFFECT_GROW, -(uint32_t)offset };
@@ -161,4 +164,13 @@ struct instruction instruction_read(struct cursor *code)
 	}
 	cursor_take(code, decoded.head.length);
 	return classify(&decoded);
+}
+
+size_t find_context_start(struct cursor code)
+{
+	/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+	static const char start[] = "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff";
+	const uint8_t *found = memmem(code.at, cursor_left(&code), start, sizeof(start) - 1);
+
+	return found ? found - code.at : 0;
 }

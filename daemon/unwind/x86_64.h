@@ -23,12 +23,16 @@ enum effect {
 	EFFECT_JUMP,
 	EFFECT_BRANCH,
 	EFFECT_CALL, /* 0 if indirect */
+	EFFECT_TAKE_ADDRESS,
 };
 
 struct instruction {
 	enum effect effect;
 	int32_t value;
 };
+
+/* The offset in some code of glibc's __start_context, or 0 if it is not there. */
+size_t find_context_start(struct cursor code);
 
 /* Reads one instruction from code that is not at its end. A byte that starts none is a trap. */
 struct instruction instruction_read(struct cursor *code);
