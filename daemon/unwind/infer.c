@@ -149,7 +149,7 @@ static bool ends_flow(enum effect effect)
 }
 
 /* Runs on from an instruction, taking no branch, to where the shape is known or the way ends.
- * Returns that place, or NULL. */
+ * Returns that place, or NULL. If it is a jump, it is a tail call. */
 static const struct site *look_ahead(const struct flow *flow, uint32_t at, struct shape *shape)
 {
 	for (int i = 0; i < LOOK_AHEAD && at < flow->sites.count; i++) {
@@ -160,6 +160,8 @@ static const struct site *look_ahead(const struct flow *flow, uint32_t at, struc
 			return site;
 		*shape = after(*shape, site->instruction);
 		at = effect == EFFECT_JUMP ? target_of(flow, site) : at + 1;
+		if (effect == EFFECT_JUMP && at != NOWHERE && flow->sites.items[at].starts_function)
+			return site;
 	}
 	return NULL;
 }
@@ -174,7 +176,8 @@ static bool fits(const struct flow *flow, uint32_t at, struct shape shape)
 		return true;
 	if (site->reached)
 		return site->shape.sp == shape.sp || site->shape.sp == UNKNOWN;
-	return site->instruction.effect != EFFECT_RETURN || shape.sp == 0;
+	return shape.sp == 0 || (site->instruction.effect != EFFECT_RETURN &&
+				 site->instruction.effect != EFFECT_JUMP);
 }
 
 /* Gives shapes to the instructions that run on from an edge. */
@@ -233,13 +236,15 @@ static void follow_all(struct flow *flow, struct edge first)
 	flow->returns.count = flow->next_return = 0;
 }
 
-/* What no known path reaches has the shape of the code that it runs into, or is a case of the last
- * switch, or else a function of its own. */
+/* What no known path reaches is a function of its own if it saves registers. Otherwise it has the
+ * shape of the code that it runs into, or is a case of the last switch. */
 static struct shape guess_shape(const struct flow *flow, uint32_t at, struct shape at_switch)
 {
 	struct shape fresh = {};
 	const struct site *joined = look_ahead(flow, at, &fresh);
 
+	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_bx > 0)
+		return (struct shape){};
 	if (joined && joined->reached && !joined->shape.is_root && fits(flow, at, joined->shape))
 		return joined->shape;
 	return !at_switch.is_root && fits(flow, at, at_switch) ? at_switch : (struct shape){};

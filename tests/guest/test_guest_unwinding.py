@@ -46,7 +46,8 @@ def test_files_on_overlayfs_are_told_apart(guest):
         script += f"""
             mkdir -p /tmp/layers/{letter} /tmp/layers/empty /tmp/merged
             cp {program} /tmp/layers/{letter}/app; ln -s app /tmp/layers/{letter}/{letter}
-            unshare -m sh -ec 'mount -t overlay -o lowerdir=/tmp/layers/{letter}:/tmp/layers/empty x /tmp/merged
+            unshare -m sh -ec 'cd /tmp/layers
+                mount -t overlay -o lowerdir={letter}:empty x /tmp/merged
                 /tmp/merged/{letter} 1500'
         """
     with GuestDaemon(guest, "--bucket=1s", "--no-offcpu") as daemon:
