@@ -36,6 +36,8 @@ void load_file(const struct opened *file, size_t max_bytes, struct symbols *symb
 
 	int result = code_file_open(&code, file->fd, &ret->problem);
 
+	if (result == 0 && opened_has_changed(file))
+		result = error_set(&ret->problem, -ESTALE, "it was overwritten before it was read");
 	if (result < 0) {
 		ret->state = result == -ENOEXEC ? FILE_NOT_ELF : FILE_UNREADABLE;
 		return;

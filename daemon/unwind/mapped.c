@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/map.h"
 #include "base/text.h"
 
 #define MAX_LISTED 4096 /* lines */
@@ -46,6 +47,20 @@ static int open_vdso(struct opened *ret, struct error *err)
 	return 0;
 }
 
+/* Unlike its key, this stays the same when a file is deleted. */
+static uint64_t content_stamp(int fd)
+{
+	struct stat status = {};
+
+	fstat(fd, &status);
+	return hash_bytes(&status.st_mtim, sizeof(status.st_mtim), status.st_size);
+}
+
+bool opened_has_changed(const struct opened *opened)
+{
+	return opened->key != VDSO_KEY && content_stamp(opened->fd) != opened->stamp;
+}
+
 /* Any key will do if `ret->key` is 0. */
 static int open_checked(struct probe *probe, const char *path, struct opened *ret)
 {
@@ -53,6 +68,8 @@ static int open_checked(struct probe *probe, const char *path, struct opened *re
 
 	if (fd < 0)
 		return fd;
+
+	ret->stamp = content_stamp(fd);
 
 	uint64_t key = probe_file_key(probe, fd);
 
@@ -100,7 +117,7 @@ int mapped_open(struct probe *probe, const struct file_record *record, struct op
 	if (record->key == VDSO_KEY)
 		return open_vdso(ret, err);
 	/* By thread, since the process's own folder is empty once its first thread has exited. */
-	*ret = (struct opened){ -1, record->key, record->head.tid, recorded_path(record) };
+	*ret = (struct opened){ -1, record->key, record->head.tid, .path = recorded_path(record) };
 
 	int result = open_by_range(probe, record->start, record->end, ret);
 	AUTO_FREE char *in_its_root = xasprintf("/proc/%u/root%s", record->head.tid, ret->path);

@@ -12,12 +12,16 @@ struct opened {
 	uint64_t key;
 	pid_t pid;  /* a thread that maps it */
 	char *path; /* as that thread sees it */
+	uint64_t stamp;
 };
 
 /* Opens the very file that BPF reported, and no other. -ESRCH if the process has gone and the path
  * no longer leads to it. `ret->path` is set whatever the result. */
 MUST_CHECK int mapped_open(struct probe *probe, const struct file_record *record,
 			   struct opened *ret, struct error *err);
+
+/* Whether it has been written to since it was opened. */
+bool opened_has_changed(const struct opened *opened);
 
 void opened_close(struct opened *opened);
 DEFINE_AUTO_VALUE(opened, opened_close);

@@ -31,7 +31,7 @@ def commands(folder: Path, scale: int) -> dict[str, str]:
             redis-cli {redis} shutdown; wait""",
         "sqlite3": f"""sqlite3 :memory: 'CREATE TABLE t AS {rows} SELECT hex(randomblob(8)) x FROM n;
             CREATE INDEX i ON t(x); SELECT count(DISTINCT x) FROM t'""",
-        "xz": f"head -c {scale * 700_000} /usr/bin/perl | xz -6",
+        "xz": f"head -c {scale * 700_000} /usr/bin/perl | xz -6 >/dev/null",
         "perl": f"""perl -e '$h{{$_ % 9999}} .= join(",", sort {{ $a <=> $b }} /(\\d)/g)
             for 1..{scale * 100_000}'""",
         "openssl": "openssl speed -seconds 1 "
@@ -129,8 +129,8 @@ def run(quick: bool) -> str:
         stacks = stack_table(Path(name), quick)
         memory = [] if quick else ["", memory_line(Path(name))]
     method = (
-        f"The share of samples with a user stack that reach glibc's own start of a process or thread, "
-        f"at {FREQUENCY} Hz. Each row has a new daemon that has seen no file, so first samples count. "
-        "Naming glibc's frames needs libc6-dbg. Times are CPU time."
+        "The share of samples with a user stack that reach glibc's own start of a process or "
+        f"thread, at {FREQUENCY} Hz. Each row has a new daemon that has seen no file, so first "
+        "samples count. Naming glibc's frames needs libc6-dbg. Times are CPU time."
     )
     return "\n".join([*stacks, "", *build_table(), *memory, "", method])
