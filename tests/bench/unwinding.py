@@ -29,7 +29,8 @@ def commands(folder: Path, scale: int) -> dict[str, str]:
             until redis-cli {redis} ping; do sleep 0.05; done
             redis-benchmark {redis} -q -n {scale * 30_000} -P 16 -r 10000 -t set,lpush,zadd
             redis-cli {redis} shutdown; wait""",
-        "sqlite3": f"""sqlite3 :memory: 'CREATE TABLE t AS {rows} SELECT hex(randomblob(8)) x FROM n;
+        "sqlite3": f"""sqlite3 :memory: 'CREATE TABLE t AS {rows}
+            SELECT hex(randomblob(8)) x FROM n;
             CREATE INDEX i ON t(x); SELECT count(DISTINCT x) FROM t'""",
         "xz": f"head -c {scale * 700_000} /usr/bin/perl | xz -6 >/dev/null",
         "perl": f"""perl -e '$h{{$_ % 9999}} .= join(",", sort {{ $a <=> $b }} /(\\d)/g)
