@@ -23,8 +23,14 @@ static __always_inline struct thread_state *find_or_adopt(struct control *contro
 {
 	struct thread_state *thread = find_thread(task);
 
-	if (thread && !control->starting)
-		return in_scope(control, task, thread->descendant) ? thread : NULL;
+	if (thread && !control->starting) {
+		if (in_scope(control, task, thread->descendant))
+			return thread;
+		/* It has left its cgroup. Should it come back, its wait starts afresh. */
+		thread->remembered = false;
+		thread->off_since = 0;
+		return NULL;
+	}
 	thread = adopt(control, task, thread && thread->descendant);
 	if (thread && !bpf_task_storage_get(&executables, task, NULL, 0))
 		remember_executable(task);
