@@ -118,8 +118,9 @@ def crowds(cases, bucket):
         "|---|---|---|---|",
     ]
     method = (
-        f"One bucket of {bucket} s, after the first. Each thread has a stack of its own. The cost is "
-        "the CPU time of both processes and of taking stacks in BPF, but not the per-switch hooks."
+        f"One bucket of {bucket} s, after the first. Each thread has a stack of its own. "
+        "The cost is the CPU time of both processes and of taking stacks in BPF, but not that of "
+        "the per-switch hooks."
     )
     return "\n".join([*lines, *(crowd_row(*case, bucket) for case in cases), "", method])
 

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import folded
-
 QUICK = ("--bucket", "1s", "--frequency", 499)
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
@@ -58,16 +56,16 @@ def check_thread(daemon, name, timing, **window):
     """Its time off the CPU is all there, under the right function and for the right cause."""
     stacks = thread_time(daemon, name, kind="offcpu", **window)
     inside = {stack: weight for stack, weight in stacks.items() if f"wait_{name}" in stack}
-    assert folded.total(inside) == within(0.05, timing["elapsed"] - timing["cpu"]), name
-
     causes = by_root(inside)
-    blocked = folded.total(inside) - causes["runqueue"]
+    assert causes.total() == within(0.05, timing["elapsed"] - timing["cpu"]), (timing, stacks)
+
+    blocked = causes.total() - causes["runqueue"]
     if CAUSES[name] == "runqueue":
         assert blocked < 0.05 * causes["runqueue"], (name, causes)
     else:
         assert causes[CAUSES[name]] > 0.95 * blocked, (name, causes)
     if name == "long_sleep":
-        assert causes["sleep"] == within(0.05, timing["slept"])
+        assert causes["sleep"] == within(0.05, timing["slept"]), (timing, causes)
 
 
 def full_steps(daemon, match):

@@ -1,8 +1,6 @@
 /* crowd THREADS PERIOD: threads that each wake every PERIOD seconds, or never if it is 0, each
- * under a stack of its own. Prints "ready" when all have started. Each line of input then asks for
- * the process's CPU time in nanoseconds, and the end of the input ends it. */
+ * under a stack of its own. Prints "ready" when all have started. The end of its input ends it. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "self_timing.h"
@@ -10,14 +8,14 @@
 #define DEPTH 16
 
 static int64_t period;
-static atomic_long started;
+static pthread_barrier_t all_started; /* so that they do not starve the thread that starts them */
 
 static void left(uintptr_t path, int depth);
 static void right(uintptr_t path, int depth);
 
 static FRAME void doze(void)
 {
-	started++;
+	pthread_barrier_wait(&all_started);
 	for (;;)
 		sleep_for(period ?: 3600 * SECOND);
 }
@@ -52,22 +50,21 @@ int main(int argc, char **argv)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
-	char line[16];
 	long count;
 
 	CHECK(argc == 3);
 	count = strtol(argv[1], NULL, 10);
 	period = seconds_from(argv[2]);
+	pthread_barrier_init(&all_started, NULL, count + 1);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, 32768);
 	pthread_attr_setguardsize(&attributes, 0);
 	for (long i = 0; i < count; i++)
 		CHECK(!pthread_create(&thread, &attributes, member, (char *)NULL + i));
-	while (started < count)
-		sleep_for(MILLISECOND);
+	pthread_barrier_wait(&all_started);
 	setlinebuf(stdout);
 	puts("ready");
-	while (fgets(line, sizeof(line), stdin))
-		printf("%ld\n", read_clock(CLOCK_PROCESS_CPUTIME_ID));
+	while (getchar() != EOF)
+		;
 	_exit(0);
 }
