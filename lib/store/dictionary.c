@@ -27,9 +27,15 @@ static int64_t inserted_id(struct db *db)
 	return sqlite3_last_insert_rowid(db->handle);
 }
 
-/* A function's place follows the newest build, but one that is not known hides nothing. */
+/* A function's place follows the newest build, but one that is not known hides nothing. A name
+ * that two modules use on one day, as `main` is, gets an empty place rather than a wrong one. */
 static void refresh_frame(struct db *db, int64_t id, const struct frame *frame, int64_t day)
 {
+	if (db_run(db,
+		   "UPDATE frames SET module = '', file = '', line = 0"
+		   " WHERE id = ?1 AND day >= ?2 AND module NOT IN ('', coalesce(?3, module))",
+		   DB_INT(id), DB_INT(day), DB_TEXT(frame->module)))
+		return;
 	db_run(db,
 	       "UPDATE frames SET day = max(day, ?2), module = coalesce(?3, module),"
 	       " file = coalesce(?4, file), line = iif(?4 IS NULL, line, ?5) WHERE id = ?1 AND"
@@ -42,8 +48,8 @@ uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const st
 			  const struct record *user)
 {
 	uint64_t hash = hash_string(frame->name, frame->kind);
-	/* A frame that comes back with a better place is looked at again. */
-	uint64_t key = hash + (frame->module ? 1 : 0) + (frame->file ? 2 : 0);
+	/* A frame that comes back with another place is looked at again. */
+	uint64_t key = hash_string(frame->module ?: "", hash) + (frame->file != NULL);
 	int64_t day = user->start / DAY;
 	int64_t id = recall(&dictionary->frames, key, day);
 

@@ -68,7 +68,7 @@ static void add(struct filling *filling, int64_t length)
 	bool real = length == HOST_BUCKET;
 	struct bucket *bucket = host_bucket(filling->host, now, length,
 					    real ? filling->host->samples :
-						   COARSE_SAMPLES * MIN(length, HOUR) / HOUR,
+						   COARSE_SAMPLES / (length < HOUR ? 2 : 1),
 					    &filling->seed);
 	int64_t began = cpu_time();
 
@@ -95,7 +95,7 @@ static int64_t next_length(int64_t hours)
 
 	if (hour >= time_floor(END, HOUR) - hours * HOUR || hour == time_floor(END - DAY, HOUR))
 		return HOST_BUCKET;
-	/* With one exact record an hour, a day's query would find it cheap to read those. */
+	/* With less exact data an hour, a day's query would find it cheap to read those. */
 	if (hour > END - 2 * DAY)
 		return HOUR / 3;
 	return now % DAY == 0 && now + DAY < END - 8 * DAY ? DAY : HOUR;

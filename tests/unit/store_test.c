@@ -25,6 +25,27 @@ static void restart_within_a_bucket_keeps_both_parts(UNUSED void **state)
 	assert_int_equal(bench_status().last_bucket_end, TEST_EPOCH + 10 * SECOND);
 }
 
+static void name_that_two_modules_use_has_no_place(UNUSED void **state)
+{
+	static const char *const modules[] = { "server", "client", "server" };
+
+	bench_open();
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
+		AUTO(source_result) struct source_result result = {};
+		const struct frame *frame;
+
+		profile_frame(bucket->stacks, &(struct frame){ "main", modules[i], .file = "m.c" });
+		put_stack(bucket, KIND_CPU, "", "main", 1, 1);
+		bench_add(bucket);
+		bench_read(&(struct source_request){ SOURCE_MERGED, KIND_CPU, .window = ALL_TIME },
+			   &result);
+		frame = profile_node_frame(result.stacks, 1);
+		assert_string_equal(frame->module ?: "none", i == 0 ? "server" : "none");
+		assert_string_equal(frame->file ?: "none", i == 0 ? "m.c" : "none");
+	}
+}
+
 static void gaps_are_where_the_daemon_did_not_run(UNUSED void **state)
 {
 	struct source_request request = { SOURCE_COVERAGE, KIND_CPU,
@@ -465,6 +486,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		store_test(restart_within_a_bucket_keeps_both_parts),
+		store_test(name_that_two_modules_use_has_no_place),
 		store_test(gaps_are_where_the_daemon_did_not_run),
 		store_test(window_inside_an_old_rollup_gets_all_of_it_and_says_so),
 		store_test(import_outside_the_retention_is_refused),
