@@ -135,7 +135,7 @@ static void write_picture(const struct diff *diff, const struct reply_header hea
 	for (int i = 0; i < SIDES; i++) {
 		const char *name = diff->pair.sides[i].name;
 
-		buf_add_text(&subtitle, i == BASE ? "base " : " · target ");
+		buf_add_text(&subtitle, i == BASE ? "base " : "\ntarget ");
 		if (!text_equal(name, "{}"))
 			buf_printf(&subtitle, "%s ", name);
 		header_describe(&headers[i], &subtitle);

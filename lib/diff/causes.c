@@ -24,6 +24,8 @@
 #define FAR_DEVIATIONS 8
 #define FAR_RATIO      1.35
 
+#define MAX_ONE_SIDED 200
+
 #define Z_POWER 0.84 /* a change is detectable if four comparisons in five would show it */
 
 struct search {
@@ -32,6 +34,7 @@ struct search {
 	struct noise noise;
 	double threshold; /* of one test's chance */
 	id_vec chosen;
+	id_vec one_sided; /* out of the peers, whether or not they turn out to be findings */
 };
 
 struct trial {
@@ -86,15 +89,13 @@ static bool is_ruled_out(const struct search *search, const struct measurement *
 }
 
 /* Where two candidates explain the same, prefers own code to a subtree, the deepest subtree that
- * changed, the highest that is new or gone, and the one that moved to the one that stood still. */
+ * changed, and the one that moved to the one that stood still. */
 static double score_of(const struct search *search, const struct candidate *candidate,
 		       const struct measurement *measured)
 {
 	double depth = 1e-7 * search->model.places.items[measured->place].depth;
 	double score = test_deviance(measured);
 
-	if (status_of(search, candidate) != CAUSE_CHANGED)
-		return score * (1.1 - depth);
 	if (candidate->subtree)
 		score *= 0.9 + depth;
 	return peers_part(search, measured, false) > 0.5 ? 0.7 * score : score;
@@ -132,6 +133,34 @@ static int compare_leads(const void *left, const void *right)
 }
 
 /* Counting error is the least that noise can be, so it rules most candidates out cheaply. */
+static bool is_beyond_counting(struct search *search, const struct candidate *candidate,
+			       struct trial *trial)
+{
+	return model_measure(&search->model, candidate, false, &trial->measured) &&
+	       student_tail(sqrt(test_deviance(&trial->measured)), INFINITY) < search->threshold &&
+	       is_worth_telling(search, &trial->measured);
+}
+
+/* Code that one side lacks says nothing of the load. Callers come before callees, so that a new
+ * subtree is one cause; slivers are left, as they can mislead no test. */
+static void set_one_sided_aside(struct search *search, bool subtrees)
+{
+	const struct pair *pair = &search->diff->pair;
+	struct measurement measured;
+
+	vec_for_each(candidate, &search->model.candidates) {
+		const struct both *total = &pair->function_total[candidate->frame];
+
+		if (candidate->subtree != subtrees || !pair_surely_one_sided(pair, total) ||
+		    pair_share(pair, total) < MIN_COST_SHARE / SIDES ||
+		    search->one_sided.count == MAX_ONE_SIDED ||
+		    !model_measure(&search->model, candidate, false, &measured))
+			continue;
+		model_choose(&search->model, candidate, true);
+		vec_push(&search->one_sided, candidate - search->model.candidates.items);
+	}
+}
+
 static bool choose_next(struct search *search)
 {
 	struct model *model = &search->model;
@@ -141,10 +170,7 @@ static bool choose_next(struct search *search)
 	for (uint32_t i = 0; i < model->candidates.count; i++) {
 		const struct candidate *candidate = &model->candidates.items[i];
 
-		if (!candidate->chosen && model_measure(model, candidate, false, &trial.measured) &&
-		    student_tail(sqrt(test_deviance(&trial.measured)), INFINITY) <
-			    search->threshold &&
-		    is_worth_telling(search, &trial.measured))
+		if (!candidate->chosen && is_beyond_counting(search, candidate, &trial))
 			vec_push(&leads, { i, score_of(search, candidate, &trial.measured) });
 	}
 	vec_sort(&leads, compare_leads);
@@ -271,7 +297,10 @@ static bool is_shift(const struct search *search, const struct cause *cause,
 	const struct diff *diff = search->diff;
 	double size = fabs(trial->test.effect);
 
-	if (!cause->subtree || cause->status != CAUSE_CHANGED || diff->concurrent)
+	/* Code that ran in only some of one side's windows may be a job that comes and goes. */
+	if (cause->status != CAUSE_CHANGED)
+		return trial->test.chance >= search->threshold;
+	if (!cause->subtree || diff->concurrent)
 		return false;
 	if (diff_knows_work(diff) &&
 	    (!diff->by_windows || pair_share(&diff->pair, &cause->amount) > 0.5))
@@ -315,16 +344,23 @@ static bool report(struct search *search, struct candidate *candidate)
 	return true;
 }
 
-/* What no finding explains: shifts are part of the load. */
+/* Leaves in the pools what no finding explains: shifts are part of the load. */
 static void report_all(struct search *search)
 {
 	struct model *model = &search->model;
-	AUTO_FREE id_vec shifts = {};
+	AUTO_FREE id_vec unexplained = {};
+	struct trial trial;
 
+	vec_for_each(id, &search->one_sided) {
+		if (retry(search, &model->candidates.items[*id], &trial, is_beyond_counting))
+			vec_push(&search->chosen, *id);
+		else
+			vec_push(&unexplained, *id);
+	}
 	vec_for_each(id, &search->chosen)
 		if (!report(search, &model->candidates.items[*id]))
-			vec_push(&shifts, *id);
-	vec_for_each(id, &shifts)
+			vec_push(&unexplained, *id);
+	vec_for_each(id, &unexplained)
 		model_choose(model, &model->candidates.items[*id], false);
 	model_add_pools(model);
 }
@@ -414,6 +450,8 @@ int causes_find(struct diff *diff, const struct budget *budget, struct error *er
 	model_build(&search.model, &diff->pair);
 	search.threshold = (diff->false_alarms ?: DIFF_FALSE_ALARMS) /
 			   (double)(search.model.candidates.count + 1);
+	set_one_sided_aside(&search, true);
+	set_one_sided_aside(&search, false);
 	learn_dispersion(&search);
 	do
 		result = budget_check(budget, vec_bytes(&search.model.cells), err);
@@ -426,5 +464,6 @@ int causes_find(struct diff *diff, const struct budget *budget, struct error *er
 	}
 	model_free(&search.model);
 	vec_free(&search.chosen);
+	vec_free(&search.one_sided);
 	return result;
 }

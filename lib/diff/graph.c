@@ -266,7 +266,7 @@ void graph_write_svg(const struct diff *diff, enum diff_view view,
 		{ COLOUR_SHIFT, "shift in the mix" },
 	};
 	AUTO(graph) struct graph graph = graph_make(diff, graph_scale(diff, view));
-	AUTO_FREE char *subtitle = xasprintf("%s (view=%s) · %s", labels[view],
+	AUTO_FREE char *subtitle = xasprintf("%s (view=%s)\n%s", labels[view],
 					     diff_view_names[view], options->subtitle ?: "");
 	struct svg_style style = { &graph, paint, legend, ARRAY_SIZE(legend) };
 	struct write_options labelled = *options;

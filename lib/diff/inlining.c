@@ -5,9 +5,9 @@
 
 #include "diff/pair.h"
 
-#define SELF	     PROFILE_NONE
-#define MIN_SAMPLES  8 /* fewer may be missing from a side by chance */
-#define FOUND_ENOUGH 0.5
+#define SELF	      PROFILE_NONE
+#define VOTER_SAMPLES 8
+#define FOUND_ENOUGH  0.5
 
 /* What flows from a caller that is no suspect to its own code or to a callee that is none. */
 struct flow {
@@ -48,7 +48,7 @@ static double median_ratio(const struct pair *pair)
 		const struct amount *self = pair->function_self[i].of;
 		double fewest = MIN(self[BASE].samples, self[TARGET].samples);
 
-		if (fewest >= MIN_SAMPLES)
+		if (fewest >= VOTER_SAMPLES)
 			half += vec_push(&votes,
 					 { self[TARGET].weight / self[BASE].weight, sqrt(fewest) })
 					->weight /
@@ -166,9 +166,8 @@ static bool name_suspects(struct search *search, int side)
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct both *total = &search->suspects.items[search->suspect_of[i]].total;
 
-		if (both_samples(total) >= MIN_SAMPLES &&
-		    ((side != TARGET && both_only(total, BASE)) ||
-		     (side != BASE && both_only(total, TARGET))))
+		if (pair_surely_one_sided(search->pair, total) &&
+		    (side == SIDES || both_only(total, side)))
 			any = true;
 		else
 			search->suspect_of[i] = PROFILE_NONE;

@@ -173,6 +173,8 @@ void model_build(struct model *model, const struct pair *pair)
 	place_of = add_places(model);
 	add_cells(model, place_of);
 	add_subtree_candidates(model);
+	vec_for_each(cell, &model->cells)
+		tally_add(&model->whole, &cell->tally, 1, true);
 	model->visits = xcalloc(model->places.count, sizeof(*model->visits));
 }
 
@@ -308,15 +310,20 @@ static void assign_sites(struct model *model, const struct candidate *candidate,
 	}
 }
 
+/* Whether a place lies in no detached subtree. */
+static bool reaches_root(const struct model *model, uint32_t place)
+{
+	while (climb(model, place) != PROFILE_NONE)
+		place = climb(model, place);
+	return place == PROFILE_ROOT;
+}
+
 static double ratio_outside(const struct model *model, uint32_t place)
 {
 	struct tally outside = model->places.items[PROFILE_ROOT].pool;
 	const struct amount *rest = outside.sum.of;
-	uint32_t top = place;
 
-	while (climb(model, top) != PROFILE_NONE)
-		top = climb(model, top);
-	if (top == PROFILE_ROOT)
+	if (reaches_root(model, place))
 		tally_add(&outside, &model->places.items[place].pool, -1, false);
 	if (MIN(rest[BASE].samples, rest[TARGET].samples) < OUTSIDE_SAMPLES)
 		return NAN;
@@ -350,6 +357,23 @@ static void add_expected(struct model *model, bool with_parts, struct measuremen
 	ret->outside = ratio_outside(model, main);
 }
 
+/* Where the sides have no code in common, that of one side is held against their totals. */
+static void measure_against_whole(const struct model *model, const struct candidate *candidate,
+				  bool with_parts, struct measurement *ret)
+{
+	vec_for_each(id, &candidate->sites) {
+		struct site site = site_of(model, candidate, *id);
+
+		if (!reaches_root(model, site.first))
+			continue;
+		tally_add(&ret->own, site.tally, 1, with_parts);
+		ret->place = site.place;
+	}
+	tally_add(&ret->expected, &model->whole,
+		  both_weight(&ret->own.sum) / both_weight(&model->whole.sum), with_parts);
+	ret->outside = NAN;
+}
+
 bool model_measure(struct model *model, const struct candidate *candidate, bool with_parts,
 		   struct measurement *ret)
 {
@@ -360,6 +384,9 @@ bool model_measure(struct model *model, const struct candidate *candidate, bool 
 		visit_ancestors(model, site_of(model, candidate, *id), with_parts);
 	assign_sites(model, candidate, with_parts, ret);
 	add_expected(model, with_parts, ret);
+	if (both_weight(&ret->own.sum) <= 0 &&
+	    pair_surely_one_sided(model->pair, &model->pair->function_total[candidate->frame]))
+		measure_against_whole(model, candidate, with_parts, ret);
 	while (model->visited.count)
 		model->visits[vec_pop(&model->visited)].seen = false;
 	return ret->expected.sum.of[BASE].weight > 0 && ret->expected.sum.of[TARGET].weight > 0;

@@ -38,7 +38,8 @@ struct model {
 	VEC(struct place) places;
 	VEC(struct cell) cells;
 	VEC(struct candidate) candidates; /* those of own code first, heaviest first */
-	bool stale;			  /* the pools need adding up again */
+	struct tally whole;
+	bool stale; /* the pools need adding up again */
 
 	/* Scratch space by place, for model_measure(). */
 	struct visit *visits;

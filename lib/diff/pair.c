@@ -144,7 +144,7 @@ static bool is_one_sided(const struct both *both)
 	return both_only(both, BASE) || both_only(both, TARGET);
 }
 
-static bool is_surely_one_sided(const struct pair *pair, const struct both *both)
+bool pair_surely_one_sided(const struct pair *pair, const struct both *both)
 {
 	int side = both_only(both, BASE) ? BASE : TARGET;
 	double part = pair->sides[side].total.samples / both_samples(&pair->total[PROFILE_ROOT]);
@@ -179,7 +179,7 @@ static bool keep_moved(struct pair *pair, uint32_t *pools, size_t count)
 		if (pools[i] == i)
 			continue;
 		both_add(&modules[pools[i]].all, &pair->function_total[i]);
-		if (is_surely_one_sided(pair, &pair->function_total[i]))
+		if (pair_surely_one_sided(pair, &pair->function_total[i]))
 			both_add(&modules[pools[i]].one_sided, &pair->function_total[i]);
 	}
 	for (uint32_t i = 0; i < count; i++)

@@ -43,6 +43,9 @@ void pair_rebuild(struct pair *pair, const uint32_t *frames);
 /* A part of both totals, in which the two sides weigh the same. */
 double pair_share(const struct pair *pair, const struct both *both);
 
+/* Whether one side has none of this, where sampling would hardly have missed it. */
+bool pair_surely_one_sided(const struct pair *pair, const struct both *both);
+
 void pair_free(struct pair *pair);
 
 /* Takes out the functions that one build calls and the other has inlined. */

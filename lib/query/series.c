@@ -35,7 +35,9 @@ static int choose_steps(const struct query *query, int64_t step, struct query_se
 			struct error *err)
 {
 	int64_t length = query->window.to - query->window.from;
-	int64_t grain = answer->extent.coverage.grain;
+	const struct source_coverage *coverage = &answer->extent.coverage;
+	bool by_buckets = coverage->step <= MINUTE && (!step || coverage->covered);
+	int64_t grain = MAX(coverage->grain, by_buckets ? coverage->step : 0);
 
 	answer->step = step ? MAX(step, grain) : round_step(MAX(length / USUAL_STEPS, grain));
 	/* A step that held now one bucket and now two would draw a saw. */
@@ -193,6 +195,10 @@ int query_series(struct source *source, const struct query *query, int64_t step,
 	AUTO_FREE uint32_t *places = NULL;
 	int result;
 
+	/* Asked for short steps, the source reads buckets and so tells their length. */
+	if ((step ?: (query->window.to - query->window.from) / USUAL_STEPS) < MINUTE)
+		whole.step =
+			MAX(MINUTE, (query->window.to - query->window.from) / SERIES_MAX_STEPS);
 	if (scan_run(source, &whole, err) < 0)
 		return error_code(err->code);
 	scan_take_extent(&whole, (struct profile_sum){}, &ret->extent);

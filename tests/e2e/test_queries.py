@@ -122,6 +122,10 @@ def test_series_past_the_limit_fold_into_one_and_round_steps_keep_the_window(sho
     assert all(start % reply["step"] == 0 for start in reply["times"])
 
 
+def test_a_chosen_step_is_no_finer_than_the_buckets(shop):
+    assert shop.get("series", **WINDOW).json()["step"] == 10
+
+
 def test_labels_are_those_of_the_selection(shop):
     assert shop.get("labels", **WINDOW).json()["labels"] == ["service", "thread"]
     assert "wait" in shop.get("labels", kind="wall", **WINDOW).json()["labels"]

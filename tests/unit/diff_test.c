@@ -382,6 +382,33 @@ static void a_burst_in_one_window_is_no_finding(UNUSED void **state)
 	assert_findings(&diff, "");
 }
 
+static void a_job_that_ended_is_no_peer(UNUSED void **state)
+{
+	const char *steady = "start;a 300,start;b 200,exit 3";
+	AUTO(diff) struct diff diff = {};
+	struct side *base = &diff.pair.sides[BASE];
+	char job[] = "clone;job";
+	uint32_t node;
+
+	make_side((struct made_side){ steady, 12, .load = 1 }, base);
+	make_side((struct made_side){ steady, 12, 1, .start = HOUR }, &diff.pair.sides[TARGET]);
+	node = add_stack(base->stacks, job);
+	for (uint8_t window = 0; window < 4; window++)
+		add_samples(base, node, window, 0, 800, 1e7);
+	run(&diff);
+	assert_findings(&diff, "");
+	assert_causes(&diff, &diff.shifts, "gone:clone*");
+}
+
+static void sides_with_no_code_in_common_differ(UNUSED void **state)
+{
+	AUTO(diff) struct diff diff =
+		compare_windows("get;a 300,get;b 100", "set;c 200,set;d 100,e 50", 1);
+
+	assert_int_equal(diff.findings.count, 3);
+	assert_string_equal(cause_name(&diff, &diff.findings.items[0]), "get");
+}
+
 /* Each host has its own cost for gc, steady in time, and the target is one of the costlier hosts.
  */
 static void a_canary_is_judged_against_how_hosts_differ(UNUSED void **state)
@@ -462,6 +489,8 @@ int main(void)
 		cmocka_unit_test(request_counts_tell_traffic_from_a_slowdown_of_everything),
 		cmocka_unit_test(little_data_is_inconclusive_and_says_how_much_is_needed),
 		cmocka_unit_test(a_burst_in_one_window_is_no_finding),
+		cmocka_unit_test(a_job_that_ended_is_no_peer),
+		cmocka_unit_test(sides_with_no_code_in_common_differ),
 		cmocka_unit_test(a_canary_is_judged_against_how_hosts_differ),
 		cmocka_unit_test(names_are_inert_in_markdown),
 		cmocka_unit_test(simulated_drift_raises_no_alarm_and_a_rise_is_named_first),
