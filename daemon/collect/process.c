@@ -34,6 +34,7 @@ struct process {
 	char *exe;
 	uint64_t exe_key;
 	char comm[PROCESS_NAME_SIZE];
+	char link[PROCESS_NAME_SIZE]; /* that it was started by; "" for none */
 	struct cgroup *cgroup;
 	struct labels from_environment;
 
@@ -51,6 +52,7 @@ struct process_table {
 	struct map newest;    /* from a pid to its latest process */
 	struct map cgroups;   /* by the path's hash */
 	struct map builds;    /* from an exe_key to its short id */
+	struct map links;     /* from an exe_key and a name to whether that is a link to it */
 	uint64_t bucket;
 	bool hybrid;
 	struct utsname system;
@@ -128,6 +130,21 @@ static void read_build(struct process_table *table, struct process *process,
 			xstrdup(process->member.build);
 }
 
+static void read_link(struct process_table *table, struct process *process,
+		      const struct process_sighting *sighting)
+{
+	struct map_entry *known;
+	bool added;
+
+	if (process->kernel_thread || text_equal(process->comm, process->member.program))
+		return;
+	known = map_insert(&table->links, hash_string(process->comm, process->exe_key), &added);
+	if (added || !process->exe_key)
+		known->value = process_named_by_link(sighting);
+	if (known->value)
+		memcpy(process->link, process->comm, sizeof(process->link));
+}
+
 static void read_environment(const struct process_table *table, struct process *process)
 {
 	const struct labels *variables = &table->options->labels_from_env;
@@ -156,7 +173,7 @@ static void choose_service(struct process_table *table, struct process *process)
 	const char *usual = process->kernel_thread ?
 				    "kernel" :
 				    first_set(labels_get(&process->cgroup->labels, "service"),
-					      process->member.program);
+					      first_set(process->link, process->member.program));
 	struct rule_subject subject = {
 		process->exe, process->comm, process->cgroup->path,
 		first_set(labels_get(&process->from_environment, "service"),
@@ -203,6 +220,7 @@ static struct process *add_process(struct process_table *table,
 	process->used_in = table->bucket;
 	snprintf(process->comm, sizeof(process->comm), "%.15s", sighting->comm);
 	process->cgroup = use_cgroup(table, sighting);
+	read_link(table, process, sighting);
 
 	/* Nothing more is read of a process that a rule leaves out. */
 	choose_service(table, process);
@@ -372,13 +390,14 @@ static void forget_builds(struct process_table *table)
 	map_for_each(entry, &table->builds)
 		free(entry->pointer);
 	map_free(&table->builds);
+	map_free(&table->links);
 }
 
 void process_table_end_bucket(struct process_table *table)
 {
 	map_remove_if(&table->processes, forget_if_gone, table);
 	map_remove_if(&table->cgroups, forget_unused_cgroup, NULL);
-	if (table->builds.count > MAX_BUILDS)
+	if (table->builds.count + table->links.count > MAX_BUILDS)
 		forget_builds(table);
 	releases_end_bucket(table->releases);
 	table->bucket++;

@@ -113,6 +113,19 @@ bool process_read_version(const struct process_sighting *sighting, struct build_
 	return true;
 }
 
+bool process_named_by_link(const struct process_sighting *sighting)
+{
+	const char *exe = sighting->exe_path ?: "";
+	AUTO_FREE char *folder = xstrndup(exe, path_base(exe) - exe);
+	AUTO_CLOSE int root = locate_root(sighting->pid);
+	AUTO_CLOSE int fd = locate_folder(root >= 0 ? root : HOST_ROOT, folder);
+	char target[PATH_MAX] = {};
+
+	return fd >= 0 && !strchr(sighting->comm, '/') &&
+	       readlinkat(fd, sighting->comm, target, sizeof(target) - 1) > 0 &&
+	       text_equal(path_base(target), path_base(exe));
+}
+
 bool process_read_environment(pid_t pid, int64_t start_time, const struct labels *variables,
 			      struct labels *into)
 {

@@ -15,6 +15,10 @@ bool process_inspect(pid_t pid, struct arena *memory, struct process_sighting *r
  */
 bool process_read_version(const struct process_sighting *sighting, struct build_id *ret);
 
+/* Whether its name is that of a link beside its executable, as Debian's redis-server is to
+ * redis-check-rdb. Then that is what it was started as. */
+bool process_named_by_link(const struct process_sighting *sighting);
+
 /* Sets each label of `variables` to the value of the variable that it names. */
 bool process_read_environment(pid_t pid, int64_t start_time, const struct labels *variables,
 			      struct labels *into);

@@ -31,8 +31,8 @@ static bool lists_path(int folder, const char *name, const char *path, size_t *t
 	return whole && (strstr(buf_text(&list), line) || strstr(buf_text(&list), unmerged));
 }
 
-/* A list is NAME.list or NAME:ARCHITECTURE.list. */
-static char *dpkg_owner(int root, const char *path)
+/* Searches the lists whose names hold `hint`. A list is NAME.list or NAME:ARCHITECTURE.list. */
+static char *dpkg_owner(int root, const char *path, const char *hint)
 {
 	int fd = locate_folder(root, DPKG_LISTS);
 	DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
@@ -43,7 +43,7 @@ static char *dpkg_owner(int root, const char *path)
 	if (!folder)
 		return NULL;
 	while (!owner && total < MAX_TOTAL && (entry = readdir(folder)))
-		if (text_ends_with(entry->d_name, ".list") &&
+		if (text_ends_with(entry->d_name, ".list") && strcasestr(entry->d_name, hint) &&
 		    lists_path(fd, entry->d_name, path, &total))
 			owner = xstrndup(entry->d_name,
 					 MIN(strcspn(entry->d_name, ":"),
@@ -67,13 +67,17 @@ static void add_debian_package(const char *owner, struct buf *out)
 
 void debug_package_for(int root, const char *path, struct buf *out)
 {
+	AUTO_FREE char *hint = xstrndup(path_base(path), MIN(strcspn(path_base(path), ".-_"), 5U));
 	AUTO_FREE char *owner = NULL;
 
 	if (text_after(path, "/usr/local/") ||
 	    !(text_after(path, "/usr/") || text_after(path, "/lib") || text_after(path, "/bin/") ||
 	      text_after(path, "/sbin/")))
 		return;
-	owner = dpkg_owner(root, path);
+	/* Most packages are named much as their files are, which saves reading every list. */
+	owner = dpkg_owner(root, path, hint)		    ?:
+			dpkg_owner(root, path, "coreutils") ?:
+							      dpkg_owner(root, path, "");
 	if (owner)
 		add_debian_package(owner, out);
 	else if (has_folder(root, "/etc/yum.repos.d"))

@@ -5,7 +5,7 @@
 #include "base/map.h"
 
 /* Small enough to inflate in some tens of microseconds. */
-#define BLOCK_SIZE KIB(12)
+#define BLOCK_SIZE KIB(8)
 
 struct writer {
 	VEC(uint32_t) starts;

@@ -39,6 +39,14 @@ def test_a_new_build_at_the_same_path_is_a_new_release(scope, profiler, tmp_path
     assert len(values(profiler, "release", service="anonymous")) == 1
 
 
+def test_a_program_goes_by_the_link_that_started_it(scope, profiler, tmp_path):
+    shutil.copy(build("old"), tmp_path / "shop-check")
+    (tmp_path / "shop-server").symlink_to("shop-check")
+    scope.run(tmp_path / "shop-server", 0.05)
+    profiler.settle()
+    assert values(profiler, "service", comm="shop-server") == {"shop-server"}
+
+
 def test_a_services_helpers_make_no_releases(scope, start_daemon, tmp_path):
     """The main process is asleep before the daemon starts, and is never sampled."""
     unit = "system.slice/shop.service"

@@ -401,6 +401,25 @@ static void libc_has_its_public_names(void **state)
 	}
 }
 
+static void the_remedy_names_the_package(void **state)
+{
+	struct bench *bench = *state;
+	struct program program = add(bench, "/usr/bin/xz");
+	AUTO(buf) struct buf remedy = {};
+
+	assert_contains(
+		name_at(bench, &program,
+			strtoull(
+				shell(bench, "readelf -h /usr/bin/xz | awk '/Entry/ { print $4 }'"),
+				NULL, 16)),
+		"xz+0x");
+	symbols_end_bucket(bench->symbols);
+	settle(bench);
+	symbols_remedy(bench->symbols, program.file, bench->named.naming, &remedy);
+	assert_contains(buf_text(&remedy),
+			shell(bench, "printf %%s-dbgsym $(dpkg -S /usr/bin/xz | cut -d: -f1)"));
+}
+
 static void the_vdso_has_names(void **state)
 {
 	struct bench *bench = *state;
@@ -503,6 +522,7 @@ int main(void)
 		TEST(plt_stubs_agree_with_objdump),
 		TEST(stripped_go_has_names),
 		TEST(libc_has_its_public_names),
+		TEST(the_remedy_names_the_package),
 		TEST(the_vdso_has_names),
 		TEST(a_corrupt_file_costs_only_its_own_names),
 		TEST(tables_stay_in_budget_and_come_back),
