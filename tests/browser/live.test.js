@@ -107,7 +107,10 @@ journey(
 
     const chart = page.getByRole("application", { name: "Flame chart" });
     await expectText(card(page, "Flame chart").locator(".legend"), /on CPU.*sleep/);
-    assert.match(await frameAt(chart, 0.9, 0.5), /^shifts › worker \(\d+\) Lasts/);
+    // The strip under a lane's title may have gaps between samples.
+    const strip = [];
+    for (const across of [0.3, 0.4, 0.5, 0.6, 0.7]) strip.push(await frameAt(chart, 0.9, across));
+    assert.match(strip.join(), /shifts › worker \(\d+\) Lasts .* State (sleep|on CPU|runqueue)/);
     assert.equal((await rowsOf(card(page, "Tables")))[0][5], "grind shifts");
     await press(page, "Off-CPU");
     await page.getByRole("combobox", { name: "Thread" }).selectOption({ index: 1 });
