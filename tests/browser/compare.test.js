@@ -20,7 +20,7 @@ import {
   withPage,
 } from "./harness/browser.js";
 import { Daemon } from "./harness/daemon.js";
-import { seeded } from "./harness/stacks.js";
+import { distinctStacks, seeded } from "./harness/stacks.js";
 
 const daemon = new Daemon();
 const START = Math.floor(Date.now() / 10_000) * 10 - 840;
@@ -139,4 +139,28 @@ test("a function that vanished and one that is new can both be seen", () =>
       await frameAt(graphOf(page), 1, 0.1),
       /^gone Before .* 50.0% After 0 · 0% Change vanished/,
     );
+  }));
+
+test("request counts turn the same samples into a verdict for each request", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(`${daemon.url}/${hash({ view: "compare" })}`);
+    await page.getByLabel("Requests before").fill("1000");
+    await page.getByLabel("Requests after").fill("4000");
+    await page.keyboard.press("Enter");
+    await expectText(page.locator(".verdict"), /^Improved/);
+  }));
+
+test("a zoom into a large comparison fetches what was pruned", () =>
+  withPage(browser, {}, async (page) => {
+    const { text } = distinctStacks(32_768, 8);
+    for (const [release, age] of [
+      ["a", 9000],
+      ["b", 8000],
+    ]) {
+      await daemon.import(text, { service: "large", release }, { time: START - age });
+    }
+    const zoom = JSON.stringify(["main", "f0_7", "f1_7", "f2_7", "f3_7"]);
+    await page.goto(`${daemon.url}/${hash({ view: "compare", service: "large", zoom })}`);
+    await expectText(page.locator("[aria-current=location]"), /^f3_7$/);
+    assert.match(await frameAt(graphOf(page), 6, 0.99), /^f4_7 Before 10.0 ms/);
   }));

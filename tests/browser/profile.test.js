@@ -198,7 +198,6 @@ journey(
     assert.match(await frameAt(graph, 1, 0.5), /^batch Total 2.50 s · 100%/);
 
     await page.keyboard.press("t");
-    await page.getByLabel("To", { exact: true }).fill("");
     await page.getByLabel("From", { exact: true }).fill("teatime");
     await page.keyboard.press("Enter");
     await expectText(page.getByRole("alert"), /“teatime” is not a time/);

@@ -7,14 +7,18 @@ import { ApiError } from "./api.js";
 /** @import { ProfileReply } from "../model/types.js" */
 /** @import { Selection } from "./selection.js" */
 
+const FIRST_NODES = 20_000;
+const MOST_NODES = 500_000;
+const VISIBLE_SHARE = 1 / 500;
+
 /** Proxies commonly refuse a request line of more than 8 KiB. */
 const LONGEST_PATH = 6000;
 
 /**
- * As much of the path as a URL can carry.
+ * The `path` parameter: as much of the path as a URL can carry.
  * @param {string[]} path
  */
-function sendable(path) {
+export function pathParam(path) {
   const names = [];
   let size = 0;
   for (const name of path.map(nameOfStep)) {
@@ -22,7 +26,7 @@ function sendable(path) {
     if (size > LONGEST_PATH) break;
     names.push(name);
   }
-  return names;
+  return names.length > 0 && JSON.stringify(names);
 }
 
 /** @implements {Source} */
@@ -56,10 +60,9 @@ export class RemoteSource {
    * @returns {Promise<ProfileReply & {matched: number, matched_in_path: number}>}
    */
   #profile(shape, path, more, signal) {
-    const names = sendable(path);
     const params = {
       ...this.#shapeParams(shape),
-      path: names.length > 0 && JSON.stringify(names),
+      path: pathParam(path),
       ...more,
     };
     return this.#selection.query("profile", params, signal);
@@ -72,8 +75,19 @@ export class RemoteSource {
 
   /** @type {Source["graph"]} */
   async graph(shape, path, signal) {
-    const { frames, nodes, pruned, ...header } = await this.#profile(shape, path, {}, signal);
-    return { tree: new Tree(frames, nodes, header.unit), pruned, header };
+    for (let budget = FIRST_NODES; ; budget *= 5) {
+      const { frames, nodes, pruned, ...header } = await this.#profile(
+        shape,
+        path,
+        { max_nodes: budget },
+        signal,
+      );
+      const tree = new Tree(frames, nodes, header.unit);
+      // Very deep stacks can use up the nodes while wide frames are still left out.
+      const lightest = nodes.total.reduce((least, total) => Math.min(least, total));
+      const starved = pruned && lightest > tree.total[tree.follow(path).node] * VISIBLE_SHARE;
+      if (!starved || budget >= MOST_NODES) return { tree, pruned, header };
+    }
   }
 
   /** @type {Source["search"]} */

@@ -17,6 +17,8 @@ const PRESETS = new Map([
   ["now-30d", "Last 30 days"],
 ]);
 
+const BARE_TIME = /^\s*\d+:/;
+
 /** How far a window reaches each way from one typed time, in seconds. */
 const AROUND = 300;
 
@@ -58,7 +60,7 @@ function readWindow(typedFrom, typedTo) {
       : { from: String(start - AROUND), to: String(start + AROUND) };
   if (start === null || end === null || start < end) return { from, to };
   // A bare end that is still to come today was read as yesterday's.
-  if (/^\s*\d+:/.test(typedTo) && end + 86400 > start) return { from, to: String(end + 86400) };
+  if (BARE_TIME.test(typedTo) && end + 86400 > start) return { from, to: String(end + 86400) };
   return "The window must end after it starts.";
 }
 
@@ -78,6 +80,10 @@ export function pickWindow(opener, current, choose) {
     value: current.to === "now" ? "" : asTyped(current.to),
     placeholder: "Optional",
   });
+  // A bare time typed over the start means "around then", unless the end was typed too.
+  const followStart = () => (to.value = BARE_TIME.test(from.value) ? "" : to.defaultValue);
+  from.addEventListener("input", followStart);
+  to.addEventListener("input", () => from.removeEventListener("input", followStart));
   const problem = el("div");
   const apply = () => {
     const window = readWindow(from.value, to.value);

@@ -17,8 +17,16 @@ import { state } from "../ui/state.js";
 /** @import { DiffNodes, DiffReply } from "../model/types.js" */
 /** @import { Point } from "../ui/floating.js" */
 
+/** @typedef {{reply: DiffReply, path: string[]} & ReturnType<typeof diffTrees>} Drawable */
+/** @typedef {(path: string[], signal: AbortSignal) => Promise<DiffReply>} FetchDetail */
+
 export class DiffGraph {
-  /** @type {({reply: DiffReply} & ReturnType<typeof diffTrees>) | null} */
+  /** @type {{whole: Drawable, fetch: FetchDetail} | null} */
+  #diff = null;
+  /**
+   * What is drawn: the whole, or the last detail that was fetched.
+   * @type {Drawable | null}
+   */
   #data = null;
   #actions = {
     zoom: (/** @type {number} */ node) => this.#data && zoomTo(this.#data.both, node),
@@ -74,13 +82,53 @@ export class DiffGraph {
     this.#chips,
   );
 
-  /** @param {DiffReply | null} reply */
-  show(reply) {
-    this.#data = reply && { reply, ...diffTrees(reply) };
+  constructor() {
+    const sides = [this.#base.element, this.#target.element];
+    for (const [leader, follower] of [sides, sides.toReversed()]) {
+      leader.addEventListener("scroll", () => {
+        if (leader.matches(":hover, :focus")) follower.scrollTop = leader.scrollTop;
+      });
+    }
+  }
+
+  /**
+   * @param {DiffReply} reply
+   * @param {FetchDetail} fetch
+   */
+  show(reply, fetch) {
+    this.#data = { reply, path: [], ...diffTrees(reply) };
+    this.#diff = { whole: this.#data, fetch };
+    this.card.cancel();
+    this.update();
+  }
+
+  clear() {
+    this.#diff = this.#data = null;
+    this.card.cancel();
     this.update();
   }
 
   update() {
+    const zoom = state.list("zoom");
+    if (this.#diff) {
+      const { whole, fetch } = this.#diff;
+      if (!this.#data?.path.every((step, i) => step === zoom[i])) this.#data = whole;
+      if (!whole.reply.graph.pruned || !zoom.length) this.card.cancel();
+      else {
+        this.card.load(
+          zoom,
+          (signal) => fetch(zoom, signal),
+          (reply) => {
+            this.#data = { reply, path: zoom, ...diffTrees(reply) };
+            this.#draw();
+          },
+        );
+      }
+    }
+    this.#draw();
+  }
+
+  #draw() {
     const chips = filterChips();
     fill(this.#chips, ...chips);
     this.#chips.hidden = !chips.length;

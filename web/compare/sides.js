@@ -4,7 +4,7 @@ import { get } from "../app/api.js";
 import { Selection, freshness } from "../app/selection.js";
 import { TimelineCard } from "../app/timeline-card.js";
 import { describeWindow, pickWindow } from "../app/window-picker.js";
-import { equalities, fixedValue, formatSelector, narrow } from "../model/selector.js";
+import { equalities, fixedValue, narrow } from "../model/selector.js";
 import { absoluteTime, formatInstant } from "../model/time.js";
 import { Loader, errorNote } from "../ui/card.js";
 import { button, el, message, setOptions, setPressed } from "../ui/dom.js";
@@ -23,6 +23,9 @@ import { state } from "../ui/state.js";
  * @param {HTMLElement} control
  */
 const labelled = (text, control) => el("label", "check", el("span", "quiet", text), control);
+
+/** What does not carry over from one pair of sides to the next. */
+const NEW_SIDES = { zoom: null, base_work: null, target_work: null };
 
 export class ReleaseSides {
   #selects = { service: el("select"), base: el("select"), target: el("select") };
@@ -52,11 +55,11 @@ export class ReleaseSides {
     this.#compare = compare;
     const { service, base, target } = this.#selects;
     service.addEventListener("change", () =>
-      state.set({ service: service.value, base: null, target: null, zoom: null }),
+      state.set({ ...NEW_SIDES, service: service.value, base: null, target: null }),
     );
     for (const select of [base, target]) {
       select.addEventListener("change", () =>
-        state.set({ service: service.value, base: base.value, target: target.value, zoom: null }),
+        state.set({ ...NEW_SIDES, service: service.value, base: base.value, target: target.value }),
       );
     }
   }
@@ -112,23 +115,18 @@ export class ReleaseSides {
    * @param {Release} target
    */
   #compareReleases(base, target) {
-    const [before, after] = [base, target].map((one) => ({
-      from: one.first_seen ?? 0,
-      to: (one.last_seen ?? 0) + 1,
-    }));
-    const match = narrow(state.get("match"), equalities({ service: target.service }));
+    const { service } = target;
     this.#scope = {
-      match,
-      from: Math.min(before.from, after.from),
-      to: Math.max(before.to, after.to),
+      match: narrow(state.get("match"), equalities({ service })),
+      from: Math.min(base.first_seen ?? 0, target.first_seen ?? 0),
+      to: Math.max(base.last_seen ?? 0, target.last_seen ?? 0),
     };
     this.#timeline.update(new Selection(this.#scope), "release");
     this.#compare({
-      match,
-      base: formatSelector(equalities({ release: base.release })),
-      target: formatSelector(equalities({ release: target.release })),
-      ...sideKeys("base", before),
-      ...after,
+      match: state.get("match"),
+      service,
+      base_release: base.release,
+      target_release: target.release,
     });
   }
 }
@@ -182,7 +180,9 @@ export class WindowSides {
         const current = windowOf(side).from
           ? windowOf(side)
           : { from: state.get("from"), to: state.get("to") };
-        pickWindow(opener, current, (window) => state.set(sideKeys(side, window)));
+        pickWindow(opener, current, (window) =>
+          state.set({ ...sideKeys(side, window), ...NEW_SIDES }),
+        );
       },
       { "data-key": label },
     );
@@ -199,7 +199,7 @@ export class WindowSides {
 
   /** @param {Span} span */
   #drag(span) {
-    state.set({ ...sideKeys(windowOf("base").from ? "target" : "base", span), zoom: null });
+    state.set({ ...sideKeys(windowOf("base").from ? "target" : "base", span), ...NEW_SIDES });
   }
 
   update() {

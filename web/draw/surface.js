@@ -7,6 +7,9 @@ import { isDeep } from "./colours.js";
 /** The height of one frame. */
 export const ROW = 19;
 
+/** The packages before a class and its method, which go first when a name does not fit. */
+const QUALIFIERS = /^(?:[\w./-]+(?=\/)|(?:[a-z]\w*\.){2,}(?=[A-Z])|(?:\w+::)+(?=\w+::[\w~]))/;
+
 export class Surface {
   canvas = el("canvas");
   context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
@@ -85,7 +88,9 @@ export class Surface {
     if (width < 34) return;
     const light = ink().dark && (faded || isDeep(colour));
     context.fillStyle = light ? "#dedbd6" : faded ? ink().quiet : "#1f160e";
-    context.fillText(this.fit(name, width - 8), x + 4, y + ROW / 2);
+    const cut = this.fit(name, width - 8);
+    const label = cut === name ? name : this.fit(name.replace(QUALIFIERS, "…"), width - 8);
+    context.fillText(label, x + 4, y + ROW / 2);
   }
 
   /**

@@ -153,7 +153,7 @@ export class TimeChart {
     );
     const peak = Math.max(...sums) || 1;
     const gridStep = roundStep(peak / 3);
-    const ceiling = Math.ceil(peak / gridStep) * gridStep;
+    const ceiling = Math.max(peak, gridStep);
     this.#paintGaps(plot);
     this.#paintAxes(gridStep, ceiling);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
@@ -187,7 +187,7 @@ export class TimeChart {
     const { context, width, height } = this.#surface;
     const floor = height - BOTTOM;
     context.textAlign = "right";
-    for (let line = 0; line <= Math.round(ceiling / gridStep); line++) {
+    for (let line = 0; line * gridStep <= ceiling; line++) {
       const y = Math.round(floor - ((line * gridStep) / ceiling) * (floor - TOP));
       context.fillStyle = line ? ink().line : ink().edge;
       context.fillRect(LEFT, y, width - LEFT, 1);

@@ -205,8 +205,9 @@ function lacksDetail({ tree, path, pruned }, zoom) {
  */
 function zoomSummary(tree, zoom) {
   const share = zoom !== ROOT && `${formatShare(tree.total[zoom], tree.total[ROOT])} of all`;
+  const plainCounts = tree.unit === "count" && tree.total[zoom] === tree.samples[zoom];
   const parts = [
-    formatWeight(tree.total[zoom], tree.unit),
+    !plainCounts && formatWeight(tree.total[zoom], tree.unit),
     share,
     plural(tree.samples[zoom], "sample"),
   ];

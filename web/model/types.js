@@ -97,7 +97,7 @@
  * @property {Finding[]} shifts
  * @property {Header & {cores: number | null}} base
  * @property {Header & {cores: number | null}} target
- * @property {{view: string, frames: Frame[], nodes: DiffNodes}} graph
+ * @property {{view: string, frames: Frame[], nodes: DiffNodes, pruned: boolean}} graph
  */
 
 /**

@@ -1,6 +1,7 @@
 // Two releases or two windows: what changed, how surely, and where.
 
 import { get } from "../app/api.js";
+import { pathParam } from "../app/remote-source.js";
 import { freshness } from "../app/selection.js";
 import { DiffGraph } from "../compare/diff-graph.js";
 import { describeDiff } from "../compare/findings.js";
@@ -22,6 +23,42 @@ const FORMATS = [
 
 const byWindows = () => state.get("by") === "windows";
 
+const WORK = [
+  ["base_work", "Before"],
+  ["target_work", "After"],
+];
+
+/** The server takes both counts or neither. */
+function requestCounts() {
+  const counts = WORK.map(([key]) => [key, state.get(key)]);
+  return counts.every(([, count]) => count) ? Object.fromEntries(counts) : {};
+}
+
+function requestInputs() {
+  const inputs = WORK.map(([key, side]) => {
+    const input = el("input", {
+      type: "number",
+      min: 1,
+      class: "work",
+      placeholder: side,
+      "aria-label": `Requests ${side.toLowerCase()}`,
+    });
+    const show = () => document.activeElement === input || (input.value = state.get(key));
+    input.addEventListener("change", () => state.set({ [key]: input.value }));
+    show();
+    state.watch(show);
+    return input;
+  });
+  const title =
+    "Optional. With the requests that each side served, a slowdown of everything can be told from more traffic.";
+  return el(
+    "div",
+    { class: "row tight work-counts", title },
+    el("span", "quiet", "Requests"),
+    ...inputs,
+  );
+}
+
 /** @returns {import("./views.js").View} */
 export function compareView() {
   const verdict = new Card("Verdict");
@@ -35,12 +72,13 @@ export function compareView() {
       asked = null;
       verdict.cancel();
       verdict.show(sides);
-      graph.show(null);
+      graph.clear();
       return;
     }
     const idle = state.flag("idle") ? "show" : "hide";
     const params = {
       ...sides,
+      ...requestCounts(),
       ...chosenFilters(),
       kind: state.get("kind"),
       idle,
@@ -51,12 +89,14 @@ export function compareView() {
       [params, freshness()],
       (signal) =>
         get("diff", params, signal).catch((error) => {
-          if (!signal.aborted) graph.show(null);
+          if (!signal.aborted) graph.clear();
           throw error;
         }),
       (reply) => {
         verdict.show(...describeDiff(reply));
-        graph.show(reply);
+        graph.show(reply, (path, signal) =>
+          get("diff", { ...params, path: pathParam(path) }, signal),
+        );
       },
     );
   };
@@ -71,6 +111,7 @@ export function compareView() {
     ],
     { zoom: null },
   );
+  const work = requestInputs();
   const [controls, chart] = [el("div", "row"), el("div", "contents")];
 
   return {
@@ -80,7 +121,7 @@ export function compareView() {
       asked && { path: "diff", params: asked, formats: FORMATS, name: "smolder-diff" },
     update() {
       const sides = byWindows() ? windows : releases;
-      fill(controls, by, sides.controls);
+      fill(controls, by, sides.controls, work);
       fill(chart, sides.chart);
       sides.update();
       graph.update();
