@@ -70,9 +70,9 @@ struct source_set {
 struct source_coverage {
 	/* From the first bucket read to the end of the last; the request's window if none was. */
 	struct window range;
-	int64_t step;  /* of the coarsest data read; 0 if none was */
-	int64_t grain; /* the shortest step that all of the window can still be cut by; may be 0 */
-	int64_t covered;	 /* for how long the daemon ran */
+	int64_t step;	 /* of the coarsest data read; 0 if none was */
+	int64_t grain;	 /* the shortest step that cuts no bucket or lone rollup in two; may be 0 */
+	int64_t covered; /* for how long the daemon ran */
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
 	VEC(struct loss) losses;
 	bool thinned;

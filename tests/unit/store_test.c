@@ -67,6 +67,7 @@ static void gaps_are_where_the_daemon_did_not_run(UNUSED void **state)
 	assert_int_equal(result.coverage.covered, 20 * SECOND);
 	assert_int_equal(result.coverage.range.from, TEST_EPOCH + 10 * SECOND);
 	assert_int_equal(result.coverage.oldest, TEST_EPOCH);
+	assert_int_equal(result.coverage.grain, 10 * SECOND);
 }
 
 static void window_inside_an_old_rollup_gets_all_of_it_and_says_so(UNUSED void **state)
