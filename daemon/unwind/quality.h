@@ -12,8 +12,8 @@ struct quality {
 	int64_t period_start;
 };
 
-void quality_count(struct quality *quality, const char *executable,
-		   const struct resolved_stack *stack, uint64_t samples);
+void quality_count(struct quality *quality, const char *path, const struct resolved_stack *stack,
+		   uint64_t samples);
 void quality_end_bucket(struct quality *quality, int64_t now);
 
 /* Writes the member "executables", with the most sampled first. */
