@@ -225,6 +225,22 @@ static void run_job(struct intake *intake, struct load_job job)
 	}
 }
 
+/* One large file takes as long as a hundred small ones, which need not wait for it. */
+static struct load_job take_smallest_job(struct intake *intake)
+{
+	const struct load_job *smallest = intake->jobs.items;
+
+	vec_for_each(job, &intake->jobs) {
+		if (job->opened.size < smallest->opened.size)
+			smallest = job;
+	}
+
+	struct load_job taken = *smallest;
+
+	vec_remove(&intake->jobs, smallest - intake->jobs.items);
+	return taken;
+}
+
 static void *load_files(void *context)
 {
 	struct intake *intake = context;
@@ -236,11 +252,8 @@ static void *load_files(void *context)
 			continue;
 		}
 
-		struct load_job job = intake->jobs.items[0];
-
-		vec_remove(&intake->jobs, 0);
 		intake->loading = true;
-		run_job(intake, job);
+		run_job(intake, take_smallest_job(intake));
 		intake->loading = false;
 		pthread_cond_broadcast(&intake->changed);
 	}

@@ -48,17 +48,20 @@ static int open_vdso(struct opened *ret, struct error *err)
 }
 
 /* Unlike its key, this stays the same when a file is deleted. */
-static uint64_t content_stamp(int fd)
+static uint64_t content_stamp(int fd, uint64_t *size)
 {
 	struct stat status = {};
 
 	fstat(fd, &status);
+	*size = status.st_size;
 	return hash_bytes(&status.st_mtim, sizeof(status.st_mtim), status.st_size);
 }
 
 bool opened_has_changed(const struct opened *opened)
 {
-	return opened->key != VDSO_KEY && content_stamp(opened->fd) != opened->stamp;
+	uint64_t size;
+
+	return opened->key != VDSO_KEY && content_stamp(opened->fd, &size) != opened->stamp;
 }
 
 /* Any key will do if `ret->key` is 0. */
@@ -69,7 +72,7 @@ static int open_checked(struct probe *probe, const char *path, struct opened *re
 	if (fd < 0)
 		return fd;
 
-	ret->stamp = content_stamp(fd);
+	ret->stamp = content_stamp(fd, &ret->size);
 
 	uint64_t key = probe_file_key(probe, fd);
 

@@ -12,7 +12,7 @@ struct opened {
 	uint64_t key;
 	pid_t pid;  /* a thread that maps it */
 	char *path; /* as that thread sees it */
-	uint64_t stamp;
+	uint64_t size, stamp;
 };
 
 /* Opens the very file that BPF reported, and no other. -ESRCH if the process has gone and the path

@@ -6,18 +6,26 @@
 
 struct decoded {
 	ZydisDecodedInstruction head;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedOperand operands[2]; /* a destination is among the first two */
 };
 
 /* REG_SP, REG_FP or REG_BX if it is that register or a part of it, else -1. */
 static int tracked(ZydisRegister reg)
 {
-	switch (ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg)) {
+	switch (reg) {
 	case ZYDIS_REGISTER_RSP:
+	case ZYDIS_REGISTER_ESP:
 		return REG_SP;
 	case ZYDIS_REGISTER_RBP:
+	case ZYDIS_REGISTER_EBP:
+	case ZYDIS_REGISTER_BP:
+	case ZYDIS_REGISTER_BPL:
 		return REG_FP;
 	case ZYDIS_REGISTER_RBX:
+	case ZYDIS_REGISTER_EBX:
+	case ZYDIS_REGISTER_BX:
+	case ZYDIS_REGISTER_BL:
+	case ZYDIS_REGISTER_BH:
 		return REG_BX;
 	default:
 		return -1;
@@ -94,9 +102,7 @@ static struct instruction classify_by_mnemonic(const struct decoded *decoded)
 		return (struct instruction){ decoded->head.meta.category == ZYDIS_CATEGORY_PUSH ?
 						     EFFECT_PUSH :
 						     EFFECT_POP,
-					     decoded->head.operand_count_visible ?
-						     operand_register(decoded->operands) :
-						     -1 };
+					     operand_register(decoded->operands) };
 	case ZYDIS_MNEMONIC_LEAVE:
 		return (struct instruction){ .effect = EFFECT_LEAVE };
 	case ZYDIS_MNEMONIC_RET:
@@ -131,7 +137,7 @@ static struct instruction classify(const struct decoded *decoded)
 		return instruction;
 	if (decoded->head.meta.category == ZYDIS_CATEGORY_COND_BR)
 		return (struct instruction){ EFFECT_BRANCH, target_of(decoded) };
-	for (int i = 0; i < decoded->head.operand_count; i++) {
+	for (int i = 0; i < MIN(decoded->head.operand_count_visible, 2); i++) {
 		int reg = operand_register(&decoded->operands[i]);
 
 		if (reg >= 0 && decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
@@ -147,18 +153,30 @@ static bool take_bytes(struct cursor *code, const char *bytes, size_t size)
 	       cursor_take(code, size);
 }
 
+static bool decode(struct cursor code, struct decoded *ret)
+{
+	ZydisDecoderContext context;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, code.at,
+						      cursor_left(&code), &ret->head)))
+		return false;
+	ret->operands[0].type = ret->operands[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
+	return ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &ret->head,
+						       ret->operands,
+						       MIN(ret->head.operand_count_visible, 2)));
+}
+
 struct instruction instruction_read(struct cursor *code)
 {
 	struct decoded decoded;
-	ZydisDecoder decoder;
 
 	/* mov $15 (rt_sigreturn), to rax or to eax; syscall */
 	if (take_bytes(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9) ||
 	    take_bytes(code, "\xb8\x0f\0\0\0\x0f\x05", 7))
 		return (struct instruction){ .effect = EFFECT_SIGRETURN };
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->at, cursor_left(code), &decoded.head,
-					       decoded.operands))) {
+	if (!decode(*code, &decoded)) {
 		cursor_u8(code);
 		return (struct instruction){ .effect = EFFECT_TRAP };
 	}
