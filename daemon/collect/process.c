@@ -42,6 +42,8 @@ struct process {
 	unsigned int cgroup_tries; /* when the service was decided */
 	uint64_t used_in, aged_in;
 	bool kernel_thread, has_pid_label;
+	bool environment_missed; /* it is empty for a moment during an exec, so it gets a second try
+				  */
 };
 
 struct process_table {
@@ -156,6 +158,7 @@ static void read_environment(const struct process_table *table, struct process *
 		return;
 	readable = process_read_environment(member->pid, member->start_time, variables,
 					    &process->from_environment);
+	process->environment_missed = !readable;
 	declared = labels_get(&process->from_environment, "release");
 	member->declared = *declared ? declared : NULL;
 	member->maybe_declared =
@@ -279,11 +282,15 @@ bool process_table_knows(const struct process_table *table, uint64_t key)
 static void refresh(struct process_table *table, struct process *process, const char *comm)
 {
 	struct release_member *member = &process->member;
+	bool reread = process->environment_missed && !process->aged_in && !member->superseded;
 
 	process->used_in = table->bucket;
+	if (reread)
+		read_environment(table, process);
 	if (process->cgroup->tried_in != table->bucket)
 		name_cgroup(table, process->cgroup);
-	if (process->cgroup_tries != process->cgroup->tries || !text_equal(comm, process->comm)) {
+	if (reread || process->cgroup_tries != process->cgroup->tries ||
+	    !text_equal(comm, process->comm)) {
 		if (comm != process->comm)
 			snprintf(process->comm, sizeof(process->comm), "%.15s", comm);
 		choose_service(table, process);

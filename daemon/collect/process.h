@@ -1,5 +1,5 @@
 /* The process table: gives each process its labels, even after it has exited.
- * It reads a process's /proc entries once, when it is first seen. For one thread. */
+ * It reads a process's /proc entries when it is first seen. For one thread. */
 #pragma once
 
 #include "collect/collector.h"

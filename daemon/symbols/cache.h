@@ -107,7 +107,7 @@ void cache_find(struct symbols *symbols, struct symbol_file *file, uint64_t addr
 void cache_sweep(struct symbols *symbols, bool all);
 
 /* Queues a job, taking the descriptors over. For LANE_FIRST it picks the lane by size. */
-void loader_queue(struct symbols *symbols, enum lane_id lane, struct job job);
+void loader_queue(struct symbols *symbols, enum lane_id id, struct job job);
 
 /* Queues what a file that is in use is due: a first reading, a look for better, more DWARF. */
 void loader_review(struct symbols *symbols, struct symbol_file *file);

@@ -9,4 +9,4 @@
 bool go_functions(Elf *elf, function_vec *out);
 
 /* The same from the table's bytes. Functions count from `text`. */
-void pclntab_read(struct cursor table, uint64_t text, function_vec *out);
+void pclntab_read(struct cursor bytes, uint64_t text, function_vec *out);
