@@ -20,7 +20,9 @@
  * but the last one has no later chance, and may be all that `smolder record` has. */
 #define NAMES_TIMEOUT	   (400 * MILLISECOND)
 #define LAST_NAMES_TIMEOUT (10 * SECOND)
-#define FLUSH_TIMEOUT	   (10 * SECOND)
+/* The first bucket may be over at once, so the start waits for the files of sleeping threads. */
+#define FIRST_NAMES_TIMEOUT (2 * SECOND)
+#define FLUSH_TIMEOUT	    (10 * SECOND)
 
 /* Between sweeps that look for threads which have entered the scope. */
 #define ADOPTION_INTERVAL SECOND
@@ -113,6 +115,22 @@ static int sweep(struct collector *collector, int64_t until, struct error *err)
 			      (struct pause){ make_room, collector }, err);
 }
 
+/* Until the files that BPF has met so far have their tables and names. The ring is kept empty. */
+static void wait_for_files(struct collector *collector, int64_t timeout)
+{
+	const int64_t slice = 100 * MILLISECOND;
+	int64_t deadline = clock_monotonic() + timeout;
+	int64_t began;
+	bool timed_out;
+
+	do {
+		began = clock_monotonic();
+		unwinder_wait(collector->names.unwinder, slice);
+		timed_out = clock_monotonic() - began >= slice;
+		ring_buffer__consume(collector->ring);
+	} while (timed_out && clock_monotonic() < deadline);
+}
+
 /* Returns 1 if it is on its way, and 0 if there was no room for it. */
 static int send_message(struct collector *collector, enum message_type type,
 			const struct buf *payload, struct error *err)
@@ -172,8 +190,7 @@ static int close_bucket(struct collector *collector, int64_t names_timeout, stru
 	collector->programs->control->epoch++;
 	if (drain(collector, err) < 0)
 		return err->code;
-	unwinder_wait(collector->names.unwinder, names_timeout);
-	ring_buffer__consume(collector->ring);
+	wait_for_files(collector, names_timeout);
 	if (send_bucket(collector, err) < 0)
 		return err->code;
 	recorder_name_events(collector->recorder);
@@ -233,8 +250,7 @@ static int finish_capture(struct collector *collector, struct error *err)
 
 	if (sweep(collector, until, err) < 0)
 		return err->code;
-	unwinder_wait(collector->names.unwinder, NAMES_TIMEOUT);
-	ring_buffer__consume(collector->ring);
+	wait_for_files(collector, NAMES_TIMEOUT);
 	capture = recorder_finish(collector->recorder, until, &id);
 	buf_add_varint(&payload, id);
 	capture_encode(capture, &payload);
@@ -395,6 +411,7 @@ static int start(struct collector *collector, struct error *err)
 	if (sandbox_enter(err) < 0 || unwinder_start(collector->names.unwinder, err) < 0 ||
 	    sweep(collector, now.monotonic, err) < 0)
 		return err->code;
+	wait_for_files(collector, FIRST_NAMES_TIMEOUT);
 	malloc_trim(0); /* loading took megabytes for the kernel's BTF */
 
 	if (programs->control->pid_level)

@@ -16,6 +16,9 @@ from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, within
 
 
+SHELL = ("sh", "dash")
+
+
 def named(name):
     return workload("cpu_split.c", name=name)
 
@@ -74,7 +77,7 @@ def test_cgroups_cover_their_subtrees_and_nothing_else(scope, start_daemon):
         assert scope.start(named(name), 0.1, below=group, **PIPES).wait() == 0
     daemon.settle()
     assert (
-        {"nested", "direct"} <= set(services(daemon, kind="wall")) <= {"nested", "direct", "dash"}
+        {"nested", "direct"} <= set(services(daemon, kind="wall")) <= {"nested", "direct", *SHELL}
     )
     assert "outsider" not in daemon.get("status").text
 
@@ -96,7 +99,7 @@ def test_pid_covers_descendants_old_new_and_orphaned(scope, start_daemon, tmp_pa
     daemon.settle()
     seen = set(services(daemon, kind="wall"))
     assert {"existing", "orphan", "execed"} <= set(services(daemon))
-    assert seen <= {"existing", "orphan", "execed", "dash", "sleep", "cat"}
+    assert seen <= {"existing", "orphan", "execed", *SHELL, "sleep", "cat"}
 
 
 def test_a_pid_namespace_is_profiled_alone_with_its_own_pids(scope, start_daemon):
@@ -125,7 +128,7 @@ def test_brief_processes_are_labelled_to_their_last_sample(scope, profiler):
     profiler.settle()
 
     seen = services(profiler)
-    assert set(seen) <= {first.name, second.name, "dash", "env", "seq"}
+    assert set(seen) <= {first.name, second.name, *SHELL, "env", "seq"}
     assert seen[first.name] == within(0.3, sum(spent[::2]))
     others = profiler.folded(match='{service!~"the_.*"}')
     assert not folded.under(others, "sixty")

@@ -1,5 +1,6 @@
 """Off-CPU and wall time, against workloads that time themselves."""
 
+import functools
 import os
 import re
 import subprocess
@@ -20,6 +21,7 @@ from harness.waiting import (
     full_steps,
     self_timings,
     thread_time,
+    warm_up,
     within,
 )
 
@@ -43,28 +45,30 @@ def timed_run(request, tmp_path_factory):
     on_disk = BUILD / f"fsync-{os.getpid()}"  # /tmp may be in memory
     folder = tmp_path_factory.mktemp("waits")
     with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *QUICK, env=env) as daemon:
-        output = scope.run(workload("waits.c"), 3, TINY, on_disk, *CAUSES, *["runnable"] * 3)
+        run_waits = functools.partial(scope.run, workload("waits.c"))
+        began = warm_up(daemon, run_waits)
+        output = run_waits(3, TINY, on_disk, *CAUSES, *["runnable"] * 3)
         on_disk.unlink()
         daemon.settle()
         assert request.param in daemon.get("status").json()["offcpu"]["hook"]
-        yield daemon, self_timings(output)
+        yield daemon, self_timings(output), began
 
 
 @pytest.mark.parametrize("name", CAUSES)
 def test_time_off_the_cpu_has_its_length_place_and_cause(timed_run, name):
-    daemon, timings = timed_run
-    check_thread(daemon, name, timings[name])
+    daemon, timings, began = timed_run
+    check_thread(daemon, name, timings[name], from_=began)
 
 
 @pytest.mark.parametrize("name", CAUSES)
 def test_time_on_and_off_the_cpu_is_elapsed_time(timed_run, name):
-    daemon, timings = timed_run
-    wall = folded.under(thread_time(daemon, name), f"wait_{name}")
+    daemon, timings, began = timed_run
+    wall = folded.under(thread_time(daemon, name, from_=began), f"wait_{name}")
     assert wall == within(0.05, timings[name]["elapsed"])
 
 
 def test_a_wait_has_one_stack_whether_it_ends_or_spans_a_bucket(timed_run):
-    daemon, _ = timed_run
+    daemon, _, _ = timed_run
     stacks = thread_time(daemon, "long_sleep", kind="offcpu")
     asleep = [stack for stack in stacks if stack[0] == "sleep"]
     assert len(asleep) == 1, asleep

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from harness.programs import wait_for
+
 QUICK = ("--bucket", "1s", "--frequency", 499)
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
@@ -50,6 +52,20 @@ def by_root(stacks):
     for stack, weight in stacks.items():
         totals[stack[0]] += weight
     return totals
+
+
+def warm_up(daemon, run_waits):
+    """Gets the files of waits.c read, which on a slow machine takes longer than a bucket waits.
+    `run_waits` takes the program's arguments. Returns the time from which to query."""
+    run_waits(0.1, 0, "", "condition")
+
+    def all_read():
+        daemon.settle()
+        status = daemon.get("status").json()
+        symbols = status["symbols"]
+        return symbols["tables"] >= 2 and not symbols["pending"] and status["last_bucket_end"]
+
+    return wait_for(all_read, "the workload's symbols", timeout=300)
 
 
 def check_thread(daemon, name, timing, **window):

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,6 +17,7 @@
 
 static int64_t length, tiny, deadline;
 static const char *disk_file;
+static pthread_barrier_t all_started;
 static _Thread_local int64_t slept;
 
 static int running(void)
@@ -28,14 +31,13 @@ static inline __attribute__((always_inline)) void nap(int64_t duration)
 	sleep_for(duration);
 }
 
-static pthread_t start_helper(void *(*run)(void *), void *argument)
+static void start_helper(void *(*run)(void *), void *argument)
 {
 	pthread_t helper;
 
 	CHECK(!pthread_create(&helper, NULL, run, argument));
 	pthread_setname_np(helper, "helper");
 	pthread_detach(helper);
-	return helper;
 }
 
 static FRAME void wait_long_sleep(void)
@@ -118,16 +120,25 @@ static FRAME void wait_condition(void)
 		pthread_cond_clockwait(&never, &mutex, CLOCK_MONOTONIC, &until);
 }
 
+/* It is forked before the threads start, since a fork stalls their page faults. */
+static pid_t child;
+
 static FRAME void wait_child(void)
 {
-	pid_t child = fork();
+	CHECK(!kill(child, SIGCONT));
+	CHECK(waitpid(child, NULL, 0) == child);
+}
 
+static void fork_child(void)
+{
+	child = fork();
 	if (!child) {
 		pthread_setname_np(pthread_self(), "helper");
+		raise(SIGSTOP);
 		sleep_for(length);
 		_exit(0);
 	}
-	CHECK(waitpid(child, NULL, 0) == child);
+	CHECK(waitpid(child, NULL, WUNTRACED) == child);
 }
 
 /* A block device is only read. */
@@ -168,10 +179,12 @@ static FRAME void wait_runnable(void)
 }
 
 static int wakeups[2];
+static sem_t about_to_sleep;
 
 static void *move_and_wake(void *sleeper)
 {
 	for (int turn = 0; running(); turn++) {
+		sem_wait(&about_to_sleep);
 		sleep_for(10 * MILLISECOND);
 		pin((pthread_t)sleeper, turn);
 		CHECK(write(wakeups[1], "", 1) == 1);
@@ -185,10 +198,12 @@ static FRAME void wait_migrant(void)
 {
 	char byte;
 
-	CHECK(!pipe(wakeups));
+	CHECK(!pipe(wakeups) && !sem_init(&about_to_sleep, 0, 1));
 	start_helper(move_and_wake, (char *)NULL + pthread_self());
-	while (read(wakeups[0], &byte, 1) > 0)
+	while (read(wakeups[0], &byte, 1) > 0) {
 		compute_for(MILLISECOND);
+		sem_post(&about_to_sleep);
+	}
 }
 
 static FRAME void many_short(int count)
@@ -241,6 +256,7 @@ static void *run_way(void *name)
 		way++;
 	CHECK(way->name);
 	pthread_setname_np(pthread_self(), name);
+	pthread_barrier_wait(&all_started);
 	start = elapsed_time();
 	cpu = cpu_time();
 	way->wait();
@@ -257,9 +273,14 @@ int main(int argc, char **argv)
 	length = seconds_from(argv[1]);
 	tiny = seconds_from(argv[2]);
 	disk_file = argv[3];
-	deadline = elapsed_time() + length;
+	for (int i = 4; i < argc; i++)
+		if (!strcmp(argv[i], "child"))
+			fork_child();
+	pthread_barrier_init(&all_started, NULL, argc - 3);
 	for (int i = 4; i < argc; i++)
 		CHECK(!pthread_create(&threads[i], NULL, run_way, argv[i]));
+	deadline = elapsed_time() + length;
+	pthread_barrier_wait(&all_started);
 	for (int i = 4; i < argc; i++)
 		pthread_join(threads[i], NULL);
 }
