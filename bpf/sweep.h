@@ -124,8 +124,10 @@ int sweep(struct bpf_iter__task *ctx)
 		__builtin_memset(&sample->wait, 0, sizeof(sample->wait));
 	else if (!claim_wait(control, task, thread, &sample->wait))
 		return 0;
-	if (!begin_sample(control, sample, task, true))
+	if (!begin_sample(control, sample, task, true)) {
+		thread->remembered = false;
 		return 0;
+	}
 
 	if (thread->remembered) {
 		recall_stacks(sample, thread);

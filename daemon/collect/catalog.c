@@ -11,6 +11,7 @@ struct known_process {
 	struct process_sighting sighting; /* its strings are those below */
 	char comm[TASK_NAME_SIZE + 1];
 	char *exe_path, *cgroup_path;
+	bool excluded;
 	uint32_t last_used;
 	uint32_t retired_at; /* when BPF was told to send it anew; 0 if it was not */
 };
@@ -135,7 +136,8 @@ void catalog_add_process(struct catalog *catalog, const struct sighting_record *
 	process = entry->pointer;
 	process->last_used = catalog->bucket;
 	process->retired_at = 0;
-	if (!process_table_note(catalog->table, &process->sighting))
+	process->excluded = !process_table_note(catalog->table, &process->sighting);
+	if (process->excluded)
 		bpf_map_update_elem(catalog->sent_processes, &record->id, &excluded, BPF_ANY);
 }
 
@@ -178,6 +180,9 @@ static bool forget_process(struct map_entry *entry, void *context)
 	struct catalog *catalog = context;
 
 	if (catalog->bucket - process->last_used < BUCKETS_KEPT)
+		return false;
+	/* No bucket uses it, but BPF must go on leaving it out for as long as it lives. */
+	if (process->excluded && process_table_knows(catalog->table, entry->key))
 		return false;
 	if (process->retired_at <= process->last_used) {
 		bpf_map_delete_elem(catalog->sent_processes, &entry->key);

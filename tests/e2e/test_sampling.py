@@ -15,7 +15,6 @@ from harness.programs import SMOLDERD, wait_for, workload
 from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, within
 
-
 SHELL = ("sh", "dash")
 
 
@@ -138,13 +137,15 @@ def test_brief_processes_are_labelled_to_their_last_sample(scope, profiler):
 
 def test_an_excluded_process_is_left_out_and_is_no_loss(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, *QUICK, "--exclude", "comm=secret")
+    scope.start(workload("stuck.c", name="secret"), **PIPES)
     scope.run(named("secret"), 0.2)
     scope.run(named("public"), 0.1)
     daemon.settle()
     daemon.settle()
     assert "secret" not in services(daemon, kind="wall")
     assert "public" in services(daemon)
-    assert not any(check_accounts(daemon)["sampling"]["lost"].values())
+    assert not daemon.get("profile", kind="wall").json()["coverage"]["lost"]
+    check_accounts(daemon)
 
 
 def test_many_distinct_stacks_then_a_hot_one_lose_nothing(scope, start_daemon):
