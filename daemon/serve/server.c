@@ -15,7 +15,7 @@
 #include "user.h"
 
 #define MAX_QUEUED_BYTES   MIB(32)
-#define COLLECTOR_PATIENCE (30 * SECOND)
+#define COLLECTOR_PATIENCE MINUTE
 #define REQUEST_PATIENCE   (5 * SECOND)
 
 const struct api_route *const server_tables[] = {
