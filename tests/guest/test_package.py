@@ -12,8 +12,9 @@ from harness.programs import BUILD, ROOT, wait_for, workload
 from harness.systemd_guest import LOG, systemd_guest
 
 TOKEN = "only-root-can-read-this"
-# Emulated on a busy machine, the guest could not keep up with the usual frequency.
-CONFIG = b"frequency = 9\nbucket = 2s\ntoken-file = /etc/smolder/tokens\n"
+CGROUP = "/sys/fs/cgroup/work"
+# Under emulation it would take minutes to read every program that the guest runs.
+CONFIG = f"cgroup = {CGROUP}\nfrequency = 9\nbucket = 2s\ntoken-file = /etc/smolder/tokens\n"
 
 
 def output(*command, **options):
@@ -74,29 +75,29 @@ def test_installed_it_profiles_another_user_and_an_upgrade_keeps_the_data(packag
     files = {
         "/var/first.deb": repack(package, tmp_path, ""),
         "/var/second.deb": repack(package, tmp_path, "+1"),
-        "/etc/smolder/smolderd.conf": CONFIG,
+        "/etc/smolder/smolderd.conf": CONFIG.encode(),
         "/var/private/program": workload("syscall_loop.c"),
     }
     with systemd_guest("6.1", files) as guest:
         assert guest.run("cat /proc/sys/kernel/perf_event_paranoid") == "3\n"
-        guest.run(f"umask 077; echo {TOKEN} >/etc/smolder/tokens")
+        guest.run(f"mkdir {CGROUP}; umask 077; echo {TOKEN} >/etc/smolder/tokens")
         install(guest, "/var/first.deb")
         assert service(guest, "UnitFileState") == "enabled"
-        guest.run("""
+        guest.run(f"""
             mv /var/private /home/nobody; chown -R nobody /home/nobody; chmod -R go= /home/nobody
             /usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups /home/nobody/program &
-            echo $! >/run/program.pid""")
+            echo $! >{CGROUP}/cgroup.procs""")
 
         daemon = GuestClient(guest, "http://127.0.0.1:7451")
         assert daemon.request("status").status == 401
         daemon.headers = {"Authorization": f"Bearer {TOKEN}"}
 
         def named_stacks():
-            stacks = daemon.folded(match='{service="commands"}', focus="^read_zeroes$")
+            stacks = daemon.folded(focus="^read_zeroes$")
             return [s for s in stacks if "main" in s and "ksys_read_[k]" in s]
 
         wait_for(named_stacks, "the program's and the kernel's functions to be named", 180)
-        guest.run("kill $(cat /run/program.pid)")
+        guest.run(f"echo 1 >{CGROUP}/cgroup.kill")
         status = guest.run(f"cat /proc/{service(guest, 'MainPID')}/status")
         assert re.findall(r"Cap(?:Inh|Prm|Eff|Amb):\s+(\w+)", status) == ["0" * 16] * 4
         assert guest.run("stat -c '%U %a' /var/lib/smolder") == "smolder 750\n"

@@ -17,7 +17,7 @@ from harness.service import collector_pid, process_status, scrape
 
 MIB = 1 << 20
 CLIENTS = 20
-MAX_SIZE = 16 * MIB
+MAX_SIZE = 4 * MIB
 
 QUERIES = [
     ("profile", {"from_": "2m"}),
