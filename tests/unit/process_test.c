@@ -135,7 +135,7 @@ static struct release_member *join(struct releases *releases, struct release_mem
 	*member = (struct release_member){ .pid = getpid(),
 					   .start_time = clock_read(CLOCK_BOOTTIME) - age,
 					   .program = program };
-	strcpy(member->build, build);
+	snprintf(member->build, sizeof(member->build), "%s", build);
 	releases_join(releases, member, "shop", 1);
 	return member;
 }
