@@ -250,18 +250,20 @@ static const struct way {
 static void *run_way(void *name)
 {
 	const struct way *way = ways;
-	int64_t start, cpu;
+	int64_t elapsed, cpu;
 
 	while (way->name && strcmp(way->name, name) != 0)
 		way++;
 	CHECK(way->name);
 	pthread_setname_np(pthread_self(), name);
 	pthread_barrier_wait(&all_started);
-	start = elapsed_time();
+	/* Reading the CPU clock can get a thread preempted, so it is outside the elapsed time. */
 	cpu = cpu_time();
+	elapsed = elapsed_time();
 	way->wait();
+	elapsed = elapsed_time() - elapsed;
 	cpu = cpu_time() - cpu;
-	printf("%s %ld %ld %ld\n", way->name, elapsed_time() - start, cpu, slept);
+	printf("%s %ld %ld %ld\n", way->name, elapsed, cpu, slept);
 	return NULL;
 }
 
