@@ -130,6 +130,7 @@ static void write_sides(const struct diff *diff, const struct reply_header heade
 static void write_picture(const struct diff *diff, const struct reply_header headers[SIDES],
 			  enum diff_view view, struct write_options options, struct buf *out)
 {
+	AUTO_FREE char *title = xasprintf("Comparison: %s", verdict_name(diff->verdict));
 	AUTO(buf) struct buf subtitle = {};
 
 	for (int i = 0; i < SIDES; i++) {
@@ -140,7 +141,9 @@ static void write_picture(const struct diff *diff, const struct reply_header hea
 			buf_printf(&subtitle, "%s ", name);
 		header_describe(&headers[i], &subtitle);
 	}
-	options.title = options.title ?: diff->summary;
+	buf_add_char(&subtitle, '\n');
+	text_add_printable(&subtitle, diff->summary);
+	options.title = options.title ?: title;
 	options.subtitle = buf_text(&subtitle);
 	graph_write_svg(diff, view, &options, out);
 }

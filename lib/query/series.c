@@ -36,10 +36,13 @@ static int choose_steps(const struct query *query, int64_t step, struct query_se
 {
 	int64_t length = query->window.to - query->window.from;
 	const struct source_coverage *coverage = &answer->extent.coverage;
-	bool by_buckets = coverage->step <= MINUTE && (!step || coverage->covered);
-	int64_t grain = MAX(coverage->grain, by_buckets ? coverage->step : 0);
+	int64_t grain = MAX(coverage->grain, coverage->step <= MINUTE ? coverage->step : 0);
 
-	answer->step = step ? MAX(step, grain) : round_step(MAX(length / USUAL_STEPS, grain));
+	/* A step that was asked for gives way only to rollups. */
+	if (step)
+		answer->step = grain > MINUTE ? MAX(step, grain) : step;
+	else
+		answer->step = round_step(MAX(length / USUAL_STEPS, grain));
 	/* A step that held now one bucket and now two would draw a saw. */
 	if (!step && grain && answer->step % grain)
 		answer->step = howmany(answer->step, grain) * grain;

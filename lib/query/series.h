@@ -19,7 +19,7 @@ struct query_series {
 	VEC(struct series) list; /* heaviest first */
 };
 
-/* A `step` of 0 picks a round one, whose edges are then round too; one that is finer than the data
+/* A `step` of 0 picks a round one, whose edges are then round too; one that is finer than a rollup
  * is lengthened. Groups past the `limit` heaviest become one last series, LABEL_FOLDED.
  * `ret` starts as all zeroes, and needs freeing even after a failure. */
 MUST_CHECK int query_series(struct source *source, const struct query *query, int64_t step,
