@@ -75,21 +75,19 @@ static int pick_releases(const struct api_request *request, const struct source_
 			 const struct source_release *picked[SIDES], struct error *err)
 {
 	const char *service = api_param(request, "service");
+	const char *base = api_param(request, release_params[BASE]);
+	const char *target = api_param(request, release_params[TARGET]);
 
 	if (!releases->list.count)
 		return no_release(service, "", "", err);
-	picked[TARGET] = &vec_last(&releases->list);
-	for (int side = TARGET; side >= BASE; side--) {
-		const char *name = api_param(request, release_params[side]);
-
-		if (name)
-			picked[side] = find_release(releases, name);
-		else if (side == BASE)
-			picked[side] = release_before(releases, picked[TARGET]);
-		if (!picked[side])
-			return no_release(service, name ? " " : " before ",
-					  name ?: picked[TARGET]->release, err);
-	}
+	picked[TARGET] = target ? find_release(releases, target) : &vec_last(&releases->list);
+	if (!picked[TARGET])
+		return no_release(service, " ", target, err);
+	picked[BASE] =
+		base ? find_release(releases, base) : release_before(releases, picked[TARGET]);
+	if (!picked[BASE])
+		return no_release(service, base ? " " : " before ", base ?: picked[TARGET]->release,
+				  err);
 	return 0;
 }
 

@@ -92,6 +92,8 @@ static uint32_t number_parts(id_vec *occurs)
 
 	vec_for_each(flag, occurs)
 		count += *flag;
+	if (!count)
+		return 0;
 	vec_for_each(flag, occurs)
 		if (*flag)
 			*flag = seen++ * MIN(count, MAX_PARTS) / count;

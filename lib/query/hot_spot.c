@@ -142,7 +142,7 @@ static struct charge *charge_nodes(const struct profile *profile, const double *
 
 		charges[i].weight += node->weight - waited;
 		charges[i].samples += (double)node->samples - samples;
-		if (waited > 0) {
+		if (waiters && waited > 0) {
 			charges[waiters[i]].weight += waited;
 			charges[waiters[i]].waiting += waited;
 			charges[waiters[i]].samples += samples;

@@ -18,7 +18,7 @@ static void add_stack(struct cursor *input, struct side sides[SIDES])
 	double count = pow(1.06, cursor_u8(input));
 	struct side_entry entry = { .part = { parts % side->parts[CUT_TIME],
 					      parts / 16 % side->parts[CUT_HOST] },
-				    .amount = { count * (1 + head / 16), ceil(count) } };
+				    .amount = { count * (1 + (head >> 4)), ceil(count) } };
 
 	for (int depth = head >> 1 & 7; depth > 0; depth--, frames /= ARRAY_SIZE(names)) {
 		struct frame frame = { .name = names[frames % ARRAY_SIZE(names)] };
