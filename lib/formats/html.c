@@ -13,7 +13,8 @@
 #define ENTRY_MODULE  "standalone.js"
 #define MODULE_PREFIX "smolder/"
 
-static const char *const style_sheets[] = { "style/base.css", "style/explorer.css",
+static const char *const style_sheets[] = { "style/base.css", "style/table.css",
+					    "style/floating.css", "style/explorer.css",
 					    "style/flame-chart.css" };
 
 typedef VEC(const struct asset *) asset_vec;

@@ -27,30 +27,44 @@ function randomStacks(seed) {
 function treeOf(stacks) {
   const builder = new TreeBuilder(FRAMES, "ns");
   for (const [stack, weight] of stacks) {
-    builder.add([...stack].reduce((node, name) => builder.child(node, NAMES.indexOf(name)), ROOT), weight, weight);
+    builder.add(
+      [...stack].reduce((node, name) => builder.child(node, NAMES.indexOf(name)), ROOT),
+      weight,
+      weight,
+    );
   }
   return builder.finish();
 }
 
 function merged(stacks) {
   const sums = new Map();
-  for (const [stack, weight] of stacks) if (stack && weight) sums.set(stack, (sums.get(stack) ?? 0) + weight);
+  for (const [stack, weight] of stacks)
+    if (stack && weight) sums.set(stack, (sums.get(stack) ?? 0) + weight);
   return sums;
 }
 
-const stacksOf = (tree) => merged(Array.from(tree.self, (weight, node) => [tree.path(node).join(""), weight]));
-const weigh = (stacks, accept) => stacks.reduce((sum, [stack, weight]) => sum + (accept(stack) ? weight : 0), 0);
+const stacksOf = (tree) =>
+  merged(Array.from(tree.self, (weight, node) => [tree.path(node).join(""), weight]));
+const weigh = (stacks, accept) =>
+  stacks.reduce((sum, [stack, weight]) => sum + (accept(stack) ? weight : 0), 0);
 const reverse = (stack) => [...stack].reverse().join("");
 const fold = (stack) => [...stack].reduce((kept, name) => kept.split(name)[0] + name, "");
 
 test("filters, folding and inversion agree with the same done to each stack", async () => {
   for (let seed = 1; seed <= 20; seed++) {
     const stacks = randomStacks(seed);
-    const source = new LocalSource("", () => treeOf(stacks), () => null);
+    const source = new LocalSource(
+      "",
+      () => treeOf(stacks),
+      () => null,
+    );
     const shape = { focus: "a|b", ignore: "e", hide: "b", fold: true, invert: seed % 2 === 0 };
     const expected = stacks
       .filter(([stack]) => /a|b/.test(stack) && !stack.includes("e"))
-      .map(([stack, weight]) => [(shape.invert ? reverse : String)(fold(stack.replaceAll("b", ""))), weight]);
+      .map(([stack, weight]) => [
+        (shape.invert ? reverse : String)(fold(stack.replaceAll("b", ""))),
+        weight,
+      ]);
     assert.deepEqual(stacksOf((await source.graph(shape, [])).tree), merged(expected));
   }
 });
@@ -58,14 +72,35 @@ test("filters, folding and inversion agree with the same done to each stack", as
 test("functions, callers and searches count each stack once", async () => {
   for (let seed = 1; seed <= 20; seed++) {
     const stacks = randomStacks(seed);
-    const source = new LocalSource("", () => treeOf(stacks), () => null);
+    const source = new LocalSource(
+      "",
+      () => treeOf(stacks),
+      () => null,
+    );
     const { function: row, callers, callees } = await source.function(PLAIN, "a");
-    assert.equal(row.self, weigh(stacks, (stack) => stack.endsWith("a")));
-    assert.equal(row.total, weigh(stacks, (stack) => stack.includes("a")));
-    for (const { name, total } of callers) assert.equal(total, weigh(stacks, (stack) => stack.includes(`${name}a`)));
-    for (const { name, total } of callees) assert.equal(total, weigh(stacks, (stack) => stack.includes(`a${name}`)));
+    assert.equal(
+      row.self,
+      weigh(stacks, (stack) => stack.endsWith("a")),
+    );
+    assert.equal(
+      row.total,
+      weigh(stacks, (stack) => stack.includes("a")),
+    );
+    for (const { name, total } of callers)
+      assert.equal(
+        total,
+        weigh(stacks, (stack) => stack.includes(`${name}a`)),
+      );
+    for (const { name, total } of callees)
+      assert.equal(
+        total,
+        weigh(stacks, (stack) => stack.includes(`a${name}`)),
+      );
 
-    for (const [invert, turn] of [[false, String], [true, reverse]]) {
+    for (const [invert, turn] of [
+      [false, String],
+      [true, reverse],
+    ]) {
       assert.deepEqual(await source.search({ ...PLAIN, invert }, ["b"], "c"), {
         total: weigh(stacks, () => true),
         matched: weigh(stacks, (stack) => stack.includes("c")),
@@ -82,14 +117,26 @@ test("a capture's runs join equal stacks, and a range cuts samples", () => {
     frequency: 1000,
     frames: FRAMES,
     nodes: { parent: [-1, 0, 1, 1], frame: [-1, 0, 1, 2] },
-    threads: [{ offset: ms(0, 1, 2, 100), duration: ms(1, 1, 8, 1), node: [2, 2, 3, 2], wait: [0, 0, 3, 0] }],
+    threads: [
+      {
+        offset: ms(0, 1, 2, 100),
+        duration: ms(1, 1, 8, 1),
+        node: [2, 2, 3, 2],
+        wait: [0, 0, 3, 0],
+      },
+    ],
   };
   assert.deepEqual(lanesOf(capture)[0].rows, [
     { from: ms(0, 100), to: ms(10, 101), value: [1, 1] },
     { from: ms(0, 2, 100), to: ms(2, 10, 101), value: [2, 3, 2] },
   ]);
-  const slice = (kind) => [...stacksOf(sliceTree(capture, { kind, span: { from: 1.5e6, to: 5e6 }, thread: null }))];
-  assert.deepEqual(slice("wall"), [["ab", 0.5e6], ["ac", 3e6]]);
+  const slice = (kind) => [
+    ...stacksOf(sliceTree(capture, { kind, span: { from: 1.5e6, to: 5e6 }, thread: null })),
+  ];
+  assert.deepEqual(slice("wall"), [
+    ["ab", 0.5e6],
+    ["ac", 3e6],
+  ]);
   assert.deepEqual(slice("offcpu"), [["ac", 3e6]]);
 });
 
@@ -107,6 +154,9 @@ test("typed times are read in the local zone, and never in the future", () => {
 test("selectors survive awkward values", () => {
   const matchers = [{ name: "thread", operator: "!=", value: 'a "b", \\c}\n' }];
   assert.deepEqual(parseSelector(formatSelector(matchers)), matchers);
-  assert.equal(narrow("service=a, pid=~1.*", parseSelector("service=b")), '{pid=~"1.*",service="b"}');
+  assert.equal(
+    narrow("service=a, pid=~1.*", parseSelector("service=b")),
+    '{pid=~"1.*",service="b"}',
+  );
   assert.equal(parseSelector("service"), null);
 });
