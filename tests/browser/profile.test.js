@@ -256,7 +256,7 @@ journey("a stale reply never overwrites a newer one", {}, async (page, graph) =>
     };
   });
   await press(card(page, "Over time"), "batch");
-  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 3));
+  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 4));
   await page.evaluate(
     (newer) => (location.hash = newer),
     hash({ from: "now-1h", match: '{service="shop"}' }),
