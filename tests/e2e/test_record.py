@@ -83,9 +83,9 @@ def test_the_gate_takes_two_recordings_as_equal_work(steps, tmp_path):
 
 
 def test_a_capture_keeps_the_order_of_what_ran(steps, scope, profiler, tmp_path):
-    process = scope.start(steps, 3000, 3000, 0, 60_000)
+    process = scope.start("sh", "-c", f"sleep 0.5; exec {steps} 800 800 0 60000")
     out = tmp_path / "chart.json"
-    smolder("capture", "--server", profiler.url, "--pid", process.pid, "--seconds", 2, "-o", out)
+    smolder("capture", "--server", profiler.url, "--pid", process.pid, "--seconds", 3, "-o", out)
     capture = json.loads(out.read_text())
 
     def step_of(node):
@@ -98,6 +98,6 @@ def test_a_capture_keeps_the_order_of_what_ran(steps, scope, profiler, tmp_path)
     (thread,) = (each for each in capture["threads"] if each["process"] == "steps")
     order = list(filter(None, map(step_of, thread["node"])))
     changes = sum(before != after for before, after in zip(order, order[1:], strict=False))
-    # Each turn takes 300 ms of CPU time, so 2 s hold at most seven changes.
-    assert len(order) > 100 and 1 <= changes <= 7
+    # It takes twenty turns of 80 ms; samples out of order would change far more often.
+    assert len(order) > 50 and 1 <= changes <= 19
     assert f"{capture['id']}  done" in smolder("captures", "--server", profiler.url).stdout
