@@ -46,6 +46,7 @@ void elf_code_ranges(Elf *elf, function_vec *out)
 }
 
 struct symbol_reader {
+	uint64_t entry; /* a label there starts a function, as in the dynamic linker */
 	const function_vec *unwound;
 	function_vec code, found;
 	bool complete; /* every function has a symbol here */
@@ -69,7 +70,8 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, con
 		function.rank += RANK_UNSIZED;
 		if (unwound && unwound->start == function.start)
 			function.end = unwound->end;
-		else if (unwound || type != STT_FUNC || !reader->complete)
+		else if (unwound || !reader->complete ||
+			 (type != STT_FUNC && function.start != reader->entry))
 			return; /* only a label, or of a size that cannot be known */
 	}
 	vec_push(&reader->found, function);
@@ -99,7 +101,10 @@ static void size_by_neighbours(struct symbol_reader *reader)
 
 bool elf_symbols(Elf *elf, uint32_t type, const function_vec *unwound, function_vec *out)
 {
-	struct symbol_reader reader = { .unwound = unwound, .complete = type == SHT_SYMTAB };
+	GElf_Ehdr file;
+	struct symbol_reader reader = { .entry = gelf_getehdr(elf, &file) ? file.e_entry : 0,
+					.unwound = unwound,
+					.complete = type == SHT_SYMTAB };
 	size_t before = out->count;
 	GElf_Shdr header;
 	const char *name;
