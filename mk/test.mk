@@ -10,7 +10,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*_
 BENCH_DRIVERS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*_bench.c))
 BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 
-.PHONY: test test-unit test-e2e test-guest fuzzers fuzz bench-drivers
+.PHONY: test test-unit test-e2e test-guest fuzzers fuzz bench bench-drivers
 
 test:
 	@$(MAKE) --no-print-directory test-unit
@@ -60,3 +60,7 @@ $(BUILD)/release/libbench.a: $(call objects,release,$(BENCH_SUPPORT))
 
 $(BUILD)/bench/%_bench: $(addprefix $(BUILD)/release/,tests/bench/%_bench.o libbench.a libdaemon.a libsmolder.a)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LINK_FLAGS) $^ $(DAEMON_LIBS) -o $@
+
+# Each benchmark runs beside its peer, and prints its table as Markdown. BENCH names some of them.
+bench: all bench-drivers
+	/usr/bin/python3 tests/bench/run.py $(BENCH)
