@@ -35,8 +35,7 @@ static int choose_steps(const struct query *query, int64_t step, struct query_se
 			struct error *err)
 {
 	int64_t length = query->window.to - query->window.from;
-	const struct source_coverage *coverage = &answer->extent.coverage;
-	int64_t grain = MAX(coverage->grain, coverage->step <= MINUTE ? coverage->step : 0);
+	int64_t grain = answer->extent.coverage.grain;
 
 	/* A step that was asked for gives way only to rollups. */
 	if (step)
@@ -198,10 +197,6 @@ int query_series(struct source *source, const struct query *query, int64_t step,
 	AUTO_FREE uint32_t *places = NULL;
 	int result;
 
-	/* Asked for short steps, the source reads buckets and so tells their length. */
-	if ((step ?: (query->window.to - query->window.from) / USUAL_STEPS) < MINUTE)
-		whole.step =
-			MAX(MINUTE, (query->window.to - query->window.from) / SERIES_MAX_STEPS);
 	if (scan_run(source, &whole, err) < 0)
 		return error_code(err->code);
 	scan_take_extent(&whole, (struct profile_sum){}, &ret->extent);

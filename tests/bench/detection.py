@@ -69,9 +69,9 @@ def timed(daemon, action):
     return int(start) + 1, int(end)
 
 
-def compare(daemon, service, base, target):
+def compare(daemon, comm, base, target):
     window = {"base_from": base[0], "base_to": base[1], "from_": target[0], "to": target[1]}
-    return daemon.get("diff", match=f'{{service="{service}"}}', **window).json()
+    return daemon.get("diff", match=f'{{comm="{comm}"}}', **window).json()
 
 
 def run_redis(scope, folder, seconds):
@@ -94,10 +94,10 @@ def run_redis(scope, folder, seconds):
 
 
 def live_row(name, replies, expected):
-    exact = sum([row["function"] for row in reply["findings"]] == expected for reply in replies)
-    decided = sum(reply["verdict"] != "inconclusive" for reply in replies)
+    decided = [reply for reply in replies if reply["verdict"] != "inconclusive"]
+    exact = sum([row["function"] for row in reply["findings"]] == expected for reply in decided)
     samples = sum(reply["target"]["samples"] for reply in replies) // len(replies)
-    return f"| {name} | {len(replies)} | {decided} | {exact} | {samples:,} |"
+    return f"| {name} | {len(replies)} | {len(decided)} | {exact} | {samples:,} |"
 
 
 def live_table(runs, seconds):
