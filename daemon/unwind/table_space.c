@@ -3,6 +3,10 @@
 /* BPF may go on using a table for a tick without stamping it again. */
 #define SAFE_AGE 2
 
+/* Tables cannot move, so small ones fill the array from its end: there, one that is always in use
+ * does not split the room that large ones need. */
+#define SMALL_SHARE 8
+
 /* Tables [first, last) are in the way of a new one at `start`. */
 struct room {
 	size_t start, first, last;
@@ -46,6 +50,22 @@ static struct room find_room(const struct table_space *space, size_t cells, uint
 	return best;
 }
 
+/* Its age is 0 if there is none. */
+static struct room last_free_room(const struct table_space *space, size_t cells)
+{
+	struct placed_table **tables = space->tables.items;
+
+	for (size_t next = space->tables.count + 1; next-- > 0;) {
+		size_t start = next ? end_of(tables[next - 1]) : 0;
+		size_t end =
+			next < space->tables.count ? tables[next]->place.start : space->capacity;
+
+		if (end - start >= cells)
+			return (struct room){ end - cells, next, next, UINT32_MAX };
+	}
+	return (struct room){};
+}
+
 static struct placed_table *place(struct table_space *space, const struct unwind_table *table,
 				  const struct room *room)
 {
@@ -71,8 +91,13 @@ struct placed_table *table_space_add(struct table_space *space, const struct unw
 	struct placed_table *placed = map_pointer(&space->by_hash, hash);
 
 	if (!placed) {
-		struct room room = find_room(space, table->cells.count, tick);
+		size_t cells = table->cells.count;
+		struct room room = cells <= space->capacity / SMALL_SHARE ?
+					   last_free_room(space, cells) :
+					   (struct room){};
 
+		if (!room.age)
+			room = find_room(space, cells, tick);
 		if (room.age < SAFE_AGE)
 			return NULL;
 		space->evictions += room.last - room.first;

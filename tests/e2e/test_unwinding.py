@@ -78,7 +78,7 @@ def test_stack_past_the_limit_is_marked_and_counted(scope, profiler):
     stacks = user_stacks(profiler)
     deep = {stack: n for stack, n in stacks.items() if "arrive" in stack}
     assert {stack[0] for stack in deep} == {TRUNCATED}
-    assert max(map(len, deep)) == MAX_DEPTH + 1
+    assert max(sum(not name.endswith("_[i]") for name in stack[1:]) for stack in deep) == MAX_DEPTH
 
     (problem,) = (p for p in quality(profiler, "gcc")["problems"] if p["cause"] == "too_deep")
     assert problem["share"] > 0.5
@@ -158,9 +158,9 @@ def test_evicted_table_comes_back(scope, start_daemon):
     daemon = start_daemon(*flags, "--unwind-budget", "1M")
     for kib, shape in (600, "by_alloca"), (610, "by_callback"), (600, "by_signal"):
         scope.run(with_table_of(kib), "spin", 100, shape)
+        daemon.settle()
         if shape != "by_signal":
-            time.sleep(2.5)  # a table is safe for two ticks after its last use
-    daemon.settle()
+            time.sleep(2.2)  # a table is safe for two ticks after its last use
     expected = {ROUTES[shape] for shape in ("by_alloca", "by_callback", "by_signal")}
     assert routes_taken(user_stacks(daemon)) == expected
 

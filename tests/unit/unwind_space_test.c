@@ -83,6 +83,19 @@ static void the_table_unused_for_longest_goes_first(UNUSED void **state)
 	table_space_free(&world.space);
 }
 
+static void small_table_in_use_does_not_keep_a_large_one_out(UNUSED void **state)
+{
+	struct world world;
+
+	set_up(&world);
+	assert_true(add(&world, 0, 512, 0) && add(&world, 1, 16, 1));
+	world.tick += 5;
+	use(&world, 1);
+	assert_true(add(&world, 2, 768, 2));
+	assert_non_null(world.placed[1]);
+	table_space_free(&world.space);
+}
+
 static void tables_never_overlap_or_go_while_in_use(UNUSED void **state)
 {
 	struct world world;
@@ -115,6 +128,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_tables_are_kept_once),
 		cmocka_unit_test(the_table_unused_for_longest_goes_first),
+		cmocka_unit_test(small_table_in_use_does_not_keep_a_large_one_out),
 		cmocka_unit_test(tables_never_overlap_or_go_while_in_use),
 	};
 
