@@ -43,7 +43,8 @@ const struct command commands[] = {
 		      "smolder flame --kind wall --group-by thread,wait -o wall.svg\n"
 		      "smolder flame --from 1h --format folded | grep malloc\n" },
 	{ "diff", command_diff, "[BASE_FILE TARGET_FILE]", 0, 2,
-	  .flags = "base target base-from base-to " WINDOW "idle " FRAMES
+	  .flags = "base target base-from base-to base-release target-release warmup " WINDOW
+		   "idle " FRAMES
 		   "base-work target-work equal-work frequency sample-type fail-over view output "
 		   "format markdown json " CONNECTION,
 	  .summary = "Compare two selections, two releases or two files",
@@ -53,6 +54,7 @@ const struct command commands[] = {
 		  ".folded).",
 	  .examples =
 		  "smolder diff --service api\n"
+		  "smolder diff --service api --base-release 1.2 --warmup 5m\n"
 		  "smolder diff --base '{release=\"1.4\"}' --target '{release=\"1.5\"}' --from 6h\n"
 		  "smolder diff --from 1h --base-from 25h --base-to 24h -o diff.svg\n"
 		  "smolder diff main.html branch.html --fail-over 5% -o report.md\n" },

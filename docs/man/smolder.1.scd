@@ -149,6 +149,12 @@ is standard input or output.
 *--base-from* _time_, *--base-to* _time_
 	The base's own window.
 
+*--base-release* _version_, *--target-release* _version_
+	With *--service*, the releases to compare in place of its last two.
+
+*--warmup* _duration_
+	With *--service*, how much of each release's start to leave out.
+
 *--base-work* _n_, *--target-work* _n_, *--equal-work*
 	The requests that each side served, or that they served as many. These
 	tell a slowdown of everything from more traffic.
