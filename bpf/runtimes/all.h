@@ -3,12 +3,14 @@
 #pragma once
 
 #include "bpf/runtimes/ids.h"
-#include "bpf/unwind/runtime.h"
+#include "bpf/runtimes/python.h"
 
-static __always_inline int runtime_step(struct unwind_walk *walk __attribute__((unused)),
+static __always_inline int runtime_step(struct unwind_walk *walk,
 					struct runtime_description *process)
 {
 	switch (process->runtime) {
+	case RUNTIME_PYTHON:
+		return python_step(walk, process);
 	default:
 		return RUNTIME_PASS;
 	}

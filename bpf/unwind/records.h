@@ -47,6 +47,12 @@ struct runtime_description {
 	__u64 words[RUNTIME_DESCRIPTION_WORDS]; /* a struct of the runtime's own */
 };
 
+/* A file's own description is in that map too, for the processes that have none yet. */
+static inline __u64 file_description_key(__u32 id)
+{
+	return 1ULL << 63 | id;
+}
+
 /* The one element of "unwind_control". */
 struct unwind_control {
 	__u32 copy_only; /* mappings cannot be looked up in this kernel */

@@ -6,7 +6,8 @@
  *   UNWIND_FUNCTION int NAME_step(struct unwind_walk *walk, struct runtime_description *process)
  *
  * It is called in a process that the collector has described, at each frame that is in the file
- * which it recognised, or in generated code (mapping_is_generated(&walk->mapping)). It returns
+ * which it recognised, or in generated code (mapping_is_generated(&walk->mapping)). Until then it
+ * is called in that file alone, with the file's description, if there is one. It returns
  *
  *   RUNTIME_PASS     to have the frame added and stepped as any other: by its table, or for
  *                    generated code by its frame pointer. What it pushed comes before that frame,

@@ -13,13 +13,16 @@
 
 static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 {
-	__u64 image = walk->image;
-	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &image);
+	__u64 key = walk->image;
+	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &key);
 
 	if (!process) {
 		runtime_announce(walk);
-		return RUNTIME_PASS;
+		key = file_description_key(walk->mapping.file.id);
+		process = bpf_map_lookup_elem(&unwind_processes, &key);
 	}
+	if (!process)
+		return RUNTIME_PASS;
 	if (walk->mapping.file.runtime && walk->mapping.file.runtime != process->runtime)
 		return RUNTIME_PASS;
 	walk->failed = 0;

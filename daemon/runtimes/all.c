@@ -1,6 +1,7 @@
 /* The runtimes that each new file is offered to. daemon/unwind/runtime.h says how to add one. */
-#include "unwind/runtime.h"
+#include "runtimes/python.h"
 
 const struct runtime *const all_runtimes[] = {
+	&python_runtime,
 	NULL,
 };

@@ -80,7 +80,22 @@ static void *duplicate(const void *data, size_t size)
 	return memcpy(xmalloc(size), data, size);
 }
 
-static void take_first_reading(struct mapped_file *file, struct loaded *loaded)
+/* If the map is full, the file's processes wait for descriptions of their own. */
+static void describe_file(const struct files *files, struct mapped_file *file)
+{
+	const struct runtime *runtime = file->runtime->runtime;
+	struct runtime_description description = { .runtime = runtime->id };
+	uint64_t key = file_description_key(file->entry.id);
+
+	file->entry.runtime = runtime->id;
+	if (!runtime->describe_file)
+		return;
+	runtime->describe_file(file->runtime, description.words);
+	bpf_map_update_elem(files->descriptions, &key, &description, BPF_ANY);
+}
+
+static void take_first_reading(const struct files *files, struct mapped_file *file,
+			       struct loaded *loaded)
 {
 	file->symbols = loaded->symbols;
 	if (!loaded->runtime.runtime)
@@ -88,7 +103,7 @@ static void take_first_reading(struct mapped_file *file, struct loaded *loaded)
 	file->runtime = duplicate(&loaded->runtime, sizeof(loaded->runtime));
 	file->identity = duplicate(&loaded->identity, sizeof(loaded->identity));
 	if (loaded->runtime_supported)
-		file->entry.runtime = loaded->runtime.runtime->id;
+		describe_file(files, file);
 }
 
 void files_install(struct files *files, struct mapped_file *file, struct loaded *loaded)
@@ -98,7 +113,7 @@ void files_install(struct files *files, struct mapped_file *file, struct loaded 
 	file->loading = false;
 	file->tried = clock_monotonic();
 	if (!file->was_read)
-		take_first_reading(file, loaded);
+		take_first_reading(files, file, loaded);
 	file->was_read = file->symbols || file->runtime;
 	if (loaded->state == FILE_READY) {
 		file->table = table_space_add(&files->space, &table, file->tried >> TICK_SHIFT);
@@ -114,6 +129,10 @@ void files_install(struct files *files, struct mapped_file *file, struct loaded 
 
 static void file_free(struct files *files, struct mapped_file *file)
 {
+	uint64_t key = file_description_key(file->entry.id);
+
+	if (file->entry.runtime)
+		bpf_map_delete_elem(files->descriptions, &key);
 	if (file->runtime)
 		file->runtime->runtime->forget_file(file->runtime);
 	table_space_release(&files->space, file->table);

@@ -25,7 +25,7 @@ struct mapped_file {
 };
 
 struct files {
-	int map;
+	int map, descriptions;
 	struct unwind_control *control;
 	struct symbols *symbols;
 	struct table_space space;

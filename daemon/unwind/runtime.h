@@ -65,6 +65,11 @@ struct runtime {
 				      const char *path);
 	void (*forget_file)(struct runtime_file *file);
 
+	/* Optional, for what can be walked from the file alone: called once for a RECOGNISED one.
+	 * BPF uses these words in a process that is not yet described, so that it has frames from
+	 * its first sample, however short its life. */
+	void (*describe_file)(struct runtime_file *file, void *words);
+
 	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as
 	 * while the runtime starts up, it is called again at a sample some 130 ms on. Any other
 	 * error goes into the note, and is tried again after ten seconds. A process that has been

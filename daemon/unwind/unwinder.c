@@ -64,7 +64,8 @@ static void connect_parts(struct unwinder *unwinder, struct bpf_object *object,
 	files->symbols = symbols;
 	files->control = intake->probe.control = unwinder->control.start;
 	files_init(files, unwinder->tables.start, unwinder->tables.size / sizeof(uint32_t));
-	unwinder->images.map = bpf_object__find_map_fd_by_name(object, "unwind_processes");
+	files->descriptions = bpf_object__find_map_fd_by_name(object, "unwind_processes");
+	unwinder->images.map = files->descriptions;
 	unwinder->images.jit = jit_names_new(0);
 	unwinder->copies.files = unwinder->images.files = unwinder->quality.files = files;
 	unwinder->resolver.files = intake->files = files;

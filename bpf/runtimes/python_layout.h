@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What BPF and the collector tell each other about CPython. */
+#pragma once
+
+#include <linux/types.h>
+
+/* How to tell which Python frames one call of the interpreter's loop is running. */
+enum python_grouping {
+	PYTHON_BY_LOOP, /* 3.9: one each, and only its address shows that a call is the loop's */
+	PYTHON_ONE_A_CFRAME, /* 3.10: one each, and the loop has a CFrame on the C stack */
+	PYTHON_BY_CFRAME,    /* 3.11: each CFrame points at the innermost of its own frames */
+	PYTHON_BY_ENTRY, /* 3.12 and later: they end with an entry frame, which is on the C stack */
+};
+
+#define PYTHON_OWNED_BY_LOOP  3 /* the least `owner` of an entry frame */
+#define PYTHON_REFERENCE_TAGS 3 /* the low bits of a _PyStackRef */
+
+/* In a string's `state`. The width of its characters is a multiple of the first. */
+#define PYTHON_TEXT_WIDTH_1 4
+#define PYTHON_TEXT_COMPACT 32
+#define PYTHON_TEXT_ASCII   64
+
+/* Offsets of members. Those of threads, frames, code and strings are at most PYTHON_MAX_OFFSET. */
+struct python_layout {
+	__u32 grouping;
+	__u32 runtime_interpreters;
+	__u32 interpreter_next, interpreter_threads;
+	__u32 thread_next, thread_interpreter, thread_id;
+	__u32 thread_frame; /* 0 if only the CFrame has it */
+	__u32 thread_cframe, cframe_previous, cframe_frame;
+	__u32 frame_previous, frame_code;
+	__u32 frame_mark; /* `f_executing` in 3.9, and `owner` from 3.12 */
+	__u32 code_name, code_file, code_line;
+	__u32 text_length, text_state;
+	__u32 text_ascii, text_wide; /* where the characters start */
+};
+
+#define PYTHON_MAX_OFFSET 248
+
+struct python_range {
+	__u64 start, size; /* in the file */
+};
+
+struct python_description {
+	struct python_layout layout;
+	__u32 thread_size, frame_size, code_size; /* as much of each as is read */
+	__u64 secret;				  /* so that no process can forge another's ids */
+	struct python_range loop[2];		  /* _PyEval_EvalFrameDefault, and its cold part */
+
+	/* The address of _PyRuntime. A description of the file alone has 0 there, and gives it from
+	 * where the file would start if all of it were mapped as `segment` is. */
+	__u64 runtime;
+	__u64 runtime_from_file;
+	struct python_range segment;
+};
+
+#define PYTHON_TEXT_WORDS 30
+
+struct python_text {
+	__u32 size;  /* in bytes */
+	__u32 width; /* of a character: 1 (Latin-1), 2 or 4 */
+	__u64 words[PYTHON_TEXT_WORDS];
+};
+
+/* A frame is its function's id: a hash of the rest of this, and never 0. */
+struct python_function {
+	__u64 id;
+	__u64 line;
+	struct python_text name; /* its start, if it is long */
+	struct python_text file; /* its end, if it is long */
+};
+
+/* Of the clock: a function in use is sent again about once a minute. */
+#define PYTHON_RESEND_SHIFT 36

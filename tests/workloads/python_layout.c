@@ -1,0 +1,131 @@
+/* Prints where the Python headers that it is built with put each member that Smolder reads.
+ * The names are those of daemon/runtimes/python_layouts.c. */
+#define Py_BUILD_CORE 1
+#include <Python.h>
+
+#include <frameobject.h>
+#include <stddef.h>
+
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interpframe.h>
+#elif PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+
+#define SHOW(name, value)	   printf("%s %zu\n", #name, (size_t)(value))
+#define MEMBER(name, type, member) SHOW(name, offsetof(type, member))
+
+static void show_threads(void)
+{
+	MEMBER(runtime_interpreters, _PyRuntimeState, interpreters.head);
+	MEMBER(interpreter_next, PyInterpreterState, next);
+	MEMBER(thread_next, PyThreadState, next);
+	MEMBER(thread_interpreter, PyThreadState, interp);
+	MEMBER(thread_id, PyThreadState, thread_id);
+#if PY_MINOR_VERSION <= 10
+	MEMBER(interpreter_threads, PyInterpreterState, tstate_head);
+	MEMBER(thread_frame, PyThreadState, frame);
+#else
+	MEMBER(interpreter_threads, PyInterpreterState, threads.head);
+#endif
+#if PY_MINOR_VERSION == 10
+	MEMBER(thread_cframe, PyThreadState, cframe);
+	MEMBER(cframe_previous, CFrame, previous);
+#elif PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+	MEMBER(thread_cframe, PyThreadState, cframe);
+	MEMBER(cframe_previous, _PyCFrame, previous);
+	MEMBER(cframe_frame, _PyCFrame, current_frame);
+#elif PY_MINOR_VERSION >= 13
+	MEMBER(thread_frame, PyThreadState, current_frame);
+#endif
+}
+
+static void show_frames(void)
+{
+#if PY_MINOR_VERSION <= 10
+	MEMBER(frame_previous, PyFrameObject, f_back);
+	MEMBER(frame_code, PyFrameObject, f_code);
+	MEMBER(code_name, PyCodeObject, co_name);
+#else
+	MEMBER(frame_previous, _PyInterpreterFrame, previous);
+	MEMBER(code_name, PyCodeObject, co_qualname);
+#endif
+#if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+	MEMBER(frame_code, _PyInterpreterFrame, f_code);
+#elif PY_MINOR_VERSION >= 13
+	MEMBER(frame_code, _PyInterpreterFrame, f_executable);
+#endif
+#if PY_MINOR_VERSION == 9
+	MEMBER(frame_mark, PyFrameObject, f_executing);
+#elif PY_MINOR_VERSION >= 12
+	MEMBER(frame_mark, _PyInterpreterFrame, owner);
+#endif
+#if PY_MINOR_VERSION >= 14
+	SHOW(PYTHON_OWNED_BY_LOOP, FRAME_OWNED_BY_INTERPRETER);
+	SHOW(PYTHON_REFERENCE_TAGS, Py_TAG_BITS);
+#elif PY_MINOR_VERSION >= 12
+	SHOW(PYTHON_OWNED_BY_LOOP, FRAME_OWNED_BY_CSTACK);
+#endif
+	MEMBER(code_file, PyCodeObject, co_filename);
+	MEMBER(code_line, PyCodeObject, co_firstlineno);
+}
+
+#define STATE_BITS(name, member)                            \
+	do {                                                \
+		PyASCIIObject text = { .state.member = 1 }; \
+		unsigned int bits;                          \
+		memcpy(&bits, &text.state, sizeof(bits));   \
+		SHOW(name, bits);                           \
+	} while (0)
+
+static void show_strings(void)
+{
+	MEMBER(text_length, PyASCIIObject, length);
+	MEMBER(text_state, PyASCIIObject, state);
+	SHOW(text_ascii, sizeof(PyASCIIObject));
+	SHOW(text_wide, sizeof(PyCompactUnicodeObject));
+	STATE_BITS(PYTHON_TEXT_WIDTH_1, kind);
+	STATE_BITS(PYTHON_TEXT_COMPACT, compact);
+	STATE_BITS(PYTHON_TEXT_ASCII, ascii);
+}
+
+#if PY_MINOR_VERSION >= 13
+#define PUBLISHED(name, member) MEMBER(published_##name, _Py_DebugOffsets, member)
+
+static void show_published(void)
+{
+	MEMBER(published, _PyRuntimeState, debug_offsets);
+	PUBLISHED(version, version);
+	PUBLISHED(free_threaded, free_threaded);
+	PUBLISHED(runtime_interpreters, runtime_state.interpreters_head);
+	PUBLISHED(interpreter_next, interpreter_state.next);
+	PUBLISHED(interpreter_threads, interpreter_state.threads_head);
+	PUBLISHED(thread_next, thread_state.next);
+	PUBLISHED(thread_interpreter, thread_state.interp);
+	PUBLISHED(thread_id, thread_state.thread_id);
+	PUBLISHED(thread_frame, thread_state.current_frame);
+	PUBLISHED(frame_previous, interpreter_frame.previous);
+	PUBLISHED(frame_code, interpreter_frame.executable);
+	PUBLISHED(frame_mark, interpreter_frame.owner);
+	PUBLISHED(code_name, code_object.qualname);
+	PUBLISHED(code_file, code_object.filename);
+	PUBLISHED(code_line, code_object.firstlineno);
+	PUBLISHED(text_length, unicode_object.length);
+	PUBLISHED(text_state, unicode_object.state);
+	PUBLISHED(text_ascii, unicode_object.asciiobject_size);
+}
+#endif
+
+int main(void)
+{
+	show_threads();
+	show_frames();
+	show_strings();
+#if PY_MINOR_VERSION >= 13
+	show_published();
+#endif
+	return 0;
+}
