@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/text.h"
+#include "runtimes/marks.h"
 #include "runtimes/python_file.h"
 #include "runtimes/python_names.h"
 
@@ -12,7 +13,7 @@ static struct {
 	struct python_names names;
 	uint64_t secret;
 	size_t files;
-} shared;
+} shared = { .names = PYTHON_NAMES_EMPTY };
 
 /* Frames whose names hold one of these only pass a call on. */
 static const char *const glue[] = {
@@ -31,6 +32,7 @@ static const char *const glue[] = {
 	"gen_send_ex",
 	"py_trampoline_evaluator",
 	"_TAIL_CALL_",
+	NULL,
 };
 
 static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
@@ -61,7 +63,7 @@ static void describe_file(struct runtime_file *file, void *words)
 static void forget_file(struct runtime_file *file)
 {
 	if (file->data && --shared.files == 0)
-		python_names_free(&shared.names);
+		id_cache_free(&shared.names.cache);
 	free(file->data);
 }
 
@@ -104,26 +106,12 @@ static void name_function(struct stack_frame *frame, struct profile *profile, in
 		frame->named.frames[0] = profile_frame(profile, known);
 }
 
-static const char *name_of(const struct stack_frame *frame, const struct profile *profile)
-{
-	return frame->named.count ? profile->frames.items[frame->named.frames[0]].name : "";
-}
-
-static bool is_glue(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(glue); i++) {
-		if (strstr(name, glue[i]))
-			return true;
-	}
-	return false;
-}
-
 static void hide_glue(struct named_offset *named, const struct profile *profile)
 {
 	uint32_t kept = 0;
 
 	for (uint32_t i = 0; i < named->count; i++) {
-		if (!is_glue(profile->frames.items[named->frames[i]].name))
+		if (!name_holds_any(profile->frames.items[named->frames[i]].name, glue))
 			named->frames[kept++] = named->frames[i];
 	}
 	named->count = kept;
@@ -137,15 +125,11 @@ static void mark_gil(struct stack_frame *frames, size_t count, struct profile *p
 
 	while (own < count && !frames[own].in_runtime_file && frames[own].tag == WORD_NATIVE)
 		own++;
-	if (!own || own == count || !strstr(name_of(&frames[own - 1], profile), "pthread_cond_") ||
-	    !strstr(name_of(&frames[own - 1], profile), "wait"))
+	if (!own || own == count ||
+	    !strstr(stack_frame_name(&frames[own - 1], profile), "pthread_cond_") ||
+	    !strstr(stack_frame_name(&frames[own - 1], profile), "wait"))
 		return;
-
-	struct named_offset *named = &frames[own - 1].named;
-
-	named->count = MIN(named->count + 1, SYMBOLS_MAX_FRAMES);
-	memmove(named->frames + 1, named->frames, (named->count - 1) * sizeof(*named->frames));
-	named->frames[0] = profile_frame_named(profile, FRAME_GIL, strlen(FRAME_GIL), FRAME_USER);
+	stack_frame_mark(&frames[own - 1], FRAME_GIL, profile);
 }
 
 /* One Python function reaches another by many routes through the interpreter, which would split
@@ -179,7 +163,7 @@ static void name_frames(UNUSED struct runtime_process *process, struct stack_fra
 
 static void end_bucket(UNUSED struct runtime_process *process)
 {
-	python_names_trim(&shared.names, clock_monotonic());
+	id_cache_trim(&shared.names.cache, clock_monotonic());
 }
 
 const struct runtime python_runtime = {

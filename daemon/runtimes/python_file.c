@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 #include "runtimes/python_layouts.h"
-#include "unwind/eh_frame.h"
+#include "runtimes/runtime_elf.h"
 #include "unwind/x86_64.h"
 
-#define MAX_TABLE_BYTES	  MIB(32)
 #define MAX_LOOP_BYTES	  MIB(1)
 #define RELEASE_FINAL	  0xf0 /* in the last byte of a version */
 #define RELEASE_CANDIDATE 0xc0
@@ -48,28 +47,15 @@ static bool has(const struct found *found, enum symbol symbol)
 	return found->symbols[symbol].st_value != 0;
 }
 
-static void read_symbols(struct found *found, Elf_Scn *section)
+static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-	GElf_Shdr header, names;
-	GElf_Sym symbol;
+	struct found *found = context;
 
-	if (!gelf_getshdr(section, &header) || header.sh_size > MAX_TABLE_BYTES ||
-	    !gelf_getshdr(elf_getscn(found->elf, header.sh_link), &names) ||
-	    names.sh_size > MAX_TABLE_BYTES || names.sh_flags & SHF_COMPRESSED)
+	if (!text_after(name + (*name == '_'), "Py"))
 		return;
-
-	Elf_Data *data = elf_getdata(section, NULL);
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(found->elf, header.sh_link, symbol.st_name);
-
-		if (symbol.st_shndx == SHN_UNDEF || !name ||
-		    !text_after(name + (*name == '_'), "Py"))
-			continue;
-		for (size_t j = 0; j < SYMBOL_COUNT; j++) {
-			if (text_equal(name, symbol_names[j]))
-				found->symbols[j] = symbol;
-		}
+	for (size_t i = 0; i < SYMBOL_COUNT; i++) {
+		if (text_equal(name, symbol_names[i]))
+			found->symbols[i] = *symbol;
 	}
 }
 
@@ -93,32 +79,15 @@ static void read_sections(struct found *found)
 				    ".PyRuntime"))
 			found->runtime = header.sh_addr;
 	}
-	read_symbols(found, exported);
+	runtime_elf_symbols(found->elf, exported, take_symbol, found);
 	if (!has(found, SYMBOL_LOOP) && (found->runtime || !exported))
-		read_symbols(found, all);
+		runtime_elf_symbols(found->elf, all, take_symbol, found);
 	found->runtime = found->symbols[SYMBOL_RUNTIME].st_value ?: found->runtime;
-}
-
-/* The part of the file that holds an address; of size 0 if none does. */
-static struct file_part find_segment(const struct found *found, uint64_t address)
-{
-	GElf_Phdr header;
-
-	for (int i = 0; gelf_getphdr(found->elf, i, &header); i++) {
-		if (header.p_type == PT_LOAD && address - header.p_vaddr < header.p_filesz)
-			return (struct file_part){ header.p_vaddr, header.p_offset,
-						   header.p_filesz };
-	}
-	return (struct file_part){};
 }
 
 static bool read_at(const struct found *found, uint64_t address, void *into, size_t size)
 {
-	struct file_part part = find_segment(found, address);
-
-	return address && part.size &&
-	       pread(found->fd, into, size, (off_t)(address - part.address + part.offset)) ==
-		       (ssize_t)size;
+	return runtime_elf_read(found->elf, found->fd, address, into, size);
 }
 
 /* Leaves it 0 for one before 3.9, and for one with no symbols that does not publish it. */
@@ -196,19 +165,14 @@ static struct python_range find_cold_part(int fd, struct file_part loop)
 {
 	AUTO(code_file) struct code_file file = {};
 	AUTO_FREE described_vec functions = {};
-	AUTO_FREE void *memory = NULL;
 	struct error ignored;
 
 	if (code_file_open(&file, fd, &ignored) < 0)
 		return (struct python_range){};
 
 	uint64_t cold = find_branch_out(&file, loop);
-	struct eh_frame frames = {
-		.data = code_file_read(&file, file.eh_frame, MAX_TABLE_BYTES, &memory),
-		.address = file.eh_frame.address,
-	};
 
-	eh_frame_list(&frames, &functions);
+	runtime_elf_functions(&file, &functions);
 	vec_for_each(function, &functions) {
 		if (cold - function->start < function->size)
 			return (struct python_range){ function->start - loop.address + loop.offset,
@@ -224,7 +188,8 @@ static void place_code(const struct found *found, struct python_description *des
 
 	gelf_getehdr(found->elf, &header);
 
-	struct file_part segment = find_segment(found, symbol->st_value ?: header.e_entry);
+	struct file_part segment =
+		runtime_elf_segment(found->elf, symbol->st_value ?: header.e_entry);
 	struct file_part loop = { symbol->st_value,
 				  symbol->st_value - segment.address + segment.offset,
 				  symbol->st_size };

@@ -4,16 +4,10 @@
 #include "runtimes/python_source.h"
 #include "symbols/locate.h"
 
-#define TRIM_EVERY	 (10 * SECOND)
 #define MAX_SOURCE_BYTES MIB(2)
-#define READING_COST	 20	       /* source files get a twentieth of the time, */
-#define READING_BURST	 (10 * SECOND) /* and this much of it in advance */
-#define ENTRY_OVERHEAD	 48	       /* in the map and in malloc */
 
 struct entry {
 	struct frame frame;
-	int64_t used;
-	uint32_t bytes;
 	bool provisional; /* its source could not be read, and may be next time */
 	char text[];
 };
@@ -53,7 +47,7 @@ static bool qualify(struct python_names *names, pid_t pid, const struct frame *b
 	if (bare->file[0] != '/' || !text_ends_with(bare->file, ".py") ||
 	    text_equal(bare->name, "<module>"))
 		return true;
-	if (names->reading_paid_until > began + READING_BURST)
+	if (!allowance_left(&names->reading, began))
 		return false;
 
 	bool was_read = read_source(pid, bare->file, &source);
@@ -61,13 +55,12 @@ static bool qualify(struct python_names *names, pid_t pid, const struct frame *b
 	if (was_read)
 		python_source_qualify(cursor_over(source.data, source.size), bare->line, bare->name,
 				      out);
-	names->reading_paid_until =
-		MAX(names->reading_paid_until, began) + (clock_monotonic() - began) * READING_COST;
+	allowance_charge(&names->reading, began);
 	return was_read;
 }
 
-static struct entry *make_entry(struct python_names *names, const struct python_sender *sender,
-				const struct python_function *function)
+static void put_entry(struct python_names *names, struct python_sender *sender,
+		      const struct python_function *function, int64_t now)
 {
 	AUTO(buf) struct buf name = {};
 	AUTO(buf) struct buf file = {};
@@ -85,80 +78,27 @@ static struct entry *make_entry(struct python_names *names, const struct python_
 	buf_add_char(&text, 0);
 	buf_add_string(&text, frame.file);
 
-	struct entry *entry = xmalloc(sizeof(*entry) + text.size);
+	struct entry *entry = id_cache_put(&names->cache, &sender->share, function->id,
+					   sizeof(*entry) + text.size, now);
 
-	*entry = (struct entry){ frame, .bytes = sizeof(*entry) + text.size + ENTRY_OVERHEAD,
-				 .provisional = !settled };
+	*entry = (struct entry){ frame, .provisional = !settled };
 	memcpy(entry->text, text.data, text.size);
 	entry->frame.name = is_shim ? NULL : entry->text;
 	entry->frame.file = entry->text + strlen(entry->text) + 1;
-	return entry;
-}
-
-static void free_entry(struct python_names *names, struct entry *entry)
-{
-	if (entry)
-		names->bytes -= entry->bytes;
-	free(entry);
 }
 
 void python_names_add(struct python_names *names, struct python_sender *sender,
 		      const struct python_function *function, int64_t now)
 {
-	struct entry *known = map_pointer(&names->by_id, function->id);
+	const struct entry *known = id_cache_use(&names->cache, function->id, now);
 
-	if (now - sender->since > PYTHON_NAMES_LIFETIME) {
-		sender->since = now;
-		sender->added = 0;
-	}
-	if (known)
-		known->used = now;
-	if (known ? !known->provisional :
-		    names->bytes >= PYTHON_NAMES_BUDGET || sender->added >= PYTHON_NAMES_SHARE)
-		return;
-
-	struct entry *entry = make_entry(names, sender, function);
-
-	entry->used = now;
-	names->bytes += entry->bytes;
-	sender->added += known ? 0 : entry->bytes;
-	free_entry(names, known);
-	map_insert(&names->by_id, function->id, NULL)->pointer = entry;
+	if (known ? known->provisional : id_cache_admits(&names->cache, &sender->share, now))
+		put_entry(names, sender, function, now);
 }
 
 const struct frame *python_names_use(struct python_names *names, uint64_t id, int64_t now)
 {
-	struct entry *entry = map_pointer(&names->by_id, id);
+	const struct entry *entry = id_cache_use(&names->cache, id, now);
 
-	if (!entry)
-		return NULL;
-	entry->used = now;
-	return &entry->frame;
-}
-
-static bool expire(struct map_entry *slot, void *context)
-{
-	struct python_names *names = context;
-	struct entry *entry = slot->pointer;
-
-	if (names->trimmed - entry->used <= PYTHON_NAMES_LIFETIME)
-		return false;
-	free_entry(names, entry);
-	return true;
-}
-
-void python_names_trim(struct python_names *names, int64_t now)
-{
-	if (now - names->trimmed < TRIM_EVERY)
-		return;
-	names->trimmed = now;
-	map_remove_if(&names->by_id, expire, names);
-}
-
-void python_names_free(struct python_names *names)
-{
-	map_for_each(slot, &names->by_id)
-		free(slot->pointer);
-	map_free(&names->by_id);
-	*names = (struct python_names){};
+	return entry ? &entry->frame : NULL;
 }

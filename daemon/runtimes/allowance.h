@@ -1,0 +1,24 @@
+/* Limits a kind of work to a twentieth of the time, with half a second of it in advance. */
+#pragma once
+
+#include "base/clock.h"
+
+#define ALLOWANCE_PRICE 20
+#define ALLOWANCE_BURST (10 * SECOND)
+
+/* It starts as all zeroes. */
+struct allowance {
+	int64_t paid_until;
+};
+
+static inline bool allowance_left(const struct allowance *allowance, int64_t now)
+{
+	return allowance->paid_until <= now + ALLOWANCE_BURST;
+}
+
+/* Charges for the time from `began` until now. */
+static inline void allowance_charge(struct allowance *allowance, int64_t began)
+{
+	allowance->paid_until =
+		MAX(allowance->paid_until, began) + (clock_monotonic() - began) * ALLOWANCE_PRICE;
+}

@@ -1,0 +1,78 @@
+#include "runtimes/id_cache.h"
+
+#include "base/alloc.h"
+
+#define TRIM_EVERY     (10 * SECOND)
+#define ENTRY_OVERHEAD 48 /* in the map and in malloc */
+
+struct entry {
+	int64_t used;
+	size_t bytes;
+	char data[];
+};
+
+void *id_cache_use(struct id_cache *cache, uint64_t id, int64_t now)
+{
+	struct entry *entry = map_pointer(&cache->by_id, id);
+
+	if (!entry)
+		return NULL;
+	entry->used = now;
+	return entry->data;
+}
+
+bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64_t now)
+{
+	if (now - share->since > ID_CACHE_LIFETIME)
+		*share = (struct id_share){ .since = now };
+	return cache->bytes < cache->budget && share->bytes < cache->budget / ID_CACHE_SHARES;
+}
+
+static void free_entry(struct id_cache *cache, struct entry *entry)
+{
+	if (entry)
+		cache->bytes -= entry->bytes;
+	free(entry);
+}
+
+void *id_cache_put(struct id_cache *cache, struct id_share *share, uint64_t id, size_t size,
+		   int64_t now)
+{
+	struct map_entry *slot = map_insert(&cache->by_id, id, NULL);
+	struct entry *entry = xmalloc(sizeof(*entry) + size);
+
+	entry->used = now;
+	entry->bytes = sizeof(*entry) + size + ENTRY_OVERHEAD;
+	cache->bytes += entry->bytes;
+	share->bytes += slot->pointer ? 0 : entry->bytes;
+	free_entry(cache, slot->pointer);
+	slot->pointer = entry;
+	return entry->data;
+}
+
+static bool expire(struct map_entry *slot, void *context)
+{
+	struct id_cache *cache = context;
+	struct entry *entry = slot->pointer;
+
+	if (cache->trimmed - entry->used <= ID_CACHE_LIFETIME)
+		return false;
+	free_entry(cache, entry);
+	return true;
+}
+
+void id_cache_trim(struct id_cache *cache, int64_t now)
+{
+	if (now - cache->trimmed < TRIM_EVERY)
+		return;
+	cache->trimmed = now;
+	map_remove_if(&cache->by_id, expire, cache);
+}
+
+void id_cache_free(struct id_cache *cache)
+{
+	map_for_each(slot, &cache->by_id)
+		free(slot->pointer);
+	map_free(&cache->by_id);
+	*cache = (struct id_cache){ .budget = cache->budget };
+}

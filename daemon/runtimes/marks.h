@@ -1,0 +1,16 @@
+/* Frames that are no function's, and say what a runtime is doing in the native frames below. */
+#pragma once
+
+#include "unwind/runtime.h"
+
+#define FRAME_GC      "[GC]"
+#define FRAME_COMPILE "[compile]"
+
+/* Of its outermost function; "" for a frame that is left out. */
+const char *stack_frame_name(const struct stack_frame *frame, const struct profile *profile);
+
+/* Puts the mark just before the frame, on the root's side. */
+void stack_frame_mark(struct stack_frame *frame, const char *mark, struct profile *profile);
+
+/* Whether the name holds any of the parts, which end with NULL. */
+bool name_holds_any(const char *name, const char *const *parts);

@@ -1,0 +1,18 @@
+/* Looks into the file that a runtime is asked to recognise. The file is untrusted. */
+#pragma once
+
+#include "unwind/code_file.h"
+
+typedef void symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
+
+/* Visits each symbol that a table defines. `section` may be NULL. */
+void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context);
+
+/* The part of the file that holds an address; of size 0 if none does. */
+struct file_part runtime_elf_segment(Elf *elf, uint64_t address);
+
+/* Returns false unless the file holds all of it. */
+bool runtime_elf_read(Elf *elf, int fd, uint64_t address, void *into, size_t size);
+
+/* Adds the functions that have unwind information, in no particular order. */
+void runtime_elf_functions(const struct code_file *file, described_vec *out);
