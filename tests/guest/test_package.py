@@ -39,7 +39,7 @@ def repack(package, folder, suffix):
     return repacked.read_bytes()
 
 
-def test_the_package_is_complete_and_lintian_finds_no_error(package):
+def test_the_package_is_complete_and_lintian_has_no_complaint(package):
     listed = set(re.findall(r" \.(/\S+)", output("dpkg-deb", "--contents", package)))
     assert listed >= {
         "/usr/bin/smolderd",
@@ -52,7 +52,7 @@ def test_the_package_is_complete_and_lintian_finds_no_error(package):
         "/usr/share/bash-completion/completions/smolder",
         "/usr/share/zsh/vendor-completions/_smolder",
     }
-    output("lintian", "--allow-root", "--fail-on", "error", package)
+    output("lintian", "--allow-root", "--fail-on", "error,warning", package)
 
 
 def test_the_sandbox_scores_well():
