@@ -43,11 +43,17 @@ def has_ended(pid):
         return True
 
 
+def children(parent):
+    return [int(pid) for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split()]
+
+
+def only_child(parent):
+    (pid,) = children(parent)
+    return pid
+
+
 def collector_pid(daemon):
-    server = daemon.process.pid
-    found = subprocess.run(["pgrep", "-P", str(server)], capture_output=True, text=True).stdout
-    (pid,) = found.split()
-    return int(pid)
+    return only_child(daemon.process.pid)
 
 
 def connect(daemon):

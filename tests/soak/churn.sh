@@ -11,5 +11,5 @@ while :; do
 	"$fresh" -c /bin/sh >/dev/null
 	rm "$fresh"
 	find /usr/bin -name 'a*' | sort | sha256sum >/dev/null
-	sleep 0.1
+	sleep 0.25
 done

@@ -17,6 +17,8 @@ from harness.service import collector_pid, process_status, scrape
 
 MIB = 1 << 20
 CLIENTS = 20
+# The mean pause of each client and of the importer. A dashboard refreshes about as often.
+QUERY_PAUSE, IMPORT_PAUSE = 5, 2
 MAX_SIZE = 4 * MIB
 
 QUERIES = [
@@ -41,9 +43,9 @@ class Load:
         self.daemon = daemon
         self.outcomes = []
         self._done = threading.Event()
-        steps = [self._query] * CLIENTS + [self._import]
+        steps = [(self._query, QUERY_PAUSE)] * CLIENTS + [(self._import, IMPORT_PAUSE)]
         self._threads = [
-            threading.Thread(target=self._repeat, args=(step, random.Random(seed)))
+            threading.Thread(target=self._repeat, args=(*step, random.Random(seed)))
             for seed, step in enumerate(steps)
         ]
 
@@ -59,8 +61,8 @@ class Load:
         labels = f'{{service="imported-{chance.randrange(20)}"}}'
         return self.daemon.request("import", text, labels=labels, time="now-5m")
 
-    def _repeat(self, step, chance):
-        while not self._done.wait(chance.uniform(0, 2)):
+    def _repeat(self, step, pause, chance):
+        while not self._done.wait(chance.uniform(0, 2 * pause)):
             try:
                 reply = step(chance)
                 outcome = "ok" if reply.status == 200 else f"{reply.status} {reply.text.strip()}"
