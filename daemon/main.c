@@ -51,7 +51,9 @@ static int run(const struct options *options)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	umask(umask(0) | 027);
-	if (!options->no_collect && child_fork(&options->collector, &child, &err) < 0) {
+	/* A host that cannot be profiled says so before the server makes a store. */
+	if (!options->no_collect && (collector_precheck(&options->collector, &err) < 0 ||
+				     child_fork(&options->collector, &child, &err) < 0)) {
 		log_error(&err, "%s", "");
 		return EXIT_FAILURE;
 	}

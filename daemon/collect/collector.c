@@ -26,6 +26,8 @@
 
 /* Between sweeps that look for threads which have entered the scope. */
 #define ADOPTION_INTERVAL SECOND
+/* Between looks at whether a --cgroup has been made anew. */
+#define SCOPE_INTERVAL SECOND
 
 struct collector {
 	const struct collector_options *options;
@@ -42,7 +44,7 @@ struct collector {
 	struct ledger ledger;
 	warning_vec warnings;
 	bool new_threads;
-	int64_t next_adoption;
+	int64_t next_adoption, next_scope_check;
 };
 
 static void collector_free(struct collector *collector)
@@ -287,8 +289,10 @@ static int obey_server(struct collector *collector, struct error *err)
 
 static int64_t next_deadline(const struct collector *collector)
 {
-	return MIN(MIN(collector->schedule.deadline, recorder_deadline(collector->recorder)),
-		   collector->new_threads ? collector->next_adoption : INT64_MAX);
+	return MIN(
+		MIN(collector->schedule.deadline, recorder_deadline(collector->recorder)),
+		MIN(collector->new_threads ? collector->next_adoption : INT64_MAX,
+		    collector->options->cgroups.count ? collector->next_scope_check : INT64_MAX));
 }
 
 /* Does the one thing that is due first, so that a capture's end and a bucket's keep their order. */
@@ -303,31 +307,13 @@ static int do_what_is_due(struct collector *collector, struct error *err)
 		return next_bucket(collector, err);
 	if (deadline == recorder_deadline(collector->recorder))
 		return finish_capture(collector, err);
+	if (collector->options->cgroups.count && deadline == collector->next_scope_check) {
+		collector->next_scope_check = now + SCOPE_INTERVAL;
+		if (!scope_follow_cgroups(collector->options, collector->programs->scope_cgroups))
+			return 0;
+	}
 	collector->next_adoption = now + ADOPTION_INTERVAL;
 	return sweep(collector, now, err);
-}
-
-/* Returns 1 once a signal has asked it to stop. */
-static int step(struct collector *collector, struct error *err)
-{
-	struct timespec timeout = to_timespec(MAX(next_deadline(collector) - clock_monotonic(), 0));
-	short server_events = POLLIN | (channel_has_queued(collector->server) ? POLLOUT : 0);
-	enum { SIGNALS, SERVER, RING };
-	struct pollfd watched[] = {
-		[SIGNALS] = { collector->signals, POLLIN },
-		[SERVER] = { channel_fd(collector->server), server_events },
-		[RING] = { collector->programs->records, POLLIN },
-	};
-
-	if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
-		return error_errno(err, "cannot wait for events");
-	if (make_room(collector, err) < 0 || do_what_is_due(collector, err) < 0)
-		return err->code;
-	if (watched[SIGNALS].revents)
-		return 1;
-	if (!watched[SERVER].revents)
-		return 0;
-	return obey_server(collector, err) ?: channel_flush(collector->server, 0, err);
 }
 
 static int stop(struct collector *collector, struct error *err)
@@ -340,6 +326,32 @@ static int stop(struct collector *collector, struct error *err)
 	if (close_bucket(collector, LAST_NAMES_TIMEOUT, err) < 0)
 		return err->code;
 	return channel_flush(collector->server, FLUSH_TIMEOUT, err);
+}
+
+/* Returns 1 once a signal has asked it to stop. */
+static int step(struct collector *collector, struct error *err)
+{
+	struct timespec timeout = to_timespec(MAX(next_deadline(collector) - clock_monotonic(), 0));
+	short server_events = POLLIN | (channel_has_queued(collector->server) ? POLLOUT : 0);
+	enum { SIGNALS, SERVER, RING, HELPER };
+	struct pollfd watched[] = {
+		[SIGNALS] = { collector->signals, POLLIN },
+		[SERVER] = { channel_fd(collector->server), server_events },
+		[RING] = { collector->programs->records, POLLIN },
+		[HELPER] = { symbols_lifeline(collector->symbols), 0 },
+	};
+
+	if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
+		return error_errno(err, "cannot wait for events");
+	if (make_room(collector, err) < 0 || do_what_is_due(collector, err) < 0)
+		return err->code;
+	if (watched[SIGNALS].revents)
+		return 1;
+	if (watched[HELPER].revents)
+		return stop(collector, err) ?: error_set(err, -ECHILD, "the symbol helper died");
+	if (!watched[SERVER].revents)
+		return 0;
+	return obey_server(collector, err) ?: channel_flush(collector->server, 0, err);
 }
 
 static int start_symbols(struct collector *collector, struct error *err)
@@ -428,14 +440,21 @@ static void log_warnings(warning_vec *warnings)
 		log_warning(NULL, "%s", *warning);
 }
 
+int collector_precheck(const struct collector_options *options, struct error *err)
+{
+	if (scope_check(options, err) < 0 || preflight_check(err) < 0)
+		return err->code;
+	return perf_needs_sys_admin() ? ticker_check(err) : 0;
+}
+
 int collector_check(const struct collector_options *options, struct error *err)
 {
 	AUTO(process_table) struct process_table *table = NULL;
 	AUTO(programs) struct programs *programs = NULL;
 	AUTO_FREE warning_vec warnings = {};
 
-	if (scope_check(options, err) < 0 || process_table_new(options, &table, err) < 0 ||
-	    preflight_check(err) < 0 || programs_load(options, &programs, err) < 0)
+	if (collector_precheck(options, err) < 0 || process_table_new(options, &table, err) < 0 ||
+	    programs_load(options, &programs, err) < 0)
 		return err->code;
 	log_warnings(&warnings);
 	return ticker_check(err);
@@ -448,8 +467,7 @@ int collector_run(const struct collector_options *options, struct channel *serve
 	int code;
 
 	raise_file_limit();
-	if (scope_check(options, err) < 0 || preflight_check(err) < 0 ||
-	    assemble(&collector, err) < 0)
+	if (assemble(&collector, err) < 0)
 		return err->code;
 	log_warnings(&collector.warnings);
 	if (start(&collector, err) < 0)

@@ -58,6 +58,28 @@ bool perf_needs_sys_admin(void)
 	return read_setting("/proc/sys/kernel/perf_event_paranoid") >= 3;
 }
 
+static bool lacks_helper(enum bpf_func_id helper)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, helper, NULL) == 0;
+}
+
+/* Whether a load failed with `code` because BPF is missing, or dates from before 5.19. */
+static bool is_too_old(int code)
+{
+	return code == -ENOSYS || lacks_helper(BPF_FUNC_ringbuf_reserve_dynptr);
+}
+
+static bool locked_down(void)
+{
+	AUTO(buf) struct buf modes = {};
+	struct error ignored;
+
+	if (buf_read_file(&modes, "/sys/kernel/security/lockdown", 256, &ignored) >= 0)
+		return strstr(buf_text(&modes), "[confidentiality]");
+	/* Without securityfs, it shows as an old helper that is missing beside a new one. */
+	return lacks_helper(BPF_FUNC_probe_read_kernel) && !lacks_helper(BPF_FUNC_loop);
+}
+
 int preflight_check(struct error *err)
 {
 	if (!has_capability(CAP_SYS_ADMIN) &&
@@ -70,6 +92,12 @@ int preflight_check(struct error *err)
 		error_errno(err, "the kernel's BTF cannot be read from " BTF_PATH);
 		return error_hint(err, "use a kernel of 6.1 or later built with "
 				       "CONFIG_DEBUG_INFO_BTF=y; in a container, mount /sys");
+	}
+	if (locked_down()) {
+		error_set(err, -EPERM,
+			  "the kernel is in lockdown, which keeps BPF from reading it");
+		return error_hint(err,
+				  "boot with lockdown=integrity, not lockdown=confidentiality");
 	}
 	return 0;
 }
@@ -148,27 +176,11 @@ int preflight_choose_hook(enum wait_hook *ret, struct error *err)
 			return 0;
 		}
 	}
-	if (code == -EPERM || code == -EACCES)
+	if (code == -EPERM || code == -EACCES || is_too_old(code))
 		return preflight_explain_load(code, "", err);
 	errno = -code;
 	error_errno(err, "this kernel has no hook from which to sample waits");
 	return error_hint(err, "--no-offcpu profiles without one");
-}
-
-static bool lacks_helper(enum bpf_func_id helper)
-{
-	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, helper, NULL) == 0;
-}
-
-static bool locked_down(void)
-{
-	AUTO(buf) struct buf modes = {};
-	struct error ignored;
-
-	if (buf_read_file(&modes, "/sys/kernel/security/lockdown", 256, &ignored) >= 0)
-		return strstr(buf_text(&modes), "[confidentiality]");
-	/* Without securityfs, it shows as an old helper that is missing beside a new one. */
-	return lacks_helper(BPF_FUNC_probe_read_kernel) && !lacks_helper(BPF_FUNC_loop);
 }
 
 int preflight_explain_load(int code, const char *detail, struct error *err)
@@ -176,19 +188,13 @@ int preflight_explain_load(int code, const char *detail, struct error *err)
 	struct utsname system = {};
 
 	uname(&system);
-	if (locked_down()) {
-		error_set(err, -EPERM,
-			  "the kernel is in lockdown, which keeps BPF from reading it");
-		return error_hint(err,
-				  "boot with lockdown=integrity, not lockdown=confidentiality");
-	}
 	if (code == -EPERM) {
 		error_set(err, code, "the kernel refuses to load BPF programs");
 		return error_hint(err, "a container needs its capabilities in the host's user "
 				       "namespace, and a seccomp profile that allows bpf and "
 				       "perf_event_open");
 	}
-	if (code == -ENOSYS || lacks_helper(BPF_FUNC_ringbuf_reserve_dynptr)) {
+	if (is_too_old(code)) {
 		error_set(err, -ENOTSUP, "Linux %s lacks BPF features that are needed",
 			  system.release);
 		return error_hint(err, "use Linux 6.1 or later, built with CONFIG_BPF_EVENTS=y");

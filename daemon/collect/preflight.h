@@ -11,7 +11,7 @@
 
 typedef VEC(const char *) warning_vec;
 
-/* Fails for want of privilege or of BTF. */
+/* Fails for want of privilege or of BTF, and under lockdown. */
 MUST_CHECK int preflight_check(struct error *err);
 
 /* Adds a sentence for each missing privilege that costs names, but not samples. */

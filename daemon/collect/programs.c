@@ -180,7 +180,8 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->control->by_cgroup = options->cgroups.count > 0;
 	programs->control->by_pid = options->pids.count > 0;
 	programs->control->starting = true;
-	return scope_install(options, bpf_map__fd(programs->skeleton->maps.scope_cgroups),
+	programs->scope_cgroups = bpf_map__fd(programs->skeleton->maps.scope_cgroups);
+	return scope_install(options, programs->scope_cgroups,
 			     bpf_map__fd(programs->skeleton->maps.scope_pids), err);
 }
 

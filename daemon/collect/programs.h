@@ -13,6 +13,7 @@ struct programs {
 	struct bpf_object *object;
 	volatile struct control *control;
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
+	int scope_cgroups;
 
 	uint32_t wait_budget;		/* stacks a second */
 	uint32_t verified_instructions; /* of the program that took the verifier the most */

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "base/log.h"
+
 #define CGROUP_HINT "give a folder under the mount point that `findmnt -t cgroup2` shows"
 
 /* A cgroup's id is the inode number of its folder. */
@@ -69,13 +71,52 @@ int scope_install(const struct collector_options *options, int cgroup_map, int p
 	uint64_t id;
 
 	vec_for_each(path, &options->cgroups) {
+		uint32_t index = path - options->cgroups.items;
+
 		if (find_cgroup(*path, &id, err) < 0)
 			return err->code;
-		if (bpf_map_update_elem(cgroup_map, &id, &present, BPF_ANY) < 0)
+		if (bpf_map_update_elem(cgroup_map, &id, &index, BPF_ANY) < 0)
 			return error_errno(err, "cannot filter on %s", *path);
 	}
 	vec_for_each(pid, &options->pids)
 		if (bpf_map_update_elem(pid_map, pid, &present, BPF_ANY) < 0)
 			return error_errno(err, "cannot filter on pid %d", *pid);
 	return 0;
+}
+
+/* An entry's value is the index of its path. */
+static void forget_cgroup(int cgroup_map, uint32_t index)
+{
+	uint32_t value;
+	uint64_t id;
+
+	for (const uint64_t *last = NULL; bpf_map_get_next_key(cgroup_map, last, &id) == 0;
+	     last = &id) {
+		if (bpf_map_lookup_elem(cgroup_map, &id, &value) == 0 && value == index) {
+			bpf_map_delete_elem(cgroup_map, &id);
+			return;
+		}
+	}
+}
+
+bool scope_follow_cgroups(const struct collector_options *options, int cgroup_map)
+{
+	bool changed = false;
+
+	for (uint32_t index = 0; index < options->cgroups.count; index++) {
+		const char *path = options->cgroups.items[index];
+		struct error ignored;
+		uint32_t value;
+		uint64_t id;
+
+		if (find_cgroup(path, &id, &ignored) < 0 ||
+		    bpf_map_lookup_elem(cgroup_map, &id, &value) == 0)
+			continue;
+		forget_cgroup(cgroup_map, index);
+		if (bpf_map_update_elem(cgroup_map, &id, &index, BPF_ANY) == 0) {
+			log_info("the cgroup %s was made anew, and is profiled again", path);
+			changed = true;
+		}
+	}
+	return changed;
 }

@@ -116,7 +116,7 @@ static bool take_order(const struct helper *helper)
 		return false;
 	count = (MAX(control.header.cmsg_len, CMSG_LEN(0)) - CMSG_LEN(0)) / sizeof(int);
 	memcpy(fds, CMSG_DATA(&control.header), count * sizeof(int));
-	if (count > 0 && !(message.msg_flags & MSG_CTRUNC) && fork() == 0) {
+	if (count > 0 && !(message.msg_flags & MSG_CTRUNC) && sandbox_fork_worker() == 0) {
 		struct helper_job job = { { .depth = order.depth },
 					  order.max_bytes,
 					  order.download };
@@ -143,9 +143,6 @@ static _Noreturn void serve(const struct helper *helper)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	signal(SIGCHLD, SIG_IGN);
 	prctl(PR_SET_NAME, "smolder-symbols");
-	/* Or a descriptor that arrives later would be taken for standard output. */
-	while (open("/dev/null", O_RDWR) == STDIN_FILENO)
-		;
 	if (send(helper->socket, &err, sizeof(err), MSG_NOSIGNAL) > 0 && status == 0)
 		while (take_order(helper))
 			;
@@ -261,6 +258,11 @@ int helper_run(struct helper *helper, const struct helper_job *job, struct table
 	status = send_order(helper, job, ends[1], err);
 	close(ends[1]);
 	return status ?: receive_table(helper, replies, job->max_bytes, ret, err);
+}
+
+int helper_lifeline(const struct helper *helper)
+{
+	return helper->socket;
 }
 
 void helper_cancel(struct helper *helper)

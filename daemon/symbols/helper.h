@@ -25,6 +25,9 @@ MUST_CHECK int helper_start(char *const *debuginfod_urls, size_t count, struct h
 MUST_CHECK int helper_run(struct helper *helper, const struct helper_job *job, struct table **ret,
 			  struct error *err);
 
+/* A descriptor on which poll() reports a hang-up once the helper's process has died. */
+int helper_lifeline(const struct helper *helper);
+
 /* Ends every helper_run(), now and to come. */
 void helper_cancel(struct helper *helper);
 

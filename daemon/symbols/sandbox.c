@@ -12,11 +12,34 @@
 
 #define NOBODY 65534
 
-/* Before the change of user, which makes /proc/self root's. Failing costs only the preference. */
-static void volunteer_for_oom_killer(void)
+/* Opened before the change of user, which makes /proc/self root's. A worker could not open its own,
+ * so it inherits a raised score. Failing costs only the preference. */
+static int oom_score = -1;
+static char usual_oom_score[16];
+
+static void open_oom_score(void)
 {
-	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-	UNUSED ssize_t written = fd >= 0 ? write(fd, "1000", 4) : 0;
+	oom_score = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+	if (oom_score >= 0 && read(oom_score, usual_oom_score, sizeof(usual_oom_score) - 1) <= 0)
+		close(MOVE_FD(oom_score));
+}
+
+static void set_oom_score(const char *score)
+{
+	UNUSED ssize_t written = oom_score >= 0 ? pwrite(oom_score, score, strlen(score), 0) : 0;
+}
+
+pid_t sandbox_fork_worker(void)
+{
+	pid_t pid;
+
+	set_oom_score("1000");
+	pid = fork();
+	if (pid == 0)
+		descriptor_auto(&oom_score);
+	else
+		set_oom_score(usual_oom_score);
+	return pid;
 }
 
 int sandbox_drop_privileges(int keep, struct error *err)
@@ -28,7 +51,10 @@ int sandbox_drop_privileges(int keep, struct error *err)
 		if (fd != STDERR_FILENO)
 			close(fd);
 	close_range(MAX(keep, STDERR_FILENO) + 1, ~0U, 0);
-	volunteer_for_oom_killer();
+	/* Or a descriptor that arrives later would be taken for standard output. */
+	while (open("/dev/null", O_RDWR) == STDIN_FILENO)
+		;
+	open_oom_score();
 
 	/* Root without CAP_SETUID, or in a user namespace that has no nobody, stays root. */
 	if (geteuid() == 0 && setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&

@@ -103,6 +103,11 @@ void symbols_drop(struct symbols *symbols, struct symbol_file *file)
 	}
 }
 
+int symbols_lifeline(const struct symbols *symbols)
+{
+	return helper_lifeline(symbols->helper);
+}
+
 static bool is_busy(const struct lane *lane)
 {
 	return lane->working || lane->queue.count > 0;

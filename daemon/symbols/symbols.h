@@ -45,6 +45,10 @@ MUST_CHECK int symbols_new(const struct symbols_options *options, struct symbols
 void symbols_free(struct symbols *symbols);
 DEFINE_AUTO(symbols, symbols_free);
 
+/* poll() reports a hang-up on this once the helper has died. No new file can be named then, and a
+ * confined process cannot start another helper. */
+int symbols_lifeline(const struct symbols *symbols);
+
 /* Makes a file known, and gives a reference to it. The descriptor stays the caller's, who may close
  * it at once. `pid` is a process that maps it (or 0), and `path` is its name there, as /proc shows
  * it. Offer every distinct file, even of a known identity: it may have better symbols. */

@@ -32,7 +32,9 @@ except that labels are merged by name, and rules follow those of the file.
 	How often samples are stored: whole seconds that divide a minute.
 
 *cgroup* = _DIR_
-	Profile only this cgroup v2 subtree. Repeatable.
+	Profile only this cgroup v2 subtree. Repeatable. It must exist at the start.
+	If it is later removed and made again, as when systemd restarts a service,
+	the new one is profiled within a second.
 
 *pid* = _PID_
 	Profile only this process and its descendants. Repeatable. Both this and

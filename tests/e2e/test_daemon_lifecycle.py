@@ -15,7 +15,15 @@ import pytest
 from harness import folded
 from harness.daemon import Daemon
 from harness.programs import SMOLDERD, smolder, wait_for
-from harness.service import burner, collector_pid, has_ended, process_status, scrape
+from harness.service import (
+    burner,
+    children,
+    collector_pid,
+    has_ended,
+    only_child,
+    process_status,
+    scrape,
+)
 
 NOBODY = pwd.getpwnam("nobody")
 
@@ -52,6 +60,34 @@ def test_the_collector_exits_when_the_server_is_killed(profiler):
     wait_for(lambda: has_ended(collector), "the collector to exit")
 
 
+def test_both_exit_when_the_symbol_helper_is_killed_and_the_open_bucket_is_kept(scope, tmp_path):
+    with Daemon(tmp_path, "--cgroup", scope.path, "--bucket=60s", "--frequency=999") as daemon:
+        used = float(scope.run(*burner(0.5)))
+        os.kill(only_child(collector_pid(daemon)), signal.SIGKILL)
+        assert daemon.process.wait(60) == 1
+        assert "the symbol helper died" in daemon.log
+    with Daemon(tmp_path, "--no-collect") as reader:
+        assert folded.total(reader.folded()) / 1e6 == pytest.approx(used, rel=0.15)
+
+
+def test_the_out_of_memory_killer_prefers_a_parser_to_the_helper(scope, start_daemon):
+    def score(pid):
+        return int(Path(f"/proc/{pid}/oom_score_adj").read_text())
+
+    # A worker lives for as long as it waits for this server.
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        flags = ["--cgroup", scope.path, "--bucket=1s", "--debuginfod", url]
+        daemon = start_daemon(*flags, env={})
+        scope.start(*burner(0.3), stdout=subprocess.DEVNULL)
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            helper = only_child(collector_pid(daemon))
+            wait_for(lambda: len(children(helper)) == 1, "the other workers to finish")
+            assert score(only_child(helper)) == 1000
+            wait_for(lambda: score(helper) == score(daemon.process.pid), "the helper's own score")
+
+
 def assert_no_privilege(pid, uid):
     for thread in Path(f"/proc/{pid}/task").iterdir():
         status = process_status(f"{pid}/task/{thread.name}")
@@ -76,6 +112,20 @@ def test_the_server_runs_as_the_folders_owner_and_the_store_is_private(scope, no
         assert not [name for name in held if "smolder.db" in name]
         tcp = Path("/proc/net/tcp").read_text().splitlines()[1:]
         assert not {f"socket:[{line.split()[9]}]" for line in tcp} & set(held)
+
+
+def test_arguments_and_the_environment_are_neither_stored_nor_logged(scope, start_daemon):
+    flags = ["--cgroup", scope.path, "--bucket=1s", "--frequency=499", "--verbose"]
+    daemon = start_daemon(*flags, "--label-from-env=team=TEAM")
+    env = {"TEAM": "payments", "PASSWORD": "hunter2"}
+    scope.run(*burner(0.3), "--password=hunter2", env=env)
+    daemon.settle()
+    replies = daemon.get("status").text + daemon.get("/metrics").text
+    replies += daemon.get("profile", kind="wall", format="folded").text
+    daemon.stop()
+    stored = daemon.db.read_bytes()
+    assert b"payments" in stored and b"hunter2" not in stored
+    assert "hunter2" not in replies + daemon.log
 
 
 def test_even_as_root_the_server_has_no_capability(server):
@@ -112,6 +162,23 @@ def test_systemd_hears_of_readiness_and_stopping_and_the_watchdog_is_fed(start_d
         assert [manager.recv(4096), manager.recv(4096)] == [b"WATCHDOG=1"] * 2
         daemon.stop()
         wait_for(lambda: manager.recv(4096) == b"STOPPING=1", "word of stopping")
+
+
+def test_a_cgroup_is_followed_when_a_restart_makes_it_anew(scope, start_daemon):
+    groups = [scope.path / "api.service", scope.path / "db.service"]
+    for group in groups:
+        group.mkdir()
+    daemon = start_daemon("--cgroup", groups[0], "--cgroup", groups[1], "--bucket=1s")
+    for restarts in (1, 2):
+        groups[0].rmdir()
+        sleeper = scope.start("sleep", 600, below=groups[0].name)
+        wait_for(lambda n=restarts: daemon.log.count("made anew") == n, "the new cgroup")
+        match = f'{{pid="{sleeper.pid}"}}'
+        wait_for(lambda m=match: daemon.folded(kind="offcpu", match=m), "its process")
+        sleeper.kill()
+        sleeper.wait()
+    untouched = scope.start("sleep", 600, below=groups[1].name)
+    wait_for(lambda: daemon.folded(kind="offcpu", match=f'{{pid="{untouched.pid}"}}'), "the other")
 
 
 def test_status_works_with_no_daemon(server):

@@ -11,6 +11,18 @@ from harness.service import run_smolderd, sole_message
 
 NO_PRIVILEGE = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
+# Runs its arguments with bpf() failing as it does in a kernel that was built without it.
+WITHOUT_BPF = """
+import ctypes, errno, os, sys
+ALLOW, FAIL = 0x7FFF0000, 0x50000 | errno.ENOSYS
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(ALLOW))
+seccomp.seccomp_rule_add(rules, FAIL, seccomp.seccomp_syscall_resolve_name(b"bpf"), 0)
+assert seccomp.seccomp_load(rules) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
 
 @pytest.fixture
 def db(tmp_path):
@@ -175,9 +187,18 @@ def test_a_foreign_database_is_left_as_it_was(db):
 def test_no_privilege(db, scope):
     flags = ["--db", db, "--no-collect=no", "--cgroup", scope.path]
     assert "CAP_BPF" in sole_message(run_smolderd(*flags, wrapper=NO_PRIVILEGE), 1)
+    assert not db.exists()
+    no_store_either = run_smolderd(*flags, "--db", "/proc/smolder/db", wrapper=NO_PRIVILEGE)
+    assert "CAP_BPF" in sole_message(no_store_either, 1)
     checked = run_smolderd(*flags, "--check", wrapper=NO_PRIVILEGE)
     assert checked.returncode == 1
     assert re.search(r"^FAIL  sampling .*CAP_BPF", checked.stdout, re.M)
+
+
+def test_a_kernel_without_bpf(db, scope):
+    flags = ["--db", db, "--no-collect=no", "--cgroup", scope.path]
+    wrapper = ["/usr/bin/python3", "-c", WITHOUT_BPF]
+    assert "use Linux 6.1 or later" in sole_message(run_smolderd(*flags, wrapper=wrapper), 1)
 
 
 def test_check_passes_and_changes_nothing(db, scope):

@@ -23,8 +23,10 @@ def machine():
 
 @pytest.fixture(scope="module")
 def daemon(machine):
-    """Starts with a middle CPU offline, the kernel's addresses hidden, and perf restricted."""
+    """Starts with a middle CPU offline, addresses hidden, perf restricted, and lockdown on."""
     machine.run("""
+        mount -t securityfs none /sys/kernel/security
+        echo integrity >/sys/kernel/security/lockdown
         echo 0 >/sys/devices/system/cpu/cpu1/online
         echo 2 >/proc/sys/kernel/kptr_restrict
         echo 3 >/proc/sys/kernel/perf_event_paranoid""")
@@ -143,10 +145,8 @@ def test_a_kernel_without_btf_is_named(machine):
     assert "CONFIG_DEBUG_INFO_BTF" in refusal(machine, hide)
 
 
-def test_lockdown_is_lived_with_or_named(machine):
+def test_a_lockdown_that_hides_the_kernel_is_named(machine):
     machine.run("mount -t securityfs none /sys/kernel/security || true")
-    machine.run("echo integrity >/sys/kernel/security/lockdown")
-    machine.run("/usr/bin/smolderd --check --db /tmp/checked.db --listen 127.0.0.1:0")
     machine.run("echo confidentiality >/sys/kernel/security/lockdown")
     assert "lockdown=integrity" in refusal(machine)
     machine.run("umount /sys/kernel/security")
