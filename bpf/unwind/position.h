@@ -15,7 +15,8 @@
 struct walk_position {
 	struct frame_registers regs;
 	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
-	__u32 process_pushed;
+	__u16 process_pushed;
+	__u16 stamp;				  /* for WORD_PROCESS, or 0 */
 	__u64 runtime_state[RUNTIME_STATE_WORDS]; /* zero at the leaf, and the runtime's to use */
 };
 

@@ -53,6 +53,8 @@ static inline __u64 file_description_key(__u32 id)
 	return 1ULL << 63 | id;
 }
 
+#define STAMPED_SLOTS 256
+
 /* The one element of "unwind_control". */
 struct unwind_control {
 	__u32 copy_only; /* mappings cannot be looked up in this kernel */
@@ -67,6 +69,9 @@ struct unwind_control {
 		__u64 key;	  /* of the file there; 0 for none */
 		__u64 start, end; /* of the mapping, by the walk's own look-up */
 	} probe;
+
+	/* The images whose stacks get a stamp, each in the slot that its low bits pick. */
+	__u64 stamped[STAMPED_SLOTS];
 };
 
 enum record_type {

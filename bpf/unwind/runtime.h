@@ -39,7 +39,6 @@
 #define RUNTIME_PASS (STACK_GOES_ON + 1)
 
 #define ANNOUNCE_SLOTS 1024
-#define ANNOUNCE_SHIFT 27 /* of the clock: a process is announced about seven times a second */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -84,17 +83,25 @@ UNWIND_FUNCTION int runtime_send(struct unwind_walk *walk, __u64 size)
 			 sizeof(struct record_head) + size);
 }
 
-/* Tells the collector of a process that it has not described, unless it was told just now. */
+/* Tells the collector, once in each tick, of a process that it has not described. That is when it
+ * looks at a JIT's files, so a stamp is as fine as what it knows of them. */
 UNWIND_FUNCTION int runtime_announce(struct unwind_walk *walk)
 {
-	if (!walk)
+	const struct unwind_control *control = walk_control();
+
+	if (!walk || !control)
 		return 0;
+
+	__u64 image = walk->image;
+
+	if (control->stamped[image % STAMPED_SLOTS] == image)
+		walk->at.stamp = stamp_make(walk->now);
 
 	__u64 what = walk_mix(walk_mix(0, walk->image), walk->mapping.file.id);
 	__u32 slot = what % ANNOUNCE_SLOTS;
 	__u64 *last = bpf_map_lookup_elem(&unwind_announced, &slot);
 
-	what += walk->now >> ANNOUNCE_SHIFT;
+	what += walk->now >> STAMP_SHIFT;
 	if (!last || *last == what)
 		return 0;
 	walk->scratch.process.address = registers_address(&walk->at.regs);

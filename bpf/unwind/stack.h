@@ -51,6 +51,27 @@ enum word_tag {
 #define RUNTIME_SIZE_SHIFT 56
 #define RUNTIME_HEAD_MASK  ((1ULL << RUNTIME_SIZE_SHIFT) - 1)
 
+/* Where a JIT's own files name its code, an address means what it did at the time. The value of
+ * WORD_PROCESS then has a stamp above the image: a set bit, and the low bits of the clock's tick.
+ */
+#define PROCESS_IMAGE_BITS 48
+#define PROCESS_IMAGE_MASK ((1ULL << PROCESS_IMAGE_BITS) - 1)
+#define STAMP_SHIFT	   27 /* about seven a second */
+#define STAMP_TICKS	   2048
+
+static inline __u32 stamp_make(__u64 time)
+{
+	return STAMP_TICKS | (time >> STAMP_SHIFT) % STAMP_TICKS;
+}
+
+/* The end of the last tick up to `now` that has this stamp. */
+static inline __u64 stamp_time(__u32 stamp, __u64 now)
+{
+	return (((now >> STAMP_SHIFT) - (stamp_make(now) - stamp) % STAMP_TICKS + 1)
+		<< STAMP_SHIFT) -
+	       1;
+}
+
 static inline __u64 word_make(enum word_tag tag, __u64 value)
 {
 	return (__u64)tag << WORD_TAG_SHIFT | value;

@@ -208,8 +208,10 @@ static __always_inline int walk_push(struct unwind_walk *walk, __u64 word)
 /* Comes before the first frame that means something only in its own process. */
 static __always_inline int walk_push_process(struct unwind_walk *walk)
 {
+	__u64 value = (__u64)walk->at.stamp << PROCESS_IMAGE_BITS | walk->image;
+
 	if (!walk->at.process_pushed)
-		walk->at.process_pushed = walk_push(walk, word_make(WORD_PROCESS, walk->image));
+		walk->at.process_pushed = walk_push(walk, word_make(WORD_PROCESS, value));
 	return walk->at.process_pushed;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "symbols/jit_map.h"
 #include "symbols/jit_tidy.h"
 #include "symbols/locate.h"
 #include "symbols/proc.h"
@@ -17,6 +16,9 @@
 #define MAX_SEARCH_PAUSE 32	 /* buckets */
 #define IDLE_BUCKETS	 60
 
+/* A bucket has been named within this long of its end, so the next has no older samples. */
+#define NAMING_DELAY (2 * SECOND)
+
 /* File times come from a coarser clock, and start times in /proc are coarser still. */
 #define TIME_SLACK (20 * MILLISECOND)
 
@@ -24,6 +26,7 @@ struct source {
 	int fd; /* kept while the process has samples, so that its last ones can be named */
 	ino_t inode;
 	uint64_t offset, tail_hash;
+	off_t size; /* when it was last looked at */
 };
 
 struct process {
@@ -95,7 +98,14 @@ static int open_perf_map(pid_t pid, const struct owner *owner)
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", owner->own_pid);
 	AUTO_CLOSE int root = locate_root(pid);
 
-	return root >= 0 ? locate_regular(root, path) : -1;
+	return root >= 0 ? locate_regular_no_link(root, path) : -1;
+}
+
+/* A file's owner can set any time. */
+static int64_t modified_at(const struct stat *status)
+{
+	return CLAMP(status->st_mtim.tv_sec, 0, INT64_MAX / SECOND - 1) * SECOND +
+	       status->st_mtim.tv_nsec;
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
@@ -108,10 +118,10 @@ static void adopt(struct jit_names *jit, struct source *source, int opened,
 	if (fd < 0 || fstat(fd, &status) < 0 ||
 	    (status.st_uid != 0 && status.st_uid != owner->real &&
 	     status.st_uid != owner->effective) ||
-	    status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec < owner->started - TIME_SLACK)
+	    modified_at(&status) < owner->started - TIME_SLACK)
 		return;
 	if (status.st_ino != source->inode)
-		source->offset = 0;
+		source->offset = source->size = 0;
 	source->inode = status.st_ino;
 	source->fd = MOVE_FD(fd);
 	jit->open++;
@@ -154,14 +164,34 @@ static struct process *find_process(struct jit_names *jit, pid_t pid, uint64_t i
 	return process;
 }
 
-void jit_names_watch(struct jit_names *jit, pid_t pid, uint64_t image)
+/* Returns false if it has no file open. */
+static bool note_growth(struct process *process)
+{
+	struct source *source =
+		&process->sources[process->sources[JIT_PERF_MAP].fd >= 0 ? JIT_PERF_MAP : JIT_DUMP];
+	struct stat status;
+
+	if (source->fd < 0 || fstat(source->fd, &status) < 0)
+		return false;
+	if (status.st_size != source->size) {
+		int64_t age = MAX(clock_wall() - modified_at(&status), 0);
+
+		jit_map_date(&process->map, status.st_size, clock_monotonic() - age);
+		source->size = status.st_size;
+		process->read_in = 0;
+	}
+	return true;
+}
+
+bool jit_names_watch(struct jit_names *jit, pid_t pid, uint64_t image)
 {
 	struct process *process = find_process(jit, pid, image);
 
-	if (!process || process->watched_in == jit->bucket || jit->open >= MAX_OPEN)
-		return;
-	process->watched_in = jit->bucket;
-	open_sources(jit, process);
+	if (process && process->watched_in != jit->bucket && jit->open < MAX_OPEN) {
+		process->watched_in = jit->bucket;
+		open_sources(jit, process);
+	}
+	return process && note_growth(process);
 }
 
 /* HotSpot's jcmd writes its map anew in the same file, so what was read last must still be there.
@@ -180,8 +210,9 @@ static void catch_up(struct jit_names *jit, struct process *process)
 	size_t others = jit_names_bytes(jit) - jit_map_bytes(&process->map);
 	size_t room = jit->budget - MIN(others, jit->budget);
 
-	process->read_in = jit->bucket;
 	open_sources(jit, process);
+	note_growth(process);
+	process->read_in = jit->bucket;
 	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT && room >= KIB(256); format++) {
 		struct source *source = &process->sources[format];
 
@@ -198,7 +229,7 @@ static void catch_up(struct jit_names *jit, struct process *process)
 }
 
 void jit_names_name(struct jit_names *jit, pid_t pid, uint64_t image, uint64_t address,
-		    struct profile *profile, struct named_offset *ret)
+		    int64_t time, struct profile *profile, struct named_offset *ret)
 {
 	struct process *process = find_process(jit, pid, image);
 	struct frame frame = { .name = "[jit]", .kind = FRAME_JIT };
@@ -206,7 +237,7 @@ void jit_names_name(struct jit_names *jit, pid_t pid, uint64_t image, uint64_t a
 
 	if (process && process->read_in != jit->bucket)
 		catch_up(jit, process);
-	name = process ? jit_map_find(&process->map, address) : NULL;
+	name = process ? jit_map_find(&process->map, address, time) : NULL;
 	if (name)
 		frame = jit_tidy(name, &jit->scratch);
 	ret->naming = name ? NAMING_NAMED : NAMING_NO_JIT_MAP;
@@ -233,6 +264,7 @@ static bool forget_if_gone(struct map_entry *entry, void *context)
 	/* One that exited just now may have samples in the bucket that has begun. */
 	if (process->used_in + (exited ? 0 : IDLE_BUCKETS) < jit->bucket)
 		return forget(entry, jit);
+	jit_map_forget_before(&process->map, clock_monotonic() - NAMING_DELAY);
 	if (!exited) {
 		close_sources(jit, process);
 		if (process->used_in == jit->bucket && jit->open < MAX_OPEN)

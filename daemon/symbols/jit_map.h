@@ -1,10 +1,13 @@
 /* One process's generated code by address, from the two formats that Linux's perf reads: perf maps
  * and jitdump (tools/perf/Documentation/jit-interface.txt and jitdump-specification.txt).
- * A newer entry replaces every older one that it overlaps. The input is untrusted. */
+ * A newer entry replaces every older one that it overlaps, from the time when it was written.
+ * The input is untrusted. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/vec.h"
+
+#define JIT_LATEST INT64_MAX
 
 enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_FORMAT_COUNT };
 
@@ -13,24 +16,45 @@ struct jit_entry {
 	uint32_t size;
 	uint32_t age; /* higher is newer */
 	const char *name;
+	int64_t written;
+};
+
+struct jit_replaced {
+	struct jit_entry entry;
+	int64_t until;
+};
+
+struct jit_date {
+	uint64_t size;
+	int64_t time;
 };
 
 /* All zeroes is an empty one. */
 struct jit_map {
 	VEC(struct jit_entry) entries;
+	VEC(struct jit_replaced) replaced; /* for samples from before then */
+	VEC(struct jit_date) dates;	   /* of what is yet to be read */
 	size_t sorted;	   /* how many entries at the front are in order, with no overlaps */
 	size_t live_bytes; /* jit_map_bytes() when it was last compacted */
 	uint32_t added;
 	struct arena names;
 };
 
+/* Says that the file reached this size at this time. What lies past the last date given is taken
+ * to be of that date. */
+void jit_map_date(struct jit_map *map, uint64_t size, int64_t time);
+
 /* Reads whole entries from `offset` on, through about `max_bytes` of the file, and returns the
  * offset to go on from. It holds at most about `max_memory`, by dropping the oldest. */
 uint64_t jit_map_read(struct jit_map *map, enum jit_format format, int fd, uint64_t offset,
 		      size_t max_bytes, size_t max_memory);
 
-/* The name as the JIT wrote it, or NULL. Valid until the next reading. */
-const char *jit_map_find(const struct jit_map *map, uint64_t address);
+/* The name as the JIT wrote it, or NULL. Code may run before its entry is written, so if there was
+ * none at that time, it is the first one since. Valid until the next reading. */
+const char *jit_map_find(const struct jit_map *map, uint64_t address, int64_t time);
+
+/* Says that no earlier time will be asked for. */
+void jit_map_forget_before(struct jit_map *map, int64_t time);
 
 size_t jit_map_bytes(const struct jit_map *map);
 void jit_map_free(struct jit_map *map);

@@ -38,9 +38,9 @@ int locate_folder(int root, const char *path)
 }
 
 /* Opening a device or a FIFO can block or have effects, so the kind is checked first. */
-int locate_regular(int root, const char *path)
+static int open_regular(int root, const char *path, int flags)
 {
-	AUTO_CLOSE int handle = open_in(root, path, O_PATH);
+	AUTO_CLOSE int handle = open_in(root, path, O_PATH | flags);
 	struct stat status;
 	char link[48];
 
@@ -48,6 +48,16 @@ int locate_regular(int root, const char *path)
 		return -1;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int locate_regular(int root, const char *path)
+{
+	return open_regular(root, path, 0);
+}
+
+int locate_regular_no_link(int root, const char *path)
+{
+	return open_regular(root, path, O_NOFOLLOW);
 }
 
 int locate_mapped(pid_t pid, bool (*matches)(const char *path, const void *context),

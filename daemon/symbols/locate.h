@@ -15,6 +15,9 @@ int locate_root(pid_t pid);
 int locate_folder(int root, const char *path);
 int locate_regular(int root, const char *path);
 
+/* Also refuses a symbolic link at the path's end, for a folder that others can write to. */
+int locate_regular_no_link(int root, const char *path);
+
 /* The file that the process maps under a path, even a deleted one, that `matches` accepts. */
 int locate_mapped(pid_t pid, bool (*matches)(const char *path, const void *context),
 		  const void *context);

@@ -71,6 +71,12 @@ static bool attach(struct image *image, struct mapped_file *file,
 	return true;
 }
 
+static void watch_jit(struct images *images, const struct runtime_process *process)
+{
+	if (jit_names_watch(images->jit, process->pid, process->image))
+		images->files->control->stamped[process->image % STAMPED_SLOTS] = process->image;
+}
+
 void images_announce(struct images *images, const struct process_record *record)
 {
 	struct image *image = images_meet(images, &record->head);
@@ -79,7 +85,7 @@ void images_announce(struct images *images, const struct process_record *record)
 	if (!image)
 		return;
 	if (!file || !file->entry.runtime)
-		jit_names_watch(images->jit, image->process.pid, image->process.image);
+		watch_jit(images, &image->process);
 	else if (!image->file && !attach(image, file, record))
 		return;
 	if (image->file && !image->described && image->used >= image->next_try)

@@ -15,13 +15,21 @@ static void name_unknown(struct resolver *resolver, const char *what, enum frame
 	ret->frames[0] = profile_frame_named(resolver->profile, name, strlen(name), kind);
 }
 
+static void enter_process(struct resolver *resolver, uint64_t value)
+{
+	uint32_t stamp = value >> PROCESS_IMAGE_BITS;
+
+	resolver->image = images_use(resolver->images, value & PROCESS_IMAGE_MASK, resolver->now);
+	resolver->sampled = stamp ? (int64_t)stamp_time(stamp, resolver->now) : JIT_LATEST;
+}
+
 static void add_word(struct resolver *resolver, const __u64 *word, uint32_t extra_count)
 {
 	enum word_tag tag = word_tag(*word);
 	uint64_t value = word_value(*word);
 
 	if (tag == WORD_PROCESS)
-		resolver->image = images_use(resolver->images, value, resolver->now);
+		enter_process(resolver, value);
 	if (tag == WORD_PROCESS || tag == WORD_COPY)
 		return;
 	vec_push(&resolver->frame_files, tag == WORD_NATIVE ? value >> 32 : 0);
@@ -98,7 +106,8 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 			name_native(resolver, frame, file);
 		else if (frame->tag == WORD_JIT && process)
 			jit_names_name(resolver->images->jit, process->pid, process->image,
-				       frame->value, resolver->profile, &frame->named);
+				       frame->value, resolver->sampled, resolver->profile,
+				       &frame->named);
 		else
 			name_unknown(resolver, runtime ? runtime->name : "jit", FRAME_JIT,
 				     NAMING_NO_JIT_MAP, &frame->named);

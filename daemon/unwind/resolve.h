@@ -18,7 +18,7 @@ struct resolver {
 	VEC(uint32_t) frame_files;
 	struct image *image;
 	struct profile *profile;
-	int64_t now;
+	int64_t now, sampled;
 };
 
 void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t count,

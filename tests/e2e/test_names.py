@@ -164,13 +164,14 @@ def test_a_jit_reuses_an_address_and_earlier_samples_keep_their_name(scope, prof
         private = f"mount -t tmpfs none /tmp && exec /proc/self/fd/{program.fileno()}"
         enter = ("unshare", "--mount", "--pid", "--fork", "sh", "-c", private)
         jit = scope.start(*enter, pass_fds=[program.fileno()], **PIPES)
-    for name in ("first", "second"):
+    turns = "first", "second", "third", "fourth"  # two or three to a bucket
+    for name in turns:
         print(name, file=jit.stdin, flush=True)
         assert jit.stdout.readline() == "ran\n"
-        profiler.settle()
+        time.sleep(0.15)  # samples are dated to 0.13 s
+    profiler.settle()
     stacks = profiler.folded()
-    assert 0.3 < share(stacks, "first_[j]") < 0.7
-    assert 0.3 < share(stacks, "second_[j]") < 0.7
+    assert [share(stacks, f"{name}_[j]") for name in turns] == pytest.approx([0.25] * 4, abs=0.1)
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])

@@ -66,7 +66,7 @@ static void fuzz_file(int fd)
 
 		jit_map_read(&map, format, fd, 0, MIB(1), KIB(256));
 		vec_for_each(entry, &map.entries)
-			if (jit_map_find(&map, entry->start) != entry->name)
+			if (jit_map_find(&map, entry->start, JIT_LATEST) != entry->name)
 				abort();
 	}
 }

@@ -138,13 +138,38 @@ static void the_newest_entry_of_a_perf_map_wins(void **state UNUSED)
 
 	dprintf(fd, "1000 100 old\nnonsense\n0x2000 0x10 with spaces\n1080 10 ne");
 	offset = read_on(&map, JIT_PERF_MAP, fd, 0);
-	assert_string_equal(jit_map_find(&map, 0x1085), "old");
-	assert_string_equal(jit_map_find(&map, 0x200f), "with spaces");
-	assert_null(jit_map_find(&map, 0x2010));
+	assert_string_equal(jit_map_find(&map, 0x1085, JIT_LATEST), "old");
+	assert_string_equal(jit_map_find(&map, 0x200f, JIT_LATEST), "with spaces");
+	assert_null(jit_map_find(&map, 0x2010, JIT_LATEST));
 	dprintf(fd, "w\n");
 	read_on(&map, JIT_PERF_MAP, fd, offset);
-	assert_string_equal(jit_map_find(&map, 0x1085), "new");
-	assert_null(jit_map_find(&map, 0x1000));
+	assert_string_equal(jit_map_find(&map, 0x1085, JIT_LATEST), "new");
+	assert_null(jit_map_find(&map, 0x1000, JIT_LATEST));
+}
+
+static void write_at(struct jit_map *map, int fd, int64_t time, const char *line)
+{
+	append(fd, line, strlen(line));
+	jit_map_date(map, lseek(fd, 0, SEEK_CUR), time);
+}
+
+static void a_sample_has_the_entry_of_its_time(void **state UNUSED)
+{
+	AUTO(jit_map) struct jit_map map = {};
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+
+	write_at(&map, fd, 10, "1000 100 first\n");
+	write_at(&map, fd, 20, "1000 80 second\n");
+	write_at(&map, fd, 30, "1000 80 third\n");
+	read_on(&map, JIT_PERF_MAP, fd, 0);
+	assert_string_equal(jit_map_find(&map, 0x1000, 9), "first");
+	assert_string_equal(jit_map_find(&map, 0x1000, 19), "first");
+	assert_string_equal(jit_map_find(&map, 0x1000, 20), "second");
+	assert_string_equal(jit_map_find(&map, 0x1000, 30), "third");
+	assert_string_equal(jit_map_find(&map, 0x1090, 19), "first");
+	assert_null(jit_map_find(&map, 0x1090, 30));
+	jit_map_forget_before(&map, 30);
+	assert_int_equal(map.replaced.count, 0);
 }
 
 static void a_map_that_only_grows_stays_in_budget(void **state UNUSED)
@@ -158,7 +183,7 @@ static void a_map_that_only_grows_stays_in_budget(void **state UNUSED)
 	append(fd, text.data, text.size);
 	assert_int_equal(read_on(&map, JIT_PERF_MAP, fd, 0), text.size);
 	assert_in_range(jit_map_bytes(&map), 1, MIB(1));
-	assert_string_equal(jit_map_find(&map, 100000 * 16), "function_100000");
+	assert_string_equal(jit_map_find(&map, 100000 * 16, JIT_LATEST), "function_100000");
 }
 
 static void a_jitdump_loads_and_moves_code(void **state UNUSED)
@@ -178,13 +203,13 @@ static void a_jitdump_loads_and_moves_code(void **state UNUSED)
 	append(fd, header, sizeof(header));
 	append(fd, load, sizeof(load));
 	offset = read_on(&map, JIT_DUMP, fd, 0);
-	assert_null(jit_map_find(&map, 0x1000));
+	assert_null(jit_map_find(&map, 0x1000, JIT_LATEST));
 	append(fd, "total", 6);
 	append(fd, code, sizeof(code));
 	append(fd, move, sizeof(move));
 	read_on(&map, JIT_DUMP, fd, offset);
-	assert_string_equal(jit_map_find(&map, 0x1000), "total");
-	assert_string_equal(jit_map_find(&map, 0x900010), "total");
+	assert_string_equal(jit_map_find(&map, 0x1000, JIT_LATEST), "total");
+	assert_string_equal(jit_map_find(&map, 0x900010, JIT_LATEST), "total");
 }
 
 static const char *own_name(uint64_t address, struct profile *profile)
@@ -192,11 +217,11 @@ static const char *own_name(uint64_t address, struct profile *profile)
 	AUTO(jit_names) struct jit_names *jit = jit_names_new(0);
 	struct named_offset named;
 
-	jit_names_name(jit, getpid(), 1, address, profile, &named);
+	jit_names_name(jit, getpid(), 1, address, JIT_LATEST, profile, &named);
 	return profile->frames.items[named.frames[0]].name;
 }
 
-static void a_foreign_or_stale_map_is_ignored(void **state UNUSED)
+static void a_foreign_linked_or_stale_map_is_ignored(void **state UNUSED)
 {
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", getpid());
@@ -210,6 +235,11 @@ static void a_foreign_or_stale_map_is_ignored(void **state UNUSED)
 		assert_string_equal(own_name(0x1000, profile), "[jit]");
 		assert_int_equal(fchown(fd, 0, 0), 0);
 	}
+	AUTO_FREE char *elsewhere = xasprintf("%s.real", path);
+
+	assert_int_equal(rename(path, elsewhere) | symlink(elsewhere, path), 0);
+	assert_string_equal(own_name(0x1000, profile), "[jit]");
+	assert_int_equal(rename(elsewhere, path), 0);
 	assert_int_equal(futimens(fd, long_ago), 0);
 	assert_string_equal(own_name(0x1000, profile), "[jit]");
 	unlink(path);
@@ -223,9 +253,10 @@ int main(void)
 		cmocka_unit_test(kernel_text_is_named_by_its_best_alias),
 		cmocka_unit_test(a_jitted_function_is_one_frame),
 		cmocka_unit_test(the_newest_entry_of_a_perf_map_wins),
+		cmocka_unit_test(a_sample_has_the_entry_of_its_time),
 		cmocka_unit_test(a_map_that_only_grows_stays_in_budget),
 		cmocka_unit_test(a_jitdump_loads_and_moves_code),
-		cmocka_unit_test(a_foreign_or_stale_map_is_ignored),
+		cmocka_unit_test(a_foreign_linked_or_stale_map_is_ignored),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
