@@ -2,9 +2,9 @@
 in which both sides spell a function the same way."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 
 Stack = tuple[str, ...]
 
@@ -40,15 +40,14 @@ def largest_gap(ours: Counter, theirs: Counter, *, total: bool = False) -> tuple
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of the live threads of a process and of its descendants."""
-    seconds = 0.0
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        try:
-            seconds += int((task / "schedstat").read_text().split()[0]) / 1e9
-            seconds += sum(cpu_seconds(int(x)) for x in (task / "children").read_text().split())
-        except (FileNotFoundError, ProcessLookupError):
-            continue
-    return seconds
+    """Of all the threads that a process has had, but not of its children."""
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() makes it
+
+
+def smolder_cpu_seconds(status: dict) -> float:
+    """Of the daemon's processes and of its BPF programs, from a reply to /api/v1/status."""
+    in_bpf = sum((status.get(part) or {}).get("bpf_seconds", 0) for part in ("sampling", "offcpu"))
+    return status["overhead"]["cpu_seconds"] + in_bpf
 
 
 def reap_cpu_seconds(pid: int) -> float:
