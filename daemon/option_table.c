@@ -1,10 +1,12 @@
 #include "option_table.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/rules.h"
+#include "fleet/clickhouse.h"
 #include "serve/listener.h"
 
 static int set_switch(UNUSED const struct option_spec *spec, void *field, const char *text,
@@ -111,6 +113,39 @@ static int add_url(const struct option_spec *spec, void *field, const char *text
 	if (!after_scheme(text))
 		return error_set(err, -EINVAL, "the URL must start with http:// or https://");
 	return add_text(spec, field, text, err);
+}
+
+static int check_server_url(const char *text, struct error *err)
+{
+	AUTO_FREE char *shown = after_scheme(text) ? clickhouse_shown_url(text) : NULL;
+
+	if (shown)
+		return 0;
+	error_fill(err, -EINVAL, "it is not an http:// or https:// URL");
+	return error_hint(err, "name ClickHouse's HTTP port, as in http://clickhouse:8123");
+}
+
+static int set_server(const struct option_spec *spec, void *field, const char *text,
+		      struct error *err)
+{
+	return check_server_url(text, err) ?: set_text(spec, field, text, err);
+}
+
+static int add_server(const struct option_spec *spec, void *field, const char *text,
+		      struct error *err)
+{
+	return check_server_url(text, err) ?: add_text(spec, field, text, err);
+}
+
+/* Such a name goes into SQL as it is. */
+static int set_sql_name(const struct option_spec *spec, void *field, const char *text,
+			struct error *err)
+{
+	for (const char *at = text; *at; at++)
+		if (!isalnum((unsigned char)*at) && *at != '_' && *at != '-')
+			return error_set(err, -EINVAL, "'%s' may hold only letters, digits, _ and -",
+					 text);
+	return set_text(spec, field, text, err);
 }
 
 static int add_origin(const struct option_spec *spec, void *field, const char *text,
@@ -243,6 +278,9 @@ static const struct option_type as_address = { set_address, release_text, false 
 static const struct option_type as_labels = { set_label, release_labels, false };
 static const struct option_type as_texts = { add_text, release_texts, true };
 static const struct option_type as_urls = { add_url, release_texts, true };
+static const struct option_type as_server = { set_server, release_text, false };
+static const struct option_type as_servers = { add_server, release_texts, true };
+static const struct option_type as_sql_name = { set_sql_name, release_text, false };
 static const struct option_type as_origins = { add_origin, release_texts, true };
 static const struct option_type as_hosts = { add_host, release_texts, true };
 static const struct option_type as_pids = { add_pid, release_pids, true };
@@ -310,6 +348,27 @@ const struct option_spec option_table[] = {
 	  .help = "also answer to this Host, as behind a proxy; repeatable" },
 	{ "cors-origin", "ORIGIN", &as_origins, AT(cors_origins),
 	  .help = "let pages of this origin call the API; repeatable" },
+
+	{ "ship-to", "URL", &as_server, AT(fleet.ship_to),
+	  .help = "also send profiles to this ClickHouse", .heading = "Fleet" },
+	{ "ship-interval", "DURATION", &as_duration, AT(fleet.ship_interval), "0",
+	  .help = "gather buckets for this long before sending them" },
+	{ "ship-retention", "DURATION", &as_duration, AT(fleet.ship_retention), "30d",
+	  "how long the fleet keeps what this host sends", .low = HOUR },
+	{ "fleet", "URL", &as_server, AT(fleet.read_from),
+	  .help = "answer queries from this ClickHouse" },
+	{ "fleet-max-stacks", "N", &as_integer, AT(fleet.max_stacks), "100000",
+	  "past this many, a fleet's answer is sampled", .low = 10, .high = 10000000 },
+	{ "clickhouse-credentials", "FILE", &as_text, AT(fleet.credentials_file),
+	  .help = "holds USER:PASSWORD" },
+	{ "clickhouse-ca", "FILE", &as_text, AT(fleet.ca_file),
+	  .help = "trust these PEM certificates, not the system's" },
+	{ "clickhouse-database", "NAME", &as_sql_name, AT(fleet.database), "smolder",
+	  .help = "where the tables are" },
+	{ "clickhouse-cluster", "NAME", &as_sql_name, AT(fleet.cluster),
+	  .help = "spread the tables over this cluster's shards" },
+	{ "clickhouse-node", "URL", &as_servers, AT(fleet.nodes),
+	  .help = "each server of a cluster with no Keeper; repeatable" },
 
 	{ "max-connections", "N", &as_integer, AT(max_connections), "128",
 	  "open connections; past it the idlest is closed", .low = 4, .high = 512,

@@ -163,6 +163,8 @@ static int check_agreement(const struct options *options, struct error *err)
 		error_fill(err, -EINVAL, "--no-auth contradicts the token file");
 		return error_hint(err, "leave one of them out");
 	}
+	if (options->fleet.nodes.count && !options->fleet.cluster)
+		return error_set(err, -EINVAL, "--clickhouse-node needs --clickhouse-cluster");
 	vec_for_each(origin, &options->cors_origins) {
 		if (text_equal(*origin, "*") && !has_token && !options->no_auth) {
 			error_fill(

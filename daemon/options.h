@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "fleet/settings.h"
 
 #define DEFAULT_CONFIG "/etc/smolder/smolderd.conf"
 
@@ -33,6 +34,8 @@ struct options {
 	int64_t max_connections, max_queries;
 	int64_t client_timeout, query_timeout;
 	uint64_t query_memory, import_memory;
+
+	struct fleet_options fleet;
 
 	bool verbose;
 };

@@ -161,6 +161,23 @@ static void add_store(struct page *page, struct server *server)
 		   (double)counts.queued);
 }
 
+static void add_shipping(struct page *page, struct shipper *shipper)
+{
+	struct shipper_status status;
+
+	shipper_get_status(shipper, &status);
+	add_single(page, "ship_lag_seconds", "How long the oldest unshipped record has waited.",
+		   to_seconds(status.lag));
+	add_single(page, "ship_records_behind", "Records that wait to be shipped.",
+		   (double)status.behind);
+	add_single(page, "ship_records_total", "Buckets and rollups that ClickHouse acknowledged.",
+		   (double)status.records);
+	add_single(page, "ship_bytes_total", "Compressed bytes that ClickHouse acknowledged.",
+		   (double)status.bytes);
+	add_single(page, "ship_failures_total", "Attempts to ship that failed.",
+		   (double)status.failures);
+}
+
 static void add_http(struct page *page, struct server *server)
 {
 	struct http_counts counts;
@@ -277,6 +294,8 @@ static int get_metrics(const struct api *api, UNUSED const struct api_request *r
 	add_quality(&page, collector, "named", "stacks_named_ratio",
 		    "The share of user stacks' frames that have names.");
 	add_store(&page, server);
+	if (server->shipper)
+		add_shipping(&page, server->shipper);
 	add_http(&page, server);
 	add_services(&page, server);
 	add_verdicts(&page, api);

@@ -5,6 +5,7 @@
 #include "api/header.h"
 #include "api/status.h"
 #include "base/text.h"
+#include "fleet/routes.h"
 #include "serve/health.h"
 
 static void add_scope(struct json_writer *json, const struct collector_options *options)
@@ -84,6 +85,7 @@ static void add_warnings(struct json_writer *json, struct server *server,
 		jw_string(json, NULL, unready.message);
 	store_get_status(server->api.store, &store);
 	status_add_store_warnings(json, &store);
+	fleet_add_warnings(json, server);
 	if (counts->buckets_dropped) {
 		AUTO_FREE char *text =
 			xasprintf("%" PRIu64 " buckets could not be stored, and are lost",
@@ -121,6 +123,7 @@ void report_status(void *context, struct json_writer *json)
 	add_settings(json, server);
 	add_overhead(json, server, collector);
 	add_buckets(json, &counts);
+	fleet_add_status(json, server);
 	add_warnings(json, server, &counts, collector);
 	add_collector(json, collector);
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "connect/querier.h"
+#include "fleet/routes.h"
 #include "serve/health.h"
 #include "serve/metrics.h"
 #include "serve/notify.h"
@@ -17,9 +18,10 @@
 #define MAX_QUEUED_BYTES   MIB(32)
 #define COLLECTOR_PATIENCE MINUTE
 #define REQUEST_PATIENCE   (5 * SECOND)
+#define SHIPPING_PATIENCE  (10 * SECOND)
 
 const struct api_route *const server_tables[] = {
-	health_routes, metrics_routes, openapi_routes, connect_routes, NULL,
+	health_routes, metrics_routes, openapi_routes, connect_routes, fleet_routes, NULL,
 };
 
 /* What only the main thread knows. */
@@ -81,6 +83,21 @@ static int start_collector(struct server *server, struct error *err)
 	return child_release(server->child, err);
 }
 
+static void join_fleet(struct server *server)
+{
+	const struct options *options = server->options;
+
+	if (options->fleet.ship_to)
+		server->shipper = shipper_start(server->account, server->api.store,
+						labels_get(&options->collector.labels, "host"),
+						!options->no_collect);
+	if (options->fleet.read_from) {
+		server->fleet = fleet_new(server->account);
+		server->api.source = fleet_source(server->fleet);
+		server->api.store_unread = !server->shipper;
+	}
+}
+
 /* The port and the secrets may need root, so they come before the store, which must not have it. */
 static int start(struct server *server, struct error *err)
 {
@@ -88,8 +105,12 @@ static int start(struct server *server, struct error *err)
 
 	if (options_serve_http(options) && http_open(options, &server->http, err) < 0)
 		return error_code(err->code);
+	if ((options->fleet.ship_to || options->fleet.read_from) &&
+	    account_load(&options->fleet, &server->account, err) < 0)
+		return error_code(err->code);
 	if (open_store(server, err) < 0)
 		return error_code(err->code);
+	join_fleet(server);
 	server->services = services_new();
 	server->ingest = ingest_start(server->api.store, server->services, MAX_QUEUED_BYTES);
 	server->upkeep = upkeep_start(&server->api, options);
@@ -109,6 +130,8 @@ static void announce_readiness(const struct server *server)
 			   options->db);
 	else
 		buf_printf(&line, "opened %s", options->db);
+	if (server->fleet)
+		buf_printf(&line, ", reading the fleet at %s", fleet_url(server->fleet));
 	if (server->http)
 		buf_printf(&line, ", serving %s", http_url(server->http));
 	log_info("version " SMOLDER_VERSION " %s", buf_text(&line));
@@ -211,11 +234,15 @@ static int stop(struct server *server, int status)
 	server->stopping = true;
 	if (server->ingest && ingest_finish(server->ingest, &err) < 0)
 		status = fail(&err);
+	shipper_finish(server->shipper, SHIPPING_PATIENCE);
 	/* All that was acknowledged is on disk, so a long query need not hold up a restart. */
 	if (server->http && !http_drain(server->http, REQUEST_PATIENCE))
 		_exit(status);
 	http_free(server->http);
 	upkeep_free(server->upkeep);
+	shipper_free(server->shipper);
+	fleet_free(server->fleet);
+	account_free(server->account);
 	link_free(server->link);
 	ingest_free(server->ingest);
 	services_free(server->services);

@@ -4,6 +4,8 @@
 #include <signal.h>
 
 #include "child.h"
+#include "fleet/fleet.h"
+#include "fleet/shipper.h"
 #include "serve/http.h"
 #include "serve/link.h"
 #include "serve/upkeep.h"
@@ -22,6 +24,9 @@ struct server {
 	struct ingest *ingest;
 	struct services *services;
 	struct upkeep *upkeep;
+	struct account *account; /* for ClickHouse; NULL if both of the next are */
+	struct shipper *shipper; /* NULL without --ship-to */
+	struct fleet *fleet;	 /* NULL without --fleet */
 	struct usage_meter meter;
 	_Atomic bool stopping;
 };

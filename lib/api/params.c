@@ -156,6 +156,10 @@ int params_read_query(const struct api_request *request, struct query *query, st
 
 int api_need_store(const struct api *api, struct error *err)
 {
+	if (api->store_unread) {
+		error_fill(err, -ENOTSUP, "this daemon only reads the fleet");
+		return error_hint(err, "send it to a host's daemon, or give this one --ship-to too");
+	}
 	if (api->store)
 		return 0;
 	error_fill(err, -ENOTSUP, "this daemon has no store of its own to write to");

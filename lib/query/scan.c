@@ -106,6 +106,8 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 		vec_push(&names, *name);
 	if (scan->label)
 		vec_push(&names, scan->label);
+	if (query->hide_idle && (query->kind & KIND_OFFCPU))
+		vec_push(&names, "wait");
 	vec_push(&names, NULL);
 	request.label_names = names.items;
 	if (source_read(source, &request, &scan->result, err) < 0 ||

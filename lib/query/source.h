@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "base/units.h"
 #include "profile/bucket.h"
 
 #define SOURCE_SKIP	  UINT32_MAX
@@ -40,7 +41,8 @@ struct source_request {
 		      struct error *err);
 	void *context;
 	/* The labels that the answer depends on, ending with NULL; may be NULL. Rollups drop `pid`
-	 * and may fold other labels, so naming one here reads finer data while there is any. */
+	 * and may fold other labels, so naming one here reads finer data while there is any.
+	 * A fleet shows `choose` these alone, and gives others as LABEL_FOLDED in `sets`. */
 	const char *const *label_names;
 
 	const struct budget *budget; /* may be NULL */
@@ -120,6 +122,24 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 						  struct source_releases *result, struct error *err)
 {
 	return source->releases(source, service, result, err);
+}
+
+/* For a source: gives the result its slices, or refuses a request for too many. */
+MUST_CHECK static inline int source_make_slices(const struct source_request *request, struct source_result *result,
+		       struct error *err)
+{
+	uint64_t length = (uint64_t)request->window.to - (uint64_t)request->window.from;
+	uint64_t count = 1;
+
+	if (request->step > 0 && request->window.to > request->window.from)
+		count = (length - 1) / request->step + 1;
+	if (count > SOURCE_MAX_SLICES) {
+		error_fill(err, -EINVAL, "a step of %s cuts the window into more than %d parts",
+			   format_duration((double)request->step).text, SOURCE_MAX_SLICES);
+		return error_hint(err, "use a longer step or a shorter window");
+	}
+	vec_resize(&result->slices, count);
+	return 0;
 }
 
 static inline void source_coverage_free(struct source_coverage *coverage)

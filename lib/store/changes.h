@@ -2,7 +2,8 @@
  *
  * A record is a bucket or a rollup. Its id, with the store's UUID, names it for good. A bucket
  * never changes; a rollup gets a higher version when late data joins it, and then replaces all of
- * its earlier self. Within one tier, records with different ids never hold the same sample. */
+ * its earlier self. Within one tier, records with different ids never hold the same sample.
+ * Unless it is `partial`, a rollup holds every bucket of its slot that has a lower version. */
 #pragma once
 
 #include "store/store.h"
@@ -11,14 +12,20 @@ struct store_change {
 	int64_t id, version;
 	int64_t step;	 /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
 	int64_t covered; /* the summed length of the buckets in it */
+	int64_t first, last, until; /* the starts of its first and last buckets, and their end */
 	bool thinned;
+	uint64_t lost_labels; /* label_bit() of each name that finer records tell more about */
+	bool partial;	      /* a rollup that lacks some of its slot, as a rule for moments only */
+	bool late;	      /* a bucket that may be newer than a rollup of its slot */
 
 	struct bucket *bucket;	  /* a rollup's start and length are those of its slot */
 	VEC(struct window) spans; /* the times that its buckets cover */
+	VEC(int64_t) active;	  /* for each row, the length of the buckets that it appears in */
 };
 
 /* Reads the record with the lowest version above `after`: 1 if there is one, else 0.
- * `change` starts as all zeroes. A record that has expired is passed over. */
+ * `change` starts as all zeroes. A record that has expired is passed over.
+ * One that is damaged gives -EBADMSG, with its version in `change`. */
 MUST_CHECK int store_next_change(struct store *store, int64_t after, struct store_change *change,
 				 struct error *err);
 void store_change_free(struct store_change *change);
@@ -28,6 +35,7 @@ struct store_cursor {
 	int64_t version; /* the last that was dealt with; 0 for a new cursor */
 	uint64_t behind; /* records with a higher one */
 	int64_t oldest;	 /* the earliest start among those, or 0 */
+	int64_t waiting_since; /* when the first of those was written, or 0 */
 };
 
 MUST_CHECK int store_get_cursor(struct store *store, const char *name, struct store_cursor *cursor,
@@ -36,3 +44,7 @@ MUST_CHECK int store_get_cursor(struct store *store, const char *name, struct st
 /* Never moves a cursor back. */
 MUST_CHECK int store_advance_cursor(struct store *store, const char *name, int64_t version,
 				    struct error *err);
+
+/* Never moves a cursor on. */
+MUST_CHECK int store_rewind_cursor(struct store *store, const char *name, int64_t version,
+				   struct error *err);

@@ -1,5 +1,4 @@
 /* The store as a source: sums the planned records into a result. */
-#include "base/units.h"
 #include "store/internal.h"
 #include "store/tally.h"
 #include "store/thin.h"
@@ -377,23 +376,6 @@ static void reading_free(struct reading *reading)
 }
 DEFINE_AUTO_VALUE(reading, reading_free);
 
-static int make_slices(const struct source_request *request, struct source_result *result,
-		       struct error *err)
-{
-	uint64_t length = (uint64_t)request->window.to - (uint64_t)request->window.from;
-	uint64_t count = 1;
-
-	if (request->step > 0 && request->window.to > request->window.from)
-		count = (length - 1) / request->step + 1;
-	if (count > SOURCE_MAX_SLICES) {
-		error_fill(err, -EINVAL, "a step of %s cuts the window into more than %d parts",
-			   format_duration((double)request->step).text, SOURCE_MAX_SLICES);
-		return error_hint(err, "use a longer step or a shorter window");
-	}
-	vec_resize(&result->slices, count);
-	return 0;
-}
-
 int store_read(struct source *source, const struct source_request *request,
 	       struct source_result *result, struct error *err)
 {
@@ -403,7 +385,7 @@ int store_read(struct source *source, const struct source_request *request,
 				   .request = request,
 				   .result = result };
 
-	if (make_slices(request, result, err) < 0 ||
+	if (source_make_slices(request, result, err) < 0 ||
 	    store_begin_read(reading.store, &reading.db, err) < 0)
 		return error_code(err->code);
 	if (request->detail >= SOURCE_MERGED)

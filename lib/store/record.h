@@ -8,6 +8,9 @@
 #include "profile/bucket.h"
 #include "store/db.h"
 
+/* Lets the last bucket of a slot arrive first. One that is later still is merged in by itself. */
+#define ROLLUP_GRACE (3 * SECOND)
+
 /* These numbers are stored. */
 enum tier { TIER_BUCKET, TIER_5_MINUTES, TIER_HOUR, TIER_DAY, TIER_COUNT };
 

@@ -3,9 +3,6 @@
 #include "store/space.h"
 #include "store/thin.h"
 
-/* Lets the last bucket of a slot arrive first. One that is later still is merged in by itself. */
-#define GRACE (3 * SECOND)
-
 /* About how much memory one step may take. */
 #define STEP_BYTES MIB(10)
 
@@ -14,7 +11,7 @@ uint64_t store_count_due(struct db *db, int64_t wall)
 	return db_number(db,
 			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM records"
 			 " INDEXED BY records_due WHERE due > 0 AND due <= ?)",
-			 DB_INT(wall - GRACE));
+			 DB_INT(wall - ROLLUP_GRACE));
 }
 
 /* A tree of its own is decoded, indexed and ranked; stacks in a shared one stay as they are. */
@@ -30,7 +27,7 @@ static bool read_batch(struct store *store, struct records *batch)
 	sqlite3_stmt *due = db_query(db,
 				     SELECT_RECORDS "INDEXED BY records_due WHERE due > 0 AND"
 						    " due <= ? ORDER BY tier, due, imported",
-				     DB_INT(store->wall - GRACE));
+				     DB_INT(store->wall - ROLLUP_GRACE));
 	AUTO(record) struct record record = {};
 	uint64_t bytes = 0;
 	bool more = false;

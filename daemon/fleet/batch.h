@@ -1,0 +1,36 @@
+/* Turns a store's records into rows of the fleet's tables, and sends them. */
+#pragma once
+
+#include "fleet/schema.h"
+#include "store/changes.h"
+
+/* Whose records they are. */
+struct origin {
+	uint64_t store; /* the hash of its UUID */
+	const char *uuid, *host;
+	bool collecting;
+	int64_t retention; /* in the fleet */
+};
+
+/* Set `origin`; the rest starts as zeroes. */
+struct batch {
+	const struct origin *origin;
+	struct buf rows[TABLE_COUNT];
+	size_t records;
+	struct map partitions;
+	/* The stacks and frames that the fleet has, or will once this batch is sent. */
+	struct map known;
+};
+
+/* Returns false, and adds nothing, for a record that the fleet has no use for. */
+bool batch_add(struct batch *batch, const struct store_change *change, int64_t now);
+
+bool batch_is_full(const struct batch *batch);
+
+/* Sends the rows in an order in which a record shows only once all of it is there. After a failure,
+ * clear the batch. */
+MUST_CHECK int batch_send(struct batch *batch, struct clickhouse *server, struct error *err);
+
+/* Drops the rows, and all that is known of the fleet. The batch can be used again. */
+void batch_clear(struct batch *batch);
+DEFINE_AUTO_VALUE(batch, batch_clear);

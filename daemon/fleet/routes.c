@@ -1,0 +1,99 @@
+#include "fleet/routes.h"
+
+#include "api/header.h"
+#include "serve/server.h"
+
+#define USUAL_HOSTS 20000
+#define MAX_HOSTS   200000
+
+static void add_host(struct json_writer *json, const struct fleet_host *host)
+{
+	jw_object(json, NULL);
+	jw_string(json, "host", host->name);
+	jw_string(json, "store", host->uuid);
+	jw_string(json, "version", host->version);
+	jw_bool(json, "collecting", host->collecting);
+	jw_time(json, "last_heard", host->last_heard);
+	jw_time_or_null(json, "oldest", host->oldest);
+	jw_time_or_null(json, "newest", host->newest);
+	jw_int(json, "behind", (int64_t)host->behind);
+	jw_end_object(json);
+}
+
+static int get_hosts(const struct api *api, const struct api_request *request,
+		     struct api_reply *reply, struct error *err)
+{
+	struct fleet *fleet = server_of(api)->fleet;
+	AUTO(fleet_hosts) struct fleet_hosts hosts = {};
+	int64_t limit = USUAL_HOSTS;
+	struct json_writer json;
+
+	if (!fleet) {
+		error_fill(err, -ENOTSUP, "this daemon serves one host, not a fleet");
+		return error_hint(err, "ask a daemon that was started with --fleet");
+	}
+	if (api_param_integer(request, "limit", 1, MAX_HOSTS, &limit, err) < 0 ||
+	    fleet_list_hosts(fleet, limit, &request->budget, &hosts, err) < 0)
+		return error_code(err->code);
+	json = api_begin_json(reply);
+	jw_time(&json, "now", request->now);
+	jw_int(&json, "host_count", (int64_t)hosts.count);
+	jw_array(&json, "hosts");
+	vec_for_each(host, &hosts.list)
+		add_host(&json, host);
+	jw_end_array(&json);
+	return api_end_json(&json);
+}
+
+const struct api_route fleet_routes[] = {
+	{ API_GET, "/api/v1/hosts", get_hosts, .params = "limit" },
+	{},
+};
+
+static void add_shipping(struct json_writer *json, struct shipper *shipper)
+{
+	struct shipper_status status;
+
+	shipper_get_status(shipper, &status);
+	jw_object(json, "shipping");
+	jw_string(json, "url", status.url);
+	jw_int(json, "behind", (int64_t)status.behind);
+	jw_number(json, "lag", to_seconds(status.lag));
+	jw_time_or_null(json, "last_success", status.last_success);
+	jw_int(json, "records", (int64_t)status.records);
+	jw_int(json, "bytes", (int64_t)status.bytes);
+	jw_int(json, "failures", (int64_t)status.failures);
+	jw_int(json, "unreadable", (int64_t)status.unreadable);
+	jw_string(json, "error", status.error.code ? status.error.message : NULL);
+	jw_end_object(json);
+}
+
+void fleet_add_status(struct json_writer *json, const struct server *server)
+{
+	if (server->shipper)
+		add_shipping(json, server->shipper);
+	else
+		jw_string(json, "shipping", NULL);
+	if (!server->fleet) {
+		jw_string(json, "fleet", NULL);
+		return;
+	}
+	jw_object(json, "fleet");
+	jw_string(json, "url", fleet_url(server->fleet));
+	jw_string(json, "database", server->options->fleet.database);
+	jw_end_object(json);
+}
+
+void fleet_add_warnings(struct json_writer *json, const struct server *server)
+{
+	struct shipper_status status = {};
+	AUTO_FREE char *text = NULL;
+
+	if (server->shipper)
+		shipper_get_status(server->shipper, &status);
+	if (!status.error.code)
+		return;
+	text = xasprintf("shipping is failing: %s%s%s", status.error.message,
+			 *status.error.hint ? "; " : "", status.error.hint);
+	jw_string(json, NULL, text);
+}

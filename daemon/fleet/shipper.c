@@ -1,0 +1,290 @@
+#include "fleet/shipper.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+
+#include "base/log.h"
+#include "fleet/expire.h"
+#include "fleet/summary.h"
+#include "serve/monitor.h"
+
+#define CURSOR "fleet"
+
+#define POLL_INTERVAL	(500 * MILLISECOND)
+#define FIRST_RETRY	SECOND
+/* With the 5 s that connecting may take, attempts start at most 15 s apart. */
+#define LAST_RETRY	(10 * SECOND)
+#define HEARTBEAT	MINUTE
+#define SUMMARY_BUCKETS 6
+#define EXPIRY_INTERVAL HOUR
+
+struct shipper {
+	struct store *store;
+	struct clickhouse *server;
+	char uuid[37], *url;
+	struct origin origin;
+	int64_t interval;
+	pthread_t thread;
+	_Atomic int64_t deadline; /* set when it is told to finish */
+
+	/* The thread's own. Times are on the monotonic clock. */
+	struct batch batch;
+	struct summary summary;
+	bool connected, tables_missing, summary_stale;
+	int64_t position;   /* the version up to which the fleet has everything */
+	int64_t summarized; /* the position that the fleet was last told */
+	int64_t summary_due, expiry_due, retry;
+
+	struct monitor monitor;
+	struct shipper_status status;
+};
+
+/* From half of `most` to all of it, so that a fleet does not act in step. */
+static int64_t jitter(const struct shipper *shipper, int64_t most)
+{
+	int64_t now = clock_monotonic();
+
+	return most - (int64_t)(hash_bytes(&now, sizeof(now), shipper->origin.store) % (most / 2));
+}
+
+/* Starts from what the fleet has, which is less than the cursor says if it is new or lost data. */
+static int connect_to_fleet(struct shipper *shipper, struct error *err)
+{
+	struct store_cursor cursor;
+
+	batch_clear(&shipper->batch);
+	summary_clear(&shipper->summary);
+	if (schema_prepare(shipper->server, shipper->tables_missing, err) < 0 ||
+	    summary_read_position(&shipper->summary, shipper->server, &shipper->summarized, err) <
+		    0 ||
+	    store_get_cursor(shipper->store, CURSOR, &cursor, err) < 0)
+		return error_code(err->code);
+	shipper->position = MIN(cursor.version, shipper->summarized);
+	if (shipper->position < cursor.version &&
+	    store_rewind_cursor(shipper->store, CURSOR, shipper->position, err) < 0)
+		return error_code(err->code);
+	shipper->summarized = shipper->position;
+	shipper->summary_due = 0;
+	shipper->connected = true;
+	shipper->tables_missing = false;
+	return 0;
+}
+
+static void hasten_summary(struct shipper *shipper, const struct store_change *change)
+{
+	int64_t delay = change->bucket->collected ? SUMMARY_BUCKETS * change->covered : 0;
+
+	shipper->summary_stale = true;
+	shipper->summary_due = MIN(shipper->summary_due, clock_monotonic() + MIN(delay, HEARTBEAT));
+}
+
+/* Moves *version past the next record. 1 if there was one, else 0. */
+static int take_record(struct shipper *shipper, int64_t *version, struct error *err)
+{
+	AUTO(store_change) struct store_change change = {};
+	int result = store_next_change(shipper->store, *version, &change, err);
+
+	if (result == -EBADMSG && change.version) {
+		HOLD(&shipper->monitor);
+
+		log_warning(err, "a damaged record will not be shipped");
+		shipper->status.unreadable++;
+	} else if (result <= 0) {
+		return result;
+	} else if (batch_add(&shipper->batch, &change, clock_wall())) {
+		hasten_summary(shipper, &change);
+	}
+	*version = change.version;
+	return 1;
+}
+
+static void count_success(struct shipper *shipper, size_t records)
+{
+	HOLD(&shipper->monitor);
+
+	shipper->status.records += records;
+	shipper->status.bytes = clickhouse_bytes_sent(shipper->server);
+	shipper->status.last_success = clock_wall();
+}
+
+/* Returns 1 if more may be waiting. */
+static int send_batch(struct shipper *shipper, struct error *err)
+{
+	int64_t version = shipper->position;
+	size_t records;
+	int more = 1;
+
+	while (more > 0 && !batch_is_full(&shipper->batch))
+		more = take_record(shipper, &version, err);
+	if (more < 0 || version == shipper->position)
+		return more;
+	records = shipper->batch.records;
+	if (batch_send(&shipper->batch, shipper->server, err) < 0 ||
+	    store_advance_cursor(shipper->store, CURSOR, version, err) < 0)
+		return error_code(err->code);
+	shipper->position = version;
+	count_success(shipper, records);
+	if (records > 1)
+		malloc_trim(0);
+	return more;
+}
+
+static int send_summary(struct shipper *shipper, struct error *err)
+{
+	struct store_cursor cursor;
+	int64_t known;
+
+	if (schema_check(shipper->server, err) < 0 ||
+	    summary_read_position(&shipper->summary, shipper->server, &known, err) < 0)
+		return error_code(err->code);
+	if (known < shipper->summarized)
+		return error_set(err, -ESTALE, "the fleet no longer has all that it was sent");
+	if (store_get_cursor(shipper->store, CURSOR, &cursor, err) < 0 ||
+	    summary_send(&shipper->summary, shipper->store, &cursor, shipper->server, err) < 0)
+		return error_code(err->code);
+	shipper->summarized = cursor.version;
+	shipper->summary_stale = false;
+	shipper->summary_due = clock_monotonic() + HEARTBEAT;
+	count_success(shipper, 0);
+	return 0;
+}
+
+/* An account may be allowed to insert but not to drop, so a failure does not stop shipping. */
+static void expire(struct shipper *shipper)
+{
+	struct error err = {};
+
+	if (expire_partitions(shipper->server, &err) < 0 && !shipper->deadline)
+		log_warning(&err, "%s", "");
+	shipper->expiry_due = clock_monotonic() + jitter(shipper, EXPIRY_INTERVAL);
+}
+
+/* Returns 1 if more may be waiting. */
+static int ship(struct shipper *shipper, bool last, struct error *err)
+{
+	int more = shipper->connected ? 0 : connect_to_fleet(shipper, err);
+	bool due;
+
+	more = more ?: send_batch(shipper, err);
+	/* A backlog is summarized at each batch, so that an outage does not send it back to the start. */
+	due = more > 0 || clock_monotonic() >= shipper->summary_due ||
+	      (last && shipper->summary_stale);
+	if (more >= 0 && due && send_summary(shipper, err) < 0)
+		return error_code(err->code);
+	return more;
+}
+
+static void note_outcome(struct shipper *shipper, int result, const struct error *err)
+{
+	struct shipper_status *status = &shipper->status;
+	HOLD(&shipper->monitor);
+
+	if (result >= 0) {
+		if (status->error.code)
+			log_info("shipping to %s works again", shipper->url);
+		status->error = (struct error){};
+		shipper->retry = 0;
+		return;
+	}
+	if (strcmp(status->error.message, err->message) != 0)
+		log_warning(err, "cannot ship, and will keep trying");
+	status->error = *err;
+	status->failures++;
+	shipper->connected = false;
+	shipper->tables_missing |= result == -ENODATA;
+	shipper->retry = CLAMP(2 * shipper->retry, FIRST_RETRY, LAST_RETRY);
+}
+
+static void rest(struct shipper *shipper, int64_t duration)
+{
+	int64_t until = clock_monotonic() + duration;
+	HOLD(&shipper->monitor);
+
+	while (!shipper->deadline && monitor_wait(&shipper->monitor, until))
+		;
+}
+
+static void *run(void *context)
+{
+	struct shipper *shipper = context;
+
+	for (;;) {
+		struct error err = {};
+		bool last = shipper->deadline;
+		int result = ship(shipper, last, &err);
+
+		note_outcome(shipper, result, &err);
+		if (last && result <= 0)
+			return NULL;
+		if (result == 0 && !shipper->deadline && clock_monotonic() >= shipper->expiry_due)
+			expire(shipper);
+		if (result <= 0)
+			rest(shipper, result ? jitter(shipper, shipper->retry) : shipper->interval);
+	}
+}
+
+struct shipper *shipper_start(const struct account *account, struct store *store, const char *host,
+			      bool collecting)
+{
+	const struct fleet_options *options = account->options;
+	struct shipper *shipper = xmalloc(sizeof(*shipper));
+	struct store_status status = {};
+
+	store_get_status(store, &status);
+	*shipper = (struct shipper){
+		.store = store,
+		.server = clickhouse_new(account, options->ship_to, NULL, &shipper->deadline),
+		.url = clickhouse_shown_url(options->ship_to),
+		.origin = { hash_string(status.uuid, 0), shipper->uuid, host, collecting,
+			    options->ship_retention },
+		.interval = MAX(options->ship_interval, POLL_INTERVAL),
+		.batch.origin = &shipper->origin,
+		.summary.origin = &shipper->origin,
+		.monitor = MONITOR_INIT,
+	};
+	memcpy(shipper->uuid, status.uuid, sizeof(shipper->uuid));
+	shipper->thread = thread_start("ship", run, shipper);
+	return shipper;
+}
+
+void shipper_finish(struct shipper *shipper, int64_t patience)
+{
+	struct shipper_status status;
+
+	if (!shipper)
+		return;
+	monitor_enter(&shipper->monitor);
+	shipper->deadline = clock_monotonic() + patience;
+	monitor_wake(&shipper->monitor);
+	monitor_leave(&shipper->monitor);
+	pthread_join(shipper->thread, NULL);
+	shipper_get_status(shipper, &status);
+	if (status.behind && status.error.code)
+		log_info("%" PRIu64 " records will be shipped after the next start", status.behind);
+}
+
+void shipper_free(struct shipper *shipper)
+{
+	if (!shipper)
+		return;
+	batch_clear(&shipper->batch);
+	summary_clear(&shipper->summary);
+	clickhouse_free(shipper->server);
+	free(shipper->url);
+	free(shipper);
+}
+
+void shipper_get_status(struct shipper *shipper, struct shipper_status *status)
+{
+	struct store_cursor cursor = {};
+	struct error err = {};
+
+	monitor_enter(&shipper->monitor);
+	*status = shipper->status;
+	monitor_leave(&shipper->monitor);
+	if (store_get_cursor(shipper->store, CURSOR, &cursor, &err) < 0 && !status->error.code)
+		status->error = err;
+	status->url = shipper->url;
+	status->behind = cursor.behind;
+	status->lag = cursor.behind ? MAX(clock_wall() - cursor.waiting_since, 0) : 0;
+}

@@ -1,0 +1,22 @@
+#include "fleet/wire.h"
+
+#include <ctype.h>
+
+#include "base/units.h"
+
+void sql_add_literal(struct buf *sql, const char *text)
+{
+	buf_add_char(sql, '\'');
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (*at < 0x80 && isalnum(*at))
+			buf_add_char(sql, (char)*at);
+		else
+			buf_printf(sql, "\\x%02X", *at);
+	}
+	buf_add_char(sql, '\'');
+}
+
+void sql_add_date(struct buf *sql, uint16_t day)
+{
+	buf_printf(sql, "'%.10s'", format_time(day * DAY).text);
+}

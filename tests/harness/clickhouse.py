@@ -1,0 +1,134 @@
+"""Debian's ClickHouse, run from build/ on loopback: one server, or a cluster of several shards."""
+
+import contextlib
+import fcntl
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness.daemon import Client
+from harness.programs import BUILD, wait_for
+
+CLUSTER = "profiles"
+# A second account, beside `default`, which has no password.
+USER, PASSWORD = "shipper", "p@ss:w0rd/of the fleet"
+
+CONFIG = """<yandex>
+<logger><level>warning</level><console>1</console></logger>
+<listen_host>127.0.0.1</listen_host>
+<http_port>{http}</http_port><tcp_port>{tcp}</tcp_port>{extra}
+<path>{folder}/data/</path><tmp_path>{folder}/tmp/</tmp_path>
+<users_config>users.xml</users_config>
+<timezone>Asia/Kolkata</timezone>
+<mark_cache_size>268435456</mark_cache_size>
+<remote_servers><{cluster}>{shards}</{cluster}></remote_servers>
+</yandex>"""
+SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+ACCOUNT = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
+<profile>default</profile><quota>default</quota></{0}>"""
+USERS = f"""<yandex>
+<profiles><default>
+<background_pool_size>2</background_pool_size>
+<background_schedule_pool_size>2</background_schedule_pool_size>
+<connect_timeout_with_failover_ms>10000</connect_timeout_with_failover_ms>
+</default></profiles>
+<users>{ACCOUNT.format("default", "")}{ACCOUNT.format(USER, PASSWORD)}</users>
+<quotas><default/></quotas>
+</yandex>"""
+
+
+def _output(*command, **options):
+    return subprocess.run(command, capture_output=True, check=True, text=True, **options).stdout
+
+
+def unpacked():
+    """The folder that holds the server and the libraries that this machine lacks for it.
+
+    They are downloaded once and never installed, so no service is enabled.
+    """
+    folder = BUILD / "clickhouse" / "root"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            own = ["clickhouse-server", "clickhouse-common"]
+            plan = _output("apt-get", "--simulate", "--no-install-recommends", "install", *own)
+            packages = {*own, *re.findall(r"^Inst (\S+)", plan, re.MULTILINE)}
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                _output("apt-get", "download", *packages, cwd=scratch)
+                for package in Path(scratch).glob("*.deb"):
+                    _output("dpkg-deb", "-x", package, f"{scratch}/root")
+                Path(scratch, "root").rename(folder)
+    return folder
+
+
+def reserve_port(stack):
+    """A port that nothing else is given while `stack` lives, yet on which a server can listen."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
+
+
+class Server(Client):
+    def __init__(self, folder, http, tcp, cluster_ports, extra):
+        self.folder = Path(folder)
+        self.url = f"http://127.0.0.1:{http}"
+        self.process = None
+        self.folder.mkdir(parents=True)
+        shards = "".join(map(SHARD.format, cluster_ports))
+        (self.folder / "users.xml").write_text(USERS)
+        (self.folder / "config.xml").write_text(
+            CONFIG.format(
+                http=http, tcp=tcp, folder=folder, cluster=CLUSTER, shards=shards, extra=extra
+            )
+        )
+
+    def start(self):
+        root = unpacked()
+        libraries = {str(library.parent) for library in root.rglob("*.so*")}
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(
+                [root / "usr/sbin/clickhouse-server", "--config-file=config.xml"],
+                cwd=self.folder,
+                env=os.environ | {"LD_LIBRARY_PATH": ":".join(libraries)},
+                stdout=log,
+                stderr=log,
+            )
+        wait_for(self._answers, "ClickHouse to start", timeout=120)
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with contextlib.suppress(OSError):
+            return self.request("/ping").status == 200
+
+    def kill(self):
+        if self.process:
+            self.process.send_signal(signal.SIGKILL)
+            self.process.wait()
+
+    def sql(self, statement):
+        """The rows of the answer, each a list of texts."""
+        return [line.split("\t") for line in self.post("/", statement).text.splitlines()]
+
+    def number(self, statement):
+        return int(self.sql(statement)[0][0])
+
+
+@contextlib.contextmanager
+def running(folder, count=1, extra=""):
+    """Gives `count` servers, which are the shards of CLUSTER. `extra` goes into each config."""
+    with contextlib.ExitStack() as stack:
+        ports = [reserve_port(stack) for _ in range(count)]
+        servers = [
+            Server(Path(folder, f"shard-{i}"), reserve_port(stack), port, ports, extra)
+            for i, port in enumerate(ports)
+        ]
+        for server in servers:
+            stack.callback(server.kill)
+            server.start()
+        yield servers
