@@ -74,6 +74,7 @@ COMMAND(diff);
 COMMAND(flame);
 COMMAND(function);
 COMMAND(help);
+COMMAND(hosts);
 COMMAND(import);
 COMMAND(labels);
 COMMAND(record);

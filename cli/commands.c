@@ -11,6 +11,10 @@ const struct command commands[] = {
 	  .summary = "Show settings, overhead, losses and stack quality",
 	  .examples = "smolder status\n"
 		      "smolder status --json | jq .rollups_pending\n" },
+	{ "hosts", command_hosts, "", .flags = "json server token-file ca-file help",
+	  .summary = "List a fleet's hosts, and when each was last heard from",
+	  .description = "It asks a daemon that runs with --fleet.",
+	  .examples = "smolder hosts --server http://profiles:7451\n" },
 	{ "labels", command_labels, "[NAME]", 0, 1, .flags = WINDOW "json " CONNECTION,
 	  .summary = "List what can be selected in a window",
 	  .description = "With a NAME, it lists each of that label's values, with its time.",

@@ -78,6 +78,22 @@ static void add_store(struct table *table, const json_t *status)
 		add_row(table, "Error", "%s", text_of(store, "error"));
 }
 
+static void add_fleet(struct table *table, const json_t *status)
+{
+	const json_t *shipping = json_object_get(status, "shipping");
+	const json_t *fleet = json_object_get(status, "fleet");
+
+	if (number_of(shipping, "behind") > 0)
+		add_row(table, "Shipping", "to %s; %s records behind, lag %s", text_of(shipping, "url"),
+			show_count(number_of(shipping, "behind")).text,
+			show_seconds(number_of(shipping, "lag")).text);
+	else if (json_is_object(shipping))
+		add_row(table, "Shipping", "to %s; nothing waits", text_of(shipping, "url"));
+	if (json_is_object(fleet))
+		add_row(table, "Fleet", "queries read the database %s at %s",
+			text_of(fleet, "database"), text_of(fleet, "url"));
+}
+
 static void print_remedies(const json_t *executable)
 {
 	json_t *problem;
@@ -132,6 +148,7 @@ static void print_status(const json_t *status)
 		add_row(&table, "Sampling", "off");
 	add_costs(&table, status);
 	add_store(&table, status);
+	add_fleet(&table, status);
 	table_print(&table);
 	print_warnings(status);
 	print_quality(json_object_get(status, "executables"));

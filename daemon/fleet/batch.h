@@ -10,6 +10,7 @@ struct origin {
 	const char *uuid, *host;
 	bool collecting;
 	int64_t retention; /* in the fleet */
+	int64_t heartbeat; /* how often it reports, at least */
 };
 
 /* Set `origin`; the rest starts as zeroes. */

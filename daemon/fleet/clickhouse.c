@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "base/clock.h"
 #include "base/gzip.h"
@@ -82,12 +83,20 @@ int account_load(const struct fleet_options *options, struct account **ret, stru
 	if (path && (buf_read_file(&text, path, MAX_CREDENTIALS, err) < 0 ||
 		     parse_credentials(account, buf_text(&text), err) < 0))
 		return error_wrap(err, "bad --clickhouse-credentials");
-	if (options->ca_file && access(options->ca_file, R_OK) < 0)
-		return error_errno(err, "bad --clickhouse-ca: cannot read %s", options->ca_file);
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return error_set(err, -EIO, "cannot set libcurl up");
 	*ret = MOVE(account);
 	return 0;
+}
+
+int account_check_ca(const struct account *account, struct error *err)
+{
+	const char *path = account->options->ca_file;
+
+	if (!path || access(path, R_OK) == 0)
+		return 0;
+	error_errno(err, "bad --clickhouse-ca: cannot read %s", path);
+	return error_hint(err, "the user that owns the store must be able to read it");
 }
 
 void account_free(struct account *account)
@@ -270,10 +279,12 @@ static void set_transport(struct call *call)
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, call->problem);
 	/* A proxy's loopback is not ours. */
-	if (strstr(url, "://127.") || strstr(url, "://localhost") || strstr(url, "://[::1]"))
+	if (strstr(url, "://127.0.0.") || strstr(url, "://localhost") || strstr(url, "://[::1]"))
 		curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-	if (account->options->ca_file)
+	if (account->options->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, account->options->ca_file);
+		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+	}
 	if (account->user) {
 		curl_easy_setopt(curl, CURLOPT_USERNAME, account->user);
 		curl_easy_setopt(curl, CURLOPT_PASSWORD, account->password);

@@ -17,6 +17,10 @@ struct account {
 
 MUST_CHECK int account_load(const struct fleet_options *options, struct account **ret,
 			    struct error *err);
+
+/* libcurl opens that file at each connection, so call this once privileges are dropped. */
+MUST_CHECK int account_check_ca(const struct account *account, struct error *err);
+
 void account_free(struct account *account);
 DEFINE_AUTO(account, account_free);
 

@@ -9,15 +9,18 @@
 #define RELEASES_TIME (8 * SECOND)
 #define MAX_RELEASES  50000
 
+#define MISSED_HEARTBEATS 3
+
 struct fleet {
 	struct source source;
 	const struct account *account;
 	char *url;
+	_Atomic int64_t deadline; /* set when it is cancelled */
 };
 
 static struct clickhouse *connect_to(const struct fleet *fleet, const struct budget *budget)
 {
-	return clickhouse_new(fleet->account, fleet->account->options->read_from, budget, NULL);
+	return clickhouse_new(fleet->account, fleet->account->options->read_from, budget, &fleet->deadline);
 }
 
 /* 1 if there are tables that this release can read, or 0 if none were made yet. */
@@ -198,14 +201,14 @@ static int compare_hosts(const void *left, const void *right)
 	return strverscmp(a->name, b->name) ?: COMPARE(b->last_heard, a->last_heard);
 }
 
-int fleet_list_hosts(struct fleet *fleet, size_t limit, const struct budget *budget,
+int fleet_list_hosts(struct fleet *fleet, const struct budget *budget,
 		     struct fleet_hosts *hosts, struct error *err)
 {
 	AUTO_FREE char *sql =
-		xasprintf("SELECT host, uuid, daemon_version, collecting, toUInt32(heard), oldest,"
-			  " newest, behind, toUInt64(assumeNotNull((SELECT uniqExact(store) FROM hosts)))"
-			  " FROM hosts FINAL ORDER BY heard DESC LIMIT %zu",
-			  limit);
+		xasprintf("SELECT host, uuid, daemon_version, collecting, toUInt32(heard),"
+			  " toUInt8(toUInt32(heard) + %d * heartbeat < toUInt32(now())), oldest, newest,"
+			  " behind FROM hosts FINAL",
+			  MISSED_HEARTBEATS);
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
 
@@ -219,10 +222,10 @@ int fleet_list_hosts(struct fleet *fleet, size_t limit, const struct budget *bud
 		host->version = wire_read_text(&rows, &hosts->strings);
 		host->collecting = cursor_u8(&rows);
 		host->last_heard = cursor_u32(&rows) * SECOND;
+		host->silent = cursor_u8(&rows);
 		host->oldest = (int64_t)cursor_u64(&rows);
 		host->newest = (int64_t)cursor_u64(&rows);
 		host->behind = cursor_u64(&rows);
-		hosts->count = cursor_u64(&rows);
 	}
 	vec_sort(&hosts->list, compare_hosts);
 	return clickhouse_check_rows(&rows, err);
@@ -238,10 +241,15 @@ struct fleet *fleet_new(const struct account *account)
 {
 	struct fleet *fleet = xmalloc(sizeof(*fleet));
 
-	*fleet = (struct fleet){ { read_fleet, read_releases },
-				 account,
-				 clickhouse_shown_url(account->options->read_from) };
+	*fleet = (struct fleet){ .source = { .read = read_fleet, .releases = read_releases },
+				 .account = account,
+				 .url = clickhouse_shown_url(account->options->read_from) };
 	return fleet;
+}
+
+void fleet_cancel(struct fleet *fleet)
+{
+	fleet->deadline = clock_monotonic();
 }
 
 void fleet_free(struct fleet *fleet)

@@ -12,6 +12,9 @@ struct source;
 struct fleet *fleet_new(const struct account *account);
 void fleet_free(struct fleet *fleet);
 
+/* Makes every read fail from now on, those under way included. */
+void fleet_cancel(struct fleet *fleet);
+
 /* Both live as long as the fleet. The URL has no password. */
 struct source *fleet_source(struct fleet *fleet);
 const char *fleet_url(const struct fleet *fleet);
@@ -20,6 +23,7 @@ const char *fleet_url(const struct fleet *fleet);
 struct fleet_host {
 	const char *name, *uuid, *version;
 	bool collecting;
+	bool silent; /* it has missed several heartbeats */
 	int64_t last_heard;	/* by ClickHouse's clock */
 	int64_t oldest, newest; /* of its data; 0 if it has none */
 	uint64_t behind;	/* records that were still waiting then */
@@ -27,12 +31,10 @@ struct fleet_host {
 
 struct fleet_hosts {
 	VEC(struct fleet_host) list; /* by name */
-	uint64_t count;		     /* of all, listed or not */
 	struct arena strings;
 };
 
-/* Lists the `limit` that were heard from last. */
-MUST_CHECK int fleet_list_hosts(struct fleet *fleet, size_t limit, const struct budget *budget,
+MUST_CHECK int fleet_list_hosts(struct fleet *fleet, const struct budget *budget,
 				struct fleet_hosts *hosts, struct error *err);
 void fleet_hosts_free(struct fleet_hosts *hosts);
 DEFINE_AUTO_VALUE(fleet_hosts, fleet_hosts_free);

@@ -3,9 +3,6 @@
 #include "api/header.h"
 #include "serve/server.h"
 
-#define USUAL_HOSTS 20000
-#define MAX_HOSTS   200000
-
 static void add_host(struct json_writer *json, const struct fleet_host *host)
 {
 	jw_object(json, NULL);
@@ -14,6 +11,7 @@ static void add_host(struct json_writer *json, const struct fleet_host *host)
 	jw_string(json, "version", host->version);
 	jw_bool(json, "collecting", host->collecting);
 	jw_time(json, "last_heard", host->last_heard);
+	jw_bool(json, "silent", host->silent);
 	jw_time_or_null(json, "oldest", host->oldest);
 	jw_time_or_null(json, "newest", host->newest);
 	jw_int(json, "behind", (int64_t)host->behind);
@@ -25,19 +23,16 @@ static int get_hosts(const struct api *api, const struct api_request *request,
 {
 	struct fleet *fleet = server_of(api)->fleet;
 	AUTO(fleet_hosts) struct fleet_hosts hosts = {};
-	int64_t limit = USUAL_HOSTS;
 	struct json_writer json;
 
 	if (!fleet) {
 		error_fill(err, -ENOTSUP, "this daemon serves one host, not a fleet");
 		return error_hint(err, "ask a daemon that was started with --fleet");
 	}
-	if (api_param_integer(request, "limit", 1, MAX_HOSTS, &limit, err) < 0 ||
-	    fleet_list_hosts(fleet, limit, &request->budget, &hosts, err) < 0)
+	if (fleet_list_hosts(fleet, &request->budget, &hosts, err) < 0)
 		return error_code(err->code);
 	json = api_begin_json(reply);
 	jw_time(&json, "now", request->now);
-	jw_int(&json, "host_count", (int64_t)hosts.count);
 	jw_array(&json, "hosts");
 	vec_for_each(host, &hosts.list)
 		add_host(&json, host);
@@ -46,7 +41,7 @@ static int get_hosts(const struct api *api, const struct api_request *request,
 }
 
 const struct api_route fleet_routes[] = {
-	{ API_GET, "/api/v1/hosts", get_hosts, .params = "limit" },
+	{ API_GET, "/api/v1/hosts", get_hosts, .params = "" },
 	{},
 };
 

@@ -44,8 +44,8 @@ static const struct {
 			     "", "service, release, store", "version", "store", 8192 },
 	[TABLE_HOSTS] = { "hosts",
 			  "store UInt64, uuid String, host String, daemon_version String, "
-			  "collecting UInt8, shipped UInt64, behind UInt64, oldest UInt64, "
-			  "newest UInt64",
+			  "collecting UInt8, heartbeat UInt32, shipped UInt64, behind UInt64, "
+			  "oldest UInt64, newest UInt64",
 			  ", heard DateTime DEFAULT now()", "store", "heard", "store", 1024 },
 };
 

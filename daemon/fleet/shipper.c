@@ -119,8 +119,7 @@ static int send_batch(struct shipper *shipper, struct error *err)
 	if (more < 0 || version == shipper->position)
 		return more;
 	records = shipper->batch.records;
-	if (batch_send(&shipper->batch, shipper->server, err) < 0 ||
-	    store_advance_cursor(shipper->store, CURSOR, version, err) < 0)
+	if (batch_send(&shipper->batch, shipper->server, err) < 0)
 		return error_code(err->code);
 	shipper->position = version;
 	count_success(shipper, records);
@@ -131,7 +130,7 @@ static int send_batch(struct shipper *shipper, struct error *err)
 
 static int send_summary(struct shipper *shipper, struct error *err)
 {
-	struct store_cursor cursor;
+	struct store_cursor cursor = { .version = shipper->position };
 	int64_t known;
 
 	if (schema_check(shipper->server, err) < 0 ||
@@ -139,7 +138,7 @@ static int send_summary(struct shipper *shipper, struct error *err)
 		return error_code(err->code);
 	if (known < shipper->summarized)
 		return error_set(err, -ESTALE, "the fleet no longer has all that it was sent");
-	if (store_get_cursor(shipper->store, CURSOR, &cursor, err) < 0 ||
+	if (store_measure_backlog(shipper->store, &cursor, err) < 0 ||
 	    summary_send(&shipper->summary, shipper->store, &cursor, shipper->server, err) < 0)
 		return error_code(err->code);
 	shipper->summarized = cursor.version;
@@ -163,13 +162,18 @@ static void expire(struct shipper *shipper)
 static int ship(struct shipper *shipper, bool last, struct error *err)
 {
 	int more = shipper->connected ? 0 : connect_to_fleet(shipper, err);
+	int64_t before = shipper->position;
 	bool due;
 
 	more = more ?: send_batch(shipper, err);
 	/* A backlog is summarized at each batch, so that an outage does not send it back to the start. */
 	due = more > 0 || clock_monotonic() >= shipper->summary_due ||
 	      (last && shipper->summary_stale);
-	if (more >= 0 && due && send_summary(shipper, err) < 0)
+	if (more < 0 || (due && send_summary(shipper, err) < 0))
+		return error_code(err->code);
+	/* Last, so that with nothing behind, the fleet also lists an import's release. */
+	if (shipper->position != before &&
+	    store_advance_cursor(shipper->store, CURSOR, shipper->position, err) < 0)
 		return error_code(err->code);
 	return more;
 }
@@ -236,7 +240,7 @@ struct shipper *shipper_start(const struct account *account, struct store *store
 		.server = clickhouse_new(account, options->ship_to, NULL, &shipper->deadline),
 		.url = clickhouse_shown_url(options->ship_to),
 		.origin = { hash_string(status.uuid, 0), shipper->uuid, host, collecting,
-			    options->ship_retention },
+			    options->ship_retention, MAX(options->ship_interval, HEARTBEAT) },
 		.interval = MAX(options->ship_interval, POLL_INTERVAL),
 		.batch.origin = &shipper->origin,
 		.summary.origin = &shipper->origin,

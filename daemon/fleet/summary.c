@@ -36,7 +36,7 @@ static void add_release(const struct origin *origin, const struct source_release
 	wire_u16(out, schema_expiry(until));
 }
 
-void summary_add_host(const struct origin *origin, const struct store_cursor *cursor,
+static void add_host(const struct origin *origin, const struct store_cursor *cursor,
 		      struct window held, int64_t now, struct buf *out)
 {
 	wire_u64(out, origin->store);
@@ -44,6 +44,7 @@ void summary_add_host(const struct origin *origin, const struct store_cursor *cu
 	wire_text(out, origin->host);
 	wire_text(out, SMOLDER_VERSION);
 	wire_u8(out, origin->collecting);
+	wire_u32(out, (uint32_t)(origin->heartbeat / SECOND));
 	wire_u64(out, cursor->version);
 	wire_u64(out, cursor->behind);
 	wire_u64(out, held.to ? CLAMP(now - origin->retention, held.from, held.to) : 0);
@@ -69,7 +70,7 @@ int summary_send(struct summary *summary, struct store *store, const struct stor
 		    has_changed(summary, release))
 			add_release(summary->origin, release, cursor->version, &changed);
 	store_get_status(store, &status);
-	summary_add_host(summary->origin, cursor, (struct window){ status.oldest, status.newest },
+	add_host(summary->origin, cursor, (struct window){ status.oldest, status.newest },
 			 now, &host);
 	return schema_insert(server, TABLE_RELEASES, &changed, err) ?:
 		       schema_insert(server, TABLE_HOSTS, &host, err);

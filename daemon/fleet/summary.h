@@ -20,7 +20,3 @@ MUST_CHECK int summary_read_position(const struct summary *summary, struct click
 
 /* Forgets what was sent. The summary can be used again. */
 void summary_clear(struct summary *summary);
-
-/* A row of `hosts`. */
-void summary_add_host(const struct origin *origin, const struct store_cursor *cursor,
-		      struct window held, int64_t now, struct buf *out);

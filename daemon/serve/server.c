@@ -108,7 +108,8 @@ static int start(struct server *server, struct error *err)
 	if ((options->fleet.ship_to || options->fleet.read_from) &&
 	    account_load(&options->fleet, &server->account, err) < 0)
 		return error_code(err->code);
-	if (open_store(server, err) < 0)
+	if (open_store(server, err) < 0 ||
+	    (server->account && account_check_ca(server->account, err) < 0))
 		return error_code(err->code);
 	join_fleet(server);
 	server->services = services_new();
@@ -239,6 +240,8 @@ static int stop(struct server *server, int status)
 	if (server->http && !http_drain(server->http, REQUEST_PATIENCE))
 		_exit(status);
 	http_free(server->http);
+	if (server->fleet)
+		fleet_cancel(server->fleet);
 	upkeep_free(server->upkeep);
 	shipper_free(server->shipper);
 	fleet_free(server->fleet);

@@ -55,9 +55,11 @@ static void *judge(void *context)
 	const struct options *options = upkeep->options;
 	/* Short buckets give enough data sooner. */
 	int64_t interval = MIN(6 * options->collector.bucket, MINUTE);
+	/* A fleet's reads are far longer, and can be cancelled when the daemon stops. */
+	int64_t allowed = options->fleet.read_from ? options->query_timeout : JUDGING_TIME;
 
 	while (rest(upkeep, interval)) {
-		struct budget budget = budget_start(JUDGING_TIME, options->query_memory);
+		struct budget budget = budget_start(allowed, options->query_memory);
 		struct error err = {};
 
 		if (releases_judge(upkeep->api, options->release_warmup, clock_wall(), &budget,

@@ -43,6 +43,9 @@ is standard input or output.
 	(*--base-from* and *--base-to* against *--from* and *--to*); or, with
 	*--service* alone, a service's last two releases.
 
+*hosts*
+	A fleet's hosts, and when each was last heard from.
+
 *releases* [_service_]
 	Releases, oldest first, each with its verdict against the one before.
 

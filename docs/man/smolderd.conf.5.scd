@@ -127,6 +127,44 @@ except that labels are merged by name, and rules follow those of the file.
 	Let pages of this origin call the API. Repeatable. An asterisk lets any
 	page read but not write, and needs a token or *no-auth*.
 
+# FLEET
+
+*ship-to* = _URL_
+	Also send buckets and rollups to the ClickHouse at this HTTP or HTTPS
+	address, and make its tables if they are missing.
+
+*ship-interval* = _DURATION_ (0)
+	Gather buckets for this long before sending them. At 0 each goes as it
+	closes.
+
+*ship-retention* = _DURATION_ (30d)
+	How long the fleet keeps what this host sends.
+
+*fleet* = _URL_
+	Answer queries from this ClickHouse, over all hosts that ship to it.
+
+*fleet-max-stacks* = _N_ (100000)
+	The most stacks that one read takes from ClickHouse. Past it the lighter
+	ones are sampled, and totals stay exact.
+
+*clickhouse-credentials* = _FILE_
+	Its first line is _USER_:_PASSWORD_. It is read before privileges are
+	dropped.
+
+*clickhouse-ca* = _FILE_
+	Trust these PEM certificates in place of the system's. The daemon's user
+	must be able to read it.
+
+*clickhouse-database* = _NAME_ (smolder)
+	The database that holds the tables.
+
+*clickhouse-cluster* = _NAME_
+	Spread the tables over the shards of this cluster.
+
+*clickhouse-node* = _URL_
+	Each server of a cluster that has no Keeper or ZooKeeper, so that tables
+	can be made and expired on all of them. Repeatable.
+
 # LIMITS
 
 *max-connections* = _N_ (128)

@@ -101,6 +101,26 @@ void store_change_free(struct store_change *change)
 	vec_free(&change->active);
 }
 
+static void measure_backlog(struct db *db, struct store_cursor *cursor)
+{
+	cursor->behind = db_number(db, "SELECT count(*) FROM records WHERE version > ?",
+				   DB_INT(cursor->version));
+	cursor->oldest = db_number(db, "SELECT min(start) FROM records WHERE version > ?",
+				   DB_INT(cursor->version));
+	cursor->waiting_since = MICROSECOND * db_number(db, "SELECT min(version) FROM records WHERE version > ?",
+				   DB_INT(cursor->version));
+}
+
+int store_measure_backlog(struct store *store, struct store_cursor *cursor, struct error *err)
+{
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	measure_backlog(db, cursor);
+	return store_end_read(store, db, err);
+}
+
 int store_get_cursor(struct store *store, const char *name, struct store_cursor *cursor,
 		     struct error *err)
 {
@@ -110,12 +130,7 @@ int store_get_cursor(struct store *store, const char *name, struct store_cursor 
 		return error_code(err->code);
 	cursor->version =
 		db_number(db, "SELECT version FROM cursors WHERE name = ?", DB_TEXT(name));
-	cursor->behind = db_number(db, "SELECT count(*) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
-	cursor->oldest = db_number(db, "SELECT min(start) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
-	cursor->waiting_since = MICROSECOND * db_number(db, "SELECT min(version) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
+	measure_backlog(db, cursor);
 	return store_end_read(store, db, err);
 }
 

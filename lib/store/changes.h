@@ -41,6 +41,10 @@ struct store_cursor {
 MUST_CHECK int store_get_cursor(struct store *store, const char *name, struct store_cursor *cursor,
 				struct error *err);
 
+/* Fills in the rest of a cursor whose version is set, and which need not be stored. */
+MUST_CHECK int store_measure_backlog(struct store *store, struct store_cursor *cursor,
+				     struct error *err);
+
 /* Never moves a cursor back. */
 MUST_CHECK int store_advance_cursor(struct store *store, const char *name, int64_t version,
 				    struct error *err);

@@ -1,0 +1,19 @@
+"""Fixtures for the tests of a fleet."""
+
+import pytest
+
+from harness import clickhouse
+from harness.fleet import Fleet
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    """Two ClickHouse servers that are one cluster."""
+    with clickhouse.running(tmp_path_factory.mktemp("clickhouse"), 2) as servers:
+        yield servers
+
+
+@pytest.fixture
+def fleet(shards, tmp_path):
+    with Fleet(shards, tmp_path) as made:
+        yield made
