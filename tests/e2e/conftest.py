@@ -3,7 +3,14 @@
 import pytest
 
 from harness import clickhouse
+from harness.daemon import Daemon
 from harness.fleet import Fleet
+
+
+@pytest.fixture(scope="module")
+def new_daemon():
+    """Makes the daemon of a module whose tests test_fleet_sources.py also runs on a fleet."""
+    return Daemon
 
 
 @pytest.fixture(scope="module")

@@ -10,14 +10,16 @@ import pytest
 
 from harness import connect
 from harness.connect import CPU
-from harness.daemon import Daemon
 from harness.programs import ROOT
 
 START = (int(time.time()) - 600) // 60 * 60
 WINDOW = {"start": START * 1000, "end": (START + 60) * 1000}
 COUNT = 10_000_000  # nanoseconds, at 100 Hz
 
-pytestmark = pytest.mark.parametrize("encoding", ["proto", "json"])
+
+@pytest.fixture(params=["proto", "json"])
+def encoding(request):
+    return request.param
 
 
 def random_stacks():
@@ -29,9 +31,9 @@ def random_stacks():
 
 
 @pytest.fixture(scope="module")
-def daemon(tmp_path_factory):
+def daemon(new_daemon, tmp_path_factory):
     """For one minute: `api` uses a core steadily, and `db` has random stacks and a wait."""
-    with Daemon(tmp_path_factory.mktemp("grafana"), "--no-collect") as started:
+    with new_daemon(tmp_path_factory.mktemp("grafana"), "--no-collect") as started:
 
         def load(text, labels, at=START, **more):
             started.post("import", text, time=at, labels=labels, frequency=100, **more)

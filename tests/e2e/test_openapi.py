@@ -66,7 +66,7 @@ class Contract:
                 self.call(path, **params | {parameter["name"]: choice})
 
 
-def test_every_operation_answers_as_described(profiler, scope):
+def test_every_operation_answers_as_described(profiler, scope, fleet):
     contract = Contract(profiler)
     call = contract.call
     busy = scope.start(*burner(600))
@@ -105,6 +105,11 @@ def test_every_operation_answers_as_described(profiler, scope):
             call(path, query, headers={"Content-Type": "application/json"})
             call(path, "{", 400, headers={"Content-Type": "application/json"})
     call("top", status=400, kind="heap")
+    call("hosts", status=409)
+    contract.daemon = fleet.round_trip()
+    call("import", "main;work 99\n", labels='{service="file",release="1"}')
+    for path in ("hosts", "status", "profile", "top", "series", "labels", "releases"):
+        call(path)
     assert contract.succeeded == set(contract.operations)
 
 

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import folded
-from harness.daemon import Daemon
 
 START = int(time.time()) // 3600 * 3600 - 7200
 WINDOW = {"from_": START, "to": START + 60}
@@ -22,8 +21,8 @@ def put(daemon, text, offset, labels, **params):
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("shop"), "--no-collect") as daemon:
+def shop(new_daemon, tmp_path_factory):
+    with new_daemon(tmp_path_factory.mktemp("shop"), "--no-collect") as daemon:
         put(daemon, "main;query;scan 400\nmain;log 50\n", 40, '{service="db"}')
         put(daemon, "main;serve;parse 60\nmain;serve;walk;walk;walk 30\n", 0, '{service="api"}')
         put(daemon, "main;serve;parse 40\nmain;log 20\n", 10, '{service="api",thread="w-1"}')

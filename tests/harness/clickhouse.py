@@ -7,11 +7,15 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from harness.daemon import Client
 from harness.programs import BUILD, wait_for
+
+# With this library, one chDB stands in for any cluster.
+LIBCHDB = os.environ.get("SMOLDER_LIBCHDB")
 
 CLUSTER = "profiles"
 # A second account, beside `default`, which has no password.
@@ -89,17 +93,18 @@ class Server(Client):
         )
 
     def start(self):
-        root = unpacked()
-        libraries = {str(library.parent) for library in root.rglob("*.so*")}
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(
-                [root / "usr/sbin/clickhouse-server", "--config-file=config.xml"],
-                cwd=self.folder,
-                env=os.environ | {"LD_LIBRARY_PATH": ":".join(libraries)},
-                stdout=log,
-                stderr=log,
-            )
+            self.process = subprocess.Popen(self._command(), cwd=self.folder, stdout=log, stderr=log)
         wait_for(self._answers, "ClickHouse to start", timeout=120)
+
+    def _command(self):
+        if LIBCHDB:
+            script = Path(__file__).with_name("chdb_server.py")
+            return [sys.executable, script, LIBCHDB, self.url.rpartition(":")[2]]
+        root = unpacked()
+        libraries = ":".join({str(library.parent) for library in root.rglob("*.so*")})
+        server = root / "usr/sbin/clickhouse-server"
+        return ["env", f"LD_LIBRARY_PATH={libraries}", server, "--config-file=config.xml"]
 
     def _answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
@@ -123,7 +128,7 @@ class Server(Client):
 def running(folder, count=1, extra=""):
     """Gives `count` servers, which are the shards of CLUSTER. `extra` goes into each config."""
     with contextlib.ExitStack() as stack:
-        ports = [reserve_port(stack) for _ in range(count)]
+        ports = [reserve_port(stack) for _ in range(1 if LIBCHDB else count)]
         servers = [
             Server(Path(folder, f"shard-{i}"), reserve_port(stack), port, ports, extra)
             for i, port in enumerate(ports)
@@ -132,3 +137,10 @@ def running(folder, count=1, extra=""):
             stack.callback(server.kill)
             server.start()
         yield servers
+
+
+if __name__ == "__main__":
+    # For the browser's tests: prints one server's URL, and runs it until its input ends.
+    with tempfile.TemporaryDirectory() as home, running(home) as (only,):
+        print(only.url, flush=True)
+        sys.stdin.read()

@@ -1,0 +1,57 @@
+// What the fleet view's cards share.
+
+import { equalities, narrow } from "../model/selector.js";
+import { formatCores } from "../model/units.js";
+import { el } from "../ui/dom.js";
+import { state } from "../ui/state.js";
+import { costCells, numberCell, table } from "../ui/table.js";
+
+/** @import { Header, Labels } from "../model/types.js" */
+
+/**
+ * @typedef {object} FleetCard
+ * @property {HTMLElement} element
+ * @property {(selection: import("../app/selection.js").Selection) => void} update
+ */
+
+/**
+ * The mean over the time in which any host ran. Imports alone have only their range.
+ * @param {number} weight
+ * @param {Header} header
+ */
+export function coresOf(weight, { coverage, from, to }) {
+  const seconds = coverage?.covered_seconds || (to ?? 0) - (from ?? 0);
+  return seconds > 0 ? weight / 1e9 / seconds : 0;
+}
+
+/**
+ * A weight in cores, and its share of the reply's total.
+ * @param {number} weight
+ * @param {Header} header
+ */
+export const coreCells = (weight, header) => [
+  numberCell(formatCores(coresOf(weight, header))),
+  costCells(weight, header)[1],
+];
+
+/**
+ * A link to the flame graph of these labels, within the present filters.
+ * @param {string} text
+ * @param {Labels} labels
+ */
+export function profileLink(text, labels) {
+  const match = narrow(state.get("match"), equalities(labels));
+  return el("a", { href: state.link({ view: "profile", kind: "cpu", match }), title: text }, text);
+}
+
+/**
+ * @param {string} label
+ * @param {(string | HTMLElement)[]} headings
+ * @param {HTMLElement[]} rows
+ */
+export const scrollingTable = (label, headings, rows) =>
+  el(
+    "div",
+    { class: "scroller", tabindex: 0, role: "group", "aria-label": label },
+    table(headings, rows),
+  );
