@@ -34,7 +34,7 @@ const currentRow = () => VIEWS.find(({ id }) => id === state.get("view")) ?? VIE
  */
 const leaveFor = (view) => ({ view, zoom: null, hot: null, function: null, search: null });
 
-const tabs = VIEWS.map(({ title }) => el("a", {}, title));
+const tabs = VIEWS.map(({ title, needsFleet }) => el("a", { hidden: needsFleet }, title));
 const host = el("span", "quiet host");
 const warnings = el("a", { class: "badge warn", hidden: true });
 const controls = {
@@ -73,7 +73,8 @@ const help = installKeys([
 function showStatus(reply) {
   status = reply;
   setServerNow(reply.now);
-  host.textContent = reply.settings.labels?.host ?? "";
+  host.textContent = reply.fleet ? "all hosts" : (reply.settings.labels?.host ?? "");
+  VIEWS.forEach(({ needsFleet }, i) => (tabs[i].hidden = !!needsFleet && !reply.fleet));
   warnings.hidden = !reply.warnings.length;
   warnings.textContent = plural(reply.warnings.length, "warning");
 }

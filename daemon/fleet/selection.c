@@ -122,7 +122,7 @@ static int ask_for_choices(struct selection *selection, struct error *err)
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
 
-	buf_printf(&sql, "SELECT %s AS reduced, groupUniqArray(%d)(service)%s",
+	buf_printf(&sql, "SELECT %s AS reduced, arraySlice(groupUniqArray(service), 1, %d)%s",
 		   buf_text(&selection->choice), MAX_SERVICES,
 		   listed ? ", sum(toFloat64(nanoseconds)), sum(sample_count), label_names"
 			    " FROM samples FINAL" :

@@ -9,6 +9,7 @@
  * @typedef {object} Coverage
  * @property {number} requested_from
  * @property {number} requested_to
+ * @property {number} covered_seconds
  * @property {Span[]} gaps
  * @property {Record<string, number>} lost
  * @property {boolean} thinned
@@ -64,7 +65,20 @@
  * @property {number | null} first_seen
  * @property {number | null} last_seen
  * @property {boolean} announced
+ * @property {{base: string, findings: Finding[]} | null} verdict
  */
+
+/**
+ * @typedef {object} Host
+ * @property {string} host
+ * @property {string} store
+ * @property {string} version
+ * @property {number} last_heard
+ * @property {boolean} silent
+ * @property {number} behind
+ */
+
+/** @typedef {{now: number, hosts: Host[]}} HostsReply */
 
 /**
  * @typedef {object} Finding
@@ -168,6 +182,8 @@
  * @property {{table_bytes: number, table_budget: number} | null} [unwinding]
  * @property {{bytes: number, budget: number} | null} [symbols]
  * @property {Executable[]} [executables]
+ * @property {{url: string, behind: number, lag: number, last_success: number | null, bytes: number} | null} [shipping]
+ * @property {{url: string, database: string} | null} [fleet]
  */
 
 export {};

@@ -58,6 +58,7 @@ function describe(status) {
       section("Losses", losses(status)),
       section("Sampling", sampling(status)),
       section("Store", store(status)),
+      status.shipping && section("Shipping", shipping(status.shipping)),
     ),
   ];
 }
@@ -195,5 +196,15 @@ function store({ store: kept, settings, last_bucket_end: last, rollups_pending: 
     !!last && ["Last bucket", formatInstant(last)],
     ["Rollups due", formatCount(pending)],
     !!kept.error && ["Error", el("span", "bad", kept.error)],
+  ]);
+}
+
+/** @param {NonNullable<Status["shipping"]>} status */
+function shipping({ url, behind, lag, last_success: last, bytes }) {
+  return facts([
+    ["To", url],
+    ["Waiting", behind ? `${plural(behind, "record")}, for ${formatSeconds(lag)}` : "nothing"],
+    ["Last sent", last ? formatInstant(last) : "never"],
+    ["Sent", `${formatBytes(bytes)} since the start`],
   ]);
 }

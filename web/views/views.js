@@ -2,6 +2,7 @@
 
 import { capturesView } from "./captures.js";
 import { compareView } from "./compare.js";
+import { fleetView } from "./fleet.js";
 import { healthView } from "./health.js";
 import { profileView } from "./profile.js";
 import { waitingView } from "./waiting.js";
@@ -19,6 +20,7 @@ import { waitingView } from "./waiting.js";
  * @property {string} id As in the URL.
  * @property {string} title
  * @property {() => View} create Called once, when it is first shown.
+ * @property {boolean} [needsFleet] Its tab shows only where the daemon reads a fleet.
  */
 
 /** @type {ViewRow[]} */
@@ -28,4 +30,5 @@ export const VIEWS = [
   { id: "compare", title: "Compare", create: compareView },
   { id: "captures", title: "Captures", create: capturesView },
   { id: "health", title: "Health", create: healthView },
+  { id: "fleet", title: "Fleet", create: fleetView, needsFleet: true },
 ];

@@ -1,0 +1,129 @@
+/* Makes the history of modelled hosts for fleet.py. Times are Unix seconds.
+ *
+ *   fleet_bench store FILE START COUNT            one host's store, of COUNT buckets
+ *   fleet_bench ship URL START COUNT STEP HOSTS   COUNT records of STEP seconds from each host
+ *
+ * `ship` uses the daemon's own encoder and client, and sends one batch for each host. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "fleet/batch.h"
+#include "tests/bench/store_host.h"
+
+/* Hosts take turns at this many histories, since making one costs more than shipping it. */
+#define HISTORIES 20
+
+static const struct host model = { "modelled", 0.6, 1000, 10, 40, 0, 0 };
+static int64_t now;
+static struct error err;
+
+typedef VEC(struct store_change) change_vec;
+
+static struct store_time read_clock(void)
+{
+	return (struct store_time){ now, now, 1 };
+}
+
+static int must(int result)
+{
+	if (result < 0) {
+		fprintf(stderr, "%s\n", err.message);
+		exit(1);
+	}
+	return result;
+}
+
+static void fill_store(const char *path, int64_t count)
+{
+	AUTO(store) struct store *store = NULL;
+	uint64_t seed = 0;
+
+	must(store_open(&(struct store_options){ path, STORE_WRITE, .clock = read_clock }, &store,
+			&err));
+	for (; count > 0; count--) {
+		AUTO(bucket) struct bucket *bucket =
+			host_bucket(&model, now, HOST_BUCKET, model.samples, &seed);
+
+		now += HOST_BUCKET;
+		must(store_add(store, bucket, &err));
+		while (must(store_maintain(store, &err)))
+			;
+	}
+}
+
+static struct store_change make_record(int64_t start, int64_t length, uint64_t *seed)
+{
+	int64_t version = (start + length) / MICROSECOND;
+	struct store_change change = {
+		.id = version,
+		.version = version,
+		.step = length > HOST_BUCKET ? length : 0,
+		.covered = length,
+		.first = start,
+		.last = start + length - HOST_BUCKET,
+		.until = start + length,
+		.bucket = host_bucket(&model, start, length, length / HOST_BUCKET * model.samples,
+				      seed),
+	};
+
+	vec_push(&change.spans, { start, start + length });
+	while (change.active.count < change.bucket->rows.count)
+		vec_push(&change.active, length);
+	return change;
+}
+
+static void add_as(struct batch *batch, struct store_change *change, const char *release)
+{
+	vec_for_each(row, &change->bucket->rows) {
+		labels_set(&row->labels, "host", batch->origin->host);
+		labels_set(&row->labels, "release", release);
+	}
+	batch_add(batch, change, clock_wall());
+}
+
+/* The hosts share what they know of the fleet's stacks, so each stack is sent once. */
+static void ship(const char *url, int64_t count, int64_t length, int64_t hosts)
+{
+	AUTO(account) struct account *account = NULL;
+	AUTO(clickhouse) struct clickhouse *server = NULL;
+	struct fleet_options options = { .database = (char *)"smolder" };
+	char name[32];
+	struct origin origin = { .host = name, .retention = 30 * DAY };
+	AUTO(batch) struct batch batch = { .origin = &origin };
+	uint64_t seed = (uint64_t)length << 8;
+
+	must(account_load(&options, &account, &err));
+	server = clickhouse_new(account, url, NULL, NULL);
+	must(schema_prepare(server, false, &err));
+	for (int64_t history = 0; history < HISTORIES; history++) {
+		AUTO_FREE change_vec changes = {};
+
+		for (int64_t i = 0; i < count; i++)
+			vec_push(&changes, make_record(now + i * length, length, &seed));
+		for (int64_t host = history; host < hosts; host += HISTORIES) {
+			snprintf(name, sizeof(name), "host-%lld", (long long)host);
+			origin.store = hash_string(name, 0);
+			vec_for_each(change, &changes)
+				add_as(&batch, change, host % 2 ? "new" : "old");
+			must(batch_send(&batch, server, &err));
+		}
+		vec_for_each(change, &changes)
+			store_change_free(change);
+	}
+}
+
+static int64_t number(const char *text)
+{
+	return strtoll(text, NULL, 10);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 5 && argc != 7)
+		return 2;
+	now = number(argv[3]) * SECOND;
+	if (text_equal(argv[1], "store"))
+		fill_store(argv[2], number(argv[4]));
+	else if (argc == 7)
+		ship(argv[2], number(argv[4]), number(argv[5]) * SECOND, number(argv[6]));
+}
