@@ -143,8 +143,8 @@ static int set_sql_name(const struct option_spec *spec, void *field, const char 
 {
 	for (const char *at = text; *at; at++)
 		if (!isalnum((unsigned char)*at) && *at != '_' && *at != '-')
-			return error_set(err, -EINVAL, "'%s' may hold only letters, digits, _ and -",
-					 text);
+			return error_set(err, -EINVAL,
+					 "'%s' may hold only letters, digits, _ and -", text);
 	return set_text(spec, field, text, err);
 }
 

@@ -19,7 +19,6 @@
 enum {
 	UNKNOWN_TABLE = 60,
 	UNKNOWN_DATABASE = 81,
-	NO_ELEMENTS_IN_CONFIG = 139,
 	TIMEOUT_EXCEEDED = 159,
 	TOO_SLOW = 160,
 	READONLY = 164,
@@ -66,7 +65,8 @@ static int parse_credentials(struct account *account, char *text, struct error *
 	strsep(&password, ":");
 	if (!password || !*text) {
 		error_fill(err, -EINVAL, "its first line is not of the form USER:PASSWORD");
-		return error_hint(err, "for an account with no password, end the line at the colon");
+		return error_hint(err,
+				  "for an account with no password, end the line at the colon");
 	}
 	account->user = xstrdup(text);
 	account->password = xstrdup(password);
@@ -321,9 +321,6 @@ static int explain(long code, struct error *err)
 	case ACCESS_DENIED:
 		return error_hint(err, "the account lacks a right; one that only reads needs "
 				       "readonly=2");
-	case NO_ELEMENTS_IN_CONFIG:
-		return error_hint(err, "for a cluster with no Keeper or ZooKeeper, name each "
-				       "server with --clickhouse-node");
 	case BAD_GET:
 	case CLUSTER_DOESNT_EXIST:
 		return error_hint(err, "--clickhouse-cluster must name one of system.clusters");

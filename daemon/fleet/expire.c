@@ -49,10 +49,11 @@ static int move_orphans(struct move *move, struct error *err)
 /* A late bucket may be in no rollup of its slot, and costs little to keep. */
 static void ask_for_orphans(const char *day, struct buf *sql)
 {
-	buf_printf(sql,
-		   "SELECT toUInt16(retained), groupUniqArray(record) FROM records WHERE expires = %s"
-		   " AND retained > toDate(now(), 'UTC') AND (late = 1 OR (1",
-		   day);
+	buf_printf(
+		sql,
+		"SELECT toUInt16(retained), groupUniqArray(record) FROM records WHERE expires = %s"
+		" AND retained > toDate(now(), 'UTC') AND (late = 1 OR (1",
+		day);
 	for (size_t i = 0; i < PLAN_TIERS; i++) {
 		int64_t seconds = plan_steps[i] / SECOND;
 

@@ -1,4 +1,5 @@
-/* Drops the partitions whose day has come, by ClickHouse's clock. Any host may, and several at once. */
+/* Drops the partitions whose day has come, by ClickHouse's clock. Any host may, and several at
+ * once. */
 #pragma once
 
 #include "fleet/clickhouse.h"

@@ -20,7 +20,8 @@ struct fleet {
 
 static struct clickhouse *connect_to(const struct fleet *fleet, const struct budget *budget)
 {
-	return clickhouse_new(fleet->account, fleet->account->options->read_from, budget, &fleet->deadline);
+	return clickhouse_new(fleet->account, fleet->account->options->read_from, budget,
+			      &fleet->deadline);
 }
 
 /* 1 if there are tables that this release can read, or 0 if none were made yet. */
@@ -107,7 +108,9 @@ static int read_cells(const struct selection *selection, struct error *err)
 static int read_samples(struct clickhouse *server, const struct fleet_plan *plan,
 			struct source_result *result, struct error *err)
 {
-	AUTO(selection) struct selection selection = { .server = server, .plan = plan, .result = result };
+	AUTO(selection) struct selection selection = { .server = server,
+						       .plan = plan,
+						       .result = result };
 
 	if (plan->request->detail == SOURCE_COVERAGE)
 		return 0;
@@ -117,7 +120,8 @@ static int read_samples(struct clickhouse *server, const struct fleet_plan *plan
 	return result->stacks && result->cells.count ? stacks_read(&selection, err) : 0;
 }
 
-/* A table that is missing beside the others is being made, or mended by the next host that ships. */
+/* A table that is missing beside the others is being made, or mended by the next host that ships.
+ */
 static int settle(int result, struct error *err)
 {
 	if (result == -ENODATA)
@@ -128,7 +132,8 @@ static int settle(int result, struct error *err)
 static int read_fleet(struct source *source, const struct source_request *request,
 		      struct source_result *result, struct error *err)
 {
-	AUTO(clickhouse) struct clickhouse *server = connect_to((struct fleet *)source, request->budget);
+	AUTO(clickhouse) struct clickhouse *server =
+		connect_to((struct fleet *)source, request->budget);
 	AUTO(fleet_plan) struct fleet_plan plan = { .request = request };
 	int outcome = source_make_slices(request, result, err) ?: has_tables(server, err);
 
@@ -201,14 +206,14 @@ static int compare_hosts(const void *left, const void *right)
 	return strverscmp(a->name, b->name) ?: COMPARE(b->last_heard, a->last_heard);
 }
 
-int fleet_list_hosts(struct fleet *fleet, const struct budget *budget,
-		     struct fleet_hosts *hosts, struct error *err)
+int fleet_list_hosts(struct fleet *fleet, const struct budget *budget, struct fleet_hosts *hosts,
+		     struct error *err)
 {
-	AUTO_FREE char *sql =
-		xasprintf("SELECT host, uuid, daemon_version, collecting, toUInt32(heard),"
-			  " toUInt8(toUInt32(heard) + %d * heartbeat < toUInt32(now())), oldest, newest,"
-			  " behind FROM hosts FINAL",
-			  MISSED_HEARTBEATS);
+	AUTO_FREE char *sql = xasprintf(
+		"SELECT host, uuid, daemon_version, collecting, toUInt32(heard),"
+		" toUInt8(toUInt32(heard) + %d * heartbeat < toUInt32(now())), oldest, newest,"
+		" behind FROM hosts FINAL",
+		MISSED_HEARTBEATS);
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
 

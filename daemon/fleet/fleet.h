@@ -23,7 +23,7 @@ const char *fleet_url(const struct fleet *fleet);
 struct fleet_host {
 	const char *name, *uuid, *version;
 	bool collecting;
-	bool silent; /* it has missed several heartbeats */
+	bool silent;		/* it has missed several heartbeats */
 	int64_t last_heard;	/* by ClickHouse's clock */
 	int64_t oldest, newest; /* of its data; 0 if it has none */
 	uint64_t behind;	/* records that were still waiting then */

@@ -50,8 +50,8 @@ uint32_t fleet_plan_slice(const struct fleet_plan *plan, int64_t time)
 /* A slot starts at a multiple of 5 minutes in nanoseconds, which leaves room for the rest. */
 static uint64_t slot_key(const struct fleet_record *record, int64_t step)
 {
-	return record->store ^ (uint64_t)(time_floor(record->start, step) + step / SECOND * 2 +
-					  record->imported);
+	return record->store ^
+	       (uint64_t)(time_floor(record->start, step) + step / SECOND * 2 + record->imported);
 }
 
 void plan_add_slot_key(int64_t step, struct buf *sql)
@@ -140,16 +140,18 @@ static int compare_records(const void *left, const void *right)
 {
 	const struct fleet_record *a = left, *b = right;
 
-	return COMPARE(a->start, b->start) ?: COMPARE(a->store, b->store) ?:
-		       COMPARE(a->imported, b->imported) ?: COMPARE(b->version, a->version);
+	return COMPARE(a->start, b->start)		 ?:
+		       COMPARE(a->store, b->store)	 ?:
+		       COMPARE(a->imported, b->imported) ?:
+							   COMPARE(b->version, a->version);
 }
 
 /* A store that was restored from a backup makes some rollups anew, under other ids. */
 static bool repeats(const struct fleet_record *newer, const struct fleet_record *record)
 {
-	return newer->id == record->id || (record->step && !record->imported &&
-					   newer->first == record->first &&
-					   newer->host == record->host);
+	return newer->id == record->id ||
+	       (record->step && !record->imported && newer->first == record->first &&
+		newer->host == record->host);
 }
 
 static bool share_slot(const struct fleet_record *a, const struct fleet_record *b)
@@ -263,7 +265,8 @@ static void judge_rollups(struct planner *planner, size_t tier)
 	}
 }
 
-/* A slot can be divided only if its children are all there: they may have expired on either side. */
+/* A slot can be divided only if its children are all there: they may have expired on either side.
+ */
 static void count_children(struct planner *planner, size_t tier)
 {
 	vec_for_each(child, &planner->tiers[tier]) {
@@ -319,6 +322,7 @@ static void take_tier(struct planner *planner, size_t tier)
 		    !is_needed(planner, record, tier))
 			continue;
 		vec_push(&plan->records, *record);
+		plan->grain = MAX(plan->grain, source_bucket_grain(record->until - record->last));
 		if (tier < BUCKETS)
 			plan->grain = MAX(plan->grain, grain_of(planner, record, tier));
 	}
@@ -385,7 +389,9 @@ void fleet_plan_add_ranges(const struct fleet_plan *plan, struct buf *sql)
 		for (next = first + 1;
 		     next < plan->records.count && !starts_range(plan, &records[next], gap);)
 			next++;
-		buf_printf(sql, "%s(step = %" PRId64 " AND start >= %" PRId64 " AND start <= %" PRId64 ")",
+		buf_printf(sql,
+			   "%s(step = %" PRId64 " AND start >= %" PRId64 " AND start <= %" PRId64
+			   ")",
 			   first ? " OR " : "(", records[first].step / SECOND, records[first].start,
 			   records[next - 1].start);
 	}

@@ -33,7 +33,8 @@ struct fleet_plan {
 };
 
 /* `plan` starts as all zeroes but for its request, and needs freeing even after a failure. */
-MUST_CHECK int fleet_plan_make(struct clickhouse *server, struct fleet_plan *plan, struct error *err);
+MUST_CHECK int fleet_plan_make(struct clickhouse *server, struct fleet_plan *plan,
+			       struct error *err);
 void fleet_plan_free(struct fleet_plan *plan);
 DEFINE_AUTO_VALUE(fleet_plan, fleet_plan_free);
 

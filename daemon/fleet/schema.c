@@ -161,13 +161,18 @@ int schema_check(struct clickhouse *server, struct error *err)
 
 int schema_prepare(struct clickhouse *server, bool incomplete, struct error *err)
 {
+	const struct fleet_options *options = clickhouse_options(server);
 	int result = schema_check(server, err);
 
 	if (result != -ENODATA && (result < 0 || !incomplete))
 		return result;
-	if (create_all(server, err) < 0)
-		return error_wrap(err, "cannot make the tables");
-	return schema_check(server, err);
+	if (create_all(server, err) == 0)
+		return schema_check(server, err);
+	/* Each version of ClickHouse has other words and another code for this. */
+	if (options->cluster && !options->nodes.count && !*err->hint)
+		error_hint(err, "if the cluster has no Keeper or ZooKeeper, name each server with "
+				"--clickhouse-node");
+	return error_wrap(err, "cannot make the tables");
 }
 
 int schema_drop(struct clickhouse *server, enum table table, uint16_t day, struct error *err)

@@ -217,8 +217,8 @@ void selection_add_rows(const struct selection *selection, struct buf *sql)
 
 	buf_add_text(sql, " FROM samples FINAL");
 	if (selection->many_groups)
-		buf_printf(sql, " GLOBAL ALL INNER JOIN choices ON %.*s = choice", (int)choice->size,
-			   choice->data);
+		buf_printf(sql, " GLOBAL ALL INNER JOIN choices ON %.*s = choice",
+			   (int)choice->size, choice->data);
 	add_planned(selection, selection->kinds, sql);
 	if (selection->any_skipped && services->size && !selection->any_service)
 		buf_printf(sql, " AND service IN (%.*s)", (int)services->size, services->data);

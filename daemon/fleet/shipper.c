@@ -10,8 +10,8 @@
 
 #define CURSOR "fleet"
 
-#define POLL_INTERVAL	(500 * MILLISECOND)
-#define FIRST_RETRY	SECOND
+#define POLL_INTERVAL (500 * MILLISECOND)
+#define FIRST_RETRY   SECOND
 /* With the 5 s that connecting may take, attempts start at most 15 s apart. */
 #define LAST_RETRY	(10 * SECOND)
 #define HEARTBEAT	MINUTE
@@ -166,7 +166,8 @@ static int ship(struct shipper *shipper, bool last, struct error *err)
 	bool due;
 
 	more = more ?: send_batch(shipper, err);
-	/* A backlog is summarized at each batch, so that an outage does not send it back to the start. */
+	/* A backlog is summarized at each batch, so that an outage does not send it back to the
+	 * start. */
 	due = more > 0 || clock_monotonic() >= shipper->summary_due ||
 	      (last && shipper->summary_stale);
 	if (more < 0 || (due && send_summary(shipper, err) < 0))

@@ -218,7 +218,8 @@ static int build_tree(struct reader *reader, struct error *err)
 
 		cursor_u16(&rows);
 		for (size_t depth = cursor_count(&rows); depth > 0; depth--) {
-			uint64_t frame = map_insert(&reader->frames, cursor_u64(&rows), NULL)->value;
+			uint64_t frame =
+				map_insert(&reader->frames, cursor_u64(&rows), NULL)->value;
 
 			node = frame ? profile_child(stacks, node, (uint32_t)frame - 1) :
 				       child_named(stacks, node, FRAME_UNKNOWN);
@@ -241,7 +242,8 @@ static void add_entry(struct reader *reader, size_t cell, uint32_t node, struct 
 static void fill_cell(struct reader *reader, size_t cell, struct stack_sum *sums, size_t count)
 {
 	struct source_result *result = reader->result;
-	struct profile_sum total = reader->itemized ? result->cells.items[cell].total : result->total;
+	struct profile_sum total =
+		reader->itemized ? result->cells.items[cell].total : result->total;
 	struct profile_sum rest = {}, unknown = {};
 
 	if (reader->tau > 0)
@@ -257,7 +259,8 @@ static void fill_cell(struct reader *reader, size_t cell, struct stack_sum *sums
 		}
 	}
 	if (rest.weight > 0 || rest.samples)
-		add_entry(reader, cell, child_named(result->stacks, PROFILE_ROOT, LABEL_FOLDED), rest);
+		add_entry(reader, cell, child_named(result->stacks, PROFILE_ROOT, LABEL_FOLDED),
+			  rest);
 	if (unknown.weight > 0 || unknown.samples)
 		add_entry(reader, cell, child_named(result->stacks, PROFILE_ROOT, FRAME_UNKNOWN),
 			  unknown);

@@ -10,9 +10,9 @@ static bool has_changed(struct summary *summary, const struct source_release *re
 {
 	uint64_t figures[] = { release->first_seen, release->last_seen, release->cpu.samples };
 	uint64_t hash = hash_bytes(figures, sizeof(figures), 0);
-	struct map_entry *sent = map_insert(
-		&summary->releases, hash_string(release->release, hash_string(release->service, 0)),
-		NULL);
+	struct map_entry *sent =
+		map_insert(&summary->releases,
+			   hash_string(release->release, hash_string(release->service, 0)), NULL);
 	bool changed = sent->value != hash;
 
 	sent->value = hash;
@@ -37,7 +37,7 @@ static void add_release(const struct origin *origin, const struct source_release
 }
 
 static void add_host(const struct origin *origin, const struct store_cursor *cursor,
-		      struct window held, int64_t now, struct buf *out)
+		     struct window held, int64_t now, struct buf *out)
 {
 	wire_u64(out, origin->store);
 	wire_text(out, origin->uuid);
@@ -70,8 +70,8 @@ int summary_send(struct summary *summary, struct store *store, const struct stor
 		    has_changed(summary, release))
 			add_release(summary->origin, release, cursor->version, &changed);
 	store_get_status(store, &status);
-	add_host(summary->origin, cursor, (struct window){ status.oldest, status.newest },
-			 now, &host);
+	add_host(summary->origin, cursor, (struct window){ status.oldest, status.newest }, now,
+		 &host);
 	return schema_insert(server, TABLE_RELEASES, &changed, err) ?:
 		       schema_insert(server, TABLE_HOSTS, &host, err);
 }

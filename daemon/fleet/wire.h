@@ -31,7 +31,8 @@ static inline char *wire_read_text(struct cursor *cursor, struct arena *arena)
 	return arena_strndup(arena, (const char *)text.at, cursor_left(&text));
 }
 
-/* The only way by which a name or a value enters SQL. Any byte but a letter or a digit is escaped. */
+/* The only way by which a name or a value enters SQL. Any byte but a letter or a digit is escaped.
+ */
 void sql_add_literal(struct buf *sql, const char *text);
 
 /* A day since the epoch, as a quoted date. */

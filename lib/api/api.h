@@ -26,7 +26,7 @@ struct api {
 	struct source *source;		 /* what queries read */
 	struct store *store;		 /* this host's; NULL if there is none */
 	const struct api_daemon *daemon; /* NULL for the client's --db */
-	bool whole_run; /* the store holds one recording of one command, and nothing else */
+	bool whole_run;	   /* the store holds one recording of one command, and nothing else */
 	bool store_unread; /* queries read a fleet that the store is not shipped to */
 };
 

@@ -158,7 +158,8 @@ int api_need_store(const struct api *api, struct error *err)
 {
 	if (api->store_unread) {
 		error_fill(err, -ENOTSUP, "this daemon only reads the fleet");
-		return error_hint(err, "send it to a host's daemon, or give this one --ship-to too");
+		return error_hint(err,
+				  "send it to a host's daemon, or give this one --ship-to too");
 	}
 	if (api->store)
 		return 0;

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "base/budget.h"
-#include "base/units.h"
 #include "profile/bucket.h"
 
 #define SOURCE_SKIP	  UINT32_MAX
@@ -125,22 +124,12 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 }
 
 /* For a source: gives the result its slices, or refuses a request for too many. */
-MUST_CHECK static inline int source_make_slices(const struct source_request *request, struct source_result *result,
-		       struct error *err)
-{
-	uint64_t length = (uint64_t)request->window.to - (uint64_t)request->window.from;
-	uint64_t count = 1;
+MUST_CHECK int source_make_slices(const struct source_request *request,
+				  struct source_result *result, struct error *err);
 
-	if (request->step > 0 && request->window.to > request->window.from)
-		count = (length - 1) / request->step + 1;
-	if (count > SOURCE_MAX_SLICES) {
-		error_fill(err, -EINVAL, "a step of %s cuts the window into more than %d parts",
-			   format_duration((double)request->step).text, SOURCE_MAX_SLICES);
-		return error_hint(err, "use a longer step or a shorter window");
-	}
-	vec_resize(&result->slices, count);
-	return 0;
-}
+/* For a source: a bucket's length, as the whole seconds that divide a minute which --bucket gave.
+ */
+int64_t source_bucket_grain(int64_t longest);
 
 static inline void source_coverage_free(struct source_coverage *coverage)
 {

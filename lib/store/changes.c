@@ -51,7 +51,8 @@ static bool is_late(const struct record *record)
 	int64_t step = tier_step(TIER_5_MINUTES);
 
 	return record->tier == TIER_BUCKET &&
-	       record->version >= (time_floor(record->start, step) + step + ROLLUP_GRACE) / MICROSECOND;
+	       record->version >=
+		       (time_floor(record->start, step) + step + ROLLUP_GRACE) / MICROSECOND;
 }
 
 static void read_change(struct db *db, const struct record *record, struct store_change *change)
@@ -107,8 +108,9 @@ static void measure_backlog(struct db *db, struct store_cursor *cursor)
 				   DB_INT(cursor->version));
 	cursor->oldest = db_number(db, "SELECT min(start) FROM records WHERE version > ?",
 				   DB_INT(cursor->version));
-	cursor->waiting_since = MICROSECOND * db_number(db, "SELECT min(version) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
+	cursor->waiting_since =
+		MICROSECOND * db_number(db, "SELECT min(version) FROM records WHERE version > ?",
+					DB_INT(cursor->version));
 }
 
 int store_measure_backlog(struct store *store, struct store_cursor *cursor, struct error *err)

@@ -10,8 +10,8 @@
 
 struct store_change {
 	int64_t id, version;
-	int64_t step;	 /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
-	int64_t covered; /* the summed length of the buckets in it */
+	int64_t step;		    /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
+	int64_t covered;	    /* the summed length of the buckets in it */
 	int64_t first, last, until; /* the starts of its first and last buckets, and their end */
 	bool thinned;
 	uint64_t lost_labels; /* label_bit() of each name that finer records tell more about */
@@ -32,9 +32,9 @@ void store_change_free(struct store_change *change);
 DEFINE_AUTO_VALUE(store_change, store_change_free);
 
 struct store_cursor {
-	int64_t version; /* the last that was dealt with; 0 for a new cursor */
-	uint64_t behind; /* records with a higher one */
-	int64_t oldest;	 /* the earliest start among those, or 0 */
+	int64_t version;       /* the last that was dealt with; 0 for a new cursor */
+	uint64_t behind;       /* records with a higher one */
+	int64_t oldest;	       /* the earliest start among those, or 0 */
 	int64_t waiting_since; /* when the first of those was written, or 0 */
 };
 

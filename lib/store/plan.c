@@ -82,21 +82,6 @@ void plan_start(struct plan *plan, struct db *db, const struct source_request *r
 	}
 }
 
-/* The longest bucket, as the whole seconds that divide a minute which --bucket would give. */
-static int64_t bucket_grain(const struct plan *plan)
-{
-	struct window window = plan->request->window;
-	int64_t longest = db_number(plan->db,
-				    "SELECT max(covered) FROM records WHERE imported IN (0, 1) AND"
-				    " tier = 0 AND start >= ? AND start < ?",
-				    DB_INT(window.from), DB_INT(window.to));
-	int64_t seconds = (CLAMP(longest, 0, MINUTE) + SECOND / 2) / SECOND;
-
-	while (seconds && 60 % seconds)
-		seconds++;
-	return seconds * SECOND;
-}
-
 int64_t plan_grain(const struct plan *plan)
 {
 	struct window window = plan->request->window;
@@ -108,5 +93,9 @@ int64_t plan_grain(const struct plan *plan)
 			      DB_INT(tier), DB_INT(window.from), DB_INT(window.to),
 			      DB_INT(tier_step(tier))))
 			return tier_step(tier);
-	return bucket_grain(plan);
+	return source_bucket_grain(
+		db_number(plan->db,
+			  "SELECT max(covered) FROM records WHERE imported IN (0, 1) AND"
+			  " tier = 0 AND start >= ? AND start < ?",
+			  DB_INT(window.from), DB_INT(window.to)));
 }

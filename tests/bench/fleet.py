@@ -78,8 +78,8 @@ def sizes(server, host: Daemon, buckets: int) -> list[str]:
 
 def ingest(server, hosts: int, slot: int) -> list[str]:
     lines = [
-        f"| From each of {hosts:,} hosts, in one batch | Seconds | Samples a second | Batches a second"
-        " | ClickHouse's CPU for a batch |",
+        f"| From each of {hosts:,} hosts, in one batch | Seconds | Samples a second"
+        " | Batches a second | ClickHouse's CPU for a batch |",
         "|---|--:|--:|--:|--:|",
     ]
     for name, start, count, step in (
@@ -88,9 +88,8 @@ def ingest(server, hosts: int, slot: int) -> list[str]:
     ):
         took, cpu = timed(server, drive, "ship", server.url, start, count, step, hosts)
         rate = hosts * count * step / 10 * SAMPLES / took
-        lines.append(
-            f"| {name} | {took:.1f} | {rate:,.0f} | {hosts / took:.0f} | {cpu / hosts * 1e3:.1f} ms |"
-        )
+        each = cpu / hosts * 1e3
+        lines.append(f"| {name} | {took:.1f} | {rate:,.0f} | {hosts / took:.0f} | {each:.1f} ms |")
     return lines
 
 
@@ -123,7 +122,9 @@ def run(quick: bool) -> str:
         own.mkdir()
         drive("store", own / "smolder.db", slot + 60 - 10 * buckets, buckets)
         with (
-            Daemon(own, "--no-collect", "--ship-to", server.url, "--clickhouse-database=one") as host,
+            Daemon(
+                own, "--no-collect", "--ship-to", server.url, "--clickhouse-database=one"
+            ) as host,
             Daemon(Path(folder, "reader"), "--no-collect", "--fleet", server.url) as reader,
         ):
             tables = [

@@ -57,13 +57,17 @@ def test_any_window_holds_each_hosts_buckets_once(history):
         assert found == +expected, (start - NOW, end - NOW)
 
 
-@pytest.mark.parametrize(("reach", "step"), [(HOUR, 60), (DAY, 300), (5 * DAY, HOUR), (11 * DAY, DAY)])
+@pytest.mark.parametrize(
+    ("reach", "step"), [(HOUR, 60), (DAY, 300), (5 * DAY, HOUR), (11 * DAY, DAY)]
+)
 def test_a_series_puts_each_bucket_in_its_step(history, step, reach):
     reader, buckets = history
     start = (NOW - reach) // step * step
     expected = Counter()
     for at, host, _, function, count in buckets:
-        expected[at // step * step] += count * 10**6 * (at >= start and host != "b" and function == "f")
+        expected[at // step * step] += (
+            count * 10**6 * (at >= start and host != "b" and function == "f")
+        )
     selection = {"match": '{host!="b"}', "focus": "^f$"}
     reply = reader.get("series", from_=start, step=f"{step}s", **selection).json()
     values = zip(reply["times"], reply["series"][0]["values"], strict=True)
@@ -90,7 +94,7 @@ def test_hosts_are_listed_and_a_reader_refuses_imports(history, server):
 
 
 def test_label_values_are_only_ever_data(fleet):
-    values = ["it's", "x' OR '1'='1", "\\", "\\'", "a\tb\nc", "é`\"", "%41&b=+", "{x:String}", "--"]
+    values = ["it's", "x' OR '1'='1", "\\", "\\'", "a\tb\nc", 'é`"', "%41&b=+", "{x:String}", "--"]
     daemon = fleet.round_trip()
 
     def selector(value):

@@ -94,7 +94,9 @@ class Server(Client):
 
     def start(self):
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(self._command(), cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                self._command(), cwd=self.folder, stdout=log, stderr=log
+            )
         wait_for(self._answers, "ClickHouse to start", timeout=120)
 
     def _command(self):

@@ -52,7 +52,7 @@ class RoundTrip(Daemon):
 
 
 class Fleet(contextlib.ExitStack):
-    """A new database on `servers`, which are a cluster if there are several. It stops its daemons."""
+    """A new database on `servers`, a cluster if there are several. It stops its daemons."""
 
     def __init__(self, servers, folder):
         super().__init__()
@@ -73,7 +73,9 @@ class Fleet(contextlib.ExitStack):
         return self._start(name, "--ship-to", url, "--label", f"host={name}", *flags)
 
     def reader(self, *flags, url=None):
-        return self._start(f"reader-{next(_numbers)}", "--fleet", url or self.servers[-1].url, *flags)
+        return self._start(
+            f"reader-{next(_numbers)}", "--fleet", url or self.servers[-1].url, *flags
+        )
 
     def round_trip(self, *flags):
         urls = ["--ship-to", self.servers[0].url, "--fleet", self.servers[-1].url]

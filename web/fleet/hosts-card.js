@@ -14,7 +14,11 @@ const MOST_ROWS = 200;
 
 export class HostsCard {
   #summary = el("span", "row quiet grow");
-  #search = el("input", { type: "search", placeholder: "Find a host", "aria-label": "Find a host" });
+  #search = el("input", {
+    type: "search",
+    placeholder: "Find a host",
+    "aria-label": "Find a host",
+  });
   #card = new Card("Hosts", el("div", "row", el("h2", {}, "Hosts"), this.#summary, this.#search));
   element = this.#card.element;
   /** @type {[HostsReply, ValuesReply] | null} */
@@ -89,7 +93,11 @@ function hostCells({ host, store, silent, behind, last_heard: heard, version }, 
       : el("span", "badge good", "Up to date");
   const age = formatSeconds(Math.max(Math.round(now - heard), 1));
   return [
-    el("td", { class: "wide", title: `Store ${store}` }, el("div", "name", profileLink(host, { host }))),
+    el(
+      "td",
+      { class: "wide", title: `Store ${store}` },
+      el("div", "name", profileLink(host, { host })),
+    ),
     el("td", {}, condition),
     el("td", { title: formatInstant(heard) }, `${age} ago`),
     el("td", "quiet", version),
