@@ -5,6 +5,7 @@
 
 /* Past this a shared tree ends with its five minutes, and past twice this at once. */
 #define TREE_MAX_NODES 750000
+#define NAMES_IN_TURN  8192
 #define MAX_AHEAD      DAY
 #define MAX_TIME       (INT64_MAX / 2)
 
@@ -12,6 +13,9 @@ struct addition {
 	const struct bucket *bucket;
 	struct fold fold; /* a row for each of the bucket's */
 	node_vec nodes;	  /* the bucket's tree, over its own frames */
+	id_vec named; /* the store's ids for the first of its frames, if they were stored ahead */
+	size_t first_unnamed; /* where this turn's part of them starts */
+	uint64_t sweeps;      /* the dictionary's count when that began */
 };
 
 /* One attempt at writing it. */
@@ -41,6 +45,9 @@ static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 		*id = dictionary_frame(store->writer, &store->dictionary,
 				       &encoder->addition->bucket->stacks->frames.items[frame],
 				       &encoder->record);
+	/* The bucket's tree has each stack once, so a tree of its own needs no search. */
+	if (encoder->tree == &encoder->own)
+		return tree_append(encoder->tree, parent, *id);
 	return tree_child(encoder->tree, parent, *id);
 }
 
@@ -169,6 +176,9 @@ static int write_bucket(struct store *store, void *context)
 
 	encoder.mapper = (struct node_mapper){ .child = copy_child, .context = &encoder };
 	node_mapper_start(&encoder.mapper, &addition->nodes);
+	if (addition->sweeps == store->dictionary.sweeps)
+		vec_for_each(id, &addition->named)
+			vec_push(&encoder.frames, *id);
 	vec_resize(&encoder.frames, bucket->stacks->frames.count);
 	describe(store, bucket, &encoder.record);
 	(bucket->collected ? write_collected : write_imported)(&encoder);
@@ -225,6 +235,55 @@ static int check_import_time(const struct store *store, const struct bucket *buc
 	return 0;
 }
 
+static int write_names(struct store *store, void *context)
+{
+	struct addition *addition = context;
+	const struct profile *stacks = addition->bucket->stacks;
+	struct record user = { .start = addition->bucket->start };
+
+	for (size_t i = addition->first_unnamed; i < addition->named.count; i++)
+		addition->named.items[i] = dictionary_frame(store->writer, &store->dictionary,
+							    &stacks->frames.items[i], &user);
+	return 1;
+}
+
+/* An import that may be too large for the cap must be refused whole, with nothing deleted for it.
+ */
+static bool surely_fits(const struct store *store, const struct bucket *bucket)
+{
+	uint64_t bytes = 8 * bucket->stacks->nodes.count;
+
+	vec_for_each(frame, &bucket->stacks->frames)
+		bytes += 2 * (64 + strlen(frame->name) + strlen(frame->module ?: "") +
+			      strlen(frame->file ?: ""));
+	vec_for_each(row, &bucket->rows)
+		bytes += 24 * row->entries.count;
+	return bytes < store->max_size / 4;
+}
+
+/* Most of a large import's time goes to its names. They are stored first, a part in each turn, so
+ * that buckets get in between. Until the record is written nothing shows them, and if it never is
+ * they are swept. */
+static int name_ahead(struct store *store, struct addition *addition, struct error *err)
+{
+	const struct bucket *bucket = addition->bucket;
+	size_t count = bucket->stacks->frames.count;
+	int result = 0;
+
+	while (result >= 0 && addition->named.count < count) {
+		if (store_take_turn(store, PRIORITY_REQUEST, err) < 0)
+			return error_code(err->code);
+		addition->first_unnamed = addition->named.count;
+		if (addition->first_unnamed == 0)
+			addition->sweeps = store->dictionary.sweeps;
+		vec_resize(&addition->named, MIN(count, addition->named.count + NAMES_IN_TURN));
+		result = check_import_time(store, bucket, err) ?:
+				 store_transact(store, write_names, addition, err);
+		result = store_end_turn(store, result, err);
+	}
+	return MIN(result, 0);
+}
+
 static int add_prepared(struct store *store, struct addition *addition, struct error *err)
 {
 	const struct bucket *bucket = addition->bucket;
@@ -243,12 +302,27 @@ static int add_prepared(struct store *store, struct addition *addition, struct e
 	return store_end_turn(store, result, err);
 }
 
+static int add_in_turns(struct store *store, struct addition *addition, struct error *err)
+{
+	const struct bucket *bucket = addition->bucket;
+	int result;
+
+	if (bucket->collected || bucket->stacks->frames.count <= NAMES_IN_TURN ||
+	    !surely_fits(store, bucket))
+		return add_prepared(store, addition, err);
+	store->imports_naming++;
+	result = name_ahead(store, addition, err) ?: add_prepared(store, addition, err);
+	store->imports_naming--;
+	return result;
+}
+
 int store_add(struct store *store, const struct bucket *bucket, struct error *err)
 {
 	struct addition addition = { .bucket = bucket };
-	int result = prepare(&addition, err) ?: add_prepared(store, &addition, err);
+	int result = prepare(&addition, err) ?: add_in_turns(store, &addition, err);
 
 	fold_free(&addition.fold);
 	vec_free(&addition.nodes);
+	vec_free(&addition.named);
 	return MIN(result, 0);
 }

@@ -129,6 +129,7 @@ bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limi
 		    DB_INT(any), DB_INT(limit)))
 		return false;
 	dictionary_forget(dictionary);
+	dictionary->sweeps++;
 	return true;
 }
 

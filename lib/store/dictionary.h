@@ -8,6 +8,7 @@
 /* The writer's memory of what it has stored. All zeroes is an empty one. */
 struct dictionary {
 	struct map frames, sets; /* by hash: the day in the high half, the id in the low */
+	uint64_t sweeps;	 /* an id from before a sweep may be gone */
 };
 
 /* Each finds or adds one, for a record that will use it. */

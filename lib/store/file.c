@@ -88,6 +88,8 @@ static int explain_open(const char *path, const char *access, struct error *err)
 				  "give user %u access to the file and its folder, or name "
 				  "another file with --db",
 				  geteuid());
+	if (text_equal(access, "reading"))
+		return error_hint(err, "give --db the name of a store that exists");
 	return error_hint(err, "give --db the name of a file in a folder that exists");
 }
 

@@ -30,6 +30,8 @@ struct store {
 	/* Set while readers keep the log from being emptied and the cap is near. */
 	atomic_bool readers_must_stop;
 	_Atomic uint64_t buckets_stored;
+	/* Imports that have stored names which no record uses yet, and a sweep would take. */
+	atomic_uint imports_naming;
 
 	/* For whoever has the turn to write. */
 	struct db *writer; /* NULL in STORE_READ */
@@ -92,7 +94,7 @@ int store_read(struct source *source, const struct source_request *request,
 int store_read_releases(struct source *source, const char *service, struct source_releases *result,
 			struct error *err);
 
-/* rollup.c */
+/* rollup.c: its context is a digest. If that has no record, it may name one and do nothing. */
 store_job store_roll_up;
 
 /* Leaves the records that are next in line as roots for good. */

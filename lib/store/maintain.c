@@ -1,4 +1,5 @@
 /* The background work, one step at a time and the most urgent first. */
+#include "store/merge.h"
 #include "store/space.h"
 
 /* After a failure with nothing else to write, this often see whether writing works again. */
@@ -28,17 +29,17 @@ static int keep_within_cap(struct store *store, struct error *err)
 	return result;
 }
 
-static int roll_up(struct store *store, struct error *err)
+static int roll_up(struct store *store, struct digest *digest, struct error *err)
 {
 	int64_t uptime = store->age.uptime;
 	struct error ignored;
 	int result;
 
-	if (uptime - store->imported_at < IMPORT_PAUSE &&
+	if (!digest->record && uptime - store->imported_at < IMPORT_PAUSE &&
 	    uptime - store->caught_up_at < IMPORT_PATIENCE)
 		return 0;
-	result = store_transact(store, store_roll_up, NULL, err);
-	if (result <= 0)
+	result = store_transact(store, store_roll_up, digest, err);
+	if (result < 0 || (result == 0 && !digest->record))
 		store->caught_up_at = uptime;
 	/* Records that are damaged, or too large to sum under this cap, must not hold up the rest.
 	 */
@@ -58,7 +59,7 @@ static int probe(struct store *store, struct error *err)
 	return store_transact_shrinking(store, store_save_state, err);
 }
 
-int store_maintain(struct store *store, struct error *err)
+static int take_step(struct store *store, struct digest *digest, struct error *err)
 {
 	int result = store_take_turn(store, PRIORITY_BACKGROUND, err);
 
@@ -66,8 +67,20 @@ int store_maintain(struct store *store, struct error *err)
 		return result;
 	result = keep_within_cap(store, err);
 	result = result ?: store_transact_shrinking(store, store_expire, err);
-	result = result ?: roll_up(store, err);
-	result = result ?: store_transact_shrinking(store, store_sweep, err);
+	result = result ?: roll_up(store, digest, err);
+	if (!result && !store->imports_naming)
+		result = store_transact_shrinking(store, store_sweep, err);
 	result = result ?: probe(store, err);
 	return store_end_turn(store, result, err);
+}
+
+int store_maintain(struct store *store, struct error *err)
+{
+	AUTO(digest) struct digest digest = {};
+	int result = take_step(store, &digest, err);
+
+	if (result != 0 || !digest.record)
+		return result;
+	digest_make(store, &digest);
+	return take_step(store, &digest, err);
 }

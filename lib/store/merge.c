@@ -3,6 +3,9 @@
 #include "store/fold.h"
 #include "store/thin.h"
 
+/* Enough that the digest adds little to the error of the rollup's own thinning. */
+#define DIGEST_STACKS (4 * THIN_STACKS)
+
 /* A row of one input. */
 struct part {
 	int64_t set; /* in the rollup */
@@ -13,6 +16,7 @@ struct part {
 struct merger {
 	struct store *store;
 	struct record *rollup;
+	const struct digest *digest; /* may be NULL */
 	struct body_reader reader;
 	VEC(const struct record *) records;
 	VEC(struct rows) inputs;       /* one for each record, with all their stacks in one tree */
@@ -42,6 +46,22 @@ static void move_to_merged_tree(struct merger *merger, struct node_mapper *mappe
 	*input = moved;
 }
 
+static bool read_digest(struct merger *merger, const struct record *record, struct rows *input)
+{
+	const struct digest *digest = merger->digest;
+
+	if (!digest || !digest->made || digest->record != record->id)
+		return false;
+	vec_for_each(row, &digest->rows.list)
+		vec_push(&input->list, *row);
+	buf_add(&input->stacks, digest->rows.stacks.data, digest->rows.stacks.size);
+	merger->reader.nodes_tree = 0;
+	merger->reader.nodes.count = 0;
+	vec_for_each(node, &digest->tree.nodes)
+		vec_push(&merger->reader.nodes, *node);
+	return true;
+}
+
 static void read_inputs(struct merger *merger)
 {
 	AUTO(node_mapper)
@@ -53,12 +73,15 @@ static void read_inputs(struct merger *merger)
 			merger->shared_tree = 0;
 	vec_for_each(record, &merger->records) {
 		struct rows *input = vec_push(&merger->inputs, {});
+		bool digested = read_digest(merger, *record, input);
 
-		body_read_totals(&merger->reader, *record, input);
-		body_read_stacks(&merger->reader, *record, input);
+		if (!digested) {
+			body_read_totals(&merger->reader, *record, input);
+			body_read_stacks(&merger->reader, *record, input);
+		}
 		if (merger->shared_tree)
 			continue;
-		if (body_read_nodes(&merger->reader, *record))
+		if (digested || body_read_nodes(&merger->reader, *record))
 			node_mapper_start(&mapper, &merger->reader.nodes);
 		move_to_merged_tree(merger, &mapper, input);
 	}
@@ -155,7 +178,7 @@ static struct row gather(struct merger *merger, size_t *at, size_t node_count, e
 		row.period = part->row->period;
 		row.tau = MAX(row.tau, part->row->tau);
 		if (!rows_entries(input, part->row, node_count, entries))
-			db_damaged(merger->store->writer, "a list of stacks");
+			db_damaged(merger->reader.db, "a list of stacks");
 	}
 	row.active = (int64_t)MIN(active, INT64_MAX);
 	entries_normalize(entries);
@@ -198,14 +221,13 @@ static void write_exact(struct merger *merger)
 	write_rollup(merger, &rows, merger->shared_tree ? NULL : &merger->merged.nodes);
 }
 
-static void write_thinned(struct merger *merger, const node_vec *nodes, uint64_t max_stacks)
+static void thin_parts(struct merger *merger, const node_vec *nodes, uint64_t max_stacks,
+		       struct rows *rows, struct tree *kept)
 {
 	struct record *rollup = merger->rollup;
 	size_t node_count = MAX(nodes->count, 1);
 	AUTO_FREE uint32_t *ranks = nodes_depth_first_ranks(nodes);
-	AUTO(rows) struct rows rows = {};
-	AUTO(tree) struct tree kept = {};
-	AUTO(node_mapper) struct node_mapper mapper = { .child = tree_child, .context = &kept };
+	AUTO(node_mapper) struct node_mapper mapper = { .child = tree_child, .context = kept };
 	AUTO_FREE entry_vec entries = {};
 
 	share_out(merger, node_count, max_stacks);
@@ -221,8 +243,16 @@ static void write_thinned(struct merger *merger, const node_vec *nodes, uint64_t
 		vec_for_each(entry, &entries)
 			entry->node = node_mapper_copy(&mapper, entry->node);
 		entries_normalize(&entries);
-		rows_add(&rows, row, &entries);
+		rows_add(rows, row, &entries);
 	}
+}
+
+static void write_thinned(struct merger *merger, const node_vec *nodes, uint64_t max_stacks)
+{
+	AUTO(rows) struct rows rows = {};
+	AUTO(tree) struct tree kept = {};
+
+	thin_parts(merger, nodes, max_stacks, &rows, &kept);
 	write_rollup(merger, &rows, &kept.nodes);
 }
 
@@ -239,11 +269,50 @@ static void merger_free(struct merger *merger)
 }
 DEFINE_AUTO_VALUE(merger, merger_free);
 
-void merge_records(struct store *store, const struct records *children, struct record *rollup,
-		   uint64_t max_stacks)
+static void read_for_digest(struct merger *merger, int64_t id)
 {
-	AUTO(merger)
-	struct merger merger = { .store = store, .rollup = rollup, .reader.db = store->writer };
+	struct db *db = merger->reader.db;
+	sqlite3_stmt *stored = db_query(db, SELECT_RECORDS "WHERE id = ?", DB_INT(id));
+	struct rows *input = vec_push(&merger->inputs, {});
+
+	if (!record_next(db, stored, merger->rollup))
+		return;
+	body_read_totals(&merger->reader, merger->rollup, input);
+	body_read_stacks(&merger->reader, merger->rollup, input);
+	body_read_nodes(&merger->reader, merger->rollup);
+	vec_for_each(row, &input->list)
+		vec_push(&merger->parts, { row->set, input, row });
+}
+
+/* A failure is left to the merge itself, which then reads the record and reports it. */
+void digest_make(struct store *store, struct digest *digest)
+{
+	AUTO(record) struct record record = {};
+	AUTO(merger) struct merger merger = { .store = store, .rollup = &record };
+	struct error ignored;
+	bool sound;
+
+	if (store_begin_read(store, &merger.reader.db, &ignored) < 0)
+		return;
+	read_for_digest(&merger, digest->record);
+	/* An open snapshot would keep the log from being emptied. */
+	sound = db_end(merger.reader.db, &ignored) == 0 && record.id;
+	if (sound)
+		thin_parts(&merger, &merger.reader.nodes, DIGEST_STACKS, &digest->rows,
+			   &digest->tree);
+	digest->made = store_end_read(store, merger.reader.db, &ignored) == 0 && sound;
+}
+
+void digest_free(struct digest *digest)
+{
+	rows_free(&digest->rows);
+	tree_free(&digest->tree);
+}
+
+void merge_records(struct store *store, const struct records *children, struct record *rollup,
+		   uint64_t max_stacks, const struct digest *digest)
+{
+	AUTO(merger) struct merger merger = { store, rollup, digest, .reader.db = store->writer };
 
 	if (rollup->id)
 		vec_push(&merger.records, rollup);

@@ -3,8 +3,21 @@
 
 #include "store/internal.h"
 
+/* A gently thinned copy of a record that is too large to be merged while buckets wait. */
+struct digest {
+	int64_t record; /* its id */
+	bool made;	/* false too if that failed */
+	struct rows rows;
+	struct tree tree;
+};
+
+/* Needs no turn to write, since it is for records that never change. */
+void digest_make(struct store *store, struct digest *digest);
+void digest_free(struct digest *digest);
+DEFINE_AUTO_VALUE(digest, digest_free);
+
 /* Adds `children` to `rollup`, which is either stored already or new with an id of 0, and writes it
  * under a new version. From TIER_HOUR up it drops `pid` and keeps about `max_stacks` of each kind.
- */
+ * A digest that is made stands in for its record. */
 void merge_records(struct store *store, const struct records *children, struct record *rollup,
-		   uint64_t max_stacks);
+		   uint64_t max_stacks, const struct digest *digest);

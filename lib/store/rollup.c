@@ -67,7 +67,7 @@ static void find_rollup(struct db *db, const struct record *child, struct record
 
 /* Late data also joins every rollup that its own has gone into. */
 static void update_ancestors(struct store *store, const struct records *batch,
-			     const struct record *rollup)
+			     const struct record *rollup, const struct digest *digest)
 {
 	struct db *db = store->writer;
 	AUTO(record) struct record ancestor = { .parent = rollup->parent, .tier = rollup->tier };
@@ -81,22 +81,34 @@ static void update_ancestors(struct store *store, const struct records *batch,
 			return;
 		}
 		sqlite3_reset(row);
-		merge_records(store, batch, &ancestor, THIN_STACKS);
+		merge_records(store, batch, &ancestor, THIN_STACKS, digest);
 	}
 }
 
-int store_roll_up(struct store *store, UNUSED void *context)
+/* Such an import is a batch by itself. */
+static bool needs_digest(const struct record *record)
 {
+	return record->imported && record->tier == TIER_BUCKET &&
+	       memory_to_merge(record) > STEP_BYTES;
+}
+
+int store_roll_up(struct store *store, void *context)
+{
+	struct digest *digest = context;
 	AUTO(records) struct records batch = {};
 	AUTO(record) struct record rollup = {};
 	bool more = read_batch(store, &batch);
 
 	if (batch.list.count == 0 || batch.list.items[0].tier >= TIER_DAY)
 		return 0;
+	if (needs_digest(batch.list.items) && !digest->record) {
+		digest->record = batch.list.items[0].id;
+		return 0;
+	}
 	find_rollup(store->writer, &batch.list.items[0], &rollup);
 	/* Each thinning adds error, so those before the last are gentler. */
-	merge_records(store, &batch, &rollup, more ? 2 * THIN_STACKS : THIN_STACKS);
-	update_ancestors(store, &batch, &rollup);
+	merge_records(store, &batch, &rollup, more ? 2 * THIN_STACKS : THIN_STACKS, digest);
+	update_ancestors(store, &batch, &rollup, digest);
 	vec_for_each(child, &batch.list) {
 		if (rollup.divisible)
 			db_run(store->writer, "UPDATE records SET parent = ?, due = 0 WHERE id = ?",

@@ -12,11 +12,20 @@ static int compare_entries(const void *a, const void *b)
 		       ((const struct bucket_entry *)b)->node);
 }
 
+static bool is_sorted(const entry_vec *entries)
+{
+	for (size_t i = 1; i < entries->count; i++)
+		if (entries->items[i].node < entries->items[i - 1].node)
+			return false;
+	return true;
+}
+
 void entries_normalize(entry_vec *entries)
 {
 	size_t kept = 0;
 
-	vec_sort(entries, compare_entries);
+	if (!is_sorted(entries))
+		vec_sort(entries, compare_entries);
 	vec_for_each(entry, entries) {
 		struct bucket_entry *last = kept ? &entries->items[kept - 1] : NULL;
 

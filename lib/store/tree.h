@@ -23,6 +23,10 @@ struct tree {
 
 /* Finds or adds a node. `context` is a `struct tree`, so that this can be a mapper's `child`. */
 uint32_t tree_child(void *context, uint32_t parent, uint32_t frame);
+
+/* Adds a node that is known to be new. tree_child() will not find it. */
+uint32_t tree_append(struct tree *tree, uint32_t parent, uint32_t frame);
+
 void tree_free(struct tree *tree);
 DEFINE_AUTO_VALUE(tree, tree_free);
 

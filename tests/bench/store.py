@@ -111,9 +111,12 @@ def run(quick: bool) -> str:
     ]
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(Path(folder), host, quick) for host in (["modelled"] if quick else HOSTS)]
+        large = drive("import", Path(folder) / "import.db", "heavy", 10**6 * (1 if quick else 10))
     table = "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
     return (
         f"{table}\n\n"
+        f"An import of {large['stacks']:,} stacks and its rollups took {large['seconds']:.1f} s; "
+        f"a bucket waited for them {large['longest_wait'] * 1000:.0f} ms at most.\n\n"
         "Synthetic hosts, half busy at 49 Hz. Bytes a sample is one hour of 10 s buckets with its "
         "trees, rollups and SQLite's overhead, over its on-CPU samples; sizes for a month are "
         "worked out from that hour. The 16-core stores hold 30 days: 10 s buckets in the hours at "

@@ -1,6 +1,8 @@
 /* Fills a store with a modelled host's history, or a baseline table with its samples, and times
  * queries. Each command prints one JSON object; store.py runs them. */
 #include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -188,6 +190,62 @@ static void baseline(const char *path, const struct host *host, int64_t minutes)
 	       (long long)samples);
 }
 
+struct importer {
+	struct store *store;
+	struct bucket *bucket;
+	atomic_bool done;
+};
+
+static void *import_and_roll_up(void *context)
+{
+	struct importer *importer = context;
+	struct error failure;
+	int result = store_add(importer->store, importer->bucket, &failure);
+
+	/* Rollups start once imports pause. */
+	usleep(400000);
+	while (result >= 0 && (result = store_maintain(importer->store, &failure)) > 0)
+		continue;
+	if (result < 0)
+		err = failure;
+	must(result);
+	importer->done = true;
+	return NULL;
+}
+
+/* Stores empty buckets all through a large import and its rollups, and finds the longest wait. */
+static void import(const char *path, const struct host *host, uint64_t samples)
+{
+	uint64_t seed = 0;
+	struct importer importer = { .bucket = host_bucket(host, clock_wall() - 3 * DAY, DAY,
+							   samples, &seed) };
+	int64_t began = cpu_time();
+	int64_t longest = 0;
+	size_t stacks = 0;
+	pthread_t thread;
+
+	importer.bucket->collected = false;
+	must(store_open(&(struct store_options){ path, .mode = STORE_WRITE }, &importer.store,
+			&err));
+	pthread_create(&thread, NULL, import_and_roll_up, &importer);
+	while (!importer.done) {
+		AUTO(bucket) struct bucket *bucket = bucket_new(clock_wall(), SECOND);
+		int64_t asked = cpu_time();
+
+		bucket->collected = true;
+		must(store_add(importer.store, bucket, &err));
+		longest = MAX(longest, cpu_time() - asked);
+		usleep(20000);
+	}
+	pthread_join(thread, NULL);
+	vec_for_each(row, &importer.bucket->rows)
+		stacks += row->entries.count;
+	printf("{\"seconds\":%g,\"longest_wait\":%g,\"stacks\":%zu}\n",
+	       to_seconds(cpu_time() - began), to_seconds(longest), stacks);
+	bucket_free(importer.bucket);
+	store_free(importer.store);
+}
+
 int main(int argc, char **argv)
 {
 	const struct host *host = argc >= 5 ? host_find(argv[3]) : NULL;
@@ -196,11 +254,13 @@ int main(int argc, char **argv)
 		fill(argv[2], host, strtoll(argv[4], NULL, 10), strtoll(argv[5], NULL, 10));
 	} else if (argc == 5 && host && text_equal(argv[1], "baseline")) {
 		baseline(argv[2], host, strtoll(argv[4], NULL, 10));
+	} else if (argc == 5 && host && text_equal(argv[1], "import")) {
+		import(argv[2], host, strtoull(argv[4], NULL, 10));
 	} else if (argc == 4 && text_equal(argv[1], "query")) {
 		query(argv[2], strtoll(argv[3], NULL, 10));
 	} else {
 		fputs("usage: store_bench fill FILE HOST DAYS HOURS | baseline FILE HOST MINUTES |"
-		      " query FILE MINUTES\n",
+		      " import FILE HOST SAMPLES | query FILE MINUTES\n",
 		      stderr);
 		return 2;
 	}

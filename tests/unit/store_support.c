@@ -109,6 +109,35 @@ struct bucket *wide_bucket(int64_t start, bool collected, unsigned int stacks, u
 	return bucket;
 }
 
+static uint32_t numbered_frame(struct profile *stacks, const char *word, unsigned int number)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s_%u", word, number);
+	return profile_frame(stacks, &(struct frame){ name });
+}
+
+struct bucket *square_bucket(int64_t start, bool collected, unsigned int side)
+{
+	struct bucket *bucket = bucket_new(start, 10 * SECOND);
+	struct profile *stacks = bucket->stacks;
+	size_t row = bucket_row(bucket, KIND_CPU, &(struct labels){}, TEST_PERIOD);
+
+	bucket->collected = collected;
+	for (unsigned int i = 0; i < side; i++)
+		numbered_frame(stacks, "column", i);
+	for (unsigned int i = 0; i < side; i++) {
+		uint32_t top =
+			profile_child(stacks, PROFILE_ROOT, numbered_frame(stacks, "row", i));
+
+		for (uint32_t column = 0; column < side; column++)
+			bucket_add(bucket, row,
+				   (struct bucket_entry){ profile_child(stacks, top, column), 1,
+							  TEST_PERIOD });
+	}
+	return bucket;
+}
+
 void bench_add(struct bucket *bucket)
 {
 	int result = store_add(bench.store, bucket, &bench.err);

@@ -40,6 +40,9 @@ void put_stack(struct bucket *bucket, enum kind kind, const char *labels, const 
 /* Ten seconds of CPU samples, one in each of `stacks` stacks whose names depend on `salt`. */
 struct bucket *wide_bucket(int64_t start, bool collected, unsigned int stacks, uint64_t salt);
 
+/* As above, but from few names: the stacks are "row_R;column_C", for `side` of each. */
+struct bucket *square_bucket(int64_t start, bool collected, unsigned int side);
+
 /* Stores it and frees it. */
 void bench_add(struct bucket *bucket);
 
