@@ -19,6 +19,7 @@
 #define UNIT_COUNT	 "count"
 
 /* These numbers are stored: add to the end only. */
+/* These numbers are stored: add to the end only. */
 enum frame_kind {
 	FRAME_USER,
 	FRAME_KERNEL,

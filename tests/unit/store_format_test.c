@@ -1,7 +1,10 @@
 /* Every build must open each store in tests/unit/stores, which never change, and find all of it.
  * SMOLDER_WRITE_STORE=FILE writes the same content in this build's format, for a new format. */
+#include <sqlite3.h>
+
 #include "store/captures.h"
 #include "store/changes.h"
+#include "store/fold.h"
 #include "store/releases.h"
 #include "tests/unit/store_support.h"
 
@@ -12,6 +15,38 @@ static const char *const stores[] = { "tests/unit/stores/format-1.db" };
 /* By NOW, the first is left only in a day, the second in an hour, the third in every tier but the
  * day's, and the last is in no rollup. */
 static const int64_t starts[] = { TEST_EPOCH, NOW - 4 * DAY, NOW - 90 * MINUTE, NOW - 10 * SECOND };
+
+/* A day of which only a thinned rollup is left. */
+#define THINNED_DAY (TEST_EPOCH + DAY)
+#define SIDE	    160
+
+#define COUNT_NAMES "SELECT (SELECT count(*) FROM frames) + (SELECT count(*) FROM sets)"
+
+/* In the order of their stored numbers. */
+static const enum frame_kind kinds[] = { FRAME_USER, FRAME_KERNEL, FRAME_INLINED, FRAME_JIT };
+static const enum wait_cause causes[] = { WAIT_NONE,	WAIT_RUNQUEUE, WAIT_DISK,  WAIT_LOCK,
+					  WAIT_NETWORK, WAIT_PIPE,     WAIT_SLEEP, WAIT_CHILD,
+					  WAIT_IDLE,	WAIT_OTHER };
+
+static uint32_t add_stack_of_kinds(struct profile *stacks)
+{
+	uint32_t node = PROFILE_ROOT;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		node = profile_child(stacks, node, profile_frame_named(stacks, "f", 1, kinds[i]));
+	return node;
+}
+
+static uint32_t find_stack_of_kinds(const struct profile *stacks)
+{
+	uint32_t node = PROFILE_ROOT;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		node = profile_find_child(stacks, node, profile_find_frame(stacks, "f", kinds[i]));
+		assert_int_not_equal(node, PROFILE_NONE);
+	}
+	return node;
+}
 
 static void add_bucket(int64_t start, bool collected)
 {
@@ -24,16 +59,41 @@ static void add_bucket(int64_t start, bool collected)
 	put_stack(bucket, KIND_CPU, "service=api,release=v1,pid=7", "main", 1, TEST_PERIOD);
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=lock", "main;lock", 2, 1234567);
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=idle", "park", 4, 40 * SECOND);
+	/* Standing waits: one just as the last leads one to expect, and one that is not. */
+	put_stack(bucket, KIND_OFFCPU, "service=api,wait=idle", "poll", 2, 20 * SECOND);
+	put_stack(bucket, KIND_OFFCPU, "service=api,wait=idle", "nap", 1, 10 * SECOND - 77);
+	bucket_add(bucket, 0,
+		   (struct bucket_entry){ add_stack_of_kinds(bucket->stacks), 2, 2 * TEST_PERIOD });
 	bucket_add_loss(bucket, "map_full", 5);
 	bench_add(bucket);
 }
 
-static void write_store(const char *path)
+static void write_captures(void)
 {
 	AUTO(capture) struct capture *capture = capture_new();
-	struct stored_verdict verdict = { "api", "v1", "v0", "unchanged", "{\"a\":1}", NOW };
+	size_t thread = capture_thread(capture, 7, 8, "api", "worker");
+	uint32_t node = add_stack_of_kinds(capture->stacks);
+	struct error why = { -EIO, "it broke", "try again" };
 	struct error *err = &bench.err;
 	int64_t id = 0;
+
+	capture->start = NOW - MINUTE;
+	capture->length = SECOND;
+	capture->frequency = 499;
+	capture->lost = 6;
+	labels_set(&capture->labels, "service", "api");
+	for (int i = 0; i < (int)ARRAY_SIZE(causes); i++)
+		capture_add(capture, thread,
+			    (struct capture_sample){ 42 + 100 * i, 9 + i, node, causes[i] });
+	assert_ok(store_put_capture(bench.store, capture, &id, err), err);
+	assert_ok(store_reserve_capture(bench.store, NOW, SECOND, 99, &id, err), err);
+	assert_ok(store_fail_capture(bench.store, id, &why, err), err);
+}
+
+static void write_store(const char *path)
+{
+	struct stored_verdict verdict = { "api", "v1", "v0", "unchanged", "{\"a\":1}", NOW };
+	struct error *err = &bench.err;
 
 	bench_open();
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
@@ -41,10 +101,9 @@ static void write_store(const char *path)
 		add_bucket(starts[i], true);
 	}
 	add_bucket(TEST_EPOCH - DAY, false);
+	bench_add(square_bucket(THINNED_DAY, true, SIDE));
 	bench_maintain();
-	capture_add(capture, capture_thread(capture, 7, 8, "api", "worker"),
-		    (struct capture_sample){ .offset = 42, .duration = 9, .wait = WAIT_LOCK });
-	assert_ok(store_put_capture(bench.store, capture, &id, err), err);
+	write_captures();
 	assert_ok(store_announce(bench.store, "api", "v1", TEST_EPOCH, err), err);
 	assert_ok(store_put_verdict(bench.store, &verdict, err), err);
 	assert_ok(store_advance_cursor(bench.store, "fleet", 17, err), err);
@@ -75,7 +134,12 @@ static void check_bucket(int64_t start)
 	assert_stack(result.stacks, "main", 1, TEST_PERIOD);
 	assert_stack(result.stacks, "main;lock", 2, 1234567);
 	assert_stack(result.stacks, "park", 4, 40 * SECOND);
+	assert_stack(result.stacks, "poll", 2, 20 * SECOND);
+	assert_stack(result.stacks, "nap", 1, 10 * SECOND - 77);
+	assert_int_equal(result.stacks->nodes.items[find_stack_of_kinds(result.stacks)].samples, 2);
+	assert_int_equal(result.coverage.covered, start < TEST_EPOCH ? 0 : 10 * SECOND);
 	parse = profile_node_frame(result.stacks, find_stack(result.stacks, "main;parse"));
+	assert_string_equal(parse->module, "api");
 	assert_string_equal(parse->file, "parse.c");
 	assert_int_equal(parse->line, 12);
 	assert_int_equal(result.coverage.losses.count, 1);
@@ -87,19 +151,57 @@ static void check_bucket(int64_t start)
 	assert_int_equal(locked, 2);
 }
 
-static void check_the_rest(void)
+static void check_thinned_day(void)
+{
+	struct source_request request = { SOURCE_MERGED, KIND_CPU,
+					  .window = { THINNED_DAY, THINNED_DAY + DAY } };
+	AUTO(source_result) struct source_result result = {};
+	AUTO_FREE struct profile_sum *sums = NULL;
+
+	bench_read(&request, &result);
+	sums = profile_subtree_sums(result.stacks);
+	assert_true(result.coverage.thinned);
+	assert_int_equal(sums[PROFILE_ROOT].samples, SIDE * SIDE);
+	assert_in_range(sums[find_stack(result.stacks, "row_77")].samples, SIDE - 3, SIDE + 3);
+}
+
+static void check_captures(void)
 {
 	AUTO(capture_info) struct capture_info info = {};
+	AUTO(capture_info) struct capture_info failed = {};
 	AUTO(capture) struct capture *capture = NULL;
+	const struct capture_thread *thread;
+	struct error *err = &bench.err;
+
+	assert_ok(store_get_capture(bench.store, 1, &info, &capture, err), err);
+	assert_int_equal(info.state, CAPTURE_DONE);
+	assert_true(capture->start == NOW - MINUTE && capture->length == SECOND);
+	assert_true(capture->frequency == 499 && capture->lost == 6);
+	assert_string_equal(labels_get(&capture->labels, "service"), "api");
+	thread = capture->threads.items;
+	assert_true(thread->pid == 7 && thread->tid == 8);
+	assert_string_equal(thread->name, "worker");
+	assert_int_equal(thread->samples.count, ARRAY_SIZE(causes));
+	for (int i = 0; i < (int)ARRAY_SIZE(causes); i++) {
+		const struct capture_sample *sample = &thread->samples.items[i];
+
+		assert_true(sample->offset == 42 + 100 * i && sample->duration == 9 + i);
+		assert_int_equal(sample->node, find_stack_of_kinds(capture->stacks));
+		assert_int_equal(sample->wait, causes[i]);
+	}
+	assert_ok(store_get_capture(bench.store, 2, &failed, NULL, err), err);
+	assert_int_equal(failed.state, CAPTURE_FAILED);
+	assert_string_equal(failed.failure.hint, "try again");
+}
+
+static void check_the_rest(void)
+{
 	AUTO(source_releases) struct source_releases seen = {};
 	AUTO(announcements) struct announcements announced = {};
 	AUTO(stored_verdicts) struct stored_verdicts verdicts = {};
 	struct store_cursor cursor;
 	struct error *err = &bench.err;
 
-	assert_ok(store_get_capture(bench.store, 1, &info, &capture, err), err);
-	assert_string_equal(capture->threads.items[0].name, "worker");
-	assert_int_equal(capture->threads.items[0].samples.items[0].wait, WAIT_LOCK);
 	assert_ok(source_list_releases(store_source(bench.store), "api", &seen, err), err);
 	assert_int_equal(seen.list.items[0].first_seen, TEST_EPOCH - DAY);
 	assert_ok(store_list_announcements(bench.store, "api", &announced, err), err);
@@ -115,6 +217,8 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 	if (getenv("SMOLDER_WRITE_STORE"))
 		write_store(getenv("SMOLDER_WRITE_STORE"));
 	for (size_t i = 0; i < ARRAY_SIZE(stores); i++) {
+		int64_t names;
+
 		bench_close();
 		copy_file(stores[i], bench.path);
 		bench.time.wall = NOW;
@@ -124,19 +228,57 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 			for (size_t at = 0; at < ARRAY_SIZE(starts); at++)
 				check_bucket(starts[at]);
 			check_bucket(TEST_EPOCH - DAY);
+			check_thinned_day();
+			check_captures();
 			check_the_rest();
 		}
+		/* Hashes are stored too: with others, each name would be added a second time. */
+		assert_int_equal(file_number(bench.path,
+					     "SELECT lost_labels FROM records WHERE lost_labels"),
+				 label_bit("pid"));
+		names = file_number(bench.path, COUNT_NAMES);
 		add_bucket(TEST_EPOCH + HOUR, true);
+		assert_int_equal(file_number(bench.path, COUNT_NAMES), names);
 		bench_pass(DAY);
 		bench_maintain();
-		assert_int_equal(bench_samples(ALL_TIME), 60);
+		assert_int_equal(bench_samples(ALL_TIME), 6 * 15 + SIDE * SIDE);
 	}
+}
+
+static void read_schema(const char *path, struct buf *out)
+{
+	sqlite3_stmt *row;
+	sqlite3 *db;
+
+	assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+	assert_int_equal(sqlite3_prepare_v2(db, "SELECT sql FROM sqlite_master ORDER BY name", -1,
+					    &row, NULL),
+			 SQLITE_OK);
+	while (sqlite3_step(row) == SQLITE_ROW)
+		buf_printf(out, "%s\n", (const char *)sqlite3_column_text(row, 0) ?: "");
+	sqlite3_finalize(row);
+	sqlite3_close(db);
+}
+
+static void tables_change_only_with_a_new_format(UNUSED void **state)
+{
+	AUTO(buf) struct buf fresh = {};
+	AUTO(buf) struct buf kept = {};
+
+	assert_int_equal(ARRAY_SIZE(stores), STORE_FORMAT);
+	bench_open();
+	bench_close();
+	read_schema(bench.path, &fresh);
+	copy_file(stores[STORE_FORMAT - 1], bench.path);
+	read_schema(bench.path, &kept);
+	assert_string_equal(buf_text(&fresh), buf_text(&kept));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		store_test(released_stores_open_whole_and_take_more),
+		store_test(tables_change_only_with_a_new_format),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
