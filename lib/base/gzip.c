@@ -8,6 +8,7 @@
 
 #define GZIP_WINDOW (MAX_WBITS + 16) /* zlib's way to ask for gzip's wrapper */
 #define BOMB_RATIO  200
+#define MIN_MEMBER  20 /* a header, an empty block and a trailer */
 #define STEP	    KIB(256)
 
 /* zlib counts in 32 bits, so both sides go to it a step at a time. */
@@ -112,6 +113,36 @@ static int run_inflation(const struct inflation *job, struct buf *out, struct er
 	return result;
 }
 
+/* RFC 1952: the magic and method, no reserved flag, and known values for XFL and OS. Random bytes
+ * pass about once in 10^11. */
+static bool is_member_header(const uint8_t *at)
+{
+	return at[3] < 0x20 && (at[8] == 0 || at[8] == 2 || at[8] == 4) &&
+	       (at[9] <= 13 || at[9] == 255);
+}
+
+/* Each member ends with its size, modulo 4 GiB. Nothing but the next one's header marks that end.
+ */
+static uint64_t stated_size(const uint8_t *start, const uint8_t *end)
+{
+	const uint8_t *at = start;
+	uint64_t sum = 0;
+
+	while (end - at >= MIN_MEMBER) {
+		struct cursor trailer;
+
+		at += MIN_MEMBER;
+		while ((at = memmem(at, end - at, "\x1f\x8b\x08", 3)) && end - at >= MIN_MEMBER &&
+		       !is_member_header(at))
+			at++;
+		if (!at || end - at < MIN_MEMBER)
+			at = end;
+		trailer = cursor_over(at - sizeof(uint32_t), sizeof(uint32_t));
+		sum += cursor_u32(&trailer);
+	}
+	return sum;
+}
+
 int gzip_inflate(const void *data, size_t size, size_t limit, const struct budget *budget,
 		 struct buf *out, struct error *err)
 {
@@ -123,9 +154,7 @@ int gzip_inflate(const void *data, size_t size, size_t limit, const struct budge
 
 	if (result <= 0)
 		return result;
-	/* A member ends with its size, modulo 4 GiB. */
-	cursor_seek(&file, size - sizeof(uint32_t));
-	if (cursor_u32(&file) > limit)
+	if (stated_size(file.start, file.end) > limit)
 		return refuse_size(limit, err);
 	job.vetted = job.dry = true;
 	result = run_inflation(&job, out, err);

@@ -62,6 +62,27 @@ static void what_packs_very_well_is_measured_before_it_is_kept(void **state)
 	assert_int_equal(out.size, MIB(48));
 }
 
+/* The damage lies past the start, so only a refusal that does not inflate that far says "too big".
+ */
+static void bomb_is_refused_by_the_sizes_that_it_states(void **state)
+{
+	AUTO_FREE char *zeroes = xcalloc(MIB(20), 1);
+	AUTO(buf) struct buf member = {};
+	AUTO(buf) struct buf packed = {};
+	AUTO(buf) struct buf out = {};
+	struct error err;
+
+	gzip_compress(zeroes, MIB(20), &member);
+	member.data[member.size - 8] ^= 1; /* its checksum */
+	for (int i = 0; i < 60; i++)
+		buf_add(&packed, member.data, member.size);
+	assert_int_equal(gzip_inflate(packed.data, packed.size, GIB(1), NULL, &out, &err), -E2BIG);
+	assert_int_equal(gzip_inflate(packed.data, packed.size, GIB(2), NULL, &out, &err),
+			 -EBADMSG);
+	member.data[member.size - 1] = 0x50; /* the top of its size */
+	assert_int_equal(gzip_inflate(member.data, member.size, GIB(1), NULL, &out, &err), -E2BIG);
+}
+
 static void protobuf_is_written_as_specified(void **state)
 {
 	static const char expected[] =
@@ -159,6 +180,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_gzip_member_is_inflated),
 		cmocka_unit_test(damaged_gzip_is_refused),
+		cmocka_unit_test(bomb_is_refused_by_the_sizes_that_it_states),
 		cmocka_unit_test(inflating_stops_at_the_limit),
 		cmocka_unit_test(what_packs_very_well_is_measured_before_it_is_kept),
 		cmocka_unit_test(protobuf_is_written_as_specified),
