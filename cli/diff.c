@@ -30,6 +30,7 @@ static int open_sides(const struct invocation *invocation, struct sides *sides, 
 		if (read_profile_file(invocation, invocation->arguments.items[i], &sides->files[i],
 				      err) < 0)
 			return error_code(err->code);
+	count_true_samples(sides->files, 2);
 	return 0;
 }
 

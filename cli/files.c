@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "formats/quantum.h"
 #include "progress.h"
 #include "terminal.h"
 
@@ -76,6 +77,22 @@ int read_profile_file(const struct invocation *invocation, const char *path,
 				       .kind = ret->document.kind,
 				       .whole_run = ret->document.whole_run };
 	return 0;
+}
+
+void count_true_samples(struct profile_file *files, size_t count)
+{
+	struct quantum quantum = {};
+
+	for (size_t i = 0; i < count && !quantum.weight; i++)
+		quantum_find(files[i].document.profile, &quantum);
+	for (size_t i = 0; i < count && quantum.weight; i++) {
+		quantum_find(files[i].document.profile, &quantum);
+		if (quantum_apply(files[i].document.profile, &quantum))
+			print_note(
+				"%s holds time, not sample counts: one sample is taken as %.0f%s%s",
+				files[i].file.name, quantum.weight, quantum.unit ? " " : "",
+				quantum.unit ?: "");
+	}
 }
 
 void profile_file_free(struct profile_file *file)

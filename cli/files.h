@@ -23,6 +23,11 @@ struct profile_file {
 /* Refuses flags that select from a store. */
 MUST_CHECK int read_profile_file(const struct invocation *invocation, const char *path,
 				 struct profile_file *ret, struct error *err);
+
+/* Where folded text is evidently time, gives it its true sample counts, and says so. What one of
+ * the files shows holds for the others too. */
+void count_true_samples(struct profile_file *files, size_t count);
+
 void profile_file_free(struct profile_file *file);
 DEFINE_AUTO_VALUE(profile_file, profile_file_free);
 

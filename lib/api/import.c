@@ -6,6 +6,7 @@
 #include "api/routes.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/quantum.h"
 #include "store/captures.h"
 
 #define MAX_IMPORT_SIZE MIB(256)
@@ -55,6 +56,21 @@ static int read_params(const struct api_request *request, struct import *import,
 	return 0;
 }
 
+static void warn_if_time(struct document *document)
+{
+	struct quantum quantum;
+
+	if (!quantum_find(document->profile, &quantum))
+		return;
+	vec_push(
+		&document->warnings,
+		xasprintf(
+			"The weights were stored as sample counts, but look like time, in steps of "
+			"%.0f. For microseconds give frequency=1000000; better, export with "
+			"value=samples or as pprof.",
+			quantum.weight));
+}
+
 /* A parameter wins over the file, and the file over the default. */
 static void settle(const struct api_request *request, struct import *import)
 {
@@ -68,6 +84,8 @@ static void settle(const struct api_request *request, struct import *import)
 		vec_push(&document->warnings,
 			 xstrdup("The file holds wall time and does not say which part is waiting; "
 				 "all of it is stored as on-CPU time."));
+	if (!import->frequency && !document->period)
+		warn_if_time(document);
 	if (!import->frequency)
 		import->frequency = document->period ? (double)SECOND / (double)document->period :
 						       DEFAULT_FREQUENCY;
@@ -83,7 +101,7 @@ static int nanoseconds_in_unit(const struct import *import, double *ret, struct 
 		*ret = (double)unit_nanoseconds(unit);
 	if (*ret > 0)
 		return 0;
-	error_fill(err, -EINVAL, "the file counts %s, not time, and the store holds only time",
+	error_fill(err, -EBADMSG, "the file counts %s, not time, and the store holds only time",
 		   unit);
 	return error_hint(err, "view it with 'smolder convert FILE --to html', or record time, as "
 			       "with 'perf record -e cpu-clock'");
@@ -141,7 +159,7 @@ static int make_bucket(struct import *import, struct error *err)
 
 	import->bucket = bucket_new(import->start, import->length);
 	if (nanoseconds_in_unit(import, &scale, err) < 0)
-		return -EINVAL;
+		return -EBADMSG;
 	if (!import->kind && document->kind == KIND_WALL && document->capture)
 		return add_both_kinds(import, err);
 	if (!import->kind)
@@ -193,8 +211,10 @@ static int blame_time(const struct api_request *request, struct error *err)
 		return error_code(err->code);
 	if (api_param(request, "time"))
 		return error_wrap(err, "bad 'time'");
+	/* The fault is this file's, not the request's, so a client goes on to its next one. */
+	err->code = -EBADMSG;
 	error_prefix(err, "the file's own time cannot be used");
-	return error_hint(err, "give another with the parameter 'time', such as time=now");
+	return error_hint(err, "give another with time=now, or the client's --time now");
 }
 
 static int post_import(const struct api *api, const struct api_request *request,

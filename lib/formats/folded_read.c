@@ -139,6 +139,26 @@ static int read_line(struct folded *folded, struct span line, size_t number, str
 	return weight == 0 ? 0 : add_stack(folded, stack, weight, err);
 }
 
+/* `curl -d @FILE` takes the line ends out, which leaves "main;a 3main;b 2": one absurd stack. */
+static bool lost_its_line_ends(struct span text)
+{
+	const char *end = memchr(text.start, ';', span_length(text));
+	size_t root = end ? (size_t)(end + 1 - text.start) : 0;
+
+	if (root < 2 || memchr(text.start, '\n', span_length(text)) ||
+	    memchr(text.start, '\r', span_length(text)))
+		return false;
+	for (const char *at = end; (at = memmem(at, text.end - at, text.start, root)); at += root) {
+		struct span before = { text.start, at };
+		double weight;
+
+		before.start = at - MIN(span_length(before), 32);
+		if (!is_blank(at[-1]) && parse_weight(take_last_field(&before), &weight))
+			return true;
+	}
+	return false;
+}
+
 static int read_lines(struct folded *folded, struct error *err)
 {
 	struct lines lines = lines_over(folded->reader->input);
@@ -158,8 +178,14 @@ static int read_lines(struct folded *folded, struct error *err)
 int folded_read(struct reader *reader, struct error *err)
 {
 	struct folded folded = { .reader = reader };
-	int result = read_lines(&folded, err);
+	int result;
 
+	if (lost_its_line_ends(reader->input)) {
+		error_fill(err, -EBADMSG, "line 1 is many stacks run together, with no line ends");
+		return error_hint(err,
+				  "send a file with `curl --data-binary @FILE`; -d removes them");
+	}
+	result = read_lines(&folded, err);
 	vec_free(&folded.steps);
 	if (result < 0)
 		return result;

@@ -23,10 +23,12 @@ struct near_miss {
 #define SIGN(text) text, sizeof(text) - 1
 
 static const struct near_miss near_misses[] = {
+	{ IN_HEAD, SIGN("\r\nContent-Disposition: form-data;"), "wrapped in a web form",
+	  "send the file itself as the body, as `curl --data-binary @FILE` does" },
 	{ AT_START, SIGN("PERFILE2"), "a perf.data file", BY_PERF },
 	{ AT_START, SIGN("2ELIFREP"), "a perf.data file", BY_PERF },
 	{ AT_START, SIGN("FLR\0"), "a Java Flight Recorder file",
-	  "convert it with async-profiler's `jfrconv -o collapsed FILE profile.folded`" },
+	  "convert it with async-profiler's `jfrconv --cpu -o collapsed FILE profile.folded`" },
 	{ AT_START, SIGN("Nettrace"), "a .NET trace",
 	  "convert it with `dotnet-trace convert --format Speedscope FILE`" },
 	{ AT_START, SIGN("\x28\xb5\x2f\xfd"), "compressed with zstd",
@@ -63,10 +65,16 @@ static const struct near_miss near_misses[] = {
 	{ IN_HEAD, SIGN("FUNCTION:NAME\n"), "the output of DTrace",
 	  "fold it with FlameGraph's `stackcollapse.pl FILE >profile.folded`" },
 	{ AS_MEMBER, SIGN("traceEvents"), "a Chrome trace", BY_SPEEDSCOPE },
-	{ AS_MEMBER, SIGN("libs"), "a Firefox profile", BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("libs"), "a Firefox profile",
+	  "if it came from perf, use `perf script -i perf.data`; speedscope converts only some of "
+	  "them" },
 	{ AS_MEMBER, SIGN("ticks"), "the output of `node --prof-process`", BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("head"), "a V8 heap profile, or a CPU profile in V8's old layout",
 	  BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("raw_timestamp_deltas"), "a profile from Ruby's stackprof",
+	  BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("rts_arguments"), "a profile from GHC", BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("recording"), "a Safari recording", BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("snapshot"), "a V8 heap snapshot",
 	  "record a CPU profile with `node --cpu-prof`" },
 	{ AS_MEMBER, SIGN("verdict"), "the result of a diff",

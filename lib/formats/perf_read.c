@@ -378,6 +378,11 @@ static int read_line(struct perf *perf, struct span line, const struct lines *li
 	return 0;
 }
 
+static bool is_cut_frame(const struct perf *perf, struct span line)
+{
+	return perf->has_modules && span_length(line) && *line.start == '\t' && line.end[-1] != ')';
+}
+
 static int read_lines(struct perf *perf, struct error *err)
 {
 	struct lines lines = lines_over(perf->reader->input);
@@ -388,6 +393,11 @@ static int read_lines(struct perf *perf, struct error *err)
 			return error_code(err->code);
 		if (read_line(perf, line, &lines, err) < 0)
 			return error_wrap(err, "line %zu", lines.number);
+		if (line.end == perf->reader->input.end && is_cut_frame(perf, line))
+			reader_warn(perf->reader,
+				    "the file seems cut short in line %zu, so its last stack is "
+				    "incomplete",
+				    lines.number);
 	}
 	return end_sample(perf, err) < 0 ? error_wrap(err, "line %zu", lines.number) : 0;
 }

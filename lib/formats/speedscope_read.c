@@ -45,7 +45,19 @@ static const char *read_unit(struct speedscope *scope, const struct json_index *
 
 static double read_start(struct speedscope *scope, const struct json_index *members)
 {
-	return jr_find(&scope->file.json, members, "startValue") ? jr_number(&scope->file.json) : 0;
+	struct json_reader *json = &scope->file.json;
+	const char *text;
+	double start = 0;
+
+	if (!jr_find(json, members, "startValue"))
+		return 0;
+	if (jr_peek(json) != JSON_IS_STRING)
+		return jr_number(json);
+	/* Against the schema, dotnet-trace has written it in quotes. */
+	text = jr_string(json);
+	if (*decimal_scan(text, text + strlen(text), &start) || !isfinite(start))
+		jr_fail(json, "startValue is not a number");
+	return json->failed ? 0 : start;
 }
 
 /* The document's unit is the first profile's, or the finest of them if that is time. */

@@ -159,6 +159,13 @@ def test_pprof_keeps_our_names_whole_and_has_no_complaint(small, tmp_path):
     assert not re.search("symboliz|not available", top, re.IGNORECASE)
 
 
+def test_pprof_fetches_from_the_daemon(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
+    server.post("import", "main;parse 30\nmain 5\n", frequency=1000, time="now-20s")
+    stacks = profiles.pprof_stacks(f"{server.url}/debug/pprof/profile?seconds=600", "ms")
+    assert stacks == {("main", "parse"): 30, ("main",): 5}
+
+
 def test_pprof_can_select_a_captures_thread(tmp_path):
     text = tmp_path / "perf.txt"
     text.write_text(

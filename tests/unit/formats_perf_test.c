@@ -129,6 +129,16 @@ static void times_and_threads_make_a_capture(void **state)
 			    "leaf");
 }
 
+static void a_file_that_ends_within_a_frame_says_so(void **state)
+{
+	AUTO(document) struct document whole = read_text("a 1 1.0: e:\n\t1 f (/m)\n\t2 g (/m)");
+	AUTO(document) struct document cut = read_text("a 1 1.0: e:\n\t1 f (/m)\n\t2 g (/");
+
+	assert_int_equal(whole.warnings.count, 0);
+	assert_int_equal(cut.warnings.count, 1);
+	assert_contains(cut.warnings.items[0], "cut short in line 3");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +147,7 @@ int main(void)
 		cmocka_unit_test(symbols_and_modules_stay_whole),
 		cmocka_unit_test(a_sample_with_no_call_chain_has_its_one_frame),
 		cmocka_unit_test(only_the_first_event_counts),
+		cmocka_unit_test(a_file_that_ends_within_a_frame_says_so),
 		cmocka_unit_test(only_a_clock_gives_time),
 		cmocka_unit_test(times_and_threads_make_a_capture),
 	};

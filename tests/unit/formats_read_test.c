@@ -138,6 +138,9 @@ static void near_misses_get_the_command_that_converts_them(void **state)
 		{ "Attaching 1 probe...\n@[\n    main+4\n]: 7\n", "stackcollapse-bpftrace" },
 		{ "CPU ID FUNCTION:NAME\n\n              unix`idle+0x1\n               12\n",
 		  "stackcollapse.pl" },
+		{ "{\"mode\":\"cpu\",\"raw_timestamp_deltas\":[]}", "stackprof" },
+		{ "--x\r\nContent-Disposition: form-data; name=\"f\"\r\n\r\nmain 1\n", "web form" },
+		{ "main;a 3main;b 2", "--data-binary" },
 		{ "{\"error\":\"no\"}", "error reply" },
 		{ "{\"other\":1}", "Smolder reads" },
 	};
@@ -260,6 +263,16 @@ static void speedscope_events_leave_gaps(void **state)
 	assert_int_equal(document.capture->threads.items[0].samples.items[1].offset, 5 * SECOND);
 }
 
+static void speedscope_start_may_be_quoted_as_dotnet_trace_has_it(void **state)
+{
+#define STARTING(value)                                                                 \
+	SPEEDSCOPE("{\"type\":\"evented\",\"unit\":\"seconds\",\"startValue\":\"" value \
+		   "\",\"events\":[" EVENT(O, 0, 10) "," EVENT(C, 0, 13) "]}")
+
+	assert_reads_as(STARTING("0.25"), "a 3\n");
+	assert_refused(STARTING("soon"), -EBADMSG, "startValue is not a number");
+}
+
 static void a_broken_speedscope_file_is_refused(void **state)
 {
 	assert_refused(SPEEDSCOPE(SAMPLED("none", "[[2]]", "[1]")), -EBADMSG, "no frame 2");
@@ -370,6 +383,7 @@ int main(void)
 		cmocka_unit_test(a_broken_cpuprofile_is_refused),
 		cmocka_unit_test(speedscope_profiles_are_summed_in_the_finest_unit),
 		cmocka_unit_test(speedscope_events_leave_gaps),
+		cmocka_unit_test(speedscope_start_may_be_quoted_as_dotnet_trace_has_it),
 		cmocka_unit_test(a_broken_speedscope_file_is_refused),
 		cmocka_unit_test(pprof_gives_its_default_type_or_else_the_last),
 		cmocka_unit_test(a_broken_pprof_file_names_its_byte),
