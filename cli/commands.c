@@ -86,7 +86,8 @@ const struct command commands[] = {
 	  .examples = "smolder captures\n"
 		      "smolder captures 3 -o chart.speedscope.json\n" },
 	{ "import", command_import, "FILE...", 1, SIZE_MAX,
-	  .flags = "time duration labels label service kind frequency sample-type json " CONNECTION,
+	  .flags = "time duration labels label service:import kind:import frequency "
+		   "sample-type json " CONNECTION,
 	  .summary = "Load profiles into the store",
 	  .description = "Each file is stored whole or not at all. Plain counts become time at "
 			 "--frequency (99).",

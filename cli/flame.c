@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "progress.h"
 #include "show.h"
+#include "spelling.h"
 
 static bool selects(const char *param)
 {
@@ -30,12 +31,13 @@ static void describe(struct client *client, const struct call *profile, const ch
 	if (!(number_of(call.json, "total") > 0))
 		print_note("warning: the selection holds no samples");
 	else if (path)
-		print_note("wrote %s: %s in %s samples", path,
+		print_note("wrote %s: %s in %s", path,
 			   show_weight(call.json, number_of(call.json, "total")).text,
-			   show_count(number_of(call.json, "samples")).text);
+			   show_counted(number_of(call.json, "samples"), "sample").text);
 	if (idle > 0)
 		print_note("left out %s of idle threads' waiting; --idle includes it",
 			   show_weight(call.json, idle).text);
+	check_spelling(client, profile, !(number_of(call.json, "total") > 0));
 }
 
 int write_selection(struct client *client, const struct invocation *invocation, struct call *call,

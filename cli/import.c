@@ -45,9 +45,9 @@ static void print_import(const char *path, const json_t *reply)
 	json_t *warning;
 	size_t i;
 
-	buf_printf(&line, "%s (%s): %s in %s stacks, stored at %s", input_name(path),
+	buf_printf(&line, "%s (%s): %s in %s, stored at %s", input_name(path),
 		   text_of(reply, "format"), format_duration(number_of(reply, "total")).text,
-		   show_count(number_of(reply, "stacks")).text,
+		   show_counted(number_of(reply, "stacks"), "stack").text,
 		   show_time(number_of(reply, "time")).text);
 	if (capture >= 0)
 		buf_printf(&line, ", and as capture %.0f", capture);

@@ -2,6 +2,7 @@
 
 #include "client.h"
 #include "show.h"
+#include "spelling.h"
 
 #define SAMPLE_VALUES 6
 
@@ -91,7 +92,12 @@ int command_labels(const struct invocation *invocation, struct error *err)
 		return error_code(err->code);
 	if (invocation->arguments.count == 0)
 		return list_labels(&client, invocation, err);
-	if (ask_values(&client, invocation, invocation->arguments.items[0], &call, err) < 0)
+	if (ask_values(&client, invocation, invocation->arguments.items[0], &call, err) < 0 ||
+	    show_reply(invocation, &call, print_values, err) < 0)
 		return error_code(err->code);
-	return show_reply(invocation, &call, print_values, err);
+	if (json_array_size(json_object_get(call.json, "values")) == 0) {
+		suggest_label(&client, &call, invocation->arguments.items[0]);
+		check_spelling(&client, &call, !(number_of(call.json, "total") > 0));
+	}
+	return 0;
 }

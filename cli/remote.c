@@ -93,6 +93,9 @@ static int unreachable(const struct remote *remote, CURLcode code, struct error 
 									remote->problem);
 	if (code == CURLE_PEER_FAILED_VERIFICATION)
 		return error_hint(err, "give its certificate with --ca-file");
+	if (code == CURLE_GOT_NOTHING && !text_after(remote->url, "https:"))
+		return error_hint(err,
+				  "if the daemon has --tls-cert, its address starts with https://");
 	return error_hint(err, "start smolderd, name it with --server, or open a store with --db");
 }
 

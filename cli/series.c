@@ -68,7 +68,5 @@ int command_series(const struct invocation *invocation, struct error *err)
 	if (call_select(&call, invocation, err) < 0)
 		return -EINVAL;
 	choose_step(&call);
-	if (send_once(invocation, &call, err) < 0)
-		return error_code(err->code);
-	return show_reply(invocation, &call, print_series, err);
+	return show_query(invocation, &call, print_series, err);
 }

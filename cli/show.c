@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "files.h"
+#include "progress.h"
+#include "spelling.h"
 
 #define PATH_HEAD 4
 #define PATH_TAIL 16
@@ -19,6 +21,22 @@ int show_reply(const struct invocation *invocation, struct call *call,
 	if (flag_value(invocation, "json"))
 		return write_output(NULL, &call->reply.body, err);
 	print(call->json);
+	return 0;
+}
+
+int show_query(const struct invocation *invocation, struct call *call,
+	       void (*print)(const json_t *reply), struct error *err)
+{
+	AUTO(client) struct client client = {};
+	AUTO(progress) struct progress *progress = progress_begin(0, "Working");
+
+	if (client_open(invocation, STORE_READ, &client, err) < 0 ||
+	    client_send(&client, call, err) < 0)
+		return error_code(err->code);
+	progress_end(MOVE(progress));
+	if (show_reply(invocation, call, print, err) < 0)
+		return error_code(err->code);
+	check_spelling(&client, call, !(number_of(call->json, "total") > 0));
 	return 0;
 }
 
@@ -39,6 +57,15 @@ struct short_text show_count(double count)
 			out.text[at++] = ',';
 		out.text[at++] = digits[i];
 	}
+	return out;
+}
+
+struct short_text show_counted(double count, const char *noun)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%.26s %.10s%s", show_count(count).text, noun,
+		 count == 1 ? "" : "s");
 	return out;
 }
 
@@ -113,12 +140,15 @@ static const char *kind_in_words(const char *kind)
 void print_window(const json_t *reply)
 {
 	AUTO(buf) struct buf line = {};
+	const char *unit = text_of(reply, "unit");
 	double from = number_of(reply, "from");
 	double to = number_of(reply, "to");
 
-	buf_printf(&line, "%s: %s in %s samples", kind_in_words(text_of(reply, "kind")),
-		   show_weight(reply, number_of(reply, "total")).text,
-		   show_count(number_of(reply, "samples")).text);
+	buf_printf(&line, "%s: %s", kind_in_words(text_of(reply, "kind")),
+		   show_weight(reply, number_of(reply, "total")).text);
+	if (!unit_nanoseconds(unit) && !text_equal(unit, "bytes") && !text_equal(unit, UNIT_COUNT))
+		buf_printf(&line, " %s", unit);
+	buf_printf(&line, " in %s", show_counted(number_of(reply, "samples"), "sample").text);
 	if (to > from)
 		buf_printf(&line, ", from %s to %s", show_time(from).text,
 			   show_time(ceil(to)).text);

@@ -9,10 +9,15 @@
 MUST_CHECK int show_reply(const struct invocation *invocation, struct call *call,
 			  void (*print)(const json_t *reply), struct error *err);
 
+/* Sends a query and shows its reply, and then any name in its selection that seems mistyped. */
+MUST_CHECK int show_query(const struct invocation *invocation, struct call *call,
+			  void (*print)(const json_t *reply), struct error *err);
+
 /* Each gives "-" for NAN. */
 struct short_text show_weight(const json_t *reply, double weight); /* in the reply's unit */
 struct short_text show_share(double part, double whole);
 struct short_text show_count(double count);
+struct short_text show_counted(double count, const char *noun); /* "1 stack", "2 stacks" */
 struct short_text show_time(double unix_seconds);
 struct short_text show_seconds(double seconds);
 struct short_text show_bytes(double bytes);

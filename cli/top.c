@@ -1,6 +1,7 @@
 /* `top` and `function`: tables of functions. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "client.h"
 #include "files.h"
 #include "show.h"
@@ -32,11 +33,44 @@ static void print_hot_spot(const json_t *spot)
 	print_path(json_object_get(spot, "path"));
 }
 
+static void print_unlisted(const json_t *reply, const char *count_key, size_t listed)
+{
+	double unlisted = number_of(reply, count_key) - (double)listed;
+
+	if (unlisted > 0)
+		print_line(STYLE_DIM, "… and %s more; --limit lists them.",
+			   show_count(unlisted).text);
+}
+
+static void print_groups(const json_t *reply)
+{
+	AUTO(table) struct table table = { .columns = "rrl" };
+	json_t *group, *value;
+	size_t listed, i;
+
+	table_head(&table, "TIME|SHARE|GROUP");
+	json_array_foreach(json_object_get(reply, "groups"), listed, group) {
+		double total = number_of(group, "total");
+		AUTO(buf) struct buf name = {};
+
+		json_array_foreach(json_object_get(group, "values"), i, value)
+			buf_printf(&name, "%s%s", i ? " → " : "", json_string_value(value) ?: "");
+		table_cell(&table, "%s", show_weight(reply, total).text);
+		table_cell(&table, "%s", show_share(total, number_of(reply, "total")).text);
+		table_cell(&table, "%s", buf_text(&name));
+	}
+	if (listed == 0)
+		return;
+	putchar('\n');
+	table_print(&table);
+	print_unlisted(reply, "group_count", listed);
+}
+
 static void print_top(const json_t *reply)
 {
 	AUTO(table) struct table table = { .columns = "rrrrrl" };
 	const json_t *functions = json_object_get(reply, "functions");
-	double unlisted = number_of(reply, "function_count") - (double)json_array_size(functions);
+	const char *kind = text_of(reply, "kind");
 	json_t *function;
 	size_t i;
 
@@ -44,14 +78,16 @@ static void print_top(const json_t *reply)
 	print_caveats(reply);
 	if (json_array_size(functions) == 0)
 		return;
+	print_groups(reply);
 	putchar('\n');
 	table_head(&table, "SELF|SELF%|MARGIN|TOTAL|TOTAL%|FUNCTION");
 	json_array_foreach(functions, i, function)
 		add_function_row(&table, reply, function);
 	table_print(&table);
-	if (unlisted > 0)
-		print_line(STYLE_DIM, "… and %s more; --limit lists them.",
-			   show_count(unlisted).text);
+	print_unlisted(reply, "function_count", i);
+	if (text_equal(kind, "offcpu") || text_equal(kind, "wall"))
+		print_line(STYLE_DIM,
+			   "Long waits are timed, not sampled: their margins overstate.");
 	print_hot_spot(json_object_get(reply, "hot_spot"));
 }
 
@@ -61,7 +97,10 @@ static int top_of_file(const struct invocation *invocation, struct call *call, s
 
 	if (read_profile_file(invocation, invocation->arguments.items[0], &input, err) < 0)
 		return error_code(err->code);
-	return api_file_top(&input.file, &call->request, &call->reply, err);
+	count_true_samples(&input, 1);
+	if (api_file_top(&input.file, &call->request, &call->reply, err) < 0)
+		return error_code(err->code);
+	return show_reply(invocation, call, print_top, err);
 }
 
 int command_top(const struct invocation *invocation, struct error *err)
@@ -71,10 +110,11 @@ int command_top(const struct invocation *invocation, struct error *err)
 	if (!flag_value(invocation, "json"))
 		call_set(&call, "limit", TOP_ROWS);
 	call_hide_idle(&call, invocation);
-	if (call_select(&call, invocation, err) < 0 ||
-	    (invocation->arguments.count ? top_of_file : send_once)(invocation, &call, err) < 0)
+	if (call_select(&call, invocation, err) < 0)
 		return error_code(err->code);
-	return show_reply(invocation, &call, print_top, err);
+	if (invocation->arguments.count)
+		return top_of_file(invocation, &call, err);
+	return show_query(invocation, &call, print_top, err);
 }
 
 static void print_neighbours(const json_t *reply, const char *key, const char *headings)

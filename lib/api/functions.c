@@ -63,6 +63,23 @@ static void write_hot_spot(struct json_writer *json, const struct profile *profi
 	jw_end_object(json);
 }
 
+static void write_groups(struct json_writer *json, const struct profile *profile, size_t limit)
+{
+	AUTO_FREE group_rows rows = {};
+
+	groups_list(profile, &rows);
+	jw_array(json, "groups");
+	for (size_t i = 0; i < MIN(rows.count, limit); i++) {
+		jw_object(json, NULL);
+		jw_stack(json, "values", profile, rows.items[i].node);
+		jw_number(json, "total", rows.items[i].total.weight);
+		jw_int(json, "samples", (int64_t)rows.items[i].total.samples);
+		jw_end_object(json);
+	}
+	jw_end_array(json);
+	jw_int(json, "group_count", (int64_t)rows.count);
+}
+
 static int write_top(const struct reply_header *header, const struct query_profile *answer,
 		     const struct table_options *options, struct api_reply *reply)
 {
@@ -76,6 +93,8 @@ static int write_top(const struct reply_header *header, const struct query_profi
 		write_function(&json, NULL, answer->profile, &rows.items[i]);
 	jw_end_array(&json);
 	jw_int(&json, "function_count", (int64_t)rows.count);
+	if (header->query && header->query->group_by.count)
+		write_groups(&json, answer->profile, (size_t)options->limit);
 	write_hot_spot(&json, answer->profile, answer->waiting.items);
 	return api_end_json(&json);
 }

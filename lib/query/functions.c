@@ -87,6 +87,28 @@ void functions_list(const struct profile *profile, enum function_order order, fu
 	sum_by_key(profile, keys, order, rows);
 }
 
+static int compare_groups(const void *left, const void *right)
+{
+	const struct group_row *a = left, *b = right;
+
+	return COMPARE(b->total.weight, a->total.weight) ?: COMPARE(a->node, b->node);
+}
+
+void groups_list(const struct profile *profile, group_rows *rows)
+{
+	AUTO_FREE struct profile_sum *sums = profile_subtree_sums(profile);
+	AUTO_FREE bool *divided = xcalloc(profile->nodes.count, sizeof(*divided));
+
+	for (uint32_t i = (uint32_t)profile->nodes.count; i-- > 1;) {
+		if (profile_node_frame(profile, i)->kind != FRAME_LABEL)
+			continue;
+		divided[profile->nodes.items[i].parent] = true;
+		if (!divided[i] && sums[i].weight > 0)
+			vec_push(rows, { i, sums[i] });
+	}
+	vec_sort(rows, compare_groups);
+}
+
 static int find_row(const struct profile *profile, const char *name, struct function_row *ret,
 		    struct error *err)
 {

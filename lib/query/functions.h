@@ -20,6 +20,17 @@ ALLOCATES uint32_t *functions_by_node(const struct profile *profile);
 /* Appends a row for each function that carries weight, heaviest first. */
 void functions_list(const struct profile *profile, enum function_order order, function_rows *rows);
 
+/* What lies under one combination of the labels at the root. */
+struct group_row {
+	uint32_t node; /* of the last label */
+	struct profile_sum total;
+};
+
+typedef VEC(struct group_row) group_rows;
+
+/* Appends the groups that carry weight, heaviest first. */
+void groups_list(const struct profile *profile, group_rows *rows);
+
 struct function_detail {
 	struct function_row function;
 	/* `total` is the weight of the stacks that hold that call. Heaviest first. */

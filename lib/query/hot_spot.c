@@ -19,9 +19,13 @@ static const char *const system_modules[] = {
 	"python3*", "libevent-*", "libevent_core*", NULL,
 };
 
-/* What programs wait through, for stacks that name no module and for static executables. */
+/* What programs start and wait through, for frames that name no module and static executables. */
 static const char *const system_functions[] = {
 	"__*",
+	"_start",
+	"clone",
+	"clone3",
+	"start_thread",
 	"libc.so*",
 	"pthread_*",
 	"futex*",

@@ -65,6 +65,7 @@ def test_every_table_has_a_json_form(where):
 def test_the_other_tables_show_what_was_imported(where):
     assert re.search(r"^service +1 +api$", smolder("labels", *where).stdout, re.M)
     assert re.search(r"10.0 s +100.0% +api", smolder("labels", "service", *where).stdout)
+    assert re.search(r"10.0 s +100.0% +api\n", smolder("top", "-g", "service", *where).stdout)
     assert re.search(r"3.00 s +33.3% +render", smolder("function", "handle", *where).stdout)
     assert "10.0 s" in smolder("series", *where).stdout.split("FROM")[1]
     assert re.search(r"^Store +\S+\.db$", smolder("status", *where).stdout, re.M)
@@ -109,11 +110,44 @@ def test_an_empty_window_says_where_there_is_data(where):
     assert "The store has data from" in output
 
 
+def test_a_mistyped_label_or_value_gets_a_suggestion(where):
+    for command, meant in (
+        (["top", "--service", "apu"], "api"),
+        (["series", "--match", '{sevrice=~"a.*"}'], "service"),
+        (["flame", "--group-by", "servise", "--format", "folded"], "service"),
+        (["labels", "services"], "service"),
+    ):
+        assert f"did you mean '{meant}'?" in smolder(*command, *where).stderr
+    assert smolder("top", *where, "-s", "api", "-g", "service", "--focus", "none").stderr == ""
+
+
 def test_a_bad_file_fails_by_name_and_the_others_are_still_imported(where, tmp_path):
     (tmp_path / "bad.json").write_text('{"nodes": [')
     (tmp_path / "good.folded").write_text("late 5\n")
     done = smolder("import", *where, tmp_path / "bad.json", tmp_path / "good.folded", status=1)
     assert "bad.json" in done.stderr and "good.folded" in done.stdout
+
+
+def test_a_file_that_is_not_time_does_not_stop_the_next(where, tmp_path):
+    (tmp_path / "faults.txt").write_text("a 1 1.0: 5 page-faults:\n\t1 f (/m)\n")
+    (tmp_path / "good.folded").write_text("late 5\n")
+    done = smolder("import", *where, tmp_path / "faults.txt", tmp_path / "good.folded", status=1)
+    assert "page-faults" in done.stderr and "in 1 stack," in done.stdout
+    assert "5 page-faults in 1 sample" in smolder("top", tmp_path / "faults.txt").stdout
+
+
+def test_folded_microseconds_are_not_taken_for_samples(tmp_path):
+    """A few hundred samples cannot show 30% in one function; as many microseconds seem to."""
+    store = ["--db", tmp_path / "own.db"]
+    for name, slow in (("base", 20), ("target", 26)):
+        text = "".join(f"main;f{i} {slow if i == 0 else 17 + i}\n" for i in range(12))
+        smolder("import", *store, "--frequency", 49, "--service", name, "-", input=text)
+        smolder("flame", *store, "--service", name, "-o", tmp_path / f"{name}.folded")
+    files = tmp_path / "base.folded", tmp_path / "target.folded"
+    done = smolder("diff", *files, "--json", status=None)
+    assert json.loads(done.stdout)["findings"] == [] and "20408 us" in done.stderr
+    assert json.loads(smolder("top", files[0], "--json").stdout)["samples"] == 273
+    assert "look like time" in smolder("import", *store, files[0]).stderr
 
 
 def test_an_announced_release_is_listed(where):

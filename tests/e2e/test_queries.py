@@ -104,6 +104,21 @@ def test_the_hot_spot_of_waiting_is_the_programs_own_call(shop):
     assert "fsync" in reply["hot_spot"]["summary"]
 
 
+def test_waiting_inside_an_interpreter_is_not_charged_to_the_entry_point(server):
+    server.post("import", "_start;__libc_start_main;nanosleep;schedule_[k] 50\n", kind="offcpu")
+    assert server.get("top", kind="offcpu").json()["hot_spot"]["function"] == "nanosleep"
+
+
+def test_top_lists_the_groups_that_it_is_split_by(shop):
+    reply = shop.get("top", kind="wall", group_by="service,wait", limit=3, **WINDOW).json()
+    assert [(*group["values"], group["total"]) for group in reply["groups"]] == [
+        ("api", "idle", 9000 * MS),
+        ("api", "disk", 700 * MS),
+        ("db", "[no wait]", 450 * MS),
+    ]
+    assert reply["group_count"] == 4
+
+
 def test_a_function_has_callers_callees_and_a_history(shop):
     reply = shop.get("function", name="serve", **WINDOW).json()
     assert [(row["name"], row["samples"]) for row in reply["callers"]] == [("main", 130)]
