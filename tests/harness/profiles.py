@@ -33,7 +33,9 @@ def go(*arguments):
 def pprof_stacks(path, unit):
     """The stacks that `go tool pprof` finds, root first, with their weights in `unit`."""
     stacks = Counter()
-    for trace in re.split(r"-+\+-+\n", go("tool", "pprof", "-traces", f"-unit={unit}", path))[1:]:
+    report = go("tool", "pprof", "-traces", f"-unit={unit}", path)
+    # A rule ends each trace; after the last come any notes from standard error.
+    for trace in re.split(r"-+\+-+\n", report)[1:-1]:
         lines = [line for line in trace.splitlines() if not re.match(r" *\w+:  ", line)]
         if lines:
             weight, lines[0] = re.fullmatch(r" *(\d+)\S* +(.*)", lines[0]).groups()
