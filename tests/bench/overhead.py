@@ -1,0 +1,194 @@
+"""All that a sample costs, beside perf and bpftrace, on two fully busy CPUs."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness import cost
+from harness.programs import wait_for, workload
+from harness.scope import Scope
+from harness.waiting import PIPES
+
+NEW_BINARIES_A_SECOND = 2
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+PERL = r"$h{$_ % 9999} = join ',', sort { $a <=> $b } /(\d)/g for 1..1e15"
+SQL = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
+    SELECT max(upper(hex(randomblob(8)) || printf('%d %f', i, i / 7.0))) FROM n"""
+
+
+class Machine:
+    """Real programs and the profiler share one CPU. On the other, a program times its pauses."""
+
+    def __init__(self, scope, folder):
+        first, *_, last = sorted(os.sched_getaffinity(0))
+        self.pin = "taskset", "-c", first
+        self.scope, self.folder = scope, folder
+        socket = folder / "redis.sock"
+        commands = [
+            ("redis-server", "--port", 0, "--unixsocket", socket, "--save", ""),
+            ("perl", "-e", PERL),
+            ("sqlite3", ":memory:", SQL),
+        ]
+        for command in commands:
+            scope.start(*self.pin, *command, **QUIET)
+        wait_for(socket.exists, "redis to listen")
+        load = "redis-benchmark", "-s", socket, "-l", "-P", 16, "-r", 10000, "-t", "set,get,zadd"
+        scope.start(*self.pin, *load, **QUIET)
+        scope.start("taskset", "-c", last, workload("pauses.c"), 100, folder / "paused")
+        # A child of this shell is profiled by whatever follows the shell.
+        self.shell = scope.start(*self.pin, "sh", stdin=subprocess.PIPE, bufsize=1, **QUIET)
+        time.sleep(1)
+
+    def work(self, seconds, arriving):
+        for program in arriving:
+            self.shell.stdin.write(f"{program} -e '1 while times < 0.1' &\n")
+            time.sleep(seconds / len(arriving))
+        time.sleep(0 if arriving else seconds)
+
+
+@dataclass
+class Cost:
+    """Seconds for each sample, and bytes."""
+
+    kernel: float
+    running: float
+    memory: int
+    folding: float = 0
+
+    @property
+    def total(self):
+        return self.kernel + self.running + self.folding
+
+
+@dataclass
+class Trial:
+    machine: Machine
+    frequency: int
+    seconds: int
+    arriving: list[Path]
+
+    def watch(self, home):
+        """The cost of the profiler that runs in `home`."""
+        start, first, before = time.monotonic(), self.samples(), cost.cpu_seconds(home)
+        self.machine.work(self.seconds, self.arriving)
+        running = (cost.cpu_seconds(home) - before) / (self.samples() - first)
+        kernel = cost.tick_seconds(self.machine.folder / "paused", self.frequency, start)
+        return Cost(kernel, running, cost.memory_bytes(home))
+
+    def samples(self):
+        """A count that goes up as the programs earn samples."""
+        return cost.cpu_seconds(self.machine.scope) * self.frequency
+
+
+def smolder(trial):
+    def waits():
+        return daemon.get("status").json()["offcpu"]["bpf_seconds"]
+
+    machine = trial.machine
+    flags = "--cgroup", machine.scope.path, "--frequency", trial.frequency
+    flags += "--bucket", f"{trial.seconds}s"
+    with Scope() as home, cost.daemon_in(home, *flags, pin=machine.pin) as daemon:
+        daemon.settle()
+        # Status changes at each bucket's end, so the time must start just after one.
+        first, before = trial.samples(), waits()
+        spent = trial.watch(home)
+        samples = trial.samples() - first
+        time.sleep(0.5)
+        spent.kernel += (waits() - before) / samples
+        yield "Smolder", spent
+
+
+def perf(trial, name, method, *foldings):
+    machine = trial.machine
+    data = machine.folder / "perf.data"
+    pids = ",".join(str(process.pid) for process in machine.scope.processes)
+    record = "perf", "record", "-qNB", "-e", "cpu-clock", "-F", trial.frequency, "-o", data
+    with Scope() as home:
+        flags = "--call-graph", method, "-p", pids, "--delay=-1", "--control=fd:0,1"
+        peer = home.start(*machine.pin, *record, *flags, **PIPES, stderr=subprocess.DEVNULL)
+        print("enable", file=peer.stdin, flush=True)
+        assert peer.stdout.readline() == "ack\n", "perf did not start"
+        first = trial.samples()
+        spent = trial.watch(home)
+        peer.send_signal(signal.SIGINT)
+        samples = trial.samples() - first
+        peer.wait()
+        for folding in foldings:
+            before = cost.cpu_seconds(home)
+            assert not home.start("perf", *folding, "--no-inline", "-i", data, **QUIET).wait()
+            folded = (cost.cpu_seconds(home) - before) / samples
+            yield f"perf, {name}, `{folding[0]}`", replace(spent, folding=folded)
+    data.unlink()
+
+
+def bpftrace(trial, name, action):
+    machine = trial.machine
+    program = f"""
+        BEGIN {{ printf("ready\\n"); }}
+        profile:hz:{trial.frequency} /cgroup == cgroupid("{machine.scope.path}")/ {{ {action} }}"""
+    output = machine.folder / "bpftrace.out"
+    with Scope() as home, output.open("w") as out:
+        command = "bpftrace", "-B", "line", "-e", program
+        peer = home.start(*machine.pin, *command, stdout=out, stderr=subprocess.DEVNULL)
+        wait_for(lambda: "ready" in output.read_text(), "bpftrace to start")
+        first = trial.samples()
+        spent = trial.watch(home)
+        before, samples = cost.cpu_seconds(home), trial.samples() - first
+        peer.send_signal(signal.SIGINT)
+        peer.wait()
+        spent.folding = (cost.cpu_seconds(home) - before) / samples
+        yield name, spent if action else Cost(spent.kernel, 0, 0)
+
+
+def costs(trial):
+    report = "report", "--stdio", "--no-children", "-g", "folded,0", "-s", "comm"
+    yield from smolder(trial)
+    yield from perf(trial, "DWARF", "dwarf", report, ("script",))
+    yield from perf(trial, "frame pointers", "fp", report)
+    yield from bpftrace(trial, "bpftrace, frame pointers", "@[comm, ustack, kstack] = count()")
+    if not trial.arriving:
+        yield from bpftrace(trial, "The interrupt alone", "")
+
+
+def table(machine, frequency, seconds, churn):
+    with tempfile.TemporaryDirectory(dir=machine.folder) as folder:
+        count = churn * seconds * NEW_BINARIES_A_SECOND
+        arriving = cost.distinct_copies("/usr/bin/perl", folder, count)
+        rows = dict(costs(Trial(machine, frequency, seconds, arriving)))
+    dwarf = min(spent.total for name, spent in rows.items() if "DWARF" in name)
+    lines = [
+        f"| {frequency} Hz, {'new binaries' if churn else 'steady'} | In the kernel, µs "
+        "| Its processes, µs | Folding, µs | A sample, µs | Against DWARF | Of the machine | MB |",
+        "|---|---|---|---|---|---|---|---|",
+    ]
+    for name, spent in rows.items():
+        parts = spent.kernel, spent.running, spent.folding, spent.total
+        cells = " | ".join(f"{part * 1e6:.1f}" if part else "" for part in parts)
+        lines.append(
+            f"| {name} | {cells} | {spent.total / dwarf:.2f} "
+            f"| {spent.total * frequency:.2%} | {round(spent.memory / 1e6) or ''} |"
+        )
+    return "\n".join(lines)
+
+
+def run(quick: bool) -> str:
+    method = (
+        "One CPU runs redis-server under redis-benchmark, perl, sqlite3 and the profiler. The "
+        "other runs a program that is 30 frames deep, sweeps 16 MiB, and times how long each tick "
+        "pauses it: that is the cost in the kernel, the interrupt included. A profiler's processes "
+        "are charged their cgroup's CPU time over one bucket (10 s at 49 Hz, 5 s at 999 Hz), after "
+        "the start. Smolder's figures include its off-CPU stacks, naming and storing; the peers "
+        "take no off-CPU stacks. Folding is `perf report -g folded`, `perf script`, or bpftrace's "
+        "printing of its map, and the ratio is against the cheaper way to fold DWARF. With new "
+        f"binaries, {NEW_BINARIES_A_SECOND} distinct builds of perl start each second. Memory "
+        "counts BPF maps and mapped libraries, but not folding."
+    )
+    cases = [(49, 10, False), (49, 10, True), (999, 5, False), (999, 5, True)]
+    with tempfile.TemporaryDirectory() as folder, Scope() as scope:
+        machine = Machine(scope, Path(folder))
+        tables = [table(machine, *case) for case in ([(999, 2, False)] if quick else cases)]
+    return "\n\n".join([*tables, method])

@@ -1,0 +1,77 @@
+"""What a profiler costs, read from the kernel's own accounts of a cgroup that holds only it."""
+
+import bisect
+import contextlib
+import os
+import re
+import statistics
+import struct
+import tempfile
+from pathlib import Path
+
+from harness.daemon import Daemon
+from harness.elf import build_id
+
+
+def _number(name, text):
+    found = re.search(rf"^{name}:?\s+(\d+)", text, re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def cpu_seconds(scope):
+    """Of all its processes, those that have ended too."""
+    return _number("usage_usec", (scope.path / "cpu.stat").read_text()) / 1e6
+
+
+def memory_bytes(scope):
+    """Its processes' own memory, their BPF maps in full, and each page of a file that they map."""
+    anonymous, files, maps = 0, {}, {}
+    for pid in (scope.path / "cgroup.procs").read_text().split():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for info in map(Path.read_text, Path(f"/proc/{pid}/fdinfo").iterdir()):
+                maps[_number("map_id", info)] = _number("map_id", info) and _number("memlock", info)
+            smaps = Path(f"/proc/{pid}/smaps").read_text()
+            for mapping in re.split(r"\n(?=[0-9a-f]+-)", smaps):
+                _, _, offset, device, inode, *name = mapping.partition("\n")[0].split()
+                anonymous += _number("Pss", mapping) if inode == "0" else 0
+                if inode != "0" and "bpf-map" not in "".join(name):
+                    anonymous += _number("Anonymous", mapping)
+                    clean = _number("Rss", mapping) - _number("Anonymous", mapping)
+                    key = device, inode, offset
+                    files[key] = max(files.get(key, 0), clean)
+    return (anonymous + sum(files.values())) * 1024 + sum(maps.values())
+
+
+def tick_seconds(file, frequency, since):
+    """The mean pause of pauses.c at a profiler's ticks, which are told from others by their beat."""
+    pauses = sorted(p for p in struct.iter_unpack("qq", file.read_bytes()) if p[0] >= since * 1e9)
+    period, slack = 1e9 / frequency, 30_000
+
+    def paused_at(time):
+        at = bisect.bisect(pauses, (time - slack,))
+        return at < len(pauses) and pauses[at][0] < time + slack
+
+    ticks = [length for at, length in pauses if paused_at(at - period) and paused_at(at + period)]
+    assert len(ticks) >= 20, "the profiler did not sample the program"
+    return statistics.mean(ticks) / 1e9
+
+
+@contextlib.contextmanager
+def daemon_in(home, *flags, pin=()):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Daemon(folder, *flags, wrapper=home.command(*pin)) as daemon,
+    ):
+        yield daemon
+
+
+def distinct_copies(program, folder, count):
+    """Copies that no cache can take for the same build."""
+    content, identity = Path(program).read_bytes(), bytes.fromhex(build_id(program))
+    copies = []
+    for _ in range(count):
+        fresh = os.urandom(len(identity))
+        copies.append(Path(folder, fresh.hex()[:8]))
+        copies[-1].write_bytes(content.replace(identity, fresh))
+        copies[-1].chmod(0o755)
+    return copies
