@@ -13,7 +13,7 @@
 #include "sampler.skel.h"
 #include "unwind/unwinder.h"
 
-#define MIN_WAIT_BUDGET 100
+#define MIN_WAIT_BUDGET 50
 /* For each CPU, the stacks of waits that captures may take in a second. */
 #define CAPTURE_WAIT_BUDGET 2000
 /* Threads in one slice of a sweep: the smallest ring holds their stacks, however deep. */
@@ -156,7 +156,8 @@ static int load_object(struct programs *programs, const struct collector_options
 	uint32_t entries;
 	int code;
 
-	programs->wait_budget = MAX(ticks, MIN_WAIT_BUDGET);
+	/* A wait's stack costs about twice a tick's: it always has a kernel part. */
+	programs->wait_budget = MAX(ticks / 2, MIN_WAIT_BUDGET);
 	entries = power_of_two_within(2 * (ticks + programs->wait_budget), 4096, 65536);
 	programs->skeleton = sampler_bpf__open();
 	if (!programs->skeleton)
