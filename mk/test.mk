@@ -1,6 +1,8 @@
 # Unit tests (cmocka, under ASan and UBSan), fuzzers, benchmark drivers, and the pytest suites.
 
 PYTEST ?= /usr/bin/python3 -m pytest
+# These tests mostly wait for buckets. A file's tests share fixtures, so they stay together.
+SIDE_BY_SIDE ?= -n 3 --dist loadfile --durations 10
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 30
 
@@ -10,24 +12,21 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*_
 BENCH_DRIVERS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*_bench.c))
 BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 
-.PHONY: test test-unit test-e2e test-guest fuzzers fuzz bench bench-drivers
+.PHONY: test test-unit test-live test-e2e test-guest fuzzers fuzz bench bench-drivers
 
-test:
-	@$(MAKE) --no-print-directory test-unit
-	@$(MAKE) --no-print-directory test-e2e
-	@$(MAKE) --no-print-directory test-browser
-	@$(MAKE) --no-print-directory test-guest
+test: test-live test-browser test-unit
 
 test-unit: $(UNIT_TESTS:%=%.run)
 
 $(BUILD)/unit/%.run: $(BUILD)/unit/%
 	@$< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 
-test-e2e: all
-	$(PYTEST) tests/e2e
+# The guests take longest, so they start first.
+test-live: all
+	$(PYTEST) $(SIDE_BY_SIDE) tests/guest tests/e2e
 
-test-guest: all
-	$(PYTEST) tests/guest
+test-e2e test-guest: test-%: all
+	$(PYTEST) $(SIDE_BY_SIDE) tests/$*
 
 $(BUILD)/asan/%.o: %.c | $$(GENERATED)
 	$(call step,CC) $(CC) $(SOURCE_FLAGS) -O1 -g1 $(SANITIZE) -MD -MP -c $< -o $@

@@ -3,6 +3,8 @@
 import argparse
 import importlib
 import sys
+import time
+import traceback
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -18,10 +20,22 @@ def main():
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
 
     sys.path[0] = str(HERE.parent)
-    for name in arguments.names or names:
-        report = importlib.import_module(f"bench.{name}").run(arguments.quick)
-        print(f"## {name}\n\n{report}\n", flush=True)
+    failed = [name for name in arguments.names or names if not report(name, arguments.quick)]
+    return f"these benchmarks failed: {', '.join(failed)}" if failed else 0
+
+
+def report(name, quick):
+    """One that fails does not cost the others' results."""
+    start = time.monotonic()
+    try:
+        module = importlib.import_module(f"bench.{name}")
+        print(f"## {name.capitalize()}\n\n{module.run(quick)}\n", flush=True)
+    except Exception:
+        traceback.print_exc()
+        return False
+    print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return True
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
