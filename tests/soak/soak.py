@@ -113,7 +113,8 @@ def judge_service(scrapes, seconds, outcomes):
     whole = stored >= int(seconds) - 1 and not scrapes[-1]["buckets_dropped_total"]
     delays = sorted(metrics["bucket_delay_seconds"] for metrics in scrapes)
     yield whole, f"{stored:.0f} buckets of 1 s in {seconds:.1f} s"
-    yield delays[-1] < 1, f"bucket delay: median {statistics.median(delays)} s, most {delays[-1]} s"
+    median = statistics.median(delays)
+    yield delays[-1] < 1, f"bucket delay: median {median:.2f} s, most {delays[-1]:.2f} s"
 
     largest = max(metrics["store_bytes"] for metrics in scrapes)
     text = f"store: at most {largest / MIB:.1f} MiB, under a cap of {MAX_SIZE // MIB}"
