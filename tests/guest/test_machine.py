@@ -60,6 +60,9 @@ def test_every_online_cpu_is_sampled(machine, daemon):
     daemon.settle()
     for service in ("past_the_gap", "came_late", "came_back"):
         assert cpu_seconds(daemon, service) > 0.1, service
+    # Emulated CPUs take turns, so the tests that follow are quicker and steadier with one.
+    set_online(machine, daemon, cpu1=[0], cpu2=[0])
+    wait_for(lambda: daemon.get("status").json()["sampling"]["cpus"] == 1, "the CPUs to go")
 
 
 def test_kernel_frames_are_named_though_addresses_are_hidden(daemon):
