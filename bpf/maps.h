@@ -18,6 +18,8 @@
 struct carry {
 	__u64 stretch;
 	__u64 to_point, after_point;
+	__s64 balance; /* time waited less time charged, since `stretch` last changed */
+	__s64 arrears; /* the same from before then, which later charges make up */
 };
 
 /* Only threads that are, or have been, in scope have one. */

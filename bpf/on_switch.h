@@ -62,7 +62,7 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 	now = at_least(bpf_ktime_get_ns(), since);
 	leader = task->pid == task->tgid ? thread : find_thread(task->group_leader) ?: thread;
 	if (control->machine.level)
-		throttle_relax(&control->machine, now, SECOND);
+		throttle_relax(&control->machine, now, MACHINE_BURST);
 	if (leader->process.level)
 		throttle_relax(&leader->process, now, process_burst(control));
 	thread->level = leader->process.level;

@@ -13,6 +13,8 @@
 
 /* How many stacks a process may take in a burst, beyond its quota. */
 #define PROCESS_BURST 16
+/* In time at the full budget: longer than a lone process's, so that it answers first. */
+#define MACHINE_BURST (2 * SECOND)
 
 static __always_inline __u64 at_least(__u64 value, __u64 low)
 {
@@ -29,6 +31,19 @@ static __always_inline __u64 random_below(__u64 limit)
 	return (limit >> 8) * (bpf_get_prandom_u32() >> 12) >> 12;
 }
 
+/* Without this, each change of threshold would add the error of an unfinished stretch. */
+static __always_inline __s64 take_arrears(struct carry *carry, __s64 limit)
+{
+	__s64 taken = carry->arrears;
+
+	if (taken > limit)
+		taken = limit;
+	if (taken < -limit)
+		taken = -limit;
+	carry->arrears -= taken;
+	return taken;
+}
+
 /* What a wait weighs: usually nothing. */
 static __always_inline __u64 carry_add(struct carry *carry, __u64 length, __u64 threshold)
 {
@@ -37,6 +52,8 @@ static __always_inline __u64 carry_add(struct carry *carry, __u64 length, __u64 
 	if (length >= threshold)
 		return length;
 	if (carry->stretch != threshold) {
+		carry->arrears += carry->balance;
+		carry->balance = 0;
 		carry->stretch = threshold;
 		carry->to_point = random_below(threshold);
 		carry->after_point = threshold - carry->to_point;
@@ -50,7 +67,8 @@ static __always_inline __u64 carry_add(struct carry *carry, __u64 length, __u64 
 		carry->after_point = threshold - point;
 	}
 	carry->to_point -= at_most(length, carry->to_point);
-	return weight;
+	carry->balance += length - weight;
+	return weight ? weight + take_arrears(carry, weight / 2) : 0;
 }
 
 /* Throttles are updated with no lock: a race loses one charge, which only delays a step. */
@@ -104,13 +122,19 @@ static __always_inline __u64 threshold_of(const struct control *control,
 GLOBAL int spend_budget(struct thread_state *leader, __u64 now)
 {
 	struct control *control = get_control();
+	__u64 level;
 
 	if (!control || !leader)
 		return 0;
-	throttle_charge(&control->machine, now, control->wait_cost, SECOND,
-			QUOTA_LEVELS + MAX_LEVEL);
+	level = leader->process.level;
 	throttle_charge(&leader->process, now, process_cost(control), process_burst(control),
 			MAX_LEVEL);
+	/* The excess has been answered. Halving the quotas as well would overshoot. */
+	if (leader->process.level > level)
+		control->machine.paid_until =
+			at_most(control->machine.paid_until, now + MACHINE_BURST / 4);
+	throttle_charge(&control->machine, now, control->wait_cost, MACHINE_BURST,
+			QUOTA_LEVELS + MAX_LEVEL);
 	control->highest_level =
 		at_least(control->highest_level, level_in_force(control, leader->process.level));
 	return 0;

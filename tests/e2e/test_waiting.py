@@ -129,11 +129,16 @@ def test_top_leads_past_an_idle_pool_to_the_database_call(scope, start_daemon):
 
 def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
+    run_waits = functools.partial(scope.run, workload("waits.c"))
+    warm_up(daemon, run_waits)
     crowd = scope.start(workload("crowd.c"), 500, 0.05, **PIPES)
     assert crowd.stdout.readline() == "ready\n"
     daemon.settle()
     before = daemon.get("status").json()
-    output = scope.run(workload("waits.c"), 3, TINY, "", "pipe")
+    daemon.settle()
+    # Two sleeps, each far below the crowd's threshold, which would miss them or overcharge them.
+    output = run_waits(0.3, TINY, "", "long_sleep")
+    daemon.settle()
     daemon.settle()
     after = daemon.get("status").json()
 
@@ -143,7 +148,7 @@ def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
     # Unchecked, the crowd would take 10,000 stacks a second.
     seconds = after["last_bucket_end"] - before["last_bucket_end"]
     assert (offcpu["captures"] - before["offcpu"]["captures"]) / seconds < 5 * offcpu["budget"]
-    check_thread(daemon, "pipe", self_timings(output)["pipe"])
+    check_thread(daemon, "long_sleep", self_timings(output)["long_sleep"])
     window = {"from_": before["last_bucket_end"], "to": after["last_bucket_end"]}
     dozing = folded.under(thread_time(daemon, "crowd", **window), "doze")
     assert dozing == within(0.25, 500 * seconds * 1e9)

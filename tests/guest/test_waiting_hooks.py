@@ -54,11 +54,18 @@ def test_time_off_the_cpu_has_its_length_place_and_cause(guest, daemon):
         check_thread(daemon, name, timing, from_=began)
 
 
+def check_every_bucket(daemon, match, threads):
+    """Returns the time from which it looked."""
+    daemon.settle()
+    since = daemon.get("status").json()["last_bucket_end"]
+    wait_for(lambda: len(full_steps(daemon, match, since)) >= 2, "two buckets")
+    assert set(full_steps(daemon, match, since)) == {threads * 1e9}
+    return since
+
+
 def test_a_deadlock_from_before_the_daemon_is_in_every_bucket(daemon):
-    match = '{service="stuck",wait="lock"}'
-    wait_for(lambda: len(full_steps(daemon, match)) >= 2, "two buckets")
-    assert set(full_steps(daemon, match)) == {2e9}
-    stacks = thread_time(daemon, "transfer", from_="now-2s")
+    since = check_every_bucket(daemon, '{service="stuck",wait="lock"}', threads=2)
+    stacks = thread_time(daemon, "transfer", from_=since)
     assert folded.under(stacks, "transfer") == folded.total(stacks) > 0
 
 
@@ -66,4 +73,4 @@ def test_the_idle_task_is_absent_and_no_wait_outlasts_its_bucket(daemon):
     threads = daemon.get("labels/thread/values", kind="wall").json()["values"]
     assert not [name for name in threads if name.startswith("swapper")]
     assert not daemon.folded(kind="wall", focus="^do_idle$")
-    assert set(full_steps(daemon, '{service="kernel",thread="oom_reaper",wait="idle"}')) == {1e9}
+    check_every_bucket(daemon, '{service="kernel",thread="oom_reaper",wait="idle"}', threads=1)

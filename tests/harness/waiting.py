@@ -73,7 +73,7 @@ def check_thread(daemon, name, timing, **window):
     stacks = thread_time(daemon, name, kind="offcpu", **window)
     inside = {stack: weight for stack, weight in stacks.items() if f"wait_{name}" in stack}
     causes = by_root(inside)
-    assert causes.total() == within(0.05, timing["elapsed"] - timing["cpu"]), (timing, stacks)
+    assert causes.total() == within(0.05, timing["elapsed"] - timing["cpu"]), (name, timing, causes)
 
     blocked = causes.total() - causes["runqueue"]
     if CAUSES[name] == "runqueue":
@@ -84,10 +84,11 @@ def check_thread(daemon, name, timing, **window):
         assert causes["sleep"] == within(0.05, timing["slept"]), (timing, causes)
 
 
-def full_steps(daemon, match):
-    """The off-CPU time in each whole second that the daemon has run, with buckets of one."""
-    reply = daemon.get("series", kind="offcpu", match=match, step="1s", from_="now-2m").json()
+def full_steps(daemon, match, since="now-2m"):
+    """The off-CPU time for each second, in each step that holds whole buckets only.
+    A step is a second, unless the collector was held up for longer."""
+    reply = daemon.get("series", kind="offcpu", match=match, step="1s", from_=since).json()
     if not reply["series"]:
         return []
     steps = zip(reply["covered"], reply["series"][0]["values"], strict=True)
-    return [value for covered, value in steps if covered == 1]
+    return [value / covered for covered, value in steps if covered and covered == int(covered)]
