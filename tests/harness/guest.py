@@ -38,13 +38,19 @@ class Guest:
         with self._mailbox.open("wb") as mailbox:
             mailbox.truncate(256 << 20)
         disks = {"mailbox": self._mailbox, **(disks or {})}
-        ours = {f"/usr/bin/{path.name}": path for path in (SMOLDERD, SMOLDER) if path.exists()}
+        ours = {
+            f"/usr/bin/{path.name}": guest_image.without_dwarf(path, self._folder)
+            for path in (SMOLDERD, SMOLDER)
+        }
         guest_image.write_initramfs(self._folder / "initramfs", ours | (files or {}))
 
         self._control, theirs = socket.socketpair()
         options = {
             # With a thread for each CPU, attaching BPF programs under load hangs the guest.
             "-accel": "tcg,thread=single",
+            # While the guest runs, its clock counts instructions of 8 ns each. By the host's clock,
+            # a busy host would leave it time for nothing but its timers.
+            "-icount": "shift=3",
             "-smp": cpus,
             "-m": memory,
             "-display": "none",
@@ -83,16 +89,26 @@ class Guest:
     def console(self):
         return (self._folder / "console").read_text(errors="replace")
 
+    def _ask(self, line, payload, timeout):
+        """Gives the status, output and errors. tests/workloads/guest_agent.c has the protocol."""
+        with self._mailbox.open("r+b") as mailbox:
+            mailbox.write(payload)
+        self._control.sendall(f"{line}\n".encode())
+        status, output_size, errors_size = map(int, self._read_line(timeout).split())
+        with self._mailbox.open("rb") as mailbox:
+            return status, mailbox.read(output_size), mailbox.read(errors_size)
+
     def execute(self, script, input=b"", timeout=300):
         """Runs a script under `sh -e`, and gives its status and output as bytes."""
         request = script.encode() + b"\n"
-        with self._mailbox.open("r+b") as mailbox:
-            mailbox.write(request + input)
-        self._control.sendall(f"{len(request)} {len(input)}\n".encode())
-        status, output_size, size = map(int, self._read_line(timeout).split())
-        with self._mailbox.open("rb") as mailbox:
-            reply = mailbox.read(size)
-        return subprocess.CompletedProcess(script, status, reply[:output_size], reply[output_size:])
+        reply = self._ask(f"run {len(request)} {len(input)}", request + input, timeout)
+        return subprocess.CompletedProcess(script, *reply)
+
+    def send(self, port, request, timeout=300):
+        """Gives all that a server on the guest's loopback replies."""
+        status, reply, errors = self._ask(f"send {port} {len(request)}", request, timeout)
+        assert status == 0, f"port {port}: {errors}"
+        return reply
 
     def run(self, script, text=True, **options):
         """Runs a script that must succeed, and returns its output. `command &` goes on after it."""
@@ -147,14 +163,21 @@ class GuestClient(Client):
         address = self.url.removeprefix("http://")
         headers = {"Host": address, "Content-Length": len(body or b""), **headers}
         head = [f"{method} {target} HTTP/1.0", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
-        self.guest.write("/run/request", "\r\n".join(head).encode() + (body or b""))
-        # With a program to run, nc keeps the connection open both ways until the reply is whole.
-        relay = "sh -c 'cat /run/request; cat >/run/reply'"
-        script = f"nc {address.replace(':', ' ')} -e {relay}; cat /run/reply"
-        raw = io.BytesIO(self.guest.run(script, text=False))
+        request = "\r\n".join(head).encode() + (body or b"")
+        raw = io.BytesIO(self.guest.send(address.rpartition(":")[2], request))
         reply = http.client.HTTPResponse(SimpleNamespace(makefile=lambda _: raw))
         reply.begin()
         return Reply(reply.status, reply.headers, reply.read())
+
+    def settle(self):
+        """Pauses by the guest's clock, so that polling never takes all its time."""
+        now = self.get("status").json()["now"]
+
+        def stored():
+            self.guest.run("sleep 0.4")
+            return (self.get("status").json()["last_bucket_end"] or 0) >= now
+
+        wait_for(stored, "a bucket", timeout=300)
 
 
 class GuestDaemon(GuestClient):
@@ -170,24 +193,19 @@ class GuestDaemon(GuestClient):
         guest.run(f"""
             mkdir {self.folder}; cd {self.folder}; touch log
             (set +e; {prefix} {command} 2>log & echo $! >pid; wait $!; echo $? >status) &""")
-        self.url = wait_for(self._announced_url, "smolderd to start", timeout=300)
-
-    def _announced_url(self):
-        assert self._exit_status() is None, f"smolderd exited: {self.log}"
-        return announced_url(self.log)
-
-    def _exit_status(self):
-        text = self.guest.run(f"sleep 0.2; cat {self.folder}/status 2>/dev/null || true")
-        return int(text) if text else None
+        guest.run(f"""cd {self.folder}
+            until [ -s status ] || grep -q serving log; do sleep 0.5; done""")
+        self.url = announced_url(self.log)
+        assert self.url, f"smolderd exited: {self.log}"
 
     @property
     def log(self):
         return self.guest.run(f"cat {self.folder}/log")
 
     def stop(self):
-        self.guest.run(f"[ -e {self.folder}/status ] || kill $(cat {self.folder}/pid)")
-        wait_for(lambda: self._exit_status() is not None, "smolderd to stop", timeout=120)
-        return self._exit_status()
+        script = f"""cd {self.folder}; [ -e status ] || kill $(cat pid)
+            until [ -s status ]; do sleep 0.2; done; cat status"""
+        return int(self.guest.run(script))
 
     def __enter__(self):
         return self

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.programs import BUILD
+from harness.programs import BUILD, workload
 
 PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
 
@@ -48,11 +48,18 @@ def libraries(program):
     return re.findall(r"(/\S+) \(0x", found)
 
 
+def without_dwarf(program, folder):
+    """A copy. A guest's daemon would take seconds to read its own debug information."""
+    _output("objcopy", "--strip-debug", program, folder / program.name)
+    return folder / program.name
+
+
 def write_initramfs(target, files):
     """`files` maps a guest's paths to bytes, or to files here, which bring their libraries."""
     files = {
         "/init": Path(__file__).with_name("guest_init.sh"),
         "/bin/busybox": shutil.which("busybox"),
+        "/bin/guest_agent": workload("guest_agent.c", "-static"),
         "/etc/passwd": b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
         "/etc/group": b"root:x:0:\nnogroup:x:65534:\n",
         **files,

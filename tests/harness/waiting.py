@@ -11,7 +11,7 @@ QUICK = ("--bucket", "1s", "--frequency", 499)
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 # The whole machine, but for the harness's own programs, whose files are slow to read when emulated.
-GUEST_FLAGS = ("--bucket=1s", "--exclude=exe=.*/(smolderd|busybox)")
+GUEST_FLAGS = ("--bucket=1s", "--exclude=exe=.*/(smolderd|busybox|guest_agent)")
 
 # The threads of tests/workloads/waits.c, and why each waits when it is not in a run queue.
 CAUSES = {
