@@ -16,10 +16,14 @@
 #include "collect/ticker.h"
 #include "profile/codec.h"
 
-/* How long a bucket waits for new files to be read. It must be stored within a second of its end,
- * but the last one has no later chance, and may be all that `smolder record` has. */
+/* How long a bucket's end or a capture's waits for all new files to be read. The last bucket has no
+ * later chance, and may be all that `smolder record` has. */
 #define NAMES_TIMEOUT	   (400 * MILLISECOND)
 #define LAST_NAMES_TIMEOUT (10 * SECOND)
+/* After that, buckets are held back for the files that their own stacks need, while sampling goes
+ * on: a late bucket is soon forgotten, but a cut or nameless stack is stored for good. */
+#define LONGEST_HOLD  (20 * SECOND)
+#define HOLD_INTERVAL (50 * MILLISECOND)
 /* The first bucket may be over at once, so the start waits for the files of sleeping threads. */
 #define FIRST_NAMES_TIMEOUT (2 * SECOND)
 #define FLUSH_TIMEOUT	    (10 * SECOND)
@@ -45,6 +49,7 @@ struct collector {
 	warning_vec warnings;
 	bool new_threads;
 	int64_t next_adoption, next_scope_check;
+	int64_t hold_until, next_release; /* while the ledger has sealed buckets */
 };
 
 static void collector_free(struct collector *collector)
@@ -117,8 +122,9 @@ static int sweep(struct collector *collector, int64_t until, struct error *err)
 			      (struct pause){ make_room, collector }, err);
 }
 
-/* Until the files that BPF has met so far have their tables and names. The ring is kept empty. */
-static void wait_for_files(struct collector *collector, int64_t timeout)
+/* Until the files that BPF has met so far have their tables and names. The ring is kept empty.
+ * False if the time ran out. */
+static bool wait_for_files(struct collector *collector, int64_t timeout)
 {
 	const int64_t slice = 100 * MILLISECOND;
 	int64_t deadline = clock_monotonic() + timeout;
@@ -131,6 +137,7 @@ static void wait_for_files(struct collector *collector, int64_t timeout)
 		timed_out = clock_monotonic() - began >= slice;
 		ring_buffer__consume(collector->ring);
 	} while (timed_out && clock_monotonic() < deadline);
+	return !timed_out;
 }
 
 /* Returns 1 if it is on its way, and 0 if there was no room for it. */
@@ -155,14 +162,15 @@ static int send_status(struct collector *collector, struct error *err)
 		.highest_level = collector->programs->control->highest_level,
 	};
 
-	collector->programs->control->highest_level = 0;
+	if (!collector->ledger.sealed.count)
+		collector->programs->control->highest_level = 0;
 	report_write(&report, &payload);
 	return MIN(send_message(collector, MESSAGE_STATUS, &payload, err), 0);
 }
 
 static int send_bucket(struct collector *collector, struct error *err)
 {
-	struct window span = collector->schedule.open;
+	struct window span = collector->ledger.sealed.items[0].span;
 	AUTO(bucket) struct bucket *bucket =
 		bucket_new(span.from, MAX(span.to - span.from, MILLISECOND));
 	AUTO(buf) struct buf payload = {};
@@ -183,7 +191,7 @@ static int send_bucket(struct collector *collector, struct error *err)
 	return 0;
 }
 
-static int close_bucket(struct collector *collector, int64_t names_timeout, struct error *err)
+static int seal_bucket(struct collector *collector, struct error *err)
 {
 	schedule_end_by(&collector->schedule, clock_monotonic());
 	if (collector->programs->control->hook != HOOK_NONE &&
@@ -192,27 +200,65 @@ static int close_bucket(struct collector *collector, int64_t names_timeout, stru
 	collector->programs->control->epoch++;
 	if (drain(collector, err) < 0)
 		return err->code;
-	wait_for_files(collector, names_timeout);
-	if (send_bucket(collector, err) < 0)
-		return err->code;
-	recorder_name_events(collector->recorder);
-	return send_status(collector, err);
+	ledger_seal(&collector->ledger, collector->names.catalog, collector->schedule.open);
+	return 0;
 }
 
-static int next_bucket(struct collector *collector, struct error *err)
+/* Only with no bucket held back, which could need what this forgets. */
+static void forget_unused(struct collector *collector)
 {
-	struct error trouble;
-
-	if (close_bucket(collector, NAMES_TIMEOUT, err) < 0)
-		return err->code;
-	schedule_advance(&collector->schedule, moment_now());
 	catalog_end_bucket(collector->names.catalog);
 	process_table_end_bucket(collector->names.processes);
 	unwinder_end_bucket(collector->names.unwinder);
 	symbols_end_bucket(collector->symbols);
+	malloc_trim(0);
+}
+
+/* Sends the sealed buckets in order, up to the first that is worth holding back. */
+static int release_buckets(struct collector *collector, bool may_hold, struct error *err)
+{
+	struct ledger *ledger = &collector->ledger;
+
+	may_hold = may_hold && clock_monotonic() < collector->hold_until;
+	while (ledger->sealed.count && !(may_hold && ledger_should_wait(ledger, &collector->names)))
+		if (send_bucket(collector, err) < 0)
+			return err->code;
+	collector->next_release = clock_monotonic() + HOLD_INTERVAL;
+	if (!ledger->sealed.count)
+		recorder_name_events(collector->recorder);
+	return 0;
+}
+
+static int retry_held_buckets(struct collector *collector, struct error *err)
+{
+	size_t held = collector->ledger.sealed.count;
+
+	if (release_buckets(collector, true, err) < 0 ||
+	    (collector->ledger.sealed.count < held && send_status(collector, err) < 0))
+		return err->code;
+	if (!collector->ledger.sealed.count)
+		forget_unused(collector);
+	return 0;
+}
+
+static int next_bucket(struct collector *collector, struct error *err)
+{
+	bool holding = collector->ledger.sealed.count;
+	struct error trouble;
+
+	if (seal_bucket(collector, err) < 0)
+		return err->code;
+	if (!holding)
+		collector->hold_until = clock_monotonic() + LONGEST_HOLD;
+	if (release_buckets(collector, !wait_for_files(collector, holding ? 0 : NAMES_TIMEOUT),
+			    err) < 0 ||
+	    send_status(collector, err) < 0)
+		return err->code;
+	schedule_advance(&collector->schedule, moment_now());
+	if (!collector->ledger.sealed.count)
+		forget_unused(collector);
 	if (ticker_refresh(collector->ticker, &trouble) < 0)
 		log_warning(&trouble, "a CPU is not being sampled");
-	malloc_trim(0);
 	return 0;
 }
 
@@ -289,10 +335,12 @@ static int obey_server(struct collector *collector, struct error *err)
 
 static int64_t next_deadline(const struct collector *collector)
 {
-	return MIN(
-		MIN(collector->schedule.deadline, recorder_deadline(collector->recorder)),
-		MIN(collector->new_threads ? collector->next_adoption : INT64_MAX,
-		    collector->options->cgroups.count ? collector->next_scope_check : INT64_MAX));
+	int64_t end = MIN(collector->schedule.deadline, recorder_deadline(collector->recorder));
+	int64_t release = collector->ledger.sealed.count ? collector->next_release : INT64_MAX;
+	int64_t adoption = collector->new_threads ? collector->next_adoption : INT64_MAX;
+	int64_t check = collector->options->cgroups.count ? collector->next_scope_check : INT64_MAX;
+
+	return MIN(MIN(end, release), MIN(adoption, check));
 }
 
 /* Does the one thing that is due first, so that a capture's end and a bucket's keep their order. */
@@ -307,6 +355,8 @@ static int do_what_is_due(struct collector *collector, struct error *err)
 		return next_bucket(collector, err);
 	if (deadline == recorder_deadline(collector->recorder))
 		return finish_capture(collector, err);
+	if (collector->ledger.sealed.count && deadline == collector->next_release)
+		return retry_held_buckets(collector, err);
 	if (collector->options->cgroups.count && deadline == collector->next_scope_check) {
 		collector->next_scope_check = now + SCOPE_INTERVAL;
 		if (!scope_follow_cgroups(collector->options, collector->programs->scope_cgroups))
@@ -323,7 +373,10 @@ static int stop(struct collector *collector, struct error *err)
 			return err->code;
 	if (collector->schedule.deadline <= clock_monotonic() && next_bucket(collector, err) < 0)
 		return err->code;
-	if (close_bucket(collector, LAST_NAMES_TIMEOUT, err) < 0)
+	if (seal_bucket(collector, err) < 0)
+		return err->code;
+	wait_for_files(collector, LAST_NAMES_TIMEOUT);
+	if (release_buckets(collector, false, err) < 0 || send_status(collector, err) < 0)
 		return err->code;
 	return channel_flush(collector->server, FLUSH_TIMEOUT, err);
 }

@@ -19,6 +19,13 @@ static const char *const records[] = {
 	"/var/lib/containers/storage/overlay-containers/%s/userdata/config.json",
 };
 
+/* Podman's lists of names. `run --rm` uses the second, and `--transient-store` the third. */
+static const char *const podman_lists[] = {
+	"/var/lib/containers/storage/overlay-containers/containers.json",
+	"/var/lib/containers/storage/overlay-containers/volatile-containers.json",
+	"/run/containers/storage/overlay-containers/volatile-containers.json",
+};
+
 /* Docker's labels and OCI annotations. The first that is there wins. */
 static const struct {
 	const char *key, *label;
@@ -78,12 +85,8 @@ static void read_record(const json_t *record, struct labels *labels)
 		set_if_unset(labels, "container", text_after(name, "/") ?: name);
 }
 
-/* Podman keeps its names in one list. */
-static void read_podman_list(const char *root, const char *id, struct labels *labels)
+static void read_podman_list(const json_t *list, const char *id, struct labels *labels)
 {
-	json_auto_t *list = load_json(
-		root, "/var/lib/containers/storage/%s-containers/containers.json", "overlay");
-
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *entry = json_array_get(list, i);
 
@@ -110,6 +113,8 @@ static void read_fields(const char *path, size_t tail, const char *const *names,
 static bool name_container(const char *root, const char *id, struct labels *labels)
 {
 	static const char *const fields[] = { "pod", "namespace", "container" };
+	/* The kubelet cuts a link's name at 255 bytes, id and all: the runtime's record serves
+	 * then. */
 	AUTO_FREE char *link = find_path(root, "/var/log/containers/*_*_*-%s.log", id);
 
 	if (link) {
@@ -123,8 +128,11 @@ static bool name_container(const char *root, const char *id, struct labels *labe
 
 		read_record(record, labels);
 	}
-	if (!*labels_get(labels, "container"))
-		read_podman_list(root, id, labels);
+	for (size_t i = 0; i < ARRAY_SIZE(podman_lists) && !*labels_get(labels, "container"); i++) {
+		json_auto_t *list = load_json(root, "%s", podman_lists[i]);
+
+		read_podman_list(list, id, labels);
+	}
 	return *labels_get(labels, "container");
 }
 

@@ -98,25 +98,43 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 			       &named.user, entry->count.samples);
 }
 
-/* Sets aside the entries that can be named. The process table then knows all their processes. */
-static void seal(struct ledger *ledger, struct catalog *catalog)
+/* Keeps the entries that can be named. The process table then knows all their processes. */
+void ledger_seal(struct ledger *ledger, struct catalog *catalog, struct window span)
 {
-	ledger_entries *entries = &ledger->sealed_entries;
+	struct sealed_bucket sealed = { span, ledger->entries, ledger->open, .ready = 0 };
 	size_t kept = 0;
 
-	*entries = ledger->entries;
-	ledger->sealed = ledger->open;
 	ledger->entries = (ledger_entries){};
 	ledger->open = (struct accounts){};
 	map_free(&ledger->index);
-	vec_for_each(entry, entries) {
+	vec_for_each(entry, &sealed.entries) {
 		if (catalog_covers(catalog, &entry->key))
-			entries->items[kept++] = *entry;
+			sealed.entries.items[kept++] = *entry;
 		else
-			account_for(&ledger->sealed, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
+			account_for(&sealed.accounts, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
 				entry->count.samples;
 	}
-	entries->count = kept;
+	sealed.entries.count = kept;
+	vec_push(&ledger->sealed, sealed);
+}
+
+bool ledger_should_wait(struct ledger *ledger, const struct name_sources *sources)
+{
+	struct sealed_bucket *oldest = ledger->sealed.items;
+	size_t held = 0;
+
+	vec_for_each(sealed, &ledger->sealed)
+		held += sealed->entries.count;
+	if (held > LEDGER_MAX_ENTRIES)
+		return false;
+	for (; oldest->ready < oldest->entries.count; oldest->ready++) {
+		uint64_t id = oldest->entries.items[oldest->ready].key.user_stack;
+		const struct raw_stack *stack = id ? catalog_stack(sources->catalog, id) : NULL;
+
+		if (stack && unwinder_is_pending(sources->unwinder, stack->words, stack->count))
+			return true;
+	}
+	return false;
 }
 
 static void report_losses(struct bucket *bucket, const char *prefix, const struct account *sealed,
@@ -138,21 +156,21 @@ int ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources
 	struct filler filler = { .namer = { .sources = sources, .stacks = bucket->stacks },
 				 .bucket = bucket,
 				 .period = period };
+	struct sealed_bucket *sealed = ledger->sealed.items;
 	int code = 0;
 
-	seal(ledger, sources->catalog);
-	for (size_t i = 0; i < ledger->sealed_entries.count && !code; i++) {
-		const struct ledger_entry *entry = &ledger->sealed_entries.items[i];
+	for (size_t i = 0; i < sealed->entries.count && !code; i++) {
+		const struct ledger_entry *entry = &sealed->entries.items[i];
 
-		fill_entry(&filler, entry, account_for(&ledger->sealed, &entry->key));
+		fill_entry(&filler, entry, account_for(&sealed->accounts, &entry->key));
 		if (i % ENTRIES_BETWEEN_PAUSES == 0)
 			code = pause.run(pause.context, err);
 	}
-	report_losses(bucket, "", &ledger->sealed.ticks, &ledger->unsent.ticks);
-	report_losses(bucket, "offcpu_", &ledger->sealed.waits, &ledger->unsent.waits);
+	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
+	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);
 	namer_free(&filler.namer);
 	map_free(&filler.rows);
-	vec_free(&ledger->sealed_entries);
+	vec_free(&sealed->entries);
 	return code;
 }
 
@@ -180,12 +198,18 @@ static void close_account(struct account *sealed, struct account *closed, struct
 
 void ledger_close(struct ledger *ledger, bool sent)
 {
-	close_account(&ledger->sealed.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
-	close_account(&ledger->sealed.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
+	struct sealed_bucket *sealed = ledger->sealed.items;
+
+	close_account(&sealed->accounts.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
+	close_account(&sealed->accounts.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
+	vec_remove(&ledger->sealed, 0);
 }
 
 void ledger_free(struct ledger *ledger)
 {
+	vec_for_each(sealed, &ledger->sealed)
+		vec_free(&sealed->entries);
+	vec_free(&ledger->sealed);
 	vec_free(&ledger->entries);
 	map_free(&ledger->index);
 }

@@ -26,23 +26,36 @@ struct ledger_entry {
 
 typedef VEC(struct ledger_entry) ledger_entries;
 
+/* A bucket that has ended and is still to be named, while the next is already counted. */
+struct sealed_bucket {
+	struct window span;
+	ledger_entries entries;
+	struct accounts accounts;
+	size_t ready; /* so many of the first entries wait for no file */
+};
+
 struct ledger {
 	ledger_entries entries;
 	struct map index;
 	struct accounts open;
-	/* The bucket that is being named, while the next is already counted. */
-	ledger_entries sealed_entries;
-	struct accounts sealed;
-	struct accounts closed; /* all buckets so far */
-	struct accounts unsent; /* losses that no bucket has reported yet */
+	VEC(struct sealed_bucket) sealed; /* oldest first */
+	struct accounts closed;		  /* all buckets so far */
+	struct accounts unsent;		  /* losses that no bucket has reported yet */
 };
 
 /* `context` is the ledger: this is for programs_drain(). */
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count);
 void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals);
 
-/* Moves the counts so far into the bucket, with their names, labels and losses. That can take long,
- * so it pauses now and then, and what is added meanwhile belongs to the next bucket. */
+/* Ends the open bucket. */
+void ledger_seal(struct ledger *ledger, struct catalog *catalog, struct window span);
+
+/* Whether the oldest sealed bucket has a stack that a file now being read would finish or name.
+ * False too once the sealed buckets hold more than LEDGER_MAX_ENTRIES between them. */
+bool ledger_should_wait(struct ledger *ledger, const struct name_sources *sources);
+
+/* Moves the oldest sealed counts into the bucket, with their names, labels and losses. That can
+ * take long, so it pauses now and then. */
 MUST_CHECK int ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources,
 				  int64_t period, struct pause pause, struct bucket *bucket,
 				  struct error *err);

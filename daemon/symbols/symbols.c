@@ -124,6 +124,13 @@ void symbols_wait(struct symbols *symbols, int64_t timeout)
 			return;
 }
 
+bool symbols_are_pending(struct symbols *symbols, const struct symbol_file *file)
+{
+	HOLDING(symbols);
+
+	return file && !file->table && file->jobs > 0;
+}
+
 static void add_frame(struct profile *profile, const struct symbol_file *file,
 		      const struct origin *origin, struct named_offset *named)
 {

@@ -65,6 +65,9 @@ void symbols_drop(struct symbols *symbols, struct symbol_file *file);
  * bucket, so that a process has names from its first sample. */
 void symbols_wait(struct symbols *symbols, int64_t timeout);
 
+/* Whether the file has no names yet, and is being read. Accepts NULL. */
+bool symbols_are_pending(struct symbols *symbols, const struct symbol_file *file);
+
 struct named_offset {
 	enum naming naming;
 	uint32_t count;			     /* at least 1 */

@@ -169,6 +169,25 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 	add_nodes(resolver, ret);
 }
 
+bool resolver_is_pending(struct resolver *resolver, const __u64 *words, uint32_t count)
+{
+	struct files *files = resolver->files;
+	uint64_t copy;
+
+	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->now = clock_monotonic();
+	copy = add_words(resolver, words, count);
+	if (copy)
+		add_copy(resolver, copy);
+	vec_for_each(id, &resolver->frame_files) {
+		const struct mapped_file *file = files_find(files, *id);
+
+		if (file && (file->loading || symbols_are_pending(files->symbols, file->symbols)))
+			return true;
+	}
+	return false;
+}
+
 void resolver_free(struct resolver *resolver)
 {
 	vec_free(&resolver->frames);

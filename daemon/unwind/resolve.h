@@ -23,4 +23,6 @@ struct resolver {
 
 void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t count,
 			enum stack_end end, struct profile *profile, struct resolved_stack *ret);
+/* Whether a file that the stack passes through, or stops at, is being read. */
+bool resolver_is_pending(struct resolver *resolver, const __u64 *words, uint32_t count);
 void resolver_free(struct resolver *resolver);

@@ -140,6 +140,18 @@ void unwinder_wait(struct unwinder *unwinder, int64_t timeout)
 	symbols_wait(unwinder->files.symbols, MAX(timeout, 0));
 }
 
+bool unwinder_is_pending(struct unwinder *unwinder, const __u64 *words, uint32_t count)
+{
+	struct intake *intake = &unwinder->intake;
+	bool pending;
+
+	pthread_mutex_lock(&intake->lock);
+	pending = intake->drains_done != intake->drains_asked ||
+		  resolver_is_pending(&unwinder->resolver, words, count);
+	pthread_mutex_unlock(&intake->lock);
+	return pending;
+}
+
 void unwinder_resolve(struct unwinder *unwinder, const __u64 *words, uint32_t count,
 		      enum stack_end end, struct profile *profile, struct resolved_stack *ret)
 {

@@ -32,6 +32,10 @@ DEFINE_AUTO(unwinder, unwinder_free);
  * for those files' symbols. Call it before resolving a bucket's stacks. */
 void unwinder_wait(struct unwinder *unwinder, int64_t timeout);
 
+/* Whether a stack will be more whole, or better named, once the work in hand is done. Call it after
+ * an unwinder_wait() that began after the walk. */
+bool unwinder_is_pending(struct unwinder *unwinder, const __u64 *words, uint32_t count);
+
 struct resolved_stack {
 	uint32_t node; /* the leaf; PROFILE_ROOT if there is no user stack */
 	enum stack_end end;

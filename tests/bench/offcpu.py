@@ -128,5 +128,5 @@ def crowds(cases, bucket):
 def run(quick: bool) -> str:
     if quick:
         return storm(3, 100_000) + "\n\n" + crowds([(2000, 0.05)], bucket=5)
-    cases = [(2000, 0.05), (1, 0), (1000, 0), (10000, 0)]
-    return storm(7, 300_000) + "\n\n" + crowds(cases, bucket=10)
+    cases = [(2000, 0.05), (10000, 0)]
+    return storm(5, 200_000) + "\n\n" + crowds(cases, bucket=10)

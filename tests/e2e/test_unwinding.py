@@ -5,9 +5,11 @@ import random
 import re
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+from harness import folded
 from harness.programs import WORKLOADS, wait_for, workload
 from harness.stacks import (
     MAX_DEPTH,
@@ -122,6 +124,16 @@ def test_cxx_rust_and_go(scope, profiler, tmp_path):
         assert taken == {tuple(route)}
 
 
+def test_a_32_bit_program_has_its_leaf_and_its_time(scope, profiler):
+    scope.run(workload("spin32.c", "-m32", "-nostdlib", "-static"))
+    profiler.settle()
+    match = '{service="spin32"}'
+    assert user_stacks(profiler, match=match).most_common(1)[0][0] == (TRUNCATED, "spin")
+    asleep = profiler.folded(kind="offcpu", match='{service="spin32",wait="sleep"}', value="ns")
+    assert folded.under(asleep, "doze") == pytest.approx(0.5e9, rel=0.05)
+    assert "32_bit" in {problem["cause"] for problem in quality(profiler, "spin32")["problems"]}
+
+
 @pytest.mark.parametrize("method", ["kernel", "copy"])
 def test_stacks_are_whole_from_the_first_sample(scope, start_daemon, method):
     flags = "--cgroup", scope.path, "--bucket", "1s", "--frequency", 199
@@ -135,6 +147,32 @@ def test_stacks_are_whole_from_the_first_sample(scope, start_daemon, method):
     assert status["unwinding"]["method"] == method
     assert status["unwinding"]["copies"] > 0
     assert any("from copies" in text for text in status["warnings"]) == (method == "copy")
+
+
+def test_a_starved_daemon_holds_buckets_back_until_stacks_are_whole(scope, start_daemon):
+    """The thread that builds tables gets under 1% of a CPU, until two buckets have ended."""
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s", "--frequency", 99)
+    program = with_table_of(1100)
+    cpu = min(os.sched_getaffinity(0))
+    pid = daemon.process.pid
+    collector = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
+    (loader,) = (
+        int(task.name)
+        for task in Path(f"/proc/{collector}/task").iterdir()
+        if (task / "comm").read_text() == "unwind-loader\n"
+    )
+    os.sched_setaffinity(loader, {cpu})
+    os.sched_setscheduler(loader, os.SCHED_IDLE, os.sched_param(0))
+    hog = scope.start("taskset", "-c", cpu, program, "spin", 600_000, "by_callback")
+    time.sleep(2.5)
+    os.sched_setscheduler(loader, os.SCHED_OTHER, os.sched_param(0))
+    hog.kill()
+    daemon.settle()
+
+    stacks = user_stacks(daemon, match='{comm="table_1100"}')
+    assert routes_taken(stacks) == {ROUTES["by_callback"]}
+    assert sum(n for stack, n in stacks.items() if "arrive" in stack) > 0.9 * stacks.total()
+    assert whole_share(stacks) == 1
 
 
 def with_table_of(kib):

@@ -16,6 +16,8 @@
 #define CONTAINERD "cccc" REST
 #define CRIO	   "dddd" REST
 #define PODMAN	   "eeee" REST
+#define PODMAN_RM  "e0e0" REST
+#define NERDCTL	   "c0c0" REST
 #define UNKNOWN	   "ffff" REST
 #define UID	   "1b7c2f0e-55aa-4c1d-9e7b-0123456789ab"
 #define SLICE	   "kubepods-burstable-pod1b7c2f0e_55aa_4c1d_9e7b_0123456789ab.slice"
@@ -38,6 +40,10 @@ static const char *const host_files[][2] = {
 	  "\"io.kubernetes.pod.namespace\":\"shop\"}}" },
 	{ "var/lib/containers/storage/overlay-containers/containers.json",
 	  "[{\"id\":\"" PODMAN "\",\"names\":[\"blog\"]}]" },
+	{ "var/lib/containers/storage/overlay-containers/volatile-containers.json",
+	  "[{\"id\":\"" PODMAN_RM "\",\"names\":[\"job\"]}]" },
+	{ "run/containerd/io.containerd.runtime.v2.task/default/" NERDCTL "/config.json",
+	  "{\"annotations\":{\"nerdctl/name\":\"cache\"}}" },
 	{ "var/lib/docker/containers/" UNKNOWN "/config.v2.json", "{\"Name\":" },
 };
 
@@ -58,6 +64,11 @@ static const char *const layouts[][2] = {
 	{ "/docker/" DOCKER "/docker/" UNKNOWN, "{container=\"web\"}" },
 	{ "/docker/" UNKNOWN, "{container=\"ffff00112233\"}" },
 	{ "/machine.slice/libpod-" PODMAN ".scope/container", "{container=\"blog\"}" },
+	{ "/system.slice/backup.service/libpod-payload-" PODMAN_RM,
+	  "{container=\"job\",service=\"backup\"}" },
+	{ "/default/" NERDCTL, "{container=\"cache\"}" },
+	{ "/system.slice/nerdctl-" NERDCTL ".scope", "{container=\"cache\"}" },
+	{ "/kubepods/burstable/pod" UID "/crio-" CRIO, CART },
 	{ "/machine.slice/libpod-conmon-" PODMAN ".scope", "{}" },
 	{ "/kubepods/burstable/pod" UID "/" LINKED, CART },
 	{ "/kubepods.slice/kubepods-burstable.slice/" SLICE "/cri-containerd-" CONTAINERD ".scope",
