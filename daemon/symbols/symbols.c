@@ -188,7 +188,8 @@ void symbols_end_bucket(struct symbols *symbols)
 	map_for_each(entry, &symbols->files) {
 		struct symbol_file *file = entry->pointer;
 
-		if (file->last_used == symbols->bucket)
+		/* Status goes on naming a remedy for a program that has ended. */
+		if (file->last_used == symbols->bucket || (file->lacked_name && !file->package))
 			loader_review(symbols, file);
 	}
 	cache_sweep(symbols, false);

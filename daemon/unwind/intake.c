@@ -183,6 +183,7 @@ static void *take_records(void *context)
 				  { .fd = ring_buffer__epoll_fd(intake->ring), .events = POLLIN } };
 	eventfd_t ignored;
 
+	pthread_setname_np(pthread_self(), "unwind-intake");
 	lock(intake);
 	while (!intake->stopping) {
 		uint64_t asked = intake->drains_asked;
@@ -245,6 +246,7 @@ static void *load_files(void *context)
 {
 	struct intake *intake = context;
 
+	pthread_setname_np(pthread_self(), "unwind-loader");
 	lock(intake);
 	while (!intake->stopping) {
 		if (!intake->jobs.count) {
@@ -284,13 +286,11 @@ int intake_open(struct intake *intake, int ring, struct error *err)
 int intake_start(struct intake *intake, struct error *err)
 {
 	void *(*const jobs[])(void *) = { take_records, load_files };
-	const char *const names[] = { "unwind-intake", "unwind-loader" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
 		errno = pthread_create(&intake->threads[i], NULL, jobs[i], intake);
 		if (errno)
 			return error_errno(err, "cannot start the unwinder's threads");
-		pthread_setname_np(intake->threads[i], names[i]);
 		intake->thread_count++;
 	}
 	return 0;
