@@ -199,13 +199,16 @@ static void write_problems(const struct files *files, struct executable *executa
 	jw_array(json, "problems");
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
 		struct problem *problem = &executable->problems[cause];
+		const struct mapped_file *file = files_find(files, problem->file);
 		bool is_cut = cause < STACK_END_COUNT;
 
 		if (!sum(problem->count))
 			continue;
-		if (!problem->remedy)
-			problem->remedy =
-				find_remedy(files, cause, files_find(files, problem->file));
+		/* A file's debug package is found some time after its last sample may have been. */
+		if (!problem->remedy || (!is_cut && file)) {
+			free(problem->remedy);
+			problem->remedy = find_remedy(files, cause, file);
+		}
 		jw_object(json, NULL);
 		jw_string(json, "cause", cause_name(cause));
 		jw_string(json, "of", is_cut ? "stacks" : "frames");

@@ -14,6 +14,7 @@ import pytest
 from harness import folded
 from harness.elf import build_id, split_debug
 from harness.programs import wait_for, workload
+from harness.stacks import quality
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 FAST = ("--bucket", "1s", "--frequency", 499)
@@ -66,6 +67,17 @@ def test_status_says_how_to_name_a_stripped_program(scope, start_daemon, tmp_pat
     wait_for(lambda: build_id(full)[2:] in remedies(), "a remedy")
     (tmp_path / "elsewhere").rename(tmp_path / "debug")
     await_frame(daemon, "inner_inlined_[i]")
+
+
+def test_status_names_the_debug_package_of_a_program_that_has_ended(scope, profiler):
+    scope.run("sh", "-c", "head -c 500000 /usr/bin/perl | xz >/dev/null")
+    profiler.settle()
+    owner = subprocess.check_output(["dpkg", "-S", "*/liblzma.so.5"], text=True).split(":")[0]
+
+    def remedies():
+        return " ".join(problem["remedy"] for problem in quality(profiler, "xz")["problems"])
+
+    wait_for(lambda: f"Install {owner}-dbgsym" in remedies(), "the package")
 
 
 def test_each_process_has_its_own_versions_names(scope, start_daemon, tmp_path):
