@@ -84,7 +84,7 @@ static __always_inline void remember_stacks(const struct control *control, struc
 {
 	const struct sample *sample = &scratch->sample;
 
-	if (!stack_end_is_final(scratch->walk.stack.end))
+	if (!stack_end_is_final(scratch->walk.stack.end) || scratch->walk.at.undescribed)
 		return;
 	thread->user_stack = sample->key.user_stack;
 	thread->kernel_stack = sample->key.kernel_stack;

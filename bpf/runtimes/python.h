@@ -113,11 +113,11 @@ static __always_inline int python_adopt(struct unwind_walk *walk,
 {
 	struct python_state *state = python_state(walk);
 
-	if (python_member(walk, layout->thread_id) != state->self ||
-	    python_member(walk, layout->thread_interpreter) != state->interpreter)
+	if (walk_fetched(walk, layout->thread_id) != state->self ||
+	    walk_fetched(walk, layout->thread_interpreter) != state->interpreter)
 		return 0;
-	state->cframe = python_member(walk, layout->thread_cframe);
-	state->frame = layout->thread_frame ? python_member(walk, layout->thread_frame) :
+	state->cframe = walk_fetched(walk, layout->thread_cframe);
+	state->frame = layout->thread_frame ? walk_fetched(walk, layout->thread_frame) :
 					      walk_word(walk, state->cframe + layout->cframe_frame);
 	state->ahead = state->frame;
 	return state->frame != 0;
@@ -165,11 +165,11 @@ UNWIND_FUNCTION int python_find_thread(struct unwind_walk *walk,
 		if (!walk_fetch(walk, state->thread, python->thread_size))
 			return STACK_RUNTIME;
 
-		__u64 *hint = python_hint(walk, python_member(walk, python->layout.thread_id));
+		__u64 *hint = python_hint(walk, walk_fetched(walk, python->layout.thread_id));
 
 		if (hint)
 			*hint = state->thread;
-		state->thread = python_member(walk, python->layout.thread_next);
+		state->thread = walk_fetched(walk, python->layout.thread_next);
 		if (python_adopt(walk, &python->layout))
 			return python_go(walk, PYTHON_FIND_GROUP);
 	}
@@ -193,8 +193,8 @@ static __always_inline int python_group_by_mark(struct unwind_walk *walk,
 		}
 		if (!walk_fetch(walk, frame, python->frame_size))
 			return STACK_RUNTIME;
-		state->ahead = python_member(walk, python->layout.frame_previous);
-		if ((__u8)python_member(walk, python->layout.frame_mark) >=
+		state->ahead = walk_fetched(walk, python->layout.frame_previous);
+		if ((__u8)walk_fetched(walk, python->layout.frame_mark) >=
 		    (by_entry ? PYTHON_OWNED_BY_LOOP : 1)) {
 			state->anchor = by_entry ? frame : 0;
 			state->boundary = state->ahead;
@@ -273,12 +273,12 @@ UNWIND_FUNCTION int python_push_frame(struct unwind_walk *walk,
 
 	if (!walk_fetch(walk, state->frame, python->frame_size))
 		return STACK_RUNTIME;
-	state->frame = python_member(walk, layout->frame_previous);
+	state->frame = walk_fetched(walk, layout->frame_previous);
 	if (layout->grouping == PYTHON_BY_ENTRY &&
-	    (__u8)python_member(walk, layout->frame_mark) >= PYTHON_OWNED_BY_LOOP)
+	    (__u8)walk_fetched(walk, layout->frame_mark) >= PYTHON_OWNED_BY_LOOP)
 		return STACK_GOES_ON;
 
-	__u64 code = python_member(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+	__u64 code = walk_fetched(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
 
 	return runtime_push(walk, python_identify(walk, python, code), 0, 0, 0, 0) ? STACK_GOES_ON :
 										     STACK_TOO_DEEP;

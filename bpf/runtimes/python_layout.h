@@ -69,6 +69,3 @@ struct python_function {
 	struct python_text name; /* its start, if it is long */
 	struct python_text file; /* its end, if it is long */
 };
-
-/* Of the clock: a function in use is sent again about once a minute. */
-#define PYTHON_RESEND_SHIFT 36

@@ -8,26 +8,7 @@
 #include "bpf/runtimes/python_layout.h"
 #include "bpf/unwind/runtime.h"
 
-#define PYTHON_SENT_SETS 8192
-
-struct python_sent_set {
-	__u64 newer, older;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, PYTHON_SENT_SETS);
-	__type(key, __u32);
-	__type(value, struct python_sent_set);
-} python_sent SEC(".maps");
-
 _Static_assert(sizeof(struct python_function) <= RUNTIME_MESSAGE_MAX, "a function is one message");
-
-/* A member of what walk_fetch() has just read. */
-static __always_inline __u64 python_member(const struct unwind_walk *walk, __u64 offset)
-{
-	return *(const __u64 *)&walk->fetched[offset % WALK_FETCH_MAX];
-}
 
 static __always_inline struct python_function *python_message(struct unwind_walk *walk)
 {
@@ -68,9 +49,9 @@ UNWIND_FUNCTION int python_read_text(struct unwind_walk *walk, const struct pyth
 	if (!walk || !layout || !walk_fetch(walk, address, layout->text_state + 4))
 		return 0;
 
-	__u32 state = python_member(walk, layout->text_state);
+	__u32 state = walk_fetched(walk, layout->text_state);
 	__u32 width = state / PYTHON_TEXT_WIDTH_1 % 8;
-	__u64 size = python_member(walk, layout->text_length) * width;
+	__u64 size = walk_fetched(walk, layout->text_length) * width;
 
 	if (!(state & PYTHON_TEXT_COMPACT) || !width || width & (width - 1) || size >> 20)
 		return 0;
@@ -80,24 +61,6 @@ UNWIND_FUNCTION int python_read_text(struct unwind_walk *walk, const struct pyth
 		size = PYTHON_TEXT_WORDS * 8;
 	}
 	return walk_fetch(walk, address, size) && python_keep_text(walk, size, width, is_file);
-}
-
-/* Sends the message, unless some process has sent it lately. */
-UNWIND_FUNCTION int python_send_once(struct unwind_walk *walk)
-{
-	if (!walk)
-		return 0;
-
-	__u32 index = python_message(walk)->id % PYTHON_SENT_SETS;
-	struct python_sent_set *set = bpf_map_lookup_elem(&python_sent, &index);
-	__u64 mark = python_message(walk)->id + (walk->now >> PYTHON_RESEND_SHIFT);
-
-	if (!set || set->newer == mark || set->older == mark ||
-	    !runtime_send(walk, sizeof(struct python_function)))
-		return 0;
-	set->older = set->newer;
-	set->newer = mark;
-	return 0;
 }
 
 /* 0 if its names cannot be read. */
@@ -110,15 +73,15 @@ static __always_inline __u64 python_identify(struct unwind_walk *walk,
 	if (!walk_fetch(walk, code, python->code_size))
 		return 0;
 
-	__u64 file = python_member(walk, layout->code_file);
+	__u64 file = walk_fetched(walk, layout->code_file);
 
 	function->id = python->secret;
-	function->line = (__u32)python_member(walk, layout->code_line);
+	function->line = (__u32)walk_fetched(walk, layout->code_line);
 	python_hash(walk, function->line);
-	if (!python_read_text(walk, layout, python_member(walk, layout->code_name), 0) ||
+	if (!python_read_text(walk, layout, walk_fetched(walk, layout->code_name), 0) ||
 	    !python_read_text(walk, layout, file, 1))
 		return 0;
 	function->id = function->id >> (64 - RUNTIME_SIZE_SHIFT) ?: 1;
-	python_send_once(walk);
+	runtime_send_once(walk, function->id, sizeof(*function));
 	return function->id;
 }

@@ -97,6 +97,12 @@ UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 si
 				      (void *)remote_find(walk, address + first));
 }
 
+/* The eight bytes at an offset in what walk_fetch() has just read. */
+static __always_inline __u64 walk_fetched(const struct unwind_walk *walk, __u64 offset)
+{
+	return *(const __u64 *)&walk->fetched[offset % WALK_FETCH_MAX];
+}
+
 static __always_inline __u64 read_word(struct unwind_walk *walk, __u64 address)
 {
 	void *word = walk->fetched;

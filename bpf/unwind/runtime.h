@@ -39,6 +39,8 @@
 #define RUNTIME_PASS (STACK_GOES_ON + 1)
 
 #define ANNOUNCE_SLOTS 1024
+#define SENT_SETS      16384
+#define RESEND_SHIFT   36 /* of the clock: what is in use is sent again about once a minute */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -54,6 +56,17 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } unwind_announced SEC(".maps");
+
+struct sent_set {
+	__u64 newer, older;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SENT_SETS);
+	__type(key, __u32);
+	__type(value, struct sent_set);
+} unwind_sent SEC(".maps");
 
 /* Adds a frame of the runtime's: 56 bits, and then `extra` (0 to 3) of the words that follow.
  * Stacks are counted by their words, so leave out whatever does not change a frame's name.
@@ -81,6 +94,24 @@ UNWIND_FUNCTION int runtime_send(struct unwind_walk *walk, __u64 size)
 	return walk && !walk->missed && size <= RUNTIME_MESSAGE_MAX &&
 	       walk_send(walk, &walk->scratch.message.head, RECORD_MESSAGE,
 			 sizeof(struct record_head) + size);
+}
+
+/* The same, unless a message with this id was sent lately. The id is a hash, and all processes and
+ * runtimes share the ids. It takes two levels of calls. */
+UNWIND_FUNCTION int runtime_send_once(struct unwind_walk *walk, __u64 id, __u64 size)
+{
+	if (!walk)
+		return 0;
+
+	__u32 index = id % SENT_SETS;
+	struct sent_set *set = bpf_map_lookup_elem(&unwind_sent, &index);
+	__u64 mark = id + (walk->now >> RESEND_SHIFT);
+
+	if (!set || set->newer == mark || set->older == mark || !runtime_send(walk, size))
+		return 0;
+	set->older = set->newer;
+	set->newer = mark;
+	return 0;
 }
 
 /* Tells the collector, once in each tick, of a process that it has not described. That is when it

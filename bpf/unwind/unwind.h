@@ -18,6 +18,7 @@ static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 
 	if (!process) {
 		runtime_announce(walk);
+		walk->at.undescribed |= mapping_is_generated(&walk->mapping);
 		key = file_description_key(walk->mapping.file.id);
 		process = bpf_map_lookup_elem(&unwind_processes, &key);
 	}
