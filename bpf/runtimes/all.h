@@ -2,6 +2,7 @@
 /* Hands a frame to the runtime that its process runs. bpf/unwind/runtime.h says how to add one. */
 #pragma once
 
+#include "bpf/runtimes/hotspot.h"
 #include "bpf/runtimes/ids.h"
 #include "bpf/runtimes/python.h"
 
@@ -9,6 +10,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 					struct runtime_description *process)
 {
 	switch (process->runtime) {
+	case RUNTIME_HOTSPOT:
+		return hotspot_step(walk, process);
 	case RUNTIME_PYTHON:
 		return python_step(walk, process);
 	default:

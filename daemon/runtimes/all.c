@@ -1,7 +1,9 @@
 /* The runtimes that each new file is offered to. daemon/unwind/runtime.h says how to add one. */
+#include "runtimes/hotspot.h"
 #include "runtimes/python.h"
 
 const struct runtime *const all_runtimes[] = {
+	&hotspot_runtime,
 	&python_runtime,
 	NULL,
 };

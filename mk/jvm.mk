@@ -1,0 +1,15 @@
+# The JVM tests on each supported version. JDKS names the homes of JDKs that are already there.
+
+MICROMAMBA ?= micromamba
+JDK_VERSIONS ?= 11 17 21 25
+JDKS ?= $(JDK_VERSIONS:%=$(BUILD)/jdks/%/lib/jvm)
+
+.PHONY: test-jvm
+
+test-jvm: all $(JDKS)
+	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py
+
+$(BUILD)/jdks/%/lib/jvm:
+	@command -v $(MICROMAMBA) >/dev/null || \
+		{ echo "Install micromamba, or name JDKs in JDKS." >&2; exit 1; }
+	$(MICROMAMBA) create -q -y -p $(abspath $(BUILD)/jdks/$*) -c conda-forge --no-deps openjdk=$*
