@@ -48,9 +48,6 @@ class Guest:
         options = {
             # With a thread for each CPU, attaching BPF programs under load hangs the guest.
             "-accel": "tcg,thread=single",
-            # While the guest runs, its clock counts instructions of 8 ns each. By the host's clock,
-            # a busy host would leave it time for nothing but its timers.
-            "-icount": "shift=3",
             "-smp": cpus,
             "-m": memory,
             "-display": "none",
@@ -62,6 +59,10 @@ class Guest:
             "-chardev": f"socket,id=control,fd={theirs.fileno()}",
             "-device": "isa-serial,chardev=control,index=1",
         }
+        # While the guest runs, its clock counts instructions of 8 ns each. By the host's clock, a
+        # busy host would leave it time for nothing but its timers. With three CPUs it never boots.
+        if cpus == 1:
+            options["-icount"] = "shift=3"
         command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot"]
         command += map(str, itertools.chain(*options.items()))
         for name, image in disks.items():
