@@ -75,11 +75,6 @@ struct channel *child_channel(const struct child *child)
 	return child->channel;
 }
 
-pid_t child_pid(const struct child *child)
-{
-	return child->pid;
-}
-
 int child_release(struct child *child, struct error *err)
 {
 	if (write(child->leash, "", 1) != 1)

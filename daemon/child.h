@@ -13,7 +13,6 @@ MUST_CHECK int child_fork(const struct collector_options *options, struct child 
 
 /* Lives as long as the child. */
 struct channel *child_channel(const struct child *child);
-pid_t child_pid(const struct child *child);
 
 MUST_CHECK int child_release(struct child *child, struct error *err);
 

@@ -126,9 +126,3 @@ bool kernel_symbols_is_scheduler(struct kernel_symbols *kernel, uint64_t word)
 			return true;
 	return false;
 }
-
-size_t kernel_symbols_bytes(const struct kernel_symbols *kernel)
-{
-	return (kernel->text.table ? table_bytes(kernel->text.table) : 0) +
-	       map_bytes(&kernel->tokens) + kernel->memory.bytes;
-}

@@ -25,5 +25,3 @@ struct frame kernel_symbols_find(struct kernel_symbols *kernel, uint64_t word);
 /* Whether the word is in the scheduler's or the locks' own code, which the kernel also leaves out
  * when it says where a task sleeps. */
 bool kernel_symbols_is_scheduler(struct kernel_symbols *kernel, uint64_t word);
-
-size_t kernel_symbols_bytes(const struct kernel_symbols *kernel);

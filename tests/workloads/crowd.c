@@ -10,9 +10,6 @@
 static int64_t period;
 static pthread_barrier_t all_started; /* so that they do not starve the thread that starts them */
 
-static void left(uintptr_t path, int depth);
-static void right(uintptr_t path, int depth);
-
 static FRAME void doze(void)
 {
 	pthread_barrier_wait(&all_started);
@@ -20,25 +17,8 @@ static FRAME void doze(void)
 		sleep_for(period ?: 3600 * SECOND);
 }
 
-static inline __attribute__((always_inline)) void descend(uintptr_t path, int depth)
-{
-	if (!depth)
-		doze();
-	else if (path & 1)
-		left(path >> 1, depth - 1);
-	else
-		right(path >> 1, depth - 1);
-}
-
-static FRAME void left(uintptr_t path, int depth)
-{
-	descend(path, depth);
-}
-
-static FRAME void right(uintptr_t path, int depth)
-{
-	descend(path, depth);
-}
+#define LEAF() doze()
+#include "branches.h"
 
 static void *member(void *path)
 {

@@ -3,28 +3,8 @@
  * that. */
 #include "self_timing.h"
 
-static void left(uint64_t path, int depth);
-static void right(uint64_t path, int depth);
-
-static inline __attribute__((always_inline)) void descend(uint64_t path, int depth)
-{
-	if (!depth)
-		compute_for(1050 * MICROSECOND);
-	else if (path & 1)
-		left(path >> 1, depth - 1);
-	else
-		right(path >> 1, depth - 1);
-}
-
-static FRAME void left(uint64_t path, int depth)
-{
-	descend(path, depth);
-}
-
-static FRAME void right(uint64_t path, int depth)
-{
-	descend(path, depth);
-}
+#define LEAF() compute_for(1050 * MICROSECOND)
+#include "branches.h"
 
 static FRAME int64_t hot(int64_t duration)
 {

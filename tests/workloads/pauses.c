@@ -21,9 +21,6 @@ static struct pause {
 } * pauses;
 static volatile char heap[HEAP_SIZE];
 
-static void left(uint64_t path, int depth);
-static void right(uint64_t path, int depth);
-
 static FRAME void watch(void)
 {
 	static int64_t last;
@@ -40,28 +37,9 @@ static FRAME void watch(void)
 	}
 }
 
-static inline __attribute__((always_inline)) void descend(uint64_t path, int depth)
-{
-	volatile char locals[272];
-
-	locals[0] = 0;
-	if (!depth)
-		watch();
-	else if (path & 1)
-		left(path >> 1, depth - 1);
-	else
-		right(path >> 1, depth - 1);
-}
-
-static FRAME void left(uint64_t path, int depth)
-{
-	descend(path, depth);
-}
-
-static FRAME void right(uint64_t path, int depth)
-{
-	descend(path, depth);
-}
+#define LEAF()	    watch()
+#define FRAME_BYTES 272
+#include "branches.h"
 
 int main(int argc, char **argv)
 {
