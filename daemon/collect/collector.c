@@ -481,7 +481,8 @@ static int start(struct collector *collector, struct error *err)
 
 	if (programs->control->pid_level)
 		log_info("running in a PID namespace, so only its processes are profiled");
-	if (send_status(collector, err) < 0)
+	/* The first bucket may be due already, and needs the releases that were announced. */
+	if (obey_server(collector, err) < 0 || send_status(collector, err) < 0)
 		return err->code;
 	return channel_send(collector->server, MESSAGE_READY, NULL, 0, err);
 }
