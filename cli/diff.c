@@ -129,8 +129,11 @@ static void add_finding(struct table *table, const json_t *finding, bool certain
 		   text_equal(text_of(finding, "scope"), "subtree") ? " and what it calls" : "");
 }
 
-static void print_findings(const json_t *findings, const char *headings, bool certain)
+static void print_findings(const json_t *findings, const char *rate, bool certain)
 {
+	AUTO_FREE char *headings =
+		xasprintf("%s|CHANGE|INTERVAL|%s|FUNCTION%s", certain ? "FINDING" : "SHIFT", rate,
+			  certain ? "" : " (maybe only a new mix of requests)");
 	AUTO(table) struct table table = { .columns = "lrrrl" };
 	json_t *finding;
 	size_t i;
@@ -165,6 +168,9 @@ static void add_side(struct table *table, const char *name, const json_t *side)
 
 static void print_diff(const json_t *reply)
 {
+	const char *kind = text_of(json_object_get(reply, "base"), "kind");
+	const char *rate = *kind && !text_equal(kind, "cpu") ? "THREADS" : "CORES";
+	AUTO_FREE char *headings = xasprintf("|TOTAL|SAMPLES|%s|SELECTION", rate);
 	AUTO(table) struct table sides = { .columns = "lrrrl" };
 	const json_t *gate = json_object_get(reply, "gate");
 	double load = number_of(reply, "load_ratio");
@@ -173,7 +179,7 @@ static void print_diff(const json_t *reply)
 	print_line(STYLE_BOLD, "Verdict: %s", text_of(reply, "verdict"));
 	print_line(STYLE_PLAIN, "%s", text_of(reply, "summary"));
 	putchar('\n');
-	table_head(&sides, "|TOTAL|SAMPLES|CORES|SELECTION");
+	table_head(&sides, headings);
 	add_side(&sides, "base", json_object_get(reply, "base"));
 	add_side(&sides, "target", json_object_get(reply, "target"));
 	table_print(&sides);
@@ -182,11 +188,8 @@ static void print_diff(const json_t *reply)
 	if (!isnan(detectable))
 		print_line(STYLE_PLAIN, "Smallest change that this data could show: %s",
 			   show_share(detectable, 1).text);
-	print_findings(json_object_get(reply, "findings"), "FINDING|CHANGE|INTERVAL|CORES|FUNCTION",
-		       true);
-	print_findings(json_object_get(reply, "shifts"),
-		       "SHIFT|CHANGE|INTERVAL|CORES|FUNCTION (maybe only a new mix of requests)",
-		       false);
+	print_findings(json_object_get(reply, "findings"), rate, true);
+	print_findings(json_object_get(reply, "shifts"), rate, false);
 	if (json_array_size(json_object_get(reply, "warnings")) || json_is_object(gate))
 		putchar('\n');
 	print_warnings(reply);

@@ -70,54 +70,56 @@ static const struct source_release *find_release(const struct source_releases *r
 	return NULL;
 }
 
-/* By default the target is the last release, and the base is the one before the target. */
-static int pick_releases(const struct api_request *request, const struct source_releases *releases,
-			 const struct source_release *picked[SIDES], struct error *err)
+/* By default the target is the last release, and the base is the one that the target replaced. */
+static int pick_releases(const struct api_request *request, const struct release_history *history,
+			 struct spell picked[SIDES], struct error *err)
 {
+	const struct source_releases *releases = history->releases;
 	const char *service = api_param(request, "service");
-	const char *base = api_param(request, release_params[BASE]);
-	const char *target = api_param(request, release_params[TARGET]);
 
 	if (!releases->list.count)
 		return no_release(service, "", "", err);
-	picked[TARGET] = target ? find_release(releases, target) : &vec_last(&releases->list);
-	if (!picked[TARGET])
-		return no_release(service, " ", target, err);
-	picked[BASE] =
-		base ? find_release(releases, base) : release_before(releases, picked[TARGET]);
-	if (!picked[BASE])
-		return no_release(service, base ? " " : " before ", base ?: picked[TARGET]->release,
-				  err);
+	picked[TARGET].release = &vec_last(&releases->list);
+	for (int side = 0; side < SIDES; side++) {
+		const char *name = api_param(request, release_params[side]);
+
+		if (!name)
+			continue;
+		picked[side].release = find_release(releases, name);
+		if (!picked[side].release)
+			return no_release(service, " ", name, err);
+	}
+	if (release_find_spells(history, picked, err) < 0)
+		return error_code(err->code);
+	if (!picked[BASE].release)
+		return no_release(service, " before ", picked[TARGET].release->release, err);
 	return 0;
 }
 
 /* Each release's own time, unless the request gives a window. */
-static int choose_windows(const struct api_request *request,
-			  const struct source_release *picked[SIDES], struct query queries[SIDES],
-			  struct error *err)
+static int choose_windows(const struct api_request *request, const struct spell picked[SIDES],
+			  struct query queries[SIDES], struct error *err)
 {
-	struct window windows[SIDES];
+	struct window windows[SIDES], life = picked[TARGET].life;
 	int64_t warmup = 0;
 
 	if (api_param_duration(request, "warmup", &warmup, err) < 0)
 		return -EINVAL;
-	windows[TARGET] = release_window(picked[TARGET], warmup);
+	windows[TARGET] = spell_window(&picked[TARGET], warmup);
 	if (windows[TARGET].from >= windows[TARGET].to)
 		return error_set(err, -EINVAL,
 				 "bad 'warmup': the release %.200s has run for only %s",
-				 picked[TARGET]->release,
-				 format_duration((double)(picked[TARGET]->last_seen -
-							  picked[TARGET]->first_seen))
-					 .text);
+				 picked[TARGET].release->release,
+				 format_duration((double)(life.to - life.from)).text);
 	if (api_param(request, "from") || api_param(request, "to")) {
 		for (int side = 0; warmup && side < SIDES; side++)
 			queries[side].window.from =
-				CLAMP(release_window(picked[side], warmup).from,
+				CLAMP(spell_window(&picked[side], warmup).from,
 				      queries[side].window.from, queries[side].window.to - 1);
 		return 0;
 	}
 	windows[TARGET].from = MAX(windows[TARGET].from, windows[TARGET].to - RELEASE_MAX_WINDOW);
-	release_match_windows(picked[BASE], warmup, RELEASE_MAX_WINDOW, windows);
+	release_match_windows(&picked[BASE], warmup, RELEASE_MAX_WINDOW, windows);
 	queries[BASE].window = windows[BASE];
 	queries[TARGET].window = windows[TARGET];
 	return 0;
@@ -127,13 +129,14 @@ static int choose_releases(const struct api *api, const struct api_request *requ
 			   struct query queries[SIDES], struct error *err)
 {
 	AUTO(source_releases) struct source_releases releases = {};
-	const struct source_release *picked[SIDES] = {};
+	struct release_history history = { api->source, &releases, &request->budget };
+	struct spell picked[SIDES] = {};
 
 	if (source_list_releases(api->source, api_param(request, "service"), &releases, err) < 0 ||
-	    pick_releases(request, &releases, picked, err) < 0)
+	    pick_releases(request, &history, picked, err) < 0)
 		return error_code(err->code);
-	release_select(picked[BASE], &queries[BASE].selector);
-	release_select(picked[TARGET], &queries[TARGET].selector);
+	release_select(picked[BASE].release, &queries[BASE].selector);
+	release_select(picked[TARGET].release, &queries[TARGET].selector);
 	return choose_windows(request, picked, queries, err);
 }
 

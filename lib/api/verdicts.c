@@ -55,11 +55,26 @@ static bool has_grown(const struct judge *judge, const struct source_release *re
 	       json_number_value(seen) * (has_ended(judge, release) ? 1 : GROWTH_A_LOOK);
 }
 
-static bool is_due(const struct judge *judge, const struct source_release *base,
-		   const struct source_release *target)
+static int64_t time_in(const json_t *report, const char *name)
 {
+	return (int64_t)(json_number_value(json_object_get(report, name)) * (double)SECOND);
+}
+
+/* The samples of a release that is back are mostly from before, so it grows by its time. */
+static bool has_run_on(const struct spell *spell, const json_t *report)
+{
+	struct window life = spell->life;
+
+	return life.from > spell->release->first_seen &&
+	       (double)(life.to - life.from) >
+		       GROWTH_A_LOOK * (double)(time_in(report, "compared_at") - life.from);
+}
+
+static bool is_due(const struct judge *judge, const struct spell spells[SIDES])
+{
+	const struct source_release *base = spells[BASE].release, *target = spells[TARGET].release;
 	const struct stored_verdict *verdict = find_verdict(judge, target);
-	struct window window = release_window(target, judge->warmup);
+	struct window window = spell_window(&spells[TARGET], judge->warmup);
 	json_auto_t *report = NULL;
 
 	if (window.from >= window.to || MIN(base->cpu.samples, target->cpu.samples) < MIN_SAMPLES)
@@ -67,9 +82,12 @@ static bool is_due(const struct judge *judge, const struct source_release *base,
 	if (!verdict)
 		return true;
 	report = json_loads(verdict->report, 0, NULL);
+	if (time_in(report, "to") <= spells[TARGET].life.from)
+		return true;
 	return !json_is_true(json_object_get(report, "final")) &&
 	       (has_grown(judge, target, json_object_get(report, "release_samples")) ||
-		has_grown(judge, base, json_object_get(report, "base_samples")));
+		has_grown(judge, base, json_object_get(report, "base_samples")) ||
+		has_run_on(&spells[TARGET], report));
 }
 
 static int read_release(const struct judge *judge, const struct source_release *release,
@@ -83,10 +101,11 @@ static int read_release(const struct judge *judge, const struct source_release *
 	return side_read(judge->api->source, &query, side, err);
 }
 
-static int keep(const struct judge *judge, const struct source_release *base,
-		const struct source_release *target, const struct diff *diff, struct error *err)
+static int keep(const struct judge *judge, const struct spell spells[SIDES],
+		const struct diff *diff, struct error *err)
 {
-	struct window life = release_window(target, judge->warmup);
+	const struct source_release *base = spells[BASE].release, *target = spells[TARGET].release;
+	struct window life = spell_window(&spells[TARGET], judge->warmup);
 	AUTO(buf) struct buf report = {};
 	struct json_writer json = { .out = &report };
 
@@ -112,16 +131,16 @@ static int keep(const struct judge *judge, const struct source_release *base,
 				 err);
 }
 
-static int compare(const struct judge *judge, const struct source_release *base,
-		   const struct source_release *target, struct error *err)
+static int compare(const struct judge *judge, const struct spell spells[SIDES], struct error *err)
 {
+	const struct source_release *base = spells[BASE].release, *target = spells[TARGET].release;
 	AUTO(diff) struct diff diff = { .false_alarms = FALSE_ALARMS_A_LOOK };
 	struct side *sides = diff.pair.sides;
-	struct window windows[SIDES] = { [TARGET] = release_window(target, judge->warmup) };
+	struct window windows[SIDES] = { [TARGET] = spell_window(&spells[TARGET], judge->warmup) };
 	int64_t length = MIN(windows[TARGET].to - windows[TARGET].from, RELEASE_MAX_WINDOW);
 
 	windows[TARGET].to = windows[TARGET].from + length;
-	release_match_windows(base, judge->warmup, MAX(length, FINAL_WINDOW), windows);
+	release_match_windows(&spells[BASE], judge->warmup, MAX(length, FINAL_WINDOW), windows);
 	if (read_release(judge, target, windows[TARGET], &sides[TARGET], err) < 0)
 		return error_code(err->code);
 	/* An alert should not fire on the weaker test while more windows are on their way. */
@@ -131,7 +150,18 @@ static int compare(const struct judge *judge, const struct source_release *base,
 	if (read_release(judge, base, windows[BASE], &sides[BASE], err) < 0 ||
 	    diff_run(&diff, judge->budget, err) < 0)
 		return error_code(err->code);
-	return keep(judge, base, target, &diff, err);
+	return keep(judge, spells, &diff, err);
+}
+
+static int judge_release(const struct judge *judge, const struct source_release *target,
+			 struct error *err)
+{
+	struct release_history history = { judge->api->source, &judge->releases, judge->budget };
+	struct spell spells[SIDES] = { [TARGET].release = target };
+
+	if (release_find_spells(&history, spells, err) < 0)
+		return error_code(err->code);
+	return spells[BASE].release && is_due(judge, spells) ? compare(judge, spells, err) : 0;
 }
 
 int releases_judge(const struct api *api, int64_t warmup, int64_t now, const struct budget *budget,
@@ -150,10 +180,8 @@ int releases_judge(const struct api *api, int64_t warmup, int64_t now, const str
 	for (size_t i = judge.releases.list.count;
 	     i-- > 0 && budget_check(budget, 0, &failure) == 0;) {
 		const struct source_release *target = &judge.releases.list.items[i];
-		const struct source_release *base = release_before(&judge.releases, target);
 
-		if (base && is_due(&judge, base, target) &&
-		    compare(&judge, base, target, &failure) < 0 && !result) {
+		if (judge_release(&judge, target, &failure) < 0 && !result) {
 			*err = failure;
 			result = error_wrap(err, "cannot compare %s of %s", target->release,
 					    target->service);

@@ -89,7 +89,8 @@ int diff_run(struct diff *diff, const struct budget *budget, struct error *err)
 	diff->scale = diff->load_ratio = diff->detectable = diff->detectable_typical = NAN;
 	diff->needed = diff->total.change = diff->total.error = NAN;
 	diff->by_windows = has_replicates(&sides[BASE]) && has_replicates(&sides[TARGET]);
-	diff->concurrent = ran_together(sides[BASE].span, sides[TARGET].span);
+	diff->concurrent = !sides[BASE].vague && !sides[TARGET].vague &&
+			   ran_together(sides[BASE].span, sides[TARGET].span);
 	if (pair_join(&diff->pair, budget, err) < 0)
 		return error_code(err->code);
 	if (sides[BASE].total.weight > 0 && sides[TARGET].total.weight > 0 &&

@@ -41,7 +41,8 @@ static void add_amount(const struct diff *diff, int side, double weight, struct 
 	if (isnan(cores))
 		add_escaped(out, words_weight(diff, weight).text);
 	else
-		buf_printf(out, "%.3g cores", cores);
+		buf_printf(out, "%.3g %s", cores,
+			   diff->pair.sides[side].kind & KIND_OFFCPU ? "threads" : "cores");
 	buf_add_text(out, " |");
 }
 
@@ -101,15 +102,19 @@ static void add_sides(const struct diff *diff, struct buf *out)
 
 void markdown_write(const struct diff *diff, const struct gate *gate, struct buf *out)
 {
-	buf_printf(out, "## Profile comparison: %s\n\n", verdict_name(diff->verdict));
+	buf_printf(out, "## Profile comparison: %s\n", verdict_name(diff->verdict));
 	if (gate) {
-		buf_printf(out, "**Gate at %s: %s.** ", words_percent(gate->limit).text,
+		buf_printf(out, "\n**Gate at %s: %s.** ", words_percent(gate->limit).text,
 			   gate_result_name(gate->result));
 		add_escaped(out, gate->reason);
-		buf_add_text(out, "\n\n");
+		buf_add_char(out, '\n');
 	}
-	add_escaped(out, diff->summary);
-	buf_add_char(out, '\n');
+	/* A lone finding is often both the gate's reason and the whole summary. */
+	if (!gate || strncmp(gate->reason, diff->summary, strlen(diff->summary) - 1) != 0) {
+		buf_add_char(out, '\n');
+		add_escaped(out, diff->summary);
+		buf_add_char(out, '\n');
+	}
 	add_causes(diff, "Findings", &diff->findings, out);
 	add_causes(diff, "Shifts, which may be only a new mix of requests", &diff->shifts, out);
 	add_sides(diff, out);

@@ -28,6 +28,7 @@ static void tally_add(struct tally *sum, const struct tally *more, double factor
 	for (int side = 0; side < SIDES; side++) {
 		sum->sum.of[side].weight += factor * more->sum.of[side].weight;
 		sum->sum.of[side].samples += factor * more->sum.of[side].samples;
+		sum->sum.of[side].squares += factor * more->sum.of[side].squares;
 	}
 	for (size_t i = 0; with_parts && i < SIDES * CUTS * MAX_PARTS; i++)
 		into[i] += (float)factor * from[i];
@@ -263,6 +264,7 @@ static struct both peers_at(const struct model *model, uint32_t place)
 	for (int side = 0; side < SIDES; side++) {
 		peers.of[side].weight -= model->visits[place].beneath.sum.of[side].weight;
 		peers.of[side].samples -= model->visits[place].beneath.sum.of[side].samples;
+		peers.of[side].squares -= model->visits[place].beneath.sum.of[side].squares;
 	}
 	return peers;
 }
@@ -345,8 +347,8 @@ static void add_expected(struct model *model, bool with_parts, struct measuremen
 		tally_add(&ret->expected, &model->places.items[*at].pool, factor, with_parts);
 		tally_add(&ret->expected, &visit->beneath, -factor, with_parts);
 		for (int side = 0; side < SIDES; side++)
-			ret->peer_variance[side] +=
-				pow(factor * peers.of[side].weight, 2) / peers.of[side].samples;
+			ret->peer_variance[side] += factor * factor * peers.of[side].weight *
+						    amount_grain(&peers.of[side]);
 		if (main == PROFILE_NONE || visit->served > model->visits[main].served)
 			main = *at;
 	}

@@ -1,17 +1,24 @@
 #include "diff/side.h"
 
+#include <math.h>
+
+#include "formats/format.h"
 #include "query/scan.h"
 #include "query/series.h"
 
 #define SURVEY_SLICES 400
 #define SURVEY_ROUNDS 4
+#define STEADY_PART   0.75
+#define RUNQUEUE      "[runqueue]"
+/* Longer waits are mostly threads that stay blocked, whose noise shows between the windows. */
+#define LONGEST_SAMPLE (SECOND / 10)
 
 /* When a selection has data. */
 struct survey {
 	struct window span;
 	int64_t step;
-	id_vec slices; /* those with data, counted from the span's start */
-	int64_t duration;
+	id_vec slices;		 /* those with data, counted from the span's start */
+	int64_t active, covered; /* for how long it had rows, and the daemon ran */
 };
 
 static int64_t survey_step(struct window window)
@@ -23,21 +30,18 @@ static void note_slices(const struct scan *scan, struct survey *survey)
 {
 	const struct source_result *result = &scan->result;
 	uint32_t first, last;
-	int64_t active = 0, covered = 0;
 
-	survey->slices.count = 0;
+	survey->slices.count = survey->active = survey->covered = 0;
 	if (!result->cells.count)
 		return;
 	first = result->cells.items[0].slice;
 	last = vec_last(&result->cells).slice;
 	vec_for_each(cell, &result->cells) {
 		vec_push(&survey->slices, cell->slice - first);
-		active += cell->active;
+		survey->active += cell->active;
 	}
 	for (size_t i = first; i <= last && i < result->slices.count; i++)
-		covered += result->slices.items[i];
-	/* A quiet service has no row in some buckets; an import has rows where no daemon ran. */
-	survey->duration = MAX(active, covered);
+		survey->covered += result->slices.items[i];
 	survey->span = (struct window){ scan->window.from + first * scan->step,
 					MIN(scan->window.from + (last + 1) * scan->step,
 					    scan->window.to) };
@@ -100,14 +104,23 @@ static uint32_t number_parts(id_vec *occurs)
 	return MIN(count, MAX_PARTS);
 }
 
-static void add_entry(struct side *side, struct side_entry entry)
+static void add_entry(struct side *side, struct side_entry entry, double longest)
 {
 	if (entry.amount.weight <= 0)
 		return;
 	/* A wait that goes on from an earlier bucket has time but no sample. */
-	entry.amount.samples = entry.amount.samples ?: 1;
+	entry.amount = amount_of(entry.amount.weight, entry.amount.samples ?: 1, longest);
 	amount_add(&side->total, entry.amount);
 	vec_push(&side->entries, entry);
+}
+
+/* A thread is preempted wherever it happens to be, so a busier machine would seem to change every
+ * function's wall time. The delay is compared as one frame instead. */
+static uint32_t runqueue_node(struct profile *stacks)
+{
+	uint32_t frame = profile_frame_named(stacks, RUNQUEUE, strlen(RUNQUEUE), FRAME_KERNEL);
+
+	return profile_child(stacks, PROFILE_ROOT, frame);
 }
 
 static void take_cells(const struct scan *scan, struct side *side)
@@ -118,33 +131,57 @@ static void take_cells(const struct scan *scan, struct side *side)
 	AUTO_FREE id_vec hosts = {};
 
 	copier.into = side->stacks = profile_new(UNIT_NANOSECONDS);
+	vec_resize(&hosts, MAX_PARTS);
 	vec_for_each(cell, &scan->result.cells) {
 		vec_resize(&times, MAX(times.count, cell->slice + 1));
-		vec_resize(&hosts, MAX(hosts.count, cell->group + 1));
-		times.items[cell->slice] = hosts.items[cell->group] = 1;
+		times.items[cell->slice] = hosts.items[cell->group % MAX_PARTS] = 1;
 	}
 	side->parts[CUT_TIME] = number_parts(&times);
 	side->parts[CUT_HOST] = number_parts(&hosts);
 	vec_for_each(cell, &scan->result.cells) {
+		struct side_entry taken = { .part = { times.items[cell->slice],
+						      hosts.items[cell->group % MAX_PARTS] } };
+
 		vec_for_each(entry, &cell->entries) {
 			if (!scan->marks.kept[entry->node])
 				continue;
-			add_entry(side,
-				  (struct side_entry){
-					  stack_copier_copy(&copier, PROFILE_ROOT, entry->node),
-					  { times.items[cell->slice], hosts.items[cell->group] },
-					  { entry->weight, (double)entry->samples } });
+			taken.node = cell->group < MAX_PARTS ?
+					     stack_copier_copy(&copier, PROFILE_ROOT, entry->node) :
+					     runqueue_node(side->stacks);
+			taken.amount = (struct amount){ entry->weight, (double)entry->samples, 0 };
+			add_entry(side, taken, LONGEST_SAMPLE);
 			side->extent.total.samples += entry->samples;
 		}
 	}
 	side->extent.total.weight = side->total.weight;
 }
 
+/* A rollup is read whole, though the selection may have run only in the part that was asked for. */
+static void measure_time(const struct survey *survey, struct window asked, struct side *side)
+{
+	const struct source_coverage *coverage = &side->extent.coverage;
+	struct window read = side->span = coverage->range;
+	double covered = (double)survey->covered;
+
+	if (coverage->step >= HOUR) {
+		covered *= (double)(MIN(read.to, asked.to) - MAX(read.from, asked.from)) /
+			   (double)(read.to - read.from);
+		side->vague = side->parts[CUT_TIME] < MIN_PARTS &&
+			      (double)survey->active < STEADY_PART * (double)survey->covered;
+	}
+	/* A quiet service has no row in some buckets; an import has rows where no daemon ran. */
+	side->duration = MAX(survey->active, (int64_t)covered);
+}
+
 int side_read(struct source *source, const struct query *query, struct side *side,
 	      struct error *err)
 {
 	AUTO(scan) struct scan scan = {
-		.query = query, .detail = SOURCE_ITEMIZED, .label = "host", .lots = MAX_PARTS
+		.query = query,
+		.detail = SOURCE_ITEMIZED,
+		.label = "host",
+		.lots = MAX_PARTS,
+		.runqueue_apart = !selector_mentions(&query->selector, "wait"),
 	};
 	AUTO(buf) struct buf name = {};
 	struct survey survey = {};
@@ -159,14 +196,17 @@ int side_read(struct source *source, const struct query *query, struct side *sid
 	scan_take_extent(&scan, side->extent.total, &side->extent);
 	selector_format(&query->selector, &name);
 	side->name = buf_take(&name);
-	side->span = side->extent.coverage.range;
-	side->duration = survey.duration;
+	side->kind = query->kind;
+	measure_time(&survey, query->window, side);
 	return budget_check(query->budget, vec_bytes(&side->entries) + profile_bytes(side->stacks),
 			    err);
 }
 
 void side_from_profile(struct profile *profile, const char *name, double period, struct side *side)
 {
+	int64_t unit = unit_nanoseconds(profile->unit);
+	double longest = unit ? (double)LONGEST_SAMPLE / (double)unit : INFINITY;
+
 	side->name = xstrdup(name);
 	side->stacks = profile;
 	side->parts[CUT_TIME] = side->parts[CUT_HOST] = 1;
@@ -176,7 +216,8 @@ void side_from_profile(struct profile *profile, const char *name, double period,
 		double samples = period > 0 ? node->weight / period : (double)node->samples;
 
 		add_entry(side,
-			  (struct side_entry){ .node = i, .amount = { node->weight, samples } });
+			  (struct side_entry){ .node = i, .amount = { node->weight, samples, 0 } },
+			  longest);
 	}
 }
 

@@ -13,12 +13,27 @@ enum cut { CUT_TIME, CUT_HOST, CUTS };
 
 struct amount {
 	double weight, samples;
+	double squares; /* the sum of each sample's weight squared: the variance of `weight` */
 };
+
+/* Samples of about one weight. `longest` caps the weight that chance is taken to decide. */
+static inline struct amount amount_of(double weight, double samples, double longest)
+{
+	return (struct amount){ weight, samples, weight * MIN(weight / samples, longest) };
+}
+
+/* Waits differ in length, so their sum is less sure than their number suggests: this is the weight
+ * of each of the equal samples that would be as sure. */
+static inline double amount_grain(const struct amount *amount)
+{
+	return MAX(amount->weight / amount->samples, amount->squares / amount->weight);
+}
 
 static inline void amount_add(struct amount *sum, struct amount more)
 {
 	sum->weight += more.weight;
 	sum->samples += more.samples;
+	sum->squares += more.squares;
 }
 
 struct side_entry {
@@ -32,8 +47,10 @@ struct side {
 	struct profile *stacks; /* only the tree is used; taken by the comparison */
 	VEC(struct side_entry) entries;
 	uint32_t parts[CUTS];
+	enum kind kind; /* 0 for a file */
 	struct amount total;
 	struct window span; /* of its data; zeroes for a file */
+	bool vague;	    /* it ran in only part of its span, and a rollup hides which */
 	int64_t duration;   /* for how long it was observed; 0 for a file */
 	double work;	    /* requests served; 0 if unknown */
 	struct query_extent extent;

@@ -6,6 +6,7 @@
 
 /* Below this count on a side, the logarithm of a ratio is far from normal. */
 #define FEW_SAMPLES	5
+#define FEW_WAITS	50
 #define HISTORY_WINDOWS 6
 #define MAX_CORRELATION 0.7
 
@@ -21,13 +22,27 @@ struct excess {
 	double variance, degrees;
 };
 
+static double unevenness(const struct both *both)
+{
+	double most = 1;
+
+	for (int side = 0; side < SIDES; side++) {
+		const struct amount *amount = &both->of[side];
+
+		if (amount->samples >= 1 && amount->weight > 0)
+			most = MAX(most, amount_grain(amount) * amount->samples / amount->weight);
+	}
+	return most;
+}
+
 static double sample_weight(const struct measurement *measured, int side)
 {
-	const struct amount *own = &measured->own.sum.of[side];
-	const struct amount *like =
-		own->samples >= FEW_SAMPLES ? own : &measured->expected.sum.of[side];
+	const struct both *own = &measured->own.sum, *peers = &measured->expected.sum;
+	const struct amount *like = &(own->of[side].samples >= FEW_SAMPLES ? own : peers)->of[side];
+	/* A few waits seldom include one of the long ones. */
+	double uneven = MAX(unevenness(own), both_samples(own) < FEW_WAITS ? unevenness(peers) : 1);
 
-	return like->weight / like->samples;
+	return like->weight / like->samples * uneven;
 }
 
 static double count_of(const struct measurement *measured, int side)

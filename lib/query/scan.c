@@ -16,6 +16,8 @@ static uint32_t find_lot(struct scan *scan, const struct labels *labels)
 
 	if (added)
 		entry->value = (scan->group_index.count - 1) % scan->lots;
+	if (scan->runqueue_apart && text_equal(labels_get(labels, "wait"), "runqueue"))
+		return (uint32_t)entry->value + scan->lots;
 	return (uint32_t)entry->value;
 }
 

@@ -19,6 +19,8 @@ struct scan {
 	const char *label;
 	/* If not 0, the groups are that many lots, among which `label`'s values are dealt. */
 	uint32_t lots;
+	/* With lots: time in the run queue goes to its lot's number plus `lots`. */
+	bool runqueue_apart;
 
 	struct source_result result;
 	VEC(struct scan_group) groups;

@@ -78,6 +78,21 @@ def test_hosts_are_replicates(server):
     assert named(reply) == [("step_5", "regressed")]
 
 
+def test_a_busier_machine_is_not_blamed_on_the_code_that_was_preempted(server):
+    rng = random.Random(1)
+    for offset in range(0, 240, 10):
+        run_release(server, "1", [offset], 2)
+        delays = text_of(
+            rng, 0.2 if offset < 120 else 2, {"main;handler_1;step_5": 1 + offset // 120 * 3}
+        )
+        labels = '{service="api",wait="runqueue"}'
+        server.post("import", delays, time=START + offset, kind="offcpu", labels=labels)
+    halves = {"base_from": START, "from_": START + 120, "to": START + 240}
+    assert named(server.get("diff", kind="wall", **halves).json()) == [("[runqueue]", "regressed")]
+    apart = server.get("diff", kind="offcpu", match='{wait="runqueue"}', **halves).json()
+    assert named(apart) == [("step_5", "regressed")]
+
+
 def test_every_format_and_view_shows_the_same_comparison(server):
     server.post("import", "gone 50\nx 25\ny 25\n", time=START, labels='{release="1"}')
     server.post("import", "x 25\ny 50\nnew 125\n", time=START + 60, labels='{release="2"}')
@@ -141,6 +156,41 @@ def test_a_new_release_is_judged_unasked_without_its_warm_up(start_daemon):
     assert releases[1]["verdict"]["from"] == START + 720
     assert releases[2]["verdict"]["base"] == "v1"
     assert named(releases[2]["verdict"]) == [("step_5", "regressed")]
+
+
+def verdict_on(daemon, release, base):
+    def judged():
+        listed = daemon.get("releases", service="api").json()["releases"]
+        row = next(row for row in listed if row["release"] == release)
+        whole = row["verdict"] and row["verdict"]["release_samples"] == row["samples"]
+        return whole and row["verdict"]["base"] == base and row["verdict"]
+
+    return wait_for(judged, f"a verdict on {release} against {base}")
+
+
+def test_a_rollback_is_judged_against_what_it_replaced_and_is_the_next_base(start_daemon):
+    daemon = start_daemon("--no-collect", "--bucket", "1s", "--release-warmup", "1s")
+    for number, (release, factors) in enumerate((("v0", None), ("v1", None), ("v2", SLOWER))):
+        run_release(daemon, release, range(120 * number, 120 * (number + 1), 10), 2, factors)
+    assert verdict_on(daemon, "v1", "v0")["verdict"] == "unchanged"
+    run_release(daemon, "v1", range(360, 480, 10), 2)
+    assert named(verdict_on(daemon, "v1", "v2")) == [("step_5", "improved")]
+    reply = daemon.get("diff", service="api").json()
+    assert named(reply) == [("step_5", "regressed")]
+    assert (reply["base"]["from"], reply["base"]["to"]) == (START + 120, START + 240)
+
+    run_release(daemon, "v3", range(480, 600, 10), 2, SLOWER)
+    verdict = verdict_on(daemon, "v3", "v1")
+    assert named(verdict) == [("step_5", "regressed")]
+    assert verdict["load_ratio"] == pytest.approx(1, abs=0.06)
+
+
+def test_a_withdrawn_canary_is_not_the_base_of_the_next_release(server):
+    run_release(server, "v1", range(0, 360, 10), 2)
+    run_release(server, "v2", range(120, 240, 10), 2, SLOWER)
+    assert server.get("diff", service="api").json()["concurrent"]
+    run_release(server, "v3", range(360, 480, 10), 2, SLOWER)
+    assert named(server.get("diff", service="api").json()) == [("step_5", "regressed")]
 
 
 def test_a_planted_slowdown_in_a_new_build_is_named(scope, start_daemon):

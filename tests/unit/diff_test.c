@@ -31,7 +31,7 @@ static uint32_t add_stack(struct profile *profile, char *text)
 static void add_samples(struct side *side, uint32_t node, uint8_t window, uint8_t host,
 			double count, double period)
 {
-	struct amount amount = { count * period, count };
+	struct amount amount = { count * period, count, count * period * period };
 
 	if (count > 0)
 		vec_push(&side->entries, { node, { window, host }, amount });
@@ -382,6 +382,42 @@ static void a_burst_in_one_window_is_no_finding(UNUSED void **state)
 	assert_findings(&diff, "");
 }
 
+/* Sixty places that each wait now and then, for times that are log-normal. */
+static void make_waits(int64_t start, double first_factor, struct side *side)
+{
+	make_side((struct made_side){ "", 12, .start = start }, side);
+	for (int place = 0; place < 60; place++) {
+		char stack[64];
+		uint32_t node;
+
+		snprintf(stack, sizeof(stack), "main;handler_%d;wait_%d", place / 6, place);
+		node = add_stack(side->stacks, stack);
+		for (int i = (int)random_poisson(&seed, place ? 8 : 600); i > 0; i--)
+			add_samples(side, node, (uint8_t)(12 * random_fraction(&seed)), 0, 1,
+				    (place ? 1 : first_factor) * 3e6 *
+					    exp(1.2 * random_normal(&seed)));
+	}
+}
+
+static void waits_of_uneven_length_raise_no_alarm_and_a_longer_one_is_named(UNUSED void **state)
+{
+	int alarms = 0, named = 0;
+
+	for (int i = 0; i < 220; i++) {
+		AUTO(diff) struct diff diff = {};
+
+		make_waits(0, 1, &diff.pair.sides[BASE]);
+		make_waits(HOUR, i < 200 ? 1 : 4, &diff.pair.sides[TARGET]);
+		run(&diff);
+		if (i < 200)
+			alarms += diff.findings.count > 0;
+		else if (diff.findings.count)
+			named += text_equal(cause_name(&diff, diff.findings.items), "wait_0");
+	}
+	assert_in_range(alarms, 0, 10);
+	assert_in_range(named, 18, 20);
+}
+
 static void a_job_that_ended_is_no_peer(UNUSED void **state)
 {
 	const char *steady = "start;a 300,start;b 200,exit 3";
@@ -489,6 +525,7 @@ int main(void)
 		cmocka_unit_test(request_counts_tell_traffic_from_a_slowdown_of_everything),
 		cmocka_unit_test(little_data_is_inconclusive_and_says_how_much_is_needed),
 		cmocka_unit_test(a_burst_in_one_window_is_no_finding),
+		cmocka_unit_test(waits_of_uneven_length_raise_no_alarm_and_a_longer_one_is_named),
 		cmocka_unit_test(a_job_that_ended_is_no_peer),
 		cmocka_unit_test(sides_with_no_code_in_common_differ),
 		cmocka_unit_test(a_canary_is_judged_against_how_hosts_differ),

@@ -108,7 +108,7 @@ static inline void simulation_side(struct simulation *sim, int which, struct sid
 
 		for (uint32_t w = 0; w < side->parts[CUT_TIME]; w++) {
 			double count = random_poisson(&sim->seed, means[w][h] * share);
-			struct amount amount = { count * 1e7, count };
+			struct amount amount = { count * 1e7, count, count * 1e14 };
 
 			if (count > 0)
 				vec_push(&side->entries, { node, { w, 0 }, amount });
