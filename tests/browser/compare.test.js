@@ -19,7 +19,7 @@ import {
   stateOf,
   withPage,
 } from "./harness/browser.js";
-import { Daemon } from "./harness/daemon.js";
+import { Daemon, waitFor } from "./harness/daemon.js";
 import { distinctStacks, seeded } from "./harness/stacks.js";
 
 const daemon = new Daemon();
@@ -148,6 +148,7 @@ test("request counts turn the same samples into a verdict for each request", () 
     await page.getByLabel("Requests after").fill("4000");
     await page.keyboard.press("Enter");
     await expectText(page.locator(".verdict"), /^Improved/);
+    await page.getByRole("button", { name: "Each request", pressed: true }).waitFor();
   }));
 
 test("a zoom into a large comparison fetches what was pruned", () =>
@@ -163,4 +164,29 @@ test("a zoom into a large comparison fetches what was pruned", () =>
     await page.goto(`${daemon.url}/${hash({ view: "compare", service: "large", zoom })}`);
     await expectText(page.locator("[aria-current=location]"), /^f3_7$/);
     assert.match(await frameAt(graphOf(page), 6, 0.99), /^f4_7 Before 10.0 ms/);
+  }));
+
+test("a finding beneath a long chain of calls is in view, folded or not", () =>
+  withPage(browser, {}, async (page) => {
+    const chain = Array.from({ length: 60 }, (_, i) => `wrapper${i}`).join(";");
+    for (const [release, cost, age] of [
+      ["a", 1000, 11_000],
+      ["b", 5000, 10_000],
+    ]) {
+      const text = `${chain};parse ${cost}\n${chain};x 1000\n${chain};y 1000\n`;
+      await daemon.import(text, { service: "wrapped", release }, { time: START - age });
+    }
+    const graph = graphOf(page);
+    await page.goto(`${daemon.url}/${hash({ view: "compare", service: "wrapped", every: 1 })}`);
+    assert.match(await frameAt(graph, 61, 0.1), /^parse .* Change \+400%/);
+    await page.keyboard.press("e");
+    assert.match(await frameAt(graph, 2, 0.5), /^56 frames that only call the next wrapper1 /);
+    assert.match(await frameAt(graph, 6, 0.1), /^parse /);
+    await graph.focus();
+    for (let depth = 0; depth < 6; depth++) await page.keyboard.press("ArrowDown");
+    await expectText(page.getByRole("tooltip"), /^parse /);
+    await page.getByRole("searchbox").fill("wrapper30");
+    await waitFor("the match to be drawn", async () =>
+      /^wrapper30 /.test(await frameAt(graph, 6, 0.5)),
+    );
   }));

@@ -107,6 +107,9 @@ inBoth("500,000 stacks keep their exact total", "many", async (page, graph, wher
 });
 
 inBoth("a stack 20,000 deep can be read to its end", "deep", async (page, graph) => {
+  assert.match(await frameAt(graph, 4, 0.3), /^19,994 frames that only call the next level3 /);
+  await clickFrame(graph, 4, 0.3);
+  await settled(page);
   await graph.evaluate((element) => (element.scrollTop = element.scrollHeight));
   assert.match(await frameAt(graph, DEPTH, 0.3), /^level19999 Total 3.00 s · 75.0% Self 3.00 s/);
   await clickFrame(graph, DEPTH, 0.3);

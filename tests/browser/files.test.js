@@ -170,7 +170,7 @@ async function walkFlameChart(page) {
   const [main, callee] = [1.7, 2.7];
   assert.match(await frameAt(chart, main, 0.9), /^main Lasts 1.00 s/);
   assert.match(await frameAt(chart, callee, 0.3), /^load Lasts 400 ms Starts at 0/);
-  await drag(page.getByRole("img", { name: /^Busy CPUs/ }), 0.3, 0.5);
+  await drag(page.getByRole("img", { name: /^Busy CPUs/ }).locator("canvas"), 0.3, 0.5);
   assert.match(
     await frameAt(graphOf(page), 2, 0.25),
     /^(load|save) Total (99|10\d)\S* ms · (49|50)/,

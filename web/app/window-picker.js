@@ -1,6 +1,7 @@
 // Choosing the window: presets, typed times, stepping, and the live mode.
 
 import { absoluteTime, formatSpan, formatInstant, formatTyped, parseTyped } from "../model/time.js";
+import { plural } from "../model/units.js";
 import { button, el, field, fill, form, setPressed } from "../ui/dom.js";
 import { openPopover, pointBelow } from "../ui/floating.js";
 import { state } from "../ui/state.js";
@@ -29,11 +30,18 @@ const AROUND = 300;
 export function describeWindow(from, to) {
   const [start, end] = [absoluteTime(from), absoluteTime(to)];
   if (start !== null && end !== null) return formatSpan({ from: start, to: end });
-  const preset = to === "now" && PRESETS.get(from);
+  const preset = to === "now" && (PRESETS.get(from) ?? describeRecent(from));
   return (
     preset ||
     `${start === null ? from : formatInstant(start)} – ${end === null ? to : formatInstant(end)}`
   );
+}
+
+/** @param {string} from */
+function describeRecent(from) {
+  const [, count, letter] = /^now-(\d+)([smhd])$/.exec(from) ?? [];
+  const unit = ["second", "minute", "hour", "day"].find((name) => name[0] === letter);
+  return unit && `Last ${plural(Number(count), unit)}`;
 }
 
 /** @param {string} text */

@@ -2,7 +2,7 @@
 
 import { NEUTRAL, SHIFT, changeColour, legendItem } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
-import { chosenLook, filterActions, filterChips } from "../explorer/choices.js";
+import { chosenLook, filterActions, filterChips, unfold } from "../explorer/choices.js";
 import { crumbs, zoomTo } from "../explorer/crumbs.js";
 import { lookToggles } from "../explorer/flame-card.js";
 import { diffTrees } from "../model/diff.js";
@@ -30,6 +30,7 @@ export class DiffGraph {
   #data = null;
   #actions = {
     zoom: (/** @type {number} */ node) => this.#data && zoomTo(this.#data.both, node),
+    unfold,
     menu: (/** @type {number} */ node, /** @type {Point} */ at) => {
       const name = node !== ROOT && this.#data?.both.frameOf(node).name;
       if (name) openMenu(at, name, filterActions(name));
@@ -61,6 +62,11 @@ export class DiffGraph {
     ),
   );
   #chips = el("div", "row");
+  #scale = segments("Scale", "scale", [
+    ["", "Equal load", "Before is scaled to the load, or the requests, after"],
+    ["absolute", "Absolute", "Time in each second"],
+    ["share", "Share", "Each side as parts of its own total"],
+  ]);
   card = new Card(
     "Differential graph",
     el(
@@ -72,11 +78,7 @@ export class DiffGraph {
       ]),
       searchBox(),
       el("span", "grow"),
-      segments("Scale", "scale", [
-        ["", "Equal load", "Before is scaled to the load after"],
-        ["absolute", "Absolute", "Time in each second"],
-        ["share", "Share", "Each side as parts of its own total"],
-      ]),
+      this.#scale,
       el("div", "row tight", ...lookToggles()),
     ),
     this.#chips,
@@ -137,8 +139,12 @@ export class DiffGraph {
     if (!this.#data || empty) return this.card.show();
 
     const { reply, base, target, both } = this.#data;
+    const usual = this.#scale.querySelector("button");
+    if (usual) usual.textContent = reply.base.work ? "Each request" : "Equal load";
     const look = {
       ...chosenLook(both),
+      notable: (/** @type {number} */ node) => !!reply.graph.nodes.significant[node],
+      seek: JSON.stringify([state.get("search"), reply.findings[0]?.function]),
       colour: (/** @type {number} */ node) => colourOf(reply.graph.nodes, node),
       describe: (/** @type {number} */ node) => [
         el("strong", {}, both.frameOf(node).name),

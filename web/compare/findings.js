@@ -15,6 +15,9 @@ import { numberCell, numberHeading, table } from "../ui/table.js";
  */
 const logRatio = (change) => Math.log(Math.max(1 + change, 0.01));
 
+/** @param {DiffReply["base"]} side */
+const rateUnit = ({ kind }) => (kind === "offcpu" || kind === "wall" ? "threads" : "cores");
+
 /** @param {DiffReply} reply */
 export function describeDiff(reply) {
   return [
@@ -50,7 +53,7 @@ function figures({ base, target, load_ratio: load, detectable }) {
     [
       from && to && formatSpan({ from, to }),
       plural(samples, "sample"),
-      cores && `${formatCores(cores)} cores`,
+      cores && `${formatCores(cores)} ${rateUnit(target)}`,
     ]
       .filter(Boolean)
       .join(" · ");
@@ -82,14 +85,15 @@ function findingTable(title, findings, reply) {
       Math.abs(logRatio(high ?? 0)),
     ]),
   );
+  const unit = rateUnit(reply.target);
   const headings = [
     title,
     numberHeading("Change", "For each unit of load"),
     numberHeading("Interval"),
     el("td"),
-    numberHeading("Before", "In cores"),
-    numberHeading("After", "In cores"),
-    numberHeading("Cost in cores", "What the change costs at the later load"),
+    numberHeading("Before", `In ${unit}`),
+    numberHeading("After", `In ${unit}`),
+    numberHeading(`Cost in ${unit}`, "What the change costs at the later load"),
   ];
   return el(
     "div",

@@ -89,7 +89,7 @@ export class ReleaseSides {
       : own.at(-1);
     const base = state.get("base")
       ? own.find(({ release }) => release === state.get("base"))
-      : own.findLast((one) => one !== target);
+      : replacedBy(target, own);
 
     /** @type {[string, string][]} */
     const options = own.map(({ release, first_seen: first }) => [
@@ -129,6 +129,16 @@ export class ReleaseSides {
       target_release: target.release,
     });
   }
+}
+
+/**
+ * After a rollback, a release's base is not simply the one that was first seen before it.
+ * @param {Release | undefined} target
+ * @param {Release[]} releases Its service's, oldest first.
+ */
+function replacedBy(target, releases) {
+  const judged = releases.find(({ release }) => release === target?.verdict?.base);
+  return judged ?? releases.findLast((one) => one !== target);
 }
 
 /**

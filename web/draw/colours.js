@@ -20,7 +20,7 @@ export const MATCH = ["hsl(288 85% 79%)", "hsl(288 80% 72%)"];
 /** @type {Colour} */
 export const NEUTRAL = ["hsl(40 13% 87%)", "hsl(240 7% 27%)"];
 /** @type {Colour} */
-export const SHIFT = ["hsl(46 70% 78%)", "hsl(46 42% 58%)"];
+export const SHIFT = ["hsl(40 6% 66%)", "hsl(240 5% 72%)"];
 /** @type {Colour} */
 const OTHER = ["#b5b0a8", "#66666f"];
 
@@ -106,13 +106,13 @@ export function frameColour(frame) {
 }
 
 /**
- * Red for more and blue for less, which most colour-blind people can tell apart.
+ * Orange for more and blue for less, which most colour-blind people can tell apart.
  * @param {number} direction 1 or -1.
  * @param {number} strength From 0 to 1.
  * @returns {Colour}
  */
 export function changeColour(direction, strength) {
-  const hue = direction > 0 ? 4 : 210;
+  const hue = direction > 0 ? 20 : 210;
   return [
     `hsl(${hue} 82% ${84 - 18 * strength}%)`,
     `hsl(${hue} ${55 + 25 * strength}% ${72 - 10 * strength}%)`,

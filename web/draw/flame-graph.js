@@ -2,6 +2,7 @@
 
 import { layOut } from "../model/layout.js";
 import { ROOT } from "../model/tree.js";
+import { plural } from "../model/units.js";
 import { el } from "../ui/dom.js";
 import { announceTooltip, hideTooltip, pointOf, showTooltip } from "../ui/floating.js";
 import { ink } from "../ui/theme.js";
@@ -23,11 +24,14 @@ import { ROW, Surface, onKeys } from "./surface.js";
  * @property {Uint8Array | null} matches By frame, while there is a search.
  * @property {(node: number) => Colour} colour
  * @property {(node: number) => Child[]} describe
+ * @property {boolean} everyFrame Whether long chains of calls are drawn whole.
+ * @property {(node: number) => boolean} [notable] Such frames are never folded, nor are matches.
+ * @property {string} seek When this changes, a match or else a notable frame is brought into view.
  * @property {Tree} [guide] See layOut().
  * @property {number} [extent] The part of the width that the graph fills.
  */
 
-/** @typedef {{zoom: (node: number) => void, menu?: (node: number, at: Point) => void}} Actions */
+/** @typedef {{zoom: (node: number) => void, unfold: () => void, menu?: (node: number, at: Point) => void}} Actions */
 
 export class FlameGraph {
   #extent = el("div", "flame-extent");
@@ -76,15 +80,20 @@ export class FlameGraph {
       this.#point(null);
     }
     if (moved) this.#scrollToZoom(picture);
+    if (old?.seek !== picture.seek) this.#seek(picture);
     this.#paint();
   }
 
   /** @param {Picture} picture */
-  #layOut({ tree, zoom, order, guide, extent = 1 }) {
+  #layOut(picture) {
+    const { tree, zoom, everyFrame, matches, notable, extent = 1 } = picture;
+    /** @param {number} node */
+    const foldable = (node) =>
+      tree.frameOf(node).kind !== "label" && !matches?.[tree.frame[node]] && !notable?.(node);
     // The scroll bar's room is always kept, so the height set here cannot change the width.
     const [width, height] = [this.element.clientWidth, this.element.clientHeight];
     this.#laidOutFor = width;
-    this.#rows = layOut(tree, zoom, width * extent, order, guide);
+    this.#rows = layOut(everyFrame ? picture : { ...picture, foldable }, width * extent);
     // A zoom never shortens the graph, which would make the page jump.
     const floor = zoom === ROOT ? 0 : height;
     this.#extent.style.height = `${Math.max(floor, this.#rows.length * ROW)}px`;
@@ -95,6 +104,22 @@ export class FlameGraph {
     const { clientHeight, scrollHeight } = this.element;
     const hidden = this.#zoomDepth * ROW > clientHeight / 3 ? (this.#zoomDepth - 3) * ROW : 0;
     this.element.scrollTop = rootAtBottom ? scrollHeight - clientHeight - hidden : hidden;
+  }
+
+  /** @param {Picture} picture */
+  #seek({ tree, matches, notable }) {
+    const wanted = matches ? (/** @type {number} */ node) => matches[tree.frame[node]] : notable;
+    if (!wanted) return;
+    let [widest, top] = [0, 0];
+    for (const [depth, row] of this.#rows.entries()) {
+      for (const { node, left, right, rest } of depth < this.#zoomDepth ? [] : row) {
+        if (!rest && right - left > widest && wanted(node))
+          [widest, top] = [right - left, this.#rowTop(depth)];
+      }
+    }
+    const { scrollTop, clientHeight } = this.element;
+    if (widest && (top < scrollTop || top + ROW > scrollTop + clientHeight))
+      this.element.scrollTop = top - clientHeight / 2;
   }
 
   /**
@@ -121,7 +146,10 @@ export class FlameGraph {
     if (this.#laidOutFor !== this.element.clientWidth) {
       const unseen = !this.#laidOutFor;
       this.#layOut(picture);
-      if (unseen) this.#scrollToZoom(picture);
+      if (unseen) {
+        this.#scrollToZoom(picture);
+        this.#seek(picture);
+      }
     }
     if (!this.#surface.begin()) return;
     const ends = [this.#depthAt(0), this.#depthAt(this.#surface.height)];
@@ -138,10 +166,14 @@ export class FlameGraph {
    * @param {number} y
    * @param {boolean} ancestor
    */
-  #paintBox({ tree, matches, colour }, { node, left, right, rest }, y, ancestor) {
+  #paintBox({ tree, matches, colour }, { node, left, right, rest, folded }, y, ancestor) {
     const surface = this.#surface;
     if (rest) {
       surface.frame(left, right, y, ink().sunken, "");
+      return;
+    }
+    if (folded) {
+      surface.frame(left, right, y, shade(colour(node)), `⋯ ${plural(folded, "frame")}`, true);
       return;
     }
     const matched = matches?.[tree.frame[node]];
@@ -171,7 +203,14 @@ export class FlameGraph {
       width: `${Math.max(2, Math.round(box.right) - Math.round(box.left) - 1)}px`,
     });
     const narrow = ["Callees too narrow to draw. Click to zoom in on their caller."];
+    if (box.folded) return showTooltip(at, describeFold(this.#picture.tree, box));
     return showTooltip(at, box.rest ? narrow : this.#picture.describe(box.node));
+  }
+
+  /** @param {Box} box */
+  #open({ node, folded }) {
+    if (folded) this.#actions.unfold();
+    else this.#actions.zoom(node);
   }
 
   /** @param {MouseEvent} event */
@@ -189,11 +228,11 @@ export class FlameGraph {
     canvas.addEventListener("wheel", () => this.#point(null), { passive: true });
     canvas.addEventListener("click", (event) => {
       const target = this.#hit(event);
-      if (target) this.#actions.zoom(target.box.node);
+      if (target) this.#open(target.box);
     });
     canvas.addEventListener("contextmenu", (event) => {
       const target = this.#hit(event);
-      if (!target || !this.#actions.menu) return;
+      if (!target || target.box.folded || !this.#actions.menu) return;
       event.preventDefault();
       const open = () => this.#actions.menu?.(target.box.node, target.at);
       // Some systems send this while the button is down, and its release would dismiss the menu.
@@ -205,18 +244,18 @@ export class FlameGraph {
   #listenToKeys() {
     /** @param {number} down */
     const vertical = (down) => () => this.#moveDeeper(this.#picture?.rootAtBottom ? -down : down);
-    /** @param {(node: number, at: Point) => void} act */
+    /** @param {(box: Box, at: Point) => void} act */
     const atCursor = (act) => () => {
       const target = this.#showCursor();
-      if (target) act(target.box.node, target.at);
+      if (target) act(target.box, target.at);
     };
     onKeys(this.element, {
       ArrowLeft: () => this.#moveAlong(-1),
       ArrowRight: () => this.#moveAlong(1),
       ArrowDown: vertical(1),
       ArrowUp: vertical(-1),
-      Enter: atCursor((node) => this.#actions.zoom(node)),
-      m: atCursor((node, at) => this.#actions.menu?.(node, at)),
+      Enter: atCursor((box) => this.#open(box)),
+      m: atCursor((box, at) => box.folded || this.#actions.menu?.(box.node, at)),
       Escape: () => {
         const picture = this.#picture;
         if (picture && picture.zoom !== ROOT) this.#actions.zoom(picture.tree.parent[picture.zoom]);
@@ -236,13 +275,12 @@ export class FlameGraph {
 
   /** @param {number} step 1 to the first callee, -1 to the caller. */
   #moveDeeper(step) {
-    const parents = this.#picture?.tree.parent;
     const from = this.#rows[this.#cursor.depth]?.[this.#cursor.index];
-    if (!parents || !from) return;
+    if (!from) return;
     const depth = this.#cursor.depth + step;
+    const inside = from.left + 0.5;
     const index = (this.#rows[depth] ?? []).findIndex(
-      ({ node, rest }) =>
-        !rest && (step > 0 ? parents[node] === from.node : node === parents[from.node]),
+      ({ left, right, rest }) => !rest && left <= inside && inside < right,
     );
     if (index >= 0) this.#cursor = { depth, index };
     this.#showCursor();
@@ -267,4 +305,20 @@ export class FlameGraph {
     announceTooltip();
     return target;
   }
+}
+
+const FOLD_NAMES_SHOWN = 12;
+
+/**
+ * @param {Tree} tree
+ * @param {Box} box
+ */
+function describeFold(tree, { node, folded }) {
+  const names = tree.lineage(node).slice(-folded);
+  return [
+    el("strong", {}, `${plural(folded, "frame")} that only call the next`),
+    ...names.slice(0, FOLD_NAMES_SHOWN).map((one) => el("div", "code", tree.frameOf(one).name)),
+    folded > FOLD_NAMES_SHOWN && el("div", {}, "…"),
+    el("div", "quiet", "Click to draw every frame."),
+  ];
 }

@@ -81,10 +81,10 @@ export class Surface {
     const { context } = this;
     const x = Math.round(left);
     const width = Math.max(1, Math.round(right) - x);
-    context.globalAlpha = faded ? 0.36 : 1;
+    if (faded) context.globalAlpha = 0.36;
     context.fillStyle = colour;
     context.fillRect(x, y, width > 2 ? width - 1 : width, ROW - 1);
-    context.globalAlpha = 1;
+    if (faded) context.globalAlpha = 1;
     if (width < 34) return;
     const light = ink().dark && (faded || isDeep(colour));
     context.fillStyle = light ? "#dedbd6" : faded ? ink().quiet : "#1f160e";

@@ -154,8 +154,8 @@ export class TimeChart {
     const peak = Math.max(...sums) || 1;
     const gridStep = roundStep(peak / 3);
     const ceiling = Math.max(peak, gridStep);
-    this.#paintGaps(plot);
     this.#paintAxes(gridStep, ceiling);
+    this.#paintGaps(plot);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
     this.#paintLayers(plot, ceiling);
     this.#paintMarks(plot);
@@ -168,7 +168,8 @@ export class TimeChart {
     const count = plot.reply.times.length;
     for (let first = 0, end; first < count; first = end + 1) {
       for (end = first; end < count && isGap(plot, end);) end++;
-      if (end === first) continue;
+      // The last step alone is most often a bucket that has not closed yet.
+      if (end === first || first === count - 1) continue;
       const { from, to } = this.#spanOf(first, end - 1);
       const [left, right] = [this.#xOf(from), this.#xOf(to)];
       context.fillStyle = ink().sunken;
@@ -250,14 +251,19 @@ export class TimeChart {
     context.fillStyle = ink().text;
     context.textAlign = "left";
     // From the right, so that the newest keeps its label when there is no room for all.
-    for (const { time, label } of marks.toSorted((a, b) => b.time - a.time)) {
-      const x = this.#xOf(time);
-      for (let y = 2; y < height - BOTTOM; y += 5) context.fillRect(x, y, 1, 3);
+    const places = [...Map.groupBy(marks, ({ time }) => Math.round(this.#xOf(time)))];
+    let labelled = width;
+    for (const [x, together] of places.sort(([a], [b]) => b - a)) {
+      const more = together.length > 1 ? ` +${together.length - 1}` : "";
+      const label = together[together.length - 1].label + more;
+      for (let y = x < labelled ? 2 : TOP; y < height - BOTTOM; y += 5)
+        context.fillRect(x, y, 1, 3);
       const size = context.measureText(label).width + 5;
       const start = x + size <= free ? x + 5 : x - size;
       if (start + size - 5 > free || bands.length) continue;
       context.fillText(label, start, TOP / 2);
-      free = Math.min(x, start) - 4;
+      labelled = Math.min(x, start);
+      free = labelled - 4;
     }
   }
 }

@@ -41,9 +41,13 @@ export function chosenLook(tree) {
     zoom: tree.follow(state.list("zoom")).node,
     order: /** @type {Order} */ (state.get("order") === "name" ? "name" : "weight"),
     rootAtBottom: state.get("root") === "bottom",
+    everyFrame: state.flag("every"),
     matches: chosenMatches(tree.frames),
+    seek: state.get("search"),
   };
 }
+
+export const unfold = () => state.set({ every: true });
 
 /**
  * @param {"hide" | "ignore"} key

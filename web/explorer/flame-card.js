@@ -11,7 +11,7 @@ import { button, el, facts, fill } from "../ui/dom.js";
 import { openMenu, pointBelow } from "../ui/floating.js";
 import { state } from "../ui/state.js";
 import { sourceOf } from "../ui/table.js";
-import { chosenLook, chosenShape, filterActions, filterChips } from "./choices.js";
+import { chosenLook, chosenShape, filterActions, filterChips, unfold } from "./choices.js";
 import { crumbs, zoomTo } from "./crumbs.js";
 
 /** @import { Graph, Source } from "../model/source.js" */
@@ -27,6 +27,7 @@ const KEPT_GRAPHS = 6;
 export class FlameCard {
   #graph = new FlameGraph("Flame graph", {
     zoom: (node) => this.#shown && zoomTo(this.#shown.tree, node),
+    unfold,
     menu: (node, at) => this.#openMenu(node, at),
   });
   #crumbs = el("nav", { class: "crumbs", "aria-label": "Zoom" });
@@ -176,6 +177,7 @@ export class FlameCard {
 
 export function lookToggles() {
   return [
+    toggle("Every frame", "Draw long chains of calls whole", "every", "1"),
     toggle("A–Z", "Order by name rather than heaviest first", "order", "name"),
     toggle("Flip", "Put the root at the bottom", "root", "bottom"),
   ];

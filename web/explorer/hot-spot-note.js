@@ -109,7 +109,8 @@ function note(spot) {
       el("span", "badge warn", `Only ${plural(spot.samples, "sample")}`),
       " Look at a longer time, or sample more often.",
     );
-  const summary = el("p", {}, el("strong", "shape", title), " ", spot.summary);
+  const sentence = spot.summary.replace(`: ${title.toLowerCase()}.`, ".");
+  const summary = el("p", {}, el("strong", "shape", title), " ", sentence);
   return el(
     "div",
     "hot-spot",

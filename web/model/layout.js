@@ -6,39 +6,90 @@ import { ROOT } from "./tree.js";
 
 /**
  * A `rest` box stands for the callees of `node` that are too narrow to draw, or were pruned.
- * @typedef {{node: number, left: number, right: number, rest: boolean}} Box
+ * A box with a `folded` count stands for that many frames of a chain, of which `node` is the last.
+ * `run` is how many frames of its chain are above it.
+ * @typedef {{node: number, left: number, right: number, rest: boolean, folded: number, run: number}} Box
+ */
+
+/**
+ * @typedef {object} Layout
+ * @property {Tree} tree
+ * @property {number} zoom
+ * @property {Order} order
+ * @property {Tree} [guide] A tree of the same nodes that sets the order and the folds, so that two
+ * graphs line up.
+ * @property {(node: number) => boolean} [foldable] Without it, every frame is drawn.
  */
 
 const NARROWEST = 1.5;
 
+/** A chain is frames that each pass all but this part of the picture on to one callee. */
+const CHAIN_LEAK = 1 / 800;
+/** The frames of a chain that stay at its start and end, and the fewest that are worth folding. */
+const [CHAIN_HEAD, CHAIN_TAIL, SHORTEST_FOLD] = [2, 3, 6];
+
 /**
  * The zoomed node's ancestors fill the first rows. Each row is in order from left to right.
- * @param {Tree} tree
- * @param {number} zoom
+ * @param {Layout} layout
  * @param {number} width Of the zoomed node, in pixels.
- * @param {Order} order
- * @param {Tree} guide A tree of the same nodes that sets the order, so that two graphs line up.
  */
-export function layOut(tree, zoom, width, order, guide = tree) {
+export function layOut({ tree, zoom, order, guide = tree, foldable }, width) {
   /** @type {Box[][]} */
-  const rows = [ROOT, ...tree.lineage(zoom)].map((node) => [
-    { node, left: 0, right: width, rest: false },
-  ]);
+  const rows = [ROOT, ...tree.lineage(zoom)].map((node) => [boxOf(node, 0, width)]);
   const scale = tree.total[zoom] > 0 ? width / tree.total[zoom] : 0;
-  for (let above = rows[rows.length - 1]; ; above = rows[rows.length - 1]) {
+  const leak = CHAIN_LEAK * guide.total[zoom];
+
+  /** @param {number} node */
+  const nextLink = (node) =>
+    foldable &&
+    guide
+      .children(node, order)
+      .find((child) => guide.total[node] - guide.total[child] <= leak && foldable(child));
+
+  /**
+   * @param {Box} box
+   * @param {Box[]} row
+   */
+  const addFold = ({ node, left }, row) => {
+    const chain = [];
+    for (let link = nextLink(node); link; link = nextLink(link)) chain.push(link);
+    const folded = chain.length - CHAIN_TAIL;
+    if (folded < SHORTEST_FOLD) return false;
+    const last = chain[folded - 1];
+    row.push({ ...boxOf(last, left, left + tree.total[last] * scale), folded, run: CHAIN_HEAD });
+    return true;
+  };
+
+  /**
+   * @param {Box} box
+   * @param {Box[]} row
+   */
+  const addCallees = ({ node, left, right, run }, row) => {
+    const link = nextLink(node);
+    let x = left;
+    for (const child of guide.children(node, order)) {
+      const size = tree.total[child] * scale;
+      if (size >= NARROWEST) row.push(boxOf(child, x, (x += size), child === link ? run + 1 : 0));
+    }
+    const end = right - tree.self[node] * scale;
+    if (scale && end - x >= NARROWEST) row.push({ ...boxOf(node, x, end), rest: true });
+  };
+
+  for (;;) {
     /** @type {Box[]} */
     const row = [];
-    for (const { node, left, right, rest } of above) {
-      if (rest) continue;
-      let x = left;
-      for (const child of guide.children(node, order)) {
-        const size = tree.total[child] * scale;
-        if (size >= NARROWEST) row.push({ node: child, left: x, right: (x += size), rest: false });
-      }
-      const end = right - tree.self[node] * scale;
-      if (scale && end - x >= NARROWEST) row.push({ node, left: x, right: end, rest: true });
+    for (const box of rows[rows.length - 1]) {
+      if (!box.rest && !(box.run === CHAIN_HEAD - 1 && addFold(box, row))) addCallees(box, row);
     }
     if (!row.length) return rows;
     rows.push(row);
   }
 }
+
+/**
+ * @param {number} node
+ * @param {number} left
+ * @param {number} right
+ * @returns {Box}
+ */
+const boxOf = (node, left, right, run = 0) => ({ node, left, right, rest: false, folded: 0, run });

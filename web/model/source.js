@@ -88,12 +88,16 @@ export class LocalSource {
   async top(filters, sort, limit) {
     const tree = this.#filtered(filters);
     const rows = functionRows(tree).sort((a, b) => b[sort] - a[sort] || b.total - a.total);
-    const waits = this.#buildWaits();
+    const buildWaits = this.#buildWaits;
     return {
       ...headerOf(tree),
       functions: rows.slice(0, limit),
       function_count: rows.length,
-      hot_spot: findHotSpot(tree, waits && filter(waits, filters)),
+      // The table does not need it, so it is found only when read.
+      get hot_spot() {
+        const waits = buildWaits();
+        return findHotSpot(tree, waits && filter(waits, filters));
+      },
     };
   }
 

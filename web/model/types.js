@@ -109,8 +109,8 @@
  * @property {number | null} detectable
  * @property {Finding[]} findings
  * @property {Finding[]} shifts
- * @property {Header & {cores: number | null}} base
- * @property {Header & {cores: number | null}} target
+ * @property {Header & {cores: number | null, work: number | null}} base
+ * @property {Header & {cores: number | null, work: number | null}} target
  * @property {{view: string, frames: Frame[], nodes: DiffNodes, pruned: boolean}} graph
  */
 

@@ -30,6 +30,7 @@ const COMMON = [
   { key: "0", does: "Reset the zoom", act: () => state.set({ zoom: null }) },
   { key: "i", does: "Invert", act: press("Invert") },
   { key: "r", does: "Fold recursion", act: press("Fold recursion") },
+  { key: "e", does: "Draw every frame of long chains", act: press("Every frame") },
   { key: "a", does: "Order by name, or heaviest first", act: press("A–Z") },
   { key: "b", does: "Root at the bottom, or the top", act: press("Flip") },
   { key: "c", does: "Light or dark", act: switchTheme },

@@ -43,7 +43,11 @@ export function costCells(part, { total, unit }) {
 export function nameCell(frame, choose) {
   const attributes = { class: "code", title: frame.name };
   const name = choose ? button(frame.name, choose, attributes) : el("span", attributes, frame.name);
-  const module = !!frame.module && el("span", "quiet", frame.module);
+  // A function with no name already goes by its module's.
+  const module =
+    !!frame.module &&
+    !frame.name.startsWith(`${frame.module}+`) &&
+    el("span", "quiet", frame.module);
   return el("td", "wide", el("div", "name", swatch(kindColour(frame.kind)), name, module));
 }
 

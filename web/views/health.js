@@ -75,7 +75,7 @@ function tiles(status) {
     [
       "Daemon",
       collecting ? "Sampling" : "Serving only",
-      `up ${formatSeconds(Math.round(now - started))}, version ${status.version}`,
+      `up ${formatSeconds(Math.round(now - started)).replace(/\.\d+/, "")}, version ${status.version}`,
     ],
     ["CPU", formatShare(overhead.cpu_cores), "of one core"],
     ["Memory", formatBytes(overhead.memory_bytes), collecting ? "with the BPF maps" : "resident"],
