@@ -102,7 +102,7 @@ async function serveFiles(files) {
 }
 
 const quantile = (values, part) =>
-  values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * part)];
+  [...values].sort((a, b) => a - b)[Math.floor((values.length - 1) * part)];
 
 async function measure(browser, daemon, rounds) {
   const folded = realisticStacks();

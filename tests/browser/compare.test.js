@@ -180,13 +180,13 @@ test("a finding beneath a long chain of calls is in view, folded or not", () =>
     await page.goto(`${daemon.url}/${hash({ view: "compare", service: "wrapped", every: 1 })}`);
     assert.match(await frameAt(graph, 61, 0.1), /^parse .* Change \+400%/);
     await page.keyboard.press("e");
-    assert.match(await frameAt(graph, 2, 0.5), /^56 frames that only call the next wrapper1 /);
-    assert.match(await frameAt(graph, 6, 0.1), /^parse /);
+    assert.match(await frameAt(graph, 3, 0.5), /^55 frames that only call the next wrapper2 /);
+    assert.match(await frameAt(graph, 7, 0.1), /^parse /);
     await graph.focus();
-    for (let depth = 0; depth < 6; depth++) await page.keyboard.press("ArrowDown");
+    for (let depth = 0; depth < 7; depth++) await page.keyboard.press("ArrowDown");
     await expectText(page.getByRole("tooltip"), /^parse /);
     await page.getByRole("searchbox").fill("wrapper30");
     await waitFor("the match to be drawn", async () =>
-      /^wrapper30 /.test(await frameAt(graph, 6, 0.5)),
+      /^wrapper30 /.test(await frameAt(graph, 7, 0.5)),
     );
   }));

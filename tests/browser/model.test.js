@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { lanesOf, sliceTree } from "../../web/model/capture.js";
+import { layOut } from "../../web/model/layout.js";
 import { formatSelector, narrow, parseSelector } from "../../web/model/selector.js";
 import { LocalSource } from "../../web/model/source.js";
 import { parseTyped } from "../../web/model/time.js";
@@ -159,4 +160,21 @@ test("selectors survive awkward values", () => {
     '{pid=~"1.*",service="b"}',
   );
   assert.equal(parseSelector("service"), null);
+});
+
+test("a folded chain still shows the call into the kernel", () => {
+  const frames = [..."abcdefghijklm"].map((name) => ({ name, kind: "user" }));
+  frames.push(...["read", "vfs_read"].map((name) => ({ name, kind: "kernel" })));
+  const builder = new TreeBuilder(frames, "ns");
+  builder.add(
+    frames.reduce((node, _, frame) => builder.child(node, frame), ROOT),
+    1,
+    1,
+  );
+  const tree = builder.finish();
+  const rows = layOut({ tree, zoom: ROOT, order: "weight", foldable: () => true }, 100).slice(1);
+  assert.equal(
+    rows.map(([{ node, folded }]) => folded || tree.frameOf(node).name).join(" "),
+    "a b 8 k l m read vfs_read",
+  );
 });

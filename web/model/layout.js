@@ -3,6 +3,7 @@
 import { ROOT } from "./tree.js";
 
 /** @import { Order, Tree } from "./tree.js" */
+/** @import { Frame } from "./types.js" */
 
 /**
  * A `rest` box stands for the callees of `node` that are too narrow to draw, or were pruned.
@@ -44,7 +45,12 @@ export function layOut({ tree, zoom, order, guide = tree, foldable }, width) {
     foldable &&
     guide
       .children(node, order)
-      .find((child) => guide.total[node] - guide.total[child] <= leak && foldable(child));
+      .find(
+        (child) =>
+          guide.total[node] - guide.total[child] <= leak &&
+          areAlike(tree.frameOf(node), tree.frameOf(child)) &&
+          foldable(child),
+      );
 
   /**
    * @param {Box} box
@@ -84,6 +90,16 @@ export function layOut({ tree, zoom, order, guide = tree, foldable }, width) {
     if (!row.length) return rows;
     rows.push(row);
   }
+}
+
+/**
+ * A chain ends at a call into a library, a runtime or the kernel, which says most of what it does.
+ * @param {Frame} caller
+ * @param {Frame} callee
+ */
+function areAlike(caller, callee) {
+  const inlined = caller.kind === "inlined" || callee.kind === "inlined";
+  return caller.module === callee.module && (inlined || caller.kind === callee.kind);
 }
 
 /**
