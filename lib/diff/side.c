@@ -11,7 +11,7 @@
 #define STEADY_PART   0.75
 #define RUNQUEUE      "[runqueue]"
 /* Longer waits are mostly threads that stay blocked, whose noise shows between the windows. */
-#define LONGEST_SAMPLE (SECOND / 10)
+#define LONGEST_SAMPLE (100 * MILLISECOND)
 
 /* When a selection has data. */
 struct survey {
@@ -104,12 +104,16 @@ static uint32_t number_parts(id_vec *occurs)
 	return MIN(count, MAX_PARTS);
 }
 
+/* `longest` caps the weight that one sample is taken to owe to chance. */
 static void add_entry(struct side *side, struct side_entry entry, double longest)
 {
 	if (entry.amount.weight <= 0)
 		return;
 	/* A wait that goes on from an earlier bucket has time but no sample. */
-	entry.amount = amount_of(entry.amount.weight, entry.amount.samples ?: 1, longest);
+	entry.amount.samples = entry.amount.samples ?: 1;
+	entry.amount.squares =
+		MAX(entry.amount.squares,
+		    entry.amount.weight * MIN(entry.amount.weight / entry.amount.samples, longest));
 	amount_add(&side->total, entry.amount);
 	vec_push(&side->entries, entry);
 }
@@ -121,6 +125,19 @@ static uint32_t runqueue_node(struct profile *stacks)
 	uint32_t frame = profile_frame_named(stacks, RUNQUEUE, strlen(RUNQUEUE), FRAME_KERNEL);
 
 	return profile_child(stacks, PROFILE_ROOT, frame);
+}
+
+/* Thinning leaves no entry under some weight, and those near it each stand for several by chance.
+ */
+static double thinning_weight(const struct scan *scan, const struct source_cell *cell)
+{
+	double lightest = INFINITY;
+
+	if (!scan->result.coverage.thinned)
+		return 0;
+	vec_for_each(entry, &cell->entries)
+		lightest = entry->weight > 0 ? MIN(lightest, entry->weight) : lightest;
+	return lightest;
 }
 
 static void take_cells(const struct scan *scan, struct side *side)
@@ -141,6 +158,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 	vec_for_each(cell, &scan->result.cells) {
 		struct side_entry taken = { .part = { times.items[cell->slice],
 						      hosts.items[cell->group % MAX_PARTS] } };
+		double thinned = thinning_weight(scan, cell);
 
 		vec_for_each(entry, &cell->entries) {
 			if (!scan->marks.kept[entry->node])
@@ -149,6 +167,8 @@ static void take_cells(const struct scan *scan, struct side *side)
 					     stack_copier_copy(&copier, PROFILE_ROOT, entry->node) :
 					     runqueue_node(side->stacks);
 			taken.amount = (struct amount){ entry->weight, (double)entry->samples, 0 };
+			if (entry->weight < 2 * thinned)
+				taken.amount.squares = entry->weight * entry->weight;
 			add_entry(side, taken, LONGEST_SAMPLE);
 			side->extent.total.samples += entry->samples;
 		}

@@ -16,12 +16,6 @@ struct amount {
 	double squares; /* the sum of each sample's weight squared: the variance of `weight` */
 };
 
-/* Samples of about one weight. `longest` caps the weight that chance is taken to decide. */
-static inline struct amount amount_of(double weight, double samples, double longest)
-{
-	return (struct amount){ weight, samples, weight * MIN(weight / samples, longest) };
-}
-
 /* Waits differ in length, so their sum is less sure than their number suggests: this is the weight
  * of each of the equal samples that would be as sure. */
 static inline double amount_grain(const struct amount *amount)

@@ -1,4 +1,5 @@
 /* Two collected releases compare alike while they age from buckets into hours and days. */
+#include "base/units.h"
 #include "diff/releases.h"
 #include "simulated_service.h"
 #include "store_support.h"
@@ -57,7 +58,8 @@ static void check_comparison(int64_t step, bool by_windows)
 	assert_int_equal(diff.pair.sides[BASE].extent.coverage.step, step);
 	assert_int_equal(diff.pair.sides[BASE].extent.coverage.thinned, step == DAY);
 	assert_int_equal(diff.by_windows, by_windows);
-	assert_int_equal(diff.findings.count, 1);
+	if (diff.findings.count != 1)
+		fail_msg("in steps of %s: %s", format_duration((double)step).text, diff.summary);
 	assert_string_equal(cause_name(&diff, diff.findings.items), "step_0");
 	assert_float_equal(diff.findings.items[0].change, 0.3, 0.03);
 	assert_float_equal(diff.load_ratio, 2, 0.1);
