@@ -9,7 +9,9 @@
 #define SURVEY_SLICES 400
 #define SURVEY_ROUNDS 4
 #define STEADY_PART   0.75
-#define RUNQUEUE      "[runqueue]"
+/* A cell with fewer stacks was most likely kept whole, and its lightest may be heavy. */
+#define FEWEST_THINNED 64
+#define RUNQUEUE       "[runqueue]"
 /* Longer waits are mostly threads that stay blocked, whose noise shows between the windows. */
 #define LONGEST_SAMPLE (100 * MILLISECOND)
 
@@ -133,7 +135,7 @@ static double thinning_weight(const struct scan *scan, const struct source_cell 
 {
 	double lightest = INFINITY;
 
-	if (!scan->result.coverage.thinned)
+	if (!scan->result.coverage.thinned || cell->entries.count < FEWEST_THINNED)
 		return 0;
 	vec_for_each(entry, &cell->entries)
 		lightest = entry->weight > 0 ? MIN(lightest, entry->weight) : lightest;

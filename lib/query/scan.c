@@ -108,7 +108,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 		vec_push(&names, *name);
 	if (scan->label)
 		vec_push(&names, scan->label);
-	if (query->hide_idle && (query->kind & KIND_OFFCPU))
+	if ((query->hide_idle || scan->runqueue_apart) && (query->kind & KIND_OFFCPU))
 		vec_push(&names, "wait");
 	vec_push(&names, NULL);
 	request.label_names = names.items;
