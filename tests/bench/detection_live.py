@@ -103,7 +103,7 @@ def live_table(plain_runs, planted_runs, seconds):
             row("The same build", same, []),
             row(f"`{PLANTED}` does its work {CALLS} times", slower, [PLANTED]),
             "",
-            f"{plain_runs} plain and {planted_runs} slowed runs of {seconds} s, each a new process, "
+            f"{plain_runs} plain and {planted_runs} slowed runs of {seconds} s, each a restart, "
             "at 997 Hz in buckets of 1 s. One client pipelines five commands; in every second run "
             "it pauses for half of the time. Pairs share runs, so they are not independent.",
         ]
