@@ -24,7 +24,6 @@ static const char *const allowed_calls[] = {
 	"read", "readv", "pread64", "preadv", "lseek", "close", "fstat", "newfstatat", "stat",
 	"lstat", "statx", "fstatfs", "statfs", "readlink", "readlinkat", "getdents64", "access",
 	"faccessat", "faccessat2", "fcntl", "dup", "dup2", "dup3", "fadvise64", "openat2",
-	"name_to_handle_at",
 	/* Descriptors that it holds or makes: the log, the server's socket, the symbol helper's */
 	"write", "writev", "pwrite64", "sendto", "sendmsg", "recvfrom", "recvmsg", "shutdown",
 	"pipe2", "eventfd2", "memfd_create", "ftruncate",
@@ -92,7 +91,6 @@ static int add_rules(scmp_filter_ctx filter)
 			code = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
 	}
 	code = code ?: allow_if(filter, SCMP_SYS(openat), 2, writing, 0);
-	code = code ?: allow_if(filter, SCMP_SYS(open_by_handle_at), 2, writing, 0);
 	code = code ?: allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD);
 	code = code ?: allow_if(filter, SCMP_SYS(kill), 1, UINT32_MAX, 0);
 	code = code ?: allow_if(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid());

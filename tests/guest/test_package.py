@@ -61,6 +61,15 @@ def test_the_sandbox_scores_well():
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 3.5
 
 
+def stripped_program(folder):
+    """With its names in a debug file beside it."""
+    program, debug = folder / "program", folder / "program.debug"
+    output("objcopy", "--only-keep-debug", workload("syscall_loop.c"), debug)
+    strip = ["--strip-all", f"--add-gnu-debuglink={debug}"]
+    output("objcopy", *strip, workload("syscall_loop.c"), program)
+    return {f"/var/private/{path.name}": path.read_bytes() for path in (program, debug)}
+
+
 def service(guest, name):
     return guest.run(f"systemctl show smolderd --value -p {name}").strip()
 
@@ -76,16 +85,17 @@ def test_installed_it_profiles_another_user_and_an_upgrade_keeps_the_data(packag
         "/var/first.deb": repack(package, tmp_path, ""),
         "/var/second.deb": repack(package, tmp_path, "+1"),
         "/etc/smolder/smolderd.conf": CONFIG.encode(),
-        "/var/private/program": workload("syscall_loop.c"),
+        **stripped_program(tmp_path),
     }
     with systemd_guest("6.1", files) as guest:
         assert guest.run("cat /proc/sys/kernel/perf_event_paranoid") == "3\n"
         guest.run(f"mkdir {CGROUP}; umask 077; echo {TOKEN} >/etc/smolder/tokens")
         install(guest, "/var/first.deb")
         assert service(guest, "UnitFileState") == "enabled"
+        # The unit has a /tmp of its own, so it must look in the program's root, as for a container.
         guest.run(f"""
-            mv /var/private /home/nobody; chown -R nobody /home/nobody; chmod -R go= /home/nobody
-            /usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups /home/nobody/program &
+            mv /var/private /tmp/nobody; chown -R nobody /tmp/nobody; chmod -R go= /tmp/nobody
+            /usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups /tmp/nobody/program &
             echo $! >{CGROUP}/cgroup.procs""")
 
         daemon = GuestClient(guest, "http://127.0.0.1:7451")
