@@ -18,3 +18,10 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 		return RUNTIME_PASS;
 	}
 }
+
+/* Whether it keeps its frames off the native stack, and so is to be called once that has been cut:
+ * it then pushes those that are left, and returns `walk->at.cut`. */
+static __always_inline int runtime_outlasts_cut(const struct runtime_description *process)
+{
+	return process->runtime == RUNTIME_PYTHON;
+}

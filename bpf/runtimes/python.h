@@ -60,7 +60,6 @@ struct python_state {
 	__u64 boundary;	     /* the first frame past the group */
 	__u64 anchor;	     /* 0 if there is none */
 	__u64 in_loop;	     /* the group replaces the native frame */
-	__u64 cut;	     /* the native stack has ended, for this reason */
 };
 
 _Static_assert(sizeof(struct python_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
@@ -289,19 +288,17 @@ static __always_inline int python_push_group(struct unwind_walk *walk,
 {
 	struct python_state *state = python_state(walk);
 
-	if (state->frame && (state->cut || state->frame != state->boundary))
+	if (state->frame && (walk->at.cut || state->frame != state->boundary))
 		return python_push_frame(walk, python);
-	if (state->cut)
-		return state->cut;
+	if (walk->at.cut)
+		return (int)walk->at.cut;
 	python_go(walk, state->frame ? PYTHON_FIND_GROUP : PYTHON_NEXT_INTERPRETER);
 	return state->in_loop ? step_native(walk) : STACK_GOES_ON;
 }
 
-/* A trampoline only names the Python frame that is pushed anyway. Other generated code (CPython's
- * JIT, Numba) has no frame pointer, as a rule; the Python frames beyond it can still be had. */
+/* A trampoline only names the Python frame that is pushed anyway. */
 static __always_inline int python_step_generated(struct unwind_walk *walk)
 {
-	struct python_state *state = python_state(walk);
 	const __u64 *regs = walk->at.regs.value;
 	__u64 code = walk_word(walk, regs[REG_IP]);
 	int pops = (__u16)code == PYTHON_TRAMPOLINE_POPS;
@@ -313,13 +310,7 @@ static __always_inline int python_step_generated(struct unwind_walk *walk)
 			      fp);
 		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
 	}
-
-	int end = walk_plain_frame(walk);
-
-	if (end != STACK_NO_RULE || state->phase == PYTHON_DONE)
-		return end;
-	state->cut = end;
-	return python_go(walk, PYTHON_PUSH_GROUP);
+	return RUNTIME_PASS;
 }
 
 UNWIND_FUNCTION int python_step(struct unwind_walk *walk, struct runtime_description *process)
@@ -342,6 +333,9 @@ UNWIND_FUNCTION int python_step(struct unwind_walk *walk, struct runtime_descrip
 	case PYTHON_PUSH_GROUP:
 		return python_push_group(walk, python);
 	default:
+		if (walk->at.cut)
+			return phase == PYTHON_DONE ? (int)walk->at.cut :
+						      python_go(walk, PYTHON_PUSH_GROUP);
 		if (mapping_is_generated(&walk->mapping))
 			return python_step_generated(walk);
 		return phase == PYTHON_DONE ? RUNTIME_PASS : python_find_loop(walk, python);

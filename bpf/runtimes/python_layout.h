@@ -19,6 +19,9 @@ enum python_grouping {
 #define PYTHON_TEXT_WIDTH_1 4
 #define PYTHON_TEXT_COMPACT 32
 #define PYTHON_TEXT_ASCII   64
+/* They are this much higher in a free-threaded build from 3.14, where `interned` has a whole byte.
+ */
+#define PYTHON_TEXT_ATOMIC_SHIFT 6
 
 /* Offsets of members. Those of threads, frames, code and strings are at most PYTHON_MAX_OFFSET. */
 struct python_layout {
@@ -32,7 +35,8 @@ struct python_layout {
 	__u32 frame_mark; /* `f_executing` in 3.9, and `owner` from 3.12 */
 	__u32 code_name, code_file, code_line;
 	__u32 text_length, text_state;
-	__u32 text_ascii, text_wide; /* where the characters start */
+	__u32 text_ascii; /* where the characters start, */
+	__u32 text_wide;  /* and how much further on if they are not ASCII */
 };
 
 #define PYTHON_MAX_OFFSET 248
@@ -44,8 +48,9 @@ struct python_range {
 struct python_description {
 	struct python_layout layout;
 	__u32 thread_size, frame_size, code_size; /* as much of each as is read */
-	__u64 secret;				  /* so that no process can forge another's ids */
-	struct python_range loop[2];		  /* _PyEval_EvalFrameDefault, and its cold part */
+	__u32 text_shift;
+	__u64 secret;		     /* so that no process can forge another's ids */
+	struct python_range loop[2]; /* _PyEval_EvalFrameDefault, and its cold part */
 
 	/* The address of _PyRuntime. A description of the file alone has 0 there, and gives it from
 	 * where the file would start if all of it were mapped as `segment` is. */

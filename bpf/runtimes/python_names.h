@@ -43,19 +43,21 @@ UNWIND_FUNCTION int python_keep_text(struct unwind_walk *walk, __u64 size, __u32
 }
 
 /* Returns 0 if there is no plain string at the address. */
-UNWIND_FUNCTION int python_read_text(struct unwind_walk *walk, const struct python_layout *layout,
-				     __u64 address, int is_file)
+UNWIND_FUNCTION int python_read_text(struct unwind_walk *walk,
+				     const struct python_description *python, __u64 address,
+				     int is_file)
 {
-	if (!walk || !layout || !walk_fetch(walk, address, layout->text_state + 4))
+	if (!walk || !python || !walk_fetch(walk, address, python->layout.text_state + 4))
 		return 0;
 
-	__u32 state = walk_fetched(walk, layout->text_state);
+	const struct python_layout *layout = &python->layout;
+	__u32 state = walk_fetched(walk, layout->text_state) >> python->text_shift;
 	__u32 width = state / PYTHON_TEXT_WIDTH_1 % 8;
 	__u64 size = walk_fetched(walk, layout->text_length) * width;
 
 	if (!(state & PYTHON_TEXT_COMPACT) || !width || width & (width - 1) || size >> 20)
 		return 0;
-	address += state & PYTHON_TEXT_ASCII ? layout->text_ascii : layout->text_wide;
+	address += layout->text_ascii + (state & PYTHON_TEXT_ASCII ? 0 : layout->text_wide);
 	if (size > PYTHON_TEXT_WORDS * 8) {
 		address += is_file ? size - PYTHON_TEXT_WORDS * 8 : 0;
 		size = PYTHON_TEXT_WORDS * 8;
@@ -78,8 +80,8 @@ static __always_inline __u64 python_identify(struct unwind_walk *walk,
 	function->id = python->secret;
 	function->line = (__u32)walk_fetched(walk, layout->code_line);
 	python_hash(walk, function->line);
-	if (!python_read_text(walk, layout, walk_fetched(walk, layout->code_name), 0) ||
-	    !python_read_text(walk, layout, file, 1))
+	if (!python_read_text(walk, python, walk_fetched(walk, layout->code_name), 0) ||
+	    !python_read_text(walk, python, file, 1))
 		return 0;
 	function->id = function->id >> (64 - RUNTIME_SIZE_SHIFT) ?: 1;
 	runtime_send_once(walk, function->id, sizeof(*function));

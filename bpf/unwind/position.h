@@ -13,6 +13,8 @@
 #define RUNTIME_STATE_WORDS 16
 
 struct walk_position {
+	/* Why the native stack has ended, while a runtime adds what it still can; else 0. */
+	__u64 cut;
 	struct frame_registers regs;
 	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
 	__u16 process_pushed;

@@ -30,12 +30,8 @@ static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 	return runtime_step(walk, process);
 }
 
-/* Returns STACK_GOES_ON, or why the stack ends at this frame. */
-UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
+static __always_inline int walk_native_frame(struct unwind_walk *walk)
 {
-	if (!walk)
-		return STACK_NONE;
-
 	__u64 address = registers_address(&walk->at.regs);
 
 	if (address < walk->mapping.start || address >= walk->mapping.end)
@@ -51,6 +47,33 @@ UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
 			return end;
 	}
 	return walk_plain_frame(walk);
+}
+
+static __always_inline int walk_past_cut(struct unwind_walk *walk)
+{
+	__u64 key = walk->image;
+	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &key);
+
+	walk->failed = 0;
+	return process && runtime_outlasts_cut(process) ? runtime_step(walk, process) :
+							  (int)walk->at.cut;
+}
+
+/* Returns STACK_GOES_ON, or why the stack ends at this frame. */
+UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
+{
+	if (!walk)
+		return STACK_NONE;
+	if (walk->at.cut)
+		return walk_past_cut(walk);
+
+	int end = walk_native_frame(walk);
+
+	if (end != STACK_NO_RULE && end != STACK_UNREADABLE && end != STACK_BAD_ADDRESS &&
+	    end != STACK_BAD_FILE && end != STACK_TABLE_BUDGET)
+		return end;
+	walk->at.cut = end;
+	return STACK_GOES_ON;
 }
 
 /* Ends a stack at its first frame. */

@@ -1,5 +1,7 @@
 #include "collect/wait_cause.h"
 
+#include "runtimes/python.h"
+
 /* A frame whose name contains `part`. The first rule that any frame matches wins. */
 struct rule {
 	const char *part;
@@ -13,12 +15,19 @@ struct rule {
  * condition variables and their queues on locks, so their names come before libc's. */
 static const struct rule futex_rules[] = {
 	/* Python */
+	{ FRAME_GIL, WAIT_LOCK },
 	{ "take_gil", WAIT_LOCK },
 	{ "PyEval_RestoreThread", WAIT_LOCK },
+	{ "Semaphore.acquire (threading.py)", WAIT_LOCK },
 	{ "Condition.wait (threading.py)", WAIT_IDLE },
-	{ "_worker (thread.py)", WAIT_IDLE },
+	{ "SimpleQueue_get", WAIT_IDLE },
+	{ "_queue.cpython-", WAIT_IDLE },
 	{ "Thread.join (threading.py)", WAIT_CHILD },
+	{ "_shutdown (threading.py)", WAIT_CHILD },
+	{ "_WorkItem.run (thread.py)", WAIT_LOCK }, /* a pool's thread that has a task */
+	{ "_worker (thread.py)", WAIT_IDLE },
 	{ "PyThread_acquire_lock", WAIT_LOCK },
+	{ "_PyParkingLot_Park", WAIT_LOCK },
 	/* The JVM */
 	{ "java.lang.Thread.join", WAIT_CHILD },
 	{ "ObjectMonitor::wait", WAIT_IDLE },

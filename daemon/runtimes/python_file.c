@@ -135,8 +135,6 @@ static const char *find_obstacle(const struct found *found)
 		return "is newer than this Smolder knows. Upgrade Smolder, or use 3.9 to 3.14";
 	if ((found->version & 0xf0) < RELEASE_CANDIDATE)
 		return "is an alpha or a beta, whose layout may differ. Use a final release";
-	if (found->published.head.free_threaded)
-		return "is a free-threaded build. Use a build with the GIL";
 	if (minor < PYTHON_FIRST_PUBLISHED && has(found, SYMBOL_TRACE_REFS))
 		return "was configured --with-trace-refs. Use a build without it";
 	if (minor < PYTHON_FIRST_PUBLISHED && (!found->runtime || !has(found, SYMBOL_LOOP)))
@@ -226,6 +224,8 @@ enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, str
 		buf_printf(note, " %s, to see Python's own frames.", obstacle);
 		return RECOGNISED_UNSUPPORTED;
 	}
+	if (found.published.head.free_threaded && file.minor >= 14)
+		file.description.text_shift = PYTHON_TEXT_ATOMIC_SHIFT;
 	place_code(&found, &file.description);
 	*ret = file;
 	return RECOGNISED;

@@ -9,30 +9,30 @@ static const struct python_layout layouts[] = {
 		.thread_next = 8, .thread_interpreter = 16, .thread_id = 176, .thread_frame = 24,
 		.frame_previous = 24, .frame_code = 32, .frame_mark = 116,
 		.code_name = 112, .code_file = 104, .code_line = 40,
-		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 72 },
+		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 24 },
 	[10] = { PYTHON_ONE_A_CFRAME,
 		.runtime_interpreters = 32, .interpreter_next = 0, .interpreter_threads = 8,
 		.thread_next = 8, .thread_interpreter = 16, .thread_id = 176, .thread_frame = 24,
 		.thread_cframe = 48, .cframe_previous = 8,
 		.frame_previous = 24, .frame_code = 32,
 		.code_name = 112, .code_file = 104, .code_line = 40,
-		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 72 },
+		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 24 },
 	[11] = { PYTHON_BY_CFRAME,
 		.runtime_interpreters = 40, .interpreter_next = 0, .interpreter_threads = 16,
 		.thread_next = 8, .thread_interpreter = 16, .thread_id = 152,
 		.thread_cframe = 56, .cframe_previous = 16, .cframe_frame = 8,
 		.frame_previous = 48, .frame_code = 32,
 		.code_name = 128, .code_file = 112, .code_line = 72,
-		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 72 },
+		.text_length = 16, .text_state = 32, .text_ascii = 48, .text_wide = 24 },
 	[12] = { PYTHON_BY_ENTRY,
 		.runtime_interpreters = 40, .interpreter_next = 0, .interpreter_threads = 72,
 		.thread_next = 8, .thread_interpreter = 16, .thread_id = 136,
 		.thread_cframe = 56, .cframe_previous = 8, .cframe_frame = 0,
 		.frame_previous = 8, .frame_code = 0, .frame_mark = 70,
 		.code_name = 128, .code_file = 112, .code_line = 68,
-		.text_length = 16, .text_state = 32, .text_ascii = 40, .text_wide = 56 },
-	[13] = { PYTHON_BY_ENTRY, .text_wide = 56 },
-	[14] = { PYTHON_BY_ENTRY, .text_wide = 56 },
+		.text_length = 16, .text_state = 32, .text_ascii = 40, .text_wide = 16 },
+	[13] = { PYTHON_BY_ENTRY, .text_wide = 16 },
+	[14] = { PYTHON_BY_ENTRY, .text_wide = 16 },
 };
 
 /* Where in _Py_DebugOffsets each of the other offsets is. */
@@ -95,6 +95,5 @@ bool python_lay_out(unsigned int minor, struct cursor published, struct python_d
 		size_to_reach(layout->frame_previous, layout->frame_code, layout->frame_mark);
 	ret->code_size = size_to_reach(layout->code_name, layout->code_file, layout->code_line);
 	return MAX(MAX(ret->thread_size, ret->frame_size), ret->code_size) <= PYTHON_MAX_OFFSET &&
-	       layout->text_length < layout->text_state &&
-	       layout->text_state < layout->text_ascii && layout->text_ascii < layout->text_wide;
+	       layout->text_length < layout->text_state && layout->text_state < layout->text_ascii;
 }

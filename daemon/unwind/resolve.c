@@ -163,8 +163,10 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 
 	if (end == STACK_COPIED)
 		ret->end = add_copy(resolver, copy);
-	if (resolver->frames.count)
-		ret->cut_file = vec_last(&resolver->frame_files);
+	for (size_t i = 0; i < resolver->frames.count; i++) {
+		if (resolver->frames.items[i].tag != WORD_RUNTIME)
+			ret->cut_file = resolver->frame_files.items[i];
+	}
 	name_frames(resolver, ret);
 	add_nodes(resolver, ret);
 }

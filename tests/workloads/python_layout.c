@@ -15,6 +15,8 @@
 #include <internal/pycore_frame.h>
 #endif
 
+#include "../../bpf/runtimes/python_layout.h"
+
 #define SHOW(name, value)	   printf("%s %zu\n", #name, (size_t)(value))
 #define MEMBER(name, type, member) SHOW(name, offsetof(type, member))
 
@@ -65,20 +67,28 @@ static void show_frames(void)
 #endif
 #if PY_MINOR_VERSION >= 14
 	SHOW(PYTHON_OWNED_BY_LOOP, FRAME_OWNED_BY_INTERPRETER);
-	SHOW(PYTHON_REFERENCE_TAGS, Py_TAG_BITS);
 #elif PY_MINOR_VERSION >= 12
 	SHOW(PYTHON_OWNED_BY_LOOP, FRAME_OWNED_BY_CSTACK);
+#endif
+#if PY_MINOR_VERSION >= 14 && !defined(Py_GIL_DISABLED) /* which has fewer */
+	SHOW(PYTHON_REFERENCE_TAGS, Py_TAG_BITS);
 #endif
 	MEMBER(code_file, PyCodeObject, co_filename);
 	MEMBER(code_line, PyCodeObject, co_firstlineno);
 }
 
-#define STATE_BITS(name, member)                            \
-	do {                                                \
-		PyASCIIObject text = { .state.member = 1 }; \
-		unsigned int bits;                          \
-		memcpy(&bits, &text.state, sizeof(bits));   \
-		SHOW(name, bits);                           \
+#if PY_MINOR_VERSION >= 14 && defined(Py_GIL_DISABLED)
+#define STATE_SHIFT PYTHON_TEXT_ATOMIC_SHIFT
+#else
+#define STATE_SHIFT 0
+#endif
+
+#define STATE_BITS(name, member)                               \
+	do {                                                   \
+		PyASCIIObject text = { .state.member = 1 };    \
+		unsigned int bits;                             \
+		memcpy(&bits, &text.state, sizeof(bits));      \
+		printf("%s %u\n", #name, bits >> STATE_SHIFT); \
 	} while (0)
 
 static void show_strings(void)
@@ -86,7 +96,7 @@ static void show_strings(void)
 	MEMBER(text_length, PyASCIIObject, length);
 	MEMBER(text_state, PyASCIIObject, state);
 	SHOW(text_ascii, sizeof(PyASCIIObject));
-	SHOW(text_wide, sizeof(PyCompactUnicodeObject));
+	SHOW(text_wide, sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject));
 	STATE_BITS(PYTHON_TEXT_WIDTH_1, kind);
 	STATE_BITS(PYTHON_TEXT_COMPACT, compact);
 	STATE_BITS(PYTHON_TEXT_ASCII, ascii);

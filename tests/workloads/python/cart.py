@@ -5,6 +5,8 @@ cart.py SCENE [ARGUMENT...]
 
 import asyncio
 import contextlib
+import ctypes
+import mmap
 import os
 import queue
 import sys
@@ -208,14 +210,44 @@ def forks(count):
         os.wait()
 
 
-def brief():
-    spin(0.006)
+def words_at(address):
+    return (ctypes.c_uint64 * 32).from_address(address)
 
 
-def forever():
-    start(in_sleep)
-    while True:
-        Cart().total()
+def bad_name():
+    function = define("overlong", "spin()")
+    name = function.__code__.co_name + "_"
+    names = {key: name for key in ("co_name", "co_qualname") if hasattr(function.__code__, key)}
+    function.__code__ = function.__code__.replace(**names)
+    words_at(id(name) + object.__basicsize__)[0] = 1 << 40  # its length
+    function()
+    os._exit(0)
+
+
+def endless_threads():
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    address = ctypes.pythonapi.PyThreadState_Get()
+    state = words_at(address)
+    state[list(state).index(threading.get_ident())] = 1
+    state[1] = address  # the next in the list
+    spin()
+    os._exit(0)
+
+
+def through_generated_code():
+    """Calls back through machine code that has neither unwind rules nor a frame pointer."""
+    page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    page.write(bytes.fromhex("55 31ed ffd7 31c0 5d c3"))  # push bp; bp = 0; call di; ax = 0; ...
+    callback = ctypes.CFUNCTYPE(None)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+    ctypes.CFUNCTYPE(None, callback)(address)(callback(Cart().total))
+
+
+def in_library(path):
+    astray = ctypes.CDLL(path).astray
+    end = time.thread_time() + SPELL
+    while time.thread_time() < end:
+        astray(1_000_000)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,16 @@
+# The Python tests on each supported version. PYTHONS names interpreters that are already there.
+
+MICROMAMBA ?= micromamba
+PYTHON_VERSIONS ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t
+PYTHONS ?= $(PYTHON_VERSIONS:%=$(BUILD)/pythons/%/bin/python)
+
+.PHONY: test-python
+
+test-python: all $(PYTHONS)
+	PYTHONS="$(abspath $(PYTHONS))" $(PYTEST) tests/e2e/test_python.py
+
+$(BUILD)/pythons/%/bin/python:
+	@command -v $(MICROMAMBA) >/dev/null || \
+		{ echo "Install micromamba, or name interpreters in PYTHONS." >&2; exit 1; }
+	$(MICROMAMBA) create -q -y -p $(abspath $(BUILD)/pythons/$*) -c conda-forge \
+		python$(if $(filter %t,$*),-freethreading)=$(*:t=)

@@ -1,0 +1,321 @@
+"""Python's own frames, against stacks that are known from tests/workloads/python/cart.py."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.daemon import Daemon
+from harness.programs import ROOT, WORKLOADS, wait_for, workload
+from harness.python import DEBIAN_PYTHON, PYTHONS, python_frames, python_stacks
+from harness.scope import Scope
+from harness.stacks import TRUNCATED, user_stacks, whole_share
+from harness.waiting import PIPES, QUICK
+
+CART = WORKLOADS / "python" / "cart.py"
+
+# From routes() to spin().
+ROUTES = {
+    ("Cart.total",),
+    ("Cart.weight",),
+    ("logged.<locals>.wrapper", "Cart.discount"),
+    ("Cart.Line.__init__",),
+    ("größe", "合計"),
+    ("by_key",),
+    ("lines",),
+    ("handle", "fetch"),
+    ("delegate", "catcher"),
+    ("recurse",) * 300,
+}
+
+CAUSES = {
+    "in_sleep (cart.py)": "sleep",
+    "in_lock (cart.py)": "lock",
+    "in_semaphore (cart.py)": "lock",
+    "in_pool_lock (cart.py)": "lock",
+    "in_queue (cart.py)": "idle",
+    "_worker (thread.py)": "idle",
+    "in_pipe (cart.py)": "pipe",
+    "in_join (cart.py)": "child",
+}
+
+
+class Interpreter:
+    def __init__(self, path):
+        self.path = Path(path).resolve()
+        show = "import json, sys, sysconfig as s; print(json.dumps([sys.version_info[1], "
+        show += "s.get_path('include'), s.get_config_var('Py_GIL_DISABLED')]))"
+        self.minor, self.include, self.free_threaded = json.loads(
+            subprocess.check_output([path, "-c", show])
+        )
+
+
+INTERPRETERS = [Interpreter(path) for path in PYTHONS]
+
+
+def each(wanted=lambda python: True):
+    return [
+        pytest.param(x, id=f"3.{x.minor}{'t' * bool(x.free_threaded)}")
+        for x in INTERPRETERS
+        if wanted(x)
+    ]
+
+
+WITH_GIL = each(lambda python: not python.free_threaded)
+
+
+@pytest.fixture(params=each())
+def python(request):
+    return request.param
+
+
+class Stage:
+    """One daemon for all scenes, each of which is a service of its own."""
+
+    def __init__(self, scope, daemon):
+        self.scope, self.daemon = scope, daemon
+        self.warm = set()
+        self.scenes = 0
+
+    def warm_up(self, program, *scene):
+        """Until a new file has been read, stacks through it are unwound from copies, natively."""
+        if (program, *scene) not in self.warm:
+            self.scope.run(program, CART, *scene)
+            self.daemon.settle()
+            self.warm.add((program, *scene))
+
+    def start(self, program, *arguments, before=(), **options):
+        self.warm_up(program, "compress")
+        self.scenes += 1
+        self.match = f'{{scene="{self.scenes}"}}'
+        command = "env", f"SCENE={self.scenes}", *before, program, *arguments
+        return self.scope.start(*command, **options)
+
+    def run(self, *command, **options):
+        process = self.start(*command, stdout=subprocess.PIPE, **options)
+        output, _ = process.communicate(timeout=300)
+        assert process.returncode == 0
+        self.daemon.settle()
+        return output
+
+    def stacks(self, **params):
+        return python_stacks(self.daemon, match=self.match, **params)
+
+    def quality(self, program):
+        executables = self.daemon.get("status").json()["executables"]
+        (found,) = (x for x in executables if x["path"] == str(program))
+        return found
+
+    def native_stacks(self, **params):
+        return user_stacks(self.daemon, match=self.match, **params)
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    with Scope() as scope:
+        flags = "--cgroup", scope.path, *QUICK, "--label-from-env", "scene=SCENE"
+        with Daemon(tmp_path_factory.mktemp("python"), *flags) as daemon:
+            yield Stage(scope, daemon)
+
+
+def own(stack):
+    return tuple(name.removesuffix(" (cart.py)") for name in stack if name.endswith("(cart.py)"))
+
+
+def check_routes(stage, minor=sys.version_info[1]):
+    spins = [own(stack) for stack in stage.stacks() if stack[-1:] == ("spin (cart.py)",)]
+    expected = {("<module>", "routes", *route, "spin") for route in ROUTES}
+    if minor == 9:  # whose own traceback.extract_stack() ends there too
+        expected = {stack[2:] if "catcher" in stack else stack for stack in expected}
+    assert set(spins) == expected
+
+    stacks = stage.native_stacks()
+    ours = Counter({stack: n for stack, n in stacks.items() if own(python_frames(stack))})
+    assert whole_share(stacks) > 0.99
+    assert sum(n for stack, n in ours.items() if "[python]_[j]" in stack) < 0.01 * ours.total()
+    assert {stack[0] for stack in ours} - {TRUNCATED} == {"_start"}
+    assert not [stack for stack in ours if "_PyEval_EvalFrameDefault" in stack[:-1]]
+
+    # Native frames stay in place: those that Python calls, and those that call Python.
+    def called(stack, *names):
+        places = [i for name in names for i, frame in enumerate(stack) if re.match(name, frame)]
+        return places == sorted(places) and len(places) >= len(names)
+
+    assert any(called(stack, r"compress \(", "deflate$") for stack in ours)
+    assert any(called(s, r"Handle\._run ", "_asyncio|task_step", r"handle \(") for s in ours)
+    everything = stage.daemon.folded(match=stage.match)
+    assert any(called(stack, r"spin \(", r"do_syscall_64_\[k") for stack in everything)
+
+
+def test_each_route_is_named_among_the_native_frames(stage, python):
+    stage.run(python.path, CART, "routes")
+    check_routes(stage, python.minor)
+    runtime = stage.quality(python.path)["runtime"]
+    assert runtime["supported"] and runtime["note"].startswith(f"CPython 3.{python.minor}")
+
+    frames = stage.daemon.get("profile", match=stage.match).json()["frames"]
+    (total,) = (frame for frame in frames if frame["name"] == "Cart.total (cart.py)")
+    line = CART.read_text().splitlines().index("    def total(self):") + 1
+    assert (total["kind"], total["file"], total["line"]) == ("jit", str(CART), line)
+
+
+def test_a_shared_library_in_a_container(stage):
+    version = f"python3.{sys.version_info[1]}"
+    flags = f"-I/usr/include/{version}", f"-l{version}"
+    program = workload("python_embedded.c", *flags, name="embedded")
+    inside = f'mount -t tmpfs none /mnt; cp {CART} /mnt; exec "$@"'
+    before = "unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec", inside, "sh"
+    stage.run(program, "/mnt/cart.py", "routes", before=before)
+    check_routes(stage)
+
+
+def test_waiting_threads_keep_their_frames_and_have_their_causes(stage, python):
+    def causes():
+        found = {}
+        waits = stage.daemon.folded(kind="offcpu", match=stage.match, group_by="wait", from_="2s")
+        for stack, microseconds in waits.items():
+            marks = [name for name in python_frames(stack) if name in CAUSES]
+            if marks and microseconds > 900_000:
+                found[marks[-1]] = stack[0]
+        return found
+
+    process = stage.start(python.path, CART, "waits")
+    wait_for(lambda: len(causes()) == len(CAUSES), "each thread to have waited for a bucket")
+    assert wait_for(causes, "a bucket") == CAUSES
+    process.kill()
+
+
+@pytest.mark.parametrize("interpreter", WITH_GIL)
+def test_waiting_for_the_gil_is_a_lock(stage, interpreter):
+    stage.run(interpreter.path, CART, "contend")
+    waits = Counter()
+    for stack, n in stage.daemon.folded(kind="offcpu", match=stage.match, group_by="wait").items():
+        if "spin (cart.py)_[j]" in stack and stack[0] != "runqueue":
+            waits[stack[0], "[GIL]" in stack] += n
+    # Each of two threads waits while the other has its 0.3 s.
+    assert waits["lock", True] > max(0.9 * waits.total(), 150_000), waits
+
+
+def test_hundreds_of_threads_from_before_the_daemon(scope, start_daemon, python):
+    process = scope.start(python.path, CART, "crowd", 400, **PIPES)
+    assert process.stdout.readline() == "ready\n"
+    daemon = start_daemon("--cgroup", scope.path, *QUICK)
+    sleepers = {f"sleeper_{i} (made.py)" for i in range(400)}
+
+    def leaves(kind):
+        return {stack[-1] for stack in python_stacks(daemon, kind=kind) if stack}
+
+    wait_for(lambda: leaves("offcpu") >= sleepers, "each thread's own function")
+    process.communicate()
+    daemon.settle()
+    assert ("<module>", "crowd", "Cart.total", "spin") in map(own, python_stacks(daemon))
+
+
+@pytest.mark.parametrize("interpreter", WITH_GIL)  # the others put off freeing code
+def test_a_reused_address_has_its_new_name(stage, interpreter):
+    addresses = stage.run(interpreter.path, CART, "reuse", 12).split()
+    assert len(set(addresses)) < len(addresses)
+    seen = set()
+    for stack in stage.daemon.folded(match=stage.match, group_by="thread"):
+        seen |= {(stack[0], name) for name in python_frames(stack) if name.startswith("made_")}
+    assert seen == {(f"turn_{x}", f"made_{x} (made.py)") for x in "abcdefghijkl"}
+
+
+def test_workers_that_live_for_a_few_samples_are_named(stage, python):
+    began = stage.daemon.get("status").json()["now"]
+    stage.run(python.path, CART, "forks", 40)
+    stacks = python_stacks(stage.daemon, from_=int(began))
+    route = "<module> (cart.py)", "forks (cart.py)", "worker (made.py)", "spin (cart.py)"
+    # Were each worker's first sample left native, that would be a third of them.
+    assert stacks[route] > 0.8 * 40 * 0.006 * 499
+    assert not [stack for stack in stacks if "forks (cart.py)" in stack and "[python]" in stack]
+
+
+def test_a_stack_past_the_limit_keeps_its_innermost_frames(stage, python):
+    stage.run(python.path, CART, "too_deep")
+    spins = [stack for stack in stage.stacks() if stack[-1:] == ("spin (cart.py)",)]
+    assert {(stack[0], *set(stack[1:-1])) for stack in spins} == {(TRUNCATED, "recurse (cart.py)")}
+    assert min(map(len, spins)) > 150
+
+
+def test_python_frames_survive_code_that_cannot_be_unwound(stage, python):
+    stage.warm_up(python.path, "through_generated_code")
+    stage.run(python.path, CART, "through_generated_code")
+    (stack,) = (stack for stack in stage.stacks() if stack[-1:] == ("spin (cart.py)",))
+    assert stack[0] == TRUNCATED
+    assert own(stack) == ("<module>", "through_generated_code", "Cart.total", "spin")
+
+
+def test_python_frames_survive_wrong_unwind_rules_and_status_blames_those(stage, python):
+    library = workload("astray.c", "-shared", name="libastray.so")
+    stage.warm_up(python.path, "in_library", library)
+    stage.run(python.path, CART, "in_library", library)
+    (stack, _), *_ = stage.native_stacks().most_common()
+    assert stack == (TRUNCATED, "<module> (cart.py)_[j]", "in_library (cart.py)_[j]", "astray")
+    assert str(library) in json.dumps(stage.quality(python.path)["problems"])
+
+
+def test_corrupt_memory_costs_only_its_own_frames(stage, python):
+    stage.run(python.path, CART, "bad_name")
+    assert ("<module> (cart.py)", "bad_name (cart.py)", "[python]", "spin (cart.py)") in (
+        stage.stacks()
+    )
+    stage.run(python.path, CART, "endless_threads")
+    assert stage.stacks()[(TRUNCATED,)] > 10
+    problems = stage.quality(python.path)["problems"]
+    assert {"runtime_frame", "runtime_name"} <= {problem["cause"] for problem in problems}
+
+
+def check_native(stage, program, note):
+    stage.run(program, CART, "spin")
+    stacks = stage.native_stacks()
+    assert whole_share(stacks) > 0.95 and not any("_[j]" in str(stack) for stack in stacks)
+    assert any("_PyEval_EvalFrameDefault" in stack for stack in stacks)
+    runtime = stage.quality(program)["runtime"]
+    assert not runtime["supported"] and re.search(note, runtime["note"])
+
+
+def test_an_unknown_version_stays_native_and_status_says_why(stage, tmp_path):
+    program = Path(shutil.copy(DEBIAN_PYTHON, tmp_path / "future"))
+    symbols = subprocess.check_output(["objdump", "-T", program], text=True)
+    address = int(re.search(r"^(\w+) .* Py_Version$", symbols, re.MULTILINE)[1], 16)
+    sections = subprocess.check_output(["objdump", "-h", program], text=True)
+    start, offset = re.search(r" \.rodata +\w+ +(\w+) +\w+ +(\w+)", sections).groups()
+    with program.open("r+b") as file:
+        file.seek(address - int(start, 16) + int(offset, 16))
+        file.write((0x036300F0).to_bytes(4, "little"))
+    check_native(stage, program, r"CPython 3\.99\.0 is newer.*Upgrade Smolder")
+
+
+if with_trampolines := each(lambda python: python.minor >= 12):
+
+    @pytest.mark.parametrize("interpreter", with_trampolines)
+    def test_perf_trampolines_change_nothing(stage, interpreter):
+        stage.run(interpreter.path, "-Xperf", CART, "routes")
+        Path(f"/tmp/perf-{stage.scope.processes[-1].pid}.map").unlink()
+        check_routes(stage)
+
+
+def test_offsets_are_those_of_the_headers(python):
+    flags = "-w", f"-I{python.include}", f"-I{python.include}/internal"
+    lines = subprocess.check_output([workload("python_layout.c", *flags)], text=True).splitlines()
+    theirs = {name: int(value) for name, value in map(str.split, lines)}
+
+    source = (ROOT / "daemon/runtimes/python_layouts.c").read_text()
+    rows = re.findall(rf"\[{python.minor}\] = {{(.*?)}}", source, re.DOTALL)
+    ours = {
+        prefix + name: int(value)
+        for prefix, row in zip(("", "published_"), rows, strict=False)
+        for name, value in re.findall(r"\.(\w+) = (\d+)", row)
+    }
+    header = (ROOT / "bpf/runtimes/python_layout.h").read_text()
+    ours |= {k: int(v) for k, v in re.findall(r"#define (\w+)\s+(\d+)", header) if k in theirs}
+    if python.minor >= 13:
+        ours |= {"published": 0, "published_version": 8, "published_free_threaded": 16}
+        theirs = {k: v for k, v in theirs.items() if f"published_{k}" not in theirs}
+    assert ours == theirs
