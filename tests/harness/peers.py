@@ -44,12 +44,6 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() makes it
 
 
-def smolder_cpu_seconds(status: dict) -> float:
-    """Of the daemon's processes and of its BPF programs, from a reply to /api/v1/status."""
-    in_bpf = sum((status.get(part) or {}).get("bpf_seconds", 0) for part in ("sampling", "offcpu"))
-    return status["overhead"]["cpu_seconds"] + in_bpf
-
-
 def reap_cpu_seconds(pid: int) -> float:
     """Waits for a child to exit, and returns all the CPU time that it took."""
     usage = os.wait4(pid, 0)[2]

@@ -1,0 +1,159 @@
+"""Python's stacks, top ten and cost for each sample, beside py-spy on the same two servers."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import folded, peers
+from harness.daemon import Daemon
+from harness.programs import BUILD, WORKLOADS, wait_for
+from harness.python import DEBIAN_PYTHON, python_stacks
+from harness.scope import Scope
+
+SERVER = WORKLOADS / "python" / "shop_server.py"
+FREQUENCY = 199
+BUCKET = 2
+ROOTS = {"<module> (shop_server.py)", "Thread._bootstrap (threading.py)"}
+# Python lets go of the GIL around a system call, and in zlib.
+WITHOUT_GIL = re.compile(r"do_syscall_64_\[k\]|deflate.*|crc32.*|libz\.so.*")
+
+
+@dataclass
+class Result:
+    """The stacks have plain names."""
+
+    active: Counter  # of threads that are running or runnable
+    with_gil: Counter
+    whole: str
+    samples: int
+    cpu_seconds: float
+    seconds: int
+
+    @property
+    def cost(self) -> float:
+        return self.cpu_seconds / self.samples
+
+
+def find_py_spy() -> Path:
+    prefix = BUILD / "tools" / "py-spy"
+    program = Path(shutil.which("py-spy") or prefix / "bin" / "py-spy")
+    if not program.exists():
+        if not shutil.which("micromamba"):
+            raise SystemExit("This benchmark needs py-spy on the PATH, or micromamba to fetch it.")
+        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "py-spy"]
+        subprocess.run(create, check=True, stdout=subprocess.DEVNULL)
+    return program
+
+
+def plain(name: str) -> str | None:
+    """py-spy has no qualified names, and more of a file's path."""
+    found = re.fullmatch(r"(?:.*\.)?(.*) \((?:.*/)?(.*)\)", name)
+    return found and f"{found[1]} ({found[2]})"
+
+
+def whole_share(stacks: Counter, roots: set[str]) -> float:
+    whole = (n for s, n in stacks.items() if s and s[0] in roots and "[python]" not in s)
+    return sum(whole) / stacks.total()
+
+
+def start_py_spy(*arguments: object) -> subprocess.Popen:
+    """Stopping the server would wake each of its threads, and change what both profilers see."""
+    command = [find_py_spy(), *map(str, arguments), "--nonblocking"]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def with_py_spy(folder: Path, pid: int, seconds: int) -> Result:
+    flags = "--pid", pid, "--format=raw", "--nolineno", "--rate", FREQUENCY, "--duration", seconds
+    files = folder / "active.folded", folder / "gil.folded"
+    recorder = start_py_spy("record", *flags, "--output", files[0])
+    with start_py_spy("record", *flags, "--output", files[1], "--gil"):
+        spent = peers.reap_cpu_seconds(recorder.pid)
+    spent -= peers.reap_cpu_seconds(start_py_spy("dump", "--pid", pid).pid)
+    active, with_gil = (peers.renamed(folded.parse(file.read_text()), plain) for file in files)
+    whole = f"{whole_share(active, set(map(plain, ROOTS))):.2%}"
+    return Result(active, with_gil, whole, active.total(), spent, seconds)
+
+
+def after_a_bucket(daemon: Daemon) -> dict:
+    """Sleeps, since polling would be counted as the daemon's cost."""
+    time.sleep(BUCKET - time.time() % BUCKET + 0.9)
+    return daemon.get("status").json()
+
+
+def smolder_between(daemon: Daemon, before: dict, after: dict) -> Result:
+    def grown(part: str, name: str) -> float:
+        return after[part][name] - before[part][name]
+
+    def in_python(stacks: Counter) -> Counter:
+        return peers.renamed(stacks, lambda x: plain(x[:-4]) if x.endswith("_[j]") else None)
+
+    window = {"from_": int(before["last_bucket_end"]), "to": int(after["last_bucket_end"])}
+    running = daemon.folded(**window)
+    queued = daemon.folded(kind="offcpu", match='{wait="runqueue"}', **window)
+    with_gil = {s: n for s, n in running.items() if not any(map(WITHOUT_GIL.fullmatch, s))}
+    whole = [whole_share(python_stacks(daemon, kind=x, **window), ROOTS) for x in ("cpu", "offcpu")]
+    return Result(
+        in_python(running + queued),
+        in_python(Counter(with_gil)),
+        f"{whole[0]:.2%}; off-CPU {whole[1]:.2%}",
+        int(grown("sampling", "stored") + grown("offcpu", "stored")),
+        grown("overhead", "cpu_seconds"),
+        window["to"] - window["from_"],
+    )
+
+
+def measure(folder: Path, kind: str, seconds: int) -> tuple[Result, Result]:
+    with Scope() as scope, Scope() as clients:
+        command = DEBIAN_PYTHON, SERVER
+        server = scope.start(*command, kind, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        clients.start(*command, "load", server.stdout.readline(), stderr=subprocess.DEVNULL)
+        flags = "--cgroup", scope.path, "--bucket", f"{BUCKET}s", "--frequency", FREQUENCY
+        with Daemon(folder, *flags) as daemon:
+            wait_for(lambda: any(python_stacks(daemon)), "Python's frames")
+            before = after_a_bucket(daemon)
+            theirs = with_py_spy(folder, server.pid, seconds)
+            return smolder_between(daemon, before, after_a_bucket(daemon)), theirs
+
+
+def gap(ours: Counter, theirs: Counter) -> str:
+    points, name = peers.largest_gap(ours, theirs)
+    return f"{points:.1f} points, `{name}`"
+
+
+def run(quick: bool) -> str:
+    seconds = 4 if quick else 36
+    costs = [
+        "| Server | Profiler | Samples | Whole Python stacks | CPU a sample | Of one core |",
+        "|---|---|---|---|---|---|",
+    ]
+    gaps = [
+        "| Server | Top ten, largest gap: active threads | With the GIL | CPU a sample, ratio |",
+        "|---|---|---|---|",
+    ]
+    for kind in ("threaded", "asyncio"):
+        with tempfile.TemporaryDirectory() as folder:
+            ours, theirs = measure(Path(folder), kind, seconds)
+        for name, side in ("Smolder", ours), ("py-spy", theirs):
+            costs.append(
+                f"| {kind} | {name} | {side.samples} | {side.whole} | {side.cost * 1e6:.0f} µs "
+                f"| {side.cpu_seconds / side.seconds:.1%} |"
+            )
+        cells = f"{gap(ours.active, theirs.active)} | {gap(ours.with_gil, theirs.with_gil)}"
+        gaps.append(f"| {kind} | {cells} | {ours.cost / theirs.cost:.2f} |")
+    version = subprocess.check_output([find_py_spy(), "--version"], text=True).strip()
+    method = (
+        f"Smolder and {version} (`--nonblocking`, its cheaper mode) watch the same {seconds} s of "
+        f"a busy server on the distribution's Python, at {FREQUENCY} Hz. A stack is whole if every "
+        "Python frame is named, up to the script or the thread's start. Gaps are in self time. "
+        "py-spy's active threads are running or runnable, and are set against Smolder's CPU and "
+        "run-queue time; `py-spy --gil` is set against its CPU time outside system calls and zlib. "
+        "A sample is one thread's stack, and Smolder's include those of waits. Its CPU is that of "
+        f"its processes and of taking stacks in BPF, with {BUCKET} s buckets; py-spy's leaves out "
+        "its start."
+    )
+    return "\n".join([*costs, "", *gaps, "", method])
