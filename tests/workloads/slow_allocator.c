@@ -1,11 +1,13 @@
 /* Preloaded, it plants a slowdown in a program that is not ours to rebuild: each call of
  * malloc_usable_size() is made CALLS times. */
 #include <dlfcn.h>
-#include <malloc.h>
+#include <stddef.h>
 
 #ifndef CALLS
 #define CALLS 1
 #endif
+
+size_t malloc_usable_size(void *block);
 
 size_t malloc_usable_size(void *block)
 {

@@ -251,9 +251,10 @@ export class TimeChart {
     context.fillStyle = ink().text;
     context.textAlign = "left";
     // From the right, so that the newest keeps its label when there is no room for all.
-    const places = [...Map.groupBy(marks, ({ time }) => Math.round(this.#xOf(time)))];
+    const columns = marks.map(({ time }) => Math.round(this.#xOf(time)));
     let labelled = width;
-    for (const [x, together] of places.sort(([a], [b]) => b - a)) {
+    for (const x of [...new Set(columns)].sort((a, b) => b - a)) {
+      const together = marks.filter((_, i) => columns[i] === x);
       const more = together.length > 1 ? ` +${together.length - 1}` : "";
       const label = together[together.length - 1].label + more;
       for (let y = x < labelled ? 2 : TOP; y < height - BOTTOM; y += 5)
