@@ -30,7 +30,7 @@ static const struct {
 			    "nanoseconds UInt64, sample_count UInt64, stack_ids Array(UInt64), "
 			    "stack_nanoseconds Array(UInt64), stack_samples Array(UInt64)",
 			    "", "step, start, kind, service, record, position", "expires", "store",
-			    1024 },
+			    256 },
 	[TABLE_STACKS] = { "stacks", "stack UInt64, frame_ids Array(UInt64)", "", "expires, stack",
 			   "", "stack", 256 },
 	[TABLE_FRAMES] = { "frames",

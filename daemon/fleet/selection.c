@@ -7,6 +7,7 @@
 
 #define MAX_SERVICES	  16
 #define MAX_SERVICE_BYTES 1024
+#define MAX_STORES 16
 
 static void list_names(struct selection *selection)
 {
@@ -81,6 +82,20 @@ static void note_service(struct selection *selection, const char *service)
 				 selection->services.size > MAX_SERVICE_BYTES;
 }
 
+/* A choice's list of stores may have been cut, if it is as long as it can be. */
+static void note_stores(struct selection *selection, struct cursor *rows, bool chosen)
+{
+	size_t count = cursor_count(rows);
+
+	selection->any_store |= chosen && count >= MAX_STORES;
+	for (; count > 0; count--) {
+		uint64_t store = cursor_u64(rows);
+
+		if (chosen)
+			map_insert(&selection->stores, store, NULL);
+	}
+}
+
 static int read_choice(struct selection *selection, struct cursor *rows, struct error *err)
 {
 	bool listed = selection->plan->request->detail == SOURCE_SETS;
@@ -95,6 +110,7 @@ static int read_choice(struct selection *selection, struct cursor *rows, struct 
 		if (chosen)
 			note_service(selection, service);
 	}
+	note_stores(selection, rows, chosen);
 	if (listed) {
 		set.total.weight = cursor_double(rows);
 		set.total.samples = cursor_u64(rows);
@@ -122,8 +138,8 @@ static int ask_for_choices(struct selection *selection, struct error *err)
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
 
-	buf_printf(&sql, "SELECT %s AS reduced, arraySlice(groupUniqArray(service), 1, %d)%s",
-		   buf_text(&selection->choice), MAX_SERVICES,
+	buf_printf(&sql, "SELECT %s AS reduced, arraySlice(groupUniqArray(service), 1, %d)," " arraySlice(groupUniqArray(store), 1, %d)%s",
+		   buf_text(&selection->choice), MAX_SERVICES, MAX_STORES,
 		   listed ? ", sum(toFloat64(nanoseconds)), sum(sample_count), label_names"
 			    " FROM samples FINAL" :
 			    " FROM samples");
@@ -175,14 +191,22 @@ static void drop_repeated_choices(struct selection *selection)
 	selection->choices = unique;
 }
 
+/* Records are in the sorting key, so a read of a few hosts then skips the rows of the rest. */
+static void list_records(struct selection *selection, bool narrowed)
+{
+	selection->records.size = 0;
+	vec_for_each(record, &selection->plan->records)
+		if (!narrowed || map_find(&selection->stores, record->store))
+			wire_u64(&selection->records, record->key);
+}
+
 int selection_make(struct selection *selection, struct error *err)
 {
 	bool listed = selection->plan->request->detail == SOURCE_SETS;
 
 	if (!selection->plan->records.count)
 		return 0;
-	vec_for_each(record, &selection->plan->records)
-		wire_u64(&selection->records, record->key);
+	list_records(selection, false);
 	list_names(selection);
 	if (!selection->names.count && !listed)
 		return choose_kinds(selection, err);
@@ -190,6 +214,7 @@ int selection_make(struct selection *selection, struct error *err)
 		return error_code(err->code);
 	if (listed)
 		drop_repeated_choices(selection);
+	list_records(selection, !selection->any_store);
 	return 0;
 }
 
@@ -247,4 +272,5 @@ void selection_free(struct selection *selection)
 	buf_free(&selection->choices);
 	buf_free(&selection->services);
 	map_free(&selection->service_index);
+	map_free(&selection->stores);
 }

@@ -18,7 +18,8 @@ struct selection {
 	struct buf records, choices; /* attachments */
 	struct buf services;	     /* literals, while there are few enough to narrow the scan */
 	struct map service_index;
-	bool any_service, any_skipped, many_groups;
+	struct map stores; /* that have a chosen row, unless it may be any */
+	bool any_service, any_store, any_skipped, many_groups;
 	enum kind kinds; /* of the chosen rows; 0 if there is none */
 	uint32_t group;	 /* of all rows, unless there are many */
 };

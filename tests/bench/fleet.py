@@ -78,18 +78,18 @@ def sizes(server, host: Daemon, buckets: int) -> list[str]:
 
 def ingest(server, hosts: int, slot: int) -> list[str]:
     lines = [
-        f"| From each of {hosts:,} hosts, in one batch | Seconds | Samples a second"
-        " | Batches a second | ClickHouse's CPU for a batch |",
+        f"| From each of {hosts:,} hosts | Seconds | Samples a second | Times real time"
+        " | ClickHouse's CPU for a host |",
         "|---|--:|--:|--:|--:|",
     ]
     for name, start, count, step in (
-        ("Three 5-minute rollups", slot - 900, 3, 300),
-        ("A minute of buckets", slot, 6, 10),
+        ("Three 5-minute rollups, in full batches", slot - 900, 3, 300),
+        ("A minute of buckets, in a batch of its own", slot, 6, 10),
     ):
         took, cpu = timed(server, drive, "ship", server.url, start, count, step, hosts)
-        rate = hosts * count * step / 10 * SAMPLES / took
-        each = cpu / hosts * 1e3
-        lines.append(f"| {name} | {took:.1f} | {rate:,.0f} | {hosts / took:.0f} | {each:.1f} ms |")
+        pace = count * step / took
+        rate, each = pace * hosts * SAMPLES / 10, cpu / hosts * 1e3
+        lines.append(f"| {name} | {took:.1f} | {rate:,.0f} | {pace:.1f}× | {each:.1f} ms |")
     return lines
 
 
@@ -114,7 +114,7 @@ def queries(server, reader: Daemon, host: Daemon, hosts: int, slot: int) -> list
 
 
 def run(quick: bool) -> str:
-    subprocess.run(["make", "-s", "all", DRIVER.relative_to(ROOT)], cwd=ROOT, check=True)
+    subprocess.run(["make", "-s", DRIVER.relative_to(ROOT)], cwd=ROOT, check=True)
     hosts, buckets = (100, 120) if quick else (1000, 360)
     slot = int(time.time() - 60) // 300 * 300
     with tempfile.TemporaryDirectory() as folder, clickhouse.running(folder) as (server,):

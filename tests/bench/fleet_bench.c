@@ -3,7 +3,8 @@
  *   fleet_bench store FILE START COUNT            one host's store, of COUNT buckets
  *   fleet_bench ship URL START COUNT STEP HOSTS   COUNT records of STEP seconds from each host
  *
- * `ship` uses the daemon's own encoder and client, and sends one batch for each host. */
+ * `ship` uses the daemon's own encoder and client. Buckets go in a batch for each host, and rollups
+ * in full batches, as after an outage. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -105,11 +106,13 @@ static void ship(const char *url, int64_t count, int64_t length, int64_t hosts)
 			origin.store = hash_string(name, 0);
 			vec_for_each(change, &changes)
 				add_as(&batch, change, host % 2 ? "new" : "old");
-			must(batch_send(&batch, server, &err));
+			if (length == HOST_BUCKET || batch_is_full(&batch))
+				must(batch_send(&batch, server, &err));
 		}
 		vec_for_each(change, &changes)
 			store_change_free(change);
 	}
+	must(batch_send(&batch, server, &err));
 }
 
 static int64_t number(const char *text)

@@ -78,7 +78,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
     await page.getByLabel("Find a host").fill("WEB-2");
     assert.deepEqual(await listed(), [["web-2", "Up to date", "13"]]);
     await page.getByRole("link", { name: "web-2" }).click();
-    await expectText(page.locator("main"), /parse.* 30\.8%/);
+    await expectText(page.locator("main"), /130,000 samples/);
     assert.equal(stateOf(page).match, '{host="web-2"}');
   }));
 
@@ -87,7 +87,7 @@ test("a release that regressed is listed while it ran, and opens its comparison"
     await page.goto(reader.url + hash({ view: "fleet", from: START, to: START + 100 }));
     await expectText(card(page, "Regressions"), /No release in this selection has a verdict/);
     await page.goto(reader.url + hash({ view: "fleet", ...WINDOW }));
-    await expectText(card(page, "Regressions"), /shop 1\.1 1\.0 .* parse \+100% 6$/);
+    await expectText(card(page, "Regressions"), /shop 1\.1 parse \+100% 6 1\.0 /);
     await page.getByRole("link", { name: "shop 1.1" }).click();
     await expectText(page.locator(".verdict"), /Regressed.*parse/);
   }));

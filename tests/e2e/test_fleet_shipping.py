@@ -144,26 +144,27 @@ def secure(tmp_path_factory):
         yield servers, f"https://127.0.0.1:{port}", cert
 
 
-def credentials(folder, password):
-    path = folder / "credentials"
-    path.write_text(f"{clickhouse.USER}:{password}\n")
+def credentials(folder, user, password=clickhouse.PASSWORD):
+    path = folder / user
+    path.write_text(f"{user}:{password}\n")
     return "--clickhouse-credentials", path
 
 
-def test_tls_and_a_credentials_file(secure, tmp_path):
+def test_tls_with_an_account_that_ships_and_one_that_only_reads(secure, tmp_path):
     servers, url, cert = secure
-    flags = ["--clickhouse-ca", cert, *credentials(tmp_path, clickhouse.PASSWORD)]
+    flags = ["--clickhouse-ca", cert]
     with Fleet(servers, tmp_path) as fleet:
-        host = fleet.host("a", *flags, url=url)
+        host = fleet.host("a", *flags, *credentials(tmp_path, "shipper"), url=url)
         host.post("import", "a;b 5\n")
         wait_until_shipped(host)
-        assert fleet.reader(*flags, url=url).folded(value="samples") == {("a", "b"): 5}
+        reader = fleet.reader(*flags, *credentials(tmp_path, "reader"), url=url)
+        assert reader.folded(value="samples") == {("a", "b"): 5}
 
 
 def test_a_refusal_names_its_remedy_and_never_the_password(secure, tmp_path):
     servers, url, cert = secure
     with Fleet(servers, tmp_path) as fleet:
-        wrong = credentials(tmp_path, "hunter2")
+        wrong = credentials(tmp_path, "shipper", "hunter2")
         for remedy, host in {
             "--clickhouse-ca": fleet.host("a", url=url.replace("//", "//u:hunter2@")),
             "--clickhouse-credentials": fleet.host("b", "--clickhouse-ca", cert, *wrong, url=url),

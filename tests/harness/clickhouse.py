@@ -18,8 +18,8 @@ from harness.programs import BUILD, wait_for
 LIBCHDB = os.environ.get("SMOLDER_LIBCHDB")
 
 CLUSTER = "profiles"
-# A second account, beside `default`, which has no password.
-USER, PASSWORD = "shipper", "p@ss:w0rd/of the fleet"
+# Of the accounts `shipper` and `reader`, which may only read. `default` has none.
+PASSWORD = "p@ss:w0rd/of the fleet"
 
 CONFIG = """<yandex>
 <logger><level>warning</level><console>1</console></logger>
@@ -33,14 +33,17 @@ CONFIG = """<yandex>
 </yandex>"""
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 ACCOUNT = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
-<profile>default</profile><quota>default</quota></{0}>"""
+<profile>{2}</profile><quota>default</quota></{0}>"""
 USERS = f"""<yandex>
 <profiles><default>
+<max_compress_block_size>65536</max_compress_block_size>
 <background_pool_size>2</background_pool_size>
 <background_schedule_pool_size>2</background_schedule_pool_size>
 <connect_timeout_with_failover_ms>10000</connect_timeout_with_failover_ms>
-</default></profiles>
-<users>{ACCOUNT.format("default", "")}{ACCOUNT.format(USER, PASSWORD)}</users>
+</default><limited><readonly>2</readonly></limited></profiles>
+<users>{ACCOUNT.format("default", "", "default")}
+{ACCOUNT.format("shipper", PASSWORD, "default")}
+{ACCOUNT.format("reader", PASSWORD, "limited")}</users>
 <quotas><default/></quotas>
 </yandex>"""
 

@@ -95,11 +95,11 @@ function hostCells({ host, store, silent, behind, last_heard: heard, version }, 
   return [
     el(
       "td",
-      { class: "wide", title: `Store ${store}` },
+      { class: "host-name", title: `Store ${store}` },
       el("div", "name", profileLink(host, { host })),
     ),
     el("td", {}, condition),
     el("td", { title: formatInstant(heard) }, `${age} ago`),
-    el("td", "quiet", version),
+    el("td", "quiet rest", version),
   ];
 }

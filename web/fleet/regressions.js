@@ -61,11 +61,11 @@ function describe(releases) {
     return el("p", "quiet", `None found in the ${plural(judged.length, "release")} compared.`);
   const headings = [
     "Release",
-    "Against",
-    "First seen",
     "Costliest finding",
     numberHeading("Change", "For each unit of load"),
     numberHeading("Cost in cores", "Of all its regressions"),
+    "Against",
+    "First seen",
   ];
   const rows = worse.sort((a, b) => costOf(b) - costOf(a)).map(releaseRow);
   return scrollingTable("By cost", headings, rows);
@@ -81,8 +81,6 @@ function releaseRow(regressed) {
     "tr",
     {},
     el("td", {}, el("a", { href }, `${service} ${target}`)),
-    el("td", {}, base),
-    el("td", {}, formatInstant(first ?? 0)),
     el(
       "td",
       "wide",
@@ -95,5 +93,7 @@ function releaseRow(regressed) {
     ),
     numberCell(el("strong", "regressed", change === null ? status : formatChange(change))),
     numberCell(formatCores(costOf(regressed))),
+    el("td", {}, base),
+    el("td", {}, formatInstant(first ?? 0)),
   );
 }
