@@ -26,6 +26,7 @@ class Engine:
     def __init__(self, path):
         self.library = ctypes.CDLL(path)
         self.lock = threading.Lock()
+        self.session = None
         arguments = (ctypes.c_char_p * 2)(b"clickhouse", b"--path=data")
         self.connection = self.call("connect", ctypes.POINTER(POINTER), 2, arguments).contents
 
@@ -50,11 +51,18 @@ class Engine:
         Path("rows").write_bytes(rows)
         return self.run(re.sub("FORMAT RowBinary$", r"FROM INFILE 'rows' \g<0>;", statement))
 
+    def enter(self, params):
+        settings = sorted(params.keys() & {"insert_distributed_sync", "skip_unavailable_shards"})
+        wanted = [f"USE {params.get('database', 'default')}"]
+        wanted += [f"SET {name} = {params[name]}" for name in settings]
+        if wanted != self.session:
+            for statement in wanted:
+                self.run(statement)
+            self.session = wanted
+
     def answer(self, params, headers, body):
         with self.lock, contextlib.ExitStack() as tables:
-            self.run(f"USE {params.pop('database', 'default')}")
-            for name in params.keys() & {"insert_distributed_sync", "skip_unavailable_shards"}:
-                self.run(f"SET {name} = {params[name]}")
+            self.enter(params)
             if "query" not in params:
                 return self.run(body.decode())
             if headers["Content-Encoding"] == "gzip":
