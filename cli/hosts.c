@@ -10,7 +10,7 @@ static void add_host(struct table *table, const json_t *host)
 	if (json_is_true(json_object_get(host, "silent")))
 		table_styled(table, STYLE_WORSE, "silent");
 	else if (number_of(host, "behind") > 0)
-		table_styled(table, STYLE_WARNING, "%s records behind",
+		table_styled(table, STYLE_WARNING, "records behind: %s",
 			     show_count(number_of(host, "behind")).text);
 	else
 		table_cell(table, "up to date");

@@ -84,7 +84,7 @@ static void add_fleet(struct table *table, const json_t *status)
 	const json_t *fleet = json_object_get(status, "fleet");
 
 	if (number_of(shipping, "behind") > 0)
-		add_row(table, "Shipping", "to %s; %s records behind, lag %s",
+		add_row(table, "Shipping", "to %s; records behind: %s, lag: %s",
 			text_of(shipping, "url"), show_count(number_of(shipping, "behind")).text,
 			show_seconds(number_of(shipping, "lag")).text);
 	else if (json_is_object(shipping))

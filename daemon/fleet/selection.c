@@ -7,6 +7,8 @@
 
 #define MAX_SERVICES	  16
 #define MAX_SERVICE_BYTES 1024
+/* A statement with attachments travels in the URL, which may hold 16 KiB. */
+#define MAX_LISTED_RECORDS 250
 #define MAX_STORES 16
 
 static void list_names(struct selection *selection)
@@ -236,6 +238,20 @@ void selection_add_cell(const struct selection *selection, struct buf *sql)
 		buf_add_text(sql, "toUInt32(step * 0) AS slice");
 }
 
+/* Old servers do not use an attachment to search their index, but do use a list. */
+static void add_record_list(const struct selection *selection, struct buf *sql)
+{
+	struct cursor keys = cursor_over(selection->records.data, selection->records.size);
+	size_t count = cursor_left(&keys) / sizeof(uint64_t);
+
+	if (!count || count > MAX_LISTED_RECORDS || count == selection->plan->records.count)
+		return;
+	buf_printf(sql, " AND record IN (%" PRIu64, cursor_u64(&keys));
+	while (cursor_left(&keys))
+		buf_printf(sql, ",%" PRIu64, cursor_u64(&keys));
+	buf_add_char(sql, ')');
+}
+
 void selection_add_rows(const struct selection *selection, struct buf *sql)
 {
 	const struct buf *choice = &selection->choice, *services = &selection->services;
@@ -245,6 +261,7 @@ void selection_add_rows(const struct selection *selection, struct buf *sql)
 		buf_printf(sql, " GLOBAL ALL INNER JOIN choices ON %.*s = choice",
 			   (int)choice->size, choice->data);
 	add_planned(selection, selection->kinds, sql);
+	add_record_list(selection, sql);
 	if (selection->any_skipped && services->size && !selection->any_service)
 		buf_printf(sql, " AND service IN (%.*s)", (int)services->size, services->data);
 	if (selection->any_skipped && !selection->many_groups)

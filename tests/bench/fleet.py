@@ -115,7 +115,7 @@ def queries(server, reader: Daemon, host: Daemon, hosts: int, slot: int) -> list
 
 def run(quick: bool) -> str:
     subprocess.run(["make", "-s", DRIVER.relative_to(ROOT)], cwd=ROOT, check=True)
-    hosts, buckets = (100, 120) if quick else (1000, 360)
+    hosts, buckets = (100, 120) if quick else (1000, 180)
     slot = int(time.time() - 60) // 300 * 300
     with tempfile.TemporaryDirectory() as folder, clickhouse.running(folder) as (server,):
         own = Path(folder, "host")
