@@ -9,7 +9,7 @@
 #define MAX_SERVICE_BYTES 1024
 /* A statement with attachments travels in the URL, which may hold 16 KiB. */
 #define MAX_LISTED_RECORDS 250
-#define MAX_STORES 16
+#define MAX_STORES	   16
 
 static void list_names(struct selection *selection)
 {
@@ -140,7 +140,9 @@ static int ask_for_choices(struct selection *selection, struct error *err)
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
 
-	buf_printf(&sql, "SELECT %s AS reduced, arraySlice(groupUniqArray(service), 1, %d)," " arraySlice(groupUniqArray(store), 1, %d)%s",
+	buf_printf(&sql,
+		   "SELECT %s AS reduced, arraySlice(groupUniqArray(service), 1, %d),"
+		   " arraySlice(groupUniqArray(store), 1, %d)%s",
 		   buf_text(&selection->choice), MAX_SERVICES, MAX_STORES,
 		   listed ? ", sum(toFloat64(nanoseconds)), sum(sample_count), label_names"
 			    " FROM samples FINAL" :

@@ -4,9 +4,9 @@
 #include <malloc.h>
 
 #include "base/log.h"
+#include "base/monitor.h"
 #include "fleet/expire.h"
 #include "fleet/summary.h"
-#include "serve/monitor.h"
 
 #define CURSOR "fleet"
 

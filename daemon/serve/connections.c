@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include "base/map.h"
+#include "base/monitor.h"
 #include "base/vec.h"
-#include "serve/monitor.h"
 
 struct connection {
 	struct connections *all;

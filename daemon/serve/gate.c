@@ -1,8 +1,8 @@
 #include "serve/gate.h"
 
+#include "base/monitor.h"
 #include "base/units.h"
 #include "base/vec.h"
-#include "serve/monitor.h"
 
 struct waiter {
 	uint64_t client;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/monitor.h"
 #include "base/units.h"
 #include "profile/codec.h"
-#include "serve/monitor.h"
 #include "store/captures.h"
 
 #define RETRY_PAUSE SECOND

@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "base/log.h"
-#include "serve/monitor.h"
+#include "base/monitor.h"
 
 struct link {
 	struct channel *channel;

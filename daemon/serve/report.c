@@ -5,7 +5,7 @@
 #include "api/header.h"
 #include "api/status.h"
 #include "base/text.h"
-#include "fleet/routes.h"
+#include "serve/fleet_report.h"
 #include "serve/health.h"
 
 static void add_scope(struct json_writer *json, const struct collector_options *options)

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "connect/querier.h"
-#include "fleet/routes.h"
+#include "serve/fleet_report.h"
 #include "serve/health.h"
 #include "serve/metrics.h"
 #include "serve/notify.h"

@@ -1,7 +1,7 @@
 #include "serve/services.h"
 
+#include "base/monitor.h"
 #include "base/text.h"
-#include "serve/monitor.h"
 
 struct services {
 	struct monitor monitor;

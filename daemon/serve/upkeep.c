@@ -4,7 +4,7 @@
 
 #include "api/verdicts.h"
 #include "base/log.h"
-#include "serve/monitor.h"
+#include "base/monitor.h"
 #include "store/store.h"
 
 #define FAILURE_PAUSE (5 * SECOND)

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "serve/monitor.h"
+#include "base/monitor.h"
 
 struct usage {
 	int64_t time; /* on the monotonic clock */

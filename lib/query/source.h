@@ -127,8 +127,7 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 MUST_CHECK int source_make_slices(const struct source_request *request,
 				  struct source_result *result, struct error *err);
 
-/* For a source: a bucket's length, as the whole seconds that divide a minute which --bucket gave.
- */
+/* For a source: the --bucket, a divisor of a minute, that a bucket of this length came from. */
 int64_t source_bucket_grain(int64_t longest);
 
 static inline void source_coverage_free(struct source_coverage *coverage)

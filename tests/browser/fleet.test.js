@@ -78,7 +78,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
     await page.getByLabel("Find a host").fill("WEB-2");
     assert.deepEqual(await listed(), [["web-2", "Up to date", "13"]]);
     await page.getByRole("link", { name: "web-2" }).click();
-    await expectText(page.locator("main"), /130,000 samples/);
+    await expectText(page.locator("main"), /130,000 samples.* 30\.8% 40,000 parse/);
     assert.equal(stateOf(page).match, '{host="web-2"}');
   }));
 

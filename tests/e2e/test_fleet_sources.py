@@ -6,6 +6,7 @@ import pytest
 
 from e2e.test_diffs import (  # noqa: F401
     test_a_new_release_is_judged_unasked_without_its_warm_up,
+    test_a_withdrawn_canary_is_not_the_base_of_the_next_release,
     test_any_two_releases_of_a_service_can_be_picked,
     test_hosts_are_replicates,
     test_two_windows_of_unequal_length_are_unchanged_with_the_same_cores,

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import subprocess
+import time
 from pathlib import Path
 
 from harness import clickhouse
@@ -17,9 +18,14 @@ def shipping(daemon):
 
 
 def wait_until_shipped(daemon):
+    """Waits for all that is stored by now. Later buckets may keep some backlog for ever."""
+    began = time.time()
+
     def is_done():
-        status = shipping(daemon)
-        return status["last_success"] and not status["behind"] and not status["error"]
+        status = daemon.get("status").json()
+        sent = status["shipping"]
+        caught_up = not sent["behind"] or status["now"] - sent["lag"] > began
+        return sent["last_success"] and caught_up and not sent["error"]
 
     try:
         wait_for(is_done, "the daemon to ship all that it has")

@@ -2,9 +2,9 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include "base/monitor.h"
 #include "serve/connections.h"
 #include "serve/gate.h"
-#include "serve/monitor.h"
 #include "test.h"
 
 struct visitor {

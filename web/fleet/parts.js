@@ -34,6 +34,9 @@ export const coreCells = (weight, header) => [
   costCells(weight, header)[1],
 ];
 
+/** @param {import("../ui/dom.js").Child[]} content */
+export const wideCell = (...content) => el("td", "wide", el("div", "name", ...content));
+
 /**
  * A link to the flame graph of these labels, within the present filters.
  * @param {string} text

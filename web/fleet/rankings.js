@@ -6,7 +6,7 @@ import { Card } from "../ui/card.js";
 import { el } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { nameCell, numberCell, numberHeading } from "../ui/table.js";
-import { coreCells, coresOf, profileLink, scrollingTable } from "./parts.js";
+import { coreCells, coresOf, profileLink, scrollingTable, wideCell } from "./parts.js";
 
 /** @import { TopReply, ValuesReply } from "../model/types.js" */
 /** @import { FleetCard } from "./parts.js" */
@@ -30,7 +30,7 @@ export function servicesCard() {
         el(
           "tr",
           {},
-          el("td", "wide", el("div", "name", profileLink(service, { service }))),
+          wideCell(profileLink(service, { service })),
           ...coreCells(reply.totals[i], reply),
         ),
       );

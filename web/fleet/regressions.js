@@ -8,7 +8,7 @@ import { Card } from "../ui/card.js";
 import { el } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading } from "../ui/table.js";
-import { scrollingTable } from "./parts.js";
+import { scrollingTable, wideCell } from "./parts.js";
 
 /** @import { Release, ValuesReply } from "../model/types.js" */
 
@@ -81,15 +81,9 @@ function releaseRow(regressed) {
     "tr",
     {},
     el("td", {}, el("a", { href }, `${service} ${target}`)),
-    el(
-      "td",
-      "wide",
-      el(
-        "div",
-        "name",
-        el("span", { class: "code", title: name }, name),
-        others.length > 0 && el("span", "quiet", `and ${others.length} more`),
-      ),
+    wideCell(
+      el("span", { class: "code", title: name }, name),
+      others.length > 0 && el("span", "quiet", `and ${others.length} more`),
     ),
     numberCell(el("strong", "regressed", change === null ? status : formatChange(change))),
     numberCell(formatCores(costOf(regressed))),

@@ -1,4 +1,4 @@
-/* The server's threads, and a lock with a condition for the state that they share. */
+/* Threads, and a lock with a condition for the state that they share. */
 #pragma once
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "fleet/routes.h"
+#include "serve/fleet_report.h"
 
 #include "api/header.h"
 #include "serve/server.h"
