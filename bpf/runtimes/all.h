@@ -5,6 +5,7 @@
 #include "bpf/runtimes/hotspot.h"
 #include "bpf/runtimes/ids.h"
 #include "bpf/runtimes/python.h"
+#include "bpf/runtimes/v8.h"
 
 static __always_inline int runtime_step(struct unwind_walk *walk,
 					struct runtime_description *process)
@@ -14,6 +15,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 		return hotspot_step(walk, process);
 	case RUNTIME_PYTHON:
 		return python_step(walk, process);
+	case RUNTIME_V8:
+		return v8_step(walk, process);
 	default:
 		return RUNTIME_PASS;
 	}

@@ -1,9 +1,11 @@
 /* The runtimes that each new file is offered to. daemon/unwind/runtime.h says how to add one. */
 #include "runtimes/hotspot.h"
 #include "runtimes/python.h"
+#include "runtimes/v8.h"
 
 const struct runtime *const all_runtimes[] = {
 	&hotspot_runtime,
 	&python_runtime,
+	&v8_runtime,
 	NULL,
 };

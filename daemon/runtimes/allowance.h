@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 #define ALLOWANCE_PRICE 20
 #define ALLOWANCE_BURST (10 * SECOND)

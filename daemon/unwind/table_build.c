@@ -12,6 +12,8 @@
 /* Where there is more code than this, reading every gap between functions would read it all. */
 #define LARGE_CODE  KIB(512)
 #define MAX_PADDING 64
+/* From this size it may yet be assembly, as V8 has on the way to each garbage collection. */
+#define MIN_HIDDEN_FUNCTION 16
 
 /* Such a gap in a file that describes the rest is a JIT's own code, like V8's builtins. That keeps
  * a frame pointer, and breaks the conventions that inference rests on. */
@@ -143,6 +145,8 @@ static void add_part(struct builder *builder, const struct file_part *part)
 			continue;
 		if (part->size < LARGE_CODE || !may_be_padding(at, function->start))
 			fill_gap(builder, at, function->start);
+		else if (function->start - at >= MIN_HIDDEN_FUNCTION)
+			rule_rows_add_kind(&builder->rows, at, RULE_NONE);
 		at = MIN(function->start + function->size, end);
 		add_function(builder, function, at);
 	}

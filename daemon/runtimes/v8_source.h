@@ -1,0 +1,53 @@
+/* Finds which class each method belongs to, which V8 does not keep, in a script's source.
+ *
+ * V8 knows a function by where its parameters start, so this lists each `(` that lies directly in
+ * the body of a class. It only tokenises, and the text is untrusted. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+
+#define V8_SOURCE_MAX_DEPTH 512
+#define V8_SOURCE_MAX_WORD  128
+
+struct v8_method {
+	uint32_t position;
+	uint32_t class_name; /* an offset in `class_names` */
+};
+
+struct v8_word {
+	uint32_t length;
+	uint16_t units[V8_SOURCE_MAX_WORD];
+};
+
+/* It starts as all zeroes. */
+struct v8_source {
+	VEC(struct v8_method) methods; /* by position */
+	struct buf class_names;	       /* each with a NUL */
+
+	uint32_t position;
+	uint8_t state, quote;
+	bool escaped, confused;
+	uint16_t previous; /* the last character */
+	uint16_t token;	   /* the last token: its last character, or a kind */
+	struct v8_word word, last_word;
+	struct {
+		uint8_t stage;
+		uint32_t depth;
+		struct v8_word name;
+	} header; /* of a class, from its keyword to its body */
+	uint32_t depth;
+	struct {
+		uint8_t closer;
+		uint32_t class_name; /* plus 1; 0 if it is no named class's body */
+	} open[V8_SOURCE_MAX_DEPTH];
+};
+
+/* Takes the next part of the text, in UTF-16. */
+void v8_source_add(struct v8_source *source, const uint16_t *units, size_t count);
+
+/* Unless the brackets have all matched, the text was misread, and no method is left listed. */
+void v8_source_finish(struct v8_source *source);
+
+void v8_source_free(struct v8_source *source);
+DEFINE_AUTO_VALUE(v8_source, v8_source_free);
