@@ -182,11 +182,10 @@ def test_waiting_threads_keep_their_frames_and_have_their_causes(stage, python):
             marks = [name for name in python_frames(stack) if name in CAUSES]
             if marks and microseconds > 900_000:
                 found[marks[-1]] = stack[0]
-        return found
+        return len(found) == len(CAUSES) and found
 
     process = stage.start(python.path, CART, "waits")
-    wait_for(lambda: len(causes()) == len(CAUSES), "each thread to have waited for a bucket")
-    assert wait_for(causes, "a bucket") == CAUSES
+    assert wait_for(causes, "each thread to have waited for a bucket") == CAUSES
     process.kill()
 
 
