@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "collect/container.h"
+#include "runtimes/python_source.h"
 #include "symbols/demangle.h"
 #include "symbols/identity.h"
 #include "symbols/jit_map.h"
@@ -83,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_file(fd);
 	buf_add(&input, data, size);
 	jit_tidy(buf_text(&input), &scratch);
+	python_source_qualify(header, size % 32, "<lambda>", &scratch);
 	cgroup_parse(buf_text(&input), &place);
 	if (symbol_stem_length(buf_text(&input)) > size)
 		abort();

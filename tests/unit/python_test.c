@@ -1,0 +1,96 @@
+/* What the collector makes of Python's names, and of its source. */
+#include "test.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "runtimes/python_names.h"
+#include "runtimes/python_source.h"
+
+/* Prints the file, line, name and qualified name of each definition in a few of its modules. */
+static const char oracle[] =
+	"/usr/bin/python3 -IS -c '\n"
+	"import dataclasses, enum, functools, asyncio.base_events as loop\n"
+	"def show(code):\n"
+	"  if code.co_name[0] != \"<\":\n"
+	"    print(code.co_filename, code.co_firstlineno, code.co_name,\n"
+	"          code.co_qualname)\n"
+	"  for inner in code.co_consts:\n"
+	"    if type(inner) is type(code): show(inner)\n"
+	"for module in dataclasses, enum, functools, loop:\n"
+	"  show(compile(open(module.__file__, \"rb\").read(), module.__file__,\n"
+	"               \"exec\"))'";
+
+static void source_gives_the_qualified_names_that_python_does(void **state UNUSED)
+{
+	FILE *lines = popen(oracle, "r"); /* NOLINT(cert-env33-c) */
+	char path[256], line[16], name[256], qualified[256];
+	size_t count = 0;
+
+	assert_non_null(lines);
+	for (; fscanf(lines, "%255s %15s %255s %255s", path, line, name, qualified) == 4; count++) {
+		AUTO_CLOSE int fd = open(path, O_RDONLY);
+		AUTO(buf) struct buf source = {};
+		AUTO(buf) struct buf found = {};
+		struct error err = {};
+
+		assert_ok(buf_read_fd(&source, fd, MIB(1), &err), &err);
+		assert_true(python_source_qualify(cursor_over(source.data, source.size),
+						  strtoul(line, NULL, 10), name, &found));
+		buf_add_text(&found, name);
+		assert_string_equal(buf_text(&found), qualified);
+	}
+	assert_int_equal(pclose(lines), 0);
+	assert_true(count > 200);
+}
+
+static void source_that_has_changed_qualifies_nothing(void **state UNUSED)
+{
+	static const char source[] = "class Cart:\n    def weight(self): pass\n";
+	AUTO(buf) struct buf found = {};
+
+	for (size_t size = 0; size < sizeof(source); size++)
+		assert_false(python_source_qualify(cursor_over(source, size), 2, "total", &found));
+	assert_int_equal(found.size, 0);
+}
+
+static void a_name_that_is_not_text_is_made_valid(void **state UNUSED)
+{
+	struct python_names names = PYTHON_NAMES_EMPTY;
+	const struct python_function function = {
+		.id = 1,
+		.name = { 16, 4, { 0xd800ULL << 32 | 'a', 0xe9ULL << 32 | 0x110000 } },
+		.file = { 1, 0, { 'f' } },
+	};
+
+	python_names_add(&names, &(struct python_sender){}, &function, 0);
+	assert_string_equal(python_names_use(&names, 1, 0)->name, "a\ufffd\ufffd\u00e9 (f)");
+	id_cache_free(&names.cache);
+}
+
+static void a_process_that_makes_endless_functions_leaves_room(void **state UNUSED)
+{
+	struct python_names names = PYTHON_NAMES_EMPTY;
+	struct python_function function = { .name = { UINT32_MAX, 1 } };
+	struct python_sender greedy = {}, modest = {};
+
+	for (function.id = 1; function.id < 10000; function.id++)
+		python_names_add(&names, &greedy, &function, 0);
+	assert_null(python_names_use(&names, function.id - 1, 0));
+	python_names_add(&names, &modest, &function, 0);
+	assert_non_null(python_names_use(&names, function.id, 0));
+	id_cache_free(&names.cache);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(source_gives_the_qualified_names_that_python_does),
+		cmocka_unit_test(source_that_has_changed_qualifies_nothing),
+		cmocka_unit_test(a_name_that_is_not_text_is_made_valid),
+		cmocka_unit_test(a_process_that_makes_endless_functions_leaves_room),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
