@@ -6,6 +6,7 @@
 /* Past this a shared tree ends with its five minutes, and past twice this at once. */
 #define TREE_MAX_NODES 750000
 #define NAMES_IN_TURN  8192
+#define NODES_IN_TURN  131072
 #define MAX_AHEAD      DAY
 #define MAX_TIME       (INT64_MAX / 2)
 
@@ -16,6 +17,7 @@ struct addition {
 	id_vec named; /* the store's ids for the first of its frames, if they were stored ahead */
 	size_t first_unnamed; /* where this turn's part of them starts */
 	uint64_t sweeps;      /* the dictionary's count when that began */
+	node_vec ready;	      /* once all are stored: `nodes`, over those ids */
 };
 
 /* One attempt at writing it. */
@@ -23,6 +25,7 @@ struct encoder {
 	struct store *store;
 	const struct addition *addition;
 	struct record record;
+	bool is_ready; /* the addition's `ready` is its tree, so nothing is copied */
 	struct tree own, *tree;
 	struct node_mapper mapper;
 	id_vec frames; /* the store's id for each of the bucket's, or 0 */
@@ -45,10 +48,12 @@ static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 		*id = dictionary_frame(store->writer, &store->dictionary,
 				       &encoder->addition->bucket->stacks->frames.items[frame],
 				       &encoder->record);
-	/* The bucket's tree has each stack once, so a tree of its own needs no search. */
-	if (encoder->tree == &encoder->own)
-		return tree_append(encoder->tree, parent, *id);
 	return tree_child(encoder->tree, parent, *id);
+}
+
+static uint32_t copy_stack(struct encoder *encoder, uint32_t node)
+{
+	return encoder->is_ready ? node : node_mapper_copy(&encoder->mapper, node);
 }
 
 static int compare_members(const void *left, const void *right)
@@ -90,8 +95,8 @@ static void encode_rows(struct encoder *encoder)
 	vec_sort(&members, compare_members);
 	vec_for_each(member, &members) {
 		vec_for_each(entry, &member->row->entries)
-			vec_push(&entries, { node_mapper_copy(&encoder->mapper, entry->node),
-					     entry->samples, entry->nanoseconds });
+			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
+					     entry->nanoseconds });
 		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0)
 			finish_row(encoder, member, &entries);
 	}
@@ -152,7 +157,7 @@ static void write_imported(struct encoder *encoder)
 	encoder->tree = &encoder->own;
 	encode_rows(encoder);
 	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,
-		   &encoder->own.nodes);
+		   encoder->is_ready ? &encoder->addition->ready : &encoder->own.nodes);
 }
 
 static void describe(struct store *store, const struct bucket *bucket, struct record *record)
@@ -175,10 +180,9 @@ static int write_bucket(struct store *store, void *context)
 	struct encoder encoder = { .store = store, .addition = addition };
 
 	encoder.mapper = (struct node_mapper){ .child = copy_child, .context = &encoder };
-	node_mapper_start(&encoder.mapper, &addition->nodes);
-	if (addition->sweeps == store->dictionary.sweeps)
-		vec_for_each(id, &addition->named)
-			vec_push(&encoder.frames, *id);
+	encoder.is_ready = addition->ready.count && addition->sweeps == store->dictionary.sweeps;
+	if (!encoder.is_ready)
+		node_mapper_start(&encoder.mapper, &addition->nodes);
 	vec_resize(&encoder.frames, bucket->stacks->frames.count);
 	describe(store, bucket, &encoder.record);
 	(bucket->collected ? write_collected : write_imported)(&encoder);
@@ -261,9 +265,9 @@ static bool surely_fits(const struct store *store, const struct bucket *bucket)
 	return bytes < store->max_size / 4;
 }
 
-/* Most of a large import's time goes to its names. They are stored first, a part in each turn, so
- * that buckets get in between. Until the record is written nothing shows them, and if it never is
- * they are swept. */
+/* Most of a large import's time goes to its names and its tree. The names are stored first, a part
+ * in each turn so that buckets get in between, and the tree is then made outside any turn. Until
+ * the record is written nothing shows them, and if it never is they are swept. */
 static int name_ahead(struct store *store, struct addition *addition, struct error *err)
 {
 	const struct bucket *bucket = addition->bucket;
@@ -281,7 +285,14 @@ static int name_ahead(struct store *store, struct addition *addition, struct err
 				 store_transact(store, write_names, addition, err);
 		result = store_end_turn(store, result, err);
 	}
-	return MIN(result, 0);
+	if (result < 0)
+		return result;
+	vec_for_each(node, &addition->nodes)
+		vec_push(&addition->ready,
+			 { node->parent, node == addition->nodes.items ?
+						 node->frame :
+						 addition->named.items[node->frame] });
+	return 0;
 }
 
 static int add_prepared(struct store *store, struct addition *addition, struct error *err)
@@ -302,13 +313,17 @@ static int add_prepared(struct store *store, struct addition *addition, struct e
 	return store_end_turn(store, result, err);
 }
 
+static bool is_large(const struct profile *stacks)
+{
+	return stacks->frames.count > NAMES_IN_TURN || stacks->nodes.count > NODES_IN_TURN;
+}
+
 static int add_in_turns(struct store *store, struct addition *addition, struct error *err)
 {
 	const struct bucket *bucket = addition->bucket;
 	int result;
 
-	if (bucket->collected || bucket->stacks->frames.count <= NAMES_IN_TURN ||
-	    !surely_fits(store, bucket))
+	if (bucket->collected || !is_large(bucket->stacks) || !surely_fits(store, bucket))
 		return add_prepared(store, addition, err);
 	store->imports_naming++;
 	result = name_ahead(store, addition, err) ?: add_prepared(store, addition, err);
@@ -324,5 +339,6 @@ int store_add(struct store *store, const struct bucket *bucket, struct error *er
 	fold_free(&addition.fold);
 	vec_free(&addition.nodes);
 	vec_free(&addition.named);
+	vec_free(&addition.ready);
 	return MIN(result, 0);
 }
