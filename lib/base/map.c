@@ -52,6 +52,12 @@ struct map_entry *map_find(const struct map *map, uint64_t key)
 	return in_use(map, slot) ? slot : NULL;
 }
 
+void map_expect(const struct map *map, uint64_t key)
+{
+	if (map->slots)
+		__builtin_prefetch(&map->slots[home(map, key)]);
+}
+
 struct map_entry *map_insert(struct map *map, uint64_t key, bool *added)
 {
 	struct map_entry *slot;

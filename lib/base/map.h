@@ -23,6 +23,9 @@ struct map {
 /* NULL if absent. An entry is valid until the next insertion or removal. */
 struct map_entry *map_find(const struct map *map, uint64_t key);
 
+/* A hint that the key will be looked up soon. */
+void map_expect(const struct map *map, uint64_t key);
+
 /* Finds the key or adds it with value 0. `added` may be NULL. */
 __attribute__((returns_nonnull)) struct map_entry *map_insert(struct map *map, uint64_t key,
 							      bool *added);

@@ -142,6 +142,12 @@ uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint
 	return entry ? (uint32_t)entry->value : PROFILE_NONE;
 }
 
+void profile_expect_child(const struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	__builtin_prefetch(&profile->nodes.items[parent + 1]);
+	map_expect(&profile->child_index, child_key(parent, frame));
+}
+
 struct profile_sum profile_total(const struct profile *profile)
 {
 	struct profile_sum total = {};

@@ -81,6 +81,9 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame)
 uint32_t profile_find_frame(const struct profile *profile, const char *name, enum frame_kind kind);
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame);
 
+/* A hint that this child will be asked for soon. */
+void profile_expect_child(const struct profile *profile, uint32_t parent, uint32_t frame);
+
 static inline void profile_add(struct profile *profile, uint32_t node, double weight,
 			       uint64_t samples)
 {

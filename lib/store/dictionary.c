@@ -3,8 +3,6 @@
 /* Bounds the writer's memory; what is forgotten is looked up again. */
 #define MAX_REMEMBERED 98000
 
-#define PAGE_FRAMES 256
-
 static uint32_t recall(const struct map *memory, uint64_t hash, int64_t day)
 {
 	const struct map_entry *entry = map_find(memory, hash);
@@ -168,23 +166,33 @@ static uint32_t read_frame(struct frame_reader *reader, uint32_t id)
 	return profile_frame(reader->into, &frame);
 }
 
+static uint32_t learn_frame(struct frame_reader *reader, uint32_t frame)
+{
+	uint32_t id = read_frame(reader, frame);
+	size_t page = frame / PAGE_FRAMES;
+
+	if (!db_ok(reader->db))
+		return id;
+	if (page >= reader->pages.count)
+		vec_resize(&reader->pages, page + 1);
+	if (!reader->pages.items[page])
+		reader->pages.items[page] = arena_alloc(&reader->memory, PAGE_FRAMES * sizeof(id));
+	reader->pages.items[page][frame % PAGE_FRAMES] = id + 1;
+	return id;
+}
+
 uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame)
 {
 	struct frame_reader *reader = context;
-	struct map_entry *page = map_insert(&reader->pages, frame / PAGE_FRAMES, NULL);
-	uint32_t *id;
+	uint32_t id = frame_reader_find(reader, frame);
 
-	if (!page->pointer)
-		page->pointer = arena_alloc(&reader->memory, PAGE_FRAMES * sizeof(*id));
-	id = (uint32_t *)page->pointer + frame % PAGE_FRAMES;
-	if (!*id)
-		*id = read_frame(reader, frame) + 1;
-	return profile_child(reader->into, parent, *id - 1);
+	return profile_child(reader->into, parent,
+			     id == PROFILE_NONE ? learn_frame(reader, frame) : id);
 }
 
 void frame_reader_free(struct frame_reader *reader)
 {
-	map_free(&reader->pages);
+	vec_free(&reader->pages);
 	arena_free(&reader->memory);
 }
 

@@ -32,11 +32,23 @@ struct frame_reader {
 	struct profile *into;
 	/* The profile's id plus one for each stored id, in pages: ids come in dense runs, and this
 	 * is looked up for every node. */
-	struct map pages;
+	VEC(uint32_t *) pages;
 	struct arena memory;
 };
 
 void frame_reader_free(struct frame_reader *reader);
+
+#define PAGE_FRAMES 1024
+
+/* The profile's id for a stored frame; PROFILE_NONE if it is not read yet. */
+static inline uint32_t frame_reader_find(const struct frame_reader *reader, uint32_t frame)
+{
+	size_t page = frame / PAGE_FRAMES;
+
+	if (page >= reader->pages.count || !reader->pages.items[page])
+		return PROFILE_NONE;
+	return reader->pages.items[page][frame % PAGE_FRAMES] - 1;
+}
 
 /* A node mapper's `child`, with a frame reader for its context. */
 uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame);

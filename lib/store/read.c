@@ -12,7 +12,7 @@
 #define MOSTLY_THINNED 12
 #define EDGE_STACKS    (2 * THIN_STACKS / 12)
 
-#define LOOK_AHEAD 8
+#define LOOK_AHEAD 4
 
 struct choice {
 	uint32_t group;
@@ -211,14 +211,39 @@ static void tidy_cell(struct reading *reading, size_t index)
 	cell->entries.count = reading->cells.items[index].tidy_count = kept;
 }
 
+/* Where a stack leaves those before it, the result's index and then its nodes miss the cache. Each
+ * is asked for in advance, the nodes once the index has arrived. */
+static void expect_stack(const struct reading *reading, uint32_t node, bool near)
+{
+	const struct profile *stacks = reading->result->stacks;
+	struct tree_node step;
+	uint32_t child;
+
+	if (!node_mapper_first_step(&reading->mapper, node, &step))
+		return;
+	step.frame = frame_reader_find(&reading->frames, step.frame);
+	if (!near) {
+		profile_expect_child(stacks, step.parent, step.frame);
+		return;
+	}
+	child = profile_find_child(stacks, step.parent, step.frame);
+	if (child != PROFILE_NONE && child + 3 < stacks->nodes.count) {
+		__builtin_prefetch(&stacks->nodes.items[child + 1]);
+		__builtin_prefetch(&stacks->nodes.items[child + 3]);
+	}
+}
+
 /* Turns the nodes of `entries` into the result's. False if the query must stop. */
 static bool map_entries(struct reading *reading)
 {
 	struct bucket_entry *entries = reading->entries.items;
 
 	for (size_t i = 0; i < reading->entries.count; i++) {
-		if (i + LOOK_AHEAD < reading->entries.count)
-			node_mapper_expect(&reading->mapper, entries[i + LOOK_AHEAD].node);
+		if (i + 3 * LOOK_AHEAD < reading->entries.count) {
+			node_mapper_expect(&reading->mapper, entries[i + 3 * LOOK_AHEAD].node);
+			expect_stack(reading, entries[i + 2 * LOOK_AHEAD].node, false);
+			expect_stack(reading, entries[i + LOOK_AHEAD].node, true);
+		}
 		entries[i].node = node_mapper_copy(&reading->mapper, entries[i].node);
 		__builtin_prefetch(&reading->result->stacks->nodes.items[entries[i].node], 1);
 		if (++reading->work > 4096 && !keep_going(reading))

@@ -50,14 +50,6 @@ uint32_t tree_child(void *context, uint32_t parent, uint32_t frame)
 	return *slot;
 }
 
-uint32_t tree_append(struct tree *tree, uint32_t parent, uint32_t frame)
-{
-	if (tree->nodes.count == 0)
-		vec_push(&tree->nodes, root);
-	vec_push(&tree->nodes, { parent, frame });
-	return (uint32_t)tree->nodes.count - 1;
-}
-
 void tree_free(struct tree *tree)
 {
 	vec_free(&tree->nodes);

@@ -23,10 +23,6 @@ struct tree {
 
 /* Finds or adds a node. `context` is a `struct tree`, so that this can be a mapper's `child`. */
 uint32_t tree_child(void *context, uint32_t parent, uint32_t frame);
-
-/* Adds a node that is known to be new. tree_child() will not find it. */
-uint32_t tree_append(struct tree *tree, uint32_t parent, uint32_t frame);
-
 void tree_free(struct tree *tree);
 DEFINE_AUTO_VALUE(tree, tree_free);
 
@@ -56,6 +52,18 @@ static inline void node_mapper_expect(const struct node_mapper *mapper, uint32_t
 {
 	__builtin_prefetch(&mapper->mapped.items[node]);
 	__builtin_prefetch(&mapper->from->items[node]);
+}
+
+/* What copying the node would first ask of `child`, as things stand. False if it is copied. */
+static inline bool node_mapper_first_step(const struct node_mapper *mapper, uint32_t node,
+					  struct tree_node *step)
+{
+	if (mapper->mapped.items[node])
+		return false;
+	for (*step = mapper->from->items[node]; !mapper->mapped.items[step->parent];)
+		*step = mapper->from->items[step->parent];
+	step->parent = mapper->mapped.items[step->parent] - 1;
+	return true;
 }
 
 void node_mapper_free(struct node_mapper *mapper);
