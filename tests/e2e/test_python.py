@@ -295,6 +295,7 @@ if with_trampolines := each(lambda python: python.minor >= 12):
 
     @pytest.mark.parametrize("interpreter", with_trampolines)
     def test_perf_trampolines_change_nothing(stage, interpreter):
+        stage.warm_up(interpreter.path, "routes")
         stage.run(interpreter.path, "-Xperf", CART, "routes")
         Path(f"/tmp/perf-{stage.scope.processes[-1].pid}.map").unlink()
         check_routes(stage)
