@@ -27,6 +27,8 @@ enum hotspot_stub {
 	HOTSPOT_DISPATCH = HOTSPOT_NAME('v', 't', 'a', 'b'),	   /* vtable chunks */
 	HOTSPOT_INLINE_CACHES = HOTSPOT_NAME('I', 'n', 'l', 'i'),  /* InlineCacheBuffer */
 	HOTSPOT_METHOD_HANDLES = HOTSPOT_NAME('M', 'e', 't', 'h'), /* MethodHandles adapters */
+	HOTSPOT_SIGNATURES = HOTSPOT_NAME('n', 'a', 't', 'i'),	   /* native signature handlers */
+	HOTSPOT_FLUSH = HOTSPOT_NAME('f', 'l', 'u', 's'),	   /* flush_icache_stub */
 	HOTSPOT_JNI_FIELDS = HOTSPOT_NAME('j', 'n', 'i', '_'),	   /* jni_fast_GetIntField */
 	HOTSPOT_UPCALL = HOTSPOT_NAME('u', 'p', 'c', 'a'),	   /* upcall_stub */
 };
@@ -139,7 +141,9 @@ static __always_inline int hotspot_step_stub(struct unwind_walk *walk,
 	case HOTSPOT_DISPATCH:
 	case HOTSPOT_INLINE_CACHES:
 	case HOTSPOT_METHOD_HANDLES:
+	case HOTSPOT_SIGNATURES:
 		return hotspot_pop(walk, vm, 8, 0);
+	case HOTSPOT_FLUSH:
 	case HOTSPOT_JNI_FIELDS:
 		position_move(&walk->at, walk_stack_word(walk, regs[REG_SP]), regs[REG_SP] + 8,
 			      regs[REG_FP]);

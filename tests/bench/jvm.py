@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import peers
 from harness.daemon import Daemon
-from harness.jvm import JDKS, is_whole_and_named, java, java_frames, share
+from harness.jvm import JDKS, is_whole_and_named, java, java_frames, share, version
 from harness.programs import wait_for
 from harness.scope import Scope
 from harness.stacks import user_stacks
@@ -30,12 +30,7 @@ def recording(file: Path) -> list[str]:
         '<setting name="enabled">true</setting><setting name="period">10 ms</setting>'
         "</event></configuration>"
     )
-    start = f"-XX:StartFlightRecording=filename={file},settings={settings},dumponexit=true"
-    return [start]
-
-
-def version() -> str:
-    return re.search(r'JAVA_VERSION="([\d.]+)', (JDK / "release").read_text())[1]
+    return [f"-XX:StartFlightRecording=filename={file},settings={settings},dumponexit=true"]
 
 
 def recorded_leaves(file: Path) -> Counter:
@@ -83,7 +78,10 @@ def compare(folder: Path, program: str, quick: bool) -> tuple[str, list[str]]:
                 scope.run(JDK / "bin/java", *recording(file), *command, stderr=subprocess.DEVNULL)
             else:
                 server = start_server(scope, clients, *recording(file))
-                time.sleep(8 if quick else 20)
+                while server.poll() is None and peers.cpu_seconds(server.pid) < (
+                    8 if quick else 20
+                ):
+                    time.sleep(1)
                 server.terminate()
                 server.wait()
             daemon.settle()
@@ -151,7 +149,7 @@ def run(quick: bool) -> str:
             "|---|---|---|---|",
             *(row for _, rows in results for row in rows),
             "",
-            f"JDK {version()}. Smolder, at {FREQUENCY} Hz, and Flight Recorder, every 10 ms, watch "
+            f"JDK {version(JDK)}. Smolder, at {FREQUENCY} Hz, and Flight Recorder, every 10 ms, watch "
             "the same process from its start to its end, with a daemon that has not seen a JVM "
             "before. javac compiles a module of the JDK. A stack is whole and named if it reaches "
             "its root and each Java frame has a name. Shares are of the samples whose leaf is Java "

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from harness.daemon import Daemon
-from harness.jvm import JDKS, is_whole_and_named, java, java_frames, jni_library, share
+from harness.jvm import JDKS, is_whole_and_named, java, java_frames, jni_library, share, version
 from harness.programs import wait_for, workload
 from harness.scope import Scope
 from harness.stacks import quality, user_stacks
@@ -116,8 +116,8 @@ def test_each_stack_is_a_route_of_the_program_in_any_tier(scope, tmp_path, jdk, 
     assert any(stack[-3:] == in_c for stack in whole)
     assert all("Java_com_shop_Cart_inC" in stack for stack in whole if "Cart.fromC" in own(stack))
 
-    version = re.search(r'JAVA_VERSION="([\d.]+)', (jdk / "release").read_text())[1]
-    assert status["runtime"] == {"name": "jvm", "supported": True, "note": f"HotSpot {version}"}
+    note = f"HotSpot {version(jdk)}"
+    assert status["runtime"] == {"name": "jvm", "supported": True, "note": note}
 
 
 def test_an_unloaded_class_never_lends_its_name_and_the_vm_shows_its_work(scope, tmp_path, jdk):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -33,6 +34,11 @@ def java_classes():
 
 def java(jdk, *arguments):
     return [jdk / "bin/java", "-cp", java_classes(), *arguments]
+
+
+def version(jdk):
+    shown = subprocess.check_output([jdk / "bin/java", "-fullversion"], stderr=subprocess.STDOUT)
+    return re.search(r'"([\d.]+)', shown.decode())[1]
 
 
 def jni_library():
