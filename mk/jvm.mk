@@ -4,6 +4,10 @@ MICROMAMBA ?= micromamba
 JDK_VERSIONS ?= 11 17 21 25
 JDKS ?= $(JDK_VERSIONS:%=$(BUILD)/jdks/%/lib/jvm)
 
+JNI_HEADERS = $(abspath $(dir $(realpath $(shell command -v javac)))../include)
+$(BUILD)/tidy/tests/workloads/java/%.ok: TIDY_FLAGS += -isystem $(JNI_HEADERS) \
+	-isystem $(JNI_HEADERS)/linux
+
 .PHONY: test-jvm
 
 test-jvm: all $(JDKS)

@@ -149,11 +149,12 @@ def run(quick: bool) -> str:
             "|---|---|---|---|",
             *(row for _, rows in results for row in rows),
             "",
-            f"JDK {version(JDK)}. Smolder, at {FREQUENCY} Hz, and Flight Recorder, every 10 ms, watch "
-            "the same process from its start to its end, with a daemon that has not seen a JVM "
-            "before. javac compiles a module of the JDK. A stack is whole and named if it reaches "
-            "its root and each Java frame has a name. Shares are of the samples whose leaf is Java "
-            f"code, since Flight Recorder takes no others; ** is a gap over {NOTABLE_GAP} points.",
+            f"JDK {version(JDK)}. Smolder, at {FREQUENCY} Hz, and Flight Recorder, every 10 ms, "
+            "watch the same process from its start to its end, with a daemon that has not seen a "
+            "JVM before. javac compiles a module of the JDK. A stack is whole and named if it "
+            "reaches its root and each Java frame has a name. Shares are of the samples whose leaf "
+            "is Java code, since Flight Recorder takes no others; ** marks a gap of more than "
+            f"{NOTABLE_GAP} points.",
             "",
             footprint,
         ]

@@ -52,8 +52,8 @@ static void make_method(struct method *method, const char *class, const char *na
 	method->constants[1] = &method->symbols[1];
 	method->symbols[0] = (struct symbol){ .hash = hash, .length = strlen(class) };
 	method->symbols[1] = (struct symbol){ .length = strlen(name) };
-	strcpy(method->symbols[0].body, class);
-	strcpy(method->symbols[1].body, name);
+	memcpy(method->symbols[0].body, class, method->symbols[0].length);
+	memcpy(method->symbols[1].body, name, method->symbols[1].length);
 }
 
 static void know(enum hotspot_fact fact, uint64_t value)
