@@ -12,6 +12,8 @@
 #define HOTSPOT_SAVED_WORDS	24  /* that a stub with no frame may have pushed */
 #define HOTSPOT_CALL_BYTES	13
 
+#define X86_REX_B	0x41
+#define X86_POP		0x58 /* and a register, in the low three bits */
 #define X86_CALL	0xe8
 #define X86_MOV_R10	0xba49
 #define X86_CALL_R10	0xd2ff41
@@ -119,6 +121,21 @@ UNWIND_FUNCTION int hotspot_step_routine(struct unwind_walk *walk,
 	return STACK_RUNTIME;
 }
 
+/* C1 pushes two arguments for its check of a subtype, and pops them as soon as that returns. */
+static __always_inline int hotspot_drop_arguments(struct unwind_walk *walk)
+{
+	__u64 code = walk_word(walk, walk->at.regs.value[REG_IP]);
+
+	for (int i = 0; i < 2; i++) {
+		code >>= (__u8)code == X86_REX_B ? 8 : 0;
+		if ((code & 0xf8) != X86_POP)
+			return STACK_GOES_ON;
+		code >>= 8;
+	}
+	walk->at.regs.value[REG_SP] += 16;
+	return STACK_GOES_ON;
+}
+
 static __always_inline int hotspot_step_stub(struct unwind_walk *walk,
 					     const struct hotspot_description *vm)
 {
@@ -149,6 +166,8 @@ static __always_inline int hotspot_step_stub(struct unwind_walk *walk,
 			      regs[REG_FP]);
 		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
 	default:
-		return hotspot_step_routine(walk, vm);
+		return hotspot_step_routine(walk, vm) == STACK_GOES_ON ?
+			       hotspot_drop_arguments(walk) :
+			       STACK_RUNTIME;
 	}
 }
