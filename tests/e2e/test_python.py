@@ -127,7 +127,7 @@ def own(stack):
     return tuple(name.removesuffix(" (cart.py)") for name in stack if name.endswith("(cart.py)"))
 
 
-def check_routes(stage, minor=sys.version_info[1]):
+def check_routes(stage, minor=sys.version_info[1], copied=0):
     spins = [own(stack) for stack in stage.stacks() if stack[-1:] == ("spin (cart.py)",)]
     expected = {("<module>", "routes", *route, "spin") for route in ROUTES}
     if minor == 9:  # whose own traceback.extract_stack() ends there too
@@ -139,7 +139,7 @@ def check_routes(stage, minor=sys.version_info[1]):
     assert whole_share(stacks) > 0.99
     assert sum(n for stack, n in ours.items() if "[python]_[j]" in stack) < 0.01 * ours.total()
     assert {stack[0] for stack in ours} - {TRUNCATED} == {"_start"}
-    assert not [stack for stack in ours if "_PyEval_EvalFrameDefault" in stack[:-1]]
+    assert sum(n for stack, n in ours.items() if "_PyEval_EvalFrameDefault" in stack[:-1]) <= copied
 
     # Native frames stay in place: those that Python calls, and those that call Python.
     def called(stack, *names):
@@ -295,10 +295,15 @@ if with_trampolines := each(lambda python: python.minor >= 12):
 
     @pytest.mark.parametrize("interpreter", with_trampolines)
     def test_perf_trampolines_change_nothing(stage, interpreter):
+        def copies():
+            return stage.daemon.get("status").json()["unwinding"]["copies"]
+
         stage.warm_up(interpreter.path, "routes")
+        before = copies()
         stage.run(interpreter.path, "-Xperf", CART, "routes")
         Path(f"/tmp/perf-{stage.scope.processes[-1].pid}.map").unlink()
-        check_routes(stage)
+        # A library's first sample is unwound from a copy, where the perf map names each trampoline.
+        check_routes(stage, interpreter.minor, copied=copies() - before)
 
 
 def test_offsets_are_those_of_the_headers(python):
