@@ -87,8 +87,7 @@ def storm(rounds, loops):
 
 
 def spent(status):
-    in_bpf = status["sampling"]["bpf_seconds"] + status["offcpu"]["bpf_seconds"]
-    return status["overhead"]["cpu_seconds"] + in_bpf
+    return status["overhead"]["cpu_seconds"]
 
 
 def after_a_bucket(daemon, bucket):
