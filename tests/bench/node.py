@@ -25,8 +25,8 @@ NATIVE = "(program)"
 Workload = Callable[[Scope, tuple, int], None]
 
 
-def tsc(scope: Scope, node: tuple, seconds: int) -> None:
-    scope.run(*node, TSC, "--project", ROOT, "--skipLibCheck", str(seconds < 5).lower())
+def tsc(scope: Scope, node: tuple, _seconds: int) -> None:
+    scope.run(*node, TSC, "--project", ROOT)
 
 
 def start_server(scope: Scope, clients: Scope, node: tuple) -> subprocess.Popen:
@@ -55,6 +55,16 @@ def our_leaf(stack: tuple) -> str:
         if found := re.fullmatch(r"(.*) \((.*)\)_\[j\]", name):
             return plain(*found.groups())
     return NATIVE
+
+
+def our_leaves(stacks: Counter, *, polling: bool) -> Counter:
+    """Of the main thread. `polling` keeps the event loop's native work, which V8 calls idle."""
+    leaves = Counter()
+    for stack, weight in stacks.items():
+        leaf = our_leaf(stack)
+        if "_start" in stack and (polling or leaf != NATIVE or "uv__io_poll" not in str(stack)):
+            leaves[(leaf,)] += weight
+    return leaves
 
 
 def their_leaves(profile: dict) -> Counter:
@@ -97,14 +107,12 @@ def compare(folder: Path, node: Node, workload: Workload, seconds: int) -> str:
         daemon.settle()
         stacks = user_stacks(daemon, from_=began)
         waits = user_stacks(daemon, kind="offcpu", from_=began)
+        wall = daemon.folded(kind="wall", from_=began)
     with Scope() as scope:
         flags = "--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=theirs"
         workload(scope, (node.path, *flags), seconds)
     theirs = their_leaves(json.loads((folder / "theirs").read_text()))
-    ours = Counter()
-    for stack, samples in stacks.items():
-        if "_start" in stack or (stack[0] == "[truncated]" and our_leaf(stack) != NATIVE):
-            ours[(our_leaf(stack),)] += samples
+    alike = peers.shares(our_leaves(wall, polling=False))
 
     def all_named(stack):
         return is_whole_and_named(stack) and not re.search(r"\+0x|\[\w+\.so", " ".join(stack))
@@ -115,11 +123,13 @@ def compare(folder: Path, node: Node, workload: Workload, seconds: int) -> str:
         f"{share(stacks, all_named):.1%} with every native one too. Off-CPU, the first figure is "
         f"{share(waits, is_whole_and_named):.1%}.",
         "",
-        "| Self time in the main thread | Smolder | `--cpu-prof` | Difference |",
-        "|---|---|---|---|",
+        "| Self time in the main thread | `--cpu-prof` | Smolder, CPU | Difference "
+        "| Smolder, counted alike | Difference |",
+        "|---|---|---|---|---|---|",
     ]
-    for name, a, b in peers.top_ten(ours, theirs):
-        lines.append(f"| `{name}` | {a:.1f}% | {b:.1f}% | {a - b:+.1f} |")
+    for name, cpu, peer in peers.top_ten(our_leaves(stacks, polling=True), theirs):
+        cells = (f"{ours:.1f}% | {ours - peer:+.1f}" for ours in (cpu, alike[name]))
+        lines.append(f"| `{name}` | {peer:.1f}% | {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
@@ -158,6 +168,8 @@ def run(quick: bool) -> str:
         f"Each program runs twice: with no flags under Smolder at {FREQUENCY} Hz, and alone with "
         "`--cpu-prof`. On both sides, native time goes to the JavaScript function that called it, "
         "or else to `(program)`. `--cpu-prof` samples by the clock, so it also counts time in "
-        "which the thread is blocked or waits for a CPU; only its `(idle)` is left out."
+        "which the thread is blocked or waits for a CPU, as a server does once its write has woken "
+        "the client. Its `(idle)`, which is left out, includes the event loop's native work, such "
+        "as reading and parsing requests. Counted alike is Smolder's wall time without that work."
     )
     return "\n\n".join([*parts, method])
