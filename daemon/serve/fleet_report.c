@@ -41,7 +41,7 @@ static int get_hosts(const struct api *api, const struct api_request *request,
 }
 
 const struct api_route fleet_routes[] = {
-	{ API_GET, "/api/v1/hosts", get_hosts },
+	{ API_GET, "/api/v1/hosts", get_hosts, .params = NULL },
 	{},
 };
 
