@@ -41,6 +41,8 @@ static const struct rule futex_rules[] = {
 	{ "ReentrantLock.lock", WAIT_LOCK },
 	{ "ReadLock.lock", WAIT_LOCK },
 	{ "WriteLock.lock", WAIT_LOCK },
+	/* Node's Atomics.wait, which holds up an event loop */
+	{ "FutexEmulation::Wait", WAIT_LOCK },
 	/* Go */
 	{ "runtime.lock2", WAIT_LOCK },
 	{ "runtime.notesleep", WAIT_IDLE },

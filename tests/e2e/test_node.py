@@ -220,8 +220,8 @@ def test_waits_from_before_the_daemon_and_after(scope, start_daemon, node):
     assert process.stdout.readline() == "ready\n"
     daemon = start_daemon("--cgroup", scope.path, *QUICK)
 
-    def time_in(function):
-        waits = daemon.folded(kind="offcpu")
+    def time_in(function, **params):
+        waits = daemon.folded(kind="offcpu", **params)
         route = "<module>", "waits", function
         return sum(n for stack, n in waits.items() if own(stack) == route and stack[0] == "_start")
 
@@ -229,6 +229,7 @@ def test_waits_from_before_the_daemon_and_after(scope, start_daemon, node):
     process.communicate()
     daemon.settle()
     assert time_in("inChild") > 280_000
+    assert time_in("inAtomics", match='{wait="lock"}') > 200_000
 
 
 def test_a_stack_past_the_limit_keeps_its_innermost_frames(stage, node):

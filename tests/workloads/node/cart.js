@@ -169,9 +169,14 @@ function inChild() {
   execFileSync("sleep", ["0.3"]);
 }
 
+function inAtomics() {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+}
+
 function waits() {
   inPipe();
   inChild();
+  inAtomics();
 }
 
 function match(text) {
