@@ -1,5 +1,6 @@
 #include "fleet/fleet.h"
 
+#include "base/monitor.h"
 #include "fleet/coverage.h"
 #include "fleet/schema.h"
 #include "fleet/stacks.h"
@@ -16,6 +17,9 @@ struct fleet {
 	const struct account *account;
 	char *url;
 	_Atomic int64_t deadline; /* set when it is cancelled */
+
+	struct monitor monitor;
+	struct error outage;
 };
 
 static struct clickhouse *connect_to(const struct fleet *fleet, const struct budget *budget)
@@ -122,10 +126,16 @@ static int read_samples(struct clickhouse *server, const struct fleet_plan *plan
 
 /* A table that is missing beside the others is being made, or mended by the next host that ships.
  */
-static int settle(int result, struct error *err)
+static int settle(struct fleet *fleet, int result, struct error *err)
 {
+	HOLD(&fleet->monitor);
+
 	if (result == -ENODATA)
-		return err->code = -EBUSY;
+		result = err->code = -EBUSY;
+	if (result == -EBUSY)
+		fleet->outage = *err;
+	else if (result >= 0)
+		fleet->outage.code = 0;
 	return MIN(result, 0);
 }
 
@@ -146,7 +156,7 @@ static int read_fleet(struct source *source, const struct source_request *reques
 	}
 	if (outcome == 0)
 		coverage_finish(&plan, clock_wall(), result);
-	return settle(outcome, err);
+	return settle((struct fleet *)source, outcome, err);
 }
 
 /* Gives no rows where there are no tables. */
@@ -156,7 +166,8 @@ static int select_if_any(struct fleet *fleet, const struct budget *budget, const
 	AUTO(clickhouse) struct clickhouse *server = connect_to(fleet, budget);
 	int result = has_tables(server, err);
 
-	return settle(result > 0 ? clickhouse_select(server, sql, NULL, reply, err) : result, err);
+	return settle(fleet, result > 0 ? clickhouse_select(server, sql, NULL, reply, err) : result,
+		      err);
 }
 
 static void ask_for_releases(const char *service, struct buf *sql)
@@ -248,8 +259,16 @@ struct fleet *fleet_new(const struct account *account)
 
 	*fleet = (struct fleet){ .source = { .read = read_fleet, .releases = read_releases },
 				 .account = account,
+				 .monitor = MONITOR_INIT,
 				 .url = clickhouse_shown_url(account->options->read_from) };
 	return fleet;
+}
+
+struct error fleet_outage(struct fleet *fleet)
+{
+	HOLD(&fleet->monitor);
+
+	return fleet->outage;
 }
 
 void fleet_cancel(struct fleet *fleet)

@@ -12,6 +12,9 @@ struct source;
 struct fleet *fleet_new(const struct account *account);
 void fleet_free(struct fleet *fleet);
 
+/* Why ClickHouse last failed a read; its code is 0 if one has worked since. */
+struct error fleet_outage(struct fleet *fleet);
+
 /* Makes every read fail from now on, those under way included. */
 void fleet_cancel(struct fleet *fleet);
 

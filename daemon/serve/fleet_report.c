@@ -79,16 +79,24 @@ void fleet_add_status(struct json_writer *json, const struct server *server)
 	jw_end_object(json);
 }
 
+static void warn_of(struct json_writer *json, const char *work, struct error error)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (!error.code)
+		return;
+	text = xasprintf("%s is failing: %s%s%s", work, error.message, *error.hint ? "; " : "",
+			 error.hint);
+	jw_string(json, NULL, text);
+}
+
 void fleet_add_warnings(struct json_writer *json, const struct server *server)
 {
 	struct shipper_status status = {};
-	AUTO_FREE char *text = NULL;
 
 	if (server->shipper)
 		shipper_get_status(server->shipper, &status);
-	if (!status.error.code)
-		return;
-	text = xasprintf("shipping is failing: %s%s%s", status.error.message,
-			 *status.error.hint ? "; " : "", status.error.hint);
-	jw_string(json, NULL, text);
+	warn_of(json, "shipping", status.error);
+	if (server->fleet)
+		warn_of(json, "reading the fleet", fleet_outage(server->fleet));
 }

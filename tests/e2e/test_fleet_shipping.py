@@ -45,6 +45,7 @@ def test_a_killed_shard_a_killed_daemon_and_resends_lose_nothing_and_double_noth
         wait_for(lambda host=host: shipping(host)["behind"] >= 3, "a backlog")
     refused = reader.request("top")
     assert refused.status == 503 and "ClickHouse" in refused.json()["error"]
+    assert "reading the fleet is failing" in reader.get("status").text
     wait_for(lambda: scrape(hosts[2])["ship_lag_seconds"] > 1, "the lag to show")
     assert scrape(hosts[2])["ship_failures_total"] > 0
     assert "records behind" in smolder("status", "--server", hosts[2].url).stdout
@@ -67,6 +68,7 @@ def test_a_killed_shard_a_killed_daemon_and_resends_lose_nothing_and_double_noth
         assert reader.folded(value=value, group_by="host,service", **window) == sum(own, Counter())
     totals = [host.get("top", **window).json()["total"] for host in hosts]
     assert reader.get("top", **window).json()["total"] == sum(totals)
+    assert "reading the fleet is failing" not in reader.get("status").text
     assert [host["host"] for host in reader.get("hosts").json()["hosts"]] == ["a", "b", "c"]
 
 
