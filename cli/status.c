@@ -5,6 +5,7 @@
 #include "show.h"
 
 #define EXECUTABLE_ROWS 20
+#define LEAST_SHARE	0.0005 /* a rarer problem would print as 0.0% */
 
 #define add_row(table, name, ...) \
 	(table_styled(table, STYLE_BOLD, name), table_cell(table, __VA_ARGS__))
@@ -69,11 +70,11 @@ static void add_store(struct table *table, const json_t *status)
 		show_bytes(number_of(settings, "max_size")).text,
 		show_seconds(number_of(settings, "retention")).text,
 		show_count(number_of(status, "rollups_pending")).text);
-	if (isnan(number_of(store, "oldest")))
-		add_row(table, "Data", "none yet");
-	else
+	if (!isnan(number_of(store, "oldest")))
 		add_row(table, "Data", "%s to %s", show_time(number_of(store, "oldest")).text,
 			show_time(number_of(store, "newest")).text);
+	else if (!json_is_object(json_object_get(status, "fleet")))
+		add_row(table, "Data", "none yet");
 	if (*text_of(store, "error"))
 		add_row(table, "Error", "%s", text_of(store, "error"));
 }
@@ -94,14 +95,19 @@ static void add_fleet(struct table *table, const json_t *status)
 			text_of(fleet, "database"), text_of(fleet, "url"));
 }
 
-static void print_remedies(const json_t *executable)
+static void print_notes(const json_t *executable)
 {
+	const char *runtime = text_of(json_object_get(executable, "runtime"), "note");
 	json_t *problem;
 	size_t i;
 
+	if (*runtime)
+		print_line(STYLE_PLAIN, "%s: %s", text_of(executable, "name"), runtime);
 	json_array_foreach(json_object_get(executable, "problems"), i, problem) {
 		const char *remedy = text_of(problem, "remedy");
 
+		if (number_of(problem, "share") < LEAST_SHARE)
+			continue;
 		print_line(STYLE_PLAIN, "%s: %s %s%s%s", text_of(executable, "name"),
 			   show_share(number_of(problem, "share"), 1).text,
 			   text_of(problem, "cause"), *remedy ? "; " : "", remedy);
@@ -131,7 +137,7 @@ static void print_quality(const json_t *executables)
 			   count - EXECUTABLE_ROWS);
 	putchar('\n');
 	for (size_t i = 0; i < MIN(count, EXECUTABLE_ROWS); i++)
-		print_remedies(json_array_get(executables, i));
+		print_notes(json_array_get(executables, i));
 }
 
 static void print_status(const json_t *status)

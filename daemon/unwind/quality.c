@@ -10,6 +10,11 @@
 /* The ends of stacks, and then the reasons for a frame to have no name. */
 #define CAUSE_COUNT (STACK_END_COUNT + NAMING_BY_RUNTIME + 1)
 
+/* The remedy for generated code in a process whose runtime needs no perf map. */
+#define RUNTIME_LATE                                                              \
+	"This is normal in the first samples, before the runtime has been read. " \
+	"If it lasts, another JIT in the process needs a perf map and frame pointers."
+
 static const struct {
 	const char *cause, *remedy;
 } cuts[STACK_END_COUNT] = {
@@ -193,8 +198,14 @@ static double share(const recent part, const recent whole)
 	return sum(whole) ? (double)sum(part) / (double)sum(whole) : 0;
 }
 
+static bool is_in_generated_code(size_t cause, const struct problem *problem)
+{
+	return cause == STACK_END_COUNT + NAMING_NO_JIT_MAP ||
+	       (cause == STACK_NO_RULE && !problem->file);
+}
+
 static void write_problems(const struct files *files, struct executable *executable,
-			   struct json_writer *json)
+			   bool runtime_is_read, struct json_writer *json)
 {
 	jw_array(json, "problems");
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -214,7 +225,10 @@ static void write_problems(const struct files *files, struct executable *executa
 		jw_string(json, "of", is_cut ? "stacks" : "frames");
 		jw_number(json, "share",
 			  share(problem->count, is_cut ? executable->samples : executable->frames));
-		jw_string(json, "remedy", problem->remedy);
+		jw_string(json, "remedy",
+			  runtime_is_read && is_in_generated_code(cause, problem) ?
+				  RUNTIME_LATE :
+				  problem->remedy);
 		jw_end_object(json);
 	}
 	jw_end_array(json);
@@ -224,6 +238,7 @@ static void write_executable(const struct files *files, struct executable *execu
 			     struct json_writer *json)
 {
 	const struct mapped_file *file = files_find(files, executable->runtime_file);
+	bool supported = file && file->runtime && file->entry.runtime != RUNTIME_NONE;
 
 	jw_object(json, NULL);
 	jw_string(json, "name", path_base(executable->path));
@@ -231,11 +246,11 @@ static void write_executable(const struct files *files, struct executable *execu
 	jw_int(json, "samples", sum(executable->samples));
 	jw_number(json, "whole", share(executable->whole, executable->samples));
 	jw_number(json, "named", share(executable->named, executable->frames));
-	write_problems(files, executable, json);
+	write_problems(files, executable, supported, json);
 	if (file && file->runtime) {
 		jw_object(json, "runtime");
 		jw_string(json, "name", file->runtime->runtime->name);
-		jw_bool(json, "supported", file->entry.runtime != RUNTIME_NONE);
+		jw_bool(json, "supported", supported);
 		jw_string(json, "note", file->runtime->note);
 		jw_end_object(json);
 	}

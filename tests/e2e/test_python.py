@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.daemon import Daemon
-from harness.programs import ROOT, WORKLOADS, wait_for, workload
+from harness.programs import ROOT, WORKLOADS, smolder, wait_for, workload
 from harness.python import DEBIAN_PYTHON, PYTHONS, python_frames, python_stacks
 from harness.scope import Scope
 from harness.stacks import TRUNCATED, user_stacks, whole_share
@@ -277,6 +277,7 @@ def check_native(stage, program, note):
     assert any("_PyEval_EvalFrameDefault" in stack for stack in stacks)
     runtime = stage.quality(program)["runtime"]
     assert not runtime["supported"] and re.search(note, runtime["note"])
+    assert re.search(note, smolder("status", "--server", stage.daemon.url).stdout)
 
 
 def test_an_unknown_version_stays_native_and_status_says_why(stage, tmp_path):

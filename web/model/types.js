@@ -162,6 +162,7 @@
  * @property {number} whole
  * @property {number} named
  * @property {{cause: string, share: number, remedy: string}[]} problems
+ * @property {{name: string, supported: boolean, note: string}} [runtime]
  */
 
 /**

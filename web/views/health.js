@@ -120,7 +120,7 @@ function quality({ executables = [], collecting }) {
 }
 
 /** @param {Executable} executable */
-function executableRow({ name, path, samples, whole, named, problems }) {
+function executableRow({ name, path, samples, whole, named, problems, runtime }) {
   /** @param {number} share */
   const grade = (share) =>
     numberCell(
@@ -133,6 +133,7 @@ function executableRow({ name, path, samples, whole, named, problems }) {
   const advice = problems.map(({ cause, share, remedy }) =>
     el("p", {}, el("span", "quiet", `${spaced(cause)}, ${formatShare(share)}: `), remedy),
   );
+  if (runtime) advice.unshift(el("p", runtime.supported ? "quiet" : {}, runtime.note));
   return el(
     "tr",
     {},
