@@ -13,7 +13,7 @@
 #include "sampler.skel.h"
 #include "unwind/unwinder.h"
 
-#define MIN_WAIT_BUDGET 50
+#define MIN_WAIT_BUDGET 100
 /* For each CPU, the stacks of waits that captures may take in a second. */
 #define CAPTURE_WAIT_BUDGET 2000
 /* Threads in one slice of a sweep: the smallest ring holds their stacks, however deep. */
