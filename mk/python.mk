@@ -4,6 +4,10 @@ MICROMAMBA ?= micromamba
 PYTHON_VERSIONS ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t
 PYTHONS ?= $(PYTHON_VERSIONS:%=$(BUILD)/pythons/%/bin/python)
 
+PYTHON_HEADERS = $(shell /usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+$(BUILD)/tidy/tests/workloads/python_%.ok: TIDY_FLAGS += \
+	$(foreach folder,$(PYTHON_HEADERS) $(PYTHON_HEADERS)/internal,-isystem $(folder))
+
 .PHONY: test-python
 
 test-python: all $(PYTHONS)

@@ -45,7 +45,9 @@ def test_wall_time_holds_the_commands_sleep_and_not_the_wait_before_it(steps, tm
 def test_an_interrupted_command_is_still_written(steps, tmp_path):
     out = tmp_path / "cut.folded"
     script = f"{steps} 200 0 0 0; touch {tmp_path}/ran; exec sleep 600"
-    with subprocess.Popen([SMOLDER, "record", "-o", out, "sh", "-c", script]) as recording:
+    # A shell ignores SIGINT in what it runs in the background, and children inherit that.
+    record = "env", "--default-signal=INT", SMOLDER, "record", "-o", out
+    with subprocess.Popen([*record, "sh", "-c", script]) as recording:
         wait_for((tmp_path / "ran").exists, "the command to run")
         recording.send_signal(signal.SIGINT)
     assert recording.returncode == 128 + signal.SIGINT

@@ -44,7 +44,8 @@ def timed_run(request, tmp_path_factory):
     env = os.environ | {"SMOLDER_OFFCPU_HOOK": request.param}
     on_disk = BUILD / f"fsync-{os.getpid()}"  # /tmp may be in memory
     folder = tmp_path_factory.mktemp("waits")
-    with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *QUICK, env=env) as daemon:
+    flags = "--bucket=1s", "--frequency=999"
+    with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *flags, env=env) as daemon:
         run_waits = functools.partial(scope.run, workload("waits.c"))
         began = warm_up(daemon, run_waits)
         output = run_waits(3, TINY, on_disk, *CAUSES, *["runnable"] * 3)

@@ -2,12 +2,15 @@
 walk reads. A boot and a daemon's start cost more than any test, so the tests share them."""
 
 import contextlib
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import folded, guest_image
 from harness.guest import KERNELS, Guest, GuestDaemon, shell_line
-from harness.programs import wait_for, workload
+from harness.programs import WORKLOADS, wait_for, workload
+from harness.python import DEBIAN_PYTHON, python_stacks
 from harness.stacks import ROUTES, names_by, routes_taken, user_stacks
 from harness.waiting import (
     CAUSES,
@@ -44,6 +47,15 @@ def running(guest, *commands):
         guest.run(shell_line("kill", *pids))
 
 
+def install_python(guest):
+    """With no more of its library than it needs to start."""
+    show = "import os, sys; print(*(getattr(m, '__file__', '') for m in sys.modules.values()))"
+    files = subprocess.check_output([DEBIAN_PYTHON, "-IS", "-Xutf8", "-c", show], text=True)
+    for file in map(Path, files.split()):
+        guest.run(f"mkdir -p {file.parent}; cat >{file}", input=file.read_bytes())
+    return guest.install(Path(DEBIAN_PYTHON).resolve())
+
+
 def check_every_bucket(daemon, match, threads):
     """Returns the time from which it looked."""
     since = daemon.get("status").json()["started"] + 1
@@ -59,7 +71,7 @@ def check_every_bucket(daemon, match, threads):
 class EachHook:
     @pytest.fixture(scope="class")
     def daemon(self, guest):
-        with GuestDaemon(guest, *GUEST_FLAGS, "--frequency=399", prefix=self.prefix) as started:
+        with GuestDaemon(guest, *GUEST_FLAGS, "--frequency=999", prefix=self.prefix) as started:
             assert started.get("status").json()["offcpu"]["hook"] == self.hook
             yield started
 
@@ -134,6 +146,24 @@ class TestFentry(EachHook):
             assert folded.under(stacks, "hash_sendmsg_[k]") > 0
             assert not [frame for stack in stacks for frame in stack if frame.startswith(other)]
         assert daemon.folded(match='{service="kernel"}')
+
+    def test_python_frames_running_waking_and_blocked(self, guest, daemon):
+        python = install_python(guest)
+        guest.write("/tmp/shop.py", (WORKLOADS / "python" / "shop.py").read_bytes())
+        expected = {
+            ("<module> (shop.py)", "Cart.total (shop.py)"): "cpu",
+            ("<module> (shop.py)", "nap (shop.py)"): "offcpu",
+            ("stuck (shop.py)",): "offcpu",
+        }
+
+        def all_seen():
+            daemon.settle()
+            match = '{comm=~"python.*"}'
+            seen = {x: python_stacks(daemon, kind=x, match=match) for x in ("cpu", "offcpu")}
+            return all(stack in seen[kind] for stack, kind in expected.items())
+
+        with running(guest, f"{python} -IS -Xutf8 /tmp/shop.py"):
+            wait_for(all_seen, "Python's frames", timeout=300)
 
 
 class TestSysExit(EachHook):

@@ -43,7 +43,7 @@ def memory_bytes(scope):
 
 
 def tick_seconds(file, frequency, since):
-    """The mean pause of pauses.c at a profiler's ticks, which are told from others by their beat."""
+    """The mean pause of pauses.c at a profiler's ticks, told from other pauses by their beat."""
     pauses = sorted(p for p in struct.iter_unpack("qq", file.read_bytes()) if p[0] >= since * 1e9)
     period, slack = 1e9 / frequency, 30_000
 
