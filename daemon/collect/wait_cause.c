@@ -29,6 +29,7 @@ static const struct rule futex_rules[] = {
 	{ "PyThread_acquire_lock", WAIT_LOCK },
 	{ "_PyParkingLot_Park", WAIT_LOCK },
 	/* The JVM */
+	{ "InNewThread", WAIT_IDLE }, /* the launcher, which waits for the whole program */
 	{ "java.lang.Thread.join", WAIT_CHILD },
 	{ "ObjectMonitor::wait", WAIT_IDLE },
 	{ "ObjectMonitor::enter", WAIT_LOCK },

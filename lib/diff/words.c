@@ -106,9 +106,9 @@ static void summarize_doubt(const struct diff *diff, struct buf *out)
 
 static void summarize_silence(const struct diff *diff, struct buf *out)
 {
-	buf_printf(out,
-		   "No function changed beyond noise. A change of %s in the best-measured one "
-		   "would show",
+	buf_printf(out, "%s. A change of %s in the best-measured function would show",
+		   diff->shifts.count ? "No change is surely the code's" :
+					"No function changed beyond noise",
 		   words_percent(diff->detectable).text);
 	if (diff->detectable_typical > 1.2 * diff->detectable)
 		buf_printf(out, ", and %s in a typical one",

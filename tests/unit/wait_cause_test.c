@@ -29,6 +29,7 @@ static void user_frames_tell_one_futex_from_another(void **state UNUSED)
 		{ "main;pthread_rwlock_wrlock", "lock" },
 		{ "main;sem_wait", "idle" },
 		{ "main;__pthread_clockjoin_ex", "child" },
+		{ "main;JLI_Launch;CallJavaMainInNewThread;__pthread_clockjoin_ex", "idle" },
 		{ "run;take_gil;pthread_cond_timedwait", "lock" },
 		{ "run;ObjectMonitor::enter;PlatformEvent::park;pthread_cond_wait", "lock" },
 		{ "run;ObjectMonitor::wait;PlatformEvent::park;pthread_cond_wait", "idle" },
