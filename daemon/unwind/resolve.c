@@ -71,8 +71,11 @@ static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
 		resolver->frames.count--;
 		resolver->frame_files.count--;
 	}
-	add_words(resolver, copy->words.items, copy->words.count);
-	return copy->end;
+
+	size_t room = USER_STACK_WORDS - resolver->frames.count;
+
+	add_words(resolver, copy->words.items, MIN(copy->words.count, room));
+	return copy->words.count > room ? STACK_TOO_DEEP : copy->end;
 }
 
 static void name_native(struct resolver *resolver, struct stack_frame *frame,

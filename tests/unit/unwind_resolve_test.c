@@ -26,6 +26,8 @@ static void name_frames(UNUSED struct runtime_process *process, struct stack_fra
 
 static const struct runtime toy = { .name = "toy", .name_frames = name_frames };
 
+static struct copies copies;
+
 static __u64 native(uint64_t file)
 {
 	return word_make(WORD_NATIVE, file << 32 | 0x1234);
@@ -45,7 +47,7 @@ static struct resolved_stack expect(const __u64 *words, size_t count, enum stack
 	struct image image = { .process.file = &runtime, .file = &interpreter };
 	struct files files = {};
 	struct images images = {};
-	struct resolver resolver = { .files = &files, &(struct copies){}, &images };
+	struct resolver resolver = { .files = &files, &copies, &images };
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 	AUTO(buf) struct buf text = {};
 	AUTO_FREE id_vec frames = {};
@@ -110,6 +112,23 @@ static void lost_copy_leaves_the_frames_before_it(UNUSED void **state)
 	expect(words, 0, STACK_NONE, "");
 }
 
+static void copy_does_not_take_a_stack_past_the_limit(UNUSED void **state)
+{
+	const __u64 words[] = { native(LIBRARY), native(LIBRARY), word_make(WORD_COPY, 7) };
+	struct copy copy = { .complete = true, .end = STACK_WHOLE };
+	AUTO(buf) struct buf folded = {};
+
+	buf_printf(&folded, "[truncated];");
+	for (int i = 0; i < USER_STACK_WORDS; i++) {
+		vec_push(&copy.words, native(LIBRARY));
+		buf_printf(&folded, "[c.so];");
+	}
+	map_insert(&copies.by_id, 7, NULL)->pointer = &copy;
+	assert_int_equal(expect(words, 3, STACK_COPIED, buf_text(&folded)).end, STACK_TOO_DEEP);
+	map_free(&copies.by_id);
+	vec_free(&copy.words);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +136,7 @@ int main(void)
 		cmocka_unit_test(frames_of_a_forgotten_process_are_not_guessed),
 		cmocka_unit_test(frame_cut_short_is_left_out),
 		cmocka_unit_test(lost_copy_leaves_the_frames_before_it),
+		cmocka_unit_test(copy_does_not_take_a_stack_past_the_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
