@@ -150,14 +150,14 @@ int recorder_confirm(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-/* A tick stands for the period that it ends. What lies outside the capture is cut off. */
+/* A tick stands for the period that it starts: dated back, it could pass a wait that came first.
+ * What lies outside the capture is cut off. */
 static void add_event(struct recording *recording, struct event_record event)
 {
-	int64_t from =
-		event.cookie ? (int64_t)event.time - period_of(recording) : (int64_t)event.time;
-	int64_t to = MIN((int64_t)(event.time + event.duration), recording->span.to);
+	int64_t length = event.cookie ? period_of(recording) : (int64_t)event.duration;
+	int64_t from = MAX((int64_t)event.time, recording->span.from);
+	int64_t to = MIN((int64_t)event.time + length, recording->span.to);
 
-	from = MAX(from, recording->span.from);
 	if (from >= to)
 		return;
 	if (recording->samples == RECORDER_MAX_SAMPLES) {
