@@ -67,6 +67,12 @@ def start_py_spy(*arguments: object) -> subprocess.Popen:
     return subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
 
+def read_py_spy(file: Path) -> Counter:
+    """It reads a running process, so now and then a name is torn, and may hold a line's end."""
+    lines = re.findall(r"^.* \d+$", file.read_text(errors="replace"), re.MULTILINE)
+    return peers.renamed(folded.parse("\n".join(lines)), plain)
+
+
 def with_py_spy(folder: Path, pid: int, seconds: int) -> Result:
     flags = "--pid", pid, "--format=raw", "--nolineno", "--rate", FREQUENCY, "--duration", seconds
     files = folder / "active.folded", folder / "gil.folded"
@@ -74,7 +80,7 @@ def with_py_spy(folder: Path, pid: int, seconds: int) -> Result:
     with start_py_spy("record", *flags, "--output", files[1], "--gil"):
         spent = peers.reap_cpu_seconds(recorder.pid)
     spent -= peers.reap_cpu_seconds(start_py_spy("dump", "--pid", pid).pid)
-    active, with_gil = (peers.renamed(folded.parse(file.read_text()), plain) for file in files)
+    active, with_gil = map(read_py_spy, files)
     whole = f"{whole_share(active, set(map(plain, ROOTS))):.2%}"
     return Result(active, with_gil, whole, active.total(), spent, seconds)
 
