@@ -154,10 +154,15 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int __state, flags;
 	int on_cpu, exit_state;
 	unsigned int in_iowait : 1;
+	struct sched_entity se;
 	struct mm_struct *mm;
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;

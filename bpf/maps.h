@@ -22,6 +22,17 @@ struct carry {
 	__s64 arrears; /* the same from before then, which later charges make up */
 };
 
+/* What a thread's short runs have been billed, against the ticks that they had. */
+struct short_runs {
+	__u64 runtime;		    /* the kernel's total, as it last left the CPU */
+	__s32 head_start;	    /* by which the last run's bill was more than its length */
+	__u32 head_starts, lengths; /* their sums, less whole periods */
+	__u32 expected;
+	__s32 lacking;
+	__u16 hidden; /* ticks miss it */
+	__u16 owed;
+};
+
 /* Only threads that are, or have been, in scope have one. */
 struct thread_state {
 	__u64 off_since;      /* the start of the wait that is still to be charged; 0 on the CPU */
@@ -36,6 +47,7 @@ struct thread_state {
 
 	struct throttle process; /* in the group leader only */
 	struct carry blocked, queued;
+	struct short_runs runs;
 };
 
 /* A thread was blocked from `since`, then in a run queue from `woken`, up to `until`. */
@@ -44,6 +56,7 @@ struct wait {
 	/* What to charge for each part, in the totals and in captures. Often nothing. */
 	__u64 blocked, queued, captured_blocked, captured_queued;
 	__u32 sleep_state, in_iowait;
+	__u64 unsampled; /* time on the CPU that no tick saw, which takes this wait's stack */
 };
 
 /* For HOOK_SYS_EXIT, which cannot see a thread's memory at the moment that it runs again. */

@@ -2,6 +2,7 @@
 /* The programs that time each wait, and take its stack once the thread is current again. */
 #pragma once
 
+#include "bpf/runs.h"
 #include "bpf/waits.h"
 
 /* A run-queue lock is held, with interrupts off, so other CPUs may be waiting. */
@@ -14,11 +15,16 @@ static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 						       __u32 state)
 {
 	struct thread_state *thread = find_thread(task);
-	__u64 now;
+	struct run *run = get_run();
+	__u64 now = bpf_ktime_get_ns();
 
+	if (!run)
+		return NULL;
+	if (thread)
+		account_run(&thread->runs, task, run, now);
+	*run = (struct run){ .began = now };
 	if (!thread || state & TASK_DEAD)
 		return NULL;
-	now = bpf_ktime_get_ns();
 	/* `state` is stale if a signal kept the task from blocking. */
 	thread->runnable_since = preempted || !task->__state ? now : 0;
 	thread->sleep_state = state;
@@ -54,12 +60,14 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 {
 	/* Atomically, since a sweep may be claiming the same time. */
 	__u64 since = __sync_lock_test_and_set(&thread->off_since, 0);
+	const struct run *run = get_run();
 	struct thread_state *leader;
 	__u64 now;
 
-	if (!since)
+	if (!since || !run)
 		return false;
-	now = at_least(bpf_ktime_get_ns(), since);
+	/* This run's head start is not known yet, so the last one's comes off instead. */
+	now = at_least(run->began - thread->runs.head_start, since);
 	leader = task->pid == task->tgid ? thread : find_thread(task->group_leader) ?: thread;
 	if (control->machine.level)
 		throttle_relax(&control->machine, now, MACHINE_BURST);

@@ -2,6 +2,7 @@
 /* The program that samples a CPU. */
 #pragma once
 
+#include "bpf/runs.h"
 #include "bpf/sample.h"
 
 /* The cookie is 0 for the always-on events, and otherwise names a capture. */
@@ -12,8 +13,11 @@ int on_tick(struct registers *interrupted)
 	struct scratch *scratch = get_scratch(CONTEXT_TICK);
 	const struct control *control = get_control();
 	__u32 cookie = bpf_get_attach_cookie(interrupted);
+	struct run *run = get_run();
 	struct sample *sample;
 
+	if (run && !cookie)
+		run->ticks++;
 	if (!scratch || !control || !in_scope(control, task, is_descendant(control, task)))
 		return 0;
 	sample = &scratch->sample;

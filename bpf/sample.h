@@ -207,7 +207,7 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 	if (!sample || !control)
 		return 0;
 	set = *(volatile __u32 *)&control->active_set & 1;
-	tally = hint == HINT_ON_CPU ? &control->sets[set].ticks : &control->sets[set].waits;
+	tally = hint_is_tick(hint) ? &control->sets[set].ticks : &control->sets[set].waits;
 	key = sample->key;
 	key.hint = hint;
 	if (!sample->loss)

@@ -14,6 +14,7 @@
 /* Why a thread was off the CPU, as far as its system call tells. */
 enum wait_hint {
 	HINT_ON_CPU,
+	HINT_UNSAMPLED, /* on the CPU too, but seen by no tick: it has the next wait's stack */
 	HINT_RUNQUEUE,
 	HINT_DISK,
 	HINT_LOCK,
@@ -29,6 +30,11 @@ enum wait_hint {
 	HINT_FUTEX_JOIN,      /* as a wait for a thread's end would */
 	HINT_FUTEX_CONDITION, /* any other futex */
 };
+
+static inline int hint_is_tick(__u64 hint)
+{
+	return hint <= HINT_UNSAMPLED;
+}
 
 struct sample_key {
 	__u64 process;

@@ -161,6 +161,8 @@ static __always_inline void weigh_wait(const struct control *control, struct thr
 
 	wait->blocked = in_full ? blocked : carry_add(&thread->blocked, blocked, threshold);
 	wait->queued = carry_add(&thread->queued, wait->until - wait->woken, threshold);
+	wait->unsampled = thread->runs.owed ? control->period : 0;
+	thread->runs.owed -= !!wait->unsampled;
 }
 
 static __always_inline __u64 capture_weight(__u64 length, __u64 period)
@@ -193,7 +195,8 @@ GLOBAL int weigh_wait_for_capture(struct wait *wait, __u32 budgeted)
 
 static __always_inline bool needs_stack(const struct wait *wait)
 {
-	return wait->blocked | wait->queued | wait->captured_blocked | wait->captured_queued;
+	return wait->blocked | wait->queued | wait->captured_blocked | wait->captured_queued |
+	       wait->unsampled;
 }
 
 /* A stack that a sweep took serves for the rest of that wait. */
@@ -211,6 +214,8 @@ GLOBAL int charge_wait(struct sample *sample, __u32 hint)
 	if (!sample)
 		return 0;
 	wait = &sample->wait;
+	if (wait->unsampled)
+		count_sample(sample, HINT_UNSAMPLED, wait->unsampled);
 	if (wait->blocked)
 		count_sample(sample, hint, wait->blocked);
 	if (wait->queued)

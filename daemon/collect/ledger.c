@@ -19,7 +19,7 @@ const char *loss_cause_name(enum loss_cause cause)
 
 static struct account *account_for(struct accounts *accounts, const struct sample_key *key)
 {
-	return key->hint == HINT_ON_CPU ? &accounts->ticks : &accounts->waits;
+	return hint_is_tick(key->hint) ? &accounts->ticks : &accounts->waits;
 }
 
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count)

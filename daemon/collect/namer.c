@@ -4,7 +4,8 @@
 #include "collect/wait_cause.h"
 
 /* For a sample with no frame at all, whose time would otherwise sit on the root. */
-#define FRAME_NO_STACK "[no stack]"
+#define FRAME_NO_STACK	"[no stack]"
+#define FRAME_UNSAMPLED "[unsampled]"
 
 static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
 {
@@ -74,10 +75,13 @@ static uint32_t append_kernel_stack(struct namer *namer, uint32_t node, uint64_t
 static uint32_t find_leaf(struct namer *namer, uint32_t node, const struct sample_key *key)
 {
 	const struct frame no_stack = { .name = FRAME_NO_STACK };
+	const struct frame unsampled = { .name = FRAME_UNSAMPLED, .kind = FRAME_KERNEL };
 
 	if (key->kernel_stack)
 		node = append_kernel_stack(namer, node, key->kernel_stack,
 					   key->hint != HINT_ON_CPU);
+	if (key->hint == HINT_UNSAMPLED)
+		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &unsampled));
 	if (node == PROFILE_ROOT)
 		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &no_stack));
 	return node;

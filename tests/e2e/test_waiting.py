@@ -68,6 +68,19 @@ def test_time_on_and_off_the_cpu_is_elapsed_time(timed_run, name):
     assert wall == within(0.05, timings[name]["elapsed"])
 
 
+def test_time_adds_up_for_a_thread_that_ticks_can_hardly_see(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket=1s", "--frequency=999")
+    run_waits = functools.partial(scope.run, workload("waits.c"))
+    began = warm_up(daemon, run_waits)
+    timing = self_timings(run_waits(3, TINY, "", "tiny_sleep"))["tiny_sleep"]
+    daemon.settle()
+    off, wall = (
+        thread_time(daemon, "tiny_sleep", kind, from_=began) for kind in ("offcpu", "wall")
+    )
+    assert off.total() == within(0.03, timing["elapsed"] - timing["cpu"])
+    assert wall.total() == within(0.03, timing["elapsed"])
+
+
 def test_a_wait_has_one_stack_whether_it_ends_or_spans_a_bucket(timed_run):
     daemon, _, _ = timed_run
     stacks = thread_time(daemon, "long_sleep", kind="offcpu")
