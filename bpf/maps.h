@@ -40,6 +40,7 @@ struct thread_state {
 	__u16 sleep_state;    /* the task's state as it left the CPU */
 	__u8 level;	      /* its process's, when it last ran */
 	__u8 descendant;      /* of a --pid */
+	__u8 preempted;	      /* within the kernel, as it left the CPU */
 	__u8 swept;	      /* a sweep has seen this wait */
 	__u8 remembered;      /* and took these: */
 	__u8 hint;

@@ -28,6 +28,7 @@ static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 	/* `state` is stale if a signal kept the task from blocking. */
 	thread->runnable_since = preempted || !task->__state ? now : 0;
 	thread->sleep_state = state;
+	thread->preempted = preempted;
 	thread->swept = thread->remembered = false;
 	asm volatile("" ::: "memory"); /* a sweep trusts the rest once it sees this */
 	thread->off_since = now;
@@ -95,7 +96,6 @@ static __always_inline int resume(void *ctx, __u32 max_words)
 	struct scratch *scratch;
 	struct control *control;
 	struct sample *sample;
-	long size;
 
 	if (!thread || !thread->off_since)
 		return 0;
@@ -111,9 +111,12 @@ static __always_inline int resume(void *ctx, __u32 max_words)
 		recall_stacks(sample, thread);
 		return charge_wait(sample, thread->hint);
 	}
-	size = bpf_get_stack(ctx, sample->kernel_words, sizeof(sample->kernel_words),
-			     TRACING_FRAMES);
-	keep_kernel_stack(sample, size, true);
+	if (waited_in_kernel(task, thread)) {
+		long size = bpf_get_stack(ctx, sample->kernel_words, sizeof(sample->kernel_words),
+					  TRACING_FRAMES);
+
+		keep_kernel_stack(sample, size, true);
+	}
 	take_user_stack(scratch, task, max_words);
 	charge_wait(sample, find_wait_hint(task, &sample->wait, &sample->call, false));
 	return 0;

@@ -22,7 +22,8 @@ static __always_inline void defer_wait(struct control *control, struct sample *s
 		charge_wait(sample, thread->hint);
 		return;
 	}
-	take_sleeping_kernel_stack(sample, task);
+	if (waited_in_kernel(task, thread))
+		take_sleeping_kernel_stack(sample, task);
 	deferral = bpf_task_storage_get(&deferrals, task, NULL, 0);
 	if (deferral && deferral->in_syscall && !sample->loss) {
 		deferral->wait = sample->wait;
@@ -52,15 +53,6 @@ static __always_inline void settle(const struct control *control, struct scratch
 	sample->wait = deferral->wait;
 	sample->key.kernel_stack = deferral->kernel_stack;
 	charge_wait(sample, find_wait_hint(task, &sample->wait, &sample->call, false));
-}
-
-static __always_inline bool in_system_call(struct task_struct *task)
-{
-	const struct registers *registers = (void *)bpf_task_pt_regs(task);
-	long number = -1;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &registers->orig_ax);
-	return number >= 0;
 }
 
 /* Whether the stack for a thread's waits outside system calls is due to be taken again. */

@@ -44,6 +44,7 @@ static __always_inline void start_clock(const struct control *control, struct ta
 	__u32 state = task->__state;
 
 	thread->sleep_state = state;
+	thread->preempted = true; /* or so it may have been */
 	thread->runnable_since = state ? 0 : control->sweep_until;
 	thread->swept = true;
 	__sync_val_compare_and_swap(&thread->off_since, 0, control->sweep_until);
@@ -133,7 +134,8 @@ int sweep(struct bpf_iter__task *ctx)
 		recall_stacks(sample, thread);
 		charge_wait(sample, thread->hint);
 	} else {
-		take_sleeping_kernel_stack(sample, task);
+		if (waited_in_kernel(task, thread))
+			take_sleeping_kernel_stack(sample, task);
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);
 		keep_user_stack(sample, &scratch->walk.stack);

@@ -231,3 +231,21 @@ static __always_inline bool in_iowait(struct task_struct *task)
 {
 	return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }
+
+static __always_inline bool in_system_call(struct task_struct *task)
+{
+	const struct registers *registers = (void *)bpf_task_pt_regs(task);
+	long number = -1;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &registers->orig_ax);
+	return number >= 0;
+}
+
+/* Otherwise it lost the CPU on the way back from an interrupt to its own code. Its kernel frames
+ * then tell nothing, and would be a third of the cost of its stack. */
+static __always_inline bool waited_in_kernel(struct task_struct *task,
+					     const struct thread_state *thread)
+{
+	return thread->sleep_state || thread->preempted ||
+	       task->flags & (PF_KTHREAD | PF_IO_WORKER) || in_system_call(task);
+}

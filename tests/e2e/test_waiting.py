@@ -90,6 +90,12 @@ def test_a_wait_has_one_stack_whether_it_ends_or_spans_a_bucket(timed_run):
     assert not any(re.search("schedule|bpf", frame) for frame in asleep[0])
 
 
+def test_a_thread_preempted_in_its_own_code_has_no_frames_of_the_interrupt(timed_run):
+    daemon, _, _ = timed_run
+    stacks = thread_time(daemon, "runnable", kind="offcpu")
+    assert any(not stack[-1].endswith("_[k]") for stack in stacks if "wait_runnable" in stack)
+
+
 def test_a_deadlock_from_before_the_daemon_is_in_every_bucket(scope, start_daemon):
     stuck = scope.start(workload("stuck.c"), stdout=subprocess.PIPE)
     assert stuck.stdout.readline() == "ready\n"
