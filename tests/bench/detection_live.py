@@ -18,12 +18,13 @@ END = b"end of batch"
 
 
 def batches():
+    """No key is hot: redis seeds its hash at each start, so one key's cost differs between runs."""
     below = random.Random(1).randrange
 
     def commands():
         return (
             f"SET k{below(9999)} {below(10**9)}\r\nGET k{below(9999)}\r\n"
-            f"ZADD z {below(10**6)} m{below(9999)}\r\nZRANGE z 100 104\r\n"
+            f"ZADD z{below(50)} {below(10**6)} m{below(9999)}\r\nZRANGE z{below(50)} 100 104\r\n"
             f"HSET h{below(50)} f{below(90)} {below(999)}\r\n"
         )
 
@@ -93,14 +94,18 @@ def live_table(plain_runs, planted_runs, seconds):
                 for calls, runs in ((1, plain_runs), (CALLS, planted_runs))
             )
             daemon.settle()
-            same = [compare(daemon, *pair) for pair in itertools.combinations(plain, 2)]
+            busy, resting = plain[::2], plain[1::2]
+            alike = *itertools.combinations(busy, 2), *itertools.combinations(resting, 2)
+            same = [compare(daemon, *pair) for pair in alike]
+            doubled = [compare(daemon, *pair) for pair in itertools.product(resting, busy)]
             slower = [compare(daemon, *pair) for pair in itertools.product(plain, planted)]
     return "\n".join(
         [
             "| Runs of redis-server | Pairs | Conclusive | Slowdown named first "
             "| With any other finding | Samples a side |",
             "|---|--:|--:|--:|--:|--:|",
-            row("The same build", same, []),
+            row("The same build and traffic", same, []),
+            row("The same build, twice the traffic", doubled, []),
             row(f"`{PLANTED}` does its work {CALLS} times", slower, [PLANTED]),
             "",
             f"{plain_runs} plain and {planted_runs} slowed runs of {seconds} s, each a restart, "
@@ -111,4 +116,4 @@ def live_table(plain_runs, planted_runs, seconds):
 
 
 def run(quick: bool) -> str:
-    return live_table(2, 1, 4) if quick else live_table(6, 2, 10)
+    return live_table(3, 1, 4) if quick else live_table(10, 2, 10)

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +28,15 @@ WITHOUT_GIL = re.compile(r"do_syscall_64_\[k\]|deflate.*|crc32.*|libz\.so.*")
 class Result:
     """The stacks have plain names."""
 
-    active: Counter  # of threads that are running or runnable
-    with_gil: Counter
+    stacks: Counter
     whole: str
     samples: int
     cpu_seconds: float
     seconds: int
 
-    @property
-    def cost(self) -> float:
-        return self.cpu_seconds / self.samples
+    def __str__(self) -> str:
+        cost, cores = self.cpu_seconds / self.samples, self.cpu_seconds / self.seconds
+        return f"{cost * 1e6:.0f} µs ({cores:.1%})"
 
 
 def find_py_spy() -> Path:
@@ -61,10 +61,11 @@ def whole_share(stacks: Counter, roots: set[str]) -> float:
     return sum(whole) / stacks.total()
 
 
-def start_py_spy(*arguments: object) -> subprocess.Popen:
-    """Stopping the server would wake each of its threads, and change what both profilers see."""
-    command = [find_py_spy(), *map(str, arguments), "--nonblocking"]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+def py_spy(*arguments: object) -> float:
+    """Runs it to its end, and returns its CPU time."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([find_py_spy(), *map(str, arguments)], **quiet) as process:
+        return peers.reap_cpu_seconds(process.pid)
 
 
 def read_py_spy(file: Path) -> Counter:
@@ -73,16 +74,13 @@ def read_py_spy(file: Path) -> Counter:
     return peers.renamed(folded.parse("\n".join(lines)), plain)
 
 
-def with_py_spy(folder: Path, pid: int, seconds: int) -> Result:
+def with_py_spy(folder: Path, pid: int, seconds: int, *mode: str) -> Result:
+    file = folder / "py-spy.folded"
     flags = "--pid", pid, "--format=raw", "--nolineno", "--rate", FREQUENCY, "--duration", seconds
-    files = folder / "active.folded", folder / "gil.folded"
-    recorder = start_py_spy("record", *flags, "--output", files[0])
-    with start_py_spy("record", *flags, "--output", files[1], "--gil"):
-        spent = peers.reap_cpu_seconds(recorder.pid)
-    spent -= peers.reap_cpu_seconds(start_py_spy("dump", "--pid", pid).pid)
-    active, with_gil = map(read_py_spy, files)
-    whole = f"{whole_share(active, set(map(plain, ROOTS))):.2%}"
-    return Result(active, with_gil, whole, active.total(), spent, seconds)
+    spent = py_spy("record", *flags, "--output", file, *mode) - py_spy("dump", "--pid", pid)
+    stacks = read_py_spy(file)
+    whole = f"{whole_share(stacks, set(map(plain, ROOTS))):.2%}"
+    return Result(stacks, whole, stacks.total(), spent, seconds)
 
 
 def after_a_bucket(daemon: Daemon) -> dict:
@@ -91,7 +89,7 @@ def after_a_bucket(daemon: Daemon) -> dict:
     return daemon.get("status").json()
 
 
-def smolder_between(daemon: Daemon, before: dict, after: dict) -> Result:
+def smolder_between(daemon: Daemon, before: dict, after: dict, *, gil: bool) -> Result:
     def grown(part: str, name: str) -> float:
         return after[part][name] - before[part][name]
 
@@ -104,8 +102,7 @@ def smolder_between(daemon: Daemon, before: dict, after: dict) -> Result:
     with_gil = {s: n for s, n in running.items() if not any(map(WITHOUT_GIL.fullmatch, s))}
     whole = [whole_share(python_stacks(daemon, kind=x, **window), ROOTS) for x in ("cpu", "offcpu")]
     return Result(
-        in_python(running + queued),
-        in_python(Counter(with_gil)),
+        in_python(Counter(with_gil) if gil else running + queued),
         f"{whole[0]:.2%}; off-CPU {whole[1]:.2%}",
         int(grown("sampling", "stored") + grown("offcpu", "stored")),
         grown("overhead", "cpu_seconds"),
@@ -113,7 +110,7 @@ def smolder_between(daemon: Daemon, before: dict, after: dict) -> Result:
     )
 
 
-def measure(folder: Path, kind: str, seconds: int) -> tuple[Result, Result]:
+def rows(folder: Path, kind: str, seconds: int) -> Iterator[str]:
     with Scope() as scope, Scope() as clients:
         command = DEBIAN_PYTHON, SERVER
         server = scope.start(*command, kind, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -121,45 +118,38 @@ def measure(folder: Path, kind: str, seconds: int) -> tuple[Result, Result]:
         flags = "--cgroup", scope.path, "--bucket", f"{BUCKET}s", "--frequency", FREQUENCY
         with Daemon(folder, *flags) as daemon:
             wait_for(lambda: any(python_stacks(daemon)), "Python's frames")
-            before = after_a_bucket(daemon)
-            theirs = with_py_spy(folder, server.pid, seconds)
-            return smolder_between(daemon, before, after_a_bucket(daemon)), theirs
-
-
-def gap(ours: Counter, theirs: Counter) -> str:
-    points, name = peers.largest_gap(ours, theirs)
-    return f"{points:.1f} points, `{name}`"
+            for mode in (), ("--gil",), ("--nonblocking",):
+                before = after_a_bucket(daemon)
+                theirs = with_py_spy(folder, server.pid, seconds, *mode)
+                ours = smolder_between(daemon, before, after_a_bucket(daemon), gil="--gil" in mode)
+                points, name = peers.largest_gap(ours.stacks, theirs.stacks)
+                yield (
+                    f"| {kind} | `{' '.join(('py-spy', *mode))}` | {ours.whole} | {theirs.whole} "
+                    f"| {points:.1f} points, `{name}` | {ours} | {theirs} |"
+                )
 
 
 def run(quick: bool) -> str:
-    seconds = 4 if quick else 36
-    costs = [
-        "| Server | Profiler | Samples | Whole Python stacks | CPU a sample | Of one core |",
-        "|---|---|---|---|---|---|",
-    ]
-    gaps = [
-        "| Server | Top ten, largest gap: active threads | With the GIL | CPU a sample, ratio |",
-        "|---|---|---|---|",
+    seconds = 2 if quick else 24
+    lines = [
+        "| Server | Beside | Whole, Smolder | Whole, py-spy | Top ten, largest gap "
+        "| CPU a sample, Smolder | py-spy |",
+        "|---|---|---|---|---|---|---|",
     ]
     for kind in ("threaded", "asyncio"):
         with tempfile.TemporaryDirectory() as folder:
-            ours, theirs = measure(Path(folder), kind, seconds)
-        for name, side in ("Smolder", ours), ("py-spy", theirs):
-            costs.append(
-                f"| {kind} | {name} | {side.samples} | {side.whole} | {side.cost * 1e6:.0f} µs "
-                f"| {side.cpu_seconds / side.seconds:.1%} |"
-            )
-        cells = f"{gap(ours.active, theirs.active)} | {gap(ours.with_gil, theirs.with_gil)}"
-        gaps.append(f"| {kind} | {cells} | {ours.cost / theirs.cost:.2f} |")
+            lines += rows(Path(folder), kind, seconds)
     version = subprocess.check_output([find_py_spy(), "--version"], text=True).strip()
     method = (
-        f"Smolder and {version} (`--nonblocking`, its cheaper mode) watch the same {seconds} s of "
-        f"a busy server on the distribution's Python, at {FREQUENCY} Hz. A stack is whole if every "
-        "Python frame is named, up to the script or the thread's start. Gaps are in self time. "
+        f"In each row, Smolder and {version} watch the same {seconds} s of a busy server on the "
+        f"distribution's Python, at {FREQUENCY} Hz. py-spy stops the process for each sample; with "
+        "`--nonblocking` it does not, and some of its stacks are torn. A stack is whole if every "
+        "Python frame is named, up to the script or the thread's start; a thread that is starting "
+        "or ending has none, and counts against Smolder. Gaps are in self time. "
         "py-spy's active threads are running or runnable, and are set against Smolder's CPU and "
         "run-queue time; `py-spy --gil` is set against its CPU time outside system calls and zlib. "
         "A sample is one thread's stack, and Smolder's include those of waits. Its CPU is that of "
         f"its processes and of taking stacks in BPF, with {BUCKET} s buckets; py-spy's leaves out "
-        "its start."
+        "its start. In brackets is the share of one core."
     )
-    return "\n".join([*costs, "", *gaps, "", method])
+    return "\n".join([*lines, "", method])

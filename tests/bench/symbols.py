@@ -68,6 +68,7 @@ def run(quick: bool) -> str:
             "",
             f"Each names {OFFSETS} random places in `.text`, from a cold start. Smolder reads the "
             "whole file and keeps a table; the peer reads only what is asked for, and keeps the "
-            "file open. Same depth: both give as many named frames, inlined ones included.",
+            "file open. Same depth: both give as many named frames, inlined ones included. "
+            "The peer does not read Go's own table, and so names nothing in a stripped `go`.",
         ]
     )
