@@ -1,6 +1,7 @@
 """Node's stacks and top ten beside `node --cpu-prof`, and the daemon's memory with ten Nodes."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from harness.node import NODES, Node, is_whole_and_named, share
 from harness.programs import ROOT, WORKLOADS, wait_for
 from harness.scope import Scope
 from harness.stacks import user_stacks
+from harness.waiting import PIPES
 
 SERVER = WORKLOADS / "node" / "shop_server.cjs"
 TSC = ROOT / "node_modules" / "typescript" / "bin" / "tsc"
@@ -30,8 +32,10 @@ def tsc(scope: Scope, node: tuple, _seconds: int) -> None:
 
 
 def start_server(scope: Scope, clients: Scope, node: tuple) -> subprocess.Popen:
-    server = scope.start(*node, SERVER, "serve", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    clients.start(node[0], SERVER, "load", server.stdout.readline(), stderr=subprocess.DEVNULL)
+    first, *_, last = (("taskset", "-c", cpu) for cpu in sorted(os.sched_getaffinity(0)))
+    server = scope.start(*first, *node, SERVER, "serve", **PIPES)
+    port = server.stdout.readline()
+    clients.start(*last, node[0], SERVER, "load", port, stderr=subprocess.DEVNULL)
     return server
 
 
@@ -168,8 +172,10 @@ def run(quick: bool) -> str:
         f"Each program runs twice: with no flags under Smolder at {FREQUENCY} Hz, and alone with "
         "`--cpu-prof`. On both sides, native time goes to the JavaScript function that called it, "
         "or else to `(program)`. `--cpu-prof` samples by the clock, so it also counts time in "
-        "which the thread is blocked or waits for a CPU, as a server does once its write has woken "
-        "the client. Its `(idle)`, which is left out, includes the event loop's native work, such "
-        "as reading and parsing requests. Counted alike is Smolder's wall time without that work."
+        "which the thread is blocked or waits for a CPU. Its `(idle)`, which is left out, includes "
+        "the event loop's native work, such as reading and parsing requests. Counted alike is "
+        "Smolder's wall time without that work. The server and its client have a CPU each: V8 "
+        "samples from a thread, and where that must share with the client, its samples fall in "
+        "step with the requests and shares move by up to 10 points."
     )
     return "\n\n".join([*parts, method])
