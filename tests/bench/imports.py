@@ -1,7 +1,6 @@
 """Whether each reader's time and memory grow in step with the file: one size, and ten times it."""
 
 import itertools
-import os
 import subprocess
 import tempfile
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from harness import cost
 from harness.programs import SMOLDER
 
 NAMES = [f"shop::orders::step_{number}" for number in range(100)]
@@ -95,11 +95,9 @@ def measure(write: Callable[[BinaryIO, int], None], size: int) -> tuple[float, i
         for _ in range(3):
             began = time.monotonic()
             command = [SMOLDER, "convert", path, "--to", "svg"]
-            child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
+            _, peak = cost.run_measured(command, stdout=subprocess.DEVNULL)
             seconds.append(time.monotonic() - began)
-            assert status == 0, f"{command} failed"
-        return min(seconds), usage.ru_maxrss * 1024
+        return min(seconds), peak
 
 
 def run(quick: bool) -> str:

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from harness import cost
@@ -14,6 +15,7 @@ from harness.scope import Scope
 from harness.waiting import PIPES
 
 NEW_BINARIES_A_SECOND = 2
+ROUNDS = 3
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 PERL = r"$h{$_ % 9999} = join ',', sort { $a <=> $b } /(\d)/g for 1..1e15"
 SQL = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
@@ -38,7 +40,8 @@ class Machine:
         wait_for(socket.exists, "redis to listen")
         load = "redis-benchmark", "-s", socket, "-l", "-P", 16, "-r", 10000, "-t", "set,get,zadd"
         scope.start(*self.pin, *load, **QUIET)
-        scope.start("taskset", "-c", last, workload("pauses.c"), 100, folder / "paused")
+        self.paused = folder / "paused"
+        self.meter = scope.start("taskset", "-c", last, workload("pauses.c"), 100, self.paused)
         # A child of this shell is profiled by whatever follows the shell.
         self.shell = scope.start(*self.pin, "sh", stdin=subprocess.PIPE, bufsize=1, **QUIET)
         time.sleep(1)
@@ -71,12 +74,12 @@ class Trial:
     seconds: int
     arriving: list[Path]
 
-    def watch(self, home):
+    def watch(self, home, *, by_beat=True):
         """The cost of the profiler that runs in `home`."""
         start, first, before = time.monotonic(), self.samples(), cost.cpu_seconds(home)
         self.machine.work(self.seconds, self.arriving)
         running = (cost.cpu_seconds(home) - before) / (self.samples() - first)
-        kernel = cost.tick_seconds(self.machine.folder / "paused", self.frequency, start)
+        kernel = by_beat and cost.tick_seconds(self.machine.paused, self.frequency, start)
         return Cost(kernel, running, cost.memory_bytes(home))
 
     def samples(self):
@@ -92,6 +95,7 @@ def smolder(trial):
     flags = "--cgroup", machine.scope.path, "--frequency", trial.frequency
     flags += "--bucket", f"{trial.seconds}s"
     with Scope() as home, cost.daemon_in(home, *flags, pin=machine.pin) as daemon:
+        time.sleep(2)  # the first bucket may be too short to meet every file
         daemon.settle()
         # Status changes at each bucket's end, so the time must start just after one.
         first, before = trial.samples(), waits()
@@ -102,21 +106,28 @@ def smolder(trial):
         yield "Smolder", spent
 
 
+def sample_times(data, pid):
+    script = "perf", "script", "-i", data, "-G", "--ns", "-F", "time", f"--pid={pid}"
+    output = subprocess.run(script, check=True, capture_output=True, text=True).stdout
+    return [int(word.strip(":").replace(".", "")) for word in output.split()]
+
+
 def perf(trial, name, method, *foldings):
     machine = trial.machine
     data = machine.folder / "perf.data"
     pids = ",".join(str(process.pid) for process in machine.scope.processes)
     record = "perf", "record", "-qNB", "-e", "cpu-clock", "-F", trial.frequency, "-o", data
     with Scope() as home:
-        flags = "--call-graph", method, "-p", pids, "--delay=-1", "--control=fd:0,1"
+        flags = "--call-graph", method, "-p", pids, "--delay=-1", "--control=fd:0,1", "-k", "mono"
         peer = home.start(*machine.pin, *record, *flags, **PIPES, stderr=subprocess.DEVNULL)
         print("enable", file=peer.stdin, flush=True)
         assert peer.stdout.readline() == "ack\n", "perf did not start"
         first = trial.samples()
-        spent = trial.watch(home)
+        spent = trial.watch(home, by_beat=False)
         peer.send_signal(signal.SIGINT)
         samples = trial.samples() - first
         peer.wait()
+        spent.kernel = cost.sample_seconds(machine.paused, sample_times(data, machine.meter.pid))
         for folding in foldings:
             before = cost.cpu_seconds(home)
             assert not home.start("perf", *folding, "--no-inline", "-i", data, **QUIET).wait()
@@ -154,11 +165,20 @@ def costs(trial):
         yield from bpftrace(trial, "The interrupt alone", "")
 
 
-def table(machine, frequency, seconds, churn):
+def one_round(machine, frequency, seconds, churn):
     with tempfile.TemporaryDirectory(dir=machine.folder) as folder:
         count = churn * seconds * NEW_BINARIES_A_SECOND
         arriving = cost.distinct_copies("/usr/bin/perl", folder, count)
-        rows = dict(costs(Trial(machine, frequency, seconds, arriving)))
+        return dict(costs(Trial(machine, frequency, seconds, arriving)))
+
+
+def median(costs):
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
+
+
+def table(machine, frequency, seconds, churn, rounds=ROUNDS):
+    results = [one_round(machine, frequency, seconds, churn) for _ in range(rounds)]
+    rows = {name: median(result[name] for result in results) for name in results[0]}
     dwarf = min(spent.total for name, spent in rows.items() if "DWARF" in name)
     lines = [
         f"| {frequency} Hz, {'new binaries' if churn else 'steady'} | In the kernel, µs "
@@ -185,10 +205,11 @@ def run(quick: bool) -> str:
         "take no off-CPU stacks. Folding is `perf report -g folded`, `perf script`, or bpftrace's "
         "printing of its map, and the ratio is against the cheaper way to fold DWARF. With new "
         f"binaries, {NEW_BINARIES_A_SECOND} distinct builds of perl start each second. Memory "
-        "counts BPF maps and mapped libraries, but not folding."
+        "counts BPF maps and mapped libraries, but not folding. Each part of a cost is the median "
+        f"of {ROUNDS} rounds, in which the profilers take turns."
     )
     cases = [(49, 10, False), (49, 10, True), (999, 5, False), (999, 5, True)]
     with tempfile.TemporaryDirectory() as folder, Scope() as scope:
         machine = Machine(scope, Path(folder))
-        tables = [table(machine, *case) for case in ([(999, 2, False)] if quick else cases)]
+        tables = [table(machine, *case) for case in ([(999, 2, False, 1)] if quick else cases)]
     return "\n\n".join([*tables, method])

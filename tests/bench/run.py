@@ -24,12 +24,16 @@ def main():
     return f"these benchmarks failed: {', '.join(failed)}" if failed else 0
 
 
+def title(name):
+    return {"jvm": "JVM", "offcpu": "Off-CPU"}.get(name, name.replace("_", ", ").capitalize())
+
+
 def report(name, quick):
     """One that fails does not cost the others' results."""
     start = time.monotonic()
     try:
         module = importlib.import_module(f"bench.{name}")
-        print(f"## {name.capitalize()}\n\n{module.run(quick)}\n", flush=True)
+        print(f"## {title(name)}\n\n{module.run(quick)}\n", flush=True)
     except Exception:
         traceback.print_exc()
         return False

@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from harness import cost
 from harness.programs import BUILD, ROOT, SMOLDERD
 
 DRIVER = BUILD / "bench" / "symbols_bench"
@@ -26,14 +27,10 @@ def timed(command, numbers):
     began = time.monotonic()
     text = "".join(f"{number:#x}\n" for number in numbers)
     environment = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
-    pipe = subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
-    child.stdin.write(text)
-    child.stdin.close()
-    lines = child.stdout.read().splitlines()
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, f"{command} failed"
-    return lines, time.monotonic() - began, usage.ru_maxrss * 1024
+    done, peak = cost.run_measured(
+        command, input=text, stdout=subprocess.PIPE, text=True, env=environment
+    )
+    return done.stdout.splitlines(), time.monotonic() - began, peak
 
 
 def measure(path):

@@ -6,6 +6,7 @@ import os
 import re
 import statistics
 import struct
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -42,18 +43,43 @@ def memory_bytes(scope):
     return (anonymous + sum(files.values())) * 1024 + sum(maps.values())
 
 
+def _pauses(file):
+    """Those of pauses.c, as (start, length) in nanoseconds."""
+    return sorted(struct.iter_unpack("qq", file.read_bytes()))
+
+
+def _mean_seconds(lengths):
+    assert len(lengths) >= 20, "the profiler did not sample the program"
+    return statistics.mean(lengths) / 1e9
+
+
 def tick_seconds(file, frequency, since):
-    """The mean pause of pauses.c at a profiler's ticks, told from other pauses by their beat."""
-    pauses = sorted(p for p in struct.iter_unpack("qq", file.read_bytes()) if p[0] >= since * 1e9)
+    """The mean pause at a CPU's ticks, told from other pauses by their beat."""
+    pauses = [pause for pause in _pauses(file) if pause[0] >= since * 1e9]
     period, slack = 1e9 / frequency, 30_000
 
     def paused_at(time):
         at = bisect.bisect(pauses, (time - slack,))
         return at < len(pauses) and pauses[at][0] < time + slack
 
-    ticks = [length for at, length in pauses if paused_at(at - period) and paused_at(at + period)]
-    assert len(ticks) >= 20, "the profiler did not sample the program"
-    return statistics.mean(ticks) / 1e9
+    def on_beat(time):
+        return all(paused_at(time + beat * period) for beat in (-2, -1, 1, 2))
+
+    return _mean_seconds([length for at, length in pauses if on_beat(at)])
+
+
+def sample_seconds(file, times):
+    """The same for a task's ticks, which lose their beat at each switch, from their times."""
+    pauses = _pauses(file)
+    around = ((time, *pauses[bisect.bisect(pauses, (time,)) - 1]) for time in times)
+    return _mean_seconds([length for time, at, length in around if at <= time <= at + length])
+
+
+def run_measured(command, **options):
+    """Returns its result and its peak memory. A child of this process would inherit our peak."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timer = "/usr/bin/time", "--format=%M", "--output", peak.name
+        return subprocess.run([*timer, *command], check=True, **options), int(peak.read()) * 1024
 
 
 @contextlib.contextmanager
