@@ -120,6 +120,7 @@ struct socket {
 
 struct mm_struct {
 	struct file *exe_file;
+	unsigned long end_code;
 };
 
 struct kernfs_node {

@@ -140,6 +140,8 @@ static __noinline bool send_process(struct task_struct *task, struct sighting_re
 	/* At once, so that /proc can still be read for all but the briefest. */
 	if (bpf_ringbuf_output(&records, process, sizeof(*process), BPF_RB_FORCE_WAKEUP))
 		return false;
-	bpf_map_update_elem(&sent_processes, &process->id, &verdict, BPF_NOEXIST);
+	/* Within exec it has no environment yet, so it is sent again with its next sample. */
+	if (!BPF_CORE_READ(task, mm) || BPF_CORE_READ(task, mm, end_code))
+		bpf_map_update_elem(&sent_processes, &process->id, &verdict, BPF_NOEXIST);
 	return true;
 }

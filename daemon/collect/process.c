@@ -42,8 +42,7 @@ struct process {
 	unsigned int cgroup_tries; /* when the service was decided */
 	uint64_t used_in, aged_in;
 	bool kernel_thread, has_pid_label;
-	bool environment_missed; /* it is empty for a moment during an exec, so it gets a second try
-				  */
+	bool environment_missed; /* it is empty for a moment during an exec */
 };
 
 struct process_table {
@@ -258,6 +257,15 @@ static void add_neighbours(struct process_table *table, const struct process_sig
 	}
 }
 
+static void retry_environment(struct process_table *table, struct process *process)
+{
+	if (!process->environment_missed || process->aged_in || process->member.superseded)
+		return;
+	read_environment(table, process);
+	choose_service(table, process);
+	join_service(table, process);
+}
+
 bool process_table_note(struct process_table *table, const struct process_sighting *sighting)
 {
 	struct process *process = map_pointer(&table->processes, sighting->key);
@@ -268,6 +276,8 @@ bool process_table_note(struct process_table *table, const struct process_sighti
 		process = add_process(table, sighting);
 		if (join_service(table, process) && process->cgroup->place_hash)
 			add_neighbours(table, sighting);
+	} else {
+		retry_environment(table, process);
 	}
 	process->used_in = table->bucket;
 	return process->service;
@@ -282,15 +292,12 @@ bool process_table_knows(const struct process_table *table, uint64_t key)
 static void refresh(struct process_table *table, struct process *process, const char *comm)
 {
 	struct release_member *member = &process->member;
-	bool reread = process->environment_missed && !process->aged_in && !member->superseded;
 
 	process->used_in = table->bucket;
-	if (reread)
-		read_environment(table, process);
+	retry_environment(table, process);
 	if (process->cgroup->tried_in != table->bucket)
 		name_cgroup(table, process->cgroup);
-	if (reread || process->cgroup_tries != process->cgroup->tries ||
-	    !text_equal(comm, process->comm)) {
+	if (process->cgroup_tries != process->cgroup->tries || !text_equal(comm, process->comm)) {
 		if (comm != process->comm)
 			snprintf(process->comm, sizeof(process->comm), "%.15s", comm);
 		choose_service(table, process);

@@ -97,6 +97,15 @@ def test_only_the_named_variables_are_kept_and_no_command_line(scope, start_daem
     assert not any(b"hunter2" in file.read_bytes() for file in daemon.db.parent.iterdir())
 
 
+def test_a_process_first_sampled_within_its_exec_has_its_environment_read(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, *FAST, "--label-from-env", "team=TEAM")
+    slow_to_lay_out = [""] * 150_000
+    for team in "abc":
+        scope.run(build("old"), 0.3, *slow_to_lay_out, env=os.environ | {"TEAM": team})
+    daemon.settle()
+    assert values(daemon, "team", service="app") == set("abc")
+
+
 def test_rules_set_the_service_and_leave_processes_out(scope, start_daemon):
     rules = ("--exclude", "exe=backup", "--service-rule", "shop-$1:cgroup=.*/tenant-(\\w+)")
     daemon = start_daemon("--cgroup", scope.path, *FAST, *rules)
