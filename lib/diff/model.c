@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A function with more than this of its time in its own code is measured by that alone. */
+#define LEAF_SHARE 0.95
+
 #define MAX_PLACES	  4096
 #define MAX_FUNCTIONS	  1000
 #define CANDIDATE_SAMPLES 10
@@ -140,7 +143,17 @@ static void add_cells(struct model *model, const uint32_t *place_of)
 	}
 }
 
-/* A function that calls nothing has no subtree to speak of. */
+/* A function that calls nothing has no subtree to speak of, though interrupts land on it. */
+static bool is_leaf(const struct pair *pair, uint32_t frame)
+{
+	const struct both *self = &pair->function_self[frame],
+			  *total = &pair->function_total[frame];
+
+	return both_samples(total) - both_samples(self) < 1 ||
+	       (self->of[BASE].weight > LEAF_SHARE * total->of[BASE].weight &&
+		self->of[TARGET].weight > LEAF_SHARE * total->of[TARGET].weight);
+}
+
 static void add_subtree_candidates(struct model *model)
 {
 	const struct pair *pair = model->pair;
@@ -154,9 +167,7 @@ static void add_subtree_candidates(struct model *model)
 
 		while (above && pair->tree->nodes.items[places[above].node].frame != frame)
 			above = places[above].parent;
-		if (above || both_samples(&pair->function_total[frame]) -
-					     both_samples(&pair->function_self[frame]) <
-				     1)
+		if (above || is_leaf(pair, frame))
 			continue;
 		if (!candidate_of[frame]) {
 			vec_push(&model->candidates, { .frame = frame, .subtree = true });
