@@ -43,7 +43,7 @@ static __always_inline struct scratch *get_scratch(__u32 context)
 static __always_inline bool begin_sample(const struct control *control, struct sample *sample,
 					 struct task_struct *task, bool sweeping)
 {
-	const struct executable *kept = NULL;
+	const struct executable *kept;
 	const __u32 *verdict;
 
 	/* A sweep's time shows as the collector's own. */
@@ -59,9 +59,8 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	verdict = bpf_map_lookup_elem(&sent_processes, &sample->key.process);
 	if (verdict)
 		return *verdict == PROCESS_WANTED;
-	/* The verifier does not let a program that may sleep trust a group leader. */
-	if (!sweeping)
-		kept = bpf_task_storage_get(&executables, task->group_leader, NULL, 0);
+	/* The verifier does not let a program that may sleep trust another task as the leader. */
+	kept = bpf_task_storage_get(&executables, sweeping ? task : task->group_leader, NULL, 0);
 	if (!send_process(task, &sample->process, kept))
 		sample->loss = LOSS_RING_FULL;
 	return true;
