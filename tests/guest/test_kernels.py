@@ -104,7 +104,9 @@ class TestFentry(EachHook):
 
     def test_routes_are_whole_running_or_asleep(self, guest, daemon):
         def taken(kind, comm):
-            return routes_taken(user_stacks(daemon, kind=kind, match=f'{{comm="{comm}"}}'))
+            # On its way to sleep it may be preempted, and this hook cuts such a wait's stack short.
+            match = f'{{comm="{comm}",wait=~"|sleep"}}'
+            return routes_taken(user_stacks(daemon, kind=kind, match=match))
 
         program = guest.install(workload("stack_shapes.c", "-fomit-frame-pointer", name="first"))
         guest.run(f"{program} spin 50 by_alloca")
@@ -115,8 +117,8 @@ class TestFentry(EachHook):
         with running(guest, *(f"/tmp/sleeper sleep 3000000 {shape}" for shape in SHAPES)):
             guest.run(shell_line("/tmp/spinner", "spin", 50, *SHAPES))
             daemon.settle()
-        expected = {ROUTES[shape] for shape in SHAPES}
-        assert taken("cpu", "spinner") == taken("offcpu", "sleeper") == expected
+            expected = {ROUTES[shape] for shape in SHAPES}
+            assert taken("cpu", "spinner") == taken("offcpu", "sleeper") == expected
         assert daemon.get("status").json()["unwinding"]["method"] == "kernel"
 
     def test_files_on_overlayfs_are_told_apart(self, guest, daemon):
