@@ -226,10 +226,9 @@ def test_waits_from_before_the_daemon_and_after(scope, start_daemon, node):
         return sum(n for stack, n in waits.items() if own(stack) == route and stack[0] == "_start")
 
     wait_for(lambda: time_in("inPipe") > 500_000, "the blocked thread's frames")
-    process.communicate()
-    daemon.settle()
+    print(file=process.stdin, flush=True)
+    wait_for(lambda: time_in("inAtomics", match='{wait="lock"}') > 200_000, "the last wait")
     assert time_in("inChild") > 280_000
-    assert time_in("inAtomics", match='{wait="lock"}') > 200_000
 
 
 def test_a_stack_past_the_limit_keeps_its_innermost_frames(stage, node):

@@ -177,6 +177,7 @@ function waits() {
   inPipe();
   inChild();
   inAtomics();
+  readSync(0, Buffer.alloc(1)); // names are read from the living process
 }
 
 function match(text) {
