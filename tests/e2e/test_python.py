@@ -153,6 +153,7 @@ def check_routes(stage, minor=sys.version_info[1], copied=0):
 
 
 def test_each_route_is_named_among_the_native_frames(stage, python):
+    stage.warm_up(python.path, "routes")
     stage.run(python.path, CART, "routes")
     check_routes(stage, python.minor)
     runtime = stage.quality(python.path)["runtime"]
