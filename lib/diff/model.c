@@ -143,7 +143,7 @@ static void add_cells(struct model *model, const uint32_t *place_of)
 	}
 }
 
-/* A function that calls nothing has no subtree to speak of, though interrupts land on it. */
+/* A function that calls nothing has no subtree to speak of, though it may take page faults. */
 static bool is_leaf(const struct pair *pair, uint32_t frame)
 {
 	const struct both *self = &pair->function_self[frame],

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "diff/names.h"
 #include "query/reshape.h"
 #include "query/tree.h"
@@ -94,11 +95,19 @@ static uint32_t join_frame(struct profile *tree, struct map *by_name, struct fra
 	return (uint32_t)entry->value;
 }
 
+/* An interrupt is the machine's doing, and lands on whatever code is running. */
+static bool enters_interrupt(const struct frame *frame)
+{
+	return frame->kind == FRAME_KERNEL && (text_after(frame->name, "asm_sysvec_") ||
+					       text_equal(frame->name, "asm_common_interrupt"));
+}
+
 static void join_side(struct pair *pair, struct map *by_name, struct side *side)
 {
 	AUTO(profile) struct profile *own = MOVE(side->stacks);
 	AUTO_FREE uint32_t *joined = xcalloc(own->frames.count + 1, sizeof(*joined));
 	AUTO_FREE uint32_t *frames = xcalloc(own->nodes.count, sizeof(*frames));
+	AUTO_FREE bool *interrupted = xcalloc(own->nodes.count, sizeof(*interrupted));
 	AUTO_FREE uint32_t *moved = NULL;
 	AUTO(buf) struct buf name = {};
 
@@ -111,7 +120,10 @@ static void join_side(struct pair *pair, struct map *by_name, struct side *side)
 		bool split = caller != PROFILE_NONE && caller != frame &&
 			     joined[caller] == joined[frame];
 
-		frames[i] = split ? PROFILE_NONE : joined[frame];
+		interrupted[i] =
+			interrupted[own->nodes.items[i].parent] ||
+			(caller != PROFILE_NONE && enters_interrupt(&own->frames.items[frame]));
+		frames[i] = split || interrupted[i] ? PROFILE_NONE : joined[frame];
 	}
 	moved = graft(pair->tree, own, frames);
 	move_entries(side, moved);

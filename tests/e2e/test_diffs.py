@@ -78,6 +78,17 @@ def test_hosts_are_replicates(server):
     assert named(reply) == [("step_5", "regressed")]
 
 
+def test_more_interrupts_are_no_regression(server):
+    for release, part in ("1", 0.05), ("2", 0.3):
+        text = "".join(
+            f"{stack} {cost * 10}\n"
+            f"{stack};asm_sysvec_reschedule_ipi_[k];irqentry_exit_[k] {cost * part:.0f}\n"
+            for stack, cost in COSTS.items()
+        )
+        server.post("import", text, time=START, labels=f'{{release="{release}"}}')
+    assert server.get("diff", **RELEASES).json()["verdict"] == "unchanged"
+
+
 def test_a_busier_machine_is_not_blamed_on_the_code_that_was_preempted(server):
     rng = random.Random(1)
     for offset in range(0, 240, 10):

@@ -259,7 +259,7 @@ static void a_subtree_is_a_finding_only_with_evidence(UNUSED void **state)
 	assert_in_range(found, 95, 100);
 }
 
-static void interrupts_do_not_make_a_slower_function_a_shift(UNUSED void **state)
+static void slight_callees_do_not_make_a_slower_function_a_shift(UNUSED void **state)
 {
 	AUTO(diff) struct diff diff =
 		compare_files(STEADY "main;encode 200,main;encode;irq 1,main;encode;ipi 1",
@@ -527,7 +527,7 @@ int main(void)
 		cmocka_unit_test(several_causes_come_costliest_first),
 		cmocka_unit_test(a_function_with_many_callers_is_named_once),
 		cmocka_unit_test(a_subtree_is_a_finding_only_with_evidence),
-		cmocka_unit_test(interrupts_do_not_make_a_slower_function_a_shift),
+		cmocka_unit_test(slight_callees_do_not_make_a_slower_function_a_shift),
 		cmocka_unit_test(requests_that_trade_places_are_a_shift),
 		cmocka_unit_test(a_new_subtree_is_named_at_its_top),
 		cmocka_unit_test(inlining_and_suffixes_are_no_findings),
