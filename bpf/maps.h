@@ -29,8 +29,8 @@ struct short_runs {
 	__u32 head_starts, lengths; /* their sums, less whole periods */
 	__u32 expected;
 	__s32 lacking;
-	__u16 hidden; /* ticks miss it */
-	__u16 owed;
+	__s16 skew; /* 1 if ticks miss it, -1 if they favour it */
+	__s16 owed; /* ticks to make up, or if negative to leave out */
 };
 
 /* Only threads that are, or have been, in scope have one. */

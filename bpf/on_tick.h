@@ -16,8 +16,11 @@ int on_tick(struct registers *interrupted)
 	struct run *run = get_run();
 	struct sample *sample;
 
-	if (run && !cookie)
+	if (run && !cookie) {
 		run->ticks++;
+		if (repays_tick(task, run))
+			return 0;
+	}
 	if (!scratch || !control || !in_scope(control, task, is_descendant(control, task)))
 		return 0;
 	sample = &scratch->sample;

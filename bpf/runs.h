@@ -5,17 +5,18 @@
  * kernel bills a thread that wakes on an idle CPU from its wake-up, before it has the CPU. And a
  * sleep sets the timer hardware only when no tick is about to come. The first is measured; the
  * second shows as a lack of ticks that chance cannot explain. Both are made up in whole ticks,
- * which take the next wait's stack. */
+ * which take the next wait's stack. Ticks can also favour such a thread, as when one falls due
+ * during the switch to it. A surplus that chance cannot explain is taken off its next ticks. */
 #pragma once
 
 #include "bpf/maps.h"
 
 #define SHORT_RUN 250000 /* nanoseconds; less than any period */
 
-/* The square of how many standard deviations the count of ticks may fall short. */
-#define SHORTFALL_SQUARED 6
-/* With this many ticks to spare, a thread is no longer taken to hide from them. */
-#define SURPLUS 10
+/* The square of how many standard deviations the count of ticks may be off. */
+#define CHANCE_SQUARED 6
+/* When the count is off the other way by this many, a thread's skew is taken to be over. */
+#define SKEW_ENDED 10
 
 /* The one that a CPU is on. */
 struct run {
@@ -42,14 +43,28 @@ static __always_inline void expect_tick(struct short_runs *account)
 	__s64 lacking = ++account->lacking;
 
 	account->expected++;
-	if (lacking > 0 && lacking * lacking > SHORTFALL_SQUARED * (__s64)account->expected)
-		account->hidden = true;
-	else if (lacking < -SURPLUS)
-		account->hidden = false;
-	if (account->hidden && lacking > 0) {
-		account->lacking--;
-		account->owed++;
+	if (lacking * lacking > CHANCE_SQUARED * (__s64)account->expected)
+		account->skew = lacking > 0 ? 1 : -1;
+	else if (lacking * account->skew < -SKEW_ENDED)
+		account->skew = 0;
+	if (lacking * account->skew > 0) {
+		account->lacking -= account->skew;
+		account->owed += account->skew;
 	}
+}
+
+/* Whether this tick pays for one that the task had too many. */
+static __always_inline bool repays_tick(struct task_struct *task, const struct run *run)
+{
+	struct thread_state *thread;
+
+	if (bpf_ktime_get_ns() - run->began >= SHORT_RUN)
+		return false;
+	thread = find_thread(task);
+	if (!thread || thread->runs.owed >= 0)
+		return false;
+	thread->runs.owed++;
+	return true;
 }
 
 /* Whether this much more time completes a period. */

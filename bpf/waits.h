@@ -161,8 +161,10 @@ static __always_inline void weigh_wait(const struct control *control, struct thr
 
 	wait->blocked = in_full ? blocked : carry_add(&thread->blocked, blocked, threshold);
 	wait->queued = carry_add(&thread->queued, wait->until - wait->woken, threshold);
-	wait->unsampled = thread->runs.owed ? control->period : 0;
-	thread->runs.owed -= !!wait->unsampled;
+	if (thread->runs.owed > 0) {
+		thread->runs.owed--;
+		wait->unsampled = control->period;
+	}
 }
 
 static __always_inline __u64 capture_weight(__u64 length, __u64 period)

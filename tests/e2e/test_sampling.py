@@ -149,7 +149,7 @@ def test_an_excluded_process_is_left_out_and_is_no_loss(scope, start_daemon):
 
 
 def test_many_distinct_stacks_then_a_hot_one_lose_nothing(scope, start_daemon):
-    count = int(os.environ.get("SMOLDER_TEST_STACKS", 1000))  # 50,000 take a minute of CPU
+    count = int(os.environ.get("SMOLDER_TEST_STACKS", 1000))  # 50,000 take two minutes of CPU
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "60s", "--frequency", 999)
     spent = int(scope.run(workload("many_stacks.c"), count, 16, 0.5, timeout=1000))
     daemon.stop()

@@ -1,9 +1,9 @@
-/* many_stacks COUNT DEPTH SECONDS: computes for just over a millisecond under each of COUNT
+/* many_stacks COUNT DEPTH SECONDS: computes for just over two milliseconds under each of COUNT
  * distinct stacks, DEPTH deep. Then computes for SECONDS under one, and prints the CPU time of
  * that. */
 #include "self_timing.h"
 
-#define LEAF() compute_for(1050 * MICROSECOND)
+#define LEAF() compute_for(2100 * MICROSECOND)
 #include "branches.h"
 
 static FRAME int64_t hot(int64_t duration)
