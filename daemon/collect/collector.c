@@ -465,16 +465,14 @@ static int assemble(struct collector *collector, struct error *err)
 static int start(struct collector *collector, struct error *err)
 {
 	struct programs *programs = collector->programs;
-	struct moment now;
 
 	if (programs_attach(programs, err) < 0 ||
 	    ticker_new(programs->tick_program, programs->control->period, 0, &collector->ticker,
 		       err) < 0)
 		return err->code;
-	now = moment_now();
-	collector->schedule = schedule_start(collector->options->bucket, now);
+	collector->schedule = schedule_start(collector->options->bucket, moment_now());
 	if (sandbox_enter(err) < 0 || unwinder_start(collector->names.unwinder, err) < 0 ||
-	    sweep(collector, now.monotonic, err) < 0)
+	    sweep(collector, schedule_opened(&collector->schedule), err) < 0)
 		return err->code;
 	wait_for_files(collector, FIRST_NAMES_TIMEOUT);
 	malloc_trim(0); /* loading took megabytes for the kernel's BTF */

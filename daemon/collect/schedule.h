@@ -21,6 +21,12 @@ static inline struct moment moment_now(void)
 	return (struct moment){ clock_wall(), clock_monotonic() };
 }
 
+/* The open bucket's start, on the monotonic clock. */
+static inline int64_t schedule_opened(const struct schedule *schedule)
+{
+	return schedule->deadline - (schedule->open.to - schedule->open.from);
+}
+
 /* The first bucket runs from now to the next multiple of `length`. */
 struct schedule schedule_start(int64_t length, struct moment now);
 
