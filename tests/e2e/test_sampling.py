@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from harness import folded
-from harness.cpu_time import CpuTime
 from harness.programs import SMOLDERD, wait_for, workload
 from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, within
@@ -45,10 +44,10 @@ def check_accounts(daemon):
 
 
 def test_three_functions_get_their_shares_and_the_total_is_right(scope, profiler):
-    spent = CpuTime(scope, workload("cpu_split.c"), 2)
+    spent = int(scope.run(workload("cpu_split.c"), 2))
     profiler.settle()
     stacks = profiler.folded(value="ns")
-    assert folded.total(stacks) == spent.within(0.05)
+    assert folded.total(stacks) == within(0.05, spent)
     for name, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         assert folded.under(stacks, name) / folded.total(stacks) == pytest.approx(share, abs=0.03)
     profiler.settle()
@@ -58,12 +57,12 @@ def test_three_functions_get_their_shares_and_the_total_is_right(scope, profiler
 def test_sigterm_stores_the_open_bucket(scope, start_daemon):
     began = time.time()
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "60s", "--frequency", 999)
-    spent = CpuTime(scope, workload("cpu_split.c"), 0.5)
+    spent = int(scope.run(workload("cpu_split.c"), 0.5))
     assert daemon.stop() == 0
     stopped = time.time()
     daemon.start()
     reply = daemon.get("profile").json()
-    assert reply["total"] == spent.within(0.15)
+    assert reply["total"] == within(0.15, spent)
     assert began < reply["coverage"]["oldest"] < reply["coverage"]["newest"] <= stopped
 
 
@@ -152,14 +151,14 @@ def test_an_excluded_process_is_left_out_and_is_no_loss(scope, start_daemon):
 def test_many_distinct_stacks_then_a_hot_one_lose_nothing(scope, start_daemon):
     count = int(os.environ.get("SMOLDER_TEST_STACKS", 1000))  # 50,000 take two minutes of CPU
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "60s", "--frequency", 999)
-    spent = CpuTime(scope, workload("many_stacks.c"), count, 16, 0.5, timeout=1000)
+    spent = int(scope.run(workload("many_stacks.c"), count, 16, 0.5, timeout=1000))
     daemon.stop()
     daemon.start()
 
     stacks = daemon.folded(value="ns")
     paths = {tuple(name for name in stack if name in ("left", "right")) for stack in stacks}
     assert sum(len(path) == 16 for path in paths) > 0.9 * count  # a tick can miss one
-    assert folded.under(stacks, "hot") == spent.within(0.15)
+    assert folded.under(stacks, "hot") == within(0.15, spent)
     assert not daemon.get("profile").json()["coverage"]["lost"]
 
 
@@ -191,14 +190,14 @@ def test_what_a_stalled_collector_loses_is_counted_and_shown(scope, start_daemon
     finally:
         os.kill(collector_of(daemon), signal.SIGCONT)
     daemon.settle()
-    spent = CpuTime(scope, program, 0, 0, 0.3)
+    spent = int(scope.run(program, 0, 0, 0.3))
     daemon.settle()
     daemon.settle()
 
     lost = check_accounts(daemon)["sampling"]["lost"]["ring_full"]
     assert lost > 100
     assert daemon.get("profile").json()["coverage"]["lost"]["ring_full"] == lost
-    assert folded.under(daemon.folded(value="ns"), "hot") == spent.within(0.2)
+    assert folded.under(daemon.folded(value="ns"), "hot") == within(0.2, spent)
 
 
 def test_the_collector_is_confined(profiler):
