@@ -20,7 +20,7 @@ DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) -lib
 LINK_FLAGS := -Wl,--as-needed -Wl,-z,relro,-z,now
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
-DAEMON_SOURCES := $(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c))
+DAEMON_SOURCES := $(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c))
 CLI_SOURCES := $(wildcard cli/*.c)
 SOURCES := $(LIB_SOURCES) $(DAEMON_SOURCES) $(wildcard daemon/main.c) $(CLI_SOURCES)
 

@@ -2,10 +2,10 @@
 /* Hands a frame to the runtime that its process runs. bpf/unwind/runtime.h says how to add one. */
 #pragma once
 
-#include "bpf/runtimes/hotspot.h"
+#include "bpf/runtimes/hotspot/hotspot.h"
 #include "bpf/runtimes/ids.h"
-#include "bpf/runtimes/python.h"
-#include "bpf/runtimes/v8.h"
+#include "bpf/runtimes/python/python.h"
+#include "bpf/runtimes/v8/v8.h"
 
 static __always_inline int runtime_step(struct unwind_walk *walk,
 					struct runtime_description *process)

@@ -1,6 +1,6 @@
 #include "collect/wait_cause.h"
 
-#include "runtimes/python.h"
+#include "runtimes/python/python.h"
 
 /* A frame whose name contains `part`. The first rule that any frame matches wins. */
 struct rule {

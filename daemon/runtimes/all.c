@@ -1,7 +1,7 @@
 /* The runtimes that each new file is offered to. daemon/unwind/runtime.h says how to add one. */
-#include "runtimes/hotspot.h"
-#include "runtimes/python.h"
-#include "runtimes/v8.h"
+#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/python/python.h"
+#include "runtimes/v8/v8.h"
 
 const struct runtime *const all_runtimes[] = {
 	&hotspot_runtime,

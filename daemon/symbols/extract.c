@@ -1,8 +1,8 @@
 #include "symbols/extract.h"
 
+#include "runtimes/go/pclntab.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
-#include "symbols/pclntab.h"
 
 /* All that the table's strings point into. */
 struct extractor {

@@ -1,7 +1,7 @@
 #include "unwind/table_build.h"
 
+#include "runtimes/go/frames.h"
 #include "unwind/eh_frame.h"
-#include "unwind/go_frames.h"
 #include "unwind/infer.h"
 #include "unwind/x86_64.h"
 

@@ -313,14 +313,14 @@ def test_offsets_are_those_of_the_headers(python):
     lines = subprocess.check_output([workload("python_layout.c", *flags)], text=True).splitlines()
     theirs = {name: int(value) for name, value in map(str.split, lines)}
 
-    source = (ROOT / "daemon/runtimes/python_layouts.c").read_text()
+    source = (ROOT / "daemon/runtimes/python/layouts.c").read_text()
     rows = re.findall(rf"\[{python.minor}\] = {{(.*?)}}", source, re.DOTALL)
     ours = {
         prefix + name: int(value)
         for prefix, row in zip(("", "published_"), rows, strict=False)
         for name, value in re.findall(r"\.(\w+) = (\d+)", row)
     }
-    header = (ROOT / "bpf/runtimes/python_layout.h").read_text()
+    header = (ROOT / "bpf/runtimes/python/layout.h").read_text()
     ours |= {k: int(v) for k, v in re.findall(r"#define (\w+)\s+(\d+)", header) if k in theirs}
     if python.minor >= 13:
         ours |= {"published": 0, "published_version": 8, "published_free_threaded": 16}

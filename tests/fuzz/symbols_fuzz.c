@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 
 #include "collect/container.h"
-#include "runtimes/python_source.h"
+#include "runtimes/go/pclntab.h"
+#include "runtimes/python/source.h"
 #include "symbols/demangle.h"
 #include "symbols/identity.h"
 #include "symbols/jit_map.h"
 #include "symbols/jit_tidy.h"
-#include "symbols/pclntab.h"
 #include "symbols/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

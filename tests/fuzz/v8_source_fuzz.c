@@ -1,5 +1,5 @@
 /* Whatever the text, each method that is listed is at a parenthesis, in order, and has a class. */
-#include "runtimes/v8_source.h"
+#include "runtimes/v8/source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "runtimes/hotspot_method.h"
-#include "runtimes/hotspot_names.h"
+#include "runtimes/hotspot/method.h"
+#include "runtimes/hotspot/names.h"
 
 #define AT(pointer) ((uint64_t)(pointer))
 

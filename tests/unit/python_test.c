@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "runtimes/python_names.h"
-#include "runtimes/python_source.h"
+#include "runtimes/python/names.h"
+#include "runtimes/python/source.h"
 
 /* Prints the file, line, name and qualified name of each definition in a few of its modules. */
 static const char oracle[] =

@@ -1,8 +1,8 @@
 /* The reading of JavaScript source, and of a heap that this process lays out as V8 would. */
 #include "test.h"
 
-#include "runtimes/v8_heap.h"
-#include "runtimes/v8_source.h"
+#include "runtimes/v8/heap.h"
+#include "runtimes/v8/source.h"
 
 /* The class at each `(` that is listed, with a space after each. */
 static void assert_classes(const char *text, const char *expected)

@@ -1,5 +1,5 @@
 /* Prints where the Python headers that it is built with put each member that Smolder reads.
- * The names are those of daemon/runtimes/python_layouts.c. */
+ * The names are those of daemon/runtimes/python/layouts.c. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 
@@ -15,7 +15,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "../../bpf/runtimes/python_layout.h"
+#include "../../bpf/runtimes/python/layout.h"
 
 #define SHOW(name, value)	   printf("%s %zu\n", #name, (size_t)(value))
 #define MEMBER(name, type, member) SHOW(name, offsetof(type, member))

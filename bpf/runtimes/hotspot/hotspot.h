@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* HotSpot's frames.
+ *
+ * Java runs on the thread's own stack, so each frame in the code cache is stepped where the native
+ * walk meets it. Compiled code keeps no frame pointer, but saves the register like any other, and
+ * so the interpreter's is there when its frame is reached. */
+#pragma once
+
+#include "bpf/runtimes/hotspot/compiled.h"
+#include "bpf/runtimes/hotspot/stubs.h"
+
+/* From an interpreted frame's pointer. */
+#define HOTSPOT_SENDER_SP_SLOT (-8)
+#define HOTSPOT_METHOD_SLOT    (-24)
+
+/* 0 if the address is not a Method's. */
+UNWIND_FUNCTION __u64 hotspot_identify(struct unwind_walk *walk,
+				       const struct hotspot_layout *layout, __u64 method)
+{
+	if (!walk || !layout ||
+	    !walk_fetch(walk, walk_word(walk, method + layout->method_const),
+			layout->const_name + 2))
+		return 0;
+
+	__u16 name_index = walk_fetched(walk, layout->const_name);
+	__u64 class = walk_word(walk, walk_fetched(walk, layout->const_pool) + layout->pool_class);
+	__u64 name = walk_word(walk, class + layout->class_name);
+
+	if (walk_take_failure(&walk->failed) || !walk_fetch(walk, name + layout->symbol_hash, 2))
+		return 0;
+	return hotspot_fingerprint(name, walk_fetched(walk, 0), name_index);
+}
+
+/* The index of the edge that the leaf is at, or -1. */
+UNWIND_FUNCTION int hotspot_find_edge(const struct hotspot_description *vm, __u64 ip)
+{
+	for (int i = 0; vm && i < HOTSPOT_MAX_EDGES; i++) {
+		if (ip - vm->interpreter_start - vm->edges[i].start < vm->edges[i].size)
+			return i;
+	}
+	return -1;
+}
+
+UNWIND_FUNCTION int hotspot_leave_interpreted(struct unwind_walk *walk,
+					      const struct hotspot_description *vm, __u32 ip_in,
+					      __u32 sp_in)
+{
+	if (!walk || !vm)
+		return STACK_RUNTIME;
+
+	__u64 fp = walk->at.regs.value[REG_FP];
+	__u64 sp = sp_in == REG_FP ? walk_stack_word(walk, fp + HOTSPOT_SENDER_SP_SLOT) :
+				     walk_register(walk, sp_in);
+	__u64 ip = walk_register(walk, ip_in);
+
+	if (ip_in == REG_SP) {
+		ip = walk_stack_word(walk, ip);
+	} else if (ip_in == REG_FP) {
+		ip = walk_stack_word(walk, fp + 8);
+		fp = walk_stack_word(walk, fp);
+	}
+	return hotspot_return(walk, vm, ip, sp, fp);
+}
+
+/* A method that has taken its frame down is no longer known, so the time is its caller's. */
+static __always_inline int hotspot_step_interpreted(struct unwind_walk *walk,
+						    const struct hotspot_description *vm)
+{
+	const __u64 *regs = walk->at.regs.value;
+	struct hotspot_edge edge = { .ip = REG_FP, .sp = REG_FP };
+	__u64 at = walk->at.regs.exact ? hotspot_find_edge(vm, regs[REG_IP]) : -1;
+	__u64 method = regs[HOTSPOT_REG_METHOD];
+
+	KEEP_BOUNDS(at);
+	if (at < HOTSPOT_MAX_EDGES)
+		edge = vm->edges[at];
+	else if (regs[REG_FP] - regs[REG_SP] < HOTSPOT_MAX_FRAME)
+		method = walk_stack_word(walk, regs[REG_FP] + HOTSPOT_METHOD_SLOT);
+	else
+		return hotspot_lost(walk);
+	if (edge.sp == REG_FP || edge.sp == HOTSPOT_REG_SENDER_SP) {
+		__u64 fingerprint = hotspot_identify(walk, &vm->layout, method);
+
+		if (!fingerprint)
+			return hotspot_lost(walk);
+		if (!hotspot_push(walk, HOTSPOT_INTERPRETED, method, fingerprint))
+			return STACK_TOO_DEEP;
+	}
+	return hotspot_leave_interpreted(walk, vm, edge.ip, edge.sp);
+}
+
+UNWIND_FUNCTION int hotspot_step(struct unwind_walk *walk, struct runtime_description *process)
+{
+	if (!walk || !process)
+		return STACK_RUNTIME;
+
+	const struct hotspot_description *vm = (const void *)process->words;
+	__u64 address = registers_address(&walk->at.regs);
+
+	if (!hotspot_is_code(vm, address)) {
+		/* So that the collector marks the VM's own threads too. */
+		walk_push_process(walk);
+		return RUNTIME_PASS;
+	}
+	if (walk->at.regs.value[REG_IP] == vm->call_stub_return)
+		return hotspot_step_to_native(walk);
+	if (address - vm->interpreter_start < vm->interpreter_size)
+		return hotspot_step_interpreted(walk, vm);
+	if (!hotspot_find_blob(walk, vm, address))
+		return hotspot_lost(walk);
+	return hotspot_blob(walk)->is_nmethod ? hotspot_step_compiled(walk, vm) :
+						hotspot_step_stub(walk, vm);
+}

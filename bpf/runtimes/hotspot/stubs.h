@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Steps out of HotSpot's stubs: whatever in the code cache is not a Java method.
+ *
+ * Few of them say how large their frame is. A frame pointer proves nothing here, since compiled
+ * code leaves an older frame's in place; so a return address counts only if it follows a call of
+ * this very blob. */
+#pragma once
+
+#include "bpf/runtimes/hotspot/code.h"
+
+#define HOTSPOT_CALL_STUB_REACH 256 /* on either side of its return address */
+#define HOTSPOT_SAVED_WORDS	24  /* that a stub with no frame may have pushed */
+#define HOTSPOT_CALL_BYTES	13
+
+#define X86_REX_B	0x41
+#define X86_POP		0x58 /* and a register, in the low three bits */
+#define X86_CALL	0xe8
+#define X86_MOV_R10	0xba49
+#define X86_CALL_R10	0xd2ff41
+#define X86_JMP_RCX	0xe1ff
+#define X86_MOV_R13_RSP 0xec8b4c
+#define X86_LEA_R13_RSP 0x246c8d4c
+
+/* Blobs are told apart by the first four letters of their names. */
+#define HOTSPOT_NAME(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
+
+enum hotspot_stub {
+	HOTSPOT_ADAPTERS = HOTSPOT_NAME('I', '2', 'C', '/'),
+	HOTSPOT_DISPATCH = HOTSPOT_NAME('v', 't', 'a', 'b'),	   /* vtable chunks */
+	HOTSPOT_INLINE_CACHES = HOTSPOT_NAME('I', 'n', 'l', 'i'),  /* InlineCacheBuffer */
+	HOTSPOT_METHOD_HANDLES = HOTSPOT_NAME('M', 'e', 't', 'h'), /* MethodHandles adapters */
+	HOTSPOT_SIGNATURES = HOTSPOT_NAME('n', 'a', 't', 'i'),	   /* native signature handlers */
+	HOTSPOT_FLUSH = HOTSPOT_NAME('f', 'l', 'u', 's'),	   /* flush_icache_stub */
+	HOTSPOT_JNI_FIELDS = HOTSPOT_NAME('j', 'n', 'i', '_'),	   /* jni_fast_GetIntField */
+	HOTSPOT_UPCALL = HOTSPOT_NAME('u', 'p', 'c', 'a'),	   /* upcall_stub */
+};
+
+/* Whether the instruction before `ip` calls into the blob. */
+UNWIND_FUNCTION int hotspot_calls_blob(struct unwind_walk *walk,
+				       const struct hotspot_description *vm, __u64 ip)
+{
+	if (!walk || !vm || !hotspot_is_code(vm, ip) ||
+	    !walk_fetch(walk, ip - HOTSPOT_CALL_BYTES, HOTSPOT_CALL_BYTES))
+		return 0;
+
+	const struct hotspot_blob *blob = hotspot_blob(walk);
+	__u64 near = ip + (__s32)walk_fetched(walk, HOTSPOT_CALL_BYTES - 4);
+
+	if (walk->fetched[HOTSPOT_CALL_BYTES - 5] == X86_CALL && near - blob->start < blob->size)
+		return 1;
+	return (__u16)walk_fetched(walk, 0) == X86_MOV_R10 &&
+	       (walk_fetched(walk, HOTSPOT_CALL_BYTES - 3) & 0xffffff) == X86_CALL_R10 &&
+	       walk_fetched(walk, 2) - blob->start < blob->size;
+}
+
+/* An adapter from compiled code to the interpreter puts its caller's SP in r13, makes room for the
+ * arguments, and ends with a jump. One in the other direction has a caller that needs no SP. */
+UNWIND_FUNCTION int hotspot_adapter_has_sp(struct unwind_walk *walk)
+{
+	if (!walk || !walk_fetch(walk, walk->at.regs.value[REG_IP], WALK_FETCH_MAX))
+		return 0;
+	for (int i = 0; i < WALK_FETCH_MAX - 4; i++) {
+		__u32 code = walk_fetched(walk, i);
+
+		if ((code & 0xffffff) == X86_MOV_R13_RSP || code == X86_LEA_R13_RSP)
+			return 0;
+		if ((__u16)code == X86_JMP_RCX)
+			return 1;
+	}
+	return 0;
+}
+
+/* While an adapter moves the stack, the return address is in rax. */
+static __always_inline int hotspot_step_adapter(struct unwind_walk *walk,
+						const struct hotspot_description *vm)
+{
+	const __u64 *regs = walk->at.regs.value;
+	__u64 ip = hotspot_is_code(vm, regs[REG_AX]) ? regs[REG_AX] :
+						       walk_stack_word(walk, regs[REG_SP]);
+	int to_interpreter =
+		ip - vm->interpreter_start >= vm->interpreter_size && ip != vm->call_stub_return;
+	__u64 sp = regs[REG_SP];
+
+	if (to_interpreter && hotspot_adapter_has_sp(walk))
+		sp = regs[HOTSPOT_REG_SENDER_SP];
+	else if (to_interpreter && walk_stack_word(walk, sp) == ip)
+		sp += 8;
+	return hotspot_return(walk, vm, ip, sp, regs[REG_FP]);
+}
+
+/* The stubs by which native code calls Java keep a frame pointer. */
+static __always_inline int hotspot_step_to_native(struct unwind_walk *walk)
+{
+	return step_by_frame_pointer(walk, 1) == STACK_GOES_ON ? STACK_GOES_ON : STACK_RUNTIME;
+}
+
+UNWIND_FUNCTION int hotspot_step_routine(struct unwind_walk *walk,
+					 const struct hotspot_description *vm)
+{
+	if (!walk || !vm)
+		return STACK_RUNTIME;
+
+	const struct hotspot_blob *blob = hotspot_blob(walk);
+	const __u64 *regs = walk->at.regs.value;
+	__u64 linked = regs[REG_FP] - regs[REG_SP] - FRAME_LINK_SLOT;
+	int is_leaf = walk->at.regs.exact;
+
+	if (is_leaf && hotspot_calls_blob(walk, vm, walk_stack_word(walk, regs[REG_SP])))
+		return hotspot_pop(walk, vm, 8, 0);
+	if (linked < USER_PAGE * 4 &&
+	    hotspot_calls_blob(walk, vm, walk_stack_word(walk, regs[REG_FP] + 8)))
+		return hotspot_pop(walk, vm, linked, 1);
+	walk->failed = 0;
+	if (blob->frame_size && (!is_leaf || regs[REG_IP] >= blob->complete) &&
+	    hotspot_pop(walk, vm, blob->frame_size, 1) == STACK_GOES_ON)
+		return STACK_GOES_ON;
+	for (int i = 1; i < HOTSPOT_SAVED_WORDS && is_leaf; i++) {
+		if (hotspot_calls_blob(walk, vm, walk_stack_word(walk, regs[REG_SP] + 8 * i)))
+			return hotspot_pop(walk, vm, 8 * i + 8, 0);
+	}
+	return STACK_RUNTIME;
+}
+
+/* C1 pushes two arguments for its check of a subtype, and pops them as soon as that returns. */
+static __always_inline int hotspot_drop_arguments(struct unwind_walk *walk)
+{
+	__u64 code = walk_word(walk, walk->at.regs.value[REG_IP]);
+
+	for (int i = 0; i < 2; i++) {
+		code >>= (__u8)code == X86_REX_B ? 8 : 0;
+		if ((code & 0xf8) != X86_POP)
+			return STACK_GOES_ON;
+		code >>= 8;
+	}
+	walk->at.regs.value[REG_SP] += 16;
+	return STACK_GOES_ON;
+}
+
+static __always_inline int hotspot_step_stub(struct unwind_walk *walk,
+					     const struct hotspot_description *vm)
+{
+	const __u64 *regs = walk->at.regs.value;
+
+	if (!hotspot_push(walk, HOTSPOT_STUB, hotspot_blob(walk)->name, 0))
+		return STACK_TOO_DEEP;
+
+	__u32 name = walk_word(walk, hotspot_blob(walk)->name);
+
+	if (name == HOTSPOT_UPCALL ||
+	    regs[REG_IP] - vm->call_stub_return + HOTSPOT_CALL_STUB_REACH <
+		    2 * HOTSPOT_CALL_STUB_REACH)
+		return hotspot_step_to_native(walk);
+	if (!walk->at.regs.exact)
+		return hotspot_step_routine(walk, vm);
+	switch (name) {
+	case HOTSPOT_ADAPTERS:
+		return hotspot_step_adapter(walk, vm);
+	case HOTSPOT_DISPATCH:
+	case HOTSPOT_INLINE_CACHES:
+	case HOTSPOT_METHOD_HANDLES:
+	case HOTSPOT_SIGNATURES:
+		return hotspot_pop(walk, vm, 8, 0);
+	case HOTSPOT_FLUSH:
+	case HOTSPOT_JNI_FIELDS:
+		position_move(&walk->at, walk_stack_word(walk, regs[REG_SP]), regs[REG_SP] + 8,
+			      regs[REG_FP]);
+		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
+	default:
+		return hotspot_step_routine(walk, vm) == STACK_GOES_ON ?
+			       hotspot_drop_arguments(walk) :
+			       STACK_RUNTIME;
+	}
+}

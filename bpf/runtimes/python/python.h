@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* CPython's frames.
+ *
+ * A thread's state is found in its interpreter's list by pthread_self(), which holds whether or not
+ * the thread has the GIL, in any PID namespace and after a fork. Its frames then fall into groups,
+ * one for each call of the interpreter's loop, and each group takes the place of that native frame.
+ * From 3.10 a group has an anchor, a variable of that call's: the frame that holds it is the one,
+ * however the compiler has split or named the loop. */
+#pragma once
+
+#include "bpf/runtimes/python/names.h"
+
+#define PYTHON_HINTS	    8192
+#define PYTHON_MAX_THREADS  8192 /* and interpreters, looked at in one walk */
+#define PYTHON_NODES_A_STEP 8
+#define PYTHON_SAME_STACK   (1 << 20)
+
+/* What follows the call in a trampoline of `-X perf`, which has a frame of one word. */
+#define PYTHON_TRAMPOLINE_ADDS 0xc308c48348ULL /* add $8, %rsp; ret */
+#define PYTHON_TRAMPOLINE_POPS 0xc35d	       /* pop %rbp; ret */
+
+/* Where each thread's state was last seen. One is checked before use, so it needs no key. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_HINTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} python_hints SEC(".maps");
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct thread_struct___python {
+	unsigned long fsbase;
+};
+
+struct task_struct___python {
+	struct thread_struct___python thread;
+};
+
+#pragma clang attribute pop
+
+enum python_phase {
+	PYTHON_AT_LEAF,
+	PYTHON_NEXT_INTERPRETER,
+	PYTHON_FIND_THREAD,
+	PYTHON_FIND_GROUP,
+	PYTHON_FIND_LOOP,
+	PYTHON_PUSH_GROUP,
+	PYTHON_DONE,
+};
+
+struct python_state {
+	__u64 phase;
+	__u64 self; /* in glibc and musl alike, the thread pointer */
+	__u64 link; /* the address of the pointer to the next interpreter */
+	__u64 interpreter, thread;
+	__u64 threads_seen, frames_seen;
+	__u64 frame, cframe; /* the next to be pushed, and its CFrame */
+	__u64 ahead;	     /* while the group's end is sought */
+	__u64 boundary;	     /* the first frame past the group */
+	__u64 anchor;	     /* 0 if there is none */
+	__u64 in_loop;	     /* the group replaces the native frame */
+};
+
+_Static_assert(sizeof(struct python_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
+_Static_assert(sizeof(struct python_description) <= RUNTIME_DESCRIPTION_WORDS * 8, "it fits");
+
+static __always_inline struct python_state *python_state(struct unwind_walk *walk)
+{
+	return (struct python_state *)walk->at.runtime_state;
+}
+
+static __always_inline int python_go(struct unwind_walk *walk, enum python_phase phase)
+{
+	python_state(walk)->phase = phase;
+	return STACK_GOES_ON;
+}
+
+static __always_inline int python_holds(const struct python_range *range, __u64 offset)
+{
+	return offset - range->start < range->size;
+}
+
+static __always_inline int python_begin(struct unwind_walk *walk,
+					const struct python_description *python)
+{
+	struct task_struct___python *task = (void *)walk->task;
+	struct python_state *state = python_state(walk);
+	__u64 runtime = python->runtime;
+
+	if (!runtime && !python_holds(&python->segment, walk_file_offset(walk)))
+		return RUNTIME_PASS;
+	if (!runtime)
+		runtime = walk->mapping.start - walk->mapping.offset + python->runtime_from_file;
+	state->link = runtime + python->layout.runtime_interpreters;
+	bpf_core_read(&state->self, sizeof(state->self), &task->thread.fsbase);
+	return python_go(walk, PYTHON_NEXT_INTERPRETER);
+}
+
+static __always_inline __u64 *python_hint(struct unwind_walk *walk, __u64 thread_id)
+{
+	__u32 slot = walk_mix(walk_mix(walk->image, python_state(walk)->interpreter), thread_id) %
+		     PYTHON_HINTS;
+
+	return bpf_map_lookup_elem(&python_hints, &slot);
+}
+
+/* Whether the state that was just fetched is this thread's, and has frames. One that was made for
+ * a thread that has yet to start bears its parent's id, and has none. */
+static __always_inline int python_adopt(struct unwind_walk *walk,
+					const struct python_layout *layout)
+{
+	struct python_state *state = python_state(walk);
+
+	if (walk_fetched(walk, layout->thread_id) != state->self ||
+	    walk_fetched(walk, layout->thread_interpreter) != state->interpreter)
+		return 0;
+	state->cframe = walk_fetched(walk, layout->thread_cframe);
+	state->frame = layout->thread_frame ? walk_fetched(walk, layout->thread_frame) :
+					      walk_word(walk, state->cframe + layout->cframe_frame);
+	state->ahead = state->frame;
+	return state->frame != 0;
+}
+
+/* The newest comes first, and so does a thread's innermost, if it has entered one from another. */
+UNWIND_FUNCTION int python_next_interpreter(struct unwind_walk *walk,
+					    const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+
+	struct python_state *state = python_state(walk);
+
+	/* As the process starts, the page may not be there yet. */
+	state->interpreter = walk_word(walk, state->link);
+	if (!state->interpreter)
+		return python_go(walk, PYTHON_DONE);
+	state->link = state->interpreter + python->layout.interpreter_next;
+	state->threads_seen += PYTHON_NODES_A_STEP;
+
+	const __u64 *hint = python_hint(walk, state->self);
+
+	if (hint && *hint && walk_fetch(walk, *hint, python->thread_size) &&
+	    python_adopt(walk, &python->layout))
+		return python_go(walk, PYTHON_FIND_GROUP);
+	state->thread = walk_word(walk, state->interpreter + python->layout.interpreter_threads);
+	return python_go(walk, PYTHON_FIND_THREAD);
+}
+
+/* Leaves a hint for each thread that it passes, so that one search serves them all. */
+UNWIND_FUNCTION int python_find_thread(struct unwind_walk *walk,
+				       const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+
+	struct python_state *state = python_state(walk);
+
+	for (int i = 0; i < PYTHON_NODES_A_STEP; i++) {
+		if (state->threads_seen++ > PYTHON_MAX_THREADS)
+			return STACK_RUNTIME;
+		if (!state->thread)
+			return python_go(walk, PYTHON_NEXT_INTERPRETER);
+		if (!walk_fetch(walk, state->thread, python->thread_size))
+			return STACK_RUNTIME;
+
+		__u64 *hint = python_hint(walk, walk_fetched(walk, python->layout.thread_id));
+
+		if (hint)
+			*hint = state->thread;
+		state->thread = walk_fetched(walk, python->layout.thread_next);
+		if (python_adopt(walk, &python->layout))
+			return python_go(walk, PYTHON_FIND_GROUP);
+	}
+	return STACK_GOES_ON;
+}
+
+/* Looks ahead for the frame that ends the group. In 3.9 that is nearly always the first, but an
+ * exception thrown into a generator links the frames that delegate to it, with no loop. */
+static __always_inline int python_group_by_mark(struct unwind_walk *walk,
+						const struct python_description *python)
+{
+	struct python_state *state = python_state(walk);
+	int by_entry = python->layout.grouping == PYTHON_BY_ENTRY;
+
+	for (int i = 0; i < PYTHON_NODES_A_STEP; i++) {
+		__u64 frame = state->ahead;
+
+		if (!frame || state->frames_seen++ > 2 * USER_STACK_WORDS) {
+			state->anchor = state->boundary = 0;
+			return python_go(walk, PYTHON_FIND_LOOP);
+		}
+		if (!walk_fetch(walk, frame, python->frame_size))
+			return STACK_RUNTIME;
+		state->ahead = walk_fetched(walk, python->layout.frame_previous);
+		if ((__u8)walk_fetched(walk, python->layout.frame_mark) >=
+		    (by_entry ? PYTHON_OWNED_BY_LOOP : 1)) {
+			state->anchor = by_entry ? frame : 0;
+			state->boundary = state->ahead;
+			return python_go(walk, PYTHON_FIND_LOOP);
+		}
+	}
+	return STACK_GOES_ON;
+}
+
+/* The outermost CFrame is the thread's own, and no loop's. The one before it takes all the frames
+ * that are left, of which 3.10 may have more than one. */
+static __always_inline int python_group_by_cframe(struct unwind_walk *walk,
+						  const struct python_layout *layout)
+{
+	struct python_state *state = python_state(walk);
+	__u64 outer = walk_word(walk, state->cframe + layout->cframe_previous);
+
+	state->anchor = outer ? state->cframe : 0;
+	state->cframe = outer;
+	if (!outer || !walk_word(walk, outer + layout->cframe_previous))
+		state->boundary = 0;
+	else if (layout->grouping == PYTHON_BY_CFRAME)
+		state->boundary = walk_word(walk, outer + layout->cframe_frame);
+	else
+		state->boundary = walk_word(walk, state->frame + layout->frame_previous);
+	return walk->failed ? STACK_RUNTIME : python_go(walk, PYTHON_FIND_LOOP);
+}
+
+UNWIND_FUNCTION int python_find_group(struct unwind_walk *walk,
+				      const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+	if (python->layout.grouping == PYTHON_BY_LOOP || python->layout.grouping == PYTHON_BY_ENTRY)
+		return python_group_by_mark(walk, python);
+	return python_group_by_cframe(walk, &python->layout);
+}
+
+/* If the frame that held the anchor has gone by unseen, the group goes in just after it. */
+UNWIND_FUNCTION int python_find_loop(struct unwind_walk *walk,
+				     const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+
+	struct python_state *state = python_state(walk);
+	__u64 offset = walk_file_offset(walk);
+	__u64 sp = walk->at.regs.value[REG_SP];
+
+	if (state->anchor && state->anchor < sp) {
+		state->in_loop = 0;
+		return sp - state->anchor < PYTHON_SAME_STACK ? python_go(walk, PYTHON_PUSH_GROUP) :
+								RUNTIME_PASS;
+	}
+	if (state->anchor) {
+		walk_find_rule(walk, offset);
+		state->in_loop =
+			walk->rule.kind == RULE_OFFSET &&
+			state->anchor < walk_register(walk, walk->rule.base) + walk->rule.offset &&
+			!walk->failed;
+	} else {
+		state->in_loop = python_holds(&python->loop[0], offset) ||
+				 python_holds(&python->loop[1], offset);
+	}
+	return state->in_loop ? python_go(walk, PYTHON_PUSH_GROUP) : RUNTIME_PASS;
+}
+
+UNWIND_FUNCTION int python_push_frame(struct unwind_walk *walk,
+				      const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+
+	const struct python_layout *layout = &python->layout;
+	struct python_state *state = python_state(walk);
+
+	if (!walk_fetch(walk, state->frame, python->frame_size))
+		return STACK_RUNTIME;
+	state->frame = walk_fetched(walk, layout->frame_previous);
+	if (layout->grouping == PYTHON_BY_ENTRY &&
+	    (__u8)walk_fetched(walk, layout->frame_mark) >= PYTHON_OWNED_BY_LOOP)
+		return STACK_GOES_ON;
+
+	__u64 code = walk_fetched(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+
+	return runtime_push(walk, python_identify(walk, python, code), 0, 0, 0, 0) ? STACK_GOES_ON :
+										     STACK_TOO_DEEP;
+}
+
+static __always_inline int python_push_group(struct unwind_walk *walk,
+					     const struct python_description *python)
+{
+	struct python_state *state = python_state(walk);
+
+	if (state->frame && (walk->at.cut || state->frame != state->boundary))
+		return python_push_frame(walk, python);
+	if (walk->at.cut)
+		return (int)walk->at.cut;
+	python_go(walk, state->frame ? PYTHON_FIND_GROUP : PYTHON_NEXT_INTERPRETER);
+	return state->in_loop ? step_native(walk) : STACK_GOES_ON;
+}
+
+/* A trampoline only names the Python frame that is pushed anyway. */
+static __always_inline int python_step_generated(struct unwind_walk *walk)
+{
+	const __u64 *regs = walk->at.regs.value;
+	__u64 code = walk_word(walk, regs[REG_IP]);
+	int pops = (__u16)code == PYTHON_TRAMPOLINE_POPS;
+
+	if (pops || code << 24 == PYTHON_TRAMPOLINE_ADDS << 24) {
+		__u64 fp = pops ? walk_stack_word(walk, regs[REG_SP]) : regs[REG_FP];
+
+		position_move(&walk->at, walk_stack_word(walk, regs[REG_SP] + 8), regs[REG_SP] + 16,
+			      fp);
+		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
+	}
+	return RUNTIME_PASS;
+}
+
+UNWIND_FUNCTION int python_step(struct unwind_walk *walk, struct runtime_description *process)
+{
+	if (!walk || !process)
+		return STACK_RUNTIME;
+
+	const struct python_description *python = (const void *)process->words;
+	__u64 phase = python_state(walk)->phase;
+
+	switch (phase) {
+	case PYTHON_AT_LEAF:
+		return python_begin(walk, python);
+	case PYTHON_NEXT_INTERPRETER:
+		return python_next_interpreter(walk, python);
+	case PYTHON_FIND_THREAD:
+		return python_find_thread(walk, python);
+	case PYTHON_FIND_GROUP:
+		return python_find_group(walk, python);
+	case PYTHON_PUSH_GROUP:
+		return python_push_group(walk, python);
+	default:
+		if (walk->at.cut)
+			return phase == PYTHON_DONE ? (int)walk->at.cut :
+						      python_go(walk, PYTHON_PUSH_GROUP);
+		if (mapping_is_generated(&walk->mapping))
+			return python_step_generated(walk);
+		return phase == PYTHON_DONE ? RUNTIME_PASS : python_find_loop(walk, python);
+	}
+}

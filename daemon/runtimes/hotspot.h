@@ -1,6 +1,0 @@
-/* HotSpot 11 to 25. bpf/runtimes/hotspot.h walks its frames. */
-#pragma once
-
-#include "unwind/runtime.h"
-
-extern const struct runtime hotspot_runtime;

@@ -1,0 +1,155 @@
+#include "runtimes/hotspot/hotspot.h"
+
+#include <stdio.h>
+
+#include "runtimes/hotspot/describe.h"
+#include "runtimes/hotspot/names.h"
+#include "runtimes/marks.h"
+
+static struct {
+	struct hotspot_names names;
+	size_t processes;
+} shared;
+
+/* Where the collectors' threads start, and where the VM's own thread starts a collection. */
+static const char *const collecting[] = {
+	"GangWorker::run",
+	"GangWorker::loop",
+	"WorkerThread::run",
+	"GCTaskThread::run",
+	"ConcurrentGCThread::run",
+	"VM_G1",
+	"VM_GenCollect",
+	"VM_SerialCollect",
+	"VM_SerialGC",
+	"VM_Parallel",
+	"VM_CollectFor",
+	"VM_CGC_",
+	"VM_CMS_",
+	"VM_Shenandoah",
+	"VM_ZOperation",
+	"VM_XOperation",
+	NULL,
+};
+
+static const char *const compiling[] = { "CompileBroker::compiler_thread_loop", NULL };
+
+static enum recognition recognise(struct runtime_file *file, Elf *elf, UNUSED int fd,
+				  UNUSED const char *path)
+{
+	struct hotspot_exports exports;
+	enum recognition found = hotspot_find_exports(elf, &exports);
+
+	if (found == RECOGNISED) {
+		file->data = memcpy(xmalloc(sizeof(exports)), &exports, sizeof(exports));
+		snprintf(file->note, sizeof(file->note), "HotSpot");
+	} else {
+		snprintf(file->note, sizeof(file->note),
+			 "This JVM exports no gHotSpotVMStructs, so its stacks are native; use a "
+			 "release build of OpenJDK %d to %d with HotSpot",
+			 HOTSPOT_OLDEST, HOTSPOT_NEWEST);
+	}
+	return found;
+}
+
+static void forget_file(struct runtime_file *file)
+{
+	free(file->data);
+}
+
+static int describe(struct runtime_process *process, void *words, struct error *err)
+{
+	struct hotspot_process *jvm = process->data;
+	char release[64];
+
+	if (!jvm) {
+		jvm = process->data = xcalloc(1, sizeof(*jvm));
+		jvm->vm.process = process;
+		shared.processes++;
+	}
+
+	struct hotspot_vm *vm = &jvm->vm;
+
+	if (!vm->description.call_stub_return) {
+		int result = hotspot_describe(vm, process->file->data, err);
+
+		if (result < 0)
+			return result;
+		hotspot_string(vm, hotspot_member(vm, 0, VM_RELEASE, 8), release, sizeof(release));
+		snprintf(process->file->note, sizeof(process->file->note), "HotSpot %.*s",
+			 (int)strspn(release, "0123456789."), release);
+	}
+	memcpy(words, &vm->description, sizeof(vm->description));
+	return 0;
+}
+
+static void forget_process(struct runtime_process *process)
+{
+	if (process->data && --shared.processes == 0)
+		hotspot_names_free(&shared.names);
+	free(process->data);
+}
+
+/* NULL unless BPF has been told how to walk it. */
+static struct hotspot_process *described(const struct runtime_process *process)
+{
+	struct hotspot_process *jvm = process->data;
+
+	return jvm && jvm->vm.description.call_stub_return ? jvm : NULL;
+}
+
+static void receive(struct runtime_process *process, const void *data, size_t size)
+{
+	struct hotspot_frame frame;
+
+	if (!described(process) || size != sizeof(frame))
+		return;
+	memcpy(&frame, data, size);
+	hotspot_names_name(&shared.names, process->data, frame, NULL, NULL);
+}
+
+/* These threads run no Java, and say what they do within a few frames of their root. */
+static void mark_activity(struct stack_frame *frames, size_t count, struct profile *profile)
+{
+	for (size_t i = count; i-- > 0 && frames[i].tag == WORD_NATIVE;) {
+		const char *name = stack_frame_name(&frames[i], profile);
+		bool collects = frames[i].in_runtime_file && name_holds_any(name, collecting);
+
+		if (collects || (frames[i].in_runtime_file && name_holds_any(name, compiling))) {
+			stack_frame_mark(&frames[i], collects ? FRAME_GC : FRAME_COMPILE, profile);
+			return;
+		}
+	}
+}
+
+static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
+			struct profile *profile)
+{
+	struct hotspot_process *jvm = described(process);
+
+	for (size_t i = 0; jvm && i < count; i++) {
+		struct hotspot_frame frame = { frames[i].value,
+					       frames[i].extra_count ? frames[i].extra[0] : 0 };
+
+		if (frames[i].tag == WORD_RUNTIME && frame.head)
+			hotspot_names_name(&shared.names, jvm, frame, profile, &frames[i].named);
+	}
+	mark_activity(frames, count, profile);
+}
+
+static void end_bucket(UNUSED struct runtime_process *process)
+{
+	hotspot_names_trim(&shared.names, clock_monotonic());
+}
+
+const struct runtime hotspot_runtime = {
+	.id = RUNTIME_HOTSPOT,
+	.name = "jvm",
+	.recognise = recognise,
+	.forget_file = forget_file,
+	.describe = describe,
+	.forget_process = forget_process,
+	.receive = receive,
+	.name_frames = name_frames,
+	.end_bucket = end_bucket,
+};

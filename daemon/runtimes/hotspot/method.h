@@ -1,0 +1,15 @@
+/* Names HotSpot's methods and stubs, alike in every run of a program. */
+#pragma once
+
+#include "base/buf.h"
+#include "runtimes/hotspot/vm.h"
+
+/* Adds `com.shop.Cart.total` for the Method at an address, and returns its fingerprint. Returns 0
+ * if there is none there. */
+uint64_t hotspot_name_method(struct hotspot_vm *vm, uint64_t method, struct buf *out);
+
+/* Adds `[vtable chunks]` for a blob's name at an address. Returns false if there is none there. */
+bool hotspot_name_stub(struct hotspot_vm *vm, uint64_t name, struct buf *out);
+
+/* Adds a class's name, given in the VM's own form, without the parts that differ between runs. */
+void jvm_add_class_name(struct buf *out, const char *name);

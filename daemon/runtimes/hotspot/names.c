@@ -1,0 +1,205 @@
+#include "runtimes/hotspot/names.h"
+
+#include "runtimes/hotspot/method.h"
+#include "runtimes/hotspot/nmethod.h"
+#include "runtimes/id_cache.h"
+
+/* A process is charged by the read, and not by the clock, which a busy machine would run down. */
+#define READ_COST MICROSECOND
+
+#define FRAME_ELIDED "[more inlined]"
+
+/* Text is kept under its hash. A frame has the hashes of its names, outermost first, or none if it
+ * could not be read. So has each method that is inlined in an nmethod. */
+struct entry {
+	uint32_t size;
+	char data[];
+};
+
+struct chain {
+	size_t count;
+	uint64_t names[SYMBOLS_MAX_FRAMES];
+};
+
+static size_t generation_bytes(const struct hotspot_generation *generation)
+{
+	return map_bytes(&generation->by_key) + generation->arena.bytes;
+}
+
+static void turn(struct hotspot_names *names, int64_t now)
+{
+	map_free(&names->older.by_key);
+	arena_free(&names->older.arena);
+	names->older = names->newer;
+	names->newer = (struct hotspot_generation){};
+	names->turned = now;
+}
+
+static const struct entry *put(struct hotspot_names *names, uint64_t key, const void *data,
+			       size_t size)
+{
+	struct entry *entry = arena_alloc(&names->newer.arena, sizeof(*entry) + size);
+
+	entry->size = size;
+	memcpy(entry->data, data, size);
+	map_insert(&names->newer.by_key, key, NULL)->pointer = entry;
+	return entry;
+}
+
+static const struct entry *use(struct hotspot_names *names, uint64_t key)
+{
+	const struct entry *entry = map_pointer(&names->newer.by_key, key);
+
+	if (entry)
+		return entry;
+	entry = map_pointer(&names->older.by_key, key);
+	return entry ? put(names, key, entry->data, entry->size) : NULL;
+}
+
+static uint64_t intern(struct hotspot_names *names, const char *text)
+{
+	uint64_t key = hash_string(text, 0);
+
+	if (!use(names, key))
+		put(names, key, text, strlen(text) + 1);
+	return key;
+}
+
+static uint64_t key_of(const struct hotspot_vm *vm, uint64_t a, uint64_t b)
+{
+	return hash_bytes((uint64_t[]){ a, b }, 2 * sizeof(uint64_t), vm->process->image);
+}
+
+/* Returns false unless the chain is there with all of its names. */
+static bool recall(struct hotspot_names *names, uint64_t key, struct chain *ret)
+{
+	const struct entry *entry = use(names, key);
+
+	if (!entry || entry->size > sizeof(ret->names))
+		return false;
+	memcpy(ret->names, entry->data, entry->size);
+	ret->count = entry->size / sizeof(*ret->names);
+	for (size_t i = 0; i < ret->count; i++) {
+		if (!use(names, ret->names[i]))
+			return false;
+	}
+	return true;
+}
+
+/* A Method keeps its address for as long as the nmethod lasts. Returns 0 if it cannot be read. */
+static uint64_t name_inlined(struct hotspot_names *names, struct hotspot_vm *vm, uint64_t head,
+			     uint64_t method)
+{
+	uint64_t key = key_of(vm, head >> 32 & HOTSPOT_ID_MASK, method);
+	AUTO(buf) struct buf text = {};
+	struct chain known;
+
+	if (recall(names, key, &known) && known.count)
+		return known.names[0];
+	if (!hotspot_name_method(vm, method, &text))
+		return 0;
+
+	uint64_t name = intern(names, buf_text(&text));
+
+	put(names, key, &name, sizeof(name));
+	return name;
+}
+
+/* Of too long a chain, the compiled method and the innermost ones are kept. */
+static bool read_compiled(struct hotspot_names *names, struct hotspot_vm *vm, uint64_t head,
+			  struct chain *ret)
+{
+	struct hotspot_site site;
+
+	if (!hotspot_read_site(vm, head, &site))
+		return false;
+	for (size_t i = site.count; i-- > 0;) {
+		uint64_t name = name_inlined(names, vm, head, site.methods[i]);
+
+		if (!name)
+			return false;
+		ret->names[ret->count++] = name;
+		if (i >= SYMBOLS_MAX_FRAMES) {
+			ret->names[ret->count++] = intern(names, FRAME_ELIDED);
+			i = SYMBOLS_MAX_FRAMES - ret->count;
+		}
+	}
+	return hotspot_site_holds(vm, head, &site);
+}
+
+static bool read_frame(struct hotspot_names *names, struct hotspot_vm *vm,
+		       struct hotspot_frame frame, struct chain *ret)
+{
+	uint64_t kind = frame.head >> HOTSPOT_KIND_SHIFT, value = frame.head & HOTSPOT_VALUE_MASK;
+	AUTO(buf) struct buf text = {};
+
+	if (kind >= HOTSPOT_COMPILED)
+		return read_compiled(names, vm, frame.head, ret);
+	if (kind == HOTSPOT_STUB ? !hotspot_name_stub(vm, value, &text) :
+				   !frame.fingerprint || hotspot_name_method(vm, value, &text) !=
+								 frame.fingerprint)
+		return false;
+	ret->names[ret->count++] = intern(names, buf_text(&text));
+	return true;
+}
+
+static void learn(struct hotspot_names *names, struct hotspot_process *process,
+		  struct hotspot_frame frame, uint64_t key, struct chain *ret)
+{
+	struct hotspot_vm *vm = &process->vm;
+	int64_t now = clock_monotonic();
+
+	ret->count = 0;
+	if (!allowance_left(&process->allowance, now))
+		return;
+	vm->failed = false;
+	vm->reads = 0;
+	if (!read_frame(names, vm, frame, ret))
+		ret->count = 0;
+	put(names, key, ret->names, ret->count * sizeof(*ret->names));
+	process->allowance.paid_until = MAX(process->allowance.paid_until, now) +
+					(int64_t)vm->reads * READ_COST * ALLOWANCE_PRICE;
+}
+
+void hotspot_names_name(struct hotspot_names *names, struct hotspot_process *process,
+			struct hotspot_frame frame, struct profile *profile,
+			struct named_offset *ret)
+{
+	uint64_t key = key_of(&process->vm, frame.head, frame.fingerprint);
+	struct chain chain;
+
+	/* With room for its map to double. */
+	if (generation_bytes(&names->newer) + map_bytes(&names->newer.by_key) >=
+	    HOTSPOT_NAMES_BUDGET / 2 - KIB(256))
+		turn(names, clock_monotonic());
+	if (!recall(names, key, &chain))
+		learn(names, process, frame, key, &chain);
+	if (!profile || !chain.count)
+		return;
+	ret->naming = NAMING_NAMED;
+	ret->count = chain.count;
+	/* Inlined or not, a method is one kind of frame: that changes from tier to tier. */
+	for (size_t i = 0; i < chain.count; i++) {
+		const struct entry *text = use(names, chain.names[i]);
+
+		ret->frames[i] = profile_frame_named(profile, text->data,
+						     strnlen(text->data, text->size), FRAME_JIT);
+	}
+}
+
+void hotspot_names_trim(struct hotspot_names *names, int64_t now)
+{
+	if (!names->turned || now - names->turned > ID_CACHE_LIFETIME)
+		turn(names, now);
+}
+
+size_t hotspot_names_bytes(const struct hotspot_names *names)
+{
+	return generation_bytes(&names->newer) + generation_bytes(&names->older);
+}
+
+void hotspot_names_free(struct hotspot_names *names)
+{
+	turn(names, 0);
+	turn(names, 0);
+}

@@ -1,0 +1,125 @@
+/* One running HotSpot, and reads of its memory, which is untrusted. */
+#pragma once
+
+#include "bpf/runtimes/hotspot/layout.h"
+#include "unwind/runtime.h"
+
+#define HOTSPOT_OLDEST 11
+#define HOTSPOT_NEWEST 25
+
+/* What is taken from the VM's tables: a member's offset, a static's address, or a type's size.
+ * hotspot_tables.c has the VM's own names for them. */
+enum hotspot_fact {
+	VM_VERSION,
+	VM_RELEASE,
+	VM_THREAD_COUNT,
+	VM_HEAPS,
+	VM_INTERPRETER,
+	VM_CALL_STUB_RETURN,
+	VM_ARRAY_LENGTH,
+	VM_ARRAY_DATA,
+	VM_HEAP_MEMORY,
+	VM_HEAP_MAP,
+	VM_HEAP_SEGMENT_BITS,
+	VM_SPACE_START,
+	VM_SPACE_END,
+	VM_QUEUE_BUFFER,
+	VM_QUEUE_END,
+	VM_CODELET_SIZE,
+	VM_BLOCK_USED,
+	VM_SIZEOF_BLOCK,
+	VM_BLOB_NAME,
+	VM_BLOB_SIZE,
+	VM_BLOB_HEADER_SIZE,
+	VM_BLOB_FRAME_SIZE,
+	VM_BLOB_FRAME_COMPLETE,
+	VM_SIZEOF_NMETHOD,
+	VM_NMETHOD_METHOD,
+	VM_NMETHOD_ID,
+	VM_NMETHOD_STUBS,
+	VM_NMETHOD_ORIGINAL_PC,
+	VM_NMETHOD_PCS,
+	VM_SIZEOF_PC,
+	VM_PC_OFFSET,
+	VM_PC_SCOPE,
+	VM_METHOD_CONST,
+	VM_CONST_POOL,
+	VM_CONST_NAME,
+	VM_SIZEOF_POOL,
+	VM_POOL_CLASS,
+	VM_CLASS_NAME,
+	VM_SYMBOL_LENGTH,
+	VM_SYMBOL_BODY,
+
+	/* A version has only some of these. */
+	VM_FIRST_OPTIONAL,
+	VM_SYMBOL_HASH = VM_FIRST_OPTIONAL,
+	VM_SYMBOL_HASH_AND_COUNT,
+	VM_BLOB_CODE_ADDRESS,
+	VM_BLOB_CODE_OFFSET,
+	VM_BLOB_DATA,
+	VM_BLOB_MUTABLE,
+	VM_BLOB_RELOCATION_SIZE,
+	VM_NMETHOD_METADATA,
+	VM_NMETHOD_DEPENDENCIES,
+	VM_NMETHOD_IMMUTABLE,
+	VM_NMETHOD_SCOPES_ADDRESS,
+	VM_NMETHOD_SCOPES_OFFSET,
+	VM_FACT_COUNT,
+};
+
+struct hotspot_vm {
+	const struct runtime_process *process;
+	uint64_t facts[VM_FACT_COUNT];
+	uint64_t known; /* a bit for each fact */
+	uint32_t version;
+	struct hotspot_description description;
+
+	bool failed;	/* by any read since it was cleared */
+	uint64_t reads; /* counts them all */
+};
+
+_Static_assert(VM_FACT_COUNT <= 64, "each has a bit");
+
+static inline bool hotspot_knows(const struct hotspot_vm *vm, enum hotspot_fact fact)
+{
+	return vm->known >> fact & 1;
+}
+
+/* A failure gives zeroes, and so does every read after it. */
+static inline bool hotspot_read(struct hotspot_vm *vm, uint64_t address, void *into, size_t size)
+{
+	vm->reads++;
+	vm->failed = vm->failed || !runtime_read(vm->process, address, into, size);
+	if (vm->failed)
+		memset(into, 0, size);
+	return !vm->failed;
+}
+
+/* An unsigned number of up to eight bytes. */
+static inline uint64_t hotspot_number(struct hotspot_vm *vm, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+
+	hotspot_read(vm, address, &value, size);
+	return value;
+}
+
+/* A member of the object at `base`, or with a base of 0 a static. */
+static inline uint64_t hotspot_member(struct hotspot_vm *vm, uint64_t base, enum hotspot_fact fact,
+				      size_t size)
+{
+	return hotspot_number(vm, base + vm->facts[fact], size);
+}
+
+/* A C string, cut to fit. One that ends a mapping is read too. */
+static inline const char *hotspot_string(struct hotspot_vm *vm, uint64_t address, char *into,
+					 size_t size)
+{
+	size_t first = MIN(size - 1, USER_PAGE - address % USER_PAGE);
+
+	memset(into, 0, size);
+	if (hotspot_read(vm, address, into, first) && first < size - 1 && strlen(into) == first)
+		hotspot_read(vm, address + first, into + first, size - 1 - first);
+	return into;
+}

@@ -1,0 +1,232 @@
+#include "runtimes/python/file.h"
+
+#include "base/text.h"
+#include "runtimes/python/layouts.h"
+#include "runtimes/runtime_elf.h"
+#include "unwind/x86_64.h"
+
+#define MAX_LOOP_BYTES	  MIB(1)
+#define RELEASE_FINAL	  0xf0 /* in the last byte of a version */
+#define RELEASE_CANDIDATE 0xc0
+
+enum symbol {
+	SYMBOL_RUNTIME,
+	SYMBOL_LOOP,
+	SYMBOL_VERSION, /* since 3.11 */
+	SYMBOL_SINCE_2_5,
+	SYMBOL_SINCE_3_9,
+	SYMBOL_SINCE_3_10,
+	SYMBOL_TRACE_REFS,
+	SYMBOL_COUNT,
+};
+
+static const char *const symbol_names[SYMBOL_COUNT] = {
+	[SYMBOL_RUNTIME] = "_PyRuntime",
+	[SYMBOL_LOOP] = "_PyEval_EvalFrameDefault",
+	[SYMBOL_VERSION] = "Py_Version",
+	[SYMBOL_SINCE_2_5] = "PyEval_EvalFrameEx",
+	[SYMBOL_SINCE_3_9] = "PyThreadState_GetFrame",
+	[SYMBOL_SINCE_3_10] = "PyIter_Send",
+	[SYMBOL_TRACE_REFS] = "_Py_ForgetReference",
+};
+
+struct found {
+	Elf *elf;
+	int fd;
+	GElf_Sym symbols[SYMBOL_COUNT];
+	uint64_t runtime;
+	uint32_t version;
+	union {
+		struct python_published head;
+		uint8_t bytes[PYTHON_PUBLISHED_SIZE];
+	} published;
+};
+
+static bool has(const struct found *found, enum symbol symbol)
+{
+	return found->symbols[symbol].st_value != 0;
+}
+
+static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
+{
+	struct found *found = context;
+
+	if (!text_after(name + (*name == '_'), "Py"))
+		return;
+	for (size_t i = 0; i < SYMBOL_COUNT; i++) {
+		if (text_equal(name, symbol_names[i]))
+			found->symbols[i] = *symbol;
+	}
+}
+
+/* An interpreter exports its symbols for extensions, unless it is wholly static. From 3.10,
+ * _PyRuntime is also the start of a section, which stripping keeps. */
+static void read_sections(struct found *found)
+{
+	Elf_Scn *exported = NULL, *all = NULL;
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(found->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(found->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		if (header.sh_type == SHT_DYNSYM)
+			exported = section;
+		else if (header.sh_type == SHT_SYMTAB)
+			all = section;
+		else if (text_equal(elf_strptr(found->elf, names, header.sh_name) ?: "",
+				    ".PyRuntime"))
+			found->runtime = header.sh_addr;
+	}
+	runtime_elf_symbols(found->elf, exported, take_symbol, found);
+	if (!has(found, SYMBOL_LOOP) && (found->runtime || !exported))
+		runtime_elf_symbols(found->elf, all, take_symbol, found);
+	found->runtime = found->symbols[SYMBOL_RUNTIME].st_value ?: found->runtime;
+}
+
+static bool read_at(const struct found *found, uint64_t address, void *into, size_t size)
+{
+	return runtime_elf_read(found->elf, found->fd, address, into, size);
+}
+
+/* Leaves it 0 for one before 3.9, and for one with no symbols that does not publish it. */
+static void read_version(struct found *found)
+{
+	if (read_at(found, found->runtime, &found->published, sizeof(found->published)) &&
+	    memcmp(found->published.head.cookie, "xdebugpy", 8) == 0) {
+		found->version = found->published.head.version;
+		return;
+	}
+	memset(&found->published, 0, sizeof(found->published));
+	if (has(found, SYMBOL_VERSION))
+		read_at(found, found->symbols[SYMBOL_VERSION].st_value, &found->version,
+			sizeof(found->version));
+	else if (has(found, SYMBOL_SINCE_3_9))
+		found->version =
+			3 << 24 | (has(found, SYMBOL_SINCE_3_10) ? 10 : 9) << 16 | RELEASE_FINAL;
+}
+
+static unsigned int minor_of(const struct found *found)
+{
+	return found->version >> 16 & 0xff;
+}
+
+static void add_version(const struct found *found, struct buf *note)
+{
+	buf_add_text(note, "CPython");
+	if (found->version)
+		buf_printf(note, " %u.%u", found->version >> 24, minor_of(found));
+	if (minor_of(found) >= 11)
+		buf_printf(note, ".%u", found->version >> 8 & 0xff);
+}
+
+/* Why its frames cannot be read, and what would help; or NULL. */
+static const char *find_obstacle(const struct found *found)
+{
+	unsigned int minor = minor_of(found);
+
+	if (!found->version && !has(found, SYMBOL_SINCE_2_5))
+		return "has no symbols, so its version is unknown. Link it with -rdynamic, or do "
+		       "not strip it";
+	if (minor < PYTHON_OLDEST)
+		return "is older than 3.9. Use 3.9 to 3.14";
+	if (found->version >> 24 != 3 || minor > PYTHON_NEWEST)
+		return "is newer than this Smolder knows. Upgrade Smolder, or use 3.9 to 3.14";
+	if ((found->version & 0xf0) < RELEASE_CANDIDATE)
+		return "is an alpha or a beta, whose layout may differ. Use a final release";
+	if (minor < PYTHON_FIRST_PUBLISHED && has(found, SYMBOL_TRACE_REFS))
+		return "was configured --with-trace-refs. Use a build without it";
+	if (minor < PYTHON_FIRST_PUBLISHED && (!found->runtime || !has(found, SYMBOL_LOOP)))
+		return "hides _PyRuntime or its loop. Link it with -rdynamic, or do not strip it";
+	return NULL;
+}
+
+/* A function with a frame makes no conditional tail calls, so such a branch is to its cold part. */
+static uint64_t find_branch_out(const struct code_file *file, struct file_part function)
+{
+	AUTO_FREE void *memory = NULL;
+	struct cursor code = code_file_read(file, function, MAX_LOOP_BYTES, &memory);
+
+	while (cursor_left(&code)) {
+		uint64_t at = cursor_offset(&code);
+		struct instruction instruction = instruction_read(&code);
+
+		if (instruction.effect == EFFECT_BRANCH && at + instruction.value >= function.size)
+			return function.address + at + instruction.value;
+	}
+	return 0;
+}
+
+/* The cold part has no symbol once the file is stripped, but it has its own unwind information. */
+static struct python_range find_cold_part(int fd, struct file_part loop)
+{
+	AUTO(code_file) struct code_file file = {};
+	AUTO_FREE described_vec functions = {};
+	struct error ignored;
+
+	if (code_file_open(&file, fd, &ignored) < 0)
+		return (struct python_range){};
+
+	uint64_t cold = find_branch_out(&file, loop);
+
+	runtime_elf_functions(&file, &functions);
+	vec_for_each(function, &functions) {
+		if (cold - function->start < function->size)
+			return (struct python_range){ function->start - loop.address + loop.offset,
+						      function->size };
+	}
+	return (struct python_range){};
+}
+
+static void place_code(const struct found *found, struct python_description *description)
+{
+	const GElf_Sym *symbol = &found->symbols[SYMBOL_LOOP];
+	GElf_Ehdr header = {};
+
+	gelf_getehdr(found->elf, &header);
+
+	struct file_part segment =
+		runtime_elf_segment(found->elf, symbol->st_value ?: header.e_entry);
+	struct file_part loop = { symbol->st_value,
+				  symbol->st_value - segment.address + segment.offset,
+				  symbol->st_size };
+
+	description->segment = (struct python_range){ segment.offset, segment.size };
+	description->runtime_from_file = found->runtime - segment.address + segment.offset;
+	description->loop[0] =
+		loop.size ? (struct python_range){ loop.offset, loop.size } : description->segment;
+	if (description->layout.grouping == PYTHON_BY_LOOP)
+		description->loop[1] = find_cold_part(found->fd, loop);
+}
+
+enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, struct buf *note)
+{
+	struct found found = { .elf = elf, .fd = fd };
+	struct python_file file = {};
+
+	read_sections(&found);
+	/* A program that links to libpython may hold a copy of _PyRuntime, and none of its code. */
+	if (!has(&found, SYMBOL_SINCE_2_5) && !has(&found, SYMBOL_LOOP) &&
+	    (!found.runtime || has(&found, SYMBOL_RUNTIME)))
+		return NOT_RECOGNISED;
+	read_version(&found);
+	add_version(&found, note);
+	file.minor = minor_of(&found);
+	file.runtime = found.runtime;
+
+	const char *obstacle = find_obstacle(&found);
+	struct cursor published = cursor_over(&found.published, sizeof(found.published));
+
+	if (!obstacle && !python_lay_out(file.minor, published, &file.description))
+		obstacle = "has an unknown layout. Use an unpatched build";
+	if (obstacle) {
+		buf_printf(note, " %s, to see Python's own frames.", obstacle);
+		return RECOGNISED_UNSUPPORTED;
+	}
+	if (found.published.head.free_threaded && file.minor >= 14)
+		file.description.text_shift = PYTHON_TEXT_ATOMIC_SHIFT;
+	place_code(&found, &file.description);
+	*ret = file;
+	return RECOGNISED;
+}

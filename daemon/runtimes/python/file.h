@@ -1,0 +1,14 @@
+/* Tells whether an ELF file holds CPython, and which. The file is untrusted. */
+#pragma once
+
+#include "bpf/runtimes/python/layout.h"
+#include "unwind/runtime.h"
+
+struct python_file {
+	unsigned int minor;
+	uint64_t runtime;		       /* the address of _PyRuntime in the file */
+	struct python_description description; /* of the file alone, and with no secret */
+};
+
+/* Unless the file is NOT_RECOGNISED, adds a note for status. Only RECOGNISED fills in `ret`. */
+enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, struct buf *note);

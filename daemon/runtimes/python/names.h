@@ -1,0 +1,35 @@
+/* The names of Python functions, by id. All processes share them, so a worker that is forked, or a
+ * script that is run again, costs nothing more. The caller locks. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bpf/runtimes/python/layout.h"
+#include "profile/profile.h"
+#include "runtimes/allowance.h"
+#include "runtimes/id_cache.h"
+
+#define PYTHON_NAMES_EMPTY             \
+	{                              \
+		.cache.budget = MIB(4) \
+	}
+
+struct python_names {
+	struct id_cache cache;
+	struct allowance reading; /* of source files */
+};
+
+/* The process that a function comes from. */
+struct python_sender {
+	pid_t pid;
+	bool unqualified; /* its version's names must be qualified from their source */
+	struct id_share share;
+};
+
+/* The function is untrusted. It is dropped if there is no room. */
+void python_names_add(struct python_names *names, struct python_sender *sender,
+		      const struct python_function *function, int64_t now);
+
+/* NULL if it is not known. A frame with no name is the interpreter's own, and not to be shown.
+ * Valid until the next addition or trimming. */
+const struct frame *python_names_use(struct python_names *names, uint64_t id, int64_t now);

@@ -1,0 +1,180 @@
+#include "runtimes/python/python.h"
+
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "base/text.h"
+#include "runtimes/marks.h"
+#include "runtimes/python/file.h"
+#include "runtimes/python/names.h"
+
+/* BPF sends a function once for all processes and interpreters, so there is one table. */
+static struct {
+	struct python_names names;
+	uint64_t secret;
+	size_t files;
+} shared = { .names = PYTHON_NAMES_EMPTY };
+
+/* Frames whose names hold one of these only pass a call on. */
+static const char *const glue[] = {
+	"ectorcall",
+	"_PyEval_Eval",
+	"_PyEval_Vector",
+	"PyEval_EvalCode",
+	"PyEval_EvalFrame",
+	"PyObject_Call",
+	"PyObject_FastCall",
+	"_PyObject_MakeTpCall",
+	"call_function",
+	"do_call_core",
+	"function_code_fastcall",
+	"cfunction_call",
+	"gen_send_ex",
+	"py_trampoline_evaluator",
+	"_TAIL_CALL_",
+	NULL,
+};
+
+static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
+				  UNUSED const char *path)
+{
+	AUTO(buf) struct buf note = {};
+	struct python_file python;
+	enum recognition found = python_file_read(elf, fd, &python, &note);
+
+	snprintf(file->note, sizeof(file->note), "%s", buf_text(&note));
+	if (found == RECOGNISED)
+		file->data = memcpy(xmalloc(sizeof(python)), &python, sizeof(python));
+	return found;
+}
+
+/* A new table gets a new secret, so that BPF takes no function to have been sent to it. */
+static void describe_file(struct runtime_file *file, void *words)
+{
+	struct python_file *python = file->data;
+
+	if (shared.files++ == 0 &&
+	    getrandom(&shared.secret, sizeof(shared.secret), GRND_NONBLOCK) < 0)
+		shared.secret = clock_monotonic();
+	python->description.secret = shared.secret;
+	memcpy(words, &python->description, sizeof(python->description));
+}
+
+static void forget_file(struct runtime_file *file)
+{
+	if (file->data && --shared.files == 0)
+		id_cache_free(&shared.names.cache);
+	free(file->data);
+}
+
+static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
+{
+	const struct python_file *python = process->file->data;
+	struct python_description *description = words;
+
+	*description = python->description;
+	description->runtime = python->runtime + process->bias;
+	return 0;
+}
+
+static void forget_process(struct runtime_process *process)
+{
+	free(process->data);
+}
+
+static void receive(struct runtime_process *process, const void *data, size_t size)
+{
+	const struct python_file *python = process->file->data;
+	struct python_sender *sender = process->data ?: xcalloc(1, sizeof(*sender));
+
+	process->data = sender;
+	sender->pid = process->tid;
+	sender->unqualified = python->minor < 11;
+	if (size == sizeof(struct python_function))
+		python_names_add(&shared.names, sender, data, clock_monotonic());
+}
+
+static void name_function(struct stack_frame *frame, struct profile *profile, int64_t now)
+{
+	const struct frame *known = python_names_use(&shared.names, frame->value, now);
+
+	if (!known)
+		return;
+	frame->named.naming = NAMING_NAMED;
+	frame->named.count = known->name != NULL;
+	if (known->name)
+		frame->named.frames[0] = profile_frame(profile, known);
+}
+
+static void hide_glue(struct named_offset *named, const struct profile *profile)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < named->count; i++) {
+		if (!name_holds_any(profile->frames.items[named->frames[i]].name, glue))
+			named->frames[kept++] = named->frames[i];
+	}
+	named->count = kept;
+}
+
+/* The GIL is the interpreter's only condition variable: its locks are semaphores. The function
+ * that waits for it is static, and may be inlined, so its name cannot be relied on. */
+static void mark_gil(struct stack_frame *frames, size_t count, struct profile *profile)
+{
+	size_t own = 0;
+
+	while (own < count && !frames[own].in_runtime_file && frames[own].tag == WORD_NATIVE)
+		own++;
+	if (!own || own == count ||
+	    !strstr(stack_frame_name(&frames[own - 1], profile), "pthread_cond_") ||
+	    !strstr(stack_frame_name(&frames[own - 1], profile), "wait"))
+		return;
+	stack_frame_mark(&frames[own - 1], FRAME_GIL, profile);
+}
+
+/* One Python function reaches another by many routes through the interpreter, which would split
+ * it in a flame graph. So its frames go where they only pass a call on, and where they have no name
+ * and lie between Python's. The leaf always stays, since the time is its own. */
+static void name_frames(UNUSED struct runtime_process *process, struct stack_frame *frames,
+			size_t count, struct profile *profile)
+{
+	size_t innermost = count, outermost = 0;
+	int64_t now = clock_monotonic();
+
+	for (size_t i = 0; i < count; i++) {
+		if (frames[i].tag != WORD_RUNTIME)
+			continue;
+		name_function(&frames[i], profile, now);
+		innermost = MIN(innermost, i);
+		outermost = i;
+	}
+	if (innermost == count)
+		return;
+	mark_gil(frames, count, profile);
+	for (size_t i = 1; i < count; i++) {
+		struct named_offset *named = &frames[i].named;
+
+		if (frames[i].in_runtime_file && named->naming == NAMING_NAMED)
+			hide_glue(named, profile);
+		else if (frames[i].in_runtime_file && i > innermost && i < outermost)
+			named->count = 0;
+	}
+}
+
+static void end_bucket(UNUSED struct runtime_process *process)
+{
+	id_cache_trim(&shared.names.cache, clock_monotonic());
+}
+
+const struct runtime python_runtime = {
+	.id = RUNTIME_PYTHON,
+	.name = "python",
+	.recognise = recognise,
+	.describe_file = describe_file,
+	.forget_file = forget_file,
+	.describe = describe,
+	.forget_process = forget_process,
+	.receive = receive,
+	.name_frames = name_frames,
+	.end_bucket = end_bucket,
+};

@@ -1,0 +1,245 @@
+#include "runtimes/v8/file.h"
+
+#include "base/text.h"
+#include "runtimes/runtime_elf.h"
+
+#define MIN_BUILTINS_BYTES KIB(512)
+#define MAX_CONSTANT	   4096
+#define ABSENT		   UINT32_MAX
+#define WORD		   8
+
+static const struct v8_version versions[] = {
+	{ 10, 2, .node = 18, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24 },
+	{ 11, 3, .node = 20, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24,
+	  .stream_code = 8 },
+	{ 12, 4, .node = 22, .scope_flags = 12, .code_deoptimization = 8, .code_positions = 16,
+	  .stream_code = 8 },
+	{ 13, 6, .node = 24, .scope_flags = 8, .scope_position = 32, .code_deoptimization = 8,
+	  .code_positions = 16, .stream_code = 8 },
+};
+
+/* A member's symbol ends with its type, which V8 often respells, so a name that ends in `__` is
+ * matched up to there. Of the names for one place, a build has one at least, unless `otherwise`
+ * is set. The value, with `plus` added, goes to that place. */
+struct constant {
+	const char *name;
+	size_t place;
+	uint32_t plus;
+	uint32_t otherwise;
+};
+
+#define SHARED(member) offsetof(struct v8_file, description.layout.member)
+#define OWN(member)    offsetof(struct v8_file, constants.member)
+
+static const struct constant constants[] = {
+	{ "class_Map__instance_type__", .place = SHARED(map_type) },
+	{ "class_JSFunction__shared__", .place = SHARED(function_shared) },
+	{ "class_SharedFunctionInfo__script__", .place = SHARED(shared_script) },
+	{ "class_SharedFunctionInfo__script_or_debug_info__", .place = SHARED(shared_script) },
+	{ "class_SharedFunctionInfo__flags__", SHARED(shared_number), .plus = 4 },
+	{ "class_Script__line_ends__", SHARED(script_id), .plus = WORD },
+	{ "FirstNonstringType", .place = SHARED(first_non_string) },
+	{ "type_SharedFunctionInfo__", .place = SHARED(shared_type) },
+	{ "type_Script__", .place = SHARED(script_type) },
+	{ "type_DebugInfo__", .place = SHARED(debug_info_type) },
+	{ "frametype_WasmFrame", SHARED(wasm_frame), .otherwise = ABSENT },
+	{ "frametype_IrregexpFrame", SHARED(regexp_frame), .otherwise = ABSENT },
+	{ "class_SharedFunctionInfo__name_or_scope_info__", .place = OWN(shared_scope) },
+	{ "type_ScopeInfo__", .place = OWN(scope_type) },
+	{ "scopeinfo_idx_first_vars", .place = OWN(scope_first_variable) },
+	{ "scopeinfo_idx_ncontextlocals", .place = OWN(scope_locals) },
+	{ "class_UncompiledData__inferred_name__", .place = OWN(uncompiled_name) },
+	{ "class_UncompiledData__start_position__", .place = OWN(uncompiled_position) },
+	{ "class_Script__source__", .place = OWN(script_source) },
+	{ "class_Script__name__", .place = OWN(script_name) },
+	{ "class_String__length__", .place = OWN(string_length) },
+	{ "class_SeqOneByteString__chars__", .place = OWN(string_characters) },
+	{ "class_ExternalString__resource__", .place = OWN(string_resource) },
+	{ "class_ConsString__first__", .place = OWN(string_first) },
+	{ "class_ConsString__second__", .place = OWN(string_second) },
+	{ "class_ThinString__actual__", .place = OWN(string_actual) },
+	{ "class_SlicedString__offset__", .place = OWN(string_offset) },
+	{ "class_FixedArrayBase__length__", .place = OWN(array_length) },
+	{ "class_FixedArray__data__", .place = OWN(array_data) },
+	{ "type_Code__", .place = OWN(code_type) },
+	{ "type_InstructionStream__", OWN(stream_type), .otherwise = ABSENT },
+	{ "class_InstructionStream__instruction_start__", .place = OWN(stream_start) },
+	{ "class_Code__instruction_start__uintptr_t", .place = OWN(stream_start) },
+	{ "type_SharedFunctionInfoWrapper__", OWN(wrapper_type), .otherwise = ABSENT },
+	{ "class_SharedFunctionInfoWrapper__shared_info__", OWN(wrapper_shared),
+	  .otherwise = ABSENT },
+	/* V8 10 does not publish these, and has them where 11 does. */
+	{ "DeoptimizationDataInlinedFunctionCountIndex", OWN(inlined_count), .otherwise = 1 },
+	{ "DeoptimizationDataLiteralArrayIndex", OWN(inlined_literals), .otherwise = 2 },
+	{ "DeoptimizationDataInliningPositionsIndex", OWN(inlined_positions), .otherwise = 7 },
+	{ "DeoptimizationDataWrappedSharedFunctionInfoIndex", .place = OWN(inlined_into) },
+	{ "DeoptimizationDataSharedFunctionInfoIndex", OWN(inlined_into), .otherwise = 6 },
+};
+
+struct found {
+	Elf *elf;
+	int fd;
+	GElf_Shdr text;
+	uint32_t major, minor, tagged_size;
+	struct v8_file file;
+};
+
+static uint32_t *place_of(struct v8_file *file, const struct constant *constant)
+{
+	return (uint32_t *)((char *)file + constant->place);
+}
+
+static uint32_t value_of(const struct found *found, const GElf_Sym *symbol)
+{
+	uint32_t value = 0;
+
+	runtime_elf_read(found->elf, found->fd, symbol->st_value, &value, sizeof(value));
+	return value < MAX_CONSTANT ? value : 0;
+}
+
+static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
+{
+	struct found *found = context;
+	const char *rest = text_after(name, "v8dbg_");
+
+	if (text_equal(name, "_ZN2v88internal7Version6major_E"))
+		found->major = value_of(found, symbol);
+	else if (text_equal(name, "_ZN2v88internal7Version6minor_E"))
+		found->minor = value_of(found, symbol);
+	if (!rest)
+		return;
+	if (text_equal(rest, "TaggedSize"))
+		found->tagged_size = value_of(found, symbol);
+	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+		const char *end = text_after(rest, c->name);
+
+		if (end && (!*end || text_ends_with(c->name, "__")))
+			*place_of(&found->file, c) = value_of(found, symbol) + c->plus;
+	}
+}
+
+static void read_sections(struct found *found)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(found->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(found->elf, section));) {
+		if (gelf_getshdr(section, &header) &&
+		    text_equal(elf_strptr(found->elf, names, header.sh_name) ?: "", ".text"))
+			found->text = header;
+	}
+	if (found->text.sh_size < MIN_BUILTINS_BYTES)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(found->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM) {
+			runtime_elf_symbols(found->elf, section, take_symbol, found);
+			return;
+		}
+	}
+}
+
+/* Returns the name of one that the file lacks, or NULL. */
+static const char *complete_constants(struct v8_file *file)
+{
+	const struct v8_layout *layout = &file->description.layout;
+
+	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+		if (!*place_of(file, c) && c->otherwise != ABSENT)
+			*place_of(file, c) = c->otherwise;
+	}
+	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+		if (!*place_of(file, c) && c->otherwise != ABSENT)
+			return c->name;
+	}
+	if (layout->shared_script > layout->shared_number ||
+	    MAX(layout->shared_number, layout->script_id) > V8_MAX_OFFSET)
+		return "class_SharedFunctionInfo__";
+	return NULL;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct described *)a)->start, ((const struct described *)b)->start);
+}
+
+/* The builtins are one block of a MiB or two, and by far the largest with no unwind information.
+ * Unlike their symbols, that is still so in a stripped file. */
+static bool find_builtins(struct found *found)
+{
+	struct v8_description *description = &found->file.description;
+	AUTO(code_file) struct code_file file = {};
+	AUTO_FREE described_vec functions = {};
+	uint64_t end = found->text.sh_addr;
+	struct error ignored;
+
+	if (code_file_open(&file, found->fd, &ignored) < 0)
+		return false;
+	runtime_elf_functions(&file, &functions);
+	vec_push(&functions, (struct described){ .start = end + found->text.sh_size });
+	vec_sort(&functions, compare_starts);
+	vec_for_each(function, &functions) {
+		if (function->start - found->text.sh_addr > found->text.sh_size)
+			continue;
+		if (function->start > end && function->start - end > description->builtins_size) {
+			description->builtins_start =
+				end - found->text.sh_addr + found->text.sh_offset;
+			description->builtins_size = function->start - end;
+		}
+		end = MAX(end, function->start + function->size);
+	}
+	return description->builtins_size >= MIN_BUILTINS_BYTES &&
+	       description->builtins_size < found->text.sh_size / 2;
+}
+
+static const struct v8_version *find_version(const struct found *found)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		if (versions[i].major == found->major && versions[i].minor == found->minor)
+			return &versions[i];
+	}
+	return NULL;
+}
+
+/* Adds to the note why its frames cannot be read, and what would help, if that is so. */
+static bool find_obstacle(struct found *found, struct buf *note)
+{
+	const char *missing = complete_constants(&found->file);
+	size_t before = note->size;
+
+	if (!found->file.version)
+		buf_add_text(note,
+			     " is not one that this Smolder knows. Use Node 18, 20, 22 or 24");
+	else if (!found->tagged_size)
+		buf_add_text(note, " exports no v8dbg_ constants. Use a build that does");
+	else if (found->tagged_size != WORD)
+		buf_add_text(note, " compresses its pointers. Use a build that does not");
+	else if (missing)
+		buf_printf(note, " has no usable v8dbg_%s. Use an unpatched build", missing);
+	else if (!find_builtins(found))
+		buf_add_text(note,
+			     " has no .eh_frame to find its builtins by. Use a build with one");
+	return note->size > before;
+}
+
+enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf *note)
+{
+	struct found found = { .elf = elf, .fd = fd };
+
+	read_sections(&found);
+	if (!found.major && !found.tagged_size)
+		return NOT_RECOGNISED;
+	found.file.version = find_version(&found);
+	buf_add_text(note, "V8");
+	if (found.major)
+		buf_printf(note, " %u.%u", found.major, found.minor);
+	if (found.file.version)
+		buf_printf(note, " (Node %u)", found.file.version->node);
+	if (find_obstacle(&found, note)) {
+		buf_add_text(note,
+			     ", or start it with --perf-basic-prof, to see JavaScript frames.");
+		return RECOGNISED_UNSUPPORTED;
+	}
+	*ret = found.file;
+	return RECOGNISED;
+}

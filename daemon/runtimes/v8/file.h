@@ -1,0 +1,38 @@
+/* Recognises V8 in an executable or a library, and learns the layout of its objects there. */
+#pragma once
+
+#include "base/buf.h"
+#include "bpf/runtimes/v8/layout.h"
+#include "unwind/runtime.h"
+
+/* What V8 does not publish, and differs between its versions. */
+struct v8_version {
+	uint32_t major, minor;
+	uint32_t node;
+	uint32_t scope_flags;	 /* the offset of a ScopeInfo's flags, as 32 bits */
+	uint32_t scope_position; /* of its start in the source; 0 if that follows its names */
+	uint32_t code_deoptimization, code_positions;
+	uint32_t stream_code; /* an InstructionStream's Code; 0 where they are one object */
+};
+
+/* Offsets of members and types of objects, beyond those that BPF needs. */
+struct v8_constants {
+	uint32_t shared_scope, scope_type, scope_first_variable, scope_locals;
+	uint32_t uncompiled_name, uncompiled_position;
+	uint32_t script_source, script_name;
+	uint32_t string_length, string_characters, string_resource, string_first, string_second;
+	uint32_t string_actual, string_offset;
+	uint32_t array_length, array_data;
+	uint32_t code_type, stream_type, stream_start;
+	uint32_t wrapper_type, wrapper_shared;
+	uint32_t inlined_count, inlined_literals, inlined_positions, inlined_into; /* indexes */
+};
+
+struct v8_file {
+	struct v8_description description;
+	struct v8_constants constants;
+	const struct v8_version *version;
+};
+
+/* Sets *ret only for RECOGNISED. The note gives the version, and what would help. */
+enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf *note);

@@ -1,0 +1,195 @@
+#include "runtimes/v8/v8.h"
+
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "base/text.h"
+#include "runtimes/marks.h"
+#include "runtimes/v8/names.h"
+
+/* All processes have one budget. */
+static struct {
+	struct v8_names names;
+	uint64_t secret;
+	size_t files;
+} shared = { .names = V8_NAMES_EMPTY };
+
+/* Builtins whose names hold one of these are a tier's way of running a function or making a call.
+ */
+static const char *const glue[] = {
+	"Handler",	     "Builtins_Interpreter",
+	"Builtins_Baseline", "Builtins_Maglev",
+	"Builtins_CEntry",   "Builtins_JS",
+	"Builtins_Call",     "Builtins_Construct",
+	"Builtins_Adaptor",  NULL,
+};
+
+/* Where V8's own frames start to collect garbage, or to compile, in any of its threads. */
+static const char *const collecting[] = {
+	"Heap::CollectGarbage",
+	"Heap::CollectAll",
+	"Scavenge",
+	"MarkCompact",
+	"MarkSweep",
+	"Marking",
+	"Sweeper",
+	"Evacuat",
+	"PointersUpdatingJob",
+	"ParallelClearingJob",
+	NULL,
+};
+
+static const char *const compiling[] = {
+	"internal::Compiler::",
+	"internal::compiler::",
+	"internal::maglev::",
+	"internal::baseline::",
+	"CompilationJob",
+	"CompileTask",
+	"CompileJob",
+	"RegExp::Compile",
+	"RegExpImpl::Compile",
+	"ExecuteCompilationUnits",
+	NULL,
+};
+
+static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
+				  UNUSED const char *path)
+{
+	AUTO(buf) struct buf note = {};
+	struct v8_file v8;
+	enum recognition found = v8_file_read(elf, fd, &v8, &note);
+
+	snprintf(file->note, sizeof(file->note), "%s", buf_text(&note));
+	if (found == RECOGNISED)
+		file->data = memcpy(xmalloc(sizeof(v8)), &v8, sizeof(v8));
+	return found;
+}
+
+/* New tables get a new secret, so that BPF takes no function to have been sent to them. */
+static void describe_file(struct runtime_file *file, void *words)
+{
+	struct v8_file *v8 = file->data;
+
+	if (shared.files++ == 0 &&
+	    getrandom(&shared.secret, sizeof(shared.secret), GRND_NONBLOCK) < 0)
+		shared.secret = clock_monotonic();
+	v8->description.secret = shared.secret;
+	memcpy(words, &v8->description, sizeof(v8->description));
+}
+
+static void forget_file(struct runtime_file *file)
+{
+	if (file->data && --shared.files == 0)
+		v8_names_free(&shared.names);
+	free(file->data);
+}
+
+/* V8 may map its builtins a second time, near its generated code, so nothing here is an address. */
+static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
+{
+	const struct v8_file *v8 = process->file->data;
+
+	memcpy(words, &v8->description, sizeof(v8->description));
+	return 0;
+}
+
+static void forget_process(struct runtime_process *process)
+{
+	free(process->data);
+}
+
+static void receive(struct runtime_process *process, const void *data, size_t size)
+{
+	if (!process->data)
+		process->data = xcalloc(1, sizeof(struct v8_shares));
+	if (size == sizeof(struct v8_sighting))
+		v8_names_add(&shared.names, process->data, process, data);
+}
+
+/* Such code comes with its address first, which stays only if a perf map names it. */
+static void name_other_code(struct stack_frame *frame, struct stack_frame *address,
+			    struct profile *profile)
+{
+	const char *name = frame->value == V8_WASM ? FRAME_WASM : FRAME_REGEXP;
+
+	frame->named.naming = NAMING_NAMED;
+	frame->named.frames[0] = profile_frame_named(profile, name, strlen(name), FRAME_JIT);
+	if (address && address->tag == WORD_JIT)
+		(address->named.naming == NAMING_NAMED ? frame : address)->named.count = 0;
+}
+
+static bool is_builtin(const struct v8_file *v8, const struct stack_frame *frame)
+{
+	return frame->in_runtime_file &&
+	       frame->value - v8->description.builtins_start < v8->description.builtins_size;
+}
+
+static const char *mark_for(const char *name)
+{
+	if (!text_after(name, "v8::internal::"))
+		return NULL;
+	if (name_holds_any(name, compiling))
+		return FRAME_COMPILE;
+	return name_holds_any(name, collecting) ? FRAME_GC : NULL;
+}
+
+/* A compiler that allocates may collect garbage in turn, and that ends the search. */
+static void add_marks(struct stack_frame *frames, size_t native, struct profile *profile)
+{
+	bool is_compiling = false;
+
+	for (size_t i = native; i-- > 0;) {
+		const char *mark = mark_for(stack_frame_name(&frames[i], profile));
+		bool is_gc = mark && text_equal(mark, FRAME_GC);
+
+		if (is_gc || (mark && !is_compiling))
+			stack_frame_mark(&frames[i], mark, profile);
+		if (is_gc)
+			return;
+		is_compiling |= mark != NULL;
+	}
+}
+
+/* The time of a builtin that is left out is its caller's, as in V8's own profiler. */
+static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
+			struct profile *profile)
+{
+	size_t native = count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct stack_frame *frame = &frames[i];
+
+		if (frame->tag == WORD_RUNTIME)
+			native = MIN(native, i);
+		if (frame->tag == WORD_RUNTIME && frame->value >= V8_FIRST_ID)
+			v8_names_use(&shared.names, frame->value,
+				     frame->extra_count ? frame->extra[0] : 0, profile,
+				     &frame->named);
+		else if (frame->tag == WORD_RUNTIME && frame->value != V8_UNREADABLE)
+			name_other_code(frame, i ? frame - 1 : NULL, profile);
+		else if (is_builtin(process->file->data, frame) &&
+			 (frame->named.naming != NAMING_NAMED ||
+			  name_holds_any(stack_frame_name(frame, profile), glue)))
+			frame->named.count = 0;
+	}
+	add_marks(frames, native, profile);
+}
+
+static void end_bucket(UNUSED struct runtime_process *process)
+{
+	v8_names_trim(&shared.names);
+}
+
+const struct runtime v8_runtime = {
+	.id = RUNTIME_V8,
+	.name = "node",
+	.recognise = recognise,
+	.describe_file = describe_file,
+	.forget_file = forget_file,
+	.describe = describe,
+	.forget_process = forget_process,
+	.receive = receive,
+	.name_frames = name_frames,
+	.end_bucket = end_bucket,
+};
