@@ -37,7 +37,14 @@ static int check_access(const struct options *options, struct buf *found, struct
 	}
 	if (http_open(options, &http, err) < 0)
 		return error_code(err->code);
-	buf_printf(found, "%s, %s", http_url(http), guarded ? "with tokens" : "with no token");
+	buf_printf(found, "%s, %s", http_url(http),
+		   guarded	    ? "with tokens" :
+		   options->no_auth ? "open to everyone" :
+				      "for root, admins and the group smolder");
+	vec_for_each(user, &options->allowed_users)
+		buf_printf(found, "; %s may write", *user);
+	vec_for_each(user, &options->allowed_readers)
+		buf_printf(found, "; %s may read", *user);
 	return 0;
 }
 

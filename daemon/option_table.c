@@ -169,6 +169,17 @@ static int add_host(const struct option_spec *spec, void *field, const char *tex
 	return error_hint(err, "write one name with no scheme or port, such as prof.example.com");
 }
 
+/* A directory service's names may hold spaces, so only a comma is taken for a list. */
+static int add_user(const struct option_spec *spec, void *field, const char *text,
+		    struct error *err)
+{
+	if (!strpbrk(text, ",:*") && !text_equal(text, "@"))
+		return add_text(spec, field, text, err);
+	error_fill(err, -EINVAL, "'%s' is not one user or group", text);
+	return error_hint(err, "write a user's name or number, or @GROUP, and repeat %s for more",
+			  spec->name);
+}
+
 typedef __typeof__((struct collector_options){}.pids) pid_vec;
 
 static void release_pids(void *field)
@@ -283,6 +294,7 @@ static const struct option_type as_servers = { add_server, release_texts, true }
 static const struct option_type as_sql_name = { set_sql_name, release_text, false };
 static const struct option_type as_origins = { add_origin, release_texts, true };
 static const struct option_type as_hosts = { add_host, release_texts, true };
+static const struct option_type as_users = { add_user, release_texts, true };
 static const struct option_type as_pids = { add_pid, release_pids, true };
 /* Rules always add up: a flag must not quietly lift an exclusion that the file makes. */
 static const struct option_type as_exclusions = { add_exclusion, release_rules, false };
@@ -335,12 +347,16 @@ const struct option_spec option_table[] = {
 
 	{ "listen", "HOST:PORT", &as_address, AT(listen), "127.0.0.1:7451",
 	  "where to serve, or none", .heading = "Access" },
+	{ "allow-user", "USER", &as_users, AT(allowed_users),
+	  .help = "this local user, or @GROUP, may read and write; repeatable" },
+	{ "allow-reader", "USER", &as_users, AT(allowed_readers),
+	  .help = "this local user, or @GROUP, may read; repeatable" },
 	{ "token-file", "FILE", &as_text, AT(token_file),
 	  .help = "tokens that may read and write, one a line" },
 	{ "read-token-file", "FILE", &as_text, AT(read_token_file),
 	  .help = "tokens that may only read" },
 	{ "no-auth", NULL, &as_switch, AT(no_auth),
-	  .help = "listen beyond loopback with no token" },
+	  .help = "let in everyone who can reach the port" },
 	{ "tls-cert", "FILE", &as_text, AT(tls_cert),
 	  .help = "serve HTTPS with this PEM certificate chain" },
 	{ "tls-key", "FILE", &as_text, AT(tls_key), .help = "the certificate's PEM key" },

@@ -156,21 +156,24 @@ static int apply_flags(struct options *options, const struct command_line *line,
 static int check_agreement(const struct options *options, struct error *err)
 {
 	bool has_token = options->token_file || options->read_token_file;
+	bool names_users = options->allowed_users.count || options->allowed_readers.count;
 
 	if (!options->tls_cert != !options->tls_key)
 		return error_set(err, -EINVAL, "--tls-cert and --tls-key must be given together");
-	if (options->no_auth && has_token) {
-		error_fill(err, -EINVAL, "--no-auth contradicts the token file");
+	if (options->no_auth && (has_token || names_users)) {
+		error_fill(err, -EINVAL, "--no-auth contradicts %s",
+			   has_token ? "the token file" : "--allow-user and --allow-reader");
 		return error_hint(err, "leave one of them out");
 	}
 	if (options->fleet.nodes.count && !options->fleet.cluster)
 		return error_set(err, -EINVAL, "--clickhouse-node needs --clickhouse-cluster");
 	vec_for_each(origin, &options->cors_origins) {
-		if (text_equal(*origin, "*") && !has_token && !options->no_auth) {
+		if (text_equal(*origin, "*") && (!has_token || names_users) && !options->no_auth) {
 			error_fill(
 				err, -EINVAL,
 				"--cors-origin '*' with no token lets any web site read profiles");
-			return error_hint(err, "name the origin, or add --token-file or --no-auth");
+			return error_hint(
+				err, "name the origin, or admit callers by --token-file alone");
 		}
 	}
 	return 0;

@@ -27,6 +27,7 @@ struct options {
 
 	char *listen;
 	char *token_file, *read_token_file;
+	text_vec allowed_users, allowed_readers; /* names, numbers, and groups as @NAME */
 	bool no_auth;
 	char *tls_cert, *tls_key;
 	text_vec allowed_hosts, cors_origins;

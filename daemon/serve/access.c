@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "serve/local_users.h"
 
 #define TOKEN_FILE_MAX KIB(64)
 
@@ -91,6 +93,7 @@ int access_load(const struct options *options, bool loopback, struct access **re
 		return error_hint(err, "add --token-file FILE, or --no-auth if the network is "
 				       "trusted");
 	}
+	local_users_warn_of_unknown(options);
 	*ret = MOVE(access);
 	return 0;
 }
@@ -122,21 +125,22 @@ static bool names_loopback(const char *name)
 	return strcasecmp(name, "localhost") == 0 || text_equal(name, "[::1]");
 }
 
-int access_check_host(const struct access *access, const struct caller *caller, struct error *err)
+/* Browsers always send a Host, and only they can be lured here. */
+static bool names_us(const struct access *access, const char *host)
 {
-	AUTO_FREE char *name = NULL;
-	char *port;
+	AUTO_FREE char *name = xstrdup(host ?: "localhost");
+	char *port = strrchr(name, ':');
 
-	/* Browsers always send a Host, and only they can be lured here. */
-	if (!access->checks_host || !caller->host)
-		return 0;
-	name = xstrdup(caller->host);
-	port = strrchr(name, ':');
 	if (port && !strchr(port, ']'))
 		*port = '\0';
-	if (names_loopback(name) || is_listed(&access->options->allowed_hosts, name))
+	return names_loopback(name) || is_listed(&access->options->allowed_hosts, name);
+}
+
+int access_check_host(const struct access *access, const struct caller *caller, struct error *err)
+{
+	if (!access->checks_host || names_us(access, caller->host))
 		return 0;
-	error_fill(err, -EPERM, "this daemon does not answer to the Host '%.80s'", name);
+	error_fill(err, -EPERM, "this daemon does not answer to the Host '%.80s'", caller->host);
 	return error_hint(err, "use localhost, or start smolderd with --allow-host for that name");
 }
 
@@ -177,6 +181,44 @@ static int check_token(const struct access *access, const char *offered, bool wr
 	return 0;
 }
 
+static int check_owner(const struct access *access, uid_t owner, enum user_rights needed,
+		       struct error *err)
+{
+	if (owner == NO_OWNER) {
+		error_fill(err, -EPERM, "cannot tell which user of this host is calling");
+		return error_hint(err, "connect from this host and keep the connection open until "
+				       "the reply, or start smolderd with --token-file");
+	}
+	if (local_user_check(access->options, owner, needed, err) == 0)
+		return 0;
+	/* A dashboard that is shut out may show its users no reason. */
+	log_warning(err, "refused a request");
+	return -EPERM;
+}
+
+/* Where there are tokens, only a user whom the settings name does without one. A web site could
+ * borrow that user's browser through a name of its own, so the Host must be one of ours. */
+static bool needs_no_token(const struct access *access, const struct caller *caller,
+			   enum user_rights needed)
+{
+	return !caller->token && caller->owner != NO_OWNER && names_us(access, caller->host) &&
+	       local_user_listed_rights(access->options, caller->owner) >= needed;
+}
+
+static int check_identity(const struct access *access, const struct caller *caller, bool writes,
+			  struct error *err)
+{
+	enum user_rights needed = writes ? RIGHTS_FULL : RIGHTS_READ;
+
+	if (access->options->no_auth)
+		return 0;
+	if (!access->tokens.count)
+		return check_owner(access, caller->owner, needed, err);
+	if (needs_no_token(access, caller, needed))
+		return 0;
+	return check_token(access, caller->token, writes, err);
+}
+
 /* Browsers send Sec-Fetch-Site only to HTTPS and localhost; elsewhere Origin has to tell. */
 static bool is_cross_site(const struct caller *caller)
 {
@@ -196,8 +238,7 @@ int access_check(const struct access *access, const struct caller *caller, enum 
 {
 	if (needed == ACCESS_PUBLIC)
 		return 0;
-	if (access->tokens.count &&
-	    check_token(access, caller->token, needed == ACCESS_WRITE, err) < 0)
+	if (check_identity(access, caller, needed == ACCESS_WRITE, err) < 0)
 		return error_code(err->code);
 	if (needed == ACCESS_WRITE && is_cross_site(caller) &&
 	    !(caller->origin && is_listed(&access->options->cors_origins, caller->origin))) {

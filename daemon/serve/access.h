@@ -1,12 +1,15 @@
-/* Who may ask what: tokens, the Host check, and the rules for pages of other sites.
+/* Who may ask what: tokens, local users, the Host check, and the rules for pages of other sites.
  * It never changes once loaded, so threads may share it. */
 #pragma once
 
 #include "api/api.h"
 #include "options.h"
+#include "serve/socket_owner.h"
 
-/* What a request says of itself. Each is NULL where it has no such header. */
 struct caller {
+	uid_t owner; /* of the connection's other end, or NO_OWNER */
+
+	/* What the request says of itself. Each is NULL where it has no such header. */
 	const char *token; /* Bearer, or the password of Basic */
 	const char *host, *origin, *fetch_site;
 };
@@ -24,7 +27,8 @@ DEFINE_AUTO(access, access_free);
 MUST_CHECK int access_check_host(const struct access *access, const struct caller *caller,
 				 struct error *err);
 
-/* -ENOKEY if the token is missing or wrong; -EPERM if it, or the calling page, may not do this. */
+/* -ENOKEY if a token is needed, or is wrong.
+ * -EPERM if the token, the local user or the calling page may not do this. */
 MUST_CHECK int access_check(const struct access *access, const struct caller *caller,
 			    enum api_access needed, struct error *err);
 

@@ -47,6 +47,7 @@ static void identify_caller(struct exchange *exchange)
 	const char *authorization = header(exchange, "Authorization");
 	struct caller *caller = &exchange->caller;
 
+	caller->owner = exchange->peer.owner;
 	caller->host = header(exchange, "Host");
 	caller->origin = header(exchange, "Origin");
 	caller->fetch_site = header(exchange, "Sec-Fetch-Site");
@@ -96,7 +97,7 @@ static int choose_route(struct exchange *exchange, struct error *err)
 	MHD_get_connection_values_n(exchange->peer.http, MHD_GET_ARGUMENT_KIND, add_param,
 				    exchange);
 	r = err->code ?: api_route(dispatcher->tables, &exchange->request, &exchange->route, err);
-	/* A caller with no token learns only that it needs one. */
+	/* A caller who may not read learns only that. */
 	if (access_check(dispatcher->access, &exchange->caller,
 			 r < 0 ? ACCESS_READ : exchange->route->access, err) < 0)
 		return error_code(err->code);

@@ -21,10 +21,12 @@ struct dispatcher {
 	_Atomic uint64_t replies[HTTP_STATUS_LIMIT];
 };
 
+/* The other end of one connection. */
 struct peer {
 	struct MHD_Connection *http;
 	struct connection *connection;
-	uint64_t client;
+	uid_t owner;	 /* or NO_OWNER */
+	uint64_t client; /* the same for all connections that share one client's turns and limits */
 };
 
 struct exchange;

@@ -20,35 +20,51 @@ struct http {
 	struct connections *connections;
 	struct buf certificate, key;
 	int socket;
+	bool on_loopback;
 	char *url;
 	struct MHD_Daemon *daemon;
 };
 
-/* An IPv6 host is usually given a whole /64. */
-static uint64_t client_of(struct MHD_Connection *connection)
+/* A local user can call from any of loopback's addresses, so is one client whichever it is.
+ * An IPv6 host is usually given a whole /64. */
+static uint64_t client_of(const struct sockaddr *address, uid_t owner)
 {
-	const union MHD_ConnectionInfo *info =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)info->client_addr;
+	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
 
-	if (info->client_addr->sa_family == AF_INET)
-		return ((const struct sockaddr_in *)info->client_addr)->sin_addr.s_addr;
+	if (owner != NO_OWNER || address_is_loopback(address))
+		return 1ULL << 32 | owner;
+	if (address->sa_family == AF_INET)
+		return ((const struct sockaddr_in *)address)->sin_addr.s_addr;
 	return hash_bytes(&v6->sin6_addr, IN6_IS_ADDR_V4MAPPED(&v6->sin6_addr) ? 16 : 8, 0);
+}
+
+static struct peer *peer_new(struct http *http, struct MHD_Connection *connection)
+{
+	int socket =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	const struct sockaddr *address =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+			->client_addr;
+	struct peer *peer = xmalloc(sizeof(*peer));
+
+	peer->http = connection;
+	peer->owner = http->on_loopback || address_is_loopback(address) ?
+			      socket_peer_owner(socket) :
+			      NO_OWNER;
+	peer->client = client_of(address, peer->owner);
+	peer->connection = connections_add(http->connections, socket, peer->client);
+	return peer;
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
 			  enum MHD_ConnectionNotificationCode event)
 {
-	struct http *http = context;
+	AUTO_FREE struct peer *closed = NULL;
 
-	if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-		int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-				     ->connect_fd;
-
-		*slot = connections_add(http->connections, socket, client_of(connection));
-	} else if (*slot) {
-		connection_remove(MOVE(*slot));
-	}
+	if (event == MHD_CONNECTION_NOTIFY_STARTED)
+		*slot = peer_new(context, connection);
+	else if ((closed = MOVE(*slot)))
+		connection_remove(closed->connection);
 }
 
 static struct peer peer_of(struct MHD_Connection *connection)
@@ -56,7 +72,7 @@ static struct peer peer_of(struct MHD_Connection *connection)
 	const union MHD_ConnectionInfo *info =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
 
-	return (struct peer){ connection, info->socket_context, client_of(connection) };
+	return *(struct peer *)info->socket_context;
 }
 
 /* Called with the headers, then with each piece of the body, then once more. A reply to the first
@@ -179,6 +195,7 @@ int http_open(const struct options *options, struct http **ret, struct error *er
 	    (options->tls_cert && load_certificate(http, options, err) < 0))
 		return error_code(err->code);
 	http->dispatcher.access = http->access;
+	http->on_loopback = listener.loopback;
 	if (options->action == ACTION_RUN && (http->socket = listener_bind(&listener, err)) < 0)
 		return http->socket;
 	if (!listener.loopback && !options->tls_cert && !options->no_auth)

@@ -25,13 +25,15 @@ int address_parse(const char *text, struct address *ret, struct error *err)
 	return 0;
 }
 
-static bool is_loopback(const struct sockaddr_storage *address)
+bool address_is_loopback(const struct sockaddr *address)
 {
 	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
 	const struct sockaddr_in *v4 = (const struct sockaddr_in *)address;
 
-	if (address->ss_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&v6->sin6_addr);
+	if (address->sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&v6->sin6_addr) ||
+		       (IN6_IS_ADDR_V4MAPPED(&v6->sin6_addr) &&
+			v6->sin6_addr.s6_addr[12] == IN_LOOPBACKNET);
 	return ntohl(v4->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
@@ -76,7 +78,7 @@ int listener_resolve(const char *text, struct listener *ret, struct error *err)
 	*ret = (struct listener){ .address_size = chosen->ai_addrlen };
 	memcpy(&ret->address, chosen->ai_addr, chosen->ai_addrlen);
 	freeaddrinfo(found);
-	ret->loopback = is_loopback(&ret->address);
+	ret->loopback = address_is_loopback((struct sockaddr *)&ret->address);
 	describe(ret);
 	return 0;
 }

@@ -13,6 +13,8 @@ struct address {
 /* HOST:PORT, [IPV6]:PORT or :PORT. Looks nothing up. */
 MUST_CHECK int address_parse(const char *text, struct address *ret, struct error *err);
 
+bool address_is_loopback(const struct sockaddr *address);
+
 struct listener {
 	struct sockaddr_storage address;
 	socklen_t address_size;

@@ -65,6 +65,9 @@ apply a new config, token or certificate, restart it.
 	serves, and feeds the watchdog while the collector reports and the store's
 	writer moves.
 
+*SUDO_UID*
+	Set by *sudo*(8). While there are no tokens, this user may read and write.
+
 # FILES
 
 _/etc/smolder/smolderd.conf_

@@ -99,9 +99,22 @@ except that labels are merged by name, and rules follow those of the file.
 
 # ACCESS
 
+With no token file, a connection is admitted by the local user who owns its
+other end. Root, the server's own user, whoever started it through *sudo*(8)
+and members of the group *smolder* may read and write. Members of *adm*,
+*wheel* and *sudo* may read. With a token file, everyone needs a token except
+those whom *allow-user* or *allow-reader* names.
+
 *listen* = _HOST_:_PORT_ (127.0.0.1:7451)
 	Where to serve. An IPv6 address goes in brackets, port 0 picks a free one,
 	and *none* serves nothing. Beyond loopback it needs a token, or *no-auth*.
+
+*allow-user* = _USER_
+	This user of the host may read and write with no token. It is a name, a
+	number, or *@*_GROUP_ for a group's members. Repeatable.
+
+*allow-reader* = _USER_
+	Likewise, but may only read. Repeatable.
 
 *token-file* = _FILE_
 	Tokens that may read and write, one on each line. A request carries one as
@@ -111,7 +124,7 @@ except that labels are merged by name, and rules follow those of the file.
 	Tokens that may only read. With this file alone, nobody may write.
 
 *no-auth* = _SWITCH_
-	Listen beyond loopback with no token.
+	Let everyone who can reach the port read and write, on loopback or beyond.
 
 *tls-cert* = _FILE_
 	Serve HTTPS (TLS 1.2 or later) with this PEM certificate chain.
@@ -125,7 +138,8 @@ except that labels are merged by name, and rules follow those of the file.
 
 *cors-origin* = _ORIGIN_
 	Let pages of this origin call the API. Repeatable. An asterisk lets any
-	page read but not write, and needs a token or *no-auth*.
+	page read but not write, and needs either *no-auth*, or tokens with no
+	*allow-user* or *allow-reader*.
 
 # FLEET
 

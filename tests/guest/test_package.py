@@ -123,5 +123,10 @@ def test_installed_it_profiles_another_user_and_an_upgrade_keeps_the_data(packag
         assert shown["collecting"] and shown["settings"]["bucket"] == 2
         assert service(guest, "NRestarts") == "0"
 
+        guest.run("sed -i /token-file/d /etc/smolder/smolderd.conf; systemctl restart smolderd")
+        stranger = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups smolder status"
+        assert "sudo usermod -aG smolder nobody" in guest.run(f"smolder status; ! {stranger} 2>&1")
+        guest.run(f"sed -i '/^smolder:/s/$/nobody/' /etc/group; {stranger}")
+
         guest.run("/usr/bin/dpkg --force-bad-path --remove smolder; ls /var/lib/smolder/smolder.db")
         assert service(guest, "ActiveState") == "inactive"
