@@ -2,7 +2,7 @@
  *
  * Such code may be gone, and its address reused, by the end of the bucket. So the kernel is asked
  * for the name now, and the stack keeps a token: a hash of the name, with the top bit clear, which
- * no kernel address has. daemon/symbols/kernel.c is the other half. */
+ * no kernel address has. daemon/naming/kernel.c is the other half. */
 #pragma once
 
 #define KERNEL_NAME_WORDS 16

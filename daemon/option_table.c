@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "collect/rules.h"
 #include "fleet/clickhouse.h"
 #include "serve/listener.h"
+#include "targets/rules.h"
 
 static int set_switch(UNUSED const struct option_spec *spec, void *field, const char *text,
 		      struct error *err)

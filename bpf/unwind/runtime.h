@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* The BPF side of a language runtime. daemon/unwind/runtime.h is the collector's side.
+/* The BPF side of a language runtime. daemon/runtimes/runtime.h is the collector's side.
  *
  * A runtime is one header in bpf/runtimes/, listed in bpf/runtimes/all.h, with one function:
  *

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "collect/process.h"
+#include "targets/process.h"
 
 /* Stacks that come beyond this are dropped, and their samples counted as lost. */
 #define CATALOG_MAX_STACK_BYTES MIB(32)

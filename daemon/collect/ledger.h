@@ -2,8 +2,8 @@
  * sample: it is stored, or lost to a named cause. All zeroes is an empty ledger. */
 #pragma once
 
-#include "collect/namer.h"
 #include "collect/programs.h"
+#include "naming/namer.h"
 #include "profile/bucket.h"
 
 /* Distinct keys in one bucket. The samples of any more are counted as lost. */

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "collect/namer.h"
 #include "collect/programs.h"
+#include "naming/namer.h"
 
 /* For one capture. Any more are counted as lost. */
 #define RECORDER_MAX_SAMPLES 500000

@@ -4,7 +4,7 @@
 #include "collect/ledger.h"
 #include "collect/preflight.h"
 #include "collect/programs.h"
-#include "symbols/symbols.h"
+#include "naming/symbols.h"
 
 struct report {
 	const struct programs *programs;

@@ -1,4 +1,4 @@
-/* The runtimes that each new file is offered to. daemon/unwind/runtime.h says how to add one. */
+/* The runtimes that each new file is offered to. daemon/runtimes/runtime.h says how to add one. */
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 #include "runtimes/v8/v8.h"

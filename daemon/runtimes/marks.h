@@ -1,7 +1,7 @@
 /* Frames that are no function's, and say what a runtime is doing in the native frames below. */
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 #define FRAME_GC      "[GC]"
 #define FRAME_COMPILE "[compile]"

@@ -2,7 +2,7 @@
  * keeps the words until their sample is resolved. The caller locks. */
 #pragma once
 
-#include "unwind/files.h"
+#include "targets/files.h"
 #include "unwind/host_walk.h"
 
 struct copy {

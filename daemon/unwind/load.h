@@ -2,9 +2,9 @@
  * a file, and touches nothing that other threads share. */
 #pragma once
 
-#include "unwind/mapped.h"
+#include "runtimes/runtime.h"
+#include "targets/mapped.h"
 #include "unwind/rule_rows.h"
-#include "unwind/runtime.h"
 
 struct loaded {
 	enum file_state state;

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "unwind/intake.h"
-#include "unwind/quality.h"
-#include "unwind/resolve.h"
+#include "collect/intake.h"
+#include "naming/quality.h"
+#include "naming/resolve.h"
 
 #define MIN_BUDGET KIB(64)
 #define MAX_BUDGET GIB(2)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "symbols/symbols.h"
+#include "naming/symbols.h"
 
 typedef VEC(uint64_t) offset_vec;
 

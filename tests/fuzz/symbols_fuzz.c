@@ -2,14 +2,14 @@
  * An empty corpus finds the text formats; add small ELF files to reach the rest sooner. */
 #include <sys/mman.h>
 
-#include "collect/container.h"
+#include "naming/demangle.h"
+#include "naming/jit_map.h"
+#include "naming/jit_tidy.h"
+#include "naming/table.h"
 #include "runtimes/go/pclntab.h"
 #include "runtimes/python/source.h"
-#include "symbols/demangle.h"
-#include "symbols/identity.h"
-#include "symbols/jit_map.h"
-#include "symbols/jit_tidy.h"
-#include "symbols/table.h"
+#include "targets/container.h"
+#include "targets/identity.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

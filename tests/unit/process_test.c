@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "collect/container.h"
-#include "collect/process.h"
-#include "collect/process_names.h"
-#include "collect/release.h"
-#include "collect/rules.h"
+#include "targets/container.h"
+#include "targets/process.h"
+#include "targets/process_names.h"
+#include "targets/release.h"
+#include "targets/rules.h"
 
 #define REST	   "00112233445566778899aabbccddeeff00112233445566778899aabbccdd"
 #define LINKED	   "aaaa" REST

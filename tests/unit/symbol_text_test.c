@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "symbols/demangle.h"
-#include "symbols/jit.h"
-#include "symbols/jit_map.h"
-#include "symbols/jit_tidy.h"
-#include "symbols/kallsyms.h"
+#include "naming/demangle.h"
+#include "naming/jit.h"
+#include "naming/jit_map.h"
+#include "naming/jit_tidy.h"
+#include "naming/kallsyms.h"
 
 static void symbols_are_readable_and_stable(void **state UNUSED)
 {

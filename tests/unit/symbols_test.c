@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "symbols/symbols.h"
+#include "naming/symbols.h"
 
 struct bench {
 	char folder[64];

@@ -1,7 +1,7 @@
 /* Words to frames, with a made-up runtime whose frame is a head and the two letters of its name. */
 #include "test.h"
 
-#include "unwind/resolve.h"
+#include "naming/resolve.h"
 
 #define IMAGE	    77
 #define INTERPRETER 1

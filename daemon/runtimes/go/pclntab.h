@@ -2,7 +2,7 @@
  * The layout is in Go's runtime/symtab.go and debug/gosym. */
 #pragma once
 
-#include "symbols/elf_symbols.h"
+#include "naming/elf_symbols.h"
 
 /* Adds the functions, with file and line, and returns whether there were any.
  * The strings live as long as the Elf, which may be NULL. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/hotspot/layout.h"
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 #define HOTSPOT_OLDEST 11
 #define HOTSPOT_NEWEST 25

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/python/layout.h"
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 struct python_file {
 	unsigned int minor;

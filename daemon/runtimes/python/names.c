@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "runtimes/python/source.h"
-#include "symbols/locate.h"
+#include "targets/locate.h"
 
 #define MAX_SOURCE_BYTES MIB(2)
 

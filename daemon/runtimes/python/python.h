@@ -1,7 +1,7 @@
 /* CPython 3.9 to 3.14. bpf/runtimes/python/python.h walks its frames. */
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 /* Stands between the interpreter and libc in a thread that waits for the GIL. */
 #define FRAME_GIL "[GIL]"

@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "bpf/runtimes/v8/layout.h"
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 /* What V8 does not publish, and differs between its versions. */
 struct v8_version {

@@ -1,7 +1,7 @@
 /* The V8 of Node 18, 20, 22 and 24. bpf/runtimes/v8/v8.h walks its frames. */
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/runtime.h"
 
 /* Generated code that is no JavaScript function's. */
 #define FRAME_WASM   "[wasm]"

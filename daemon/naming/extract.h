@@ -1,0 +1,28 @@
+/* Makes a file's table of names from all that it and its debug files hold.
+ * This is the work of the helper process: the libraries that it calls may crash on a bad file. */
+#pragma once
+
+#include "naming/table.h"
+
+/* DWARF is read with the symbols up to the first size of .debug_info, and whole up to the second.
+ */
+#define DWARF_SMALL MIB(2)
+#define DWARF_HUGE  MIB(32)
+
+enum extract_depth {
+	EXTRACT_SYMBOLS,      /* no DWARF */
+	EXTRACT_SMALL_DWARF,  /* DWARF if it is small */
+	EXTRACT_ALL_DWARF,    /* unless it is huge */
+	EXTRACT_WANTED_DWARF, /* DWARF for the functions at the wanted addresses */
+};
+
+enum { FILE_PROGRAM, FILE_DEBUG, FILE_SHARED_DEBUG, FILE_ROLES };
+
+struct extraction {
+	int files[FILE_ROLES]; /* descriptors; -1 for none */
+	enum extract_depth depth;
+	address_vec wanted; /* sorted */
+};
+
+/* Appends the bytes for table_open(). -EBADMSG if neither the program nor its debug file is ELF. */
+MUST_CHECK int extract_table(const struct extraction *job, struct buf *out, struct error *err);

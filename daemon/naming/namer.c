@@ -1,0 +1,122 @@
+#include "naming/namer.h"
+
+#include "base/text.h"
+#include "collect/wait_cause.h"
+
+/* For a sample with no frame at all, whose time would otherwise sit on the root. */
+#define FRAME_NO_STACK	"[no stack]"
+#define FRAME_UNSAMPLED "[unsampled]"
+
+static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
+{
+	struct resolved_stack resolved = { .node = PROFILE_ROOT, .end = STACK_NONE };
+	const struct raw_stack *stack;
+	struct map_entry *entry;
+	bool added;
+
+	if (!id)
+		return resolved;
+	entry = map_insert(&namer->user_index, id, &added);
+	if (!added)
+		return namer->user_stacks.items[entry->value];
+	stack = catalog_stack(namer->sources->catalog, id);
+	unwinder_resolve(namer->sources->unwinder, stack->words, stack->count, stack->end,
+			 namer->stacks, &resolved);
+	entry->value = namer->user_stacks.count;
+	vec_push(&namer->user_stacks, resolved);
+	return resolved;
+}
+
+/* How many of a wait's innermost frames are those of the switch and of the hook. */
+static size_t hook_frames(struct kernel_symbols *kernel, const struct raw_stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++) {
+		const char *name = kernel_symbols_find(kernel, stack->words[i]).name;
+
+		if (text_equal(name, "__schedule") || text_equal(name, "schedule_tail"))
+			return i + 1;
+	}
+	return 0;
+}
+
+/* The kernel omits the scheduler's frames from a sleeping task's stack. So that a wait has one
+ * stack whoever took it, they go from all waits. */
+static void add_kernel_frames(struct namer *namer, const struct raw_stack *stack, bool waiting)
+{
+	struct kernel_symbols *kernel = namer->sources->kernel;
+	size_t skipped = waiting ? hook_frames(kernel, stack) : 0;
+
+	for (size_t i = stack->count; i > skipped; i--) {
+		uint64_t word = stack->words[i - 1];
+		struct frame frame;
+
+		if (waiting && kernel_symbols_is_scheduler(kernel, word))
+			continue;
+		frame = kernel_symbols_find(kernel, word);
+		vec_push(&namer->kernel_frames, profile_frame(namer->stacks, &frame));
+	}
+	vec_push(&namer->kernel_frames, PROFILE_NONE);
+}
+
+static uint32_t append_kernel_stack(struct namer *namer, uint32_t node, uint64_t id, bool waiting)
+{
+	bool added;
+	struct map_entry *entry = map_insert(&namer->kernel_index, id + waiting, &added);
+
+	if (added) {
+		entry->value = namer->kernel_frames.count;
+		add_kernel_frames(namer, catalog_stack(namer->sources->catalog, id), waiting);
+	}
+	for (size_t i = entry->value; namer->kernel_frames.items[i] != PROFILE_NONE; i++)
+		node = profile_child(namer->stacks, node, namer->kernel_frames.items[i]);
+	return node;
+}
+
+static uint32_t find_leaf(struct namer *namer, uint32_t node, const struct sample_key *key)
+{
+	const struct frame no_stack = { .name = FRAME_NO_STACK };
+	const struct frame unsampled = { .name = FRAME_UNSAMPLED, .kind = FRAME_KERNEL };
+
+	if (key->kernel_stack)
+		node = append_kernel_stack(namer, node, key->kernel_stack,
+					   key->hint != HINT_ON_CPU);
+	if (key->hint == HINT_UNSAMPLED)
+		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &unsampled));
+	if (node == PROFILE_ROOT)
+		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &no_stack));
+	return node;
+}
+
+struct named_sample namer_name(struct namer *namer, const struct sample_key *key)
+{
+	struct named_sample named = { .user = name_user_stack(namer, key->user_stack) };
+	const uint64_t parts[] = { named.user.node, key->kernel_stack, key->hint };
+	bool added;
+	struct map_entry *entry =
+		map_insert(&namer->leaves, hash_bytes(parts, sizeof(parts), 0), &added);
+
+	if (added) {
+		uint32_t leaf = find_leaf(namer, named.user.node, key);
+
+		entry->value =
+			(uint64_t)find_wait_cause(key->hint, namer->stacks, leaf) << 32 | leaf;
+	}
+	named.node = (uint32_t)entry->value;
+	named.wait = entry->value >> 32;
+	return named;
+}
+
+bool namer_labels(const struct namer *namer, const struct sample_key *key, struct labels *labels)
+{
+	return process_table_labels(namer->sources->processes, key->process, NULL, key->thread,
+				    labels);
+}
+
+void namer_free(struct namer *namer)
+{
+	map_free(&namer->user_index);
+	map_free(&namer->kernel_index);
+	map_free(&namer->leaves);
+	vec_free(&namer->user_stacks);
+	vec_free(&namer->kernel_frames);
+}

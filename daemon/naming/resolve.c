@@ -1,0 +1,200 @@
+#include "naming/resolve.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+static void name_unknown(struct resolver *resolver, const char *what, enum frame_kind kind,
+			 enum naming naming, struct named_offset *ret)
+{
+	char name[NAME_MAX + 3];
+
+	snprintf(name, sizeof(name), what[0] == '[' ? "%s" : "[%s]", what);
+	ret->naming = naming;
+	ret->count = 1;
+	ret->frames[0] = profile_frame_named(resolver->profile, name, strlen(name), kind);
+}
+
+static void enter_process(struct resolver *resolver, uint64_t value)
+{
+	uint32_t stamp = value >> PROCESS_IMAGE_BITS;
+
+	resolver->image = images_use(resolver->images, value & PROCESS_IMAGE_MASK, resolver->now);
+	resolver->sampled = stamp ? (int64_t)stamp_time(stamp, resolver->now) : JIT_LATEST;
+}
+
+static void add_word(struct resolver *resolver, const __u64 *word, uint32_t extra_count)
+{
+	enum word_tag tag = word_tag(*word);
+	uint64_t value = word_value(*word);
+
+	if (tag == WORD_PROCESS)
+		enter_process(resolver, value);
+	if (tag == WORD_PROCESS || tag == WORD_COPY)
+		return;
+	vec_push(&resolver->frame_files, tag == WORD_NATIVE ? value >> 32 : 0);
+	vec_push(&resolver->frames,
+		 (struct stack_frame){
+			 .tag = tag,
+			 .value = tag == WORD_NATIVE ? (uint32_t)value : value & RUNTIME_HEAD_MASK,
+			 .extra = word + 1,
+			 .extra_count = extra_count,
+		 });
+}
+
+/* Returns the id of the copy in which the stack goes on, or 0. */
+static uint64_t add_words(struct resolver *resolver, const __u64 *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		enum word_tag tag = word_tag(words[i]);
+		uint32_t extra =
+			tag == WORD_RUNTIME ? word_value(words[i]) >> RUNTIME_SIZE_SHIFT : 0;
+
+		if (tag == WORD_COPY)
+			return word_value(words[i]);
+		if (tag > WORD_RUNTIME || i + extra >= count)
+			break;
+		add_word(resolver, &words[i], extra);
+		i += extra;
+	}
+	return 0;
+}
+
+/* A copy's walk starts with the frame that BPF's ended with. */
+static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
+{
+	const struct copy *copy = copies_use(resolver->copies, id, resolver->now);
+
+	if (!copy || !copy->words.count)
+		return STACK_TABLE_LATE;
+	if (resolver->frames.count) {
+		resolver->frames.count--;
+		resolver->frame_files.count--;
+	}
+
+	size_t room = USER_STACK_WORDS - resolver->frames.count;
+
+	add_words(resolver, copy->words.items, MIN(copy->words.count, room));
+	return copy->words.count > room ? STACK_TOO_DEEP : copy->end;
+}
+
+static void name_native(struct resolver *resolver, struct stack_frame *frame,
+			struct mapped_file *file)
+{
+	if (file)
+		file->used = resolver->now;
+	frame->in_runtime_file = file && resolver->image && resolver->image->file == file;
+	if (file && file->symbols)
+		symbols_name(resolver->files->symbols, file->symbols, frame->value,
+			     resolver->profile, &frame->named);
+	else
+		name_unknown(resolver, file && file->path ? path_base(file->path) : "unknown",
+			     FRAME_USER, file && file->loading ? NAMING_PENDING : NAMING_UNREADABLE,
+			     &frame->named);
+}
+
+static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
+{
+	struct runtime_process *process = resolver->image ? &resolver->image->process : NULL;
+	const struct runtime *runtime = process && process->file ? process->file->runtime : NULL;
+
+	for (size_t i = 0; i < resolver->frames.count; i++) {
+		struct stack_frame *frame = &resolver->frames.items[i];
+		struct mapped_file *file =
+			files_find(resolver->files, resolver->frame_files.items[i]);
+
+		if (file && file->runtime)
+			stack->runtime_file = file->entry.id;
+		if (frame->tag == WORD_NATIVE)
+			name_native(resolver, frame, file);
+		else if (frame->tag == WORD_JIT && process)
+			jit_names_name(resolver->images->jit, process->pid, process->image,
+				       frame->value, resolver->sampled, resolver->profile,
+				       &frame->named);
+		else
+			name_unknown(resolver, runtime ? runtime->name : "jit", FRAME_JIT,
+				     NAMING_NO_JIT_MAP, &frame->named);
+	}
+	if (runtime) {
+		stack->runtime_file = resolver->image->file->entry.id;
+		runtime->name_frames(process, resolver->frames.items, resolver->frames.count,
+				     resolver->profile);
+	}
+}
+
+/* The blame for all of a stack's unnamed frames goes to the one that is nearest its leaf. */
+static void add_nodes(struct resolver *resolver, struct resolved_stack *stack)
+{
+	struct profile *profile = resolver->profile;
+
+	if (stack->end != STACK_WHOLE)
+		stack->node =
+			profile_child(profile, PROFILE_ROOT,
+				      profile_frame_named(profile, FRAME_TRUNCATED,
+							  strlen(FRAME_TRUNCATED), FRAME_USER));
+	for (size_t i = resolver->frames.count; i-- > 0;) {
+		const struct stack_frame *frame = &resolver->frames.items[i];
+
+		for (uint32_t j = 0; j < frame->named.count; j++)
+			stack->node = profile_child(profile, stack->node, frame->named.frames[j]);
+		if (!frame->named.count)
+			continue;
+		stack->frames++;
+		if (frame->named.naming == NAMING_NAMED) {
+			stack->named++;
+			continue;
+		}
+		stack->naming =
+			frame->tag == WORD_RUNTIME ? NAMING_BY_RUNTIME : frame->named.naming;
+		stack->unnamed_file = frame->tag == WORD_RUNTIME ? stack->runtime_file :
+								   resolver->frame_files.items[i];
+	}
+}
+
+void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t count,
+			enum stack_end end, struct profile *profile, struct resolved_stack *ret)
+{
+	*ret = (struct resolved_stack){ .node = PROFILE_ROOT, .end = end };
+	if (end == STACK_NONE)
+		return;
+	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->image = NULL;
+	resolver->profile = profile;
+	resolver->now = clock_monotonic();
+
+	uint64_t copy = add_words(resolver, words, count);
+
+	if (end == STACK_COPIED)
+		ret->end = add_copy(resolver, copy);
+	for (size_t i = 0; i < resolver->frames.count; i++) {
+		if (resolver->frames.items[i].tag != WORD_RUNTIME)
+			ret->cut_file = resolver->frame_files.items[i];
+	}
+	name_frames(resolver, ret);
+	add_nodes(resolver, ret);
+}
+
+bool resolver_is_pending(struct resolver *resolver, const __u64 *words, uint32_t count)
+{
+	struct files *files = resolver->files;
+	uint64_t copy;
+
+	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->now = clock_monotonic();
+	copy = add_words(resolver, words, count);
+	if (copy)
+		add_copy(resolver, copy);
+	vec_for_each(id, &resolver->frame_files) {
+		const struct mapped_file *file = files_find(files, *id);
+
+		if (file && (file->loading || symbols_are_pending(files->symbols, file->symbols)))
+			return true;
+	}
+	return false;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	vec_free(&resolver->frames);
+	vec_free(&resolver->frame_files);
+}

@@ -1,0 +1,99 @@
+/* The collector's side of a language runtime. bpf/unwind/runtime.h is BPF's side.
+ *
+ * A runtime is one file in daemon/runtimes/ that defines a `struct runtime`, listed in
+ * daemon/runtimes/all.c. In order, it
+ *
+ *   recognises  a file, once, when the file is first seen;
+ *   describes   to BPF each process that runs code in that file, until it exits or execs;
+ *   names       the frames that its BPF step pushed, when a bucket ends. The process may be gone.
+ *
+ * recognise() runs alone, in the loader's thread. The other calls come from any thread, but one at
+ * a time, under a lock that holds up all unwinding: keep them short. Files and memory are
+ * untrusted. */
+#pragma once
+
+#include <gelf.h>
+#include <sys/types.h>
+
+#include "bpf/runtimes/ids.h"
+#include "bpf/unwind/records.h"
+#include "bpf/unwind/stack.h"
+#include "naming/symbols.h"
+
+struct runtime_file {
+	const struct runtime *runtime; /* NULL for most files */
+	void *data;		       /* the runtime's own */
+	/* What status shows beside each executable that runs it: which version it is, and if its
+	 * frames cannot be shown, why and what would help. Any call may rewrite it. */
+	char note[256];
+};
+
+struct runtime_process {
+	pid_t pid;
+	pid_t tid; /* the thread that was seen last; the first one may have exited */
+	uint64_t image;
+	uint64_t bias; /* added to an address in the file, gives that in the process */
+	struct runtime_file *file;
+	void *data; /* the runtime's own; NULL at first */
+};
+
+struct stack_frame {
+	enum word_tag tag;  /* WORD_NATIVE, WORD_JIT or WORD_RUNTIME */
+	uint64_t value;	    /* the offset in a file, the address, or runtime_push()'s `head` */
+	const __u64 *extra; /* the words that followed `head` */
+	uint32_t extra_count;
+	bool in_runtime_file; /* a native frame in the file that was recognised */
+	/* What it shows as: frames of the profile, outermost first. With a count of 0 it is left
+	 * out. */
+	struct named_offset named;
+};
+
+enum recognition {
+	NOT_RECOGNISED,
+	RECOGNISED,
+	RECOGNISED_UNSUPPORTED, /* its frames stay native, and the note says why */
+};
+
+struct runtime {
+	enum runtime_id id;
+	const char *name; /* in lower case; a frame that it leaves unnamed is `[name]` */
+
+	/* Called for every new file, so turn most down cheaply. `elf` reads from `fd` on demand,
+	 * and neither outlives the call. `path` is where some process sees it, and proves nothing.
+	 */
+	enum recognition (*recognise)(struct runtime_file *file, Elf *elf, int fd,
+				      const char *path);
+	void (*forget_file)(struct runtime_file *file);
+
+	/* Optional, for what can be walked from the file alone: called once for a RECOGNISED one.
+	 * BPF uses these words in a process that is not yet described, so that it has frames from
+	 * its first sample, however short its life. */
+	void (*describe_file)(struct runtime_file *file, void *words);
+
+	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as
+	 * while the runtime starts up, it is called again at a sample some 130 ms on. Any other
+	 * error goes into the note, and is tried again after ten seconds. A process that has been
+	 * idle for a minute is described anew, with its `data` as it was left. */
+	int (*describe)(struct runtime_process *process, void *words, struct error *err);
+	void (*forget_process)(struct runtime_process *process);
+
+	/* Optional: takes what runtime_send() sent, moments later. */
+	void (*receive)(struct runtime_process *process, const void *data, size_t size);
+
+	/* Sets `named` for the WORD_RUNTIME frames of a stack, which is leaf first. The others have
+	 * theirs already, from symbols and perf maps, and it may change those too: to hide an
+	 * interpreter's loop, or to name generated code. Only for stacks with a JIT or runtime
+	 * frame. */
+	void (*name_frames)(struct runtime_process *process, struct stack_frame *frames,
+			    size_t count, struct profile *profile);
+
+	/* Optional: the time to trim what it has cached for the process. */
+	void (*end_bucket)(struct runtime_process *process);
+};
+
+/* Ends with NULL. */
+extern const struct runtime *const all_runtimes[];
+
+/* Reads a process's memory. Returns false unless all of it could be read. The pid may since have
+ * come to mean another process or image, so check what is read. */
+bool runtime_read(const struct runtime_process *process, uint64_t address, void *into, size_t size);

@@ -1,0 +1,207 @@
+#include "targets/process_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "targets/container.h"
+#include "targets/locate.h"
+#include "targets/proc.h"
+
+#define MAX_ENVIRONMENT MIB(2)
+#define MAX_CGROUP_PIDS 32
+
+bool process_is_same(pid_t pid, int64_t start_time)
+{
+	return proc_start_time(pid, NULL) == time_floor(start_time, proc_tick());
+}
+
+static char *read_exe_path(pid_t pid, struct arena *memory)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
+	char path[PATH_MAX] = {};
+
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return NULL;
+	return arena_strndup(
+		memory, path,
+		strlen(path) - (text_ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0));
+}
+
+bool process_inspect(pid_t pid, struct arena *memory, struct process_sighting *ret)
+{
+	char *comm = arena_alloc(memory, PROCESS_NAME_SIZE);
+
+	*ret = (struct process_sighting){
+		.pid = pid,
+		.start_time = proc_start_time(pid, comm),
+		.comm = comm,
+		.exe_path = read_exe_path(pid, memory),
+	};
+	return ret->start_time >= 0 && ret->exe_path;
+}
+
+/* Once the main thread has exited, only the other threads have the link. */
+static int open_exe(pid_t pid)
+{
+	char path[NAME_MAX + 32];
+	const struct dirent *entry;
+	DIR *threads;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = fd < 0 ? opendir(path) : NULL;
+	for (int tries = 0; threads && fd < 0 && tries < 8 && (entry = readdir(threads)); tries++) {
+		snprintf(path, sizeof(path), "%s/exe", entry->d_name);
+		fd = *entry->d_name == '.' ? -1 :
+					     openat(dirfd(threads), path, O_RDONLY | O_CLOEXEC);
+	}
+	if (threads)
+		closedir(threads);
+	return fd;
+}
+
+/* Overlayfs shows other inode numbers than BPF sees, so there the path has to do. */
+static bool is_running_exe(int fd, const struct process_sighting *sighting)
+{
+	AUTO(arena) struct arena memory = {};
+	struct statfs system;
+	struct stat status;
+	const char *path;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0)
+		return false;
+	if (!sighting->exe_inode || status.st_ino == sighting->exe_inode)
+		return true;
+	path = system.f_type == OVERLAYFS_SUPER_MAGIC ? read_exe_path(sighting->pid, &memory) :
+							NULL;
+	return path && sighting->exe_name && text_equal(path_base(path), sighting->exe_name);
+}
+
+/* Inodes are reused, and rewritten in place, but either moves the change time. */
+static bool is_unchanged_exe(int fd, const struct process_sighting *sighting)
+{
+	int64_t started = sighting->start_time + clock_wall() - clock_read(CLOCK_BOOTTIME);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == sighting->exe_inode &&
+	       status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec <= started;
+}
+
+bool process_read_version(const struct process_sighting *sighting, struct build_id *ret)
+{
+	AUTO_CLOSE int fd = open_exe(sighting->pid);
+	struct file_identity identity;
+	struct error ignored;
+
+	if (!is_running_exe(fd, sighting)) {
+		descriptor_auto(&fd);
+		fd = sighting->exe_path ? locate_regular(HOST_ROOT, sighting->exe_path) : -1;
+		if (!is_unchanged_exe(fd, sighting))
+			return false;
+	}
+	if (file_identify(fd, &identity, &ignored) < 0)
+		return false;
+	*ret = identity.version;
+	return true;
+}
+
+bool process_named_by_link(const struct process_sighting *sighting)
+{
+	const char *exe = sighting->exe_path ?: "";
+	AUTO_FREE char *folder = xstrndup(exe, path_base(exe) - exe);
+	AUTO_CLOSE int root = locate_root(sighting->pid);
+	AUTO_CLOSE int fd = locate_folder(root >= 0 ? root : HOST_ROOT, folder);
+	char target[PATH_MAX] = {};
+
+	return fd >= 0 && !strchr(sighting->comm, '/') &&
+	       readlinkat(fd, sighting->comm, target, sizeof(target) - 1) > 0 &&
+	       text_equal(path_base(target), path_base(exe));
+}
+
+bool process_read_environment(pid_t pid, int64_t start_time, const struct labels *variables,
+			      struct labels *into)
+{
+	AUTO(buf) struct buf text = {};
+	bool readable = process_is_same(pid, start_time) &&
+			proc_read(pid, "environ", MAX_ENVIRONMENT, &text);
+	const char *entries = buf_text(&text);
+
+	for (size_t at = 0; readable && at < text.size; at += strlen(entries + at) + 1)
+		vec_for_each(variable, &variables->pairs) {
+			const char *rest = text_after(entries + at, variable->value);
+
+			if (rest && *rest == '=')
+				labels_set(into, variable->name, rest + 1);
+		}
+	explicit_bzero(text.data, text.size); /* the rest may be secret */
+	return readable;
+}
+
+static bool is_vague(const char *path)
+{
+	struct cgroup_place place;
+
+	cgroup_parse(path, &place);
+	return cgroup_place_is_vague(&place);
+}
+
+/* Each line is ID:CONTROLLERS:PATH, and v2's has the id 0. */
+char *process_read_cgroup(const struct process_sighting *sighting, bool hybrid)
+{
+	const char *v2 = sighting->cgroup_path, *v1 = NULL;
+	AUTO(buf) struct buf text = {};
+	char *rest;
+
+	if ((v2 && !(hybrid && is_vague(v2))) ||
+	    !proc_read(sighting->pid, "cgroup", KIB(64), &text))
+		return xstrdup(v2 ?: "");
+	rest = buf_text(&text);
+	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+		const char *path = strchr(line, '/') ?: "";
+
+		if (text_after(line, "0::"))
+			v2 = v2 ?: path;
+		else if (!v1 && !is_vague(path))
+			v1 = path;
+	}
+	if (v1 && (!v2 || is_vague(v2)) && process_is_same(sighting->pid, sighting->start_time))
+		return xstrdup(v1);
+	return xstrdup(v2 ?: "");
+}
+
+bool cgroups_are_hybrid(void)
+{
+	AUTO(buf) struct buf text = {};
+	struct error ignored;
+
+	return buf_read_file(&text, "/proc/self/cgroup", KIB(64), &ignored) == 0 &&
+	       !text_after(buf_text(&text), "0::");
+}
+
+void cgroup_read_pids(const char *path, uint64_t id, pid_vec *pids)
+{
+	static const char *const mounts[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		AUTO_FREE char *folder = xasprintf("%s%s", mounts[i], path);
+		AUTO_FREE char *list = xasprintf("%s/cgroup.procs", folder);
+		struct stat status;
+		FILE *file = stat(folder, &status) == 0 && status.st_ino == id ? fopen(list, "re") :
+										 NULL;
+		pid_t pid;
+
+		while (file && pids->count < MAX_CGROUP_PIDS && fscanf(file, "%d", &pid) == 1)
+			if (pid > 0)
+				vec_push(pids, pid);
+		if (file)
+			fclose(file);
+	}
+}

@@ -1,0 +1,298 @@
+#include "targets/release.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vec.h"
+
+#define MAX_ANNOUNCEMENTS 32   /* for each service */
+#define MAX_ANNOUNCED	  4096 /* services */
+#define MAX_EMPTY_GROUPS  256
+#define WRAPPER_PATIENCE  MINUTE /* what a wrapper starts later than this is not what it wraps */
+
+struct announcement {
+	char *version;
+	int64_t since;
+};
+
+typedef VEC(struct announcement) announcement_vec;
+
+struct release_group {
+	char *service;
+	VEC(struct release_member *) members;
+	bool changed;
+
+	char *program; /* the main one; NULL before the first election */
+	pid_t main_pid;
+	int64_t main_seen; /* when a main process last was alive, on the boot clock */
+	char *release;	   /* the last that a main process had */
+};
+
+struct releases {
+	struct map groups;
+	struct map announcements; /* from a service's hash to an announcement_vec */
+};
+
+struct releases *releases_new(void)
+{
+	return xcalloc(1, sizeof(struct releases));
+}
+
+static void group_free(struct release_group *group)
+{
+	free(group->service);
+	free(group->program);
+	free(group->release);
+	vec_free(&group->members);
+	free(group);
+}
+
+void releases_free(struct releases *releases)
+{
+	if (!releases)
+		return;
+	map_for_each(entry, &releases->groups)
+		group_free(entry->pointer);
+	map_for_each(entry, &releases->announcements) {
+		announcement_vec *list = entry->pointer;
+
+		vec_for_each(announcement, list)
+			free(announcement->version);
+		vec_free(list);
+		free(list);
+	}
+	map_free(&releases->groups);
+	map_free(&releases->announcements);
+	free(releases);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct announcement *)left)->since,
+		       ((const struct announcement *)right)->since);
+}
+
+void releases_announce(struct releases *releases, const char *service, const char *version,
+		       int64_t since)
+{
+	uint64_t key = hash_string(service, 0);
+	announcement_vec *list = map_pointer(&releases->announcements, key);
+
+	if (!list && releases->announcements.count >= MAX_ANNOUNCED)
+		return;
+	if (!list)
+		list = map_insert(&releases->announcements, key, NULL)->pointer =
+			xcalloc(1, sizeof(*list));
+	vec_push(list, { xstrdup(version), since });
+	vec_sort(list, earliest_first);
+	if (list->count > MAX_ANNOUNCEMENTS) {
+		free(list->items[0].version);
+		vec_remove(list, 0);
+	}
+}
+
+static const char *announced(const struct releases *releases, const struct release_member *member)
+{
+	const announcement_vec *list =
+		map_pointer(&releases->announcements, hash_string(member->group->service, 0));
+	int64_t started = member->start_time + clock_wall() - clock_read(CLOCK_BOOTTIME);
+
+	for (size_t i = list ? list->count : 0; i-- > 0;)
+		if (list->items[i].since <= started)
+			return list->items[i].version;
+	return NULL;
+}
+
+void releases_leave(struct release_member *member)
+{
+	struct release_group *group = MOVE(member->group);
+
+	free(MOVE(member->release));
+	member->main = false;
+	for (size_t i = group ? group->members.count : 0; i-- > 0;)
+		if (group->members.items[i] == member) {
+			group->members.items[i] = vec_pop(&group->members);
+			return;
+		}
+}
+
+bool releases_join(struct releases *releases, struct release_member *member, const char *service,
+		   uint64_t place)
+{
+	bool added;
+	struct map_entry *entry =
+		map_insert(&releases->groups, hash_string(service, place), &added);
+	struct release_group *group = added ? xcalloc(1, sizeof(*group)) : entry->pointer;
+
+	if (added)
+		group->service = xstrdup(service);
+	entry->pointer = group;
+	if (member->group != group) {
+		releases_leave(member);
+		member->group = group;
+		group->changed = true;
+		vec_push(&group->members, member);
+	}
+	return added;
+}
+
+bool release_member_lives(const struct release_member *member)
+{
+	return !member->superseded && member->pid > 0 &&
+	       (kill(member->pid, 0) == 0 || errno != ESRCH);
+}
+
+/* Programs that start or supervise a service, but are not it. */
+static bool is_wrapper(const char *program)
+{
+	static const char *const names[] = {
+		"sh",	       "bash",	    "dash",	"ash",	       "zsh",
+		"busybox",     "env",	    "sleep",	"timeout",     "flock",
+		"nice",	       "su",	    "sudo",	"runuser",     "setpriv",
+		"unshare",     "gosu",	    "tini",	"tini-static", "dumb-init",
+		"docker-init", "catatonit", "pause",	"conmon",      "runc",
+		"crun",	       "runsv",	    "runsvdir", "systemd",     "systemd-executor",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_equal(program, names[i]))
+			return true;
+	return text_after(program, "s6-");
+}
+
+/* Returns whether a main process is alive. */
+static bool mark_main(struct release_group *group)
+{
+	bool alive = false;
+
+	vec_for_each(slot, &group->members) {
+		struct release_member *member = *slot;
+
+		if (!group->program || !text_equal(member->program, group->program))
+			continue;
+		member->main = true;
+		alive = alive || release_member_lives(member);
+	}
+	if (alive)
+		group->main_seen = clock_read(CLOCK_BOOTTIME);
+	return alive;
+}
+
+/* A helper that outlives the main process does not succeed it. */
+static bool may_succeed(const struct release_group *group, const struct release_member *member)
+{
+	return !group->program || is_wrapper(group->program) || member->pid == group->main_pid ||
+	       member->start_time > group->main_seen;
+}
+
+static const struct release_member *oldest_candidate(const struct release_group *group, bool living)
+{
+	const struct release_member *oldest[2] = {}; /* by whether it is a wrapper */
+
+	vec_for_each(slot, &group->members) {
+		const struct release_member *member = *slot;
+		const struct release_member **best = &oldest[is_wrapper(member->program)];
+
+		if ((!*best || member->start_time < (*best)->start_time) &&
+		    may_succeed(group, member) && (!living || release_member_lives(member)))
+			*best = member;
+	}
+	if (oldest[false] && (!oldest[true] || oldest[false]->start_time <
+						       oldest[true]->start_time + WRAPPER_PATIENCE))
+		return oldest[false];
+	return oldest[true];
+}
+
+static void elect(struct release_group *group)
+{
+	const struct release_member *winner;
+
+	group->changed = false;
+	if (mark_main(group) && !is_wrapper(group->program))
+		return;
+	winner = oldest_candidate(group, true) ?: oldest_candidate(group, false);
+	if (!winner ||
+	    (group->program && !is_wrapper(group->program) && is_wrapper(winner->program)))
+		return;
+	free(group->program);
+	group->program = xstrdup(winner->program);
+	group->main_pid = winner->pid;
+	group->main_seen = clock_read(CLOCK_BOOTTIME);
+	vec_for_each(slot, &group->members)
+		(*slot)->main &= !is_wrapper((*slot)->program);
+	mark_main(group);
+}
+
+static const char *own_release(const struct releases *releases, const struct release_member *member)
+{
+	if (member->release || member->declared)
+		return member->release ?: member->declared;
+	/* Its build id might make a release that the service never had. */
+	if (member->maybe_declared)
+		return member->group->release;
+	return announced(releases, member) ?: *member->build ? member->build : NULL;
+}
+
+/* The main process that most likely started a helper: the last to start before it. */
+static const char *helper_release(const struct releases *releases,
+				  const struct release_member *helper)
+{
+	const struct release_member *best = NULL;
+
+	vec_for_each(slot, &helper->group->members) {
+		const struct release_member *member = *slot;
+
+		if (member->main && own_release(releases, member) &&
+		    (!best || (member->start_time <= helper->start_time &&
+			       (member->start_time > best->start_time ||
+				best->start_time > helper->start_time))))
+			best = member;
+	}
+	return best ? own_release(releases, best) : helper->group->release;
+}
+
+const char *releases_find(struct releases *releases, struct release_member *member)
+{
+	struct release_group *group = member->group;
+	const char *release;
+
+	if (member->release)
+		return member->release;
+	if (group->changed)
+		elect(group);
+	release = member->main || member->declared ? own_release(releases, member) :
+						     helper_release(releases, member);
+	if (!release)
+		return "";
+	member->release = xstrdup(release);
+	if (member->main) {
+		free(group->release);
+		group->release = xstrdup(member->release);
+	}
+	return member->release;
+}
+
+static bool drop_if_empty(struct map_entry *entry, void *context)
+{
+	struct release_group *group = entry->pointer;
+	size_t *spared = context;
+
+	if (group->members.count > 0) {
+		mark_main(group);
+		return false;
+	}
+	if (++*spared <= MAX_EMPTY_GROUPS)
+		return false;
+	group_free(group);
+	return true;
+}
+
+void releases_end_bucket(struct releases *releases)
+{
+	size_t spared = 0;
+
+	map_remove_if(&releases->groups, drop_if_empty, &spared);
+}
