@@ -14,10 +14,14 @@
 
 /* Once the server has given up its privileges it may not signal the collector. So it holds one end
  * of a pipe, the leash, and the collector has the kernel send it SIGTERM when that end closes.
- * That also covers a server that is killed. */
+ * That also covers a server that is killed.
+ *
+ * The byte that lets the collector start goes through a second pipe, the gate. A write wakes its
+ * reader before it raises the signal, so a byte in the leash could be taken for the order to stop.
+ */
 struct child {
 	pid_t pid;
-	int leash;
+	int gate, leash;
 	struct channel *channel;
 };
 
@@ -33,14 +37,15 @@ static int watch_leash(int leash, struct error *err)
 	return 0;
 }
 
-static int run_collector(const struct collector_options *options, int socket, int leash)
+static int run_collector(const struct collector_options *options, int socket, int gate, int leash)
 {
 	AUTO(channel) struct channel *server = channel_new(socket, CHANNEL_MAX_QUEUED);
 	struct error err = {};
 	char go;
 
-	if (TEMP_FAILURE_RETRY(read(leash, &go, 1)) != 1)
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		return EXIT_SUCCESS;
+	close(gate);
 	if (watch_leash(leash, &err) == 0 && collector_run(options, server, &err) == 0)
 		return EXIT_SUCCESS;
 	log_error(&err, "%s", "");
@@ -51,21 +56,25 @@ int child_fork(const struct collector_options *options, struct child **ret, stru
 {
 	struct child *child;
 	int sockets[2];
+	int gate[2];
 	int leash[2];
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0 ||
-	    pipe2(leash, O_CLOEXEC) < 0 || (pid = fork()) < 0)
+	    pipe2(gate, O_CLOEXEC) < 0 || pipe2(leash, O_CLOEXEC) < 0 || (pid = fork()) < 0)
 		return error_errno(err, "cannot start the collector's process");
 	if (pid == 0) {
 		close(sockets[0]);
+		close(gate[1]);
 		close(leash[1]);
-		_exit(run_collector(options, sockets[1], leash[0]));
+		_exit(run_collector(options, sockets[1], gate[0], leash[0]));
 	}
 	close(sockets[1]);
+	close(gate[0]);
 	close(leash[0]);
 	child = xmalloc(sizeof(*child));
-	*child = (struct child){ pid, leash[1], channel_new(sockets[0], CHANNEL_MAX_QUEUED) };
+	*child = (struct child){ pid, gate[1], leash[1],
+				 channel_new(sockets[0], CHANNEL_MAX_QUEUED) };
 	*ret = child;
 	return 0;
 }
@@ -77,13 +86,17 @@ struct channel *child_channel(const struct child *child)
 
 int child_release(struct child *child, struct error *err)
 {
-	if (write(child->leash, "", 1) != 1)
+	AUTO_CLOSE int gate = MOVE_FD(child->gate);
+
+	if (write(gate, "", 1) != 1)
 		return error_errno(err, "cannot start the collector");
 	return 0;
 }
 
 void child_stop(struct child *child)
 {
+	if (child->gate >= 0)
+		close(MOVE_FD(child->gate));
 	if (child->leash >= 0)
 		close(MOVE_FD(child->leash));
 }
