@@ -27,6 +27,10 @@ SOURCES := $(LIB_SOURCES) $(DAEMON_SOURCES) $(wildcard daemon/main.c) $(CLI_SOUR
 # $(call objects,FLAVOUR,SOURCES). A flavour is one set of flags, with a folder of its own.
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
+compile = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) \
+	-MD -MP -c $< -o $@
+link_daemon = $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(DAEMON_LIBS) -o $@
+
 # One short line for each step; V=1 shows the commands.
 ifeq ($(V),1)
 step = @mkdir -p $(@D); set -x;
@@ -37,7 +41,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
-.PHONY: all clean
+.PHONY: all clean FORCE
 all: $(BUILD)/smolderd $(BUILD)/smolder
 
 # Files that must exist before the daemon compiles; the fragments add to this.
@@ -45,8 +49,7 @@ GENERATED :=
 include $(sort $(wildcard mk/*.mk))
 
 $(BUILD)/release/%.o: %.c | $(GENERATED)
-	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fstack-protector-strong $(CPPFLAGS) \
-		$(CFLAGS) -MD -MP -c $< -o $@
+	$(call step,CC) $(compile)
 
 $(BUILD)/%/libsmolder.a: $(addprefix $(BUILD)/%/,$(LIB_SOURCES:.c=.o))
 	$(call step,AR) rm -f $@; $(AR) rcsT $@ $^
@@ -55,7 +58,7 @@ $(BUILD)/%/libdaemon.a: $(addprefix $(BUILD)/%/,$(DAEMON_SOURCES:.c=.o))
 	$(call step,AR) rm -f $@; $(AR) rcsT $@ $^
 
 $(BUILD)/smolderd: $(addprefix $(BUILD)/release/,daemon/main.o libdaemon.a libsmolder.a)
-	$(call step,LINK) $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(DAEMON_LIBS) -o $@
+	$(call step,LINK) $(link_daemon)
 
 $(BUILD)/smolder: $(call objects,release,$(CLI_SOURCES)) $(BUILD)/release/libsmolder.a
 	$(call step,LINK) $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@

@@ -64,7 +64,7 @@ int count_module_load(void *context __attribute__((unused)))
 }
 
 /* What a stack keeps for a kernel address. For a return address, pass it less one. */
-__noinline __u64 kernel_word(__u64 address)
+GLOBAL __u64 kernel_word(__u64 address)
 {
 	static const char format[] = "%ps";
 	const __u64 bpf_prefix = 0x676f72705f667062;	 /* "bpf_prog" */

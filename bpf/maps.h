@@ -5,14 +5,11 @@
 
 #include "bpf/kernel.h"
 #include "bpf/shared.h"
+#include "bpf/verifier.h"
 
 #define SECOND 1000000000ULL
 
 #define SENT_STACK_SLOTS 8192
-
-/* The verifier checks such a function once, and not once for each path that leads to it.
- * It assumes that a pointer argument may be NULL. */
-#define GLOBAL __attribute__((noinline))
 
 /* Picks one random point in each stretch of a thread's waiting time. */
 struct carry {

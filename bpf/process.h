@@ -20,6 +20,7 @@ static __always_inline bool add_part(struct path_parts *parts, const void *name)
 
 	if (size > sizeof(parts->text) - PATH_PART_SIZE)
 		return false;
+	size = bounded(size, sizeof(parts->text) - PATH_PART_SIZE);
 	added = bpf_probe_read_kernel_str(parts->text + size, PATH_PART_SIZE, name);
 	if (added <= 0)
 		return false;

@@ -66,11 +66,10 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	return true;
 }
 
-/* Sends a stack, unless this bucket has had it. */
+/* Sends a stack of `size` bytes, unless this bucket has had it. */
 static __always_inline void send_stack(struct sample *sample, struct stack_record *header,
-				       void *words, __u64 max_size)
+				       void *words, __u64 size)
 {
-	__u64 size = header->count * sizeof(__u64);
 	const struct control *control = get_control();
 	__u32 slot = header->id % SENT_STACK_SLOTS;
 	__u64 *sent = bpf_map_lookup_elem(&sent_stacks, &slot);
@@ -88,10 +87,7 @@ static __always_inline void send_stack(struct sample *sample, struct stack_recor
 		return;
 	}
 	bpf_dynptr_write(&record, 0, header, sizeof(*header), 0);
-	/* Checked here, in the very register that the verifier will see passed. */
-	barrier_var(size);
-	if (size <= max_size)
-		bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
+	bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
 	bpf_ringbuf_submit_dynptr(&record, lazy_wakeup());
 	*sent = mark;
 }
@@ -103,7 +99,8 @@ GLOBAL __u64 hash_user_stack(const struct user_stack *stack)
 	if (!stack)
 		return 0;
 	hash = mix(stack->count, (__u64)stack->end << 32);
-	for (__u32 i = 0; i < USER_STACK_WORDS && i < *(volatile __u32 *)&stack->count; i++)
+	for (__u64 i = 0; i < USER_STACK_WORDS && i < stack->count;
+	     i = bounded(i + 1, USER_STACK_WORDS))
 		hash = mix(hash, stack->words[i]);
 	return hash;
 }
@@ -117,7 +114,8 @@ GLOBAL int keep_user_stack(struct sample *sample, struct user_stack *stack)
 	header.id = sample->key.user_stack = hash_user_stack(stack);
 	header.end = stack->end;
 	header.count = stack->count;
-	send_stack(sample, &header, stack->words, sizeof(stack->words));
+	send_stack(sample, &header, stack->words,
+		   bounded(stack->count, USER_STACK_WORDS) * sizeof(__u64));
 	return 0;
 }
 
@@ -138,7 +136,8 @@ GLOBAL __u64 hash_kernel_stack(struct sample *sample, __u64 count, __u32 leaf_is
 	if (!sample)
 		return 0;
 	sample->kernel_words[0] += !leaf_is_caller;
-	for (__u32 i = 0; i < KERNEL_STACK_WORDS && i < count; i++) {
+	for (__u64 i = 0; i < KERNEL_STACK_WORDS && i < count;
+	     i = bounded(i + 1, KERNEL_STACK_WORDS)) {
 		sample->kernel_words[i] = kernel_word(sample->kernel_words[i] - 1);
 		hash = mix(hash, sample->kernel_words[i]);
 	}
@@ -155,7 +154,8 @@ GLOBAL int keep_kernel_stack(struct sample *sample, long size, __u32 leaf_is_cal
 	header.count = (__u64)size / sizeof(__u64);
 	header.id = hash_kernel_stack(sample, header.count, leaf_is_caller);
 	sample->key.kernel_stack = header.id;
-	send_stack(sample, &header, sample->kernel_words, sizeof(sample->kernel_words));
+	send_stack(sample, &header, sample->kernel_words,
+		   bounded(size, sizeof(sample->kernel_words)));
 	return 0;
 }
 

@@ -7,4 +7,9 @@
 #include "bpf/on_tick.h"
 #include "bpf/sweep.h"
 
+/* For `status`, and for the message when a program does not load. */
+#define DOTTED(major, minor, patch) #major "." #minor "." #patch
+#define VERSION(...)		    DOTTED(__VA_ARGS__)
+const char compiler[] = "clang " VERSION(__clang_major__, __clang_minor__, __clang_patchlevel__);
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -65,7 +65,7 @@ static __always_inline enum wait_hint poll_hint(const struct blocked_call *call)
 		return HINT_SLEEP;
 	if (count > FEW_DESCRIPTORS)
 		return HINT_IDLE;
-	for (__u32 i = 0; i < FEW_DESCRIPTORS && i < count; i++)
+	for (__u64 i = 0; i < FEW_DESCRIPTORS && i < count; i = bounded(i + 1, FEW_DESCRIPTORS))
 		hints |= 1U << (descriptor_hint(call->task, call->polled[i].fd) & 31);
 	if (hints & 1 << HINT_LISTENER)
 		return HINT_IDLE;
@@ -167,9 +167,9 @@ static __always_inline void read_descriptors(struct task_struct *task, struct bl
 		size = ((__u64)(__u32)registers->di + 63) / 64 * sizeof(__u64);
 	}
 	__builtin_memset(call->selected, 0, sizeof(call->selected));
-	barrier_var(size);
 	if (!size || size > sizeof(call->selected))
 		return;
+	size = bounded(size, sizeof(call->selected));
 	if (sweeping)
 		bpf_copy_from_user_task(call->selected, size, (void *)address, task, 0);
 	else

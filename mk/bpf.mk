@@ -1,6 +1,10 @@
 # The BPF programs: one object, embedded in the daemon as a skeleton.
 
-BPFTOOL ?= $(or $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool),bpftool)
+# On Ubuntu, the bpftool in PATH only looks for the tools of the running kernel, which are often not
+# to be had. Those of any kernel will do, since nothing here asks the kernel anything.
+BPFTOOL := $(or $(BPFTOOL),$(shell PATH="$$PATH:/usr/sbin:/sbin"; \
+	for tool in bpftool $$(ls -rv /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
+		2>/dev/null); do $$tool version >/dev/null 2>&1 && command -v $$tool && break; done),bpftool)
 # The BPF target does not search the folder that holds the host's <asm/types.h>.
 BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_x86 -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
@@ -19,13 +23,22 @@ $(BUILD)/bpf/libbpf.ok:
 		exit 1; } >&2
 	@mkdir -p $(@D); touch $@
 
-$(BUILD)/bpf/%.debug.o: bpf/%.bpf.c | $(BUILD)/bpf/libbpf.ok
-	$(call step,BPF) $(CLANG) $(BPF_SOURCE_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall \
-		$(if $(WERROR),-Werror) -MD -MP -c $< -o $@
+# This file changes only when CLANG names another compiler, and the programs are then rebuilt.
+$(BUILD)/bpf/compiler: FORCE
+	@mkdir -p $(@D); $(CLANG) --version >$@.new && { cmp -s $@.new $@ || cp $@.new $@; }
+
+# $(call compile_bpf,CLANG)
+compile_bpf = $(1) $(BPF_SOURCE_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall \
+	$(if $(WERROR),-Werror) -MD -MP -c $< -o $@
+
+$(BUILD)/bpf/sampler.debug.o: bpf/sampler.bpf.c $(BUILD)/bpf/compiler | $(BUILD)/bpf/libbpf.ok
+	$(call step,BPF) $(call compile_bpf,$(CLANG))
 
 # Linking keeps the BTF and leaves the DWARF behind.
-$(BUILD)/bpf/%.bpf.o: $(BUILD)/bpf/%.debug.o
+%/sampler.bpf.o: %/sampler.debug.o
 	$(call step,LINK) $(BPFTOOL) gen object $@ $<
 
-$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	$(call step,SKELETON) $(BPFTOOL) gen skeleton $< name $*_bpf >$@
+write_skeleton = $(BPFTOOL) gen skeleton $< name sampler_bpf >$@
+
+$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
+	$(call step,SKELETON) $(write_skeleton)

@@ -12,9 +12,12 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*_
 BENCH_DRIVERS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*_bench.c))
 BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 
-.PHONY: test test-unit test-live test-e2e test-guest fuzzers fuzz bench bench-drivers
+.PHONY: test test-all test-unit test-live test-e2e test-guest test-many-cpus fuzzers fuzz bench bench-drivers
 
 test: test-live test-browser test-unit
+
+# What is too long for CI. Other fragments add to it.
+test-all: test test-many-cpus
 
 test-unit: $(UNIT_TESTS:%=%.run)
 
@@ -27,6 +30,9 @@ test-live: all
 
 test-e2e test-guest: test-%: all
 	$(PYTEST) $(SIDE_BY_SIDE) tests/$*
+
+test-many-cpus: all
+	$(PYTEST) tests/guest/many_cpus.py
 
 $(BUILD)/asan/%.o: %.c | $$(GENERATED)
 	$(call step,CC) $(CC) $(SOURCE_FLAGS) -O1 -g1 $(SANITIZE) -MD -MP -c $< -o $@

@@ -59,7 +59,7 @@ static __always_inline void record_path(struct file_record *record, struct file_
 	for (int step = 0; step < PATH_MAX_STEPS; step++) {
 		struct dentry___unwind *parent = BPF_CORE_READ(dentry, d_parent);
 		struct mount___unwind *outer = BPF_CORE_READ(mount, mnt_parent);
-		__u64 length = *(volatile __u64 *)&record->length;
+		__u64 length = bounded(record->length, RECORD_PATH_MAX);
 
 		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 			if (outer == mount)

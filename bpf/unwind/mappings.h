@@ -30,7 +30,7 @@ UNWIND_FUNCTION __u64 maple_descend(struct unwind_walk *walk, __u64 node, __u64 
 	const __u64 *words = walk->scratch.node;
 
 	while (slot < pivots && words[1 + slot] < address)
-		slot++;
+		slot = bounded(slot + 1, MAPLE_PIVOTS);
 	if (slot > 0)
 		walk->mapping.start = words[slot] + 1;
 	if (slot < pivots)
@@ -125,7 +125,8 @@ UNWIND_FUNCTION int mapping_find(struct unwind_walk *walk, __u64 address)
 	/* A copy needs to remember everything; otherwise keep only what will stay true. */
 	if (walk->copy.id ||
 	    (walk->mapping.kind != MAPPING_NO_CODE && !mapping_awaits_table(&walk->mapping))) {
-		__u64 slot = walk->next_cached++ % MAPPING_CACHE_SIZE;
+		__u64 slot =
+			bounded(walk->next_cached++ % MAPPING_CACHE_SIZE, MAPPING_CACHE_SIZE - 1);
 
 		walk->cached[slot] = walk->mapping;
 		walk->ranges[slot] = (struct cached_range){ walk->version, walk->mapping.start,

@@ -67,7 +67,7 @@ static __always_inline void remote_fetch_missed(struct unwind_walk *walk, struct
 		__builtin_memset(set->starts, 0, sizeof(set->starts));
 	set->serial = walk->serial;
 
-	__u64 way = set->next++ % REMOTE_WAYS;
+	__u64 way = bounded(set->next++ % REMOTE_WAYS, REMOTE_WAYS - 1);
 	long result = bpf_copy_from_user_task(set->lines[way], REMOTE_LINE, (void *)start, task, 0);
 
 	set->starts[way] = start + (result != 0);
@@ -78,6 +78,7 @@ UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 si
 {
 	if (!walk || size > WALK_FETCH_MAX)
 		return 0;
+	size = bounded(size, WALK_FETCH_MAX);
 	if (!walk->sleeping)
 		return bpf_probe_read_user(walk->fetched, size, (void *)address) == 0;
 
@@ -87,12 +88,10 @@ UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 si
 		return !bpf_probe_read_kernel(walk->fetched, size,
 					      (void *)remote_find(walk, address));
 
-	__u64 rest = size - first;
+	__u64 rest = bounded(size - first, WALK_FETCH_MAX);
 
-	KEEP_BOUNDS(first);
-	KEEP_BOUNDS(rest);
-	return first <= WALK_FETCH_MAX && rest <= WALK_FETCH_MAX &&
-	       !bpf_probe_read_kernel(walk->fetched, first, (void *)remote_find(walk, address)) &&
+	first = bounded(first, WALK_FETCH_MAX);
+	return !bpf_probe_read_kernel(walk->fetched, first, (void *)remote_find(walk, address)) &&
 	       !bpf_probe_read_kernel(walk->fetched + first, rest,
 				      (void *)remote_find(walk, address + first));
 }
@@ -100,7 +99,10 @@ UNWIND_FUNCTION int walk_fetch(struct unwind_walk *walk, __u64 address, __u64 si
 /* The eight bytes at an offset in what walk_fetch() has just read. */
 static __always_inline __u64 walk_fetched(const struct unwind_walk *walk, __u64 offset)
 {
-	return *(const __u64 *)&walk->fetched[offset % WALK_FETCH_MAX];
+	/* Were the array cast in place, clang would load the word a byte at a time. */
+	const void *word = &walk->fetched[bounded(offset, WALK_FETCH_MAX)];
+
+	return *(const __u64 *)word;
 }
 
 static __always_inline __u64 read_word(struct unwind_walk *walk, __u64 address)
@@ -143,5 +145,5 @@ UNWIND_FUNCTION __u64 walk_stack_word(struct unwind_walk *walk, __u64 address)
 			walk->failed = 1;
 		}
 	}
-	return walk->window[address % STACK_WINDOW / 8];
+	return walk->window[bounded(address % STACK_WINDOW / 8, STACK_WINDOW / 8 - 1)];
 }

@@ -4,11 +4,9 @@
 
 #include "bpf/unwind/records.h"
 #include "bpf/unwind/stack.h"
+#include "bpf/verifier.h"
 
 #define STACK_GOES_ON STACK_END_COUNT
-
-/* Stops the compiler from checking one copy of a value and indexing with another. */
-#define KEEP_BOUNDS(value) __asm__ volatile("" : "+r"(value))
 
 #define RUNTIME_STATE_WORDS 16
 

@@ -93,7 +93,7 @@ UNWIND_FUNCTION int runtime_send(struct unwind_walk *walk, __u64 size)
 {
 	return walk && !walk->missed && size <= RUNTIME_MESSAGE_MAX &&
 	       walk_send(walk, &walk->scratch.message.head, RECORD_MESSAGE,
-			 sizeof(struct record_head) + size);
+			 sizeof(struct record_head) + bounded(size, RUNTIME_MESSAGE_MAX));
 }
 
 /* The same, unless a message with this id was sent lately. The id is a hash, and all processes and
@@ -125,7 +125,7 @@ UNWIND_FUNCTION int runtime_announce(struct unwind_walk *walk)
 
 	__u64 image = walk->image;
 
-	if (control->stamped[image % STAMPED_SLOTS] == image)
+	if (control->stamped[bounded(image % STAMPED_SLOTS, STAMPED_SLOTS - 1)] == image)
 		walk->at.stamp = stamp_make(walk->now);
 
 	__u64 what = walk_mix(walk_mix(0, walk->image), walk->mapping.file.id);

@@ -18,7 +18,7 @@ static __always_inline __u32 table_cell(struct unwind_walk *walk, __u32 cell)
 	__u32 at = walk->mapping.file.table.start + cell;
 	const __u32 *line = walk_table_line(walk, at / TABLE_LINE_CELLS);
 
-	return line ? line[at % TABLE_LINE_CELLS] : 0;
+	return line ? line[bounded(at % TABLE_LINE_CELLS, TABLE_LINE_CELLS - 1)] : 0;
 }
 
 static __always_inline __u64 walk_file_offset(const struct unwind_walk *walk)
@@ -59,10 +59,10 @@ static __always_inline void walk_find_rule(struct unwind_walk *walk, __u64 offse
 	__u32 at = walk->mapping.file.table.start + TABLE_HEADER_CELLS +
 		   table_search(walk, offset) * TABLE_RULE_CELLS;
 	const __u32 *line = walk_table_line(walk, at / TABLE_LINE_CELLS);
+	__u64 cell = bounded(at % TABLE_LINE_CELLS, TABLE_LINE_CELLS - TABLE_RULE_CELLS);
 
 	if (line && walk->mapping.file.table.blocks)
-		walk->rule = *(const struct unwind_rule
-				       *)&line[at & (TABLE_LINE_CELLS - TABLE_RULE_CELLS)];
+		walk->rule = *(const struct unwind_rule *)&line[cell];
 	else
 		walk->rule.kind = RULE_NONE;
 }
@@ -70,9 +70,8 @@ static __always_inline void walk_find_rule(struct unwind_walk *walk, __u64 offse
 /* Sets `failed` if the frame does not know it. */
 static __always_inline __u64 walk_register(struct unwind_walk *walk, __u64 reg)
 {
-	KEEP_BOUNDS(reg);
 	if (reg < REG_COUNT && walk->at.regs.known >> reg & 1)
-		return walk->at.regs.value[reg];
+		return walk->at.regs.value[bounded(reg, REG_COUNT - 1)];
 	walk->failed = 1;
 	return 0;
 }
@@ -197,10 +196,9 @@ static __always_inline int walk_push(struct unwind_walk *walk, __u64 word)
 {
 	__u64 count = walk->stack.count;
 
-	KEEP_BOUNDS(count);
 	if (count >= USER_STACK_WORDS || count >= walk->max_words)
 		return 0;
-	walk->stack.words[count] = word;
+	walk->stack.words[bounded(count, USER_STACK_WORDS - 1)] = word;
 	walk->stack.count = count + 1;
 	return 1;
 }
@@ -247,10 +245,8 @@ static __always_inline int walk_plain_frame(struct unwind_walk *walk)
 	int end = step_native(walk);
 
 	/* These have made no call: the address is their first byte, and one less is not theirs. */
-	KEEP_BOUNDS(last);
-	if ((walk->rule.kind == RULE_SIGNAL || walk->rule.kind == RULE_CONTEXT) && was_called &&
-	    last < USER_STACK_WORDS)
-		walk->stack.words[last]++;
+	if ((walk->rule.kind == RULE_SIGNAL || walk->rule.kind == RULE_CONTEXT) && was_called)
+		walk->stack.words[bounded(last, USER_STACK_WORDS - 1)]++;
 	if (end != STACK_NO_RULE || walk->mapping.kind != MAPPING_FILE)
 		return end;
 	if (walk->mapping.file.state == FILE_NO_ROOM)

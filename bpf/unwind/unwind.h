@@ -167,7 +167,7 @@ static __always_inline long copy_next_page(struct walk_loop *loop, int sleeping)
 	if (sleeping ? bpf_copy_from_user_task(walk->page.words, USER_PAGE, page, loop->task, 0) :
 		       bpf_probe_read_user(walk->page.words, USER_PAGE, page))
 		return 0;
-	return !copy_page(walk);
+	return bounded(!copy_page(walk), 1);
 }
 
 static long copy_current_page(__u32 page __attribute__((unused)), struct walk_loop *loop)

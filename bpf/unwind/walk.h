@@ -5,7 +5,7 @@
 #include "bpf/unwind/kernel.h"
 #include "bpf/unwind/position.h"
 
-#define UNWIND_FUNCTION __noinline
+#define UNWIND_FUNCTION GLOBAL
 
 #define MAPPING_CACHE_SIZE 16
 #define STACK_WINDOW	   1024

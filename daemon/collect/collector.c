@@ -158,7 +158,7 @@ static int send_status(struct collector *collector, struct error *err)
 		.unwinder = collector->names.unwinder,
 		.symbols = collector->symbols,
 		.warnings = &collector->warnings,
-		.cpus = ticker_cpus(collector->ticker),
+		.ticker = collector->ticker,
 		.highest_level = collector->programs->control->highest_level,
 	};
 
@@ -258,7 +258,7 @@ static int next_bucket(struct collector *collector, struct error *err)
 	if (!collector->ledger.sealed.count)
 		forget_unused(collector);
 	if (ticker_refresh(collector->ticker, &trouble) < 0)
-		log_warning(&trouble, "a CPU is not being sampled");
+		log_warning(&trouble, "%s", "");
 	return 0;
 }
 

@@ -176,14 +176,14 @@ int preflight_choose_hook(enum wait_hook *ret, struct error *err)
 			return 0;
 		}
 	}
-	if (code == -EPERM || code == -EACCES || is_too_old(code))
-		return preflight_explain_load(code, "", err);
+	if (preflight_explain_refusal(code == -EACCES ? -EPERM : code, err) < 0)
+		return err->code;
 	errno = -code;
 	error_errno(err, "this kernel has no hook from which to sample waits");
 	return error_hint(err, "--no-offcpu profiles without one");
 }
 
-int preflight_explain_load(int code, const char *detail, struct error *err)
+int preflight_explain_refusal(int code, struct error *err)
 {
 	struct utsname system = {};
 
@@ -199,11 +199,7 @@ int preflight_explain_load(int code, const char *detail, struct error *err)
 			  system.release);
 		return error_hint(err, "use Linux 6.1 or later, built with CONFIG_BPF_EVENTS=y");
 	}
-	errno = -code;
-	error_errno(err, "cannot load the BPF programs on Linux %s (%.200s)", system.release,
-		    detail);
-	return error_hint(err, "Linux 6.1 or later is needed; SMOLDER_DEBUG_BPF=1 shows the whole "
-			       "log, for a bug report");
+	return 0;
 }
 
 int preflight_explain_perf(struct error *err)
@@ -212,8 +208,10 @@ int preflight_explain_perf(struct error *err)
 
 	if (code == -EMFILE)
 		return error_hint(err, "raise the limit on open files: each CPU takes two");
-	if (code != -EACCES && code != -EPERM)
+	if (code == -ENOSYS)
 		return error_hint(err, "use a kernel built with CONFIG_PERF_EVENTS=y");
+	if (code != -EACCES && code != -EPERM)
+		return code;
 	if (perf_needs_sys_admin() && !has_capability(CAP_SYS_ADMIN))
 		return error_hint(err, "kernel.perf_event_paranoid is 3 or more: give smolderd "
 				       "CAP_SYS_ADMIN, or set that sysctl to 2");

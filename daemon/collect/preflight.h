@@ -21,10 +21,11 @@ void preflight_warnings(warning_vec *warnings);
 MUST_CHECK int preflight_choose_hook(enum wait_hook *ret, struct error *err);
 const char *wait_hook_name(enum wait_hook hook);
 
-/* Sets the error for programs that failed to load with `code`; `detail` is what libbpf said. */
-MUST_CHECK int preflight_explain_load(int code, const char *detail, struct error *err);
+/* After a call to bpf() has failed with `code`: fails, with the cause, if this kernel would refuse
+ * Smolder's programs whatever they held. Otherwise returns 0. */
+MUST_CHECK int preflight_explain_refusal(int code, struct error *err);
 
-/* The same for perf_event_open(), from errno. */
+/* Sets the error for a perf_event_open() that has failed, from errno. */
 MUST_CHECK int preflight_explain_perf(struct error *err);
 
 /* Whether opening a perf event takes CAP_SYS_ADMIN here, as on Debian and Ubuntu. */

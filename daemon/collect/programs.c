@@ -1,11 +1,12 @@
 #include "collect/programs.h"
 
 #include <bpf/bpf.h>
-#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/load_log.h"
 #include "collect/preflight.h"
 #include "collect/scope.h"
 #include "collect/ticker.h"
@@ -20,21 +21,9 @@
 #define SWEEP_SLICE 32
 #define DRAIN_BATCH 512
 
-/* libbpf's print function takes no context. */
-static char first_complaint[256];
-
-PRINTF(2, 0) static int hear_libbpf(enum libbpf_print_level level, const char *format, va_list args)
-{
-	if (level == LIBBPF_DEBUG)
-		return 0;
-	if (getenv("SMOLDER_DEBUG_BPF"))
-		return vfprintf(stderr, format, args);
-	if (level == LIBBPF_WARN && !first_complaint[0]) {
-		vsnprintf(first_complaint, sizeof(first_complaint), format, args);
-		first_complaint[strcspn(first_complaint, "\n")] = '\0';
-	}
-	return 0;
-}
+/* Each CPU takes free entries from an LRU map this many at a time, and keeps them to itself. The
+ * kernel calls it LOCAL_FREE_TARGET. */
+#define LRU_ENTRIES_FOR_A_CPU 128
 
 static uint32_t power_of_two_within(uint64_t wanted, uint32_t low, uint32_t high)
 {
@@ -71,14 +60,22 @@ static int create_count_maps(struct programs *programs, uint32_t entries)
 static void size_maps(struct sampler_bpf *bpf, const struct collector_options *options,
 		      uint64_t cpus, uint64_t samples_a_second)
 {
+	struct bpf_map *map;
+
 	/* The ring holds what comes while the collector names a bucket: about a second's worth. */
 	bpf_map__set_max_entries(bpf->maps.records,
 				 power_of_two_within(samples_a_second * 512, KIB(512), MIB(16)));
 	bpf_map__set_max_entries(bpf->maps.sent_processes,
-				 power_of_two_within(cpus * 256, 4096, 65536));
+				 power_of_two_within(cpus * 128, 4096, 65536));
 	bpf_map__set_max_entries(bpf->maps.scope_cgroups, MAX(options->cgroups.count, 1));
 	bpf_map__set_max_entries(bpf->maps.scope_pids, MAX(options->pids.count, 1));
 	bpf_map__set_max_entries(bpf->maps.captured_pids, MAX_RUNNING_CAPTURES * CAPTURE_MAX_PIDS);
+	bpf_object__for_each_map(map, bpf->obj)
+	{
+		if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
+			bpf_map__set_max_entries(map, bpf_map__max_entries(map) +
+							      cpus * LRU_ENTRIES_FOR_A_CPU);
+	}
 }
 
 /* Updating a map of maps returns only when no program can still hold its old value. */
@@ -148,11 +145,28 @@ static void measure(struct programs *programs)
 	}
 }
 
+/* Says what is known, and no more: a refusal may be the fault of the kernel, the compiler or us. */
+static int explain_load(const struct programs *programs, int code, const struct load_log *log,
+			struct error *err)
+{
+	struct utsname system = {};
+
+	if (preflight_explain_refusal(log->by_verifier ? -EINVAL : code, err) < 0)
+		return err->code;
+	uname(&system);
+	error_set(err, code, "cannot load the BPF program%s%s, built by %s, on Linux %s: %s%s",
+		  log->program[0] ? " " : "s", log->program, programs->compiler, system.release,
+		  log->by_verifier ? "the verifier says: " : "",
+		  log->reason[0] ? log->reason : strerror(-code));
+	return error_hint(err, "SMOLDER_DEBUG_BPF=1 shows the whole log, for a bug report");
+}
+
 static int load_object(struct programs *programs, const struct collector_options *options,
 		       enum wait_hook hook, struct error *err)
 {
 	uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	uint64_t ticks = cpus * options->frequency;
+	const struct load_log *log = load_log_start();
 	uint32_t entries;
 	int code;
 
@@ -161,15 +175,16 @@ static int load_object(struct programs *programs, const struct collector_options
 	entries = power_of_two_within(2 * (ticks + programs->wait_budget), 4096, 65536);
 	programs->skeleton = sampler_bpf__open();
 	if (!programs->skeleton)
-		return error_errno(err, "cannot open the BPF programs (%s)", first_complaint);
+		return error_errno(err, "cannot open the BPF programs (%s)", log->reason);
 	programs->object = programs->skeleton->obj;
+	programs->compiler = programs->skeleton->rodata->compiler;
 	choose_programs(programs->skeleton, options, hook);
 	size_maps(programs->skeleton, options, cpus, ticks + programs->wait_budget);
 	if (unwinder_prepare(programs->object, options->unwind_budget, err) < 0)
 		return err->code;
 	code = create_count_maps(programs, entries) ?: sampler_bpf__load(programs->skeleton);
 	if (code < 0)
-		return preflight_explain_load(code, first_complaint, err);
+		return explain_load(programs, code, log, err);
 	if (connect_maps(programs, err) < 0)
 		return err->code;
 
@@ -192,7 +207,7 @@ int programs_load(const struct collector_options *options, struct programs **ret
 	enum wait_hook hook = HOOK_NONE;
 
 	programs->counts[0] = programs->counts[1] = programs->dummy_event = -1;
-	libbpf_set_print(hear_libbpf);
+	load_log_start();
 	if (!options->no_offcpu && preflight_choose_hook(&hook, err) < 0)
 		return err->code;
 	if (load_object(programs, options, hook, err) < 0)

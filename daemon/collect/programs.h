@@ -15,6 +15,7 @@ struct programs {
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
 	int scope_cgroups;
 
+	const char *compiler;		/* that built them, such as "clang 19.1.7" */
 	uint32_t wait_budget;		/* stacks a second */
 	uint32_t verified_instructions; /* of the program that took the verifier the most */
 	uint64_t map_bytes;		/* but for what each thread adds */

@@ -33,8 +33,9 @@ static void write_sampling(struct json_writer *json, const struct report *report
 
 	uname(&system);
 	jw_object(json, "sampling");
-	jw_int(json, "cpus", report->cpus);
+	jw_int(json, "cpus", ticker_cpus(report->ticker));
 	jw_string(json, "kernel", system.release);
+	jw_string(json, "compiler", report->programs->compiler);
 	jw_bool(json, "pid_namespace", report->programs->control->pid_level);
 	write_account(json, "ticks", &report->accounts->ticks);
 	jw_number(json, "cpu_seconds", to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID)));
@@ -50,6 +51,8 @@ static void write_warnings(struct json_writer *json, const struct report *report
 	jw_array(json, "warnings");
 	vec_for_each(warning, report->warnings)
 		jw_string(json, NULL, *warning);
+	if (ticker_warning(report->ticker))
+		jw_string(json, NULL, ticker_warning(report->ticker));
 	if (unwinder_warning(report->unwinder))
 		jw_string(json, NULL, unwinder_warning(report->unwinder));
 	jw_end_array(json);

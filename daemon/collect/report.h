@@ -4,6 +4,7 @@
 #include "collect/ledger.h"
 #include "collect/preflight.h"
 #include "collect/programs.h"
+#include "collect/ticker.h"
 #include "naming/symbols.h"
 
 struct report {
@@ -12,7 +13,7 @@ struct report {
 	struct unwinder *unwinder;
 	struct symbols *symbols;
 	const warning_vec *warnings;
-	size_t cpus;
+	const struct ticker *ticker;
 	uint64_t highest_level; /* of any process's threshold, in the last bucket */
 };
 

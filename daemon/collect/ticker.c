@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
@@ -20,6 +19,7 @@ struct ticker {
 	int64_t period;
 	uint64_t cookie;
 	VEC(struct cpu_event) cpus;
+	struct error trouble; /* of the last refresh, if its code is not 0 */
 };
 
 static int open_event(struct perf_event_attr attributes, pid_t pid, int cpu)
@@ -60,7 +60,7 @@ static int open_cpu(const struct ticker *ticker, int number, struct cpu_event *c
 		return errno == ENODEV ? 0 : preflight_explain_perf(err);
 	link = bpf_link_create(ticker->program, event, BPF_PERF_EVENT, &options);
 	if (link < 0)
-		return error_errno(err, "cannot attach to the perf event of CPU %d", number);
+		return error_errno(err, "cannot attach to a perf event");
 	*cpu = (struct cpu_event){ .event = MOVE_FD(event), .link = link, .checked_at = now };
 	return 0;
 }
@@ -85,16 +85,24 @@ static bool still_ticks(struct cpu_event *cpu)
 
 int ticker_refresh(struct ticker *ticker, struct error *err)
 {
+	ticker->trouble.code = 0;
 	for (size_t number = 0; number < ticker->cpus.count; number++) {
 		struct cpu_event *cpu = &ticker->cpus.items[number];
 
 		if (cpu->event >= 0 && still_ticks(cpu))
 			continue;
 		close_cpu(cpu);
-		if (open_cpu(ticker, number, cpu, err) < 0)
-			return err->code;
+		if (open_cpu(ticker, number, cpu, &ticker->trouble) < 0)
+			error_prefix(&ticker->trouble, "CPU %zu is not sampled", number);
 	}
-	return 0;
+	if (ticker->trouble.code)
+		*err = ticker->trouble;
+	return ticker->trouble.code;
+}
+
+const char *ticker_warning(const struct ticker *ticker)
+{
+	return ticker->trouble.code ? ticker->trouble.message : NULL;
 }
 
 int ticker_new(int program, int64_t period, uint64_t cookie, struct ticker **ret, struct error *err)
@@ -107,7 +115,7 @@ int ticker_new(int program, int64_t period, uint64_t cookie, struct ticker **ret
 	*ticker = (struct ticker){ .program = program, .period = period, .cookie = cookie };
 	for (int i = 0; i < possible; i++)
 		vec_push(&ticker->cpus, (struct cpu_event){ .event = -1, .link = -1 });
-	if (ticker_refresh(ticker, err) < 0)
+	if (ticker_refresh(ticker, err) < 0 && !ticker_cpus(ticker))
 		return err->code;
 	*ret = MOVE(ticker);
 	return 0;
@@ -134,9 +142,18 @@ size_t ticker_cpus(const struct ticker *ticker)
 
 int ticker_check(struct error *err)
 {
-	AUTO_CLOSE int event = open_clock(MAX(sched_getcpu(), 0), HOUR);
+	int reason = ENODEV;
 
-	return event < 0 ? preflight_explain_perf(err) : 0;
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		AUTO_CLOSE int event = open_clock(cpu, HOUR);
+
+		if (event >= 0)
+			return 0;
+		if (errno != ENODEV)
+			reason = errno;
+	}
+	errno = reason;
+	return preflight_explain_perf(err);
 }
 
 int ticker_open_dummy(struct error *err)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import folded, guest_image
+from harness.compilers import RECENT_CLANG, VERIFIER_BUDGET, check_build
 from harness.guest import KERNELS, Guest, GuestDaemon, shell_line
 from harness.programs import WORKLOADS, wait_for, workload
 from harness.python import DEBIAN_PYTHON, python_stacks
@@ -24,7 +25,6 @@ from harness.waiting import (
 
 # An emulated switch takes tens of microseconds, which both clocks count.
 TINY = 0.005
-VERIFIER_BUDGET = 1_000_000
 SHAPES = ["by_callback", "by_signal", "by_thread", "by_large_frame", "400"]
 MODULES = ("md4", "rmd160")
 
@@ -170,3 +170,8 @@ class TestFentry(EachHook):
 
 class TestSysExit(EachHook):
     hook, prefix = "sys_exit", "SMOLDER_OFFCPU_HOOK=sys_exit"
+
+
+@pytest.mark.parametrize("hook", ["fentry", "sys_exit"])
+def test_a_recent_clangs_build_samples(guest, hook):
+    check_build(guest, RECENT_CLANG, hook)

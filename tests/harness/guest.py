@@ -17,9 +17,9 @@ from types import SimpleNamespace
 
 from harness import guest_image
 from harness.daemon import Client, Reply, announced_url
-from harness.programs import SMOLDER, SMOLDERD, wait_for
+from harness.programs import BUILD, SMOLDER, SMOLDERD, wait_for
 
-KERNELS = tuple(guest_image.PACKAGES)
+KERNELS = ("6.1", "6.12")  # those that most tests boot; guest_image has more
 
 
 def shell_line(*words):
@@ -42,7 +42,8 @@ class Guest:
             f"/usr/bin/{path.name}": guest_image.without_dwarf(path, self._folder)
             for path in (SMOLDERD, SMOLDER)
         }
-        guest_image.write_initramfs(self._folder / "initramfs", ours | (files or {}))
+        files = ours | guest_image.disk_driver(kernel) | (files or {})
+        guest_image.write_initramfs(self._folder / "initramfs", files)
 
         self._control, theirs = socket.socketpair()
         options = {
@@ -133,6 +134,12 @@ class Guest:
                 self._installed.add(target)
         return str(path)
 
+    def install_daemon(self, clang):
+        """Copies in the smolderd whose BPF programs that clang built, and returns its path."""
+        folder = self._folder / f"clang-{clang}"
+        folder.mkdir(exist_ok=True)
+        return self.install(guest_image.without_dwarf(BUILD / folder.name / "smolderd", folder))
+
     def load_modules(self, *names):
         """In the order given, so name what a module needs before it."""
         for name in names:
@@ -186,11 +193,11 @@ class GuestDaemon(GuestClient):
 
     _numbers = itertools.count()
 
-    def __init__(self, guest, *flags, prefix="", db=None):
+    def __init__(self, guest, *flags, prefix="", db=None, program="/usr/bin/smolderd"):
         super().__init__(guest, None)
         self.folder = f"/tmp/daemon-{next(self._numbers)}"
         self.db = db or f"{self.folder}/smolder.db"
-        command = shell_line("/usr/bin/smolderd", "--db", self.db, "--listen=127.0.0.1:0", *flags)
+        command = shell_line(program, "--db", self.db, "--listen=127.0.0.1:0", *flags)
         guest.run(f"""
             mkdir {self.folder}; cd {self.folder}; touch log
             (set +e; {prefix} {command} 2>log & echo $! >pid; wait $!; echo $? >status) &""")

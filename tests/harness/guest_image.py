@@ -8,9 +8,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from harness.debian import Suite
 from harness.programs import BUILD, workload
 
-PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
+# The suite that has each kernel, and the package that depends on its latest build.
+PACKAGES = {
+    "6.1": ("bookworm", "linux-image-cloud-amd64"),
+    "6.1-rt": ("bookworm", "linux-image-rt-amd64"),
+    "6.12": ("trixie", "linux-image-cloud-amd64"),
+    "6.12-rt": ("trixie", "linux-image-rt-amd64"),
+    "newest": ("trixie-backports", "linux-image-cloud-amd64"),
+}
+KERNEL_PART = re.compile(r"linux-(image|binary|modules)-\d")
 
 
 def _output(*command, **options):
@@ -21,26 +30,41 @@ def unpacked_kernel(version):
     """The folder that holds this kernel's package. It is downloaded once, and never installed."""
     folder = BUILD / "kernels" / version
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with (folder.parent / "lock").open("w") as lock:
+    with (folder.parent / f"{version}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            depends = _output("apt-cache", "depends", PACKAGES[version], text=True)
-            package = re.search(r"Depends: (linux-image\S+)", depends)[1]
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                _output("apt-get", "download", package, cwd=scratch)
-                _output("dpkg-deb", "-x", *Path(scratch).glob("*.deb"), f"{scratch}/root")
+            name, package = PACKAGES[version]
+            with Suite(name) as suite, tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                parts = filter(KERNEL_PART.match, suite.needed_by(package))
+                suite.unpack(list(parts), Path(scratch, "root"))
                 Path(scratch, "root").rename(folder)
     return folder
 
 
 def kernel_image(version):
-    return next(unpacked_kernel(version).glob("boot/vmlinuz-*"))
+    return next(unpacked_kernel(version).rglob("vmlinuz*"))
 
 
 def kernel_module(version, name):
     """A module's content, ready for insmod."""
     path = next(unpacked_kernel(version).rglob(f"{name}.ko*"))
     return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
+def disk_driver(version):
+    """The modules that NVMe disks need, as files of an initramfs whose names give their order."""
+    modules = {}
+
+    def add(name):
+        if name and name not in modules:
+            content = kernel_module(version, name)
+            for needed in re.search(rb"\0depends=([^\0]*)", content)[1].split(b","):
+                add(needed.decode())
+            modules[name] = content
+
+    if any(unpacked_kernel(version).rglob("nvme.ko*")):
+        add("nvme")
+    return {f"/etc/modules/{n:02}.ko": content for n, content in enumerate(modules.values())}
 
 
 def libraries(program):

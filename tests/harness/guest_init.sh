@@ -12,6 +12,10 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ip link set lo up
 hostname guest
 
+for module in /etc/modules/*.ko; do
+	[ ! -e "$module" ] || insmod "$module"
+done
+
 # Disks appear in no fixed order, so each gets a link by its serial number.
 until [ "$(find /dev -name 'nvme*n1' | wc -l)" -ge "${disks:?}" ]; do sleep 0.05; done
 for disk in /sys/block/nvme*n1; do

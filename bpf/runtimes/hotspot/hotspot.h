@@ -71,9 +71,8 @@ static __always_inline int hotspot_step_interpreted(struct unwind_walk *walk,
 	__u64 at = walk->at.regs.exact ? hotspot_find_edge(vm, regs[REG_IP]) : -1;
 	__u64 method = regs[HOTSPOT_REG_METHOD];
 
-	KEEP_BOUNDS(at);
 	if (at < HOTSPOT_MAX_EDGES)
-		edge = vm->edges[at];
+		edge = vm->edges[bounded(at, HOTSPOT_MAX_EDGES - 1)];
 	else if (regs[REG_FP] - regs[REG_SP] < HOTSPOT_MAX_FRAME)
 		method = walk_stack_word(walk, regs[REG_FP] + HOTSPOT_METHOD_SLOT);
 	else

@@ -24,7 +24,6 @@ static __always_inline void python_hash(struct unwind_walk *walk, __u64 word)
 /* Moves `size` fetched bytes into the message, and into its id. */
 UNWIND_FUNCTION int python_keep_text(struct unwind_walk *walk, __u64 size, __u32 width, int is_file)
 {
-	KEEP_BOUNDS(size);
 	if (!walk || size > PYTHON_TEXT_WORDS * 8)
 		return 0;
 
@@ -33,9 +32,10 @@ UNWIND_FUNCTION int python_keep_text(struct unwind_walk *walk, __u64 size, __u32
 
 	text->size = size;
 	text->width = width;
-	*(__u64 *)&walk->fetched[size] = 0;
+	*(__u64 *)&walk->fetched[bounded(size, PYTHON_TEXT_WORDS * 8)] = 0;
 	python_hash(walk, size << 8 | width);
-	for (__u32 i = 0; i < PYTHON_TEXT_WORDS && i * 8 < *(volatile __u32 *)&text->size; i++) {
+	for (__u64 i = 0; i < PYTHON_TEXT_WORDS && i * 8 < size;
+	     i = bounded(i + 1, PYTHON_TEXT_WORDS)) {
 		text->words[i] = ((__u64 *)walk->fetched)[i];
 		python_hash(walk, text->words[i]);
 	}

@@ -1,0 +1,68 @@
+"""Packages from any Debian suite, unpacked and never installed.
+
+Each suite has an apt state of its own, so the machine's is neither needed nor changed.
+"""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def _output(*command: str | Path, cwd: Path | None = None) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == 0, f"{command[0]} failed: {done.stderr}"
+    return done.stdout
+
+
+def mirror() -> str:
+    """DEBIAN_MIRROR, or else the one that this machine's apt gets Debian's main archive from."""
+    listed = ["apt-get", "indextargets", "--no-release-info", "--format"]
+    sources = (line.split() for line in _output(*listed, "$(REPO_URI) $(RELEASE)").splitlines())
+    ours = (uri for uri, suite in sources if suite in ("bookworm", "trixie", "stable", "sid"))
+    found = os.environ.get("DEBIAN_MIRROR") or next(ours, None)
+    assert found, "apt knows no mirror of Debian here: set DEBIAN_MIRROR to the address of one"
+    return found
+
+
+class Suite:
+    def __init__(self, name: str, architecture: str = "amd64") -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="smolder-apt-")
+        self._folder = Path(self._scratch.name)
+        (self._folder / "lists/partial").mkdir(parents=True)
+        (self._folder / "sources.list").write_text(
+            f"deb [signed-by={KEYRING}] {mirror()} {name} main\n"
+        )
+        settings = {
+            "Dir::Etc::SourceList": self._folder / "sources.list",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::State::Lists": self._folder / "lists",
+            "Dir::State::Status": "/dev/null",
+            "Dir::Cache": self._folder,
+            "APT::Architecture": architecture,
+            "APT::Architectures": architecture,
+            "APT::Update::Error-Mode": "any",
+        }
+        self._options = [f"-o{key}={value}" for key, value in settings.items()]
+        _output("apt-get", *self._options, "update")
+
+    def needed_by(self, package: str) -> list[str]:
+        """The package, and all that it depends on."""
+        listed = _output(
+            "apt-cache", *self._options, "depends", "--recurse", "--important", package
+        )
+        return [line for line in listed.splitlines() if line[0].isalnum()]
+
+    def unpack(self, packages: list[str], root: Path) -> None:
+        _output("apt-get", *self._options, "download", *packages, cwd=self._folder)
+        for archive in self._folder.glob("*.deb"):
+            _output("dpkg-deb", "-x", archive, root)
+            archive.unlink()
+
+    def __enter__(self) -> "Suite":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.cleanup()
