@@ -10,6 +10,7 @@
 /* For `status`, and for the message when a program does not load. */
 #define DOTTED(major, minor, patch) #major "." #minor "." #patch
 #define VERSION(...)		    DOTTED(__VA_ARGS__)
-const char compiler[] = "clang " VERSION(__clang_major__, __clang_minor__, __clang_patchlevel__);
+const char compiler[] SEC(".rodata.compiler") = "clang " VERSION(__clang_major__, __clang_minor__,
+								 __clang_patchlevel__);
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

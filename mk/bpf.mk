@@ -1,18 +1,14 @@
-# The BPF programs: one object, embedded in the daemon as a skeleton.
+# The BPF programs: one object, which the daemon embeds. Building it takes only clang and libbpf's
+# headers, and nothing of the running kernel's.
 
-# On Ubuntu, the bpftool in PATH only looks for the tools of the running kernel, which are often not
-# to be had. Those of any kernel will do, since nothing here asks the kernel anything.
-BPFTOOL := $(or $(BPFTOOL),$(shell PATH="$$PATH:/usr/sbin:/sbin"; \
-	for tool in bpftool $$(ls -rv /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
-		2>/dev/null); do $$tool version >/dev/null 2>&1 && command -v $$tool && break; done),bpftool)
 # The BPF target does not search the folder that holds the host's <asm/types.h>.
 BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_x86 -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
 	$(shell $(PKG_CONFIG) --cflags libbpf 2>/dev/null)
 
-GENERATED += $(BUILD)/generated/sampler.skel.h
-
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_SOURCE_FLAGS)
+
+GENERATED += $(BUILD)/bpf/libbpf.ok
 
 $(BUILD)/bpf/libbpf.ok:
 	@$(PKG_CONFIG) --atleast-version=1.1 libbpf || { \
@@ -25,20 +21,17 @@ $(BUILD)/bpf/libbpf.ok:
 
 # This file changes only when CLANG names another compiler, and the programs are then rebuilt.
 $(BUILD)/bpf/compiler: FORCE
-	@mkdir -p $(@D); $(CLANG) --version >$@.new && { cmp -s $@.new $@ || cp $@.new $@; }
+	@mkdir -p $(@D); version=$$($(CLANG) --version) && \
+		{ [ "$$version" = "$$(cat $@ 2>/dev/null)" ] || echo "$$version" >$@; }
 
 # $(call compile_bpf,CLANG)
 compile_bpf = $(1) $(BPF_SOURCE_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall \
 	$(if $(WERROR),-Werror) -MD -MP -c $< -o $@
 
-$(BUILD)/bpf/sampler.debug.o: bpf/sampler.bpf.c $(BUILD)/bpf/compiler | $(BUILD)/bpf/libbpf.ok
+$(BUILD)/bpf/sampler.bpf.o: bpf/sampler.bpf.c $(BUILD)/bpf/compiler | $(BUILD)/bpf/libbpf.ok
 	$(call step,BPF) $(call compile_bpf,$(CLANG))
 
-# Linking keeps the BTF and leaves the DWARF behind.
-%/sampler.bpf.o: %/sampler.debug.o
-	$(call step,LINK) $(BPFTOOL) gen object $@ $<
-
-write_skeleton = $(BPFTOOL) gen skeleton $< name sampler_bpf >$@
-
-$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
-	$(call step,SKELETON) $(write_skeleton)
+# The assembler reads the object from the folder named here.
+EMBEDDING := $(foreach flavour,release asan fuzz,$(BUILD)/$(flavour)/daemon/collect/bpf_object.o)
+$(EMBEDDING): $(BUILD)/bpf/sampler.bpf.o
+$(EMBEDDING): private SOURCE_FLAGS += -Wa,-I$(BUILD)/bpf

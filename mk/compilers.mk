@@ -22,16 +22,13 @@ $(BUILD)/clang-%/clang:
 		ln -sf conda/bin/clang-$* $@; \
 	else echo "Install clang-$* or micromamba." >&2; exit 1; fi
 
-$(BUILD)/clang-%/sampler.debug.o: bpf/sampler.bpf.c $(BUILD)/clang-%/clang
+$(BUILD)/clang-%/sampler.bpf.o: bpf/sampler.bpf.c $(BUILD)/clang-%/clang
 	$(call step,BPF) $(call compile_bpf,$(@D)/clang)
 
-$(BUILD)/clang-%/sampler.skel.h: $(BUILD)/clang-%/sampler.bpf.o
-	$(call step,SKELETON) $(write_skeleton)
-
 # Only this file holds the programs, so the rest of the daemon is shared with the usual build.
-$(BUILD)/clang-%/programs.o: daemon/collect/programs.c $(BUILD)/clang-%/sampler.skel.h
-	$(call step,CC) $(compile) -iquote $(@D)
+$(BUILD)/clang-%/bpf_object.o: daemon/collect/bpf_object.c $(BUILD)/clang-%/sampler.bpf.o
+	$(call step,CC) $(compile) -Wa,-I$(@D)
 
-$(BUILD)/clang-%/smolderd: $(BUILD)/clang-%/programs.o \
+$(BUILD)/clang-%/smolderd: $(BUILD)/clang-%/bpf_object.o \
 		$(addprefix $(BUILD)/release/,daemon/main.o libdaemon.a libsmolder.a)
 	$(call step,LINK) $(link_daemon)

@@ -1,17 +1,18 @@
 #include "collect/programs.h"
 
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/bpf_object.h"
 #include "collect/load_log.h"
 #include "collect/preflight.h"
 #include "collect/scope.h"
 #include "collect/ticker.h"
 #include "profile/capture.h"
-#include "sampler.skel.h"
 #include "unwind/unwinder.h"
 
 #define MIN_WAIT_BUDGET 100
@@ -32,17 +33,54 @@ static uint32_t power_of_two_within(uint64_t wanted, uint32_t low, uint32_t high
 	return low;
 }
 
-static void choose_programs(struct sampler_bpf *bpf, const struct collector_options *options,
-			    enum wait_hook hook)
+#define WITH(hook) (1U << (hook))
+#define ALWAYS	   (~0U)
+
+/* The programs that stay attached, in the order of attaching. What ends a wait comes before what
+ * begins one, so that no stamp goes stale. */
+static const struct attachment {
+	const char *program;
+	unsigned int hooks; /* with which it is needed */
+	bool for_cgroups;   /* and only then */
+} attachments[] = {
+	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT) },
+	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY) },
+	{ "on_sys_exit", .hooks = WITH(HOOK_SYS_EXIT) },
+	{ "on_wakeup", .hooks = ~WITH(HOOK_NONE) },
+	{ "on_switch", .hooks = WITH(HOOK_SCHED_EXIT) | WITH(HOOK_FENTRY) },
+	{ "on_switch_deferring", .hooks = WITH(HOOK_SYS_EXIT) },
+	{ "on_exec", .hooks = ALWAYS },
+	{ "on_new_task", .hooks = ALWAYS },
+	{ "on_cgroup_change", .hooks = ALWAYS, .for_cgroups = true },
+	{ "sweep", .hooks = ALWAYS },
+};
+
+static struct bpf_program *find_program(const struct programs *programs, const char *name)
 {
-	bpf_program__set_autoload(bpf->progs.on_cgroup_change, options->cgroups.count);
-	bpf_program__set_autoload(bpf->progs.on_wakeup, hook != HOOK_NONE);
-	bpf_program__set_autoload(bpf->progs.on_switch,
-				  hook == HOOK_SCHED_EXIT || hook == HOOK_FENTRY);
-	bpf_program__set_autoload(bpf->progs.on_sched_exit, hook == HOOK_SCHED_EXIT);
-	bpf_program__set_autoload(bpf->progs.on_perf_sched_in, hook == HOOK_FENTRY);
-	bpf_program__set_autoload(bpf->progs.on_switch_deferring, hook == HOOK_SYS_EXIT);
-	bpf_program__set_autoload(bpf->progs.on_sys_exit, hook == HOOK_SYS_EXIT);
+	struct bpf_program *program = bpf_object__find_program_by_name(programs->object, name);
+
+	assert(program);
+	return program;
+}
+
+static struct bpf_map *find_map(const struct programs *programs, const char *name)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(programs->object, name);
+
+	assert(map);
+	return map;
+}
+
+static void choose_programs(const struct programs *programs,
+			    const struct collector_options *options, enum wait_hook hook)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(attachments); i++) {
+		const struct attachment *row = &attachments[i];
+
+		bpf_program__set_autoload(find_program(programs, row->program),
+					  row->hooks & WITH(hook) &&
+						  (!row->for_cgroups || options->cgroups.count));
+	}
 }
 
 static int create_count_maps(struct programs *programs, uint32_t entries)
@@ -57,20 +95,22 @@ static int create_count_maps(struct programs *programs, uint32_t entries)
 	return 0;
 }
 
-static void size_maps(struct sampler_bpf *bpf, const struct collector_options *options,
+static void size_maps(const struct programs *programs, const struct collector_options *options,
 		      uint64_t cpus, uint64_t samples_a_second)
 {
 	struct bpf_map *map;
 
 	/* The ring holds what comes while the collector names a bucket: about a second's worth. */
-	bpf_map__set_max_entries(bpf->maps.records,
+	bpf_map__set_max_entries(find_map(programs, "records"),
 				 power_of_two_within(samples_a_second * 512, KIB(512), MIB(16)));
-	bpf_map__set_max_entries(bpf->maps.sent_processes,
+	bpf_map__set_max_entries(find_map(programs, "sent_processes"),
 				 power_of_two_within(cpus * 128, 4096, 65536));
-	bpf_map__set_max_entries(bpf->maps.scope_cgroups, MAX(options->cgroups.count, 1));
-	bpf_map__set_max_entries(bpf->maps.scope_pids, MAX(options->pids.count, 1));
-	bpf_map__set_max_entries(bpf->maps.captured_pids, MAX_RUNNING_CAPTURES * CAPTURE_MAX_PIDS);
-	bpf_object__for_each_map(map, bpf->obj)
+	bpf_map__set_max_entries(find_map(programs, "scope_cgroups"),
+				 MAX(options->cgroups.count, 1));
+	bpf_map__set_max_entries(find_map(programs, "scope_pids"), MAX(options->pids.count, 1));
+	bpf_map__set_max_entries(find_map(programs, "captured_pids"),
+				 MAX_RUNNING_CAPTURES * CAPTURE_MAX_PIDS);
+	bpf_object__for_each_map(map, programs->object)
 	{
 		if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
 			bpf_map__set_max_entries(map, bpf_map__max_entries(map) +
@@ -81,7 +121,7 @@ static void size_maps(struct sampler_bpf *bpf, const struct collector_options *o
 /* Updating a map of maps returns only when no program can still hold its old value. */
 static int install_set(struct programs *programs, uint32_t set, struct error *err)
 {
-	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.count_sets), &set,
+	if (bpf_map_update_elem(bpf_map__fd(find_map(programs, "count_sets")), &set,
 				&programs->counts[set], BPF_ANY) < 0)
 		return error_errno(err, "cannot install a map of counts");
 	return 0;
@@ -89,19 +129,19 @@ static int install_set(struct programs *programs, uint32_t set, struct error *er
 
 static int connect_maps(struct programs *programs, struct error *err)
 {
-	struct sampler_bpf *bpf = programs->skeleton;
 	void *control = mmap(NULL, sizeof(struct control), PROT_READ | PROT_WRITE, MAP_SHARED,
-			     bpf_map__fd(bpf->maps.controls), 0);
+			     bpf_map__fd(find_map(programs, "controls")), 0);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	if (control == MAP_FAILED)
 		return error_errno(err, "cannot map the BPF programs' settings");
 	programs->control = control;
-	programs->tick_program = bpf_program__fd(bpf->progs.on_tick);
-	programs->records = bpf_map__fd(bpf->maps.records);
-	programs->sent_processes = bpf_map__fd(bpf->maps.sent_processes);
-	programs->captured_pids = bpf_map__fd(bpf->maps.captured_pids);
-	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_pid_namespace), &run) < 0)
+	programs->tick_program = bpf_program__fd(find_program(programs, "on_tick"));
+	programs->records = bpf_map__fd(find_map(programs, "records"));
+	programs->sent_processes = bpf_map__fd(find_map(programs, "sent_processes"));
+	programs->captured_pids = bpf_map__fd(find_map(programs, "captured_pids"));
+	if (bpf_prog_test_run_opts(bpf_program__fd(find_program(programs, "find_pid_namespace")),
+				   &run) < 0)
 		return error_errno(err, "cannot find the daemon's PID namespace");
 	return install_set(programs, 0, err) ?: install_set(programs, 1, err);
 }
@@ -173,16 +213,15 @@ static int load_object(struct programs *programs, const struct collector_options
 	/* A wait's stack costs about twice a tick's: it always has a kernel part. */
 	programs->wait_budget = MAX(ticks / 2, MIN_WAIT_BUDGET);
 	entries = power_of_two_within(2 * (ticks + programs->wait_budget), 4096, 65536);
-	programs->skeleton = sampler_bpf__open();
-	if (!programs->skeleton)
+	programs->object = sampler_open();
+	if (!programs->object)
 		return error_errno(err, "cannot open the BPF programs (%s)", log->reason);
-	programs->object = programs->skeleton->obj;
-	programs->compiler = programs->skeleton->rodata->compiler;
-	choose_programs(programs->skeleton, options, hook);
-	size_maps(programs->skeleton, options, cpus, ticks + programs->wait_budget);
+	programs->compiler = xstrdup(sampler_compiler(programs->object));
+	choose_programs(programs, options, hook);
+	size_maps(programs, options, cpus, ticks + programs->wait_budget);
 	if (unwinder_prepare(programs->object, options->unwind_budget, err) < 0)
 		return err->code;
-	code = create_count_maps(programs, entries) ?: sampler_bpf__load(programs->skeleton);
+	code = create_count_maps(programs, entries) ?: bpf_object__load(programs->object);
 	if (code < 0)
 		return explain_load(programs, code, log, err);
 	if (connect_maps(programs, err) < 0)
@@ -196,9 +235,9 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->control->by_cgroup = options->cgroups.count > 0;
 	programs->control->by_pid = options->pids.count > 0;
 	programs->control->starting = true;
-	programs->scope_cgroups = bpf_map__fd(programs->skeleton->maps.scope_cgroups);
+	programs->scope_cgroups = bpf_map__fd(find_map(programs, "scope_cgroups"));
 	return scope_install(options, programs->scope_cgroups,
-			     bpf_map__fd(programs->skeleton->maps.scope_pids), err);
+			     bpf_map__fd(find_map(programs, "scope_pids")), err);
 }
 
 int programs_load(const struct collector_options *options, struct programs **ret, struct error *err)
@@ -223,7 +262,11 @@ void programs_free(struct programs *programs)
 		return;
 	if (programs->control)
 		munmap((void *)programs->control, sizeof(struct control));
-	sampler_bpf__destroy(programs->skeleton);
+	vec_for_each(link, &programs->links)
+		bpf_link__destroy(*link);
+	vec_free(&programs->links);
+	bpf_object__close(programs->object);
+	free(programs->compiler);
 	descriptor_auto(&programs->counts[0]);
 	descriptor_auto(&programs->counts[1]);
 	descriptor_auto(&programs->dummy_event);
@@ -232,39 +275,31 @@ void programs_free(struct programs *programs)
 
 int programs_attach(struct programs *programs, struct error *err)
 {
-	struct sampler_bpf *bpf = programs->skeleton;
-	/* What ends a wait comes before what begins one, so that no stamp goes stale. */
-	const struct {
-		struct bpf_program *program;
-		struct bpf_link **link;
-	} steps[] = {
-#define STEP(name) { bpf->progs.name, &bpf->links.name }
-		STEP(on_sched_exit), STEP(on_perf_sched_in), STEP(on_sys_exit),
-		STEP(on_wakeup),     STEP(on_switch),	     STEP(on_switch_deferring),
-		STEP(on_exec),	     STEP(on_new_task),	     STEP(on_cgroup_change),
-		STEP(sweep),
-#undef STEP
-	};
-
 	if (programs->control->hook == HOOK_FENTRY) {
 		programs->dummy_event = ticker_open_dummy(err);
 		if (programs->dummy_event < 0)
 			return err->code;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		if (!bpf_program__autoload(steps[i].program))
+	for (size_t i = 0; i < ARRAY_SIZE(attachments); i++) {
+		struct bpf_program *program = find_program(programs, attachments[i].program);
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program))
 			continue;
-		*steps[i].link = bpf_program__attach(steps[i].program);
-		if (!*steps[i].link)
+		link = bpf_program__attach(program);
+		if (!link)
 			return error_errno(err, "cannot attach to %s",
-					   bpf_program__section_name(steps[i].program));
+					   bpf_program__section_name(program));
+		vec_push(&programs->links, link);
+		if (text_equal(attachments[i].program, "sweep"))
+			programs->sweep = link;
 	}
 	return 0;
 }
 
 int programs_sweep(struct programs *programs, int64_t until, struct pause pause, struct error *err)
 {
-	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(programs->skeleton->links.sweep));
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(programs->sweep));
 	char slice[SWEEP_SLICE];
 	ssize_t size;
 

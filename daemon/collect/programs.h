@@ -1,27 +1,27 @@
 /* The BPF programs and their maps: loading, attaching, sweeping and emptying. For one thread. */
 #pragma once
 
+#include "base/vec.h"
 #include "bpf/shared.h"
 #include "collect/collector.h"
 
 #define MAX_RUNNING_CAPTURES 4
 
-struct sampler_bpf;
-
 struct programs {
-	struct sampler_bpf *skeleton;
 	struct bpf_object *object;
 	volatile struct control *control;
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
 	int scope_cgroups;
 
-	const char *compiler;		/* that built them, such as "clang 19.1.7" */
+	char *compiler;			/* that built them */
 	uint32_t wait_budget;		/* stacks a second */
 	uint32_t verified_instructions; /* of the program that took the verifier the most */
 	uint64_t map_bytes;		/* but for what each thread adds */
 
 	int counts[2];
 	int dummy_event;
+	VEC(struct bpf_link *) links;
+	struct bpf_link *sweep; /* one of them */
 };
 
 /* Nothing is attached yet. */

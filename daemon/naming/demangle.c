@@ -1,7 +1,11 @@
 #include "naming/demangle.h"
 
 #include <ctype.h>
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora */
+#endif
 #include <setjmp.h>
 
 #include "base/alloc.h"
