@@ -41,6 +41,8 @@ static const struct flag flags[] = {
 	  .forwarded = true },
 	{ "limit", "N", .help = "Show at most this many", .letter = 'n', .forwarded = true },
 	{ "sort", "COLUMN", .help = "self (default) or total", "self total", .forwarded = true },
+	{ "name", "FUNCTION", .help = "Only the stacks that hold this function",
+	  .forwarded = true },
 	{ "step", "DURATION", .help = "The length of each step", .forwarded = true },
 
 	{ "base", "SELECTOR", .help = "The side to compare against", .forwarded = true },

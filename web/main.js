@@ -1,18 +1,22 @@
 // The page: its two bars, and the view that the URL names.
 
-import { get } from "./app/api.js";
+import { get, onShutOut } from "./app/api.js";
 import { offerDownload } from "./app/download.js";
 import { FilterBar } from "./app/filter-bar.js";
+import { Gate } from "./app/gate.js";
 import { acceptDrops, chooseFiles } from "./app/import.js";
-import { freshness, onRefresh, refresh, setServerNow } from "./app/selection.js";
+import { freshness, onReload, reload, setServerNow } from "./app/selection.js";
 import { signOutButton } from "./app/sign-in.js";
 import { keepLive, windowControls } from "./app/window-picker.js";
+import { filterChips } from "./explorer/choices.js";
 import { plural } from "./model/units.js";
 import { Loader } from "./ui/card.js";
 import { kindControl } from "./ui/controls.js";
 import { button, el, fill } from "./ui/dom.js";
 import { hideTooltip, openDialog } from "./ui/floating.js";
+import { keepFocus } from "./ui/focus.js";
 import { installKeys, onVisible, press } from "./ui/keys.js";
+import { restoreScroll } from "./ui/scroll.js";
 import { state } from "./ui/state.js";
 import { themeButton } from "./ui/theme.js";
 import { VIEWS } from "./views/views.js";
@@ -28,12 +32,6 @@ let status = null;
 
 const currentRow = () => VIEWS.find(({ id }) => id === state.get("view")) ?? VIEWS[0];
 
-/**
- * What a move to another view changes: a path in one graph means nothing in the next.
- * @param {string} view
- */
-const leaveFor = (view) => ({ view, zoom: null, hot: null, function: null, search: null });
-
 const tabs = VIEWS.map(({ title, needsFleet }) => el("a", { hidden: needsFleet }, title));
 const host = el("span", "quiet host");
 const warnings = el("a", { class: "badge warn", hidden: true });
@@ -44,6 +42,7 @@ const controls = {
 };
 const queryBar = el("div", "row query-bar", ...Object.values(controls));
 const outlet = el("div");
+const gate = new Gate(reload);
 const download = button(
   "Download",
   () => {
@@ -59,7 +58,7 @@ const help = installKeys([
   ...VIEWS.map(({ id, title }, i) => ({
     key: String(i + 1),
     does: title,
-    act: () => state.set(leaveFor(id)),
+    act: () => state.set({ view: id }),
   })),
   { key: "f", does: "Filter by label", act: onVisible('[role="combobox"]', "focus") },
   { key: "t", does: "Choose a window", act: press("Window") },
@@ -84,17 +83,22 @@ function update() {
   const view = made.get(row.id) ?? row.create();
   made.set(row.id, view);
   document.title = `${row.title} · Smolder`;
-  document.body.classList.toggle("live", state.flag("live"));
+  document.body.classList.toggle("live", row.alwaysLive || state.flag("live"));
   VIEWS.forEach(({ id }, i) => {
-    tabs[i].href = state.link(id === row.id ? {} : leaveFor(id));
+    tabs[i].href = state.link({ view: id });
     tabs[i].ariaCurrent = id === row.id ? "page" : null;
   });
-  warnings.href = state.link(leaveFor("health"));
+  warnings.href = state.link({ view: "health" });
   for (const [name, control] of Object.entries(controls))
     control.hidden = !view.controls().some((used) => used === name);
-  queryBar.hidden = !view.controls().length;
-  if (!view.element.isConnected) hideTooltip();
-  fill(outlet, view.element);
+  queryBar.hidden = gate.isShut || !view.controls().length;
+  const shown = gate.isShut ? gate.element : view.element;
+  if (!shown.isConnected) {
+    hideTooltip();
+    fill(outlet, shown);
+    restoreScroll(outlet);
+  }
+  if (gate.isShut) return;
   view.update();
   // The view's own requests report a daemon that does not answer.
   statusLoader.load(
@@ -120,17 +124,27 @@ document.body.append(
     themeButton(),
     help,
   ),
-  el("main", "stack", queryBar, outlet),
+  el("main", "stack", queryBar, filterChips(), outlet),
 );
+
+// A link shows the samples that it was copied with, but the browser's reload asks for new ones.
+const [arrival] = performance.getEntriesByType("navigation");
+if (arrival instanceof PerformanceNavigationTiming && arrival.type === "reload")
+  state.settle({ held: null, held_sides: null });
 
 let shownView = currentRow();
 state.watch(() => {
   const moved = currentRow() !== shownView;
   shownView = currentRow();
-  if (moved) refresh();
+  if (moved) reload();
   else update();
 });
-onRefresh(update);
+onReload(update);
+onShutOut((error) => gate.shut(error));
 acceptDrops();
-keepLive(() => status?.settings.bucket ?? 10);
+keepFocus();
+keepLive(
+  () => currentRow().alwaysLive || (state.flag("live") && !controls.window.hidden),
+  () => status?.settings.bucket ?? 10,
+);
 update();

@@ -1,12 +1,15 @@
 // The HTML export: the page's own parts, over the profile that the file holds.
 
 import { CaptureExplorer } from "./explorer/capture-explorer.js";
+import { filterChips } from "./explorer/choices.js";
 import { Explorer } from "./explorer/explorer.js";
+import { omissionsNote } from "./explorer/omissions.js";
 import { spellOutPruned, uninvert } from "./model/reshape.js";
 import { LocalSource } from "./model/source.js";
 import { formatSpan } from "./model/time.js";
 import { Tree } from "./model/tree.js";
 import { el, message } from "./ui/dom.js";
+import { keepFocus } from "./ui/focus.js";
 import { installKeys } from "./ui/keys.js";
 import { state } from "./ui/state.js";
 import { themeButton } from "./ui/theme.js";
@@ -21,7 +24,8 @@ function showCapture(capture) {
 }
 
 /** @param {Embedded} data */
-function showProfile({ frames, nodes, unit, kind, pruned, page }) {
+function showProfile(data) {
+  const { frames, nodes, unit, kind, pruned, page } = data;
   const stored = new Tree(frames, nodes, unit);
   const whole = pruned ? spellOutPruned(stored) : stored;
   const tree = page.inverted ? uninvert(whole) : whole;
@@ -40,7 +44,7 @@ function showProfile({ frames, nodes, unit, kind, pruned, page }) {
       "To keep this file small, its lightest stacks end in [pruned]. Their time is counted, but not by function.",
     );
   return {
-    element: el("div", "stack", note, explorer.element),
+    element: el("div", "stack", note, omissionsNote(data), explorer.element),
     update: () => explorer.update(source),
   };
 }
@@ -66,7 +70,8 @@ document.body.append(
     themeButton(),
     installKeys([]),
   ),
-  el("main", {}, view.element),
+  el("main", "stack", filterChips(), view.element),
 );
+keepFocus();
 state.watch(view.update);
 view.update();

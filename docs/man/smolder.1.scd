@@ -33,7 +33,7 @@ is standard input or output.
 	One function's callers and callees.
 
 *series*
-	Time over a window, step by step. With *--focus*, a function's history.
+	Time over a window, step by step. With *--name* _function_, its history.
 
 *flame* [_file_] *-o* _file_
 	A flame graph, or the profile in any other format.

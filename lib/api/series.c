@@ -56,7 +56,7 @@ static void write_series(struct json_writer *json, const struct series *series, 
 static int get_series(const struct api *api, const struct api_request *request,
 		      struct api_reply *reply, struct error *err)
 {
-	AUTO(query) struct query query = {};
+	AUTO(query) struct query query = { .filter.function = api_param(request, "name") };
 	AUTO(query_series) struct query_series answer = {};
 	int64_t step = 0, limit = DEFAULT_SERIES;
 	struct reply_header header;
@@ -108,7 +108,7 @@ static int get_labels(const struct api *api, const struct api_request *request,
 }
 
 const struct api_route api_series_routes[] = {
-	{ API_GET, "/api/v1/series", get_series, .params = QUERY_PARAMS " step limit" },
+	{ API_GET, "/api/v1/series", get_series, .params = QUERY_PARAMS " step limit name" },
 	{ API_GET, "/api/v1/labels", get_labels, .params = SELECTION_PARAMS },
 	{ API_GET, "/api/v1/labels/*/values", get_labels, .params = SELECTION_PARAMS },
 	{},

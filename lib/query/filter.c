@@ -1,6 +1,8 @@
 #include "query/filter.h"
 
-enum { FOCUSED = 1, IGNORED = 2, VISIBLE = 4 };
+#include "base/text.h"
+
+enum { FOCUSED = 1, IGNORED = 2, VISIBLE = 4, HOLDS_FUNCTION = 8 };
 
 /* Sets *ret to an array by frame, which is all false for no pattern. */
 static int mark_frames(struct pattern *pattern, const struct profile *profile,
@@ -31,15 +33,19 @@ int frame_filter_mark(const struct frame_filter *filter, const struct profile *p
 	    mark_frames(filter->hide, profile, budget, &marks->hidden, err) < 0)
 		return error_code(err->code);
 	marks->kept = xcalloc(profile->nodes.count, sizeof(*marks->kept));
-	marks->kept[PROFILE_ROOT] = !filter->focus;
-	states[PROFILE_ROOT] = filter->focus ? 0 : FOCUSED;
+	marks->kept[PROFILE_ROOT] = !filter->focus && !filter->function;
+	states[PROFILE_ROOT] =
+		(filter->focus ? 0 : FOCUSED) | (filter->function ? 0 : HOLDS_FUNCTION);
 	for (size_t i = 1; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
 
 		states[i] = states[node->parent] | (focused[node->frame] ? FOCUSED : 0) |
 			    (ignored[node->frame] ? IGNORED : 0) |
 			    (marks->hidden[node->frame] ? 0 : VISIBLE);
-		marks->kept[i] = states[i] == (FOCUSED | VISIBLE);
+		if (filter->function && !marks->hidden[node->frame] &&
+		    text_equal(profile->frames.items[node->frame].name, filter->function))
+			states[i] |= HOLDS_FUNCTION;
+		marks->kept[i] = states[i] == (FOCUSED | VISIBLE | HOLDS_FUNCTION);
 	}
 	return 0;
 }

@@ -9,6 +9,7 @@ struct frame_filter {
 	struct pattern *focus;	/* keeps only the stacks that have a matching frame */
 	struct pattern *ignore; /* drops those stacks */
 	struct pattern *hide;	/* takes matching frames out, and drops a stack that has no other */
+	const char *function;	/* keeps only the stacks that also show the function of this name */
 };
 
 /* What a filter says of one profile. */
@@ -19,7 +20,7 @@ struct filter_marks {
 
 static inline bool frame_filter_is_set(const struct frame_filter *filter)
 {
-	return filter->focus || filter->ignore || filter->hide;
+	return filter->focus || filter->ignore || filter->hide || filter->function;
 }
 
 /* `marks` needs freeing even after a failure. */

@@ -62,39 +62,56 @@ int profile_invert(const struct profile *profile, const struct budget *budget, s
 	return 0;
 }
 
-static uint32_t find_on_stack(struct reshaper *reshaper, uint32_t node, uint32_t frame)
-{
-	const struct node *nodes = reshaper->made->nodes.items;
+struct folder {
+	struct reshaper reshaper;
+	bool *seen;	 /* by frame: whether any folded stack has it yet */
+	VEC(bool) first; /* by folded node: whether no caller of it has the same frame */
+};
 
-	for (; node != PROFILE_ROOT; node = nodes[node].parent, reshaper->steps++)
-		if (nodes[node].frame == frame)
-			return node;
-	return PROFILE_NONE;
+/* The folded node for a call from `caller` to `frame`. */
+static uint32_t fold_call(struct folder *folder, uint32_t caller, uint32_t frame)
+{
+	struct profile *made = folder->reshaper.made;
+	uint32_t earlier = folder->seen[frame] ? caller : PROFILE_ROOT;
+	bool loses_one = false;
+	uint32_t child;
+
+	for (; earlier != PROFILE_ROOT && made->nodes.items[earlier].frame != frame;
+	     earlier = made->nodes.items[earlier].parent, folder->reshaper.steps++)
+		loses_one |= folder->first.items[earlier];
+	if (earlier != PROFILE_ROOT && !loses_one)
+		return earlier;
+	child = profile_child(made, caller, frame);
+	vec_resize(&folder->first, made->nodes.count);
+	folder->first.items[child] = earlier == PROFILE_ROOT;
+	folder->seen[frame] = true;
+	return child;
 }
+
+static void folder_free(struct folder *folder)
+{
+	free(folder->seen);
+	vec_free(&folder->first);
+}
+DEFINE_AUTO_VALUE(folder, folder_free);
 
 int profile_fold_recursion(const struct profile *profile, const struct budget *budget,
 			   struct profile **ret, struct error *err)
 {
 	AUTO(profile) struct profile *made = profile_with_frames_of(profile);
 	AUTO_FREE uint32_t *folded = xcalloc(profile->nodes.count, sizeof(*folded));
-	AUTO_FREE bool *seen = xcalloc(profile->frames.count + 1, sizeof(*seen));
-	struct reshaper reshaper = { .made = made, .budget = budget };
+	AUTO(folder) struct folder folder = {
+		.reshaper = { .made = made, .budget = budget },
+		.seen = xcalloc(profile->frames.count + 1, sizeof(bool)),
+	};
 
 	for (uint32_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
 
-		if (i != PROFILE_ROOT) {
-			uint32_t parent = folded[node->parent];
-
-			folded[i] = seen[node->frame] ?
-					    find_on_stack(&reshaper, parent, node->frame) :
-					    PROFILE_NONE;
-			if (folded[i] == PROFILE_NONE)
-				folded[i] = profile_child(made, parent, node->frame);
-			seen[node->frame] = true;
-		}
+		if (i != PROFILE_ROOT)
+			folded[i] = fold_call(&folder, folded[node->parent], node->frame);
 		profile_add(made, folded[i], node->weight, node->samples);
-		if (check(&reshaper, err) < 0)
+		if (check(&folder.reshaper, err) < 0)
 			return error_wrap(err, "cannot fold recursion");
 	}
 	*ret = MOVE(made);

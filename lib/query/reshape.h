@@ -11,6 +11,8 @@ ALLOCATES struct profile *profile_with_frames_of(const struct profile *profile);
 MUST_CHECK int profile_invert(const struct profile *profile, const struct budget *budget,
 			      struct profile **ret, struct error *err);
 
-/* A call to a function that is on the stack already goes back to it: a;b;a;c becomes a;c. */
+/* A call to a function that is on the stack already goes back to that call, unless a function in
+ * between would then be on the stack no more. So a;a;b becomes a;b, and a;b;a;b;c becomes a;b;c,
+ * but a;b;a;c stays. No function's self or total weight changes. */
 MUST_CHECK int profile_fold_recursion(const struct profile *profile, const struct budget *budget,
 				      struct profile **ret, struct error *err);

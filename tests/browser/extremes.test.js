@@ -115,7 +115,7 @@ inBoth("a stack 20,000 deep can be read to its end", "deep", async (page, graph)
   await clickFrame(graph, DEPTH, 0.3);
   await expectText(page.getByRole("navigation", { name: "Zoom" }), /19996 more.*level19999/);
   await press(page, "Invert");
-  assert.match(await frameAt(graph, 2, 0.3), /^level19998 Total 3.00 s/);
+  assert.match(await frameAt(graph, 2, 0.3), /^level19998 Through it 3.00 s/);
   await press(page, "Top-down");
   await expectText(card(page, "Tables").locator("tbody tr").first(), /^4.00 s 100% 0 0% level0$/);
 });

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -11,6 +11,7 @@ import { pathToFileURL } from "node:url";
 import {
   card,
   clickFrame,
+  download,
   drag,
   expectAccessible,
   expectText,
@@ -49,17 +50,6 @@ async function drop(page, name, text) {
   await press(page.getByRole("dialog"), "Import");
 }
 
-async function download(page, label) {
-  await press(page, "Download");
-  const [file] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: label }).click(),
-  ]);
-  const path = join(daemon.folder, file.suggestedFilename());
-  await file.saveAs(path);
-  return path;
-}
-
 test("an empty store says so, and takes a dropped file", () =>
   withPage(browser, { expected: /status of 422/ }, async (page) => {
     await page.goto(daemon.url);
@@ -81,13 +71,13 @@ test("each format downloads the view, with its filters", () =>
       `${daemon.url}/${hash({ match: '{service="saved"}', group: "-", focus: "parse" })}`,
     );
     await settled(page);
-    const folded = readFileSync(await download(page, /^Folded/), "utf8");
+    const folded = (await download(page, /^Folded/)).text;
     assert.equal(folded, "main;serve;parse 4000000\nmain;serve;parse;copy_[i] 1000000\n");
-    assert.match(readFileSync(await download(page, /^Picture/), "utf8"), /<svg.*parse/s);
-    assert.match(readFileSync(await download(page, /^Grafana/), "utf8"), /"parse"/);
+    assert.match((await download(page, /^Picture/)).text, /<svg.*parse/s);
+    assert.match((await download(page, /^Grafana/)).text, /"parse"/);
     for (const label of [/^Interactive/, /^pprof/, /^speedscope/, /^Chrome/, /^JSON/]) {
       const back = await daemon.import(
-        readFileSync(await download(page, label)),
+        (await download(page, label)).bytes,
         { service: "back" },
         { time: "now" },
       );
@@ -136,7 +126,7 @@ test("the export works offline, and agrees with the server", () =>
     assert.match(await frameAt(graphOf(page), 3, 0.9), /^walk Total 1.50 s · 15.0% Self 1.50 s/);
 
     await openExport(page, { match: '{service="plateau"}', invert: "true" });
-    assert.match(await frameAt(graphOf(page), 1, 0.1), /^parse Total 4.00 s/);
+    assert.match(await frameAt(graphOf(page), 1, 0.1), /^parse Self 4.00 s/);
     await press(page, "Invert");
     assert.match(await frameAt(graphOf(page), 1, 0.1), /^main Total 10.0 s/);
   }));
@@ -192,7 +182,9 @@ test("a file with times has a flame chart, on the page and in its export", () =>
     await drop(page, "timed.speedscope.json", TIMED);
     await page.getByRole("link", { name: "Open its flame chart" }).click();
     await walkFlameChart(page);
-    await page.goto(pathToFileURL(await download(page, /^Interactive/)).href);
+    const path = join(daemon.folder, "capture.html");
+    writeFileSync(path, (await download(page, /^Interactive/)).bytes);
+    await page.goto(pathToFileURL(path).href);
     await walkFlameChart(page);
   }));
 
@@ -224,10 +216,7 @@ test("behind a proxy's prefix and a token, the page signs in and downloads", asy
     await page.getByLabel("Token").fill(token);
     await page.keyboard.press("Enter");
     assert.match(await frameAt(graphOf(page), 3, 0.5), /^secret/);
-    assert.equal(
-      readFileSync(await download(page, /^Folded/), "utf8"),
-      "guarded;main;secret 1000000\n",
-    );
+    assert.equal((await download(page, /^Folded/)).text, "guarded;main;secret 1000000\n");
     assert.ok(!page.url().includes(token));
     await press(page, "Sign out");
     await page.getByRole("dialog", { name: "Sign in" }).waitFor();

@@ -1,41 +1,18 @@
-// The model needs no browser. Its trees are checked against plain lists of stacks.
+// The parts of the model that only the page has. They need no browser.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { lanesOf, sliceTree } from "../../web/model/capture.js";
+import { lanesOf, lanesThatFit, sliceTree } from "../../web/model/capture.js";
 import { layOut } from "../../web/model/layout.js";
 import { formatSelector, narrow, parseSelector } from "../../web/model/selector.js";
-import { LocalSource } from "../../web/model/source.js";
-import { parseTyped } from "../../web/model/time.js";
 import { ROOT, TreeBuilder } from "../../web/model/tree.js";
-import { seeded } from "./harness/stacks.js";
+import { keepsEnd, readWindow } from "../../web/model/typed-window.js";
 
 process.env.TZ = "Asia/Kolkata";
 
 const NAMES = [..."abcde"];
 const FRAMES = NAMES.map((name) => ({ name, kind: "user" }));
-const PLAIN = { focus: "", ignore: "", hide: "", invert: false, fold: false };
-
-/** Each stack is a string with one letter a frame. */
-function randomStacks(seed) {
-  const random = seeded(seed);
-  const below = (count) => Math.floor(random() * count);
-  const stack = () => Array.from({ length: 1 + below(7) }, () => NAMES[below(5)]).join("");
-  return Array.from({ length: 60 }, () => [stack(), 1 + below(9)]);
-}
-
-function treeOf(stacks) {
-  const builder = new TreeBuilder(FRAMES, "ns");
-  for (const [stack, weight] of stacks) {
-    builder.add(
-      [...stack].reduce((node, name) => builder.child(node, NAMES.indexOf(name)), ROOT),
-      weight,
-      weight,
-    );
-  }
-  return builder.finish();
-}
 
 function merged(stacks) {
   const sums = new Map();
@@ -46,71 +23,6 @@ function merged(stacks) {
 
 const stacksOf = (tree) =>
   merged(Array.from(tree.self, (weight, node) => [tree.path(node).join(""), weight]));
-const weigh = (stacks, accept) =>
-  stacks.reduce((sum, [stack, weight]) => sum + (accept(stack) ? weight : 0), 0);
-const reverse = (stack) => [...stack].reverse().join("");
-const fold = (stack) => [...stack].reduce((kept, name) => kept.split(name)[0] + name, "");
-
-test("filters, folding and inversion agree with the same done to each stack", async () => {
-  for (let seed = 1; seed <= 20; seed++) {
-    const stacks = randomStacks(seed);
-    const source = new LocalSource(
-      "",
-      () => treeOf(stacks),
-      () => null,
-    );
-    const shape = { focus: "a|b", ignore: "e", hide: "b", fold: true, invert: seed % 2 === 0 };
-    const expected = stacks
-      .filter(([stack]) => /a|b/.test(stack) && !stack.includes("e"))
-      .map(([stack, weight]) => [
-        (shape.invert ? reverse : String)(fold(stack.replaceAll("b", ""))),
-        weight,
-      ]);
-    assert.deepEqual(stacksOf((await source.graph(shape, [])).tree), merged(expected));
-  }
-});
-
-test("functions, callers and searches count each stack once", async () => {
-  for (let seed = 1; seed <= 20; seed++) {
-    const stacks = randomStacks(seed);
-    const source = new LocalSource(
-      "",
-      () => treeOf(stacks),
-      () => null,
-    );
-    const { function: row, callers, callees } = await source.function(PLAIN, "a");
-    assert.equal(
-      row.self,
-      weigh(stacks, (stack) => stack.endsWith("a")),
-    );
-    assert.equal(
-      row.total,
-      weigh(stacks, (stack) => stack.includes("a")),
-    );
-    for (const { name, total } of callers)
-      assert.equal(
-        total,
-        weigh(stacks, (stack) => stack.includes(`${name}a`)),
-      );
-    for (const { name, total } of callees)
-      assert.equal(
-        total,
-        weigh(stacks, (stack) => stack.includes(`a${name}`)),
-      );
-
-    for (const [invert, turn] of [
-      [false, String],
-      [true, reverse],
-    ]) {
-      assert.deepEqual(await source.search({ ...PLAIN, invert }, ["b"], "c"), {
-        total: weigh(stacks, () => true),
-        matched: weigh(stacks, (stack) => stack.includes("c")),
-        path_total: weigh(stacks, (stack) => /^b/.test(turn(stack))),
-        matched_in_path: weigh(stacks, (stack) => /^b.*c/.test(turn(stack))),
-      });
-    }
-  }
-});
 
 test("a capture's runs join equal stacks, and a range cuts samples", () => {
   const ms = (...times) => times.map((time) => time * 1e6);
@@ -141,15 +53,55 @@ test("a capture's runs join equal stacks, and a range cuts samples", () => {
   assert.deepEqual(slice("offcpu"), [["ac", 3e6]]);
 });
 
-test("typed times are read in the local zone, and never in the future", () => {
-  const at = (text) => String(Date.parse(text) / 1000);
-  const now = Number(at("2026-03-14T09:00+05:30"));
-  assert.equal(parseTyped("3:10", now), at("2026-03-14T03:10+05:30"));
-  assert.equal(parseTyped("23:10:05", now), at("2026-03-13T23:10:05+05:30"));
-  assert.equal(parseTyped("2026-01-02", now), at("2026-01-02T00:00+05:30"));
-  assert.equal(parseTyped("2026-01-02T03:04:05Z", now), at("2026-01-02T03:04:05Z"));
-  assert.equal(parseTyped(" now-2h ", now), "now-2h");
-  for (const bad of ["", "25:00", "2026-02-30", "soon"]) assert.equal(parseTyped(bad, now), null);
+test("a typed window is read in the local zone, as its writer meant it", () => {
+  const at = (text) => String(Date.parse(`2026-${text}+05:30`) / 1000);
+  const now = Number(at("03-14T09:00"));
+  for (const [typedFrom, typedTo, from, to] of [
+    ["3:10", "", "03-14T03:05", "03-14T03:15"],
+    ["23:10:05", "", "03-13T23:05:05", "03-13T23:15:05"],
+    ["11:10 PM", "", "03-13T23:05", "03-13T23:15"],
+    ["Mar 2, 08:50:00", "", "03-02T08:45", "03-02T08:55"],
+    ["yesterday 8am", "9am", "03-13T08:00", "03-13T09:00"],
+    ["2026-03-12 08:50", "09:00", "03-12T08:50", "03-12T09:00"],
+    ["08:50", "2026-03-12 09:00", "03-12T08:50", "03-12T09:00"],
+    ["08:50", "09:10", "03-14T08:50", "03-14T09:10"],
+    ["23:50", "00:10", "03-13T23:50", "03-14T00:10"],
+    ["22:00", "2026-03-12 06:00", "03-11T22:00", "03-12T06:00"],
+    ["2026-01-02", "", "01-02T00:00", "01-03T00:00"],
+    ["2026/1/2", "2026-01-02", "01-02T00:00", "01-03T00:00"],
+    ["2026-01-02", "2026-01-04", "01-02T00:00", "01-05T00:00"],
+    ["10:00", "2026-01-04", "01-04T10:00", "01-05T00:00"],
+    ["2026-01-02T03:00:00Z", "9:00", "01-02T08:30", "01-02T09:00"],
+  ])
+    assert.deepEqual(
+      readWindow(typedFrom, typedTo, now),
+      { from: at(from), to: at(to) },
+      typedFrom,
+    );
+  assert.deepEqual(readWindow(" now-2h ", "1h ago", now), { from: "now-2h", to: "1h" });
+  assert.deepEqual(readWindow("2h", "", now), { from: "2h", to: "now" });
+  for (const [from, to] of [
+    ["08:00", "07:50"],
+    ["2026-03-12 09:00", "08:50"],
+    ["8:00", "8:00"],
+    ["2026-03-15", "now"],
+  ])
+    assert.equal(readWindow(from, to, now), "To must be later than From.");
+  for (const bad of ["", "25:00", "2026-02-30", "soon", "13 pm", "9", "foo 3"])
+    assert.match(readWindow(bad, "", now), /is not a time/);
+
+  const old = [Number(at("03-12T08:50")), Number(at("03-12T09:00"))];
+  assert.ok(keepsEnd("2026-03-12 08:10", ...old));
+  for (const other of ["2026-03-10 08:50", "2026-03-12 09:30", "2026-03-12", "08:10", "now-1h"])
+    assert.ok(!keepsEnd(other, ...old), other);
+});
+
+test("a flame chart opens with no thread's stacks pushing the others out of view", () => {
+  const lanes = (...depths) => depths.map((depth) => ({ depth, cpu: 1 }));
+  const open = (all) => [...lanesThatFit(all, 26)].map(({ depth }) => depth);
+  assert.deepEqual(open(lanes(60)), [60]);
+  assert.deepEqual(open(lanes(60, 5, 5)), []);
+  assert.deepEqual(open(lanes(8, 9, 7)), [8, 9]);
 });
 
 test("selectors survive awkward values", () => {

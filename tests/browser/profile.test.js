@@ -87,8 +87,8 @@ journey(
     assert.equal(await frameAt(graph, 4, 0.02), null);
     await press(page, "A–Z");
     await press(page, "Invert");
-    assert.match(await frameAt(graph, 1, 0.05), /^parse Total 4.00 s/);
-    assert.match(await frameAt(graph, 2, 0.05), /^serve/);
+    assert.match(await frameAt(graph, 1, 0.05), /^parse Self 4.00 s · 40.0%/);
+    assert.match(await frameAt(graph, 2, 0.05), /^serve Through it 4.00 s · 40.0% Self of parse/);
 
     await press(page, "Flip");
     const { x, y, height } = await graph.boundingBox();
@@ -123,15 +123,15 @@ journey("a frame can be focused on or hidden from its menu", SHOP_ONLY, async (p
   await clickFrame(graph, 2, 0.3, { button: "right" });
   await page.getByRole("button", { name: /^Focus/ }).click();
   assert.match(await frameAt(graph, 0, 0.5), /^all Total 5.00 s/);
-  await press(page, "Remove focus: ^parse$");
+  await press(page, "Remove focus: parse");
   assert.match(await frameAt(graph, 0, 0.5), /^all Total 10.0 s/);
 });
 
-journey("search takes a regex, and falls back to plain text", SHOP_ONLY, async (page) => {
+journey("search takes a name or a regex", SHOP_ONLY, async (page) => {
   await page.getByRole("searchbox").fill("^(parse|copy)$");
   await expectText(page.locator(".matched"), /^Matched 50.0% of all$/);
   await page.getByRole("searchbox").fill("render (");
-  await expectText(page.locator(".matched"), /^Matched 25.0% of all \(as plain text\)$/);
+  await expectText(page.locator(".matched"), /^Matched 25.0% of all$/);
   await page.getByRole("searchbox").fill("absent");
   await expectText(page.locator(".matched"), /^No match$/);
 });
@@ -169,7 +169,7 @@ journey("the hot spot is found and its shape named", { from: "now-3h" }, async (
   await expectText(page.locator("[aria-current=location]"), /^serve$/);
   await expectText(card(page, "Function"), /^parse/);
   await find("spread", /spread over many callers lock has 60.0%/);
-  assert.match(await frameAt(graph, 1, 0.9), /^lock Total 6.00 s/);
+  assert.match(await frameAt(graph, 1, 0.9), /^lock Self 6.00 s/);
   await find("recursive", /Deep recursion descend has/);
   await find("scarce", /Only 4 samples/);
 });
@@ -271,7 +271,7 @@ journey(
   "an error gives the server's words, and can be tried again",
   { focus: "(" },
   async (page, graph) => {
-    await expectText(card(page, "Flame graph").getByRole("alert"), /focus/);
+    await expectText(card(page, "Flame graph").getByRole("alert"), /^Cannot use Focus: /);
     await page.route("**/api/v1/profile?*", (route) => route.abort(), { times: 1 });
     await press(page, "Remove focus: (");
     await expectText(card(page, "Flame graph").getByRole("alert"), /Cannot reach the daemon/);

@@ -176,10 +176,14 @@ static void inverting_and_folding_agree_with_the_model(UNUSED void **state)
 		size_t depth = strlen(stacks[i]);
 
 		for (size_t at = 0; at < depth; at++) {
-			char *earlier = strchrnul(fold, stacks[i][at]);
+			char *earlier = strrchr(fold, stacks[i][at]);
+			bool loses_none = earlier;
 
-			back[depth - 1 - at] = earlier[0] = stacks[i][at];
-			earlier[1] = '\0';
+			for (char *cut = earlier; cut && *cut; cut++)
+				loses_none &= strchr(fold, *cut) <= earlier;
+			back[depth - 1 - at] = stacks[i][at];
+			*stpncpy(loses_none ? earlier : strchr(fold, '\0'), &stacks[i][at], 1) =
+				'\0';
 		}
 		add_letters(reversed, back, (double)i + 1);
 		add_letters(shortened, fold, (double)i + 1);

@@ -1,6 +1,7 @@
 // Calls to the daemon. URLs are relative, so that the page works under any prefix of a proxy.
 
 import { askForToken, token } from "./sign-in.js";
+import { rewordAdvice, rewordError } from "./wording.js";
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Params */
 
@@ -31,11 +32,19 @@ function urlOf(path, params) {
 async function errorOf(response) {
   const body = await response.json().catch(() => null);
   const text = body?.error ?? `The server answered ${response.status} ${response.statusText}`;
-  return new ApiError(response.status, text[0].toUpperCase() + text.slice(1), body?.hint ?? "");
+  return new ApiError(response.status, rewordError(text), rewordAdvice(body?.hint ?? ""));
+}
+
+/** @type {(error: ApiError) => void} */
+let shutOut = () => {};
+
+/** @param {typeof shutOut} listener Called when the daemon will not let this user read. */
+export function onShutOut(listener) {
+  shutOut = listener;
 }
 
 /**
- * Asks for a token, and tries again, for as long as the daemon wants one and the user gives one.
+ * To write, it asks for a token and tries again, while the daemon wants one and the user gives one.
  * @param {string} path
  * @param {Params} params
  * @param {RequestInit} options
@@ -50,10 +59,11 @@ export async function request(path, params, options = {}) {
     });
     if (response.ok) return response;
     const error = await errorOf(response);
-    const refused =
-      response.status === 401 || (response.status === 403 && !!sent && options.method === "POST");
-    if (!refused || (token() === sent && !(await askForToken(sent ? error.message : ""))))
-      throw error;
+    if (response.status !== 401 && response.status !== 403) throw error;
+    if (token() !== sent) continue;
+    if (!options.method) shutOut(error);
+    const wantsToken = !!options.method && (response.status === 401 || !!sent);
+    if (!wantsToken || !(await askForToken(sent ? error.message : ""))) throw error;
   }
 }
 

@@ -2,28 +2,25 @@
 
 import { onKeys } from "../draw/surface.js";
 import { formatMatcher, formatSelector, narrow, parseSelector } from "../model/selector.js";
-import { formatWeight } from "../model/units.js";
 import { Loader, explain } from "../ui/card.js";
 import { chip, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
-import { Selection } from "./selection.js";
+import { fetchKnown, selectionFor, splitTyped, suggest } from "./suggestions.js";
 
 /** @import { Matcher } from "../model/selector.js" */
-/** @import { ValuesReply } from "../model/types.js" */
-/** @typedef {{label: string, note: string, pick: () => void}} Suggestion */
+/** @import { Known, Suggestion } from "./suggestions.js" */
 
 const MOST_SUGGESTIONS = 50;
-const PARTIAL = /^\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*"?([^"]*)"?$/;
 
 /** @param {Matcher[]} matchers */
 export function addFilters(matchers) {
-  state.set({ match: narrow(state.get("match"), matchers), zoom: null });
+  state.set({ match: narrow(state.get("match"), matchers) });
 }
 
 export class FilterBar {
   #input = el("input", {
     role: "combobox",
-    placeholder: "Filter by label",
+    placeholder: "Filter by service or label",
     "aria-label": "Filter by label",
     "aria-controls": "suggestions",
     "aria-expanded": "false",
@@ -42,11 +39,13 @@ export class FilterBar {
   #chips = el("div", "chips");
   element = el("div", "filters", this.#chips, el("div", "filter-box", this.#input, this.#popup));
   #loader = new Loader();
-  /** @type {{of: string, names: string[], totals: number[]} | null} */
+  /** @type {Known | null} */
   #known = null;
   /** @type {Suggestion[]} */
   #suggestions = [];
   #active = -1;
+  /** Whether Enter was pressed before the suggestions had come. */
+  #entered = false;
 
   constructor() {
     for (const type of ["focus", "click", "input"])
@@ -67,7 +66,7 @@ export class FilterBar {
     const match = state.get("match");
     const matchers = parseSelector(match);
     /** @param {Matcher[]} rest */
-    const keep = (rest) => state.set({ match: formatSelector(rest), zoom: null });
+    const keep = (rest) => state.set({ match: formatSelector(rest) });
     const chips = matchers?.map((one) =>
       chip(formatMatcher(one), () => keep(matchers.filter((other) => other !== one))),
     );
@@ -75,48 +74,39 @@ export class FilterBar {
   }
 
   #suggest() {
-    const label = PARTIAL.exec(this.#input.value)?.[1] ?? "";
-    const others = (parseSelector(state.get("match")) ?? []).filter(({ name }) => name !== label);
-    const selection = new Selection({ match: formatSelector(others), idle: "show" });
+    const label = splitTyped(this.#input.value).name;
+    this.#entered = false;
     const began = this.#loader.load(
-      [selection.key, label],
-      (signal) => selection.query(label ? `labels/${label}/values` : "labels", {}, signal),
-      (/** @type {ValuesReply & {labels: string[]}} */ reply) => {
-        this.#known = {
-          of: label,
-          names: label ? reply.values : reply.labels,
-          totals: reply.totals,
-        };
+      [selectionFor(label).key, label],
+      (signal) => fetchKnown(label, signal),
+      (known) => {
+        this.#known = known;
         this.#list.scrollTop = 0;
         this.#render();
+        if (this.#entered) this.#enter();
       },
-      (error) => fill(this.#advice, explain(error).text),
+      (error) => {
+        this.element.ariaBusy = null;
+        fill(this.#advice, explain(error).text);
+      },
     );
-    if (began) this.#known = null;
+    if (began) [this.#known, this.element.ariaBusy] = [null, "true"];
     this.#render();
   }
 
   #render() {
-    const [, name = "", operator = "", value = this.#input.value.trim()] =
-      PARTIAL.exec(this.#input.value) ?? [];
-    const { names = [], totals = [] } = this.#known ?? {};
-    this.#suggestions = names
-      .map((text, i) => ({
-        label: text,
-        note: name ? formatWeight(totals[i]) : "",
-        pick: () =>
-          name ? this.#apply([{ name, operator, value: text }]) : this.#type(`${text}=`),
-      }))
-      .filter(({ label }) => label.toLowerCase().includes(value.toLowerCase()))
-      .slice(0, MOST_SUGGESTIONS);
-    const items = this.#suggestions.map(({ label, note, pick }, i) => {
+    if (this.#known) this.element.ariaBusy = null;
+    this.#suggestions = this.#known
+      ? suggest(this.#input.value, this.#known).slice(0, MOST_SUGGESTIONS)
+      : [];
+    const items = this.#suggestions.map((suggestion, i) => {
       const item = el(
         "li",
         { id: `suggestion-${i}`, role: "option" },
-        el("code", {}, label),
-        el("span", "quiet", note),
+        el("code", {}, suggestion.label),
+        el("span", "quiet", suggestion.note),
       );
-      item.addEventListener("click", pick);
+      item.addEventListener("click", () => this.#pick(suggestion));
       return item;
     });
     fill(this.#list, ...items);
@@ -143,16 +133,25 @@ export class FilterBar {
 
   #enter() {
     const typed = parseSelector(this.#input.value);
-    const suggestion = this.#suggestions[typed?.length ? this.#active : Math.max(this.#active, 0)];
-    if (suggestion) suggestion.pick();
-    else if (typed?.length) this.#apply(typed);
-    else fill(this.#advice, "Write a label, an operator and a value, such as service=api.");
+    const { name, operator, value, bare } = splitTyped(this.#input.value);
+    const [first, second] = this.#suggestions;
+    const complete = typed?.length && (bare || operator.includes("~") || !value);
+    if (this.#active >= 0) this.#pick(this.#suggestions[this.#active]);
+    else if (complete) this.#apply(typed);
+    else if (this.element.ariaBusy) this.#entered = true;
+    else if (first && (first.exact || !second)) this.#pick(first);
+    else if (first) {
+      this.#activate(0);
+      fill(this.#advice, "Several match. Choose one, and press Enter.");
+    } else if (typed?.length) this.#apply(typed);
+    else fill(this.#advice, `No ${name} or label in this window has “${value}” in its name.`);
   }
 
-  /** @param {string} text */
-  #type(text) {
-    this.#input.value = text;
-    this.#suggest();
+  /** @param {Suggestion} suggestion */
+  #pick({ label, matchers }) {
+    if (matchers) return this.#apply(matchers);
+    this.#input.value = `${label}=`;
+    return this.#suggest();
   }
 
   /** @param {Matcher[]} matchers */
@@ -164,6 +163,7 @@ export class FilterBar {
 
   #close() {
     this.#loader.cancel();
+    this.element.ariaBusy = null;
     this.#suggestions = [];
     this.#popup.hidden = true;
     this.#input.setAttribute("aria-expanded", "false");

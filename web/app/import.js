@@ -1,6 +1,5 @@
 // Importing profiles, dropped on the page or picked.
 
-import { FRESH_START } from "../explorer/choices.js";
 import { equalities, formatSelector } from "../model/selector.js";
 import { formatInstant } from "../model/time.js";
 import { formatBytes, formatWeight, plural } from "../model/units.js";
@@ -121,7 +120,7 @@ function showImported(replies, match) {
     from: Math.floor(Math.min(...times) / grain) * grain,
     to: Math.ceil(Math.max(...times)) + 60,
   };
-  state.set({ ...FRESH_START, view: "profile", ...window, live: null, match, kind });
+  state.set({ view: "profile", ...window, live: null, match, kind });
   refresh();
 
   const total = replies.reduce((sum, reply) => sum + reply.total, 0);

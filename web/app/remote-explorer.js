@@ -4,7 +4,6 @@ import { TimeChart } from "../draw/time-chart.js";
 import { waitColour } from "../draw/colours.js";
 import { chosenFilters, chosenShape } from "../explorer/choices.js";
 import { Explorer } from "../explorer/explorer.js";
-import { exactly } from "../model/pattern.js";
 import { formatInstant, formatSpan } from "../model/time.js";
 import { formatWeight } from "../model/units.js";
 import { Loader, errorNote } from "../ui/card.js";
@@ -37,11 +36,12 @@ export class RemoteExplorer {
     this.#explorer.update(this.#source);
     const name = state.get("function");
     if (!name) return;
-    const params = { ignore: chosenFilters().ignore, focus: exactly(name) };
-    this.#loader.load(
+    const params = { ...chosenFilters(), name };
+    const began = this.#loader.load(
       [selection.key, params],
       (signal) => selection.query("series", params, signal),
       (/** @type {SeriesReply} */ reply) => {
+        this.#history.ariaBusy = null;
         fill(this.#history, el("h3", "quiet", "History"), this.#chart.element);
         this.#chart.show({
           reply,
@@ -52,8 +52,12 @@ export class RemoteExplorer {
           })),
         });
       },
-      (error) => fill(this.#history, errorNote(error)),
+      (error) => {
+        this.#history.ariaBusy = null;
+        fill(this.#history, errorNote(error));
+      },
     );
+    if (began) this.#history.ariaBusy = "true";
   }
 
   /** @returns {Download} */

@@ -44,7 +44,7 @@ export function askForToken(refusal) {
       el(
         "p",
         "quiet",
-        "This daemon needs a token: the content of its --token-file or --read-token-file.",
+        "This daemon needs a token: a line of the file that its “token-file” or “read-token-file” setting names.",
       ),
       !!refusal && el("p", { class: "note bad", role: "alert" }, refusal),
       form(

@@ -2,6 +2,7 @@
 
 import { SeriesColours, legendItem, swatch, waitColour, waitName } from "../draw/colours.js";
 import { TimeChart } from "../draw/time-chart.js";
+import { chosenFilters } from "../explorer/choices.js";
 import { equalities, fixedValue } from "../model/selector.js";
 import { formatCount, formatWeight } from "../model/units.js";
 import { Card } from "../ui/card.js";
@@ -56,21 +57,27 @@ export class TimelineCard {
       this.#bands = bands;
       if (this.#plot) this.#chart.show({ ...this.#plot, bands });
     }
+    this.#showNotes();
     const service = fixedValue(String(match), "service");
+    const params = {
+      ...chosenFilters(),
+      group_by: label,
+      limit: label === "wait" ? 20 : MOST_SERIES,
+    };
     this.card.load(
-      [selection.key, label],
+      [selection.key, params],
       (signal) =>
         Promise.all([
-          selection.query(
-            "series",
-            { group_by: label, limit: label === "wait" ? 20 : MOST_SERIES },
-            signal,
-          ),
+          selection.query("series", params, signal),
           // The chart is worth showing without its marks.
           get("releases", { service }, signal).catch(() => ({ releases: [] })),
         ]),
       ([reply, { releases }]) => this.#show(reply, releases, label),
     );
+  }
+
+  #showNotes() {
+    if (this.#plot) fill(this.#notes, ...coverageNotes(this.#plot.reply));
   }
 
   /**
@@ -87,8 +94,8 @@ export class TimelineCard {
         : { ...one, colour: colours[i] },
     );
     fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label)));
-    fill(this.#notes, ...coverageNotes(reply));
     this.#plot = { reply, layers, marks: releaseMarks(reply, releases) };
+    this.#showNotes();
     this.card.show(this.#chart.element);
     this.#chart.show({ ...this.#plot, bands: this.#bands });
   }

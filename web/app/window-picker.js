@@ -1,11 +1,12 @@
 // Choosing the window: presets, typed times, stepping, and the live mode.
 
-import { absoluteTime, formatSpan, formatInstant, formatTyped, parseTyped } from "../model/time.js";
+import { absoluteTime, formatSpan, formatInstant, formatTyped, readSpan } from "../model/time.js";
+import { keepsEnd, readWindow } from "../model/typed-window.js";
 import { plural } from "../model/units.js";
 import { button, el, field, fill, form, setPressed } from "../ui/dom.js";
 import { openPopover, pointBelow } from "../ui/floating.js";
 import { state } from "../ui/state.js";
-import { Selection, chooseWindow, refresh, serverNow } from "./selection.js";
+import { chooseWindow, refresh, reload, resolvedWindow, serverNow } from "./selection.js";
 
 const PRESETS = new Map([
   ["now-1m", "Last minute"],
@@ -17,11 +18,6 @@ const PRESETS = new Map([
   ["now-7d", "Last 7 days"],
   ["now-30d", "Last 30 days"],
 ]);
-
-const BARE_TIME = /^\s*\d+:/;
-
-/** How far a window reaches each way from one typed time, in seconds. */
-const AROUND = 300;
 
 /**
  * @param {string} from
@@ -51,28 +47,6 @@ function asTyped(text) {
 }
 
 /**
- * @param {string} typedFrom
- * @param {string} typedTo
- * @returns {{from: string, to: string} | string} The window, or what is wrong.
- */
-function readWindow(typedFrom, typedTo) {
-  const from = parseTyped(typedFrom, serverNow());
-  const to = typedTo.trim() ? parseTyped(typedTo, serverNow()) : "";
-  if (from === null || to === null) {
-    return `“${from === null ? typedFrom : typedTo}” is not a time. Write 03:10, 2026-03-14 03:10 or now-2h.`;
-  }
-  const [start, end] = [absoluteTime(from), absoluteTime(to)];
-  if (!to)
-    return start === null
-      ? { from, to: "now" }
-      : { from: String(start - AROUND), to: String(start + AROUND) };
-  if (start === null || end === null || start < end) return { from, to };
-  // A bare end that is still to come today was read as yesterday's.
-  if (BARE_TIME.test(typedTo) && end + 86400 > start) return { from, to: String(end + 86400) };
-  return "The window must end after it starts.";
-}
-
-/**
  * @param {Element} opener
  * @param {{from: string, to: string}} current
  * @param {(window: {from: string, to: string}) => void} choose
@@ -88,18 +62,19 @@ export function pickWindow(opener, current, choose) {
     value: current.to === "now" ? "" : asTyped(current.to),
     placeholder: "Optional",
   });
-  // A bare time typed over the start means "around then", unless the end was typed too.
-  const followStart = () => (to.value = BARE_TIME.test(from.value) ? "" : to.defaultValue);
+  const [start, end] = [absoluteTime(current.from), absoluteTime(current.to)];
+  const followStart = () =>
+    (to.value = start && end && keepsEnd(from.value, start, end) ? to.defaultValue : "");
   from.addEventListener("input", followStart);
   to.addEventListener("input", () => from.removeEventListener("input", followStart));
   const problem = el("div");
   const apply = () => {
-    const window = readWindow(from.value, to.value);
+    const window = readWindow(from.value, to.value, serverNow());
     if (typeof window !== "string") finish(window);
     else fill(problem, el("p", { class: "note bad", role: "alert" }, window));
   };
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const advice = `One time alone, such as 03:10, shows 5 minutes each side of it. Times are in ${zone}.`;
+  const advice = `One time alone, such as 03:10, shows 5 minutes each side of it, and a date alone shows that day. Times are in ${zone}.`;
   const typed = form(
     "stack",
     apply,
@@ -119,13 +94,6 @@ export function pickWindow(opener, current, choose) {
   );
   from.focus();
   from.select();
-}
-
-/** The window as the server last resolved it. */
-function resolvedWindow() {
-  const { from, to } = new Selection().params;
-  const [start, end] = [absoluteTime(String(from)), absoluteTime(String(to))];
-  return start === null || end === null ? null : { from: start, to: end };
 }
 
 /**
@@ -150,7 +118,6 @@ function toggleLive() {
     ? null
     : { from: `now-${Math.max(60, Math.round(span.to - span.from))}s`, to: "now" };
   state.set({ live: !state.flag("live"), ...window });
-  if (state.flag("live")) refresh();
 }
 
 export function windowControls() {
@@ -171,7 +138,13 @@ export function windowControls() {
     title: "Follow new data as it arrives",
   });
   const show = () => {
-    opener.textContent = describeWindow(state.get("from"), state.get("to"));
+    const { from, to } = current();
+    const held = to === "now" && readSpan(state.get("held"));
+    fill(
+      opener,
+      describeWindow(from, to),
+      held && el("span", "quiet", ` as of ${formatInstant(held.to)}`),
+    );
     setPressed(live, state.flag("live"));
   };
   show();
@@ -196,18 +169,19 @@ export function windowControls() {
 }
 
 /**
- * While the live mode is on, refreshes as often as there can be news, and never over a request
+ * While the view is live, refreshes as often as there can be news, and never over a request
  * that is still out.
+ * @param {() => boolean} isLive
  * @param {() => number} bucketSeconds
  */
-export function keepLive(bucketSeconds) {
+export function keepLive(isLive, bucketSeconds) {
   let last = performance.now();
   setInterval(() => {
-    const span = resolvedWindow();
+    const span = state.flag("live") && resolvedWindow();
     const period = Math.max(bucketSeconds(), span ? (span.to - span.from) / 360 : 0);
     const busy = document.hidden || document.querySelector('[aria-busy="true"], dialog');
-    if (!state.flag("live") || busy || performance.now() - last < period * 1000) return;
+    if (!isLive() || busy || performance.now() - last < period * 1000) return;
     last = performance.now();
-    refresh();
+    reload();
   }, 500);
 }

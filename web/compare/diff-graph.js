@@ -2,7 +2,7 @@
 
 import { NEUTRAL, SHIFT, changeColour, legendItem } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
-import { chosenLook, filterActions, filterChips, unfold } from "../explorer/choices.js";
+import { chosenLook, filterActions, unfold } from "../explorer/choices.js";
 import { crumbs, zoomTo } from "../explorer/crumbs.js";
 import { lookToggles } from "../explorer/flame-card.js";
 import { diffTrees } from "../model/diff.js";
@@ -61,7 +61,6 @@ export class DiffGraph {
       legendItem(NEUTRAL, "No finding"),
     ),
   );
-  #chips = el("div", "row");
   #scale = segments("Scale", "scale", [
     ["", "Equal load", "Before is scaled to the load, or the requests, after"],
     ["absolute", "Absolute", "Time in each second"],
@@ -81,7 +80,6 @@ export class DiffGraph {
       this.#scale,
       el("div", "row tight", ...lookToggles()),
     ),
-    this.#chips,
   );
 
   constructor() {
@@ -131,11 +129,8 @@ export class DiffGraph {
   }
 
   #draw() {
-    const chips = filterChips();
-    fill(this.#chips, ...chips);
-    this.#chips.hidden = !chips.length;
     const empty = !this.#data?.both.total[ROOT];
-    this.card.element.hidden = empty && !chips.length;
+    this.card.element.hidden = empty;
     if (!this.#data || empty) return this.card.show();
 
     const { reply, base, target, both } = this.#data;

@@ -1,9 +1,12 @@
 // A comparison in words and figures: the verdict, and each finding with its interval.
 
+import { rewordAdvice } from "../app/wording.js";
+import { omissionsNote } from "../explorer/omissions.js";
 import { exactly } from "../model/pattern.js";
 import { formatSpan } from "../model/time.js";
 import { formatChange, formatCores, formatShare, plural } from "../model/units.js";
 import { button, el, facts } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
 
@@ -23,7 +26,9 @@ export function describeDiff(reply) {
   return [
     el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
     reply.warnings.length > 0 &&
-      el("div", "note", ...reply.warnings.map((warning) => el("p", {}, warning))),
+      el("div", "note", ...reply.warnings.map((warning) => el("p", {}, rewordAdvice(warning)))),
+    omissionsNote(reply.base, "Before"),
+    omissionsNote(reply.target, "After"),
     figures(reply),
     findingTable("Findings", reply.findings, reply),
     reply.shifts.length > 0 &&
@@ -95,9 +100,9 @@ function findingTable(title, findings, reply) {
     numberHeading("After", `In ${unit}`),
     numberHeading(`Cost in ${unit}`, "What the change costs at the later load"),
   ];
-  return el(
-    "div",
-    "scroller findings",
+  return scroller(
+    title,
+    "findings",
     table(
       headings,
       findings.map((finding) => findingRow(finding, reach)),

@@ -24,9 +24,6 @@ import { state } from "../ui/state.js";
  */
 const labelled = (text, control) => el("label", "check", el("span", "quiet", text), control);
 
-/** What does not carry over from one pair of sides to the next. */
-const NEW_SIDES = { zoom: null, base_work: null, target_work: null };
-
 export class ReleaseSides {
   #selects = { service: el("select"), base: el("select"), target: el("select") };
   controls = el(
@@ -54,12 +51,10 @@ export class ReleaseSides {
   constructor(compare) {
     this.#compare = compare;
     const { service, base, target } = this.#selects;
-    service.addEventListener("change", () =>
-      state.set({ ...NEW_SIDES, service: service.value, base: null, target: null }),
-    );
+    service.addEventListener("change", () => state.set({ service: service.value }));
     for (const select of [base, target]) {
       select.addEventListener("change", () =>
-        state.set({ ...NEW_SIDES, service: service.value, base: base.value, target: target.value }),
+        state.set({ service: service.value, base: base.value, target: target.value }),
       );
     }
   }
@@ -70,11 +65,15 @@ export class ReleaseSides {
       (signal) => get("releases", {}, signal),
       (/** @type {{releases: Release[]}} */ { releases }) => {
         this.#releases = releases.filter((release) => release.last_seen !== null);
-        this.#choose(this.#releases);
+        this.controls.ariaBusy = null;
+        if (this.controls.isConnected) this.#choose(this.#releases);
       },
-      (error) => this.#compare(errorNote(error)),
+      (error) => {
+        this.controls.ariaBusy = null;
+        this.#compare(errorNote(error));
+      },
     );
-    if (began) this.#releases = null;
+    if (began) [this.#releases, this.controls.ariaBusy] = [null, "true"];
     if (this.#releases) this.#choose(this.#releases);
   }
 
@@ -106,7 +105,14 @@ export class ReleaseSides {
     this.#selects.service.disabled = !!filtered;
     this.controls.hidden = !service;
     this.chart.hidden = !base || !target;
-    if (base && target) this.#compareReleases(base, target);
+    const names = {
+      service: filtered ? "" : service,
+      base: base?.release ?? "",
+      target: target?.release ?? "",
+    };
+    const unnamed = Object.entries(names).some(([key, name]) => state.get(key) !== name);
+    if (base && target && unnamed) state.settle(names);
+    else if (base && target) this.#compareReleases(base, target);
     else this.#compare(nothingToCompare(service, own.length));
   }
 
@@ -161,7 +167,7 @@ function nothingToCompare(service, count) {
   if (count > 1) return message("That release is no longer stored", "Choose two from the lists.");
   return message(
     service ? `${service} does not have two releases yet` : "No service has two releases yet",
-    "A release is a new build of a service's executable, or a version announced with “smolder release”.",
+    "A release is a new build of a service's executable, or a version that a deploy announced.",
     button("Compare two windows", () => state.set({ by: "windows" })),
   );
 }
@@ -190,9 +196,7 @@ export class WindowSides {
         const current = windowOf(side).from
           ? windowOf(side)
           : { from: state.get("from"), to: state.get("to") };
-        pickWindow(opener, current, (window) =>
-          state.set({ ...sideKeys(side, window), ...NEW_SIDES }),
-        );
+        pickWindow(opener, current, (window) => state.set({ ...sideKeys(side, window) }));
       },
       { "data-key": label },
     );
@@ -209,7 +213,7 @@ export class WindowSides {
 
   /** @param {Span} span */
   #drag(span) {
-    state.set({ ...sideKeys(windowOf("base").from ? "target" : "base", span), ...NEW_SIDES });
+    state.set({ ...sideKeys(windowOf("base").from ? "target" : "base", span) });
   }
 
   update() {
@@ -239,5 +243,4 @@ const NO_WINDOWS = {
   base_to: null,
   target_from: null,
   target_to: null,
-  zoom: null,
 };

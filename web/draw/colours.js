@@ -1,5 +1,6 @@
 // What each colour means. A colour is a pair: one for the light theme, and one for the dark.
 
+import { hashOf } from "../model/hash.js";
 import { el } from "../ui/dom.js";
 import { ink } from "../ui/theme.js";
 
@@ -97,9 +98,7 @@ const frameColours = new WeakMap();
 export function frameColour(frame) {
   let colour = frameColours.get(frame);
   if (colour) return colour;
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < frame.name.length; i++)
-    hash = Math.imul(hash ^ frame.name.charCodeAt(i), 0x01000193);
+  const hash = hashOf(frame.name);
   colour = kindColour(frame.kind, ((hash >>> 8) & 15) / 15 - 0.5, (hash >>> 29) / 7 - 0.5);
   frameColours.set(frame, colour);
   return colour;

@@ -1,10 +1,13 @@
 // A call tree as a table whose rows open, top-down or bottom-up.
 
 import { onKeys } from "../draw/surface.js";
+import { hashOf } from "../model/hash.js";
 import { ROOT } from "../model/tree.js";
 import { plural } from "../model/units.js";
 import { errorNote } from "../ui/card.js";
 import { el, fill } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
+import { state } from "../ui/state.js";
 import { costCells, nameCell, numberHeading, table } from "../ui/table.js";
 
 /** @import { Graph } from "../model/source.js" */
@@ -15,19 +18,21 @@ import { costCells, nameCell, numberHeading, table } from "../ui/table.js";
  * @typedef {{tree: Tree, node: number, level: number, key: string, rest?: number}} Row
  */
 
+const TOP = "0";
 const PAGE = 100;
 const DEEPEST_INDENT = 40;
 
 export class CallTree {
-  element = el("div", "scroller call-tree");
+  element = scroller("Call tree", "call-tree");
   /**
-   * How many children each open row shows, by its path.
-   * @type {Map<string, number>}
+   * The keys of the open rows, as the URL has them. A key is there once more for each time that
+   * more of the row's children were asked for.
+   * @type {string[]}
    */
-  #open = new Map();
+  #open = [];
   /**
-   * Trees fetched for the rows whose children were pruned.
-   * @type {Map<string, Tree>}
+   * Trees fetched for the rows whose children were pruned; null while one is on its way.
+   * @type {Map<string, Tree | null>}
    */
   #details = new Map();
   /** @type {Row[]} */
@@ -37,11 +42,12 @@ export class CallTree {
   #data = null;
 
   constructor() {
+    this.element.tabIndex = -1;
     onKeys(this.element, {
       ArrowDown: () => this.#step(1),
       ArrowUp: () => this.#step(-1),
-      ArrowRight: () => (this.#open.has(this.#current) ? this.#step(1) : this.#toggle()),
-      ArrowLeft: () => (this.#open.has(this.#current) ? this.#toggle() : this.#stepOut()),
+      ArrowRight: () => (this.#open.includes(this.#current) ? this.#step(1) : this.#toggle()),
+      ArrowLeft: () => (this.#open.includes(this.#current) ? this.#toggle() : this.#stepOut()),
       Enter: () => this.#toggle(),
     });
   }
@@ -52,24 +58,51 @@ export class CallTree {
    * @param {(path: string[]) => Promise<Graph>} fetch
    */
   show(tree, inverted, fetch) {
-    if (inverted !== this.#data?.inverted) this.#open = new Map(inverted ? [] : heavyPath(tree));
     this.#data = { tree, inverted, fetch };
     this.#details = new Map();
+    this.element.dataset.key = this.#stateKey;
+    this.#open = this.#chosenRows(tree, inverted);
     this.#render();
+  }
+
+  /** Follows the URL. */
+  update() {
+    const open = this.#data && this.#chosenRows(this.#data.tree, this.#data.inverted);
+    if (!open || open.join() === this.#open.join()) return;
+    this.#open = open;
+    this.#render();
+  }
+
+  get #stateKey() {
+    return this.#data?.inverted ? "open_up" : "open_down";
+  }
+
+  /**
+   * @param {Tree} tree
+   * @param {boolean} inverted
+   */
+  #chosenRows(tree, inverted) {
+    const chosen = state.get(this.#stateKey);
+    return chosen ? chosen.split(".") : [TOP, ...(inverted ? [] : heavyPath(tree))];
+  }
+
+  /** @param {string} key */
+  #childrenShown(key) {
+    const times = this.#open.filter((one) => one === key).length;
+    return times && PAGE + (times - 1) * 5 * PAGE;
   }
 
   /** @param {Tree} whole */
   #listRows(whole) {
     /** @type {Row[]} */
     const rows = [];
-    const pending = childRows(
-      { tree: whole, node: ROOT, level: 0, key: "" },
-      this.#open.get("") ?? PAGE,
-    );
+    const top = { tree: whole, node: ROOT, level: 0, key: TOP };
+    const pending = childRows(top, this.#childrenShown(TOP) || PAGE);
     for (let row = pending.pop(); row; row = pending.pop()) {
       rows.push(row);
-      const shown = row.rest ? 0 : this.#open.get(row.key);
+      const shown = row.rest ? 0 : this.#childrenShown(row.key);
       if (!shown) continue;
+      if (row.tree.prunedAt(row.node) && !this.#details.has(row.key)) this.#fetchDetail(row);
       const detail = this.#details.get(row.key);
       const node = detail?.follow(row.tree.path(row.node)).node;
       pending.push(...childRows(detail && node ? { ...row, tree: detail, node } : row, shown));
@@ -93,6 +126,7 @@ export class CallTree {
     grid.setAttribute("role", "treegrid");
     grid.setAttribute("aria-label", inverted ? "Bottom-up tree" : "Top-down tree");
     fill(this.element, grid);
+    this.element.ariaBusy = [...this.#details.values()].includes(null) ? "true" : null;
   }
 
   /**
@@ -114,13 +148,13 @@ export class CallTree {
         ];
     const attributes = {
       "aria-level": level,
-      "aria-expanded": opens && String(this.#open.has(key)),
+      "aria-expanded": opens && String(this.#open.includes(key)),
       "data-key": key,
       tabindex: key === this.#current ? 0 : -1,
     };
     const element = el("tr", attributes, ...costs, name);
     element.addEventListener("click", () => {
-      this.#current = key;
+      this.#focus(this.#rows.findIndex((row) => row.key === key));
       this.#toggle();
     });
     return element;
@@ -129,25 +163,27 @@ export class CallTree {
   #toggle() {
     const row = this.#rows.find(({ key }) => key === this.#current);
     if (!row) return;
-    if (row.rest) {
-      const parent = row.key.slice(0, -1);
-      this.#open.set(parent, (this.#open.get(parent) ?? PAGE) + 5 * PAGE);
-    } else if (!this.#open.delete(row.key)) {
-      this.#open.set(row.key, PAGE);
-      if (row.tree.prunedAt(row.node) && !this.#details.has(row.key)) this.#fetchDetail(row);
-    }
-    this.#render();
+    const open = this.#open.includes(row.key)
+      ? this.#open.filter((key) => key !== row.key)
+      : [...this.#open, row.rest ? row.key.slice(0, -1) : row.key];
+    state.set({ [this.#stateKey]: open.join(".") }, { replace: true });
   }
 
   /** @param {Row} row */
   #fetchDetail({ tree, node, key }) {
     const details = this.#details;
+    details.set(key, null);
     this.#data?.fetch(tree.path(node)).then(
       (graph) => {
         details.set(key, graph.tree);
         this.#render();
       },
-      (error) => details === this.#details && this.element.prepend(errorNote(error)),
+      (error) => {
+        if (details !== this.#details) return;
+        details.set(key, tree);
+        this.#render();
+        this.element.prepend(errorNote(error));
+      },
     );
   }
 
@@ -173,12 +209,13 @@ export class CallTree {
 }
 
 /**
+ * Stands for a row's whole path, in a few letters.
  * @param {string} parent
  * @param {Tree} tree
  * @param {number} node
  */
 const keyOf = (parent, tree, node) =>
-  `${parent};${tree.frameOf(node).kind} ${tree.frameOf(node).name}`;
+  hashOf(`${parent};${tree.frameOf(node).kind} ${tree.frameOf(node).name}`).toString(36);
 
 /**
  * Last first, for a stack.
@@ -202,15 +239,14 @@ function childRows({ tree, node, level, key }, limit) {
  * @param {Tree} tree
  */
 function heavyPath(tree) {
-  /** @type {[string, number][]} */
   const open = [];
-  let [node, key] = [ROOT, ""];
+  let [node, key] = [ROOT, TOP];
   while (open.length < DEEPEST_INDENT / 2) {
     const [heaviest] = tree.children(node);
     if (heaviest === undefined || (node !== ROOT && tree.total[heaviest] < tree.total[node] / 2))
       break;
     [node, key] = [heaviest, keyOf(key, tree, heaviest)];
-    open.push([key, PAGE]);
+    open.push(key);
   }
   return open;
 }

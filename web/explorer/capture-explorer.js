@@ -3,8 +3,9 @@
 import { legendItem, waitColour, waitName } from "../draw/colours.js";
 import { FlameChart } from "../draw/flame-chart.js";
 import { Ruler } from "../draw/ruler.js";
-import { lanesOf, sliceTree } from "../model/capture.js";
+import { lanesOf, lanesThatFit, sliceTree } from "../model/capture.js";
 import { LocalSource } from "../model/source.js";
+import { readSpan, writeSpan } from "../model/time.js";
 import { formatCount, formatWeight } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { kindControl } from "../ui/controls.js";
@@ -18,6 +19,8 @@ import { Explorer } from "./explorer.js";
 
 /** Browsers limit how often the URL may change, so a pan is written there once it rests. */
 const REST_MS = 200;
+/** About as many rows as the chart shows without scrolling. */
+const ROWS_IN_VIEW = 26;
 
 export class CaptureExplorer {
   #chart = new FlameChart({
@@ -67,7 +70,7 @@ export class CaptureExplorer {
     this.#explorer.element,
   );
 
-  /** @type {{capture: Capture, lanes: Lane[], number: number} | null} */
+  /** @type {{capture: Capture, lanes: Lane[], open: Set<Lane>, number: number} | null} */
   #data = null;
   /** @type {LocalSource | null} */
   #source = null;
@@ -76,16 +79,14 @@ export class CaptureExplorer {
   #timer = 0;
 
   constructor() {
-    this.#threads.addEventListener("change", () =>
-      state.set({ thread: this.#threads.value, zoom: null }),
-    );
+    this.#threads.addEventListener("change", () => state.set({ thread: this.#threads.value }));
   }
 
   /** @param {Capture} capture */
   update(capture) {
     if (capture !== this.#data?.capture) this.#adopt(capture);
     this.#draw();
-    const range = readSpan("range", capture);
+    const range = chosenSpan("range", capture);
     const thread = capture.threads[Number(state.get("thread") || NaN)]
       ? Number(state.get("thread"))
       : null;
@@ -101,14 +102,26 @@ export class CaptureExplorer {
       this.#source = new LocalSource(key, () => sliceTree(capture, slice), waits);
     }
     this.#threads.value = String(thread ?? "");
-    fill(this.#range, ...this.#rangeControls(range));
+    fill(
+      this.#range,
+      thread !== null &&
+        chip(`thread: ${this.#threads.selectedOptions[0]?.text}`, () =>
+          state.set({ thread: null }),
+        ),
+      ...this.#rangeControls(range),
+    );
     this.#explorer.update(this.#source);
   }
 
   /** @param {Capture} capture */
   #adopt(capture) {
     const lanes = lanesOf(capture);
-    this.#data = { capture, lanes, number: (this.#data?.number ?? 0) + 1 };
+    this.#data = {
+      capture,
+      lanes,
+      open: lanesThatFit(lanes, ROWS_IN_VIEW),
+      number: (this.#data?.number ?? 0) + 1,
+    };
     const waits = [...new Set(lanes.flatMap((lane) => lane.states.value))].sort((a, b) => a - b);
     fill(
       this.#legend,
@@ -122,8 +135,10 @@ export class CaptureExplorer {
     const lost =
       capture.lost > 0 &&
       el("p", "note", `Samples lost while recording: ${formatCount(capture.lost)}.`);
+    const advice =
+      lanes.length > 1 && el("p", "quiet", "Click a thread's name to open or close its stacks.");
     if (lanes.length)
-      this.#card.show(lost, el("div", {}, this.#ruler.element, this.#chart.element));
+      this.#card.show(lost, el("div", {}, this.#ruler.element, this.#chart.element), advice);
     else
       this.#card.show(
         message("This capture has no samples", "Its processes may have ended before it began."),
@@ -136,7 +151,7 @@ export class CaptureExplorer {
       return [el("span", "quiet", "Drag on the ruler, or click a frame, to see that range below.")];
     return [
       chip(`${formatWeight(range.to - range.from)} from ${formatWeight(range.from)}`, () =>
-        select(null),
+        state.set({ range: null }),
       ),
       button("Zoom the chart to it", () => this.#look(range), "link"),
     ];
@@ -144,17 +159,15 @@ export class CaptureExplorer {
 
   #draw() {
     if (!this.#data) return;
-    const { capture, lanes } = this.#data;
+    const { capture, lanes, open } = this.#data;
     const toggled = state.list("lanes");
     const timeline = {
       capture,
       lanes,
-      view: this.#moving ?? readSpan("span", capture) ?? { from: 0, to: capture.length },
-      range: readSpan("range", capture),
+      view: this.#moving ?? chosenSpan("span", capture) ?? { from: 0, to: capture.length },
+      range: chosenSpan("range", capture),
       matches: chosenMatches(capture.frames),
-      // Threads that never ran start closed, unless none did.
-      isOpen: (/** @type {Lane} */ lane) =>
-        (lane.cpu > 0 || lanes[0].cpu === 0) !== toggled.includes(String(lane.index)),
+      isOpen: (/** @type {Lane} */ lane) => open.has(lane) !== toggled.includes(String(lane.index)),
     };
     this.#chart.show(timeline);
     this.#ruler.show(timeline);
@@ -165,10 +178,12 @@ export class CaptureExplorer {
     this.#moving = view;
     this.#draw();
     clearTimeout(this.#timer);
+    this.element.ariaBusy = "true";
     this.#timer = setTimeout(() => {
+      this.element.ariaBusy = null;
       this.#moving = null;
       const whole = view.to - view.from >= (this.#data?.capture.length ?? 0);
-      state.set({ span: whole ? null : writeSpan(view) }, { replace: true });
+      state.set({ span: whole ? null : writeRounded(view) }, { replace: true });
     }, REST_MS);
   }
 }
@@ -178,18 +193,18 @@ export class CaptureExplorer {
  * @param {number} [thread]
  */
 function select(range, thread) {
-  state.set({ range: range && writeSpan(range), thread: thread ?? null, zoom: null });
+  state.set({ range: range && writeRounded(range), thread: thread ?? null });
 }
 
 /** @param {Span} span */
-const writeSpan = ({ from, to }) => `${Math.round(from)}-${Math.round(to)}`;
+const writeRounded = ({ from, to }) => writeSpan({ from: Math.round(from), to: Math.round(to) });
 
 /**
  * @param {string} key
  * @param {Capture} capture
  */
-function readSpan(key, capture) {
-  const [from, end] = state.get(key).split("-").map(Number);
-  const to = Math.min(end, capture.length);
-  return from < to ? { from, to } : null;
+function chosenSpan(key, capture) {
+  const span = readSpan(state.get(key));
+  if (!span || span.from >= capture.length) return null;
+  return { from: span.from, to: Math.min(span.to, capture.length) };
 }

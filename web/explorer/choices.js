@@ -1,9 +1,17 @@
 // What the state says about how a profile is to be shown, and the changes made to it from a frame.
 
-import { exactly, searchPattern, compile, matchingFrames } from "../model/pattern.js";
-import { chip } from "../ui/dom.js";
+import {
+  alternativesOf,
+  compile,
+  describePattern,
+  exactly,
+  matchingFrames,
+  searchReadings,
+} from "../model/pattern.js";
+import { chip, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 
+/** @import { Reading } from "../model/pattern.js" */
 /** @import { Order, Tree } from "../model/tree.js" */
 /** @import { Frame } from "../model/types.js" */
 /** @import { Action } from "../ui/floating.js" */
@@ -16,33 +24,40 @@ export function chosenShape() {
   return { ...chosenFilters(), invert: state.flag("invert"), fold: state.flag("fold") };
 }
 
-/** @type {WeakMap<Frame[], {typed: string, matches: Uint8Array}>} */
+export const chosenReadings = () =>
+  state.get("search") ? searchReadings(state.get("search")) : [];
+
+/** @type {WeakMap<Frame[], {key: string, matches: Uint8Array}>} */
 const searched = new WeakMap();
 
-/** @param {Frame[]} frames */
-export function chosenMatches(frames) {
-  const typed = state.get("search");
-  if (!typed) return null;
-  let last = searched.get(frames);
-  if (last?.typed !== typed) {
-    last = { typed, matches: matchingFrames(frames, compile(searchPattern(typed).pattern)) };
-    searched.set(frames, last);
+/**
+ * The frames that the search matches, under the first reading that matches any.
+ * @param {Frame[]} frames
+ * @param {Reading[]} readings
+ */
+export function chosenMatches(frames, readings = chosenReadings()) {
+  if (!readings.length) return null;
+  const key = JSON.stringify(readings);
+  if (searched.get(frames)?.key !== key) {
+    const each = readings.map(({ pattern }) => matchingFrames(frames, compile(pattern)));
+    searched.set(frames, { key, matches: each.find((matches) => matches.includes(1)) ?? each[0] });
   }
-  return last.matches;
+  return searched.get(frames)?.matches ?? null;
 }
 
 /**
  * The parts of a flame graph's picture that the user chooses.
  * @param {Tree} tree
+ * @param {Reading[]} [readings]
  */
-export function chosenLook(tree) {
+export function chosenLook(tree, readings) {
   return {
     tree,
     zoom: tree.follow(state.list("zoom")).node,
     order: /** @type {Order} */ (state.get("order") === "name" ? "name" : "weight"),
     rootAtBottom: state.get("root") === "bottom",
     everyFrame: state.flag("every"),
-    matches: chosenMatches(tree.frames),
+    matches: chosenMatches(tree.frames, readings),
     seek: state.get("search"),
   };
 }
@@ -54,7 +69,7 @@ export const unfold = () => state.set({ every: true });
  * @param {string} name
  */
 function alsoFilter(key, name) {
-  state.set({ [key]: [state.get(key), exactly(name)].filter(Boolean).join("|"), zoom: null });
+  state.set({ [key]: [state.get(key), exactly(name)].filter(Boolean).join("|") });
 }
 
 /**
@@ -66,7 +81,7 @@ export function filterActions(name) {
     {
       label: "Focus",
       note: "Keep only stacks with it",
-      act: () => state.set({ focus: exactly(name), zoom: null }),
+      act: () => state.set({ focus: exactly(name) }),
     },
     { label: "Hide", note: "Give its time to its caller", act: () => alsoFilter("hide", name) },
     { label: "Ignore", note: "Drop stacks with it", act: () => alsoFilter("ignore", name) },
@@ -78,21 +93,21 @@ export function filterActions(name) {
   ];
 }
 
+/** A row with a chip for each function that is focused on, ignored or hidden. */
 export function filterChips() {
-  return Object.entries(chosenFilters())
-    .filter(([, pattern]) => pattern)
-    .map(([key, pattern]) =>
-      chip(`${key}: ${pattern}`, () => state.set({ [key]: null, zoom: null })),
+  const row = el("div", { class: "row", role: "group", "aria-label": "Filters on functions" });
+  const show = () => {
+    const chips = Object.entries(chosenFilters()).flatMap(([key, pattern]) =>
+      (pattern ? alternativesOf(pattern) : []).map((part, i, parts) =>
+        chip(`${key}: ${describePattern(part)}`, () =>
+          state.set({ [key]: parts.toSpliced(i, 1).join("|") }),
+        ),
+      ),
     );
+    fill(row, ...chips);
+    row.hidden = !chips.length;
+  };
+  show();
+  state.watch(show);
+  return row;
 }
-
-/** Forgets the choices that make sense for one profile only. */
-export const FRESH_START = {
-  zoom: null,
-  search: null,
-  function: null,
-  hot: null,
-  focus: null,
-  ignore: null,
-  hide: null,
-};

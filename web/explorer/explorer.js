@@ -44,8 +44,7 @@ export class Explorer {
 }
 
 function filteredAway() {
-  const { focus, ignore } = chosenFilters();
-  if (!focus && !ignore) return null;
-  const clear = button("Remove them", () => state.set({ focus: null, ignore: null }));
-  return message("No stack passes the filters on frames", "", clear);
+  if (!Object.values(chosenFilters()).some(Boolean)) return null;
+  const clear = button("Remove them", () => state.set({ focus: null, ignore: null, hide: null }));
+  return message("No stack passes the filters on functions", "", clear);
 }

@@ -2,25 +2,26 @@
 
 import { frameColour, kindLegend, kindName } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
-import { searchPattern } from "../model/pattern.js";
 import { ROOT } from "../model/tree.js";
 import { formatCount, formatShare, formatWeight, plural } from "../model/units.js";
-import { Card, Loader, explain } from "../ui/card.js";
+import { Card } from "../ui/card.js";
 import { searchBox, toggle } from "../ui/controls.js";
 import { button, el, facts, fill } from "../ui/dom.js";
 import { openMenu, pointBelow } from "../ui/floating.js";
 import { state } from "../ui/state.js";
 import { sourceOf } from "../ui/table.js";
-import { chosenLook, chosenShape, filterActions, filterChips, unfold } from "./choices.js";
+import { chosenLook, chosenShape, filterActions, unfold } from "./choices.js";
 import { crumbs, zoomTo } from "./crumbs.js";
+import { omissionsNote } from "./omissions.js";
+import { SearchStatus } from "./search-status.js";
 
 /** @import { Graph, Source } from "../model/source.js" */
 /** @import { Tree } from "../model/tree.js" */
-/** @import { Header, SearchReply } from "../model/types.js" */
+/** @import { Header } from "../model/types.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { Point } from "../ui/floating.js" */
 
-/** @typedef {Graph & {path: string[]}} Loaded */
+/** @typedef {Graph & {path: string[], inverted: boolean}} Loaded */
 
 const KEPT_GRAPHS = 6;
 
@@ -33,9 +34,9 @@ export class FlameCard {
   #crumbs = el("nav", { class: "crumbs", "aria-label": "Zoom" });
   #legend = el("div", "legend");
   #crumbRow = el("div", "row", this.#crumbs, this.#legend);
-  #chips = el("div", "row");
-  #matched = el("span", { class: "matched", role: "status" });
-  #search = new Loader();
+  #search = new SearchStatus(() => {
+    if (this.#shown && this.#loaded.includes(this.#shown)) this.#show(this.#shown);
+  });
   #shapeKey = "";
   /**
    * The graphs fetched for this shape, each in detail beneath its path.
@@ -59,25 +60,17 @@ export class FlameCard {
       el("h2", {}, "Flame graph"),
       hotSpotButton,
       searchBox(),
-      this.#matched,
+      this.#search.element,
       el("span", "grow"),
       el(
         "div",
         "row tight",
-        toggle(
-          "Invert",
-          "Start from the functions that ran, and show their callers",
-          "invert",
-          "1",
-          { zoom: null },
-        ),
-        toggle("Fold recursion", "Draw a function that calls itself once", "fold", "1", {
-          zoom: null,
-        }),
+        toggle("Invert", "Start from the functions that ran, and show their callers", "invert"),
+        toggle("Fold recursion", "Draw calls that repeat only once", "fold"),
         ...lookToggles(),
       ),
     );
-    this.card = new Card("Flame graph", head, this.#chips, hotSpotNote);
+    this.card = new Card("Flame graph", head, hotSpotNote);
   }
 
   /** @param {Source} source */
@@ -85,12 +78,10 @@ export class FlameCard {
     const shape = chosenShape();
     const shapeKey = JSON.stringify([source.key, shape]);
     if (shapeKey !== this.#shapeKey) [this.#shapeKey, this.#loaded] = [shapeKey, []];
-    const chips = filterChips();
-    fill(this.#chips, ...chips);
-    this.#chips.hidden = !chips.length;
 
     // What is at hand is drawn at once; more detail follows if there is any.
     const zoom = state.list("zoom");
+    this.#search.update(source, shape, zoom);
     const known = this.#loaded.findLast(({ path }) => path.every((step, i) => step === zoom[i]));
     if (known) this.#show(known);
     if (known && !lacksDetail(known, zoom)) this.card.cancel();
@@ -98,10 +89,9 @@ export class FlameCard {
       this.card.load(
         [shapeKey, zoom],
         (signal) => source.graph(shape, zoom, signal),
-        (graph) => this.#adopt({ ...graph, path: zoom }),
+        (graph) => this.#adopt({ ...graph, path: zoom, inverted: shape.invert }),
       );
     }
-    this.#updateSearch(source, zoom);
   }
 
   /** @param {Loaded} loaded */
@@ -113,11 +103,11 @@ export class FlameCard {
 
   /** @param {Loaded} loaded */
   #show(loaded) {
-    const { tree, header } = loaded;
+    const { tree, header, inverted } = loaded;
     if (loaded !== this.#shown) fill(this.#legend, ...kindLegend(tree.frames));
     this.#shown = loaded;
-    if (!tree.total[ROOT]) return this.card.show(this.#explainEmpty(header));
-    const look = chosenLook(tree);
+    if (!tree.total[ROOT]) return this.card.show(omissionsNote(header), this.#explainEmpty(header));
+    const look = chosenLook(tree, this.#search.readings);
     const more = button("⋯", () => this.#openMenu(look.zoom, pointBelow(more)), {
       class: "plain",
       "aria-label": "Details, focus or hide",
@@ -129,34 +119,12 @@ export class FlameCard {
       isFunction(tree, look.zoom) && more,
       zoomSummary(tree, look.zoom),
     );
-    this.card.show(this.#crumbRow, this.#graph.element);
+    this.card.show(omissionsNote(header), this.#crumbRow, this.#graph.element);
     return this.#graph.show({
       ...look,
       colour: (node) => frameColour(tree.frameOf(node)),
-      describe: (node) => describe(tree, node),
+      describe: (node) => describe(tree, node, inverted),
     });
-  }
-
-  /**
-   * @param {Source} source
-   * @param {string[]} zoom
-   */
-  #updateSearch(source, zoom) {
-    const typed = state.get("search");
-    if (!typed) {
-      this.#search.cancel();
-      fill(this.#matched);
-      return;
-    }
-    const { pattern, literal } = searchPattern(typed);
-    const shape = chosenShape();
-    this.#search.load(
-      [this.#shapeKey, zoom, pattern],
-      (signal) => source.search(shape, zoom, pattern, signal),
-      (reply) =>
-        fill(this.#matched, matchSummary(reply, zoom.length > 0), literal && " (as plain text)"),
-      (error) => fill(this.#matched, explain(error).text),
-    );
   }
 
   /**
@@ -217,36 +185,26 @@ function zoomSummary(tree, zoom) {
 }
 
 /**
- * @param {SearchReply} reply
- * @param {boolean} zoomed
- */
-function matchSummary(
-  { total, matched, matched_in_path: inPath = 0, path_total: pathTotal },
-  zoomed,
-) {
-  if (!matched) return "No match";
-  const ofAll = `${formatShare(matched, total)} of all`;
-  return zoomed && pathTotal
-    ? `Matched ${formatShare(inPath, pathTotal)} of this zoom, ${ofAll}`
-    : `Matched ${ofAll}`;
-}
-
-/**
+ * An inverted graph divides self time. A box in its first row is a function's Self, as in the table,
+ * and a box beneath that is the part of it that was spent under those callers.
  * @param {Tree} tree
  * @param {number} node
+ * @param {boolean} inverted
  */
-function describe(tree, node) {
+function describe(tree, node, inverted) {
   const frame = tree.frameOf(node);
   const file = sourceOf(frame);
   /** @param {number} weight */
   const cost = (weight) =>
     `${formatWeight(weight, tree.unit)} · ${formatShare(weight, tree.total[ROOT])}`;
   const code = isFunction(tree, node);
+  const [leaf] = inverted && code ? tree.lineage(node) : [];
   return [
     el("strong", {}, frame.name),
     facts([
-      ["Total", cost(tree.total[node])],
-      code && ["Self", cost(tree.self[node])],
+      [!leaf ? "Total" : leaf === node ? "Self" : "Through it", cost(tree.total[node])],
+      !!leaf && leaf !== node && ["Self of", tree.frameOf(leaf).name],
+      code && !leaf && ["Self", cost(tree.self[node])],
       ["Samples", formatCount(tree.samples[node])],
       code && ["Code", [kindName(frame.kind), frame.module].filter(Boolean).join(" · ")],
       !!file && ["File", file],

@@ -1,8 +1,10 @@
 // One function: its cost, its callers and its callees.
 
-import { formatShare, formatWeight } from "../model/units.js";
+import { onKeys } from "../draw/surface.js";
+import { formatShare, formatWeight, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, el, facts, message } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { costCells, nameCell, numberHeading, sourceOf, table } from "../ui/table.js";
 import { chosenFilters, filterActions } from "./choices.js";
@@ -16,16 +18,42 @@ const MOST_NEIGHBOURS = 200;
 export class FunctionCard {
   #title = el("h2");
   #history;
+  /**
+   * What had the focus when the card opened, and gets it back.
+   * @type {Element | null}
+   */
+  #opener = null;
 
   /** @param {Child} history Shown among the figures, where there is one. */
   constructor(history) {
-    const close = button("×", () => state.set({ function: null }), {
+    const close = button("×", () => this.#close(), {
       class: "plain",
       "aria-label": "Close the function",
     });
     this.#history = history;
     this.card = new Card("Function", el("div", "row", this.#title, close));
     this.card.element.classList.add("function");
+    this.card.element.tabIndex = -1;
+    onKeys(this.card.element, { Escape: () => this.#close() });
+  }
+
+  #close() {
+    state.set({ function: null });
+    const key = this.#opener instanceof HTMLElement && this.#opener.dataset.key;
+    // A refresh may have replaced the row since.
+    const opener =
+      key && !this.#opener?.isConnected
+        ? document.querySelector(`.functions [data-key="${CSS.escape(key)}"]`)
+        : this.#opener;
+    if (opener instanceof HTMLElement) opener.focus();
+  }
+
+  /** The card comes after a long table, so the keyboard is taken there. */
+  #takeFocus() {
+    const active = document.activeElement;
+    if (!active?.matches(".functions button, .flame-graph, .crumbs button")) return;
+    this.#opener = active;
+    this.card.element.focus({ preventScroll: true });
   }
 
   /** @param {Source} source */
@@ -37,6 +65,7 @@ export class FunctionCard {
     element.hidden = !name;
     this.#title.textContent = name;
     if (!name) return this.card.cancel();
+    if (reveal) this.#takeFocus();
     return this.card.load(
       [source.key, filters, name],
       (signal) => source.function(filters, name, signal),
@@ -68,19 +97,20 @@ export class FunctionCard {
       ]),
       el("div", "row tight", ...actions),
       this.#history,
-      neighbourTable("Callers", callers, { total: row.total, unit }),
-      neighbourTable("Callees", callees, { total: row.total, unit }),
+      ...neighbourTable("Callers", row.name, callers, { total: row.total, unit }),
+      ...neighbourTable("Callees", row.name, callees, { total: row.total, unit }),
     );
   }
 }
 
 /**
  * @param {string} title
+ * @param {string} name Whose neighbours they are.
  * @param {Neighbour[]} neighbours
  * @param {{total: number, unit: string}} whole
  */
-function neighbourTable(title, neighbours, whole) {
-  if (!neighbours.length) return el("p", "quiet", `No ${title.toLowerCase()}.`);
+function neighbourTable(title, name, neighbours, whole) {
+  if (!neighbours.length) return [el("p", "quiet", `No ${title.toLowerCase()}.`)];
   const rows = neighbours.slice(0, MOST_NEIGHBOURS).map((row) => {
     const choose = row.kind === "label" ? undefined : () => state.set({ function: row.name });
     return el("tr", {}, nameCell(row, choose), ...costCells(row.total, whole));
@@ -90,9 +120,8 @@ function neighbourTable(title, neighbours, whole) {
     numberHeading("Time"),
     numberHeading("Share", "Of this function's total"),
   ];
-  return el(
-    "div",
-    { class: "scroller", role: "group", "aria-label": title, tabindex: 0 },
-    table(headings, rows),
-  );
+  const box = scroller(title, "", table(headings, rows));
+  box.dataset.key = `${title} of ${name}`;
+  const rest = neighbours.length - rows.length;
+  return [box, rest > 0 && el("p", "quiet", `And ${plural(rest, "lighter one")}.`)];
 }

@@ -56,21 +56,28 @@ export class HotSpotNote {
     this.element.hidden = !state.flag("hot");
     if (this.element.hidden) {
       this.#loader.cancel();
+      this.element.ariaBusy = null;
       fill(this.element);
       return;
     }
     const filters = chosenFilters();
-    this.#loader.load(
+    /** @param {HTMLElement} content */
+    const show = (content) => {
+      this.element.ariaBusy = null;
+      fill(this.element, content);
+    };
+    const began = this.#loader.load(
       [source.key, filters],
       (signal) => source.top(filters, "self", 1, signal),
       ({ hot_spot: spot }) => {
-        fill(this.element, note(spot));
+        show(note(spot));
         const travel = this.#travel;
         this.#travel = false;
         if (spot && travel) goTo(spot);
       },
-      (error) => fill(this.element, errorNote(error)),
+      (error) => show(errorNote(error)),
     );
+    if (began) this.element.ariaBusy = "true";
   }
 }
 

@@ -4,6 +4,7 @@ import { formatCount, formatWeight, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { segments } from "../ui/controls.js";
 import { button, el, fill, message } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { costCells, nameCell, numberCell, numberHeading, table } from "../ui/table.js";
 import { CallTree } from "./call-tree.js";
@@ -16,9 +17,9 @@ const FIRST_ROWS = 50;
 const MOST_ROWS = 1000;
 
 export class TablesCard {
-  #functions = el("div", "scroller functions");
+  #functions = scroller("Functions", "functions");
+  #count = el("p", "row quiet");
   #tree = new CallTree();
-  #limit = FIRST_ROWS;
   card = new Card(
     "Tables",
     el(
@@ -37,6 +38,7 @@ export class TablesCard {
     const which = state.get("table");
     if (which === "down" || which === "up") this.#loadTree(source, which === "up");
     else this.#loadFunctions(source);
+    this.#tree.update();
     this.#markChosen();
   }
 
@@ -58,20 +60,18 @@ export class TablesCard {
 
   /** @param {Source} source */
   #loadFunctions(source) {
-    const [filters, limit] = [chosenFilters(), this.#limit];
+    const filters = chosenFilters();
+    const limit = Math.min(Math.max(parseInt(state.get("rows")) || 0, FIRST_ROWS), MOST_ROWS);
     const sort = state.get("sort") === "total" ? "total" : "self";
     this.card.load(
       [source.key, filters, sort, limit],
       (signal) => source.top(filters, sort, limit, signal),
-      (reply) => this.#showFunctions(source, reply),
+      (reply) => this.#showFunctions(reply),
     );
   }
 
-  /**
-   * @param {Source} source
-   * @param {TopReply} reply
-   */
-  #showFunctions(source, reply) {
+  /** @param {TopReply} reply */
+  #showFunctions(reply) {
     const { functions, function_count: count } = reply;
     if (!functions.length) return this.card.show(message("No functions"));
     const headings = [
@@ -89,21 +89,11 @@ export class TablesCard {
         functions.map((row) => functionRow(row, reply)),
       ),
     );
-    const showMore = () => {
-      this.#limit = Math.min(this.#limit * 5, MOST_ROWS);
-      this.update(source);
-    };
+    const showMore = () => state.set({ rows: functions.length * 5 }, { replace: true });
     const more =
       functions.length < Math.min(count, MOST_ROWS) && button("Show more", showMore, "link");
-    this.card.show(
-      this.#functions,
-      el(
-        "p",
-        "row quiet",
-        `${formatCount(functions.length)} of ${plural(count, "function")}`,
-        more,
-      ),
-    );
+    fill(this.#count, `${formatCount(functions.length)} of ${plural(count, "function")}`, more);
+    this.card.show(this.#functions, this.#count);
     return this.#markChosen();
   }
 

@@ -53,7 +53,9 @@ export class HostsCard {
       silent > 0 && el("span", "badge bad", `${formatCount(silent)} silent`),
     );
     if (!hosts.length) {
-      this.#card.show(message("No host has shipped yet", "Start smolderd with --ship-to."));
+      this.#card.show(
+        message("No host has shipped yet", "Give each host's daemon a “ship-to” setting."),
+      );
       return;
     }
     const weights = new Map(costs.values.map((name, i) => [name, costs.totals[i]]));

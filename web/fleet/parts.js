@@ -3,6 +3,7 @@
 import { equalities, narrow } from "../model/selector.js";
 import { formatCores } from "../model/units.js";
 import { el } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { costCells, numberCell, table } from "../ui/table.js";
 
@@ -52,9 +53,4 @@ export function profileLink(text, labels) {
  * @param {(string | HTMLElement)[]} headings
  * @param {HTMLElement[]} rows
  */
-export const scrollingTable = (label, headings, rows) =>
-  el(
-    "div",
-    { class: "scroller", tabindex: 0, role: "group", "aria-label": label },
-    table(headings, rows),
-  );
+export const scrollingTable = (label, headings, rows) => scroller(label, "", table(headings, rows));

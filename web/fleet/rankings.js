@@ -1,6 +1,7 @@
 // The costliest services and functions, in cores.
 
 import { explainEmpty } from "../app/remote-explorer.js";
+import { omissionsNote } from "../explorer/omissions.js";
 import { formatCores, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { el } from "../ui/dom.js";
@@ -35,7 +36,12 @@ export function servicesCard() {
         ),
       );
     const headings = ["Service", numberHeading("Cores"), numberHeading("Share")];
-    card.show(reply.total ? scrollingTable("By cores", headings, rows) : explainEmpty(reply));
+    const rest = reply.values.length - rows.length;
+    card.show(
+      omissionsNote(reply),
+      reply.total ? scrollingTable("By cores", headings, rows) : explainEmpty(reply),
+      rest > 0 && el("p", "quiet", `And ${plural(rest, "lighter service")}.`),
+    );
   }
 
   return {

@@ -125,6 +125,23 @@ export function lanesOf(capture) {
     .sort((a, b) => b.cpu - a.cpu);
 }
 
+/** The rows that a closed lane takes, and the most lanes that are given room before any opens. */
+const [HEAD_ROWS, LANES_IN_VIEW] = [2, 6];
+
+/**
+ * The lanes that start open: the busiest, as long as their stacks leave room to see the others.
+ * Threads that never ran stay closed, unless none did.
+ * @param {Lane[]} lanes
+ * @param {number} rows
+ */
+export function lanesThatFit(lanes, rows) {
+  if (lanes.length === 1) return new Set(lanes);
+  let room = rows - HEAD_ROWS * Math.min(lanes.length, LANES_IN_VIEW);
+  return new Set(
+    lanes.filter((lane) => (lane.cpu > 0 || !lanes[0].cpu) && (room -= lane.depth) >= 0),
+  );
+}
+
 /**
  * Visits the part of each sample that lies in the slice.
  * @param {Capture} capture

@@ -10,26 +10,67 @@ export const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 /** @param {string} name */
 export const exactly = (name) => `^${escape(name)}$`;
 
-/** @param {string} pattern */
+/**
+ * Throws for syntax that only PCRE2 knows, such as `[[:alpha:]]`, which the browser's lenient mode
+ * would take to mean something else.
+ * @param {string} pattern
+ */
 export function compile(pattern) {
-  return pattern.startsWith(ANY_CASE)
-    ? new RegExp(pattern.slice(ANY_CASE.length), "i")
-    : new RegExp(pattern);
+  const anyCase = pattern.startsWith(ANY_CASE);
+  // To PCRE2 a backslash makes any punctuation stand for itself. The strict mode needs its code.
+  const strict = pattern
+    .slice(anyCase ? ANY_CASE.length : 0)
+    .replace(/\\([^a-zA-Z0-9])/gu, (_, sign) => `\\u{${sign.codePointAt(0).toString(16)}}`);
+  return new RegExp(strict, anyCase ? "isu" : "su");
+}
+
+/** @param {string} pattern */
+function isExpression(pattern) {
+  try {
+    return !!compile(pattern);
+  } catch {
+    return false;
+  }
+}
+
+/** As a regular expression, each of these would match far more than was meant. */
+const SURELY_A_NAME = /^\[[^\]]*\](\+0x[0-9a-f]*)?$|\|$|\(\)/;
+
+/** @typedef {{pattern: string, regex: boolean}} Reading */
+
+/**
+ * The ways to read what was typed in the search box. The first that matches anything is meant:
+ * `operator()` and `libc.so.6+0x1f0` are names before they are regular expressions.
+ * Case counts only if a capital was typed.
+ * @param {string} typed
+ * @returns {Reading[]}
+ */
+export function searchReadings(typed) {
+  const text = typed.trim().replace(/(?<=.)_\[[kij]\]$/, "") || typed;
+  /** @param {string} letters */
+  const prefix = (letters) => (/\p{Lu}/u.test(letters) ? "" : ANY_CASE);
+  const literal = { pattern: prefix(text) + escape(text), regex: false };
+  if (escape(text) === text || SURELY_A_NAME.test(text) || !isExpression(text)) return [literal];
+  const pattern = text.startsWith(ANY_CASE) ? text : prefix(text.replace(/\\[^P]/g, "")) + text;
+  return [literal, { pattern, regex: true }];
 }
 
 /**
- * What was typed in the search box, as a pattern. Case counts only if it has a capital, and text
- * that is no regular expression, such as `operator(`, is looked for as it is.
- * @param {string} typed
+ * The name that a pattern from exactly() stands for. Any other pattern is returned as it is.
+ * @param {string} pattern
  */
-export function searchPattern(typed) {
-  const prefix = /[A-Z]/.test(typed) || typed.startsWith(ANY_CASE) ? "" : ANY_CASE;
-  try {
-    compile(typed);
-    return { pattern: prefix + typed, literal: false };
-  } catch {
-    return { pattern: prefix + escape(typed), literal: true };
-  }
+export function describePattern(pattern) {
+  const name = pattern.slice(1, -1).replace(/\\(.)/gs, "$1");
+  return exactly(name) === pattern ? name : pattern;
+}
+
+/**
+ * The parts of a pattern that joins several from exactly() with `|`.
+ * @param {string} pattern
+ */
+export function alternativesOf(pattern) {
+  const parts = pattern.split(/(?<=\$)\|(?=\^)/);
+  return parts.every((part) => describePattern(part) !== part) ? parts : [pattern];
 }
 
 /**

@@ -7,12 +7,11 @@ import { NONE, ROOT, Tree, TreeBuilder, isStep } from "./tree.js";
 /** @typedef {{focus: string, ignore: string, hide: string}} Filters */
 
 /**
- * For each node beneath `top`, whether its stack has a frame that matches, from `top` down.
+ * For each node beneath `top`, whether its stack has one of these frames, from `top` down.
  * @param {Tree} tree
- * @param {string} pattern
+ * @param {Uint8Array} frames
  */
-export function stacksMatching(tree, pattern, top = ROOT) {
-  const frames = matchingFrames(tree.frames, compile(pattern));
+export function stacksWith(tree, frames, top = ROOT) {
   const stacks = new Uint8Array(tree.size);
   tree.walk(top, (node) => {
     if (node !== ROOT) stacks[node] = stacks[tree.parent[node]] | frames[tree.frame[node]];
@@ -24,7 +23,7 @@ export function stacksMatching(tree, pattern, top = ROOT) {
  * Copies the stacks that `keep` accepts, less the frames that are `hidden`.
  * @param {Tree} tree
  * @param {(node: number) => boolean} keep
- * @param {Uint8Array | null} hidden
+ * @param {Uint8Array} hidden
  */
 function rebuild(tree, keep, hidden) {
   const needed = new Uint8Array(tree.size);
@@ -35,71 +34,109 @@ function rebuild(tree, keep, hidden) {
   }
   const builder = new TreeBuilder(tree.frames, tree.unit);
   const copies = new Int32Array(tree.size);
-  for (let node = 1; node < tree.size; node++) {
-    if (!needed[node]) continue;
-    const parent = copies[tree.parent[node]];
-    copies[node] = hidden?.[tree.frame[node]] ? parent : builder.child(parent, tree.frame[node]);
-    if (copies[node] !== ROOT && keep(node)) {
-      builder.add(copies[node], tree.self[node], tree.selfSamples[node]);
+  for (let node = ROOT; node < tree.size; node++) {
+    if (needed[node] && node !== ROOT) {
+      const parent = copies[tree.parent[node]];
+      copies[node] = hidden[tree.frame[node]] ? parent : builder.child(parent, tree.frame[node]);
     }
+    if (keep(node)) builder.add(copies[node], tree.self[node], tree.selfSamples[node]);
   }
   return builder.finish();
 }
 
 /**
+ * Filters look at functions, not at labels. A stack whose functions are all hidden is dropped.
  * @param {Tree} tree
  * @param {Filters} filters As in pprof.
  */
 export function filter(tree, { focus, ignore, hide }) {
   if (!focus && !ignore && !hide) return tree;
-  const focused = focus ? stacksMatching(tree, focus) : null;
-  const ignored = ignore ? stacksMatching(tree, ignore) : null;
-  const hidden = hide ? matchingFrames(tree.frames, compile(hide)) : null;
-  return rebuild(tree, (node) => focused?.[node] !== 0 && !ignored?.[node], hidden);
+  const code = Uint8Array.from(tree.frames, ({ kind }) => Number(kind !== "label"));
+  /** @param {string} pattern */
+  const functions = (pattern) =>
+    pattern
+      ? matchingFrames(tree.frames, compile(pattern)).map((match, i) => match & code[i])
+      : new Uint8Array(code.length);
+  const hidden = functions(hide);
+  const [focused, ignored, visible] = [
+    functions(focus),
+    functions(ignore),
+    code.map((isCode, i) => isCode & ~hidden[i]),
+  ].map((frames) => stacksWith(tree, frames));
+  return rebuild(
+    tree,
+    (node) => !!((!focus || focused[node]) && !ignored[node] && visible[node]),
+    hidden,
+  );
 }
 
 /**
- * A call to a function that is on the stack already goes back to it: a;b;a;c becomes a;c.
+ * Takes out the labels by which the stacks are grouped. They are the frames next to the root.
  * @param {Tree} tree
+ */
+export function ungroup(tree) {
+  const labels = Uint8Array.from(tree.frames, (frame) =>
+    Number(frame.kind === "label" && frame !== PRUNED),
+  );
+  return labels.includes(1) ? rebuild(tree, () => true, labels) : tree;
+}
+
+/**
+ * A call to a function that is on the stack already goes back to that call, unless a function in
+ * between would then be on the stack no more: a;b;a;b;c becomes a;b;c, but a;b;a;c stays.
+ * @param {Tree} tree
+ * @returns {{tree: Tree, copies: Int32Array}} With the folded node for each node.
  */
 export function foldRecursion(tree) {
   const builder = new TreeBuilder(tree.frames, tree.unit);
   const copies = new Int32Array(tree.size);
   const seen = new Uint8Array(tree.frames.length);
+  /** By folded node: whether no caller of it has the same frame. */
+  const first = new Uint8Array(tree.size);
+  /**
+   * @param {number} caller
+   * @param {number} frame
+   */
+  const foldCall = (caller, frame) => {
+    let [earlier, losesOne] = [seen[frame] ? caller : ROOT, 0];
+    for (; earlier !== ROOT && builder.frame[earlier] !== frame; earlier = builder.parent[earlier])
+      losesOne |= first[earlier];
+    if (earlier !== ROOT && !losesOne) return earlier;
+    const child = builder.child(caller, frame);
+    [first[child], seen[frame]] = [Number(earlier === ROOT), 1];
+    return child;
+  };
   for (let node = ROOT; node < tree.size; node++) {
-    if (node !== ROOT) {
-      const [parent, frame] = [copies[tree.parent[node]], tree.frame[node]];
-      const earlier = seen[frame] ? builder.nearest(parent, frame) : NONE;
-      copies[node] = earlier === NONE ? builder.child(parent, frame) : earlier;
-      seen[frame] = 1;
-    }
+    if (node !== ROOT) copies[node] = foldCall(copies[tree.parent[node]], tree.frame[node]);
     builder.add(copies[node], tree.self[node], tree.selfSamples[node]);
   }
-  return builder.finish();
+  return { tree: builder.finish(), copies };
 }
 
 /**
- * The same, for one path.
+ * The same, for one path of names.
  * @param {string[]} path
  */
 export function foldPath(path) {
-  /** @type {string[]} */
-  const folded = [];
-  for (const name of path) {
-    const earlier = folded.indexOf(name);
-    if (earlier < 0) folded.push(name);
-    else folded.length = earlier + 1;
-  }
-  return folded;
+  const frames = new Map([...new Set(path)].map((name, i) => [name, i]));
+  const builder = new TreeBuilder(
+    [...frames.keys()].map((name) => ({ name, kind: "user" })),
+    "",
+  );
+  const leaf = path.reduce((node, name) => builder.child(node, frames.get(name) ?? 0), ROOT);
+  const { tree, copies } = foldRecursion(builder.finish());
+  return tree.path(copies[leaf]);
 }
+
+/** @type {Frame} */
+const PRUNED = { name: "[pruned]", kind: "label" };
 
 /**
  * Gives pruned weight a frame of its own, so that every total survives reshaping.
  * @param {Tree} tree
  */
 export function spellOutPruned(tree) {
-  /** @type {Frame[]} */
-  const frames = [...tree.frames, { name: "[pruned]", kind: "label" }];
+  const frames = [...tree.frames, PRUNED];
   const builder = new TreeBuilder(frames, tree.unit);
   const copies = new Int32Array(tree.size);
   for (let node = ROOT; node < tree.size; node++) {

@@ -2,13 +2,28 @@
 
 /** @typedef {{name: string, operator: string, value: string}} Matcher */
 
-const MATCHER = /\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*(?:"((?:[^"\\]|\\.)*)"|([^",]*))\s*(?:,|$)/sy;
+/** A value in double, single, back or typographic quotes, or in none. */
+const VALUE =
+  /"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|`([^`]*)`|[“‘]([^”’]*)[”’]|((?!['`“‘\s])[^",]*|)/s;
+const MATCHER = new RegExp(
+  `\\s*([a-zA-Z_]\\w*)\\s*(=~|!~|!=|==?)\\s*(?:${VALUE.source})\\s*(?:,|$)`,
+  "sy",
+);
 
 /** @type {Record<string, string>} */
-const ESCAPES = { n: "\n", t: "\t", r: "\r", '"': '"', "\\": "\\" };
+const ESCAPES = { n: "\n", t: "\t", r: "\r", '"': '"', "'": "'", "\\": "\\" };
+
+/** @param {string} text */
+function unescape(text) {
+  return text.replace(/(?:\\x[\da-f]{2})+|\\u[\da-f]{4}|\\U[\da-f]{8}|\\./gis, (whole) => {
+    if (whole.length === 2) return ESCAPES[whole[1]] ?? whole;
+    if (whole[1] !== "x") return String.fromCodePoint(parseInt(whole.slice(2), 16));
+    return decodeURIComponent(whole.replaceAll("\\x", "%"));
+  });
+}
 
 /**
- * Braces and quotes may be left out, as people do when they type one.
+ * Reads what the server does. Braces and quotes may also be left out, as people do when they type.
  * @param {string} text
  * @returns {Matcher[] | null} Null if it is no selector.
  */
@@ -19,10 +34,14 @@ export function parseSelector(text) {
     .trim();
   const matchers = [];
   for (MATCHER.lastIndex = 0; MATCHER.lastIndex < inner.length;) {
-    const found = MATCHER.exec(inner);
-    if (!found) return null;
-    const quoted = found[3]?.replace(/\\(.)/gs, (whole, letter) => ESCAPES[letter] ?? whole);
-    matchers.push({ name: found[1], operator: found[2], value: quoted ?? found[4].trim() });
+    const [, name, sign, double, single, back, curly, bare] = MATCHER.exec(inner) ?? [];
+    if (!name) return null;
+    try {
+      const value = back ?? curly ?? bare?.trim() ?? unescape(double ?? single);
+      matchers.push({ name, operator: sign === "==" ? "=" : sign, value });
+    } catch {
+      return null;
+    }
   }
   return matchers;
 }

@@ -2,7 +2,8 @@
 
 import { functionRows, neighbours } from "./functions.js";
 import { findHotSpot } from "./hot-spot.js";
-import { filter, foldRecursion, invert, stacksMatching } from "./reshape.js";
+import { compile, matchingFrames } from "./pattern.js";
+import { filter, foldRecursion, invert, stacksWith, ungroup } from "./reshape.js";
 import { NONE, ROOT } from "./tree.js";
 
 /** @import { Filters } from "./reshape.js" */
@@ -54,7 +55,8 @@ export class LocalSource {
 
   /** @param {Shape} shape */
   #upright(shape) {
-    return shape.fold ? foldRecursion(this.#filtered(shape)) : this.#filtered(shape);
+    const tree = shape.invert ? ungroup(this.#filtered(shape)) : this.#filtered(shape);
+    return shape.fold ? foldRecursion(tree).tree : tree;
   }
 
   /** @type {Source["graph"]} */
@@ -67,9 +69,10 @@ export class LocalSource {
   /** @type {Source["search"]} */
   async search(shape, path, pattern) {
     const tree = this.#upright(shape);
-    const matching = stacksMatching(tree, pattern);
+    const frames = matchingFrames(tree.frames, compile(pattern));
+    const matching = stacksWith(tree, frames);
     const zoom = tree.follow(path).node;
-    const belowZoom = shape.invert ? null : stacksMatching(tree, pattern, zoom);
+    const belowZoom = shape.invert ? null : stacksWith(tree, frames, zoom);
     const reply = { total: tree.total[ROOT], matched: 0, matched_in_path: 0, path_total: 0 };
     if (belowZoom) reply.path_total = tree.total[zoom];
     for (let node = ROOT; node < tree.size; node++) {

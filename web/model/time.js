@@ -3,7 +3,20 @@
 /** @import { Span } from "./types.js" */
 
 const DAY = 86400;
-const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+export const MONTHS = [
+  "Jan",
+  "Feb",
+  "Mar",
+  "Apr",
+  "May",
+  "Jun",
+  "Jul",
+  "Aug",
+  "Sep",
+  "Oct",
+  "Nov",
+  "Dec",
+];
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
 
 /** @param {number} value */
@@ -38,7 +51,7 @@ export function formatSpan({ from, to }) {
 }
 
 /**
- * As parseTyped() reads it back.
+ * As readWindow() reads it back.
  * @param {number} time
  */
 export function formatTyped(time) {
@@ -57,26 +70,15 @@ export function absoluteTime(text) {
 }
 
 /**
- * Turns a typed time into one that the API takes. `03:10` is the last 03:10 that has passed.
- * @param {string} typed
- * @param {number} now
- * @returns {string | null} Null if it is no time.
+ * A span as the URL holds it.
+ * @param {Span} span
  */
-export function parseTyped(typed, now) {
-  const text = typed.trim();
-  if (/^(now|(now-)?(\d+(\.\d+)?(ms|[smhdw]))+|\d{9,}(\.\d+)?)$/.test(text)) return text;
-  if (/^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:\d\d)$/i.test(text)) {
-    return Number.isNaN(Date.parse(text)) ? null : String(Date.parse(text) / 1000);
-  }
-  const parts =
-    /^(?:(\d{4})-(\d\d)-(\d\d))?[T ]*(?:([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?)?$/.exec(text);
-  if (!parts || !(parts[1] || parts[4])) return null;
-  const [year, month, day, hour, minute, second] = parts.slice(1).map((part) => Number(part ?? 0));
-  const date = parts[1] ? new Date(year, month - 1, day) : new Date(now * 1000);
-  if (parts[1] && date.getMonth() !== month - 1) return null;
-  date.setHours(hour, minute, second, 0);
-  if (!parts[1] && date.getTime() > now * 1000) date.setDate(date.getDate() - 1);
-  return String(date.getTime() / 1000);
+export const writeSpan = ({ from, to }) => `${from}-${to}`;
+
+/** @param {string} text */
+export function readSpan(text) {
+  const [from, to] = text.split("-").map(Number);
+  return from < to ? { from, to } : null;
 }
 
 /**

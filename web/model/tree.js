@@ -164,8 +164,8 @@ export class Tree {
 
 /** Makes a tree of stacks, merging those that are equal. */
 export class TreeBuilder {
-  #parent = [NONE];
-  #frame = [NONE];
+  parent = [NONE];
+  frame = [NONE];
   #self = [0];
   #selfSamples = [0];
   /** @type {Map<number, number>} */
@@ -188,24 +188,13 @@ export class TreeBuilder {
     const key = parent * this.frames.length + frame;
     let node = this.#index.get(key);
     if (node === undefined) {
-      node = this.#parent.push(parent) - 1;
-      this.#frame.push(frame);
+      node = this.parent.push(parent) - 1;
+      this.frame.push(frame);
       this.#self.push(0);
       this.#selfSamples.push(0);
       this.#index.set(key, node);
     }
     return node;
-  }
-
-  /**
-   * The node or its nearest ancestor that has this frame, or NONE.
-   * @param {number} node
-   * @param {number} frame
-   */
-  nearest(node, frame) {
-    let at = node;
-    while (at !== NONE && this.#frame[at] !== frame) at = this.#parent[at];
-    return at;
   }
 
   /**
@@ -219,14 +208,14 @@ export class TreeBuilder {
   }
 
   finish() {
-    const [parent, self, selfSamples] = [this.#parent, this.#self, this.#selfSamples];
+    const [parent, self, selfSamples] = [this.parent, this.#self, this.#selfSamples];
     const total = Float64Array.from(self);
     const samples = Float64Array.from(selfSamples);
     for (let node = parent.length - 1; node > ROOT; node--) {
       total[parent[node]] += total[node];
       samples[parent[node]] += samples[node];
     }
-    const columns = { parent, frame: this.#frame, self, total, samples, self_samples: selfSamples };
+    const columns = { parent, frame: this.frame, self, total, samples, self_samples: selfSamples };
     return new Tree(this.frames, columns, this.unit);
   }
 }

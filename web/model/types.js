@@ -13,6 +13,7 @@
  * @property {Span[]} gaps
  * @property {Record<string, number>} lost
  * @property {boolean} thinned
+ * @property {string[]} [folded]
  * @property {number | null} oldest
  * @property {number | null} newest
  */

@@ -1,6 +1,7 @@
 // A card, and the loading of what it shows.
 
 import { button, el, fill, message } from "./dom.js";
+import { restoreScroll } from "./scroll.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -48,6 +49,13 @@ export function explain(error) {
   return { text, hint: error instanceof Error && "hint" in error ? String(error.hint) : "" };
 }
 
+/**
+ * The server puts a command that the user should run between backticks.
+ * @param {string} text
+ */
+export const withCommands = (text) =>
+  text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", "command", part) : part));
+
 /** @param {unknown} error */
 export function errorNote(error) {
   const { text, hint } = explain(error);
@@ -56,7 +64,7 @@ export function errorNote(error) {
     { class: "note bad", role: "alert" },
     el("strong", {}, text),
     !!hint && el("br"),
-    hint,
+    ...withCommands(hint),
   );
 }
 
@@ -75,6 +83,7 @@ export class Card {
   /** @param {Child[]} children */
   show(...children) {
     fill(this.#body, ...children);
+    restoreScroll(this.#body);
   }
 
   /**

@@ -3,8 +3,6 @@
 import { button, el, setPressed } from "./dom.js";
 import { state } from "./state.js";
 
-/** @import { Changes } from "./state.js" */
-
 /** @param {() => void} show */
 function follow(show) {
   show();
@@ -15,11 +13,10 @@ function follow(show) {
  * @param {string} label
  * @param {string} key
  * @param {[value: string, label: string, title?: string][]} choices The first stands for no value.
- * @param {Changes} also What else a choice changes.
  */
-export function segments(label, key, choices, also = {}) {
+export function segments(label, key, choices) {
   const buttons = choices.map(([value, text, title]) => {
-    const element = button(text, () => state.set({ ...also, [key]: value }), { title });
+    const element = button(text, () => state.set({ [key]: value }), { title });
     follow(() => setPressed(element, (state.get(key) || choices[0][0]) === value));
     return element;
   });
@@ -31,10 +28,9 @@ export function segments(label, key, choices, also = {}) {
  * @param {string} title
  * @param {string} key
  * @param {string} on The key's value while pressed.
- * @param {Changes} also
  */
-export function toggle(label, title, key, on = "1", also = {}) {
-  const flip = () => state.set({ ...also, [key]: state.get(key) === on ? null : on });
+export function toggle(label, title, key, on = "1") {
+  const flip = () => state.set({ [key]: state.get(key) === on ? null : on });
   const element = button(label, flip, { title });
   follow(() => setPressed(element, state.get(key) === on));
   return element;
@@ -52,7 +48,7 @@ export function searchBox() {
   const input = el("input", {
     type: "search",
     class: "search",
-    placeholder: "Search functions (regex)",
+    placeholder: "Search: a name or a regex",
     "aria-label": "Search functions",
     spellcheck: "false",
   });

@@ -25,22 +25,21 @@ export function el(tag, attributes = {}, ...children) {
 }
 
 /**
- * Replaces the children. The keyboard's focus passes to the new element with the same `data-key`.
+ * Replaces the children. Those that stay are not moved, so they keep their scroll and the focus.
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const wanted = present(children);
-  if (
-    wanted.length === parent.childNodes.length &&
-    wanted.every((child, i) => child === parent.childNodes[i])
-  )
-    return;
-  const key =
-    parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-  parent.replaceChildren(...wanted);
-  const heir = key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  const wanted = present(children).map((child) =>
+    typeof child === "string" ? new Text(child) : child,
+  );
+  const staying = new Set(wanted);
+  for (const child of [...parent.childNodes]) if (!staying.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
 }
 
 /**

@@ -26,6 +26,11 @@ export const press = (label) => onVisible(`button[data-key="${label}"]`, "click"
 const COMMON = [
   { key: "/", does: "Search functions", act: onVisible(".search", "focus") },
   { key: "h", does: "Find the hot spot", act: press("Find the hot spot") },
+  {
+    key: "u",
+    does: "Go to the functions",
+    act: onVisible('.tables tbody [tabindex="0"]', "focus"),
+  },
   { key: "g", does: "Go to the flame graph", act: onVisible(".flame-graph", "focus") },
   { key: "0", does: "Reset the zoom", act: () => state.set({ zoom: null }) },
   { key: "i", does: "Invert", act: press("Invert") },
@@ -53,6 +58,10 @@ const WITHIN = {
   "In a chart over time": [
     ["← →", "Move; with Shift, select"],
     ["Enter", "Use the selection"],
+  ],
+  "In a table": [
+    ["↑ ↓", "Move among rows"],
+    ["Enter", "Open the function; Esc closes it"],
   ],
   "In a call tree": [["← → ↑ ↓", "Close, open and move"]],
 };

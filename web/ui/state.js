@@ -1,5 +1,7 @@
 // All that the user has chosen, kept after the # of the URL so that links and Back work.
 
+import { orphansOf } from "../model/belonging.js";
+
 /** @typedef {Record<string, string | string[] | boolean | number | null>} Changes */
 
 /** What a key means when it is absent. Any other is then "". */
@@ -63,11 +65,8 @@ class State {
     }
   }
 
-  /**
-   * The link to this state with some changes.
-   * @param {Changes} changes
-   */
-  link(changes) {
+  /** @param {Changes} changes */
+  #with(changes) {
     const values = new URLSearchParams(this.#values);
     for (const [key, value] of Object.entries(changes)) {
       const text = asText(value);
@@ -78,11 +77,39 @@ class State {
   }
 
   /**
+   * The link to this state with some changes, and without the choices that belong to what changed.
+   * @param {Changes} changes
+   */
+  link(changes) {
+    const changed = Object.keys(changes).filter(
+      (key) => (asText(changes[key]) || (DEFAULTS.get(key) ?? "")) !== this.get(key),
+    );
+    const dropped = Object.fromEntries(orphansOf(changed).map((key) => [key, null]));
+    return this.#with({ ...dropped, ...changes });
+  }
+
+  /**
    * @param {Changes} changes
    * @param {{replace?: boolean}} options `replace` is for steps too small for Back to retrace.
    */
   set(changes, { replace = false } = {}) {
-    const hash = this.link(changes);
+    this.#go(this.link(changes), replace);
+  }
+
+  /**
+   * Writes down what a default turned out to be, so that a copied link means the same later.
+   * The user has chosen nothing, so nothing is dropped and Back has no step more.
+   * @param {Changes} changes
+   */
+  settle(changes) {
+    this.#go(this.#with(changes), true);
+  }
+
+  /**
+   * @param {string} hash
+   * @param {boolean} replace
+   */
+  #go(hash, replace) {
     if (hash === `#${this.#values}`) return;
     const url = new URL(hash, location.href);
     if (replace) history.replaceState(null, "", url);

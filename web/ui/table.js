@@ -3,6 +3,7 @@
 import { swatch, kindColour } from "../draw/colours.js";
 import { formatShare, formatWeight } from "../model/units.js";
 import { button, el } from "./dom.js";
+import { roveButtons } from "./focus.js";
 
 /** @import { Frame } from "../model/types.js" */
 /** @import { Child } from "./dom.js" */
@@ -13,7 +14,9 @@ import { button, el } from "./dom.js";
  */
 export function table(headings, rows) {
   const cells = headings.map((cell) => (typeof cell === "string" ? el("th", {}, cell) : cell));
-  return el("table", {}, el("thead", {}, el("tr", {}, ...cells)), el("tbody", {}, ...rows));
+  const made = el("table", {}, el("thead", {}, el("tr", {}, ...cells)), el("tbody", {}, ...rows));
+  if (made.tBodies[0].querySelector("button")) roveButtons(made);
+  return made;
 }
 
 /**

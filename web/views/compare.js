@@ -7,12 +7,15 @@ import { DiffGraph } from "../compare/diff-graph.js";
 import { describeDiff } from "../compare/findings.js";
 import { ReleaseSides, WindowSides } from "../compare/sides.js";
 import { chosenFilters } from "../explorer/choices.js";
+import { readSpan, writeSpan } from "../model/time.js";
+import { equalities, formatSelector } from "../model/selector.js";
 import { Card } from "../ui/card.js";
 import { segments } from "../ui/controls.js";
-import { el, fill } from "../ui/dom.js";
+import { chip, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 
 /** @import { Params } from "../app/api.js" */
+/** @import { DiffReply } from "../model/types.js" */
 
 const FORMATS = [
   { format: "svg", label: "Picture", ending: ".svg" },
@@ -34,6 +37,44 @@ function requestCounts() {
   return counts.every(([, count]) => count) ? Object.fromEntries(counts) : {};
 }
 
+/** Says whether the counts are in use, since they change every figure beneath. */
+function describeCounts() {
+  const [before, after] = WORK.map(([key]) => state.get(key));
+  if (!before && !after) return null;
+  if (!before || !after) return el("span", "badge warn", "Fill in both, or neither counts");
+  return chip("for each request", () => state.set({ base_work: null, target_work: null }));
+}
+
+/**
+ * A release that still runs has more samples each time that it is asked for. So the windows of the
+ * first reply are kept in the URL, for zooms, downloads and copied links.
+ * @param {Params} sides
+ * @returns {Params}
+ */
+function heldSides(sides) {
+  const [before, after] = state.get("held_sides").split("~").map(readSpan);
+  if (!before || !after) return sides;
+  const { base_release: base, target_release: target, ...rest } = sides;
+  /** @param {Params[string]} release */
+  const selector = (release) =>
+    !!release && formatSelector(equalities({ release: String(release) }));
+  const windows = { base_from: before.from, base_to: before.to, ...after };
+  return { ...rest, base: selector(base), target: selector(target), ...windows };
+}
+
+/** @param {DiffReply} reply */
+function windowsOf({ base, target }) {
+  return [base, target]
+    .map(({ coverage, now = Infinity }) => {
+      const { requested_from: from = 0, requested_to: to = 0, newest } = coverage ?? {};
+      return writeSpan({
+        from,
+        to: newest && newest > from ? Math.min(to, newest) : Math.min(to, now),
+      });
+    })
+    .join("~");
+}
+
 function requestInputs() {
   const inputs = WORK.map(([key, side]) => {
     const input = el("input", {
@@ -43,7 +84,8 @@ function requestInputs() {
       placeholder: side,
       "aria-label": `Requests ${side.toLowerCase()}`,
     });
-    const show = () => document.activeElement === input || (input.value = state.get(key));
+    let shown = "";
+    const show = () => shown !== state.get(key) && (input.value = shown = state.get(key));
     input.addEventListener("change", () => state.set({ [key]: input.value }));
     show();
     state.watch(show);
@@ -51,9 +93,14 @@ function requestInputs() {
   });
   const title =
     "Optional. With the requests that each side served, a slowdown of everything can be told from more traffic.";
+  const status = el("span");
+  const showStatus = () => fill(status, describeCounts());
+  showStatus();
+  state.watch(showStatus);
   return el(
     "div",
     { class: "row tight work-counts", title },
+    status,
     el("span", "quiet", "Requests"),
     ...inputs,
   );
@@ -63,8 +110,9 @@ function requestInputs() {
 export function compareView() {
   const verdict = new Card("Verdict");
   const graph = new DiffGraph();
-  /** @type {Params | null} */
+  /** @type {(() => Params) | null} */
   let asked = null;
+  let answered = "";
 
   /** @param {Params | HTMLElement} sides */
   const compare = (sides) => {
@@ -76,41 +124,42 @@ export function compareView() {
       return;
     }
     const idle = state.flag("idle") ? "show" : "hide";
-    const params = {
-      ...sides,
+    const view = {
       ...requestCounts(),
       ...chosenFilters(),
       kind: state.get("kind"),
       idle,
       view: state.get("scale"),
     };
-    asked = params;
+    asked = () => ({ ...heldSides(sides), ...view });
+    const params = asked;
+    // Holding the windows that a reply came with is no reason to ask again.
+    const held = state.get("held_sides");
+    if (held !== answered) verdict.cancel();
+    answered = held;
     verdict.load(
-      [params, freshness()],
+      [sides, view, freshness()],
       (signal) =>
-        get("diff", params, signal).catch((error) => {
+        get("diff", params(), signal).catch((error) => {
           if (!signal.aborted) graph.clear();
           throw error;
         }),
       (reply) => {
+        if (!held && state.get("view") === "compare" && !state.flag("live"))
+          state.settle({ held_sides: (answered = windowsOf(reply)) });
         verdict.show(...describeDiff(reply));
         graph.show(reply, (path, signal) =>
-          get("diff", { ...params, path: pathParam(path) }, signal),
+          get("diff", { ...params(), path: pathParam(path) }, signal),
         );
       },
     );
   };
   const releases = new ReleaseSides((sides) => byWindows() || compare(sides));
   const windows = new WindowSides(compare);
-  const by = segments(
-    "Compare",
-    "by",
-    [
-      ["", "Releases"],
-      ["windows", "Windows"],
-    ],
-    { zoom: null },
-  );
+  const by = segments("Compare", "by", [
+    ["", "Releases"],
+    ["windows", "Windows"],
+  ]);
   const work = requestInputs();
   const [controls, chart] = [el("div", "row"), el("div", "contents")];
 
@@ -118,7 +167,7 @@ export function compareView() {
     element: el("div", "stack", controls, chart, verdict.element, graph.card.element),
     controls: () => (byWindows() ? ["kind", "filters", "window"] : ["kind", "filters"]),
     download: () =>
-      asked && { path: "diff", params: asked, formats: FORMATS, name: "smolder-diff" },
+      asked && { path: "diff", params: asked(), formats: FORMATS, name: "smolder-diff" },
     update() {
       const sides = byWindows() ? windows : releases;
       fill(controls, by, sides.controls, work);

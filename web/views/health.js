@@ -13,6 +13,7 @@ import {
 } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { el, facts } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
 
 /** @import { Executable, Status } from "../model/types.js" */
@@ -112,11 +113,7 @@ function quality({ executables = [], collecting }) {
     "What would help",
   ];
   const rows = executables.toSorted((a, b) => b.samples - a.samples).map(executableRow);
-  return el(
-    "div",
-    { class: "scroller quality", tabindex: 0, role: "group", "aria-label": "Programs" },
-    table(headings, rows),
-  );
+  return scroller("Programs", "quality", table(headings, rows));
 }
 
 /** @param {Executable} executable */

@@ -24,7 +24,7 @@ const UNGROUPED = "-";
 export function profileView() {
   const groups = el("select", { "aria-label": "Group by" });
   groups.addEventListener("change", () =>
-    state.set({ group: groups.value === GROUPS[0] ? null : groups.value, zoom: null }),
+    state.set({ group: groups.value === GROUPS[0] ? null : groups.value }),
   );
   const timeline = new TimelineCard(chooseWindow, groups);
   const explorer = new RemoteExplorer();

@@ -20,6 +20,7 @@ import { waitingView } from "./waiting.js";
  * @property {string} id As in the URL.
  * @property {string} title
  * @property {() => View} create Called once, when it is first shown.
+ * @property {boolean} [alwaysLive] It refreshes by itself, with or without Live.
  * @property {boolean} [needsFleet] Its tab shows only where the daemon reads a fleet.
  */
 
@@ -29,6 +30,6 @@ export const VIEWS = [
   { id: "waiting", title: "Waiting", create: waitingView },
   { id: "compare", title: "Compare", create: compareView },
   { id: "captures", title: "Captures", create: capturesView },
-  { id: "health", title: "Health", create: healthView },
+  { id: "health", title: "Health", create: healthView, alwaysLive: true },
   { id: "fleet", title: "Fleet", create: fleetView, needsFleet: true },
 ];

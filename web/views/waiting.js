@@ -4,10 +4,12 @@ import { RemoteExplorer, explainEmpty } from "../app/remote-explorer.js";
 import { Selection, chooseWindow } from "../app/selection.js";
 import { TimelineCard } from "../app/timeline-card.js";
 import { WAITS, swatch, waitColour, waitName } from "../draw/colours.js";
-import { equalities, formatSelector, narrow, parseSelector } from "../model/selector.js";
+import { chosenFilters } from "../explorer/choices.js";
+import { equalities, formatSelector, parseSelector } from "../model/selector.js";
 import { formatShare, formatWeight } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, chip, el, fill } from "../ui/dom.js";
+import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
 
@@ -34,11 +36,11 @@ export function waitingView() {
       const all = new Selection({ kind: "wall" });
       timeline.update(all, "wait");
       threads.load(
-        all.key,
+        [all.key, chosenFilters()],
         (signal) =>
           all.query(
             "series",
-            { group_by: "service,thread,wait", limit: 1000, step: "30d" },
+            { ...chosenFilters(), group_by: "service,thread,wait", limit: 1000, step: "30d" },
             signal,
           ),
         (/** @type {SeriesReply} */ reply) =>
@@ -47,15 +49,18 @@ export function waitingView() {
       const part = state.get("part");
       fill(chosen, !!part && chip(part, () => choose({})));
       advice.hidden = !!part;
-      const match = narrow(state.get("match"), parseSelector(part) ?? []);
-      explorer.update(new Selection({ kind: part ? "wall" : "offcpu", match }), "wait");
+      const match = formatSelector([
+        ...(parseSelector(state.get("match")) ?? []),
+        ...(parseSelector(part) ?? []),
+      ]);
+      explorer.update(new Selection(part ? { kind: "wall", match } : { kind: "offcpu" }), "wait");
     },
   };
 }
 
 /** @param {Labels} labels */
 function choose(labels) {
-  state.set({ part: formatSelector(equalities(labels)), zoom: null });
+  state.set({ part: formatSelector(equalities(labels)) });
 }
 
 /** @param {SeriesReply} reply */
@@ -100,8 +105,12 @@ function describeThreads(reply) {
     !!reply.idle_hidden || groups.some(({ causes }) => [...causes.keys()].some(Boolean));
   return [
     !waited &&
-      el("p", "note", "No waiting was recorded here. The daemon may run with --no-offcpu."),
-    el("div", "scroller threads", table(["Thread", numberHeading("Time"), "By cause"], rows)),
+      el("p", "note", "No waiting was recorded here. Health says whether off-CPU time is sampled."),
+    scroller(
+      "Threads by cause",
+      "threads",
+      table(["Thread", numberHeading("Time"), "By cause"], rows),
+    ),
   ];
 }
 
@@ -114,7 +123,7 @@ function causeBar({ labels, total, causes }) {
     const segment = button("", () => choose({ ...labels, wait }), {
       title,
       "aria-label": label,
-      "data-key": title,
+      "data-key": `${labels.service} ${labels.thread} ${wait}`,
     });
     segment.append(swatch(waitColour(wait)), el("span", {}, time / total > 0.08 ? label : ""));
     segment.style.flexGrow = String(time / total);

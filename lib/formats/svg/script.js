@@ -78,7 +78,7 @@ const field = /** @type {HTMLInputElement} */ (
   add("input", controls, {
     id: "search",
     type: "search",
-    placeholder: "Search (regular expression)",
+    placeholder: "Search: a name or a regex",
     "aria-label": "Search",
   })
 );
@@ -114,13 +114,28 @@ function zoom(target) {
   search();
 }
 
-/** What is not a valid expression, such as `operator(`, is looked for as it is. */
+/** As a regular expression, each of these would match far more than was meant. */
+const SURELY_A_NAME = /^\[[^\]]*\](\+0x[0-9a-f]*)?$|\|$|\(\)/;
+
+/**
+ * The text is part of a name if any box has it, such as `operator()`, and else a regular expression.
+ * Case counts only if a capital was typed.
+ */
 function pattern() {
-  const flags = field.value === field.value.toLowerCase() ? "i" : "";
+  const text = field.value.trim().replace(/(?<=.)_\[[kij]\]$/, "") || field.value;
+  /** @param {string} letters */
+  const flags = (letters) => (/\p{Lu}/u.test(letters) ? "su" : "isu");
+  const literal = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags(text));
+  if (SURELY_A_NAME.test(text) || boxes.some((box) => box.parent && literal.test(box.name)))
+    return literal;
   try {
-    return new RegExp(field.value, flags);
+    const strict = text.replace(
+      /\\([^a-zA-Z0-9])/gu,
+      (_, sign) => `\\u{${sign.codePointAt(0).toString(16)}}`,
+    );
+    return new RegExp(strict, flags(text.replace(/\\[^P]/g, "")));
   } catch {
-    return new RegExp(field.value.replace(/[^\w\s]/g, "\\$&"), flags);
+    return literal;
   }
 }
 

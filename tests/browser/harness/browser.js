@@ -1,7 +1,7 @@
 // Real Chromium, and pages that fail their test on any error in the console.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 import axe from "axe-core";
@@ -125,6 +125,17 @@ export async function drag(locator, from, to) {
   await mouse.down();
   await mouse.move(x + width * to, y + height / 2, { steps: 3 });
   await mouse.up();
+}
+
+/** Saves the view in the format with this label. The file lasts as long as the page. */
+export async function download(page, label) {
+  await press(page, "Download");
+  const [file] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: label }).click(),
+  ]);
+  const bytes = readFileSync(await file.path());
+  return { bytes, text: bytes.toString() };
 }
 
 export async function expectAccessible(page) {

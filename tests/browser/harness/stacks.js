@@ -17,6 +17,12 @@ export const SHAPES = {
   scarce: "main;rare 4\nmain;rarer 1\n",
 };
 
+/** The seeds of the random tests. */
+export const SEEDS = Array.from(
+  { length: Number(process.env.SMOLDER_SEEDS ?? 1) },
+  (_, i) => i + 1,
+);
+
 /** Numbers from 0 to 1 that are the same on each run. */
 export function seeded(seed) {
   let value = seed;

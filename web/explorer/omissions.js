@@ -1,0 +1,49 @@
+// What a reply says that it left out, to stand beside its figures.
+
+import { formatCount, formatSeconds, plural } from "../model/units.js";
+import { el } from "../ui/dom.js";
+
+/** @import { Coverage, Header } from "../model/types.js" */
+
+/**
+ * The seconds between the first and the last sample in which the daemon was not sampling.
+ * @param {Header} header
+ * @param {Coverage} coverage
+ */
+function pausedFor({ from, to }, { gaps, covered_seconds: covered }) {
+  if (!covered || !from || !to) return 0;
+  return gaps.reduce(
+    (sum, gap) => sum + Math.max(0, Math.min(gap.to, to) - Math.max(gap.from, from)),
+    0,
+  );
+}
+
+/**
+ * @param {Header} header
+ * @returns {string[]}
+ */
+function omissionsOf(header) {
+  const { coverage } = header;
+  if (!coverage) return [];
+  const lost = Object.values(coverage.lost).reduce((sum, count) => sum + count, 0);
+  const paused = pausedFor(header, coverage);
+  const folded = coverage.folded ?? [];
+  return [
+    lost > 0 &&
+      `${formatCount(lost)} ${lost === 1 ? "sample was" : "samples were"} lost; Health says why.`,
+    paused >= 1 && `Nothing was sampled for ${formatSeconds(Math.round(paused))} of this window.`,
+    coverage.thinned && "The stacks were thinned, so narrow frames are estimates.",
+    folded.length > 0 &&
+      `A cap folded the lightest values of ${plural(folded.length, "label")} into [other]: ${folded.join(", ")}.`,
+  ].filter((sentence) => sentence !== false);
+}
+
+/**
+ * @param {Header} header
+ * @param {string} [subject] Whose omissions they are, where there are several replies.
+ */
+export function omissionsNote(header, subject) {
+  const sentences = omissionsOf(header);
+  if (!sentences.length) return null;
+  return el("p", "note omissions", !!subject && `${subject}: `, sentences.join(" "));
+}
