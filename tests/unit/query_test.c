@@ -264,7 +264,7 @@ static void a_very_deep_stack_overflows_nothing(UNUSED void **state)
 	assert_true(hot_spot_find(profile, NULL, &spot));
 	assert_int_equal(spot.shape, SHAPE_RECURSION);
 	assert_ok(profile_fold_recursion(profile, NULL, &folded, &err), &err);
-	assert_int_equal(folded->nodes.count, 3);
+	assert_int_equal(folded->nodes.count, 4); /* the root, a, a;b and a;b;a */
 	assert_int_equal(profile_invert(profile, &small, &inverted, &err), -ENOMEM);
 }
 
