@@ -125,7 +125,8 @@ static int write_profile(const struct invocation *invocation, const char *store,
 }
 
 /* A mistake in a flag should show now, not after the command has run for an hour. */
-static int check_flags(const struct invocation *invocation, enum kind *kind, struct error *err)
+static int check_flags(const struct invocation *invocation, const struct kind **kind,
+		       struct error *err)
 {
 	AUTO(profile) struct profile *empty = profile_new(UNIT_NANOSECONDS);
 	AUTO(call) struct call call = call_new(API_GET, NULL);
@@ -133,7 +134,7 @@ static int check_flags(const struct invocation *invocation, enum kind *kind, str
 	const char *frequency = flag_value(invocation, "frequency");
 	int64_t hertz;
 
-	if (kind_parse(flag_value(invocation, "kind") ?: "cpu", kind, err) < 0)
+	if (kind_parse_sampled(flag_value(invocation, "kind") ?: "cpu", kind, err) < 0)
 		return error_wrap(err, "bad --kind");
 	if (frequency && parse_integer(frequency, 1, CAPTURE_MAX_FREQUENCY, &hertz, err) < 0)
 		return error_wrap(err, "bad --frequency");
@@ -148,13 +149,13 @@ int command_record(const struct invocation *invocation, struct error *err)
 	const char *frequency = flag_value(invocation, "frequency") ?: DEFAULT_FREQUENCY;
 	struct output output;
 	const char *store;
-	enum kind kind;
+	const struct kind *kind;
 	int status;
 
 	if (check_flags(invocation, &kind, err) < 0 ||
 	    choose_output(invocation, "format", "smolder.html", &output, err) < 0 ||
 	    child_hold(invocation, &child, err) < 0 ||
-	    recorder_start(child.pid, frequency, kind & KIND_OFFCPU, &recorder, err) < 0)
+	    recorder_start(child.pid, frequency, kind_has_waits(kind), &recorder, err) < 0)
 		return error_code(err->code);
 	status = child_run(&child);
 	if (status < 0) {

@@ -90,7 +90,7 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 	}
 	bucket_add(filler->bucket, row,
 		   (struct bucket_entry){ named.node, entry->count.samples,
-					  entry->count.nanoseconds });
+					  .weight = entry->count.nanoseconds });
 	account->stored += entry->count.samples;
 	if (entry->key.user_stack)
 		unwinder_count(sources->unwinder,

@@ -93,7 +93,7 @@ static void add_entries(struct encoder *encoder, const struct bucket_row *row, s
 
 	vec_for_each(entry, &row->entries) {
 		add_stack(encoder, entry->node);
-		nanoseconds += entry->nanoseconds;
+		nanoseconds += entry->weight;
 		samples += entry->samples;
 	}
 	encoder->sample_count += samples;
@@ -104,7 +104,7 @@ static void add_entries(struct encoder *encoder, const struct bucket_row *row, s
 		wire_u64(out, encoder->stack_ids.items[entry->node]);
 	buf_add_varint(out, row->entries.count);
 	vec_for_each(entry, &row->entries)
-		wire_u64(out, entry->nanoseconds);
+		wire_u64(out, entry->weight);
 	buf_add_varint(out, row->entries.count);
 	vec_for_each(entry, &row->entries)
 		wire_u64(out, entry->samples);
@@ -118,7 +118,7 @@ static void add_row(struct encoder *encoder, size_t position)
 
 	wire_u32(out, (uint32_t)(change->step / SECOND));
 	wire_u64(out, change->bucket->start);
-	wire_u8(out, row->kind);
+	wire_u8(out, wire_kind(row->kind));
 	wire_text(out, labels_get(&row->labels, "service"));
 	wire_u64(out, encoder->record);
 	wire_u32(out, (uint32_t)position);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "fleet/clickhouse.h"
-#include "query/source.h"
+#include "profile/source.h"
 
 /* The steps of the rollups, coarsest first, and then a bucket's 0. */
 #define PLAN_TIERS 3

@@ -35,12 +35,13 @@ static void list_names(struct selection *selection)
 	buf_add_char(sql, ')');
 }
 
-static void add_planned(const struct selection *selection, enum kind kinds, struct buf *sql)
+static void add_planned(const struct selection *selection, const struct kind *kinds,
+			struct buf *sql)
 {
 	buf_add_text(sql, " WHERE ");
 	fleet_plan_add_ranges(selection->plan, sql);
-	if (kinds != KIND_WALL)
-		buf_printf(sql, " AND kind = %d", kinds);
+	if (kinds && kinds != KIND_WALL)
+		buf_printf(sql, " AND kind = %d", wire_kind(kinds));
 	buf_add_text(sql, " AND record GLOBAL IN planned");
 }
 
@@ -51,7 +52,7 @@ static int choose(struct selection *selection, struct cursor choice, struct sour
 	const struct source_request *request = selection->plan->request;
 	struct cursor values = choice;
 
-	set->kind = cursor_u8(&values) == '0' + KIND_CPU ? KIND_CPU : KIND_OFFCPU;
+	set->kind = cursor_u8(&values) == '0' + wire_kind(KIND_CPU) ? KIND_CPU : KIND_OFFCPU;
 	vec_for_each(name, &selection->names)
 		labels_set(&set->labels, *name, cursor_string(&values));
 	if (request->choose &&
@@ -63,7 +64,8 @@ static int choose(struct selection *selection, struct cursor choice, struct sour
 	}
 	selection->many_groups |= selection->kinds && selection->group != set->group;
 	selection->group = set->group;
-	selection->kinds |= set->kind;
+	selection->kinds =
+		selection->kinds && selection->kinds != set->kind ? KIND_WALL : set->kind;
 	buf_add_blob(&selection->choices, choice.at, cursor_left(&choice));
 	wire_u32(&selection->choices, set->group);
 	return 0;
@@ -162,11 +164,11 @@ static int ask_for_choices(struct selection *selection, struct error *err)
 /* With no label named, there is a choice for each kind, and no need to ask. */
 static int choose_kinds(struct selection *selection, struct error *err)
 {
-	for (enum kind kind = KIND_CPU; kind <= KIND_OFFCPU; kind++) {
-		char digit = (char)('0' + kind);
+	for (const struct kind *kind = KIND_CPU; kind <= KIND_OFFCPU; kind++) {
+		char digit = (char)('0' + wire_kind(kind));
 		struct source_set set = {};
 
-		if ((kind & selection->plan->request->kind) &&
+		if (kind_includes(selection->plan->request->kind, kind) &&
 		    choose(selection, cursor_over(&digit, 1), &set, err) < 0)
 			return error_code(err->code);
 	}

@@ -20,8 +20,8 @@ struct selection {
 	struct map service_index;
 	struct map stores; /* that have a chosen row, unless it may be any */
 	bool any_service, any_store, any_skipped, many_groups;
-	enum kind kinds; /* of the chosen rows; 0 if there is none */
-	uint32_t group;	 /* of all rows, unless there are many */
+	const struct kind *kinds; /* of the chosen rows; 0 if there is none */
+	uint32_t group;		  /* of all rows, unless there are many */
 };
 
 /* Also fills the result's sets, where the request wants them. */

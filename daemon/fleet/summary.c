@@ -4,7 +4,7 @@
 
 #include "base/version.h"
 #include "fleet/wire.h"
-#include "query/source.h"
+#include "profile/source.h"
 
 static bool has_changed(struct summary *summary, const struct source_release *release)
 {

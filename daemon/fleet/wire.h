@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/cursor.h"
+#include "profile/kind.h"
 
 #define WIRE_SCALAR(name, type)                              \
 	static inline void name(struct buf *out, type value) \
@@ -37,3 +38,8 @@ void sql_add_literal(struct buf *sql, const char *text);
 
 /* A day since the epoch, as a quoted date. */
 void sql_add_date(struct buf *sql, uint16_t day);
+
+static inline uint8_t wire_kind(const struct kind *kind)
+{
+	return kind == KIND_CPU ? 1 : 2;
+}

@@ -135,7 +135,7 @@ static void add_frame(struct profile *profile, const struct symbol_file *file,
 		      const struct origin *origin, struct named_offset *named)
 {
 	struct frame frame = { origin->name, file->module, origin->file, origin->line,
-			       named->count > 0 ? FRAME_INLINED : FRAME_USER };
+			       .kind = named->count > 0 ? FRAME_INLINED : FRAME_USER };
 
 	named->frames[named->count++] = profile_frame(profile, &frame);
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "query/source.h"
+#include "profile/source.h"
 #include "serve/health.h"
 #include "store/releases.h"
 

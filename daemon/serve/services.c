@@ -83,7 +83,7 @@ void services_add(struct services *services, const struct bucket *bucket, int64_
 		double nanoseconds = 0;
 
 		vec_for_each(entry, &row->entries)
-			nanoseconds += (double)entry->nanoseconds;
+			nanoseconds += (double)entry->weight;
 		total->seconds[cause_of(row)] += nanoseconds / SECOND;
 		total->last_seen = now;
 	}

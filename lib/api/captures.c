@@ -195,7 +195,7 @@ static int list_captures(const struct api *api, const struct api_request *reques
 
 struct capture_export {
 	const struct format *format;
-	enum kind kind;
+	const struct kind *kind;
 	struct write_options options;
 };
 
@@ -214,13 +214,13 @@ static int parse_export(const struct api_request *request, struct capture_export
 		       params_read_write_options(request, &wanted->options, err);
 }
 
-static void keep_kind(struct capture *capture, enum kind kind)
+static void keep_kind(struct capture *capture, const struct kind *kind)
 {
 	vec_for_each(thread, &capture->threads) {
 		size_t kept = 0;
 
 		vec_for_each(sample, &thread->samples)
-			if (kind & (sample->wait == WAIT_NONE ? KIND_CPU : KIND_OFFCPU))
+			if (kind_includes(kind, capture_sample_kind(sample)))
 				thread->samples.items[kept++] = *sample;
 		thread->samples.count = kept;
 	}

@@ -10,7 +10,7 @@ struct api_file {
 	const struct profile *profile;
 	/* For a recording of a whole command, which is then one unit of work. */
 	bool whole_run;
-	enum kind kind; /* 0 where the file does not say */
+	const struct kind *kind; /* NULL where the file does not say */
 };
 
 /* As GET /api/v1/profile and /api/v1/top, but for the parameters that select from a store. */

@@ -64,7 +64,7 @@ void header_write(const struct reply_header *header, struct json_writer *json)
 {
 	const struct query_extent *extent = header->extent;
 
-	jw_string(json, "kind", header->kind ? kind_name(header->kind) : NULL);
+	jw_string(json, "kind", header->kind ? header->kind->name : NULL);
 	jw_string(json, "unit", header->unit);
 	jw_time(json, "now", header->now);
 	jw_time_or_null(json, "from", extent->coverage.range.from);

@@ -6,7 +6,7 @@
 #include "query/query.h"
 
 struct reply_header {
-	enum kind kind; /* 0 if unknown */
+	const struct kind *kind; /* NULL if unknown */
 	const char *unit;
 	int64_t now;
 	const struct query *query; /* NULL for a file, which has only its total */

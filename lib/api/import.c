@@ -18,7 +18,7 @@
 struct import {
 	struct document document;
 	struct labels labels;
-	enum kind kind; /* 0 until it is known */
+	const struct kind *kind; /* NULL until it is known */
 	int64_t start, length;
 	double frequency; /* 0 unless it was given */
 
@@ -107,7 +107,7 @@ static int nanoseconds_in_unit(const struct import *import, double *ret, struct 
 			       "with 'perf record -e cpu-clock'");
 }
 
-static int add_row(struct import *import, enum kind kind, const struct profile *profile,
+static int add_row(struct import *import, const struct kind *kind, const struct profile *profile,
 		   double scale, struct error *err)
 {
 	struct bucket *bucket = import->bucket;
@@ -133,7 +133,7 @@ static int add_row(struct import *import, enum kind kind, const struct profile *
 			continue;
 		bucket_add(bucket, row,
 			   (struct bucket_entry){ profile_copy_stack(&copier, i), node->samples,
-						  nanoseconds });
+						  .weight = nanoseconds });
 		import->total.weight += (double)nanoseconds;
 		import->total.samples += node->samples;
 		import->stacks++;
@@ -189,7 +189,7 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 	struct json_writer json = api_begin_json(reply);
 
 	jw_string(&json, "format", import->document.format->name);
-	jw_string(&json, "kind", kind_name(import->kind));
+	jw_string(&json, "kind", import->kind->name);
 	jw_string(&json, "unit", UNIT_NANOSECONDS);
 	jw_time(&json, "time", import->start);
 	jw_number(&json, "duration", to_seconds(import->length));
@@ -222,6 +222,7 @@ static int post_import(const struct api *api, const struct api_request *request,
 {
 	AUTO(import) struct import import = {};
 	struct read_options options = { .budget = &request->budget,
+					.lines = true,
 					.sample_type = api_param(request, "sample_type") };
 
 	if (api_need_store(api, err) < 0 || read_params(request, &import, err) < 0 ||

@@ -26,11 +26,11 @@ int params_read_pattern(const struct api_request *request, const char *name,
 	return 0;
 }
 
-int params_read_kind(const struct api_request *request, enum kind *kind, struct error *err)
+int params_read_kind(const struct api_request *request, const struct kind **kind, struct error *err)
 {
 	const char *text = api_param(request, "kind");
 
-	if (text && kind_parse(text, kind, err) < 0)
+	if (text && kind_parse_sampled(text, kind, err) < 0)
 		return error_wrap(err, "bad 'kind'");
 	return 0;
 }

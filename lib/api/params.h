@@ -25,7 +25,7 @@ MUST_CHECK int params_read_selector(const struct api_request *request, const cha
 				    struct selector *selector, struct error *err);
 MUST_CHECK int params_read_pattern(const struct api_request *request, const char *name,
 				   struct pattern **pattern, struct error *err);
-MUST_CHECK int params_read_kind(const struct api_request *request, enum kind *kind,
+MUST_CHECK int params_read_kind(const struct api_request *request, const struct kind **kind,
 				struct error *err);
 MUST_CHECK int params_read_frequency(const struct api_request *request, double *frequency,
 				     struct error *err);

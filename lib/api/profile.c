@@ -95,9 +95,7 @@ static void add_title(const struct query *query, struct buf *out)
 					     query->filter.hide };
 	static const char *const verbs[] = { "focus", "ignore", "hide" };
 
-	buf_add_text(out, query->kind == KIND_CPU    ? "CPU time" :
-			  query->kind == KIND_OFFCPU ? "Off-CPU time" :
-						       "Wall time");
+	buf_add_text(out, query->kind->title);
 	if (query->selector.matchers.count) {
 		buf_add_text(out, " of ");
 		selector_format(&query->selector, out);

@@ -107,3 +107,13 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 		suggestion->distance = distance;
 	}
 }
+
+bool text_lists(const char *list, char separator, const char *word)
+{
+	for (const char *end; *list; list = end + (*end != '\0')) {
+		end = strchrnul(list, separator);
+		if (text_after(list, word) == end)
+			return true;
+	}
+	return false;
+}

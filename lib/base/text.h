@@ -53,3 +53,6 @@ static inline const char *path_base(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+/* Whether `word` is one of the items in `list`, which `separator` divides. */
+bool text_lists(const char *list, char separator, const char *word);

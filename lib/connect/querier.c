@@ -26,7 +26,7 @@
 
 /* Grafana shows the first as cores, as it knows that ID. */
 static const struct profile_type {
-	enum kind kind;
+	const struct kind *kind;
 	const char *id, *name;
 } profile_types[] = {
 	{ KIND_CPU, "process_cpu:cpu:nanoseconds:cpu:nanoseconds", "process_cpu" },
@@ -34,7 +34,7 @@ static const struct profile_type {
 	{ KIND_WALL, "wall:wall:nanoseconds:wall:nanoseconds", "wall" },
 };
 
-static int read_profile_type(const char *id, enum kind *kind, struct error *err)
+static int read_profile_type(const char *id, const struct kind **kind, struct error *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(profile_types); i++) {
 		if (text_equal(id, profile_types[i].id)) {
@@ -121,9 +121,9 @@ static int list_profile_types(UNUSED const struct api *api, const struct api_req
 		connect_begin_message(&writer, 1, NULL);
 		connect_add_text(&writer, 1, "ID", profile_types[i].id);
 		connect_add_text(&writer, 2, "name", profile_types[i].name);
-		connect_add_text(&writer, 4, "sampleType", kind_name(profile_types[i].kind));
+		connect_add_text(&writer, 4, "sampleType", profile_types[i].kind->name);
 		connect_add_text(&writer, 5, "sampleUnit", "nanoseconds");
-		connect_add_text(&writer, 6, "periodType", kind_name(profile_types[i].kind));
+		connect_add_text(&writer, 6, "periodType", profile_types[i].kind->name);
 		connect_add_text(&writer, 7, "periodUnit", "nanoseconds");
 		connect_end_message(&writer);
 	}

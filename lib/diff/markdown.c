@@ -42,7 +42,7 @@ static void add_amount(const struct diff *diff, int side, double weight, struct 
 		add_escaped(out, words_weight(diff, weight).text);
 	else
 		buf_printf(out, "%.3g %s", cores,
-			   diff->pair.sides[side].kind & KIND_OFFCPU ? "threads" : "cores");
+			   kind_has_waits(diff->pair.sides[side].kind) ? "threads" : "cores");
 	buf_add_text(out, " |");
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "diff/match.h"
 #include "diff/names.h"
 #include "query/reshape.h"
 #include "query/tree.h"
@@ -77,24 +78,6 @@ void pair_rebuild(struct pair *pair, const uint32_t *frames)
 	add_up(pair);
 }
 
-/* A function is one frame whether it is compiled, interpreted or inlined. */
-static uint32_t join_frame(struct profile *tree, struct map *by_name, struct frame frame,
-			   struct buf *name)
-{
-	struct map_entry *entry;
-	bool added;
-
-	name_normalize(frame.name, name);
-	frame.name = buf_text(name);
-	if (frame.kind == FRAME_KERNEL || frame.kind == FRAME_LABEL)
-		return profile_frame(tree, &frame);
-	entry = map_insert(by_name, hash_string(frame.name, 0), &added);
-	frame.kind = frame.kind == FRAME_INLINED ? FRAME_USER : frame.kind;
-	if (added)
-		entry->value = profile_frame(tree, &frame);
-	return (uint32_t)entry->value;
-}
-
 /* An interrupt is the machine's doing, and lands on whatever code is running. */
 static bool enters_interrupt(const struct frame *frame)
 {
@@ -102,17 +85,13 @@ static bool enters_interrupt(const struct frame *frame)
 					       text_equal(frame->name, "asm_common_interrupt"));
 }
 
-static void join_side(struct pair *pair, struct map *by_name, struct side *side)
+static void join_side(struct pair *pair, const uint32_t *joined, struct side *side)
 {
 	AUTO(profile) struct profile *own = MOVE(side->stacks);
-	AUTO_FREE uint32_t *joined = xcalloc(own->frames.count + 1, sizeof(*joined));
 	AUTO_FREE uint32_t *frames = xcalloc(own->nodes.count, sizeof(*frames));
 	AUTO_FREE bool *interrupted = xcalloc(own->nodes.count, sizeof(*interrupted));
 	AUTO_FREE uint32_t *moved = NULL;
-	AUTO(buf) struct buf name = {};
 
-	for (size_t i = 0; i < own->frames.count; i++)
-		joined[i] = join_frame(pair->tree, by_name, own->frames.items[i], &name);
 	for (size_t i = 1; i < own->nodes.count; i++) {
 		uint32_t frame = own->nodes.items[i].frame;
 		uint32_t caller = own->nodes.items[own->nodes.items[i].parent].frame;
@@ -240,11 +219,14 @@ static int check(const struct pair *pair, const struct budget *budget, struct er
 
 int pair_join(struct pair *pair, const struct budget *budget, struct error *err)
 {
-	AUTO(map) struct map by_name = {};
+	uint32_t *joined[SIDES];
 
 	pair->tree = profile_new(pair->sides[BASE].stacks->unit);
-	join_side(pair, &by_name, &pair->sides[BASE]);
-	join_side(pair, &by_name, &pair->sides[TARGET]);
+	match_functions(pair->tree, pair->sides, joined);
+	for (int side = 0; side < SIDES; side++) {
+		join_side(pair, joined[side], &pair->sides[side]);
+		free(joined[side]);
+	}
 	if (check(pair, budget, err) < 0)
 		return error_code(err->code);
 	add_up(pair);

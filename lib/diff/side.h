@@ -41,7 +41,7 @@ struct side {
 	struct profile *stacks; /* only the tree is used; taken by the comparison */
 	VEC(struct side_entry) entries;
 	uint32_t parts[CUTS];
-	enum kind kind; /* 0 for a file */
+	const struct kind *kind; /* NULL for a file */
 	struct amount total;
 	struct window span; /* of its data; zeroes for a file */
 	bool vague;	    /* it ran in only part of its span, and a rollup hides which */

@@ -35,7 +35,7 @@ struct document {
 	struct capture *capture;
 
 	/* Each is 0 where the file does not say. */
-	enum kind kind;
+	const struct kind *kind;
 	int64_t start, length;
 	int64_t period; /* the nanoseconds that one sample stands for */
 
@@ -103,6 +103,7 @@ MUST_CHECK int format_by_ending(const char *path, const struct format **ret, str
 struct read_options {
 	const struct budget *budget; /* covers all but the input itself; may be NULL */
 	bool no_capture;	     /* saves the memory of one, where only totals are wanted */
+	bool lines;		     /* frames that differ only in the running line stay apart */
 	const char *sample_type;     /* a pprof type or perf event to read instead of the default */
 };
 
@@ -130,7 +131,8 @@ const struct time_unit *time_unit_find(const char *name);
 int64_t unit_nanoseconds(const char *unit);
 
 /* Adds up a capture's samples of that kind. The caller frees the profile. */
-ALLOCATES struct profile *capture_to_profile(const struct capture *capture, enum kind kind);
+ALLOCATES struct profile *capture_to_profile(const struct capture *capture,
+					     const struct kind *kind);
 
 /* Appends a frame as folded text has it: printable, with ':' for ';', and its kind's mark. */
 void folded_add_frame(struct buf *out, const struct frame *frame);

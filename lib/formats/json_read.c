@@ -169,8 +169,8 @@ static void read_header(struct own *own, const struct json_index *members)
 	struct error unknown;
 	int64_t end;
 
-	if (kind_parse(read_text(own, members, "kind", &own->file.name), &document->kind,
-		       &unknown) < 0)
+	if (kind_parse_sampled(read_text(own, members, "kind", &own->file.name), &document->kind,
+			       &unknown) < 0)
 		document->kind = 0;
 	profile_set_unit(document->profile, UNIT_NANOSECONDS);
 	if (jr_find(json, members, "unit"))

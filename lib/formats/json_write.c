@@ -170,7 +170,7 @@ static void add_own_header(struct json_writer *json, const struct document *docu
 {
 	struct profile_sum total = profile_total(document->profile);
 
-	jw_string(json, "kind", document->kind ? kind_name(document->kind) : NULL);
+	jw_string(json, "kind", document->kind ? document->kind->name : NULL);
 	jw_string(json, "unit", document->profile->unit);
 	add_instant(json, "from", document->start);
 	add_instant(json, "to", document->start ? document->start + document->length : 0);

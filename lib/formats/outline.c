@@ -1,5 +1,7 @@
 #include "formats/outline.h"
 
+#include "profile/namesakes.h"
+
 /* A node that will be a row, with what orders it among its siblings. */
 struct child {
 	const struct frame *frame;
@@ -19,9 +21,10 @@ static uint32_t child_named(const struct profile *profile, const struct profile_
 {
 	uint32_t best = PROFILE_NONE;
 
-	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
-		uint32_t frame = profile_find_frame(profile, name, kind);
-		uint32_t child = profile_find_child(profile, parent, frame);
+	for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
+		uint32_t child = frame_answers_to(&profile->frames.items[frame], name) ?
+					 profile_find_child(profile, parent, frame) :
+					 PROFILE_NONE;
 
 		if (child != PROFILE_NONE && carries_weight(&sums[child]) &&
 		    (best == PROFILE_NONE || sums[child].weight > sums[best].weight))

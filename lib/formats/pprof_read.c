@@ -408,21 +408,11 @@ static size_t find_type(const struct pprof *pprof, const char *name)
 	return SIZE_MAX;
 }
 
-static enum kind kind_of_type(const char *name)
+static const struct kind *kind_of_type(const char *name)
 {
-	static const struct {
-		const char *name;
-		enum kind kind;
-	} kinds[] = {
-		{ "cpu", KIND_CPU },	    { "cpu-time", KIND_CPU },	{ "offcpu", KIND_OFFCPU },
-		{ "off_cpu", KIND_OFFCPU }, { "off-cpu", KIND_OFFCPU }, { "delay", KIND_OFFCPU },
-		{ "wall", KIND_WALL },	    { "wall-time", KIND_WALL },
-	};
+	const struct kind *kind = kind_known(name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (text_equal(name, kinds[i].name))
-			return kinds[i].kind;
-	return 0;
+	return kind && kind_includes(KIND_WALL, kind) ? kind : NULL;
 }
 
 /* A count of objects or goroutines takes its type's name, so that it is not turned into time. */

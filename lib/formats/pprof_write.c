@@ -258,7 +258,7 @@ static int add_types(struct pprof *pprof, const struct document *document, struc
 	const struct profile *profile = document->profile;
 	const char *name = profile->unit;
 	const char *unit = "count";
-	const char *kind = kind_name(document->kind ?: KIND_CPU);
+	const char *kind = (document->kind ?: KIND_CPU)->name;
 	double total = profile_total(profile).weight;
 
 	if (unit_nanoseconds(profile->unit)) {

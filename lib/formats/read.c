@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/reader.h"
+#include "profile/namesakes.h"
 
 /* A pprof file is gzipped already, and is often gzipped again. */
 #define MAX_GZIP_LAYERS 2
@@ -171,6 +172,7 @@ static void finish_document(struct reader *reader)
 		return;
 	if (document->capture->stacks->nodes.count == 1)
 		copy_stacks(document->capture, document->profile);
+	capture_settle(document->capture, reader->options.lines);
 	capture_finish(document->capture);
 	document->capture->start = document->capture->start ?: document->start;
 	document->length = document->length ?: document->capture->length;
@@ -187,6 +189,7 @@ static int read_document(struct reader *reader, struct error *err)
 	    detect_format(reader, err) < 0 || reader->document.format->read(reader, err) < 0)
 		return error_code(err->code);
 	finish_document(reader);
+	free(profile_settle(reader->document.profile, reader->options.lines));
 	return 0;
 }
 

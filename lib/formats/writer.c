@@ -55,7 +55,7 @@ char *lane_name(const struct capture_thread *thread)
 	return buf_take(&name);
 }
 
-struct profile *capture_to_profile(const struct capture *capture, enum kind kind)
+struct profile *capture_to_profile(const struct capture *capture, const struct kind *kind)
 {
 	struct profile *profile = profile_new(UNIT_NANOSECONDS);
 	AUTO(profile_copier)
@@ -63,7 +63,7 @@ struct profile *capture_to_profile(const struct capture *capture, enum kind kind
 
 	vec_for_each(thread, &capture->threads)
 		vec_for_each(sample, &thread->samples)
-			if (kind & (sample->wait == WAIT_NONE ? KIND_CPU : KIND_OFFCPU))
+			if (kind_includes(kind, capture_sample_kind(sample)))
 				profile_add(profile, profile_copy_stack(&copier, sample->node),
 					    (double)sample->duration, 1);
 	return profile;

@@ -29,12 +29,12 @@ void bucket_free(struct bucket *bucket)
 	free(bucket);
 }
 
-size_t bucket_row(struct bucket *bucket, enum kind kind, const struct labels *labels,
+size_t bucket_row(struct bucket *bucket, const struct kind *kind, const struct labels *labels,
 		  int64_t period)
 {
 	bool added;
 	struct map_entry *entry =
-		map_insert(&bucket->row_index, labels_hash(labels) + kind, &added);
+		map_insert(&bucket->row_index, labels_hash(labels) + (uintptr_t)kind, &added);
 
 	if (added) {
 		struct bucket_row *row =
@@ -65,27 +65,4 @@ void bucket_add_loss(struct bucket *bucket, const char *cause, uint64_t count)
 		}
 	}
 	vec_push(&bucket->losses, fresh);
-}
-
-const char *kind_name(enum kind kind)
-{
-	static const char *const names[] = {
-		[KIND_CPU] = "cpu",
-		[KIND_OFFCPU] = "offcpu",
-		[KIND_WALL] = "wall",
-	};
-
-	return names[kind];
-}
-
-int kind_parse(const char *text, enum kind *ret, struct error *err)
-{
-	for (enum kind kind = KIND_CPU; kind <= KIND_WALL; kind++) {
-		if (text_equal(text, kind_name(kind))) {
-			*ret = kind;
-			return 0;
-		}
-	}
-	error_fill(err, -EINVAL, "'%.80s' is not a kind of profile", text);
-	return error_hint(err, "use cpu, offcpu or wall");
 }

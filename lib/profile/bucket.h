@@ -6,19 +6,18 @@
 #include "profile/labels.h"
 #include "profile/profile.h"
 
-/* Bits, so that a query can ask for both. A row has one. These numbers are stored. */
-enum kind { KIND_CPU = 1, KIND_OFFCPU = 2, KIND_WALL = KIND_CPU | KIND_OFFCPU };
-
 struct bucket_entry {
 	uint32_t node; /* in the bucket's `stacks` */
 	uint64_t samples;
-	uint64_t nanoseconds;
+	uint64_t weight; /* in its kind's unit */
+	/* How many things happened, such as waits, where they can be counted. Else 0. */
+	uint64_t events;
 };
 
 struct bucket_row {
-	enum kind kind;
+	const struct kind *kind; /* never one that has parts */
 	struct labels labels;
-	/* A sample's usual weight. An entry's time need not be its samples times this. */
+	/* A sample's usual weight. An entry's weight need not be its samples times this. */
 	int64_t period;
 	/* In any order; a node may repeat. */
 	VEC(struct bucket_entry) entries;
@@ -47,12 +46,8 @@ void bucket_free(struct bucket *bucket);
 DEFINE_AUTO(bucket, bucket_free);
 
 /* Finds or adds a row, copying the labels, and returns its index. */
-size_t bucket_row(struct bucket *bucket, enum kind kind, const struct labels *labels,
+size_t bucket_row(struct bucket *bucket, const struct kind *kind, const struct labels *labels,
 		  int64_t period);
 
 void bucket_add(struct bucket *bucket, size_t row, struct bucket_entry entry);
 void bucket_add_loss(struct bucket *bucket, const char *cause, uint64_t count);
-
-/* "cpu", "offcpu" or "wall". */
-const char *kind_name(enum kind kind);
-MUST_CHECK int kind_parse(const char *text, enum kind *ret, struct error *err);

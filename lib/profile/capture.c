@@ -1,5 +1,7 @@
 #include "profile/capture.h"
 
+#include "profile/namesakes.h"
+
 struct capture *capture_new(void)
 {
 	struct capture *capture = xcalloc(1, sizeof(*capture));
@@ -61,6 +63,17 @@ void capture_finish(struct capture *capture)
 		vec_for_each(sample, &thread->samples)
 			capture->length = MAX(capture->length, sample->offset + sample->duration);
 	}
+}
+
+void capture_settle(struct capture *capture, bool keep_lines)
+{
+	AUTO_FREE uint32_t *numbers = profile_settle(capture->stacks, keep_lines);
+
+	if (!numbers)
+		return;
+	vec_for_each(thread, &capture->threads)
+		vec_for_each(sample, &thread->samples)
+			sample->node = numbers[sample->node];
 }
 
 const char *wait_cause_name(enum wait_cause cause)

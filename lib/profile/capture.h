@@ -31,6 +31,11 @@ struct capture_sample {
 	enum wait_cause wait;
 };
 
+static inline const struct kind *capture_sample_kind(const struct capture_sample *sample)
+{
+	return sample->wait == WAIT_NONE ? KIND_CPU : KIND_OFFCPU;
+}
+
 struct capture_thread {
 	uint32_t pid, tid; /* 0 where a file does not say */
 	char *process, *name;
@@ -71,6 +76,9 @@ void capture_add(struct capture *capture, size_t thread, struct capture_sample s
 
 /* Puts each thread's samples in time order, and lengthens the capture to hold them all. */
 void capture_finish(struct capture *capture);
+
+/* Makes its stacks ready to show, with profile_settle(). */
+void capture_settle(struct capture *capture, bool keep_lines);
 
 /* The `wait` label's value; "" for WAIT_NONE. */
 const char *wait_cause_name(enum wait_cause cause);

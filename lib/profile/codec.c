@@ -2,7 +2,8 @@
 
 #include "base/cursor.h"
 
-#define CAPTURE_VERSION 1
+/* Captures are stored. The frames of version 1 end after their kind. */
+#define VERSION 2
 
 /* Reads a varint that must be less than `limit`. */
 static uint32_t decode_below(struct cursor *in, uint64_t limit)
@@ -19,11 +20,14 @@ static void encode_tree(const struct profile *tree, struct buf *out)
 {
 	buf_add_varint(out, tree->frames.count);
 	vec_for_each(frame, &tree->frames) {
-		buf_add_string(out, frame->name);
+		buf_add_string(out, frame_plain_name(frame));
 		buf_add_string(out, frame->module);
 		buf_add_string(out, frame->file);
 		buf_add_varint(out, frame->line);
 		buf_add_varint(out, frame->kind);
+		buf_add_varint(out, frame->root);
+		buf_add_varint(out, frame->twin);
+		buf_add_varint(out, frame->at);
 	}
 	buf_add_varint(out, tree->nodes.count - 1);
 	for (size_t i = 1; i < tree->nodes.count; i++) {
@@ -32,7 +36,7 @@ static void encode_tree(const struct profile *tree, struct buf *out)
 	}
 }
 
-static void decode_tree(struct cursor *in, struct profile *tree)
+static void decode_tree(struct cursor *in, uint64_t version, struct profile *tree)
 {
 	size_t count = cursor_count(in);
 
@@ -43,6 +47,11 @@ static void decode_tree(struct cursor *in, struct profile *tree)
 		frame.file = cursor_string(in);
 		frame.line = (uint32_t)cursor_varint(in);
 		frame.kind = decode_below(in, FRAME_KIND_COUNT);
+		if (version > 1) {
+			frame.root = (uint32_t)cursor_varint(in);
+			frame.twin = (uint32_t)cursor_varint(in);
+			frame.at = (uint32_t)cursor_varint(in);
+		}
 		if (profile_frame(tree, &frame) != i)
 			cursor_fail(in);
 	}
@@ -90,14 +99,16 @@ void bucket_encode(const struct bucket *bucket, struct buf *out)
 	encode_tree(bucket->stacks, out);
 	buf_add_varint(out, bucket->rows.count);
 	vec_for_each(row, &bucket->rows) {
-		buf_add_varint(out, row->kind == KIND_OFFCPU);
+		buf_add_string(out, row->kind->name);
+		buf_add_string(out, row->kind->unit);
 		buf_add_zigzag(out, row->period);
 		encode_labels(&row->labels, out);
 		buf_add_varint(out, row->entries.count);
 		vec_for_each(entry, &row->entries) {
 			buf_add_varint(out, entry->node);
 			buf_add_varint(out, entry->samples);
-			buf_add_varint(out, entry->nanoseconds);
+			buf_add_varint(out, entry->weight);
+			buf_add_varint(out, entry->events);
 		}
 	}
 	buf_add_varint(out, bucket->losses.count);
@@ -110,10 +121,17 @@ void bucket_encode(const struct bucket *bucket, struct buf *out)
 static void decode_row(struct cursor *in, struct bucket *bucket)
 {
 	AUTO(labels) struct labels labels = {};
-	enum kind kind = decode_below(in, 2) ? KIND_OFFCPU : KIND_CPU;
+	const char *name = cursor_string(in);
+	const char *unit = cursor_string(in);
 	int64_t period = cursor_zigzag(in);
+	const struct kind *kind;
+	struct error err = {};
 	size_t row;
 
+	if (kind_get(name, unit, &kind, &err) < 0 || kind->parts[0]) {
+		cursor_fail(in);
+		return;
+	}
 	decode_labels(in, &labels);
 	row = bucket_row(bucket, kind, &labels, period);
 	for (size_t left = cursor_count(in); left && !in->failed; left--) {
@@ -121,7 +139,8 @@ static void decode_row(struct cursor *in, struct bucket *bucket)
 								   bucket->stacks->nodes.count) };
 
 		entry.samples = cursor_varint(in);
-		entry.nanoseconds = cursor_varint(in);
+		entry.weight = cursor_varint(in);
+		entry.events = cursor_varint(in);
 		bucket_add(bucket, row, entry);
 	}
 }
@@ -133,7 +152,7 @@ int bucket_decode(const void *data, size_t size, struct bucket **ret, struct err
 
 	bucket->length = cursor_zigzag(&in);
 	bucket->collected = decode_below(&in, 2);
-	decode_tree(&in, bucket->stacks);
+	decode_tree(&in, VERSION, bucket->stacks);
 	for (size_t left = cursor_count(&in); left && !in.failed; left--)
 		decode_row(&in, bucket);
 	for (size_t left = cursor_count(&in); left && !in.failed; left--) {
@@ -167,7 +186,7 @@ static void encode_thread(const struct capture_thread *thread, struct buf *out)
 
 void capture_encode(const struct capture *capture, struct buf *out)
 {
-	buf_add_varint(out, CAPTURE_VERSION);
+	buf_add_varint(out, VERSION);
 	buf_add_zigzag(out, capture->start);
 	buf_add_zigzag(out, capture->length);
 	buf_add_varint(out, capture->frequency);
@@ -201,15 +220,16 @@ int capture_decode(const void *data, size_t size, struct capture **ret, struct e
 {
 	struct cursor in = cursor_over(data, size);
 	AUTO(capture) struct capture *capture = capture_new();
+	uint64_t version = cursor_varint(&in);
 
-	if (cursor_varint(&in) != CAPTURE_VERSION)
+	if (version < 1 || version > VERSION)
 		return error_set(err, -EBADMSG, "the capture has an unknown version");
 	capture->start = cursor_zigzag(&in);
 	capture->length = cursor_zigzag(&in);
 	capture->frequency = (uint32_t)cursor_varint(&in);
 	capture->lost = cursor_varint(&in);
 	decode_labels(&in, &capture->labels);
-	decode_tree(&in, capture->stacks);
+	decode_tree(&in, version, capture->stacks);
 	for (size_t left = cursor_count(&in); left && !in.failed; left--)
 		decode_thread(&in, capture);
 	if (check_end(&in, "capture", err) < 0)

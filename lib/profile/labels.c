@@ -108,3 +108,32 @@ void labels_free(struct labels *labels)
 	}
 	vec_free(&labels->pairs);
 }
+
+bool labels_is_own(const struct labels *labels, const char *name)
+{
+	return text_lists(labels_get(labels, LABEL_OWN), ',', name);
+}
+
+bool labels_set_own(struct labels *labels, const char *name, const char *value)
+{
+	const char *listed = labels_get(labels, LABEL_OWN);
+	AUTO_FREE char *longer = xasprintf("%s%s%s", listed, *listed ? "," : "", name);
+
+	if (!labels_is_own(labels, name)) {
+		if (strlen(longer) > LABEL_VALUE_MAX)
+			return false;
+		labels_set(labels, LABEL_OWN, longer);
+	}
+	labels_set(labels, name, value);
+	return true;
+}
+
+uint64_t labels_series_hash(const struct labels *labels)
+{
+	uint64_t hash = 0;
+
+	vec_for_each(pair, &labels->pairs)
+		if (!text_equal(pair->name, LABEL_OWN) && !labels_is_own(labels, pair->name))
+			hash = hash_string(pair->value, hash_string(pair->name, hash));
+	return hash;
+}

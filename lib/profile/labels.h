@@ -8,6 +8,10 @@
 #define LABEL_NAME_MAX	64
 #define LABEL_VALUE_MAX 256 /* bytes; labels_set() cuts a longer value */
 
+/* A hidden label. It lists, with commas between, the labels of a set that belong to the samples
+ * themselves, such as a request's route, and not to their process. */
+#define LABEL_OWN "__own__"
+
 struct label {
 	char *name, *value;
 };
@@ -27,6 +31,15 @@ void labels_merge(struct labels *into, const struct labels *from);
 
 /* Stable across runs and hosts. */
 uint64_t labels_hash(const struct labels *labels);
+
+/* Whether LABEL_OWN lists this name. */
+bool labels_is_own(const struct labels *labels, const char *name);
+
+/* Sets a label, and lists it in LABEL_OWN. Returns false, with no change, if that list is full. */
+bool labels_set_own(struct labels *labels, const char *name, const char *value);
+
+/* As labels_hash(), of the set without the samples' own labels. */
+uint64_t labels_series_hash(const struct labels *labels);
 
 /* Appends {name="value",...}, which is also a selector for the set. */
 void labels_format(const struct labels *labels, struct buf *out);

@@ -29,45 +29,25 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-/* Leaves in *key where the frame is, or would go: names that collide take the next key. */
-static uint32_t look_up_frame(const struct profile *profile, const char *name, size_t length,
-			      enum frame_kind kind, uint64_t *key)
+/* Leaves in *key where the frame is, or would go: frames that collide take the next key. */
+static uint32_t look_up_frame(const struct profile *profile, const struct frame *frame,
+			      uint64_t *key)
 {
-	for (*key = hash_bytes(name, length, 0) + kind;; ++*key) {
+	for (*key = frame_hash(frame);; ++*key) {
 		const struct map_entry *entry = map_find(&profile->frame_index, *key);
-		const struct frame *known;
 
 		if (!entry)
 			return PROFILE_NONE;
-		known = &profile->frames.items[entry->value];
-		if (known->kind == kind && strncmp(known->name, name, length) == 0 &&
-		    known->name[length] == '\0')
+		if (frame_equal(&profile->frames.items[entry->value], frame))
 			return (uint32_t)entry->value;
 	}
 }
 
-uint32_t profile_find_frame(const struct profile *profile, const char *name, enum frame_kind kind)
+uint32_t profile_find_frame(const struct profile *profile, const struct frame *frame)
 {
 	uint64_t key;
 
-	return look_up_frame(profile, name, strlen(name), kind, &key);
-}
-
-uint32_t profile_frame_named(struct profile *profile, const char *name, size_t length,
-			     enum frame_kind kind)
-{
-	uint64_t key;
-	uint32_t id;
-
-	length = strnlen(name, length);
-	id = look_up_frame(profile, name, length, kind, &key);
-	if (id != PROFILE_NONE)
-		return id;
-	id = (uint32_t)profile->frames.count;
-	vec_push(&profile->frames,
-		 { .name = arena_strndup(&profile->strings, name, length), .kind = kind });
-	map_insert(&profile->frame_index, key, NULL)->value = id;
-	return id;
+	return look_up_frame(profile, frame, &key);
 }
 
 /* Many frames share a module or a file, so each is kept once. */
@@ -85,18 +65,38 @@ static const char *intern_place(struct profile *profile, const char *place)
 
 uint32_t profile_frame(struct profile *profile, const struct frame *frame)
 {
-	/* Copied first, since `frame` may be one of this profile's own, which can move. */
-	struct frame given = *frame;
-	uint32_t id = profile_frame_named(profile, given.name, strlen(given.name), given.kind);
-	struct frame *known = &profile->frames.items[id];
+	struct frame copy = *frame;
+	uint64_t key;
+	uint32_t id;
 
-	if (!known->module)
-		known->module = intern_place(profile, given.module);
-	if (!known->file) {
-		known->file = intern_place(profile, given.file);
-		known->line = given.line;
+	if (copy.root && (!copy.file || strnlen(copy.file, copy.root + 1ULL) <= copy.root))
+		copy.root = 0;
+	id = look_up_frame(profile, &copy, &key);
+	if (id != PROFILE_NONE) {
+		struct frame *known = &profile->frames.items[id];
+
+		known->line = known->line ?: copy.line;
+		return id;
 	}
+	copy.name = arena_strdup(&profile->strings, copy.name);
+	copy.plain = intern_place(profile, copy.plain);
+	copy.module = intern_place(profile, copy.module);
+	copy.file = intern_place(profile, copy.file);
+	id = (uint32_t)profile->frames.count;
+	vec_push(&profile->frames, copy);
+	map_insert(&profile->frame_index, key, NULL)->value = id;
 	return id;
+}
+
+uint32_t profile_frame_named(struct profile *profile, const char *name, size_t length,
+			     enum frame_kind kind)
+{
+	char small[256];
+	AUTO_FREE char *large = length < sizeof(small) ? NULL : xmalloc(length + 1);
+	char *text = large ?: small;
+
+	*(char *)mempcpy(text, name, strnlen(name, length)) = '\0';
+	return profile_frame(profile, &(struct frame){ .name = text, .kind = kind });
 }
 
 static uint64_t child_key(uint32_t parent, uint32_t frame)
@@ -193,14 +193,6 @@ size_t profile_bytes(const struct profile *profile)
 	return vec_bytes(&profile->frames) + vec_bytes(&profile->nodes) +
 	       map_bytes(&profile->frame_index) + map_bytes(&profile->child_index) +
 	       map_bytes(&profile->place_index) + profile->strings.bytes;
-}
-
-const char *frame_kind_name(enum frame_kind kind)
-{
-	static const char *const names[FRAME_KIND_COUNT] = { "user", "kernel", "inlined", "jit",
-							     "label" };
-
-	return names[kind];
 }
 
 /* The copier's tables hold an id plus one, so that zero means "not copied yet". */

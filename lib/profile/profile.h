@@ -8,35 +8,11 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "profile/frame.h"
+#include "profile/kind.h"
 
 #define PROFILE_ROOT 0 /* a node with no frame, above every stack */
 #define PROFILE_NONE UINT32_MAX
-
-/* The first frame of a stack that does not reach its root. */
-#define FRAME_TRUNCATED "[truncated]"
-
-#define UNIT_NANOSECONDS "ns"
-#define UNIT_COUNT	 "count"
-
-/* These numbers are stored: add to the end only. */
-/* These numbers are stored: add to the end only. */
-enum frame_kind {
-	FRAME_USER,
-	FRAME_KERNEL,
-	FRAME_INLINED,
-	FRAME_JIT,   /* JIT-compiled or interpreted */
-	FRAME_LABEL, /* no code: a label's value, put at the root by group_by */
-	FRAME_KIND_COUNT,
-};
-
-/* A function. Its name and kind identify it, so that it stays one frame when its line moves. */
-struct frame {
-	const char *name;   /* any bytes but NUL */
-	const char *module; /* the base name of its executable or library, or NULL */
-	const char *file;   /* its source file, or NULL */
-	uint32_t line;	    /* where it starts there, or 0 */
-	enum frame_kind kind;
-};
 
 struct node {
 	uint32_t parent, frame;
@@ -47,9 +23,8 @@ struct node {
 };
 
 struct profile {
-	/* UNIT_NANOSECONDS for all that is stored; a file keeps its own ("us", "bytes", "cycles").
-	 */
-	char unit[32];
+	/* Its kind's unit; a file keeps its own ("us", "bytes", "cycles"). */
+	char unit[KIND_UNIT_MAX + 1];
 	VEC(struct frame) frames;
 	VEC(struct node) nodes;
 
@@ -67,10 +42,10 @@ void profile_set_unit(struct profile *profile, const char *unit);
 void profile_free(struct profile *profile);
 DEFINE_AUTO(profile, profile_free);
 
-/* Finds or adds a frame, copying its strings. A known frame gains the places that it lacked. */
+/* Finds or adds a frame, copying its strings. frame_equal() says which frames are one. */
 uint32_t profile_frame(struct profile *profile, const struct frame *frame);
 
-/* The same, by a name that need not end in a NUL. */
+/* The same for a frame with no place, by a name that need not end in a NUL. */
 uint32_t profile_frame_named(struct profile *profile, const char *name, size_t length,
 			     enum frame_kind kind);
 
@@ -78,7 +53,7 @@ uint32_t profile_frame_named(struct profile *profile, const char *name, size_t l
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame);
 
 /* As above, but adding nothing: PROFILE_NONE if absent. */
-uint32_t profile_find_frame(const struct profile *profile, const char *name, enum frame_kind kind);
+uint32_t profile_find_frame(const struct profile *profile, const struct frame *frame);
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame);
 
 /* A hint that this child will be asked for soon. */
@@ -109,9 +84,6 @@ void profile_stack(const struct profile *profile, uint32_t node, id_vec *frames)
 
 /* The memory that it holds, for budgets. */
 size_t profile_bytes(const struct profile *profile);
-
-/* "user", "kernel", "inlined", "jit" or "label". */
-const char *frame_kind_name(enum frame_kind kind);
 
 /* Copies stacks from one profile to another, beneath a node there, and each node only once. */
 struct profile_copier {

@@ -9,15 +9,17 @@
 
 static uint32_t function_of_frame(const struct profile *profile, uint32_t id)
 {
-	const struct frame *frame = &profile->frames.items[id];
+	struct frame frame = profile->frames.items[id];
 	uint32_t whole = PROFILE_NONE;
 
-	if (frame->kind == FRAME_LABEL)
+	if (frame.kind == FRAME_LABEL)
 		return PROFILE_NONE;
-	if (frame->kind == FRAME_INLINED) {
-		whole = profile_find_frame(profile, frame->name, FRAME_USER);
+	if (frame.kind == FRAME_INLINED) {
+		frame.kind = FRAME_USER;
+		whole = profile_find_frame(profile, &frame);
+		frame.kind = FRAME_JIT;
 		if (whole == PROFILE_NONE)
-			whole = profile_find_frame(profile, frame->name, FRAME_JIT);
+			whole = profile_find_frame(profile, &frame);
 	}
 	return whole == PROFILE_NONE ? id : whole;
 }

@@ -67,7 +67,7 @@ static void add_cell(const struct scan *scan, const struct source_cell *cell,
 		profile_add(answer->profile, node, entry->weight, entry->samples);
 		if (scan->by_kind)
 			vec_resize(&answer->waiting, answer->profile->nodes.count);
-		if (group->kind == KIND_OFFCPU)
+		if (group->kind && group->kind->waiting)
 			answer->waiting.items[node] += entry->weight;
 	}
 }
@@ -78,7 +78,7 @@ static int assemble(const struct scan *scan, struct query_profile *answer, struc
 							  .hidden = scan->marks.hidden };
 	size_t held = profile_bytes(scan->result.stacks);
 
-	copier.into = answer->profile = profile_new(UNIT_NANOSECONDS);
+	copier.into = answer->profile = profile_new(scan->query->kind->unit);
 	vec_for_each(cell, &scan->result.cells) {
 		add_cell(scan, cell, &copier, answer);
 		if (budget_check(scan->query->budget, held + profile_bytes(copier.into), err) < 0)
@@ -93,7 +93,7 @@ int query_profile(struct source *source, const struct query *query, bool with_wa
 {
 	AUTO(scan) struct scan scan = { .query = query,
 					.window = query->window,
-					.by_kind = with_waiting && (query->kind & KIND_OFFCPU) };
+					.by_kind = with_waiting && kind_has_waits(query->kind) };
 	bool plain =
 		!scan.by_kind && !query->group_by.count && !frame_filter_is_set(&query->filter);
 

@@ -1,14 +1,14 @@
 /* A question about stored profiles, and the ways to put it to a source. */
 #pragma once
 
+#include "profile/source.h"
 #include "query/filter.h"
 #include "query/selector.h"
-#include "query/source.h"
 
 #define QUERY_MAX_GROUP_BY 8
 
 struct query {
-	enum kind kind;
+	const struct kind *kind;
 	struct window window;
 	struct selector selector;
 	/* Leaves out wait="idle", unless the selector names `wait`. */

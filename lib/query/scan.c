@@ -21,10 +21,10 @@ static uint32_t find_lot(struct scan *scan, const struct labels *labels)
 	return (uint32_t)entry->value;
 }
 
-static uint32_t find_group(struct scan *scan, const struct labels *labels, enum kind kind)
+static uint32_t find_group(struct scan *scan, const struct labels *labels, const struct kind *kind)
 {
-	struct scan_group group = { .kind = scan->by_kind ? kind : 0 };
-	uint64_t key = group.kind;
+	struct scan_group group = { .kind = scan->by_kind ? kind : NULL };
+	uint64_t key = (uintptr_t)group.kind;
 	struct map_entry *entry;
 	bool added;
 
@@ -40,8 +40,8 @@ static uint32_t find_group(struct scan *scan, const struct labels *labels, enum 
 	return (uint32_t)entry->value;
 }
 
-static int choose(void *context, const struct labels *labels, enum kind kind, uint32_t *group,
-		  struct error *err)
+static int choose(void *context, const struct labels *labels, const struct kind *kind,
+		  uint32_t *group, struct error *err)
 {
 	struct scan *scan = context;
 	int chosen = selector_matches(&scan->query->selector, labels, scan->query->budget, err);
@@ -56,7 +56,7 @@ static int choose(void *context, const struct labels *labels, enum kind kind, ui
 	return 0;
 }
 
-static int choose_idle(void *context, const struct labels *labels, UNUSED enum kind kind,
+static int choose_idle(void *context, const struct labels *labels, UNUSED const struct kind *kind,
 		       uint32_t *group, struct error *err)
 {
 	const struct query *query = ((const struct scan *)context)->query;
@@ -108,7 +108,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 		vec_push(&names, *name);
 	if (scan->label)
 		vec_push(&names, scan->label);
-	if ((query->hide_idle || scan->runqueue_apart) && (query->kind & KIND_OFFCPU))
+	if ((query->hide_idle || scan->runqueue_apart) && kind_has_waits(query->kind))
 		vec_push(&names, "wait");
 	vec_push(&names, NULL);
 	request.label_names = names.items;
@@ -118,7 +118,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 	if (scan->detail < SOURCE_MERGED)
 		return 0;
 	if (!scan->result.stacks)
-		scan->result.stacks = profile_new(UNIT_NANOSECONDS);
+		scan->result.stacks = profile_new(query->kind->unit);
 	return frame_filter_mark(&query->filter, scan->result.stacks, query->budget, &scan->marks,
 				 err);
 }

@@ -4,8 +4,8 @@
 #include "query/query.h"
 
 struct scan_group {
-	struct labels labels; /* only those of `group_by` */
-	enum kind kind;	      /* 0 unless `by_kind` */
+	struct labels labels;	 /* only those of `group_by` */
+	const struct kind *kind; /* NULL unless `by_kind` */
 };
 
 struct scan {

@@ -61,7 +61,7 @@ static int compare_members(const void *left, const void *right)
 	const struct member *a = left;
 	const struct member *b = right;
 
-	return COMPARE(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
+	return kind_compare(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
 }
 
 static void finish_row(struct encoder *encoder, const struct member *member, entry_vec *entries)
@@ -96,7 +96,7 @@ static void encode_rows(struct encoder *encoder)
 	vec_for_each(member, &members) {
 		vec_for_each(entry, &member->row->entries)
 			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
-					     entry->nanoseconds });
+					     .weight = entry->weight });
 		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0)
 			finish_row(encoder, member, &entries);
 	}
@@ -213,7 +213,7 @@ static int prepare(struct addition *addition, struct error *err)
 
 		labels_merge(&folded->labels, &row->labels);
 		vec_for_each(entry, &row->entries)
-			folded->weight += (double)entry->nanoseconds;
+			folded->weight += (double)entry->weight;
 		if (folded->weight > (double)INT64_MAX)
 			return error_set(err, -E2BIG,
 					 "the profile's weights add up to over 292 years");

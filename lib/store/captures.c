@@ -138,6 +138,8 @@ static void read_data(struct db *db, int64_t id, struct capture **capture)
 	data = db_unseal(db, row, 0);
 	if (capture_decode(data.at, cursor_left(&data), capture, &err) < 0)
 		db_damaged(db, "a capture");
+	else
+		capture_settle(*capture, false);
 }
 
 int store_get_capture(struct store *store, int64_t id, struct capture_info *info,

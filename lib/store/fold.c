@@ -1,7 +1,7 @@
 #include "store/fold.h"
 
 #include "base/text.h"
-#include "query/source.h"
+#include "profile/source.h"
 #include "store/store.h"
 
 /* Idle threads outweigh all else and matter least. */
@@ -136,7 +136,7 @@ static uint64_t cap_sets(ranked_vec *rows)
 	return changed;
 }
 
-static uint64_t fold_kind(struct fold *fold, enum kind kind)
+static uint64_t fold_kind(struct fold *fold, const struct kind *kind)
 {
 	AUTO_FREE ranked_vec rows = {};
 	uint64_t changed;

@@ -6,7 +6,7 @@
 
 struct fold_row {
 	struct labels labels;
-	enum kind kind;
+	const struct kind *kind;
 	double weight;
 };
 

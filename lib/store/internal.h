@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "query/source.h"
+#include "profile/source.h"
 #include "store/age.h"
 #include "store/body.h"
 #include "store/dictionary.h"

@@ -95,7 +95,8 @@ static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map
 {
 	AUTO(labels) struct labels labels = {};
 	bool added;
-	struct map_entry *known = map_insert(by_set, (uint64_t)row->set << 2 | row->kind, &added);
+	struct map_entry *known =
+		map_insert(by_set, (uint64_t)row->set << 1 | row->kind->waiting, &added);
 	struct map_entry *alike;
 
 	if (!added)
@@ -105,7 +106,7 @@ static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map
 		labels_set(&labels, "pid", NULL);
 		merger->rollup->lost_labels |= label_bit("pid");
 	}
-	alike = map_insert(by_labels, labels_hash(&labels) + row->kind, &added);
+	alike = map_insert(by_labels, labels_hash(&labels) + (uintptr_t)row->kind, &added);
 	if (added) {
 		alike->value = fold->rows.count;
 		vec_push(&fold->rows, { .labels = labels, .kind = row->kind });
@@ -116,7 +117,7 @@ static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map
 
 static int compare_rows(const struct part *a, const struct part *b)
 {
-	return COMPARE(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
+	return kind_compare(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
 }
 
 static int compare_parts(const void *left, const void *right)
@@ -195,7 +196,7 @@ static void share_out(struct merger *merger, size_t node_count, uint64_t max_sta
 		struct thin_share *share = vec_push(&merger->shares, { .stacks = entries.count });
 
 		vec_for_each(entry, &entries)
-			share->nanoseconds = add_capped(share->nanoseconds, entry->nanoseconds);
+			share->nanoseconds = add_capped(share->nanoseconds, entry->weight);
 		on_cpu += row.kind == KIND_CPU;
 	}
 	if (merger->shares.count == 0)

@@ -1,7 +1,7 @@
 /* Chooses the records that answer a request: the coarsest that lose nothing that it asks about. */
 #pragma once
 
-#include "query/source.h"
+#include "profile/source.h"
 #include "store/record.h"
 
 struct plan {

@@ -102,10 +102,10 @@ static bool choose_rows(struct reading *reading)
 		struct map_entry *entry;
 		bool added;
 
-		if (!(row->kind & reading->request->kind))
+		if (!kind_includes(reading->request->kind, row->kind))
 			continue;
-		entry = map_insert(&reading->choice_index, (uint64_t)row->set << 2 | row->kind,
-				   &added);
+		entry = map_insert(&reading->choice_index,
+				   (uint64_t)row->set << 1 | row->kind->waiting, &added);
 		if (added) {
 			entry->value = reading->choices.count;
 			vec_push(&reading->choices, { .group = ask_group(reading, row) });
@@ -265,11 +265,11 @@ static void add_stacks(struct reading *reading, const struct row *row, size_t in
 	if (!map_entries(reading))
 		return;
 	vec_for_each(entry, &reading->entries) {
-		profile_add(reading->result->stacks, entry->node, (double)entry->nanoseconds,
+		profile_add(reading->result->stacks, entry->node, (double)entry->weight,
 			    entry->samples);
 		if (reading->request->detail == SOURCE_ITEMIZED)
 			vec_push(&cell->entries,
-				 { entry->node, (double)entry->nanoseconds, entry->samples });
+				 { entry->node, (double)entry->weight, entry->samples });
 	}
 	reading->other_bytes += vec_bytes(&cell->entries) - old_bytes;
 	if (cell->entries.count > 4 * reading->cells.items[index].tidy_count + 4096)

@@ -19,7 +19,7 @@ static void add_cpu(struct sighting *sighting, const struct bucket_row *row)
 	if (row->kind != KIND_CPU)
 		return;
 	vec_for_each(entry, &row->entries) {
-		sighting->nanoseconds = add_capped(sighting->nanoseconds, entry->nanoseconds);
+		sighting->nanoseconds = add_capped(sighting->nanoseconds, entry->weight);
 		sighting->samples = add_capped(sighting->samples, entry->samples);
 	}
 }

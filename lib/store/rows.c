@@ -31,8 +31,8 @@ void entries_normalize(entry_vec *entries)
 
 		if (last && last->node == entry->node) {
 			last->samples = add_capped(last->samples, entry->samples);
-			last->nanoseconds = add_capped(last->nanoseconds, entry->nanoseconds);
-		} else if (entry->samples || entry->nanoseconds) {
+			last->weight = add_capped(last->weight, entry->weight);
+		} else if (entry->samples || entry->weight) {
 			entries->items[kept++] = *entry;
 		}
 	}
@@ -44,13 +44,13 @@ static void encode_entry(const struct bucket_entry *entry, uint64_t gap, uint64_
 {
 	int form = entry->samples == 1 ? ENTRY_ONE_SAMPLE : ENTRY_SAMPLES;
 
-	if (entry->nanoseconds != entry->samples * period)
+	if (entry->weight != entry->samples * period)
 		form = ENTRY_SAMPLES_AND_TIME;
 	buf_add_varint(out, gap * ENTRY_FORMS + form);
 	if (form != ENTRY_ONE_SAMPLE)
 		buf_add_varint(out, entry->samples);
 	if (form == ENTRY_SAMPLES_AND_TIME)
-		buf_add_varint(out, entry->nanoseconds);
+		buf_add_varint(out, entry->weight);
 }
 
 void rows_add(struct rows *rows, struct row row, const entry_vec *entries)
@@ -66,7 +66,7 @@ void rows_add(struct rows *rows, struct row row, const entry_vec *entries)
 		encode_entry(entry, entry->node - node, row.period, &rows->stacks);
 		node = entry->node;
 		row.samples = add_capped(row.samples, entry->samples);
-		row.nanoseconds = add_capped(row.nanoseconds, entry->nanoseconds);
+		row.nanoseconds = add_capped(row.nanoseconds, entry->weight);
 	}
 	row.size = (uint32_t)(rows->stacks.size - row.offset);
 	vec_push(&rows->list, row);
@@ -79,7 +79,7 @@ bool rows_entries(const struct rows *rows, const struct row *row, size_t node_co
 	uint64_t node = row->node;
 
 	if (row->size == 0 && node < node_count)
-		vec_push(entries, { row->node, row->samples, row->nanoseconds });
+		vec_push(entries, { row->node, row->samples, .weight = row->nanoseconds });
 	cursor_seek(&in, row->offset);
 	in = cursor_slice(&in, row->size);
 	while (cursor_left(&in)) {
@@ -90,9 +90,10 @@ bool rows_entries(const struct rows *rows, const struct row *row, size_t node_co
 		node += word / ENTRY_FORMS;
 		if (node >= node_count)
 			return false;
-		vec_push(entries, { (uint32_t)node, samples,
-				    form == ENTRY_SAMPLES_AND_TIME ? cursor_varint(&in) :
-								     samples * row->period });
+		vec_push(entries,
+			 { (uint32_t)node, samples,
+			   .weight = form == ENTRY_SAMPLES_AND_TIME ? cursor_varint(&in) :
+								      samples * row->period });
 	}
 	return !in.failed && node < node_count;
 }

@@ -10,7 +10,7 @@ typedef VEC(struct bucket_entry) entry_vec;
 
 struct row {
 	int64_t set;
-	enum kind kind;
+	const struct kind *kind;
 	uint32_t count; /* of its entries */
 	uint64_t period;
 	uint64_t samples, nanoseconds;

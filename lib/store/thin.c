@@ -64,9 +64,8 @@ static struct bucket_entry carried(const struct bucket_entry *light, uint64_t pi
 
 	return (struct bucket_entry){
 		.samples = samples,
-		.nanoseconds = light->samples >= all ?
-				       scale(light->nanoseconds, samples, light->samples) :
-				       scale(light->nanoseconds, picks, all),
+		.weight = light->samples >= all ? scale(light->weight, samples, light->samples) :
+						  scale(light->weight, picks, all),
 	};
 }
 
@@ -74,8 +73,8 @@ static struct bucket_entry carried(const struct bucket_entry *light, uint64_t pi
 static void sample_light(entry_vec *entries, const struct bucket_entry *light, uint64_t tau,
 			 uint64_t seed)
 {
-	uint64_t all = MAX((light->nanoseconds + (unsigned __int128)tau / 2) / tau, 1);
-	uint64_t offset = seed % light->nanoseconds;
+	uint64_t all = MAX((light->weight + (unsigned __int128)tau / 2) / tau, 1);
+	uint64_t offset = seed % light->weight;
 	struct bucket_entry given = {};
 	uint64_t passed = 0;
 
@@ -83,13 +82,13 @@ static void sample_light(entry_vec *entries, const struct bucket_entry *light, u
 		struct bucket_entry upto;
 		uint64_t picks;
 
-		if (entry->nanoseconds >= tau)
+		if (entry->weight >= tau)
 			continue;
-		passed = add_capped(passed, entry->nanoseconds);
-		picks = (uint64_t)(((unsigned __int128)passed * all + offset) / light->nanoseconds);
+		passed = add_capped(passed, entry->weight);
+		picks = (uint64_t)(((unsigned __int128)passed * all + offset) / light->weight);
 		upto = carried(light, picks, all);
 		entry->samples = upto.samples - given.samples;
-		entry->nanoseconds = upto.nanoseconds - given.nanoseconds;
+		entry->weight = upto.weight - given.weight;
 		given = upto;
 	}
 }
@@ -103,15 +102,15 @@ uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks,
 	if (entries->count <= quota)
 		return 0;
 	vec_for_each(entry, entries)
-		total = add_capped(total, entry->nanoseconds);
+		total = add_capped(total, entry->weight);
 	tau = total / quota + 1;
 	vec_for_each(entry, entries) {
-		if (entry->nanoseconds < tau) {
+		if (entry->weight < tau) {
 			light.samples = add_capped(light.samples, entry->samples);
-			light.nanoseconds = add_capped(light.nanoseconds, entry->nanoseconds);
+			light.weight = add_capped(light.weight, entry->weight);
 		}
 	}
-	if (light.nanoseconds == 0)
+	if (light.weight == 0)
 		return 0;
 	if (ranks)
 		qsort_r(entries->items, entries->count, vec_item_size(entries), compare_ranks,

@@ -40,12 +40,11 @@ void waits_extract(struct wait_table *table, const struct row *row, int64_t leng
 
 	vec_for_each(entry, entries) {
 		struct standing_wait wait = { row->set, entry->node,
-					      whole_threads(entry->nanoseconds, length),
-					      row->period };
+					      whole_threads(entry->weight, length), row->period };
 		uint32_t index;
 
 		if (wait.threads && find_wait(table, wait, &index))
-			vec_push(seen, { index, entry->samples, entry->nanoseconds });
+			vec_push(seen, { index, entry->samples, entry->weight });
 		else
 			entries->items[kept++] = *entry;
 	}

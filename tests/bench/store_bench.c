@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "query/source.h"
+#include "profile/source.h"
 #include "store/db.h"
 #include "store/store.h"
 #include "tests/bench/store_host.h"

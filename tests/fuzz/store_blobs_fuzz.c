@@ -48,7 +48,7 @@ static void check_entries(const struct row *row, const node_vec *nodes, entry_ve
 	for (size_t i = 0; i < again.count; i++)
 		if (again.items[i].node != entries->items[i].node ||
 		    again.items[i].samples != entries->items[i].samples ||
-		    again.items[i].nanoseconds != entries->items[i].nanoseconds)
+		    again.items[i].weight != entries->items[i].weight)
 			abort();
 }
 

@@ -62,7 +62,7 @@ static void a_bucket_survives_its_encoding_and_a_cut_one_is_refused(void **state
 	assert_int_equal(copy->losses.items[0].count, 9);
 	assert_int_equal(copy->rows.items[0].kind, KIND_OFFCPU);
 	assert_string_equal(labels_get(&copy->rows.items[0].labels, "service"), "api");
-	assert_int_equal(copy->rows.items[0].entries.items[0].nanoseconds, 250);
+	assert_int_equal(copy->rows.items[0].entries.items[0].weight, 250);
 	assert_string_equal(profile_node_frame(copy->stacks, node)->file, "a.c");
 }
 

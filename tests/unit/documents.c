@@ -127,8 +127,7 @@ uint32_t same_stack(const struct profile *from, uint32_t node, const struct prof
 	vec_for_each(id, &frames) {
 		const struct frame *frame = &from->frames.items[*id];
 
-		found = profile_find_child(in, found,
-					   profile_find_frame(in, frame->name, frame->kind));
+		found = profile_find_child(in, found, find_by_name(in, frame));
 		assert_true(found != PROFILE_NONE);
 	}
 	return found;
@@ -145,4 +144,13 @@ void assert_same_weights(const struct profile *expected, const struct profile *a
 				    weight);
 	}
 	assert_true(profile_total(actual).weight * scale == profile_total(expected).weight);
+}
+
+uint32_t find_by_name(const struct profile *profile, const struct frame *frame)
+{
+	for (uint32_t i = 0; i < profile->frames.count; i++)
+		if (profile->frames.items[i].kind == frame->kind &&
+		    strcmp(profile->frames.items[i].name, frame->name) == 0)
+			return i;
+	return PROFILE_NONE;
 }

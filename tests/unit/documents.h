@@ -28,3 +28,6 @@ uint32_t same_stack(const struct profile *from, uint32_t node, const struct prof
 /* The same stacks with the same weights, once `actual`'s are multiplied by `scale`. */
 void assert_same_weights(const struct profile *expected, const struct profile *actual,
 			 double scale);
+
+/* The first frame with this one's name and kind, in any place; PROFILE_NONE if there is none. */
+uint32_t find_by_name(const struct profile *profile, const struct frame *frame);

@@ -345,7 +345,9 @@ static void assert_heap_reads(uint64_t default_type, const char *asked, const ch
 	text = write_as("folded", &document, NULL);
 	assert_string_equal(document.profile->unit, unit);
 	assert_string_equal(text.data, folded);
-	assert_true(profile_find_frame(document.profile, "inner", FRAME_INLINED) != PROFILE_NONE);
+	assert_true(
+		find_by_name(document.profile, &(struct frame){ "inner", .kind = FRAME_INLINED }) !=
+		PROFILE_NONE);
 }
 
 static void pprof_gives_its_default_type_or_else_the_last(void **state)

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "profile/codec.h"
-#include "query/source.h"
+#include "profile/source.h"
 #include "serve/ingest.h"
 #include "test.h"
 

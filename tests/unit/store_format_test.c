@@ -42,7 +42,9 @@ static uint32_t find_stack_of_kinds(const struct profile *stacks)
 	uint32_t node = PROFILE_ROOT;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		node = profile_find_child(stacks, node, profile_find_frame(stacks, "f", kinds[i]));
+		node = profile_find_child(
+			stacks, node,
+			profile_find_frame(stacks, &(struct frame){ "f", .kind = kinds[i] }));
 		assert_int_not_equal(node, PROFILE_NONE);
 	}
 	return node;

@@ -12,7 +12,7 @@
 struct sample {
 	int64_t start;
 	bool collected;
-	enum kind kind;
+	const struct kind *kind;
 	unsigned int service, pid, stack;
 	uint64_t samples, nanoseconds;
 };
@@ -80,7 +80,7 @@ struct question {
 	bool by_pid;
 };
 
-static int choose(void *context, const struct labels *labels, UNUSED enum kind kind,
+static int choose(void *context, const struct labels *labels, UNUSED const struct kind *kind,
 		  uint32_t *group, UNUSED struct error *err)
 {
 	const struct question *question = context;
@@ -105,7 +105,8 @@ static struct profile_sum expected_sum(const struct question *question,
 	struct profile_sum sum = {};
 
 	vec_for_each(sample, &model) {
-		if (!within(request->window, sample->start) || !(sample->kind & request->kind) ||
+		if (!within(request->window, sample->start) ||
+		    !kind_includes(request->kind, sample->kind) ||
 		    sample->service == question->skipped_service ||
 		    (stack != STACKS && sample->stack != stack))
 			continue;
@@ -180,7 +181,7 @@ static void ask_random_question(void)
 	question.by_pid = tier == 0 && random_below(&seed, 2);
 	question.request = (struct source_request){
 		.detail = SOURCE_SETS + random_below(&seed, 4),
-		.kind = 1 + random_below(&seed, 3),
+		.kind = &known_kinds[random_below(&seed, 3)],
 		.window = { from, from + length },
 		.step = random_below(&seed, 2) *
 			(time_floor(length / 7, grains[tier]) + grains[tier]),
@@ -283,7 +284,7 @@ static void ship(struct map shipped[static 4])
 			break;
 		vec_for_each(row, &change.bucket->rows)
 			vec_for_each(entry, &row->entries)
-				time += entry->nanoseconds;
+				time += entry->weight;
 		map_insert(
 			&shipped[(change.step > 0) + (change.step >= HOUR) + (change.step >= DAY)],
 			change.id, NULL)

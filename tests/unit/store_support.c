@@ -5,6 +5,8 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
+#include "tests/unit/documents.h"
+
 struct bench bench;
 
 static struct store_time read_clock(void)
@@ -73,8 +75,8 @@ struct store_status bench_status(void)
 	return status;
 }
 
-void put_stack(struct bucket *bucket, enum kind kind, const char *labels, const char *stack,
-	       uint64_t samples, uint64_t nanoseconds)
+void put_stack(struct bucket *bucket, const struct kind *kind, const char *labels,
+	       const char *stack, uint64_t samples, uint64_t nanoseconds)
 {
 	AUTO(labels) struct labels set = {};
 	AUTO_FREE char *copy = xstrdup(labels);
@@ -168,7 +170,8 @@ uint32_t find_stack(const struct profile *profile, const char *stack)
 
 	for (char *rest = *copy ? copy : NULL; rest && node != PROFILE_NONE;)
 		node = profile_find_child(
-			profile, node, profile_find_frame(profile, strsep(&rest, ";"), FRAME_USER));
+			profile, node,
+			find_by_name(profile, &(struct frame){ strsep(&rest, ";") }));
 	return node;
 }
 

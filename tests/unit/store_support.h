@@ -1,7 +1,7 @@
 /* What the store's tests share: a folder, a clock that they set, and buckets made from text. */
 #pragma once
 
-#include "query/source.h"
+#include "profile/source.h"
 #include "store/store.h"
 #include "tests/unit/test.h"
 
@@ -34,8 +34,8 @@ void bench_maintain(void);
 struct store_status bench_status(void);
 
 /* `labels` is "name=value,name=value" and `stack` is "root;leaf". */
-void put_stack(struct bucket *bucket, enum kind kind, const char *labels, const char *stack,
-	       uint64_t samples, uint64_t nanoseconds);
+void put_stack(struct bucket *bucket, const struct kind *kind, const char *labels,
+	       const char *stack, uint64_t samples, uint64_t nanoseconds);
 
 /* Ten seconds of CPU samples, one in each of `stacks` stacks whose names depend on `salt`. */
 struct bucket *wide_bucket(int64_t start, bool collected, unsigned int stacks, uint64_t salt);

@@ -36,7 +36,9 @@ static void name_that_two_modules_use_has_no_place(UNUSED void **state)
 		const struct frame *frame;
 
 		profile_frame(bucket->stacks, &(struct frame){ "main", modules[i], .file = "m.c" });
-		put_stack(bucket, KIND_CPU, "", "main", 1, 1);
+		bucket_add(bucket, bucket_row(bucket, KIND_CPU, &(struct labels){}, 1),
+			   (struct bucket_entry){ profile_child(bucket->stacks, PROFILE_ROOT, 0), 1,
+						  1 });
 		bench_add(bucket);
 		bench_read(&(struct source_request){ SOURCE_MERGED, KIND_CPU, .window = ALL_TIME },
 			   &result);
@@ -195,8 +197,7 @@ static void thinning_keeps_totals_and_has_no_bias(UNUSED void **state)
 		tau = thin_entries(&entries, 40, ranks, random_next(&seed));
 		assert_in_range(entries.count, 1, 41);
 		vec_for_each(entry, &entries) {
-			got[tree.nodes.items[entry->node].frame % PARTS] +=
-				(double)entry->nanoseconds;
+			got[tree.nodes.items[entry->node].frame % PARTS] += (double)entry->weight;
 			samples += entry->samples;
 		}
 		for (int part = 0; part < PARTS; part++) {
@@ -385,7 +386,8 @@ static void query_stops_at_its_budget(UNUSED void **state)
 }
 
 static int add_while_reading(UNUSED void *context, UNUSED const struct labels *labels,
-			     UNUSED enum kind kind, uint32_t *group, UNUSED struct error *err)
+			     UNUSED const struct kind *kind, uint32_t *group,
+			     UNUSED struct error *err)
 {
 	collect(100);
 	*group = 0;

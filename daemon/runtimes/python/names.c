@@ -69,7 +69,8 @@ static void put_entry(struct python_names *names, struct python_sender *sender,
 	add_text(&name, &function->name);
 	add_text(&file, &function->file);
 
-	struct frame frame = { buf_text(&name), NULL, buf_text(&file), function->line, FRAME_JIT };
+	struct frame frame = { buf_text(&name), NULL, buf_text(&file), function->line,
+			       .kind = FRAME_JIT };
 	bool settled = !sender->unqualified || qualify(names, sender->pid, &frame, &text);
 	/* From 3.13, a constructor returns through a code object of the interpreter's own. */
 	bool is_shim = text_equal(frame.name, "__init__") && text_equal(frame.file, "__init__");

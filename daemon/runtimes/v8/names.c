@@ -230,7 +230,7 @@ static bool add_frame(struct v8_names *names, uint64_t id, uint32_t unknown, int
 	}
 
 	struct frame frame = { function->name, NULL, v8_script_path(script), function->line,
-			       FRAME_JIT };
+			       .kind = FRAME_JIT };
 
 	if (*frame.name)
 		named->frames[named->count++] = profile_frame(profile, &frame);

@@ -3,6 +3,11 @@
  * A source knows nothing of selectors. It shows the caller each label set once, the caller puts
  * it in a group or leaves it out, and the source sums each group over each slice of time.
  *
+ * For a level, such as a heap's size, each weight in a result is a mean. A source adds up each
+ * series within a slice, divides that by the number of buckets that the series is in, and then
+ * adds the series together. A series is a label set, less the samples' own labels. Counts of
+ * samples and events are always sums.
+ *
  * A bucket belongs to the window, and to the slice, that holds its start. Where only a rollup is
  * left of some time, a window that overlaps it gets all of it, and the coverage says so. */
 #pragma once
@@ -27,7 +32,7 @@ enum source_detail {
 
 struct source_request {
 	enum source_detail detail;
-	enum kind kind;
+	const struct kind *kind; /* NULL for every kind, where no stack is read */
 	struct window window;
 	/* Slice i starts at window.from + i * step; 0 makes one slice. It is cheapest where the
 	 * slices' edges are multiples of 5 minutes, an hour or a day. */
@@ -36,8 +41,8 @@ struct source_request {
 	/* Sets *group to any number, or to SOURCE_SKIP. Called once for each kind of a label set,
 	 * which is valid during the call only. A group may still end with no cell.
 	 * NULL puts everything in group 0. */
-	int (*choose)(void *context, const struct labels *labels, enum kind kind, uint32_t *group,
-		      struct error *err);
+	int (*choose)(void *context, const struct labels *labels, const struct kind *kind,
+		      uint32_t *group, struct error *err);
 	void *context;
 	/* The labels that the answer depends on, ending with NULL; may be NULL. Rollups drop `pid`
 	 * and may fold other labels, so naming one here reads finer data while there is any.
@@ -45,6 +50,8 @@ struct source_request {
 	const char *const *label_names;
 
 	const struct budget *budget; /* may be NULL */
+	/* Frames that differ only in the line that was running stay apart. */
+	bool lines;
 };
 
 struct source_entry {
@@ -57,13 +64,14 @@ struct source_entry {
 struct source_cell {
 	uint32_t group, slice;
 	struct profile_sum total;
+	uint64_t events;
 	int64_t active; /* the length of the buckets in which the group appears, imports too */
 	VEC(struct source_entry) entries; /* in any order; each node once */
 };
 
 struct source_set {
 	struct labels labels;
-	enum kind kind;
+	const struct kind *kind;
 	uint32_t group;
 	struct profile_sum total;
 };
@@ -77,6 +85,9 @@ struct source_coverage {
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
 	VEC(struct loss) losses;
 	bool thinned;
+	/* The labels of which a cap folded values in the data that was read, in rows that were
+	 * chosen or not. */
+	VEC(char *) folded;
 	int64_t oldest, newest; /* of all data in the source; 0 if there is none */
 };
 
@@ -108,14 +119,17 @@ struct source {
 	/* A NULL service lists those of all services. */
 	int (*releases)(struct source *source, const char *service, struct source_releases *result,
 			struct error *err);
+	/* Appends each kind of which it may hold rows, at any time. */
+	int (*kinds)(struct source *source, kind_vec *kinds, struct error *err);
 };
 
-MUST_CHECK static inline int source_read(struct source *source,
-					 const struct source_request *request,
-					 struct source_result *result, struct error *err)
-{
-	return source->read(source, request, result, err);
-}
+/* Calls `read`, and makes the stacks ready to show with profile_settle(). */
+MUST_CHECK int source_read(struct source *source, const struct source_request *request,
+			   struct source_result *result, struct error *err);
+
+/* Finds a kind by its name: one of the table, or one that was imported into this source. */
+MUST_CHECK int source_find_kind(struct source *source, const char *name, const struct kind **ret,
+				struct error *err);
 
 MUST_CHECK static inline int source_list_releases(struct source *source, const char *service,
 						  struct source_releases *result, struct error *err)
@@ -127,11 +141,17 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 MUST_CHECK int source_make_slices(const struct source_request *request,
 				  struct source_result *result, struct error *err);
 
+/* For a source: adds a label to `folded`, unless it is there. */
+void source_note_folded(struct source_coverage *coverage, const char *name);
+
 /* For a source: the --bucket, a divisor of a minute, that a bucket of this length came from. */
 int64_t source_bucket_grain(int64_t longest);
 
 static inline void source_coverage_free(struct source_coverage *coverage)
 {
+	vec_for_each(name, &coverage->folded)
+		free(*name);
+	vec_free(&coverage->folded);
 	vec_free(&coverage->gaps);
 	vec_free(&coverage->losses);
 }

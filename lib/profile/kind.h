@@ -1,0 +1,78 @@
+/* What a profile measures: CPU time, waiting, a heap's size. Each is a kind.
+ *
+ * The kinds that Smolder knows by name are the rows of one table, in kind.c. Any other sample type
+ * that a file brings becomes a kind when it is first met. There is one `struct kind` for each name
+ * and unit, and it is never freed, so kinds are compared as pointers and shared among threads. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#define KIND_NAME_MAX 64
+#define KIND_UNIT_MAX 31
+
+#define UNIT_NANOSECONDS "ns"
+#define UNIT_BYTES	 "bytes"
+#define UNIT_COUNT	 "count"
+
+struct kind {
+	const char *name;
+	const char *unit;
+	/* A flow, such as CPU time, is summed over time. A level, such as a heap's size, is
+	 * averaged over time, and summed only over label sets. */
+	bool level;
+	const char *title; /* "Off-CPU time" */
+	/* For a kind of time, what one second of it per second is called: "cores". Else NULL. */
+	const char *rate;
+	bool waiting; /* all of it is time spent off the CPU, and has a `wait` label */
+	/* Other tools' names for it, separated by spaces. May be NULL. */
+	const char *aliases;
+	/* Its profile type in Pyroscope's protocol. May be NULL. */
+	const char *pyroscope;
+	/* A kind that is the sum of these two has no rows of its own. */
+	const struct kind *parts[2];
+};
+
+typedef VEC(const struct kind *) kind_vec;
+
+/* Ends with a row that has no name. */
+extern const struct kind known_kinds[];
+
+#define KIND_CPU    (&known_kinds[0])
+#define KIND_OFFCPU (&known_kinds[1])
+#define KIND_WALL   (&known_kinds[2])
+
+/* The row of the table with this name or alias; NULL if there is none. */
+const struct kind *kind_known(const char *name);
+
+/* As kind_known(), for a kind that a capture or a recording can have: cpu, offcpu or wall. */
+MUST_CHECK int kind_parse_sampled(const char *text, const struct kind **ret, struct error *err);
+
+/* The kind with this name and unit, made if need be. Time is always in UNIT_NANOSECONDS.
+ * -EINVAL for a name or unit that is not a plain word, or a known name with another unit. */
+MUST_CHECK int kind_get(const char *name, const char *unit, const struct kind **ret,
+			struct error *err);
+
+/* Whether rows of kind `part` count towards `whole`. A NULL `whole` stands for every kind. */
+static inline bool kind_includes(const struct kind *whole, const struct kind *part)
+{
+	return !whole || whole == part || whole->parts[0] == part || whole->parts[1] == part;
+}
+
+/* Whether some or all of it is time off the CPU. */
+static inline bool kind_has_waits(const struct kind *kind)
+{
+	return kind && (kind->waiting || kind_includes(kind, KIND_OFFCPU));
+}
+
+/* "sum" or "mean". */
+static inline const char *kind_aggregation(const struct kind *kind)
+{
+	return kind->level ? "mean" : "sum";
+}
+
+/* The same in every run and on every host, so it may be stored. */
+uint64_t kind_hash(const struct kind *kind);
+
+/* The table's kinds in its order, and then the rest by name. */
+int kind_compare(const struct kind *a, const struct kind *b);
