@@ -1,6 +1,7 @@
 # `make` builds build/smolderd and build/smolder, with no network. Each file in mk/ adds one concern.
 
 BUILD ?= build
+ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
@@ -13,14 +14,15 @@ WARNINGS := -Wall -Wextra -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 INCLUDES := -Ilib -Idaemon -I. -isystem $(BUILD)/generated
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(INCLUDES) \
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DARCH=$(ARCH) $(INCLUDES) \
 	$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) 2>/dev/null)
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES) 2>/dev/null) -lm -pthread
 DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) -liberty -lm -pthread
 LINK_FLAGS := -Wl,--as-needed -Wl,-z,relro,-z,now
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
-DAEMON_SOURCES := $(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c))
+DAEMON_SOURCES := $(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c)) \
+	$(wildcard arch/$(ARCH)/*.c arch/$(ARCH)/*/*.c)
 CLI_SOURCES := $(wildcard cli/*.c)
 SOURCES := $(LIB_SOURCES) $(DAEMON_SOURCES) $(wildcard daemon/main.c) $(CLI_SOURCES)
 
@@ -46,6 +48,10 @@ all: $(BUILD)/smolderd $(BUILD)/smolder
 
 # Files that must exist before the daemon compiles; the fragments add to this.
 GENERATED :=
+ifeq ($(wildcard arch/$(ARCH)/build.mk),)
+$(error $(CC) builds for $(ARCH), and Smolder runs only on $(notdir $(patsubst %/,%,$(wildcard arch/*/))))
+endif
+include arch/$(ARCH)/build.mk
 include $(sort $(wildcard mk/*.mk))
 
 $(BUILD)/release/%.o: %.c | $(GENERATED)

@@ -3,9 +3,9 @@
  * machine or the options. */
 #pragma once
 
-#include "bpf/kernel.h"
+#include "bpf/base/kernel.h"
+#include "bpf/base/verifier.h"
 #include "bpf/shared.h"
-#include "bpf/verifier.h"
 
 #define SECOND 1000000000ULL
 

@@ -7,7 +7,7 @@
 
 /* The cookie is 0 for the always-on events, and otherwise names a capture. */
 SEC("perf_event")
-int on_tick(struct registers *interrupted)
+int on_tick(struct entry_registers *interrupted)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct scratch *scratch = get_scratch(CONTEXT_TICK);
@@ -26,7 +26,7 @@ int on_tick(struct registers *interrupted)
 	sample = &scratch->sample;
 	if ((cookie && !is_captured(control, task)) || !begin_sample(control, sample, task, false))
 		return 0;
-	if (!(interrupted->cs & 3)) {
+	if (!entry_is_from_user(interrupted)) {
 		long size = bpf_get_stack(interrupted, sample->kernel_words,
 					  sizeof(sample->kernel_words), 0);
 

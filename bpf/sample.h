@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/process.h"
-#include "bpf/unwind/unwind.h"
+#include "bpf/user_stack.h"
 #include "bpf/wait_hint.h"
 
 #include "bpf/kernel_names.h"

@@ -6,6 +6,7 @@
 #include "bpf/on_tasks.h"
 #include "bpf/on_tick.h"
 #include "bpf/sweep.h"
+#include "bpf/unwind/probe.h"
 
 /* For `status`, and for the message when a program does not load. */
 #define DOTTED(major, minor, patch) #major "." #minor "." #patch

@@ -3,12 +3,10 @@
  * on. Kernel stacks cannot: poll() looks the same whatever it polls. */
 #pragma once
 
-#include <asm/unistd.h>
 #include <linux/futex.h>
 
 #include "bpf/maps.h"
 
-#define USER_CS_64   0x33
 #define PF_IO_WORKER 0x10
 #define MAX_TID	     (1 << 22)
 #define TCP_LISTEN   10
@@ -20,7 +18,8 @@
 
 struct blocked_call {
 	__u64 task;
-	struct registers registers;
+	struct entry_registers entry;
+	struct system_call made;
 	union {
 		struct {
 			__u32 fd, events;
@@ -58,7 +57,7 @@ GLOBAL int descriptor_hint(__u64 task, __u32 fd)
 
 static __always_inline enum wait_hint poll_hint(const struct blocked_call *call)
 {
-	__u32 count = call->registers.si;
+	__u32 count = call->made.arguments[1];
 	__u32 hints = 0;
 
 	if (!count)
@@ -87,27 +86,27 @@ static __always_inline enum wait_hint select_hint(const struct blocked_call *cal
 {
 	__u64 count = 0;
 
-	if (!(__u32)call->registers.di)
+	if (!(__u32)call->made.arguments[0])
 		return HINT_SLEEP;
 	for (__u32 i = 0; i < FD_SET_WORDS; i++)
 		count += count_bits(call->selected[i]);
 	/* The first argument is one more than the highest descriptor. */
-	return count == 1 ? descriptor_hint(call->task, call->registers.di - 1) : HINT_IDLE;
+	return count == 1 ? descriptor_hint(call->task, call->made.arguments[0] - 1) : HINT_IDLE;
 }
 
 /* For where the C library has no names. The futex's expected value gives its purpose away. */
-static __always_inline enum wait_hint futex_hint(const struct registers *registers)
+static __always_inline enum wait_hint futex_hint(const struct system_call *made)
 {
 	const __u32 locked_with_waiters = 2;
-	__u32 command = registers->si & FUTEX_CMD_MASK;
-	__u32 value = registers->dx;
+	__u32 command = made->arguments[1] & FUTEX_CMD_MASK;
+	__u32 value = made->arguments[2];
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return HINT_LOCK;
 	if (command == FUTEX_WAIT && value == locked_with_waiters)
 		return HINT_FUTEX_MUTEX;
 	/* A thread's id, in a futex that the kernel can wake when that thread ends. */
-	if (!(registers->si & FUTEX_PRIVATE_FLAG) && value > locked_with_waiters &&
+	if (!(made->arguments[1] & FUTEX_PRIVATE_FLAG) && value > locked_with_waiters &&
 	    value <= MAX_TID)
 		return HINT_FUTEX_JOIN;
 	return HINT_FUTEX_CONDITION;
@@ -117,21 +116,21 @@ GLOBAL int system_call_hint(const struct blocked_call *call)
 {
 	if (!call)
 		return HINT_UNKNOWN;
-	switch (call->registers.orig_ax) {
+	switch (call->made.number) {
 	/* clang-format off */
 	case __NR_read: case __NR_readv: case __NR_pread64: case __NR_preadv: case __NR_preadv2:
 	case __NR_write: case __NR_writev: case __NR_pwrite64: case __NR_pwritev:
 	case __NR_pwritev2: case __NR_sendfile: case __NR_splice: case __NR_tee:
-		return descriptor_hint(call->task, call->registers.di);
+		return descriptor_hint(call->task, call->made.arguments[0]);
 	case __NR_connect: case __NR_recvfrom: case __NR_recvmsg: case __NR_recvmmsg:
 	case __NR_sendto: case __NR_sendmsg: case __NR_sendmmsg:
 		return HINT_NETWORK;
-	case __NR_poll: case __NR_ppoll:
+	case __NR_ppoll:
 		return poll_hint(call);
-	case __NR_select: case __NR_pselect6:
+	case __NR_pselect6:
 		return select_hint(call);
 	case __NR_futex:
-		return futex_hint(&call->registers);
+		return futex_hint(&call->made);
 	case __NR_flock: case __NR_fcntl: case __NR_semop: case __NR_semtimedop:
 		return HINT_LOCK;
 	case __NR_fsync: case __NR_fdatasync: case __NR_sync: case __NR_syncfs: case __NR_msync:
@@ -140,10 +139,10 @@ GLOBAL int system_call_hint(const struct blocked_call *call)
 		return HINT_DISK;
 	case __NR_nanosleep: case __NR_clock_nanosleep:
 		return HINT_SLEEP;
-	case __NR_wait4: case __NR_waitid: case __NR_vfork: case __NR_clone: case __NR_clone3:
+	case __NR_wait4: case __NR_waitid: case __NR_clone: case __NR_clone3:
 		return HINT_CHILD;
-	case __NR_epoll_wait: case __NR_epoll_pwait: case __NR_epoll_pwait2:
-	case __NR_io_uring_enter: case __NR_accept: case __NR_accept4: case __NR_pause:
+	case __NR_epoll_pwait: case __NR_epoll_pwait2:
+	case __NR_io_uring_enter: case __NR_accept: case __NR_accept4:
 	case __NR_rt_sigsuspend: case __NR_rt_sigtimedwait: case __NR_msgrcv:
 	case __NR_mq_timedreceive:
 		return HINT_IDLE;
@@ -156,15 +155,15 @@ GLOBAL int system_call_hint(const struct blocked_call *call)
 static __always_inline void read_descriptors(struct task_struct *task, struct blocked_call *call,
 					     bool sweeping)
 {
-	const struct registers *registers = &call->registers;
-	__u64 address = registers->di;
+	const struct system_call *made = &call->made;
+	__u64 address = made->arguments[0];
 	__u64 size = 0;
 
-	if (registers->orig_ax == __NR_poll || registers->orig_ax == __NR_ppoll) {
-		size = (__u64)(__u32)registers->si * sizeof(call->polled[0]);
-	} else if (registers->orig_ax == __NR_select || registers->orig_ax == __NR_pselect6) {
-		address = registers->si ?: registers->dx;
-		size = ((__u64)(__u32)registers->di + 63) / 64 * sizeof(__u64);
+	if (made->number == __NR_ppoll) {
+		size = (__u64)(__u32)made->arguments[1] * sizeof(call->polled[0]);
+	} else if (made->number == __NR_pselect6) {
+		address = made->arguments[1] ?: made->arguments[2];
+		size = ((__u64)(__u32)made->arguments[0] + 63) / 64 * sizeof(__u64);
 	}
 	__builtin_memset(call->selected, 0, sizeof(call->selected));
 	if (!size || size > sizeof(call->selected))
@@ -188,18 +187,18 @@ static __always_inline enum wait_hint find_wait_hint(struct task_struct *task,
 	if (wait->sleep_state & TASK_STOPPED_OR_TRACED)
 		return HINT_STOPPED;
 	call->task = (__u64)task;
-	bpf_probe_read_kernel(&call->registers, sizeof(call->registers),
-			      (void *)bpf_task_pt_regs(task));
+	bpf_probe_read_kernel(&call->entry, sizeof(call->entry), (void *)bpf_task_pt_regs(task));
+	call->made = entry_system_call(&call->entry);
 	if (task->flags & (PF_KTHREAD | PF_IO_WORKER)) {
 		hint = busy ? HINT_UNKNOWN : HINT_IDLE;
-	} else if ((__u16)call->registers.cs == USER_CS_64) {
+	} else if (entry_is_64_bit(&call->entry)) {
 		read_descriptors(task, call, sweeping);
 		hint = system_call_hint(call);
 	}
 	if (wait->in_iowait && (busy || hint == HINT_UNKNOWN))
 		return HINT_DISK;
 	/* A regular file that waits for an event, such as /proc/kmsg. */
-	if (hint == HINT_DISK && !busy && call->registers.orig_ax == __NR_read)
+	if (hint == HINT_DISK && !busy && call->made.number == __NR_read)
 		return HINT_UNKNOWN;
 	return hint;
 }

@@ -236,11 +236,7 @@ static __always_inline bool in_iowait(struct task_struct *task)
 
 static __always_inline bool in_system_call(struct task_struct *task)
 {
-	const struct registers *registers = (void *)bpf_task_pt_regs(task);
-	long number = -1;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &registers->orig_ax);
-	return number >= 0;
+	return entry_at_is_system_call(bpf_task_pt_regs(task));
 }
 
 /* Otherwise it lost the CPU on the way back from an interrupt to its own code. Its kernel frames

@@ -2,7 +2,7 @@
 # headers, and nothing of the running kernel's.
 
 # The BPF target does not search the folder that holds the host's <asm/types.h>.
-BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_x86 -I. \
+BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -DARCH=$(ARCH) -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
 	$(shell $(PKG_CONFIG) --cflags libbpf 2>/dev/null)
 

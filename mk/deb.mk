@@ -15,7 +15,7 @@ $(BUILD)/systemd/smolderd.service: systemd/smolderd.service
 	$(call step,GEN) sed 's|^ExecStart=/usr/bin/|ExecStart=$(BINDIR)/|' $< >$@
 
 DEB_TREE := $(BUILD)/deb/source
-DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md bpf cli daemon debian docs lib mk systemd web
+DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md arch bpf cli daemon debian docs lib mk systemd web
 
 # dpkg-buildpackage cleans the tree and writes above it, so it gets a copy. REUSE_BUILD=1 packs what
 # `make` has built, which is quicker but lacks Debian's hardening flags.

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Hands a frame to the runtime that its process runs. bpf/unwind/runtime.h says how to add one. */
+/* Hands a frame to the runtime that its process runs. bpf/runtimes/runtime.h says how to add one.
+ */
 #pragma once
 
 #include "bpf/runtimes/hotspot/hotspot.h"

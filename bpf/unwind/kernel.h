@@ -10,6 +10,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "arch/kernel.h"
+
 #define TASK_HAS_NO_USER_SIDE (0x00200000 | 0x00000010) /* PF_KTHREAD, PF_IO_WORKER */
 #define VMA_EXECUTABLE	      0x04			/* VM_EXEC */
 #define VMA_MAY_SHARE	      0x80			/* VM_MAYSHARE */
@@ -20,16 +22,10 @@ struct maple_tree___unwind {
 	void *ma_root;
 };
 
-typedef struct {
-	__u64 ctx_id;
-	void *vdso;
-} mm_context_t___unwind;
-
 struct mm_struct___unwind {
 	struct maple_tree___unwind mm_mt;
 	int map_count;
 	unsigned long total_vm, end_code, start_stack;
-	mm_context_t___unwind context;
 };
 
 /* Where there are locks for each VMA, this moves on with every change to the mappings. */

@@ -68,7 +68,6 @@ UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
 static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 address)
 {
 	struct vm_area_struct___unwind *vma = (void *)vma_find(walk, address);
-	struct mm_struct___unwind *mm = (void *)walk->mm;
 
 	walk->lookups++;
 	if (!vma)
@@ -80,8 +79,7 @@ static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 addre
 	if (!(flags & VMA_EXECUTABLE))
 		return 0;
 	/* Loaders map privately. Shared code is a JIT's second view of what it writes. */
-	if (file ? flags & VMA_MAY_SHARE :
-		   walk->mapping.start != (__u64)BPF_CORE_READ(mm, context.vdso)) {
+	if (file ? flags & VMA_MAY_SHARE : walk->mapping.start != address_space_vdso(walk->mm)) {
 		walk->mapping.kind = MAPPING_ANONYMOUS;
 		return 0;
 	}

@@ -2,9 +2,9 @@
 /* Where a walk has got to, in BPF or on the host. */
 #pragma once
 
+#include "bpf/base/verifier.h"
 #include "bpf/unwind/records.h"
 #include "bpf/unwind/stack.h"
-#include "bpf/verifier.h"
 
 #define STACK_GOES_ON STACK_END_COUNT
 

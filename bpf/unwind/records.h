@@ -2,8 +2,8 @@
 /* What BPF and the collector tell each other about files, processes and stack copies. */
 #pragma once
 
+#include "arch/registers.h"
 #include "bpf/unwind/table.h"
-#include "bpf/unwind/x86_64.h"
 
 #define UNWIND_MAX_FILES     8192
 #define UNWIND_MAX_PROCESSES 4096

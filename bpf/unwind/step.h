@@ -112,12 +112,12 @@ UNWIND_FUNCTION int step_to_caller(struct unwind_walk *walk, __u64 cfa)
 
 	__u64 fp = step_restore(walk, cfa, walk->rule.fp, REG_FP);
 	__u32 lost = walk_take_failure(&walk->failed) << REG_FP;
-	__u64 bx = step_restore(walk, cfa, walk->rule.bx, REG_BX);
+	__u64 extra = step_restore(walk, cfa, walk->rule.extra, REG_EXTRA);
 
-	lost |= walk_take_failure(&walk->failed) << REG_BX;
+	lost |= walk_take_failure(&walk->failed) << REG_EXTRA;
 	position_move(&walk->at, ip, cfa, fp);
-	walk->at.regs.value[REG_BX] = bx;
-	walk->at.regs.known = (walk->at.regs.known | 1U << REG_BX) & ~lost;
+	walk->at.regs.value[REG_EXTRA] = extra;
+	walk->at.regs.known = (walk->at.regs.known | 1U << REG_EXTRA) & ~lost;
 	walk->at.guessed = walk->rule.inferred;
 	return STACK_GOES_ON;
 }
@@ -150,7 +150,7 @@ static __always_inline int step_by_frame_pointer(struct unwind_walk *walk, int s
 	walk->rule.inferred = 1;
 	walk->rule.ip = saved_make(SAVED_AT_CFA, RETURN_SLOT / 8);
 	walk->rule.fp = saved_make(SAVED_AT_CFA, FRAME_LINK_SLOT / 8);
-	walk->rule.bx = saved_make(SAVED_LOST, 0);
+	walk->rule.extra = saved_make(SAVED_LOST, 0);
 	return step_to_caller(walk, fp - FRAME_LINK_SLOT) == STACK_GOES_ON ? STACK_GOES_ON :
 									     STACK_NO_RULE;
 }

@@ -64,7 +64,7 @@ struct unwind_rule {
 	__u8 inferred; /* from machine code, and not from the file's own word */
 	__s32 offset;
 	__s16 addend;
-	__s16 ip, fp, bx;
+	__s16 ip, fp, extra; /* where the caller's are; see REG_EXTRA */
 };
 
 static inline __s16 saved_make(enum saved_how how, int number)

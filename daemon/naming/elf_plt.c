@@ -1,6 +1,7 @@
 /* A PLT stub has no symbol. It jumps through a slot, whose relocation names its target. */
 #include "naming/elf_symbols.h"
 
+#include "arch/elf.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -49,13 +50,13 @@ static void name_slots(Elf *elf, Elf_Scn *section, size_t link, const struct map
 	GElf_Rela relocation;
 
 	for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-		uint32_t type = GELF_R_TYPE(relocation.r_info);
+		enum slot_filling filling = relocation_filling(GELF_R_TYPE(relocation.r_info));
 		char *name = NULL;
 		GElf_Sym symbol;
 
-		if (type == R_X86_64_IRELATIVE)
+		if (filling == SLOT_RESOLVED)
 			name = map_pointer(resolvers, relocation.r_addend);
-		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && symbols &&
+		else if (filling == SLOT_SYMBOL && symbols &&
 			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			name = elf_strptr(elf, strings, symbol.st_name);
 		if (name && *name)
@@ -63,34 +64,24 @@ static void name_slots(Elf *elf, Elf_Scn *section, size_t link, const struct map
 	}
 }
 
-/* Looks in the stub for `jmp *slot(%rip)`, which other instructions may come before. */
-static const char *stub_target(const uint8_t *stub, size_t size, uint64_t address,
-			       const struct map *slots)
+static const char *stub_target(struct cursor stub, uint64_t address, const struct map *slots)
 {
-	for (size_t i = 0; i + 6 <= size; i++) {
-		int32_t distance;
-		const char *name;
+	const char *name = NULL;
 
-		if (stub[i] != 0xff || stub[i + 1] != 0x25)
-			continue;
-		memcpy(&distance, stub + i + 2, sizeof(distance));
-		name = map_pointer(slots, address + i + 6 + distance);
-		if (name)
-			return name;
-	}
-	return NULL;
+	for (uint64_t slot; !name && (slot = plt_next_slot(&stub, address));)
+		name = map_pointer(slots, slot);
+	return name;
 }
 
 static void add_stubs(const struct section *section, const struct map *slots, struct arena *names,
 		      function_vec *out)
 {
 	const uint8_t *code = section->data->d_buf;
-	/* The short form is a jump and a two-byte nop. */
-	size_t size = section->data->d_size >= 8 && memcmp(code + 6, "\x66\x90", 2) == 0 ? 8 : 16;
+	size_t size = plt_stub_size(cursor_over(code, section->data->d_size));
 
 	for (size_t at = 0; at + size <= section->data->d_size; at += size) {
 		uint64_t start = section->header.sh_addr + at;
-		const char *target = stub_target(code + at, size, start, slots);
+		const char *target = stub_target(cursor_over(code + at, size), start, slots);
 		AUTO_FREE char *name = target ? xasprintf("%.8192s@plt", target) : NULL;
 
 		if (name)
@@ -109,7 +100,7 @@ void elf_plt_stubs(Elf *elf, struct arena *names, function_vec *out)
 	const char *name;
 	GElf_Ehdr header;
 
-	if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
+	if (!elf || !gelf_getehdr(elf, &header) || !elf_is_for_machine(header.e_machine))
 		return;
 	find_resolvers(elf, &resolvers);
 	for (Elf_Scn *at = NULL; (at = section_next(elf, at, &section.header, &name));)

@@ -1,4 +1,4 @@
-/* The collector's side of a language runtime. bpf/unwind/runtime.h is BPF's side.
+/* The collector's side of a language runtime. bpf/runtimes/runtime.h is BPF's side.
  *
  * A runtime is one file in daemon/runtimes/ that defines a `struct runtime`, listed in
  * daemon/runtimes/all.c. In order, it

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "bpf/unwind/x86_64.h"
+#include "arch/registers.h"
 
 #define MAX_REMEMBERED 16
 #define PLT_ENTRY_SIZE 16
@@ -110,8 +110,8 @@ static void save(struct machine *machine, uint64_t reg, int16_t saved)
 		machine->state.rule.ip = saved;
 	else if (reg == REG_FP)
 		machine->state.rule.fp = saved;
-	else if (reg == REG_BX)
-		machine->state.rule.bx = saved;
+	else if (reg == REG_EXTRA)
+		machine->state.rule.extra = saved;
 }
 
 static int64_t scaled(const struct machine *machine, uint64_t factored)
@@ -123,7 +123,10 @@ static void restore(struct machine *machine, uint64_t reg)
 {
 	const struct unwind_rule *initial = &machine->common->initial.rule;
 
-	save(machine, reg, reg == REG_FP ? initial->fp : reg == REG_BX ? initial->bx : initial->ip);
+	save(machine, reg,
+	     reg == REG_FP    ? initial->fp :
+	     reg == REG_EXTRA ? initial->extra :
+				initial->ip);
 }
 
 /* A return address that is undefined marks the root, so one that is only lost must differ. */

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "arch/elf.h"
 #include "base/text.h"
 #include "unwind/eh_frame.h"
 
@@ -122,7 +123,7 @@ int code_file_open(struct code_file *file, int fd, struct error *err)
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return error_set(err, -EBADMSG, "its ELF header is corrupt");
-	if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (!elf_is_for_machine(header.e_machine) || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return 0;
 	file->entry = header.e_entry;
 	file->is_program = header.e_type == ET_EXEC;

@@ -1,7 +1,7 @@
 #include "unwind/infer.h"
 
-#include "bpf/unwind/x86_64.h"
-#include "unwind/x86_64.h"
+#include "arch/instruction.h"
+#include "arch/registers.h"
 
 #define UNKNOWN	    (-1)
 #define MAX_DEPTH   (INT32_MAX / 4)
@@ -15,7 +15,7 @@ struct shape {
 	int32_t sp;	  /* or UNKNOWN */
 	int32_t fp;	  /* where FP points; 0 unless it is a frame pointer */
 	int32_t saved_fp; /* 0 while the register holds the caller's value; UNKNOWN if lost */
-	int32_t saved_bx;
+	int32_t saved_extra;
 	bool is_root;
 };
 
@@ -43,7 +43,7 @@ struct flow {
 
 static int32_t *saved_slot(struct shape *shape, int reg)
 {
-	return reg == REG_FP ? &shape->saved_fp : reg == REG_BX ? &shape->saved_bx : NULL;
+	return reg == REG_FP ? &shape->saved_fp : reg == REG_EXTRA ? &shape->saved_extra : NULL;
 }
 
 static int32_t deeper(int32_t depth, int64_t by)
@@ -243,7 +243,7 @@ static struct shape guess_shape(const struct flow *flow, uint32_t at, struct sha
 	struct shape fresh = {};
 	const struct site *joined = look_ahead(flow, at, &fresh);
 
-	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_bx > 0)
+	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_extra > 0)
 		return (struct shape){};
 	if (joined && joined->reached && !joined->shape.is_root && fits(flow, at, joined->shape))
 		return joined->shape;
@@ -324,7 +324,7 @@ static struct unwind_rule rule_of(const struct shape *shape)
 
 	rule.inferred = true;
 	rule.fp = saved_in(shape->saved_fp);
-	rule.bx = saved_in(shape->saved_bx);
+	rule.extra = saved_in(shape->saved_extra);
 	return rule;
 }
 

@@ -1,7 +1,7 @@
 #include "unwind/rule_rows.h"
 
+#include "arch/registers.h"
 #include "base/units.h"
-#include "bpf/unwind/x86_64.h"
 
 _Static_assert(sizeof(struct unwind_rule) == TABLE_RULE_CELLS * sizeof(uint32_t), "");
 

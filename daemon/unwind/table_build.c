@@ -1,9 +1,9 @@
 #include "unwind/table_build.h"
 
+#include "arch/instruction.h"
 #include "runtimes/go/frames.h"
 #include "unwind/eh_frame.h"
 #include "unwind/infer.h"
-#include "unwind/x86_64.h"
 
 #define MAX_DESCRIPTION_BYTES MIB(64)
 #define MAX_INFERRED_BYTES    MIB(8) /* in one file; beyond, the frame pointer must do */

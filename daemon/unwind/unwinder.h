@@ -13,7 +13,7 @@ struct bpf_object;
 struct symbols;
 struct unwinder;
 
-/* Call between opening and loading the object that includes bpf/unwind/unwind.h, to size its maps.
+/* Call between opening and loading the object that includes bpf/user_stack.h, to size its maps.
  * `budget` is the bytes for tables, or 0 for the default. */
 MUST_CHECK int unwinder_prepare(struct bpf_object *object, uint64_t budget, struct error *err);
 

@@ -132,8 +132,8 @@ static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t 
 	       our_place(rule, rule->ip) == libdw_place(frame, REG_IP, ip) &&
 	       (saved_how(rule->fp) == SAVED_LOST ||
 		our_place(rule, rule->fp) == libdw_place(frame, REG_FP, ip)) &&
-	       (saved_how(rule->bx) == SAVED_LOST ||
-		our_place(rule, rule->bx) == libdw_place(frame, REG_BX, ip));
+	       (saved_how(rule->extra) == SAVED_LOST ||
+		our_place(rule, rule->extra) == libdw_place(frame, REG_EXTRA, ip));
 }
 
 /* An inferred rule may count from another register than the compiler's, and be as right. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/runtimes/hotspot/layout.h"
-#include "bpf/unwind/runtime.h"
+#include "bpf/runtimes/runtime.h"
 
 #define HOTSPOT_MAX_HOPS  32 /* each goes back up to 254 segments, of 64 bytes or more */
 #define HOTSPOT_MAX_FRAME (1 << 20)

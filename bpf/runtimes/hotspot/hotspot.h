@@ -6,12 +6,10 @@
  * so the interpreter's is there when its frame is reached. */
 #pragma once
 
-#include "bpf/runtimes/hotspot/compiled.h"
-#include "bpf/runtimes/hotspot/stubs.h"
-
-/* From an interpreted frame's pointer. */
-#define HOTSPOT_SENDER_SP_SLOT (-8)
-#define HOTSPOT_METHOD_SLOT    (-24)
+#include "bpf/runtimes/hotspot/code.h"
+#include MACHINE_RUNTIME(hotspot_compiled.h)
+#include MACHINE_RUNTIME(hotspot_frame.h)
+#include MACHINE_RUNTIME(hotspot_stubs.h)
 
 /* 0 if the address is not a Method's. */
 UNWIND_FUNCTION __u64 hotspot_identify(struct unwind_walk *walk,

@@ -42,9 +42,6 @@ struct hotspot_edge {
 	__u8 sp; /* the register that holds the caller's SP; REG_FP says that the frame does */
 };
 
-#define HOTSPOT_REG_METHOD    3	 /* rbx, as a method is entered */
-#define HOTSPOT_REG_SENDER_SP 13 /* r13, likewise */
-
 struct hotspot_description {
 	struct hotspot_layout layout;
 	__u64 code_start, code_size; /* all of the heaps */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/runtimes/python/layout.h"
-#include "bpf/unwind/runtime.h"
+#include "bpf/runtimes/runtime.h"
 
 _Static_assert(sizeof(struct python_function) <= RUNTIME_MESSAGE_MAX, "a function is one message");
 

@@ -9,15 +9,12 @@
 #pragma once
 
 #include "bpf/runtimes/python/names.h"
+#include MACHINE_RUNTIME(python.h)
 
 #define PYTHON_HINTS	    8192
 #define PYTHON_MAX_THREADS  8192 /* and interpreters, looked at in one walk */
 #define PYTHON_NODES_A_STEP 8
 #define PYTHON_SAME_STACK   (1 << 20)
-
-/* What follows the call in a trampoline of `-X perf`, which has a frame of one word. */
-#define PYTHON_TRAMPOLINE_ADDS 0xc308c48348ULL /* add $8, %rsp; ret */
-#define PYTHON_TRAMPOLINE_POPS 0xc35d	       /* pop %rbp; ret */
 
 /* Where each thread's state was last seen. One is checked before use, so it needs no key. */
 struct {
@@ -26,18 +23,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } python_hints SEC(".maps");
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct thread_struct___python {
-	unsigned long fsbase;
-};
-
-struct task_struct___python {
-	struct thread_struct___python thread;
-};
-
-#pragma clang attribute pop
 
 enum python_phase {
 	PYTHON_AT_LEAF,
@@ -84,7 +69,6 @@ static __always_inline int python_holds(const struct python_range *range, __u64 
 static __always_inline int python_begin(struct unwind_walk *walk,
 					const struct python_description *python)
 {
-	struct task_struct___python *task = (void *)walk->task;
 	struct python_state *state = python_state(walk);
 	__u64 runtime = python->runtime;
 
@@ -93,7 +77,7 @@ static __always_inline int python_begin(struct unwind_walk *walk,
 	if (!runtime)
 		runtime = walk->mapping.start - walk->mapping.offset + python->runtime_from_file;
 	state->link = runtime + python->layout.runtime_interpreters;
-	bpf_core_read(&state->self, sizeof(state->self), &task->thread.fsbase);
+	state->self = task_thread_pointer(walk->task);
 	return python_go(walk, PYTHON_NEXT_INTERPRETER);
 }
 
@@ -294,23 +278,6 @@ static __always_inline int python_push_group(struct unwind_walk *walk,
 		return (int)walk->at.cut;
 	python_go(walk, state->frame ? PYTHON_FIND_GROUP : PYTHON_NEXT_INTERPRETER);
 	return state->in_loop ? step_native(walk) : STACK_GOES_ON;
-}
-
-/* A trampoline only names the Python frame that is pushed anyway. */
-static __always_inline int python_step_generated(struct unwind_walk *walk)
-{
-	const __u64 *regs = walk->at.regs.value;
-	__u64 code = walk_word(walk, regs[REG_IP]);
-	int pops = (__u16)code == PYTHON_TRAMPOLINE_POPS;
-
-	if (pops || code << 24 == PYTHON_TRAMPOLINE_ADDS << 24) {
-		__u64 fp = pops ? walk_stack_word(walk, regs[REG_SP]) : regs[REG_FP];
-
-		position_move(&walk->at, walk_stack_word(walk, regs[REG_SP] + 8), regs[REG_SP] + 16,
-			      fp);
-		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
-	}
-	return RUNTIME_PASS;
 }
 
 UNWIND_FUNCTION int python_step(struct unwind_walk *walk, struct runtime_description *process)

@@ -6,19 +6,15 @@
  * its name, and checks the id of what it finds there. */
 #pragma once
 
+#include "bpf/runtimes/runtime.h"
 #include "bpf/runtimes/v8/layout.h"
-#include "bpf/unwind/runtime.h"
+#include MACHINE_RUNTIME(v8.h)
 
 /* What else a frame may turn out to be. */
 #define V8_BUILTIN V8_FIRST_ID	     /* a function with no script */
 #define V8_STUB	   (V8_FIRST_ID + 1) /* a frame with no function, or one that is not yet built */
 
 #define V8_NO_TYPE (~0U)
-
-/* push %rbp; mov %rsp, %rbp; push %rsi; push %rdi. A few checks come before it. */
-#define V8_PROLOGUE	  0x5756e5894855ULL
-#define V8_PROLOGUE_SIZE  6
-#define V8_PROLOGUE_AHEAD 26
 
 /* The maps of the objects that have been checked in this walk. */
 struct v8_state {
@@ -165,21 +161,6 @@ static __always_inline int v8_push_function(struct unwind_walk *walk)
 	return runtime_push(walk, sighting->function, sighting->site != 0, sighting->site, 0, 0);
 }
 
-/* How much of its prologue the leaf has run: V8_PROLOGUE_SIZE if all of it, or if it has none. */
-UNWIND_FUNCTION __u64 v8_prologue_done(struct unwind_walk *walk)
-{
-	const __u64 behind = V8_PROLOGUE_SIZE - 1;
-
-	if (!walk || !walk_fetch(walk, walk->at.regs.value[REG_IP] - behind,
-				 behind + V8_PROLOGUE_AHEAD + V8_PROLOGUE_SIZE))
-		return V8_PROLOGUE_SIZE;
-	for (__u64 at = 0; at <= behind + V8_PROLOGUE_AHEAD; at++) {
-		if (walk_fetched(walk, at) << 16 == V8_PROLOGUE << 16)
-			return at < behind ? behind - at : 0;
-	}
-	return V8_PROLOGUE_SIZE;
-}
-
 static __always_inline int v8_step_out(struct unwind_walk *walk)
 {
 	walk->failed = 0;
@@ -190,18 +171,11 @@ static __always_inline int v8_step_out(struct unwind_walk *walk)
 static __always_inline int v8_step_prologue(struct unwind_walk *walk,
 					    const struct v8_description *v8, __u64 done)
 {
-	const __u64 *regs = walk->at.regs.value;
+	__u64 function = walk->at.regs.value[V8_REG_FUNCTION];
 
-	if (v8_identify(walk, v8, regs[REG_DI]) > V8_STUB && !v8_push_function(walk))
+	if (v8_identify(walk, v8, function) > V8_STUB && !v8_push_function(walk))
 		return STACK_TOO_DEEP;
-	if (done > 1)
-		return v8_step_out(walk);
-
-	__u64 slot = regs[REG_SP] + 8 * done;
-
-	walk->failed = 0;
-	position_move(&walk->at, walk_stack_word(walk, slot), slot + 8, regs[REG_FP]);
-	return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
+	return done >= V8_PROLOGUE_LINKED ? v8_step_out(walk) : v8_leave_unlinked(walk, done);
 }
 
 /* What the frame at the frame pointer is: an id, an enum v8_frame, V8_BUILTIN or V8_STUB. */

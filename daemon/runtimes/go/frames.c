@@ -1,8 +1,8 @@
 /* The layouts are those of pcHeader and _func in Go's runtime/symtab.go and runtime2.go. */
 #include "runtimes/go/frames.h"
 
+#include "arch/registers.h"
 #include "base/text.h"
-#include "bpf/unwind/x86_64.h"
 
 /* The magic number, padding, the size of the smallest instruction, and that of a pointer. */
 #define HEADER_1_18 0x08010000fffffff0ULL
@@ -98,7 +98,7 @@ static void add_depths(struct cursor values, uint64_t start, uint64_t end, struc
 
 		if (depth > 0)
 			rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
-		rule.bx = saved_make(SAVED_LOST, 0);
+		rule.extra = saved_make(SAVED_LOST, 0);
 		rule_rows_add(rows, at, &rule);
 		at += length;
 	}

@@ -1,9 +1,9 @@
 #include "runtimes/python/file.h"
 
+#include "arch/instruction.h"
 #include "base/text.h"
 #include "runtimes/python/layouts.h"
 #include "runtimes/runtime_elf.h"
-#include "unwind/x86_64.h"
 
 #define MAX_LOOP_BYTES	  MIB(1)
 #define RELEASE_FINAL	  0xf0 /* in the last byte of a version */

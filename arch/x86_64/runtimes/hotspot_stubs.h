@@ -6,6 +6,7 @@
  * this very blob. */
 #pragma once
 
+#include "arch/x86_64/runtimes/hotspot_frame.h"
 #include "bpf/runtimes/hotspot/code.h"
 
 #define HOTSPOT_CALL_STUB_REACH 256 /* on either side of its return address */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Says what an instruction does to the stack frame, and nothing else about it. */
 #pragma once
 
@@ -8,7 +9,7 @@ enum effect {
 	EFFECT_PADDING,
 	EFFECT_PUSH, /* `value` is the register, or -1 */
 	EFFECT_POP,
-	EFFECT_WRITE,	   /* to FP or BX, which `value` is */
+	EFFECT_WRITE,	   /* to REG_FP or REG_EXTRA, which `value` is */
 	EFFECT_GROW,	   /* SP -= value */
 	EFFECT_LOSE_SP,	   /* SP changes by an amount that is not known */
 	EFFECT_SET_FP,	   /* FP = SP + value */

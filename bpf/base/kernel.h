@@ -14,6 +14,8 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "arch/kernel.h"
+
 #define PF_KTHREAD 0x00200000
 
 #define TASK_UNINTERRUPTIBLE   0x02
@@ -26,12 +28,6 @@
 #define FILE_TYPE_BLOCK	  0060000
 #define FILE_TYPE_REGULAR 0100000
 #define FILE_TYPE_SOCKET  0140000
-
-/* Not relocated: the layout is part of x86-64's ABI, and a perf event's context starts with it. */
-struct registers {
-	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	__u64 orig_ax, ip, cs, flags, sp, ss;
-};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -7,9 +7,8 @@
 #include "bpf/unwind/copy.h"
 
 #define WALK_MAX_STEPS (4 * USER_STACK_WORDS)
-#define WALK_MAX_SLOW_STEPS                                                  \
-	(4 * WALK_MAX_STEPS) /* a sleeping task's are run again at each miss \
-			      */
+/* A sleeping task's steps are run again at each miss. */
+#define WALK_MAX_SLOW_STEPS (4 * WALK_MAX_STEPS)
 
 static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 {
@@ -106,7 +105,7 @@ UNWIND_FUNCTION int walk_begin(struct unwind_walk *walk, __u64 entry)
 		return STACK_NONE;
 
 	walk->mm = (__u64)mm;
-	walk->image = BPF_CORE_READ(mm, context.ctx_id);
+	walk->image = address_space_id(walk->mm);
 	walk->now = bpf_ktime_get_ns();
 	walk->serial = walk->now > walk->serial ? walk->now : walk->serial + 1;
 	walk->version = mappings_version(walk);
@@ -236,5 +235,3 @@ static __always_inline void unwind_sleeping_stack(struct unwind_walk *walk,
 {
 	walk_stack(walk, task, pid, tid, max_words, 1);
 }
-
-#include "bpf/unwind/probe.h"

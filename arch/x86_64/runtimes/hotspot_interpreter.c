@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/interpreter.h"
 
+#include "arch/x86_64/runtimes/hotspot_frame.h"
 #include "base/alloc.h"
 #include "base/cursor.h"
 

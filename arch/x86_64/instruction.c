@@ -1,15 +1,15 @@
-#include "unwind/x86_64.h"
+#include "arch/instruction.h"
 
 #include <Zydis/Zydis.h>
 
-#include "bpf/unwind/x86_64.h"
+#include "arch/registers.h"
 
 struct decoded {
 	ZydisDecodedInstruction head;
 	ZydisDecodedOperand operands[2]; /* a destination is among the first two */
 };
 
-/* REG_SP, REG_FP or REG_BX if it is that register or a part of it, else -1. */
+/* REG_SP, REG_FP or REG_EXTRA if it is that register or a part of it, else -1. */
 static int tracked(ZydisRegister reg)
 {
 	switch (reg) {
@@ -26,7 +26,7 @@ static int tracked(ZydisRegister reg)
 	case ZYDIS_REGISTER_BX:
 	case ZYDIS_REGISTER_BL:
 	case ZYDIS_REGISTER_BH:
-		return REG_BX;
+		return REG_EXTRA;
 	default:
 		return -1;
 	}

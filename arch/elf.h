@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What differs between processors in an ELF file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+/* Whether a file whose header has this e_machine holds code for this processor. */
+bool elf_is_for_machine(unsigned int machine);
+
+/* What a relocation puts in the slot that a PLT stub jumps through. */
+enum slot_filling {
+	SLOT_OTHER,
+	SLOT_SYMBOL,   /* its symbol's address */
+	SLOT_RESOLVED, /* the result of the indirect function's resolver that is at its addend */
+};
+
+enum slot_filling relocation_filling(uint32_t type);
+
+/* The size of each stub in a section of them. */
+size_t plt_stub_size(struct cursor section);
+
+/* Reads on through a stub, whose first byte is at `address`, to what may be its jump. Returns the
+ * address of that jump's slot, or 0 at the stub's end. */
+uint64_t plt_next_slot(struct cursor *stub, uint64_t address);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What BPF reads of the kernel that differs between processors. Tasks and address spaces are
+ * passed as their kernel addresses. */
+#pragma once
+
+#include <asm/unistd.h>
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "arch/registers.h"
+
+struct system_call {
+	__s64 number; /* negative if there is none */
+	__u64 arguments[3];
+};
+
+/* The call that a 64-bit task is in. An old call that not every machine has, such as poll(), is
+ * given the number of its successor, ppoll(), whose first arguments are the same. */
+static __always_inline struct system_call entry_system_call(const struct entry_registers *entry);
+
+/* Whether the registers at this kernel address were saved by a system call. */
+static __always_inline int entry_at_is_system_call(__u64 address);
+
+/* The address of the thread's own data, which pthread_self() gives in glibc and musl. */
+static __always_inline __u64 task_thread_pointer(__u64 task);
+
+/* A number that no other address space has had since boot. An exec makes a new one. */
+static __always_inline __u64 address_space_id(__u64 mm);
+
+static __always_inline __u64 address_space_vdso(__u64 mm);
+
+#include MACHINE(kernel.h)
