@@ -14,6 +14,7 @@ RECENT_CLANG = os.environ.get("RECENT_CLANG", "22")
 def check_build(guest: Guest, clang: str, hook: str) -> None:
     """It loads with room to spare, and takes whole stacks of threads that run and that sleep."""
     shapes = guest.install(workload("stack_shapes.c", "-fomit-frame-pointer", name="shapes"))
+    guest.run(f"ln -sf {shapes} /tmp/cpu; ln -sf {shapes} /tmp/offcpu")
     options = {"program": guest.install_daemon(clang), "prefix": f"SMOLDER_OFFCPU_HOOK={hook}"}
     with GuestDaemon(guest, *GUEST_FLAGS, "--frequency=199", **options) as daemon:
         sampling = daemon.get("status").json()["sampling"]
@@ -21,14 +22,14 @@ def check_build(guest: Guest, clang: str, hook: str) -> None:
         assert 1000 < sampling["verified_instructions"] < VERIFIER_BUDGET / 2
 
         def taken(kind: str) -> set:
-            match = '{comm="shapes",wait=~"|sleep"}'
+            match = f'{{comm="{kind}",wait=~"|sleep"}}'
             return routes_taken(user_stacks(daemon, kind=kind, match=match))
 
         def both_seen() -> bool:
-            guest.run(f"{shapes} spin 50 by_callback; {shapes} sleep 50 by_signal")
+            guest.run("/tmp/cpu spin 50 by_callback; /tmp/offcpu sleep 50 by_signal")
             daemon.settle()
             return bool(taken("cpu") and taken("offcpu"))
 
         wait_for(both_seen, "samples", timeout=300)
-        assert taken("cpu") == {ROUTES["by_callback"]}
-        assert taken("offcpu") == {ROUTES["by_signal"]}
+        routes = taken("cpu"), taken("offcpu")
+        assert routes == ({ROUTES["by_callback"]}, {ROUTES["by_signal"]}), routes
