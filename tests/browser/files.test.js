@@ -25,7 +25,7 @@ import {
   withPage,
 } from "./harness/browser.js";
 import { Daemon, waitFor } from "./harness/daemon.js";
-import { SHAPES, SHOP } from "./harness/stacks.js";
+import { SHAPES, SHOP, timed } from "./harness/stacks.js";
 
 const daemon = new Daemon();
 let browser;
@@ -131,29 +131,6 @@ test("the export works offline, and agrees with the server", () =>
     assert.match(await frameAt(graphOf(page), 1, 0.1), /^main Total 10.0 s/);
   }));
 
-/** One second: `load` for the first 400 ms, then `save`. */
-const TIMED = JSON.stringify({
-  $schema: "https://www.speedscope.app/file-format-schema.json",
-  shared: { frames: [{ name: "main" }, { name: "load" }, { name: "save" }] },
-  profiles: [
-    {
-      type: "evented",
-      name: "worker",
-      unit: "milliseconds",
-      startValue: 0,
-      endValue: 1000,
-      events: [
-        ["O", 0, 0],
-        ["O", 1, 0],
-        ["C", 1, 400],
-        ["O", 2, 400],
-        ["C", 2, 1000],
-        ["C", 0, 1000],
-      ].map(([type, frame, at]) => ({ type, frame, at })),
-    },
-  ],
-});
-
 async function walkFlameChart(page) {
   const chart = page.getByRole("application", { name: "Flame chart" });
   // A lane's title takes the place of nearly two rows.
@@ -179,7 +156,7 @@ async function walkFlameChart(page) {
 test("a file with times has a flame chart, on the page and in its export", () =>
   withPage(browser, {}, async (page) => {
     await page.goto(daemon.url);
-    await drop(page, "timed.speedscope.json", TIMED);
+    await drop(page, "timed.speedscope.json", timed());
     await page.getByRole("link", { name: "Open its flame chart" }).click();
     await walkFlameChart(page);
     const path = join(daemon.folder, "capture.html");

@@ -123,6 +123,7 @@ export class CallTree {
         this.#renderRow(row, { total: tree.total[ROOT], unit: tree.unit }, inverted),
       ),
     );
+    grid.classList.toggle("with-self", !inverted);
     grid.setAttribute("role", "treegrid");
     grid.setAttribute("aria-label", inverted ? "Bottom-up tree" : "Top-down tree");
     fill(this.element, grid);

@@ -54,12 +54,12 @@ export function searchBox() {
   });
   let timer = 0;
   const apply = () => {
-    timer = 0;
+    [timer, input.ariaBusy] = [0, null];
     state.set({ search: input.value }, { replace: !!state.get("search") && !!input.value });
   };
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    timer = setTimeout(apply, 150);
+    [timer, input.ariaBusy] = [setTimeout(apply, 150), "true"];
   });
   follow(() => {
     if (!timer) input.value = state.get("search");

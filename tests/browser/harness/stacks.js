@@ -47,3 +47,27 @@ export function distinctStacks(count, fan, prefix = "main") {
   }
   return { text: lines.join(""), total };
 }
+
+/** One second: `load` for the first 400 ms, then `save`. */
+export const timed = (name = "worker") =>
+  JSON.stringify({
+    $schema: "https://www.speedscope.app/file-format-schema.json",
+    shared: { frames: [{ name: "main" }, { name: "load" }, { name: "save" }] },
+    profiles: [
+      {
+        type: "evented",
+        name,
+        unit: "milliseconds",
+        startValue: 0,
+        endValue: 1000,
+        events: [
+          ["O", 0, 0],
+          ["O", 1, 0],
+          ["C", 1, 400],
+          ["O", 2, 400],
+          ["C", 2, 1000],
+          ["C", 0, 1000],
+        ].map(([type, frame, at]) => ({ type, frame, at })),
+      },
+    ],
+  });
