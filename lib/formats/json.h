@@ -15,7 +15,7 @@ void json_add_capture(struct json_writer *json, const struct capture *capture);
 void json_add_frame(struct json_writer *json, const struct frame *frame);
 
 /* "frames": all of a profile's, in the order of their ids. */
-void json_add_frames(struct json_writer *json, const struct profile *profile);
+void json_add_frames(struct json_writer *json, const struct profile *profile, bool with_layers);
 
 /* What the json format writes within its braces: the header, the profile's members, and for a
  * document with a capture, "capture": an object of the capture's members. Needs a profile. */

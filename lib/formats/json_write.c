@@ -1,6 +1,7 @@
 #include "formats/json.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
+#include "profile/layer.h"
 
 enum column { COLUMN_SELF, COLUMN_TOTAL, COLUMN_SAMPLES, COLUMN_SELF_SAMPLES, COLUMN_COUNT };
 
@@ -16,16 +17,20 @@ void json_add_frame(struct json_writer *json, const struct frame *frame)
 		jw_int(json, "line", frame->line);
 }
 
-static void add_listed_frame(struct json_writer *json, const struct frame *frame)
+static void add_listed_frame(struct json_writer *json, const struct frame *frame, bool with_layer)
 {
+	const char *layer = with_layer ? layer_name(frame_layer(frame)) : NULL;
+
 	jw_object(json, NULL);
 	json_add_frame(json, frame);
+	if (layer)
+		jw_string(json, "layer", layer);
 	jw_end_object(json);
 }
 
 /* Lists the frames that the rows use. Returns each one's place in the list, plus one. */
 static uint32_t *add_used_frames(struct json_writer *json, const struct profile *profile,
-				 const struct outline *outline)
+				 const struct outline *outline, bool with_layers)
 {
 	uint32_t *places = xcalloc(profile->frames.count + 1, sizeof(*places));
 	uint32_t count = 0;
@@ -36,7 +41,7 @@ static uint32_t *add_used_frames(struct json_writer *json, const struct profile 
 
 		if (!places[frame]) {
 			places[frame] = ++count;
-			add_listed_frame(json, &profile->frames.items[frame]);
+			add_listed_frame(json, &profile->frames.items[frame], with_layers);
 		}
 	}
 	jw_end_array(json);
@@ -75,7 +80,8 @@ void json_add_profile(struct json_writer *json, const struct profile *profile,
 {
 	AUTO(outline) struct outline outline =
 		outline_make(profile, options ?: &(struct write_options){});
-	AUTO_FREE uint32_t *places = add_used_frames(json, profile, &outline);
+	AUTO_FREE uint32_t *places =
+		add_used_frames(json, profile, &outline, options && options->layers);
 
 	jw_object(json, "nodes");
 	jw_array(json, "parent");
@@ -100,17 +106,17 @@ static void add_instant(struct json_writer *json, const char *key, int64_t time)
 		jw_raw(json, key, "null");
 }
 
-void json_add_frames(struct json_writer *json, const struct profile *profile)
+void json_add_frames(struct json_writer *json, const struct profile *profile, bool with_layers)
 {
 	jw_array(json, "frames");
 	vec_for_each(frame, &profile->frames)
-		add_listed_frame(json, frame);
+		add_listed_frame(json, frame, with_layers);
 	jw_end_array(json);
 }
 
 static void add_tree(struct json_writer *json, const struct profile *stacks)
 {
-	json_add_frames(json, stacks);
+	json_add_frames(json, stacks, true);
 	jw_object(json, "nodes");
 	jw_array(json, "parent");
 	vec_for_each(node, &stacks->nodes)

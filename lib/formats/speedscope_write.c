@@ -161,7 +161,7 @@ int speedscope_write(const struct document *document, const struct write_options
 	jw_string(json, "name", title);
 	jw_int(json, "activeProfileIndex", (int64_t)busiest_thread(capture));
 	jw_object(json, "shared");
-	json_add_frames(json, scope.stacks);
+	json_add_frames(json, scope.stacks, false);
 	jw_end_object(json);
 	jw_array(json, "profiles");
 	if (!capture)

@@ -1,10 +1,12 @@
+/* web/model/hot-spot.js is the twin of this file. tests/cases/hot-spots.json holds both to the same
+ * answers. */
 #include "query/hot_spot.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "base/buf.h"
+#include "profile/layer.h"
 #include "query/functions.h"
 #include "query/tree.h"
 
@@ -13,121 +15,25 @@
 #define SPREAD_CALLERS 3
 #define ENOUGH_SAMPLES 30
 
-static const char *const system_modules[] = {
-	"libc.so*", "libc-*.so",  "libpthread*",    "librt*",  "ld-*",	 "libstdc++*",
-	"libc++*",  "libgcc_s*",  "*vdso*",	    "libjvm*", "libuv*", "libpython*",
-	"python3*", "libevent-*", "libevent_core*", NULL,
-};
-
-/* What programs start and wait through, for frames that name no module and static executables. */
-static const char *const system_functions[] = {
-	"__*",
-	"_start",
-	"clone",
-	"clone3",
-	"start_thread",
-	"libc.so*",
-	"pthread_*",
-	"futex*",
-	"lll_*",
-	"sem_*wait*",
-	"syscall",
-	"*nanosleep*",
-	"sleep",
-	"usleep",
-	"pause",
-	"sigwait*",
-	"epoll_*wait*",
-	"poll",
-	"ppoll",
-	"select",
-	"pselect",
-	"read",
-	"readv",
-	"pread*",
-	"write",
-	"writev",
-	"pwrite*",
-	"recv",
-	"recvfrom",
-	"recvmsg",
-	"send",
-	"sendto",
-	"sendmsg",
-	"accept",
-	"accept4",
-	"connect",
-	"fsync",
-	"fdatasync",
-	"flock",
-	"wait",
-	"wait4",
-	"waitpid",
-	"waitid",
-	"std::*",
-	"core::*",
-	"runtime.*",
-	"syscall.*",
-	"java.*",
-	"jdk.*",
-	"sun.*",
-	"* (threading.py)",
-	"* (queue.py)",
-	"* (selectors.py)",
-	"* (socket.py)",
-	"\\[*",
-	NULL,
-};
-
-static const char *const scheduler_functions[] = {
-	"schedule*",	       "__schedule*",	 "io_schedule*", "preempt_schedule*",
-	"finish_task_switch*", "context_switch", NULL,
-};
-
-/* How well a frame says who waits; the deepest of the highest rank is charged. */
-enum rank { RANK_NONE, RANK_SCHEDULER, RANK_KERNEL, RANK_SYSTEM, RANK_OWN };
-
 struct charge {
 	double weight, waiting, samples;
 };
 
-static bool is_listed(const char *const *patterns, const char *name)
-{
-	for (; name && *patterns; patterns++)
-		if (fnmatch(*patterns, name, 0) == 0)
-			return true;
-	return false;
-}
-
-static enum rank rank_frame(const struct frame *frame)
-{
-	if (frame->kind == FRAME_LABEL)
-		return RANK_NONE;
-	if (is_listed(scheduler_functions, frame->name) &&
-	    (frame->kind == FRAME_KERNEL || !frame->module))
-		return RANK_SCHEDULER;
-	if (frame->kind == FRAME_KERNEL)
-		return RANK_KERNEL;
-	if ((frame->kind != FRAME_JIT && is_listed(system_modules, frame->module)) ||
-	    is_listed(system_functions, frame->name))
-		return RANK_SYSTEM;
-	return RANK_OWN;
-}
-
-/* For each node, the node on its stack that its waiting is charged to. */
+/* For each node, the node that its waiting is charged to: the deepest in its stack's highest layer.
+ */
 static uint32_t *find_waiters(const struct profile *profile)
 {
-	AUTO_FREE uint8_t *ranks = xcalloc(profile->frames.count + 1, sizeof(*ranks));
+	AUTO_FREE uint8_t *layers = xcalloc(profile->frames.count + 1, sizeof(*layers));
 	uint32_t *waiters = xcalloc(profile->nodes.count, sizeof(*waiters));
 	const struct node *nodes = profile->nodes.items;
 
 	for (size_t i = 0; i < profile->frames.count; i++)
-		ranks[i] = rank_frame(&profile->frames.items[i]);
+		layers[i] = frame_layer(&profile->frames.items[i]);
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
 		uint32_t above = waiters[nodes[i].parent];
 
 		waiters[i] = above == PROFILE_ROOT ||
-					     ranks[nodes[i].frame] >= ranks[nodes[above].frame] ?
+					     layers[nodes[i].frame] >= layers[nodes[above].frame] ?
 				     i :
 				     above;
 	}
