@@ -12,10 +12,14 @@ import tempfile
 from pathlib import Path
 
 from harness.daemon import Client
+from harness.debian import Suite
 from harness.programs import BUILD, wait_for
 
 # With this library, one chDB stands in for any cluster.
 LIBCHDB = os.environ.get("SMOLDER_LIBCHDB")
+
+# Its libraries too, but for the C library, which must be the loader's own.
+SERVER_PART = re.compile(r"clickhouse-|zlib|lib(?!c6)")
 
 CLUSTER = "profiles"
 # Of the accounts `shipper` and `reader`, which may only read. `default` has none.
@@ -48,12 +52,8 @@ USERS = f"""<yandex>
 </yandex>"""
 
 
-def _output(*command, **options):
-    return subprocess.run(command, capture_output=True, check=True, text=True, **options).stdout
-
-
 def unpacked():
-    """The folder that holds the server and the libraries that this machine lacks for it.
+    """The folder that holds the server and its libraries, from Debian 12: the next has none.
 
     They are downloaded once and never installed, so no service is enabled.
     """
@@ -62,13 +62,12 @@ def unpacked():
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            own = ["clickhouse-server", "clickhouse-common"]
-            plan = _output("apt-get", "--simulate", "--no-install-recommends", "install", *own)
-            packages = {*own, *re.findall(r"^Inst (\S+)", plan, re.MULTILINE)}
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                _output("apt-get", "download", *packages, cwd=scratch)
-                for package in Path(scratch).glob("*.deb"):
-                    _output("dpkg-deb", "-x", package, f"{scratch}/root")
+            with (
+                Suite("bookworm") as suite,
+                tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+            ):
+                parts = filter(SERVER_PART.match, suite.needed_by("clickhouse-server"))
+                suite.unpack(list(parts), Path(scratch, "root"))
                 Path(scratch, "root").rename(folder)
     return folder
 
