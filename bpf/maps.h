@@ -54,6 +54,7 @@ struct wait {
 	/* What to charge for each part, in the totals and in captures. Often nothing. */
 	__u64 blocked, queued, captured_blocked, captured_queued;
 	__u32 sleep_state, in_iowait;
+	__u64 threshold; /* at which it was sampled; 0 if it was sure to be charged */
 	__u64 unsampled; /* time on the CPU that no tick saw, which takes this wait's stack */
 };
 

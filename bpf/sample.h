@@ -169,10 +169,10 @@ static __always_inline void take_sleeping_kernel_stack(struct sample *sample,
 }
 
 static __always_inline enum loss_cause add_to_set(struct control *control, __u32 set,
-						  const struct sample_key *key, __u64 nanoseconds)
+						  const struct sample_key *key,
+						  struct sample_count first)
 {
 	void *counts = bpf_map_lookup_elem(&count_sets, &set);
-	struct sample_count first = { 1, nanoseconds };
 	struct sample_count *count;
 
 	if (!counts)
@@ -191,7 +191,9 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 			return LOSS_MAP_FULL;
 	}
 	__sync_fetch_and_add(&count->samples, 1);
-	__sync_fetch_and_add(&count->nanoseconds, nanoseconds);
+	__sync_fetch_and_add(&count->nanoseconds, first.nanoseconds);
+	if (count->threshold < first.threshold)
+		count->threshold = first.threshold;
 	return LOSS_NONE;
 }
 
@@ -199,6 +201,7 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 {
 	struct control *control = get_control();
+	struct sample_count count = { 1, nanoseconds };
 	struct tally *tally;
 	struct sample_key key; /* Linux 6.1 takes no key from a global function's argument */
 	__u32 set;
@@ -209,8 +212,10 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 	tally = hint_is_tick(hint) ? &control->sets[set].ticks : &control->sets[set].waits;
 	key = sample->key;
 	key.hint = hint;
+	if (!hint_is_tick(hint))
+		count.threshold = sample->wait.threshold;
 	if (!sample->loss)
-		sample->loss = add_to_set(control, set, &key, nanoseconds);
+		sample->loss = add_to_set(control, set, &key, count);
 	__sync_fetch_and_add(&tally->taken, 1);
 	if (sample->began)
 		__sync_fetch_and_add(&tally->busy, bpf_ktime_get_ns() - sample->began);

@@ -45,6 +45,7 @@ struct sample_key {
 
 struct sample_count {
 	__u64 samples, nanoseconds;
+	__u64 threshold; /* the highest at which these waits were sampled; 0 for ticks */
 };
 
 enum loss_cause {

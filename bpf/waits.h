@@ -161,6 +161,7 @@ static __always_inline void weigh_wait(const struct control *control, struct thr
 
 	wait->blocked = in_full ? blocked : carry_add(&thread->blocked, blocked, threshold);
 	wait->queued = carry_add(&thread->queued, wait->until - wait->woken, threshold);
+	wait->threshold = in_full && wait->woken == wait->until ? 0 : threshold;
 	if (thread->runs.owed > 0) {
 		thread->runs.owed--;
 		wait->unsampled = control->period;

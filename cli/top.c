@@ -70,7 +70,6 @@ static void print_top(const json_t *reply)
 {
 	AUTO(table) struct table table = { .columns = "rrrrrl" };
 	const json_t *functions = json_object_get(reply, "functions");
-	const char *kind = text_of(reply, "kind");
 	json_t *function;
 	size_t i;
 
@@ -85,9 +84,6 @@ static void print_top(const json_t *reply)
 		add_function_row(&table, reply, function);
 	table_print(&table);
 	print_unlisted(reply, "function_count", i);
-	if (text_equal(kind, "offcpu") || text_equal(kind, "wall"))
-		print_line(STYLE_DIM,
-			   "Long waits are timed, not sampled: their margins overstate.");
 	print_hot_spot(json_object_get(reply, "hot_spot"));
 }
 

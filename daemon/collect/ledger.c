@@ -29,8 +29,11 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 	const struct map_entry *known = map_find(&ledger->index, hash);
 
 	if (known) {
-		ledger->entries.items[known->value].count.samples += count.samples;
-		ledger->entries.items[known->value].count.nanoseconds += count.nanoseconds;
+		struct sample_count *sum = &ledger->entries.items[known->value].count;
+
+		sum->samples += count.samples;
+		sum->nanoseconds += count.nanoseconds;
+		sum->threshold = MAX(sum->threshold, count.threshold);
 	} else if (ledger->entries.count < LEDGER_MAX_ENTRIES) {
 		map_insert(&ledger->index, hash, NULL)->value = ledger->entries.count;
 		vec_push(&ledger->entries, (struct ledger_entry){ *key, count });
@@ -82,6 +85,7 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 	const struct name_sources *sources = filler->namer.sources;
 	struct named_sample named = namer_name(&filler->namer, &entry->key);
 	uint64_t row = find_row(filler, &entry->key, named.wait);
+	int64_t *period;
 
 	/* Taken before BPF heard that a rule leaves the process out, and so no loss. */
 	if (row == NO_ROW) {
@@ -91,6 +95,8 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 	bucket_add(filler->bucket, row,
 		   (struct bucket_entry){ named.node, entry->count.samples,
 					  .weight = entry->count.nanoseconds });
+	period = &filler->bucket->rows.items[row].period;
+	*period = MAX(*period, (int64_t)entry->count.threshold);
 	account->stored += entry->count.samples;
 	if (entry->key.user_stack)
 		unwinder_count(sources->unwinder,

@@ -66,6 +66,7 @@ static void add_to_cell(struct cursor *rows, bool with_stacks, int64_t *until,
 	int64_t to = (int64_t)cursor_u64(rows);
 	int64_t active = (int64_t)cursor_u64(rows);
 	bool thinned = cursor_u8(rows);
+	int64_t period = (int64_t)cursor_u64(rows);
 	double weight = cursor_double(rows);
 	uint64_t samples = cursor_u64(rows);
 	struct source_cell *cell = result->cells.count ? &vec_last(&result->cells) : NULL;
@@ -85,6 +86,7 @@ static void add_to_cell(struct cursor *rows, bool with_stacks, int64_t *until,
 	result->total.weight += weight;
 	result->total.samples += samples;
 	result->coverage.thinned |= thinned && with_stacks;
+	result->coverage.period = MAX(result->coverage.period, period);
 	coverage_note(&result->coverage, step, (struct window){ from, to });
 }
 
@@ -98,6 +100,7 @@ static int read_cells(const struct selection *selection, struct error *err)
 	buf_add_text(&sql, "SELECT ");
 	selection_add_cell(selection, &sql);
 	buf_add_text(&sql, ", step, first_start, end_time, max(active), max(thinned),"
+			   " max(period),"
 			   " sum(toFloat64(nanoseconds)), sum(sample_count)");
 	selection_add_rows(selection, &sql);
 	buf_add_text(&sql, " GROUP BY grp, slice, step, first_start, end_time"

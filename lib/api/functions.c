@@ -27,16 +27,18 @@ static int read_table_options(const struct api_request *request, struct table_op
 }
 
 static void write_function(struct json_writer *json, const char *key, const struct profile *profile,
-			   const struct function_row *row)
+			   const struct function_row *row, const struct reply_header *header)
 {
+	double threshold = kind_has_waits(header->kind) ? header->extent->coverage.period : 0;
+
 	jw_object(json, key);
 	json_add_frame(json, &profile->frames.items[row->frame]);
 	jw_number(json, "self", row->self.weight);
 	jw_number(json, "total", row->total.weight);
 	jw_int(json, "self_samples", (int64_t)row->self.samples);
 	jw_int(json, "total_samples", (int64_t)row->total.samples);
-	jw_number(json, "self_margin", sampling_margin(row->self));
-	jw_number(json, "total_margin", sampling_margin(row->total));
+	jw_number(json, "self_margin", sampling_margin(row->self, threshold));
+	jw_number(json, "total_margin", sampling_margin(row->total, threshold));
 	jw_end_object(json);
 }
 
@@ -90,7 +92,7 @@ static int write_top(const struct reply_header *header, const struct query_profi
 	header_write(header, &json);
 	jw_array(&json, "functions");
 	for (size_t i = 0; i < MIN(rows.count, (size_t)options->limit); i++)
-		write_function(&json, NULL, answer->profile, &rows.items[i]);
+		write_function(&json, NULL, answer->profile, &rows.items[i], header);
 	jw_end_array(&json);
 	jw_int(&json, "function_count", (int64_t)rows.count);
 	if (header->query && header->query->group_by.count)
@@ -170,7 +172,7 @@ static int get_function(const struct api *api, const struct api_request *request
 	header = header_of_query(request, &query, &answer.extent);
 	json = api_begin_json(reply);
 	header_write(&header, &json);
-	write_function(&json, "function", answer.profile, &detail.function);
+	write_function(&json, "function", answer.profile, &detail.function, &header);
 	write_calls(&json, "callers", answer.profile, &detail.callers, limit);
 	write_calls(&json, "callees", answer.profile, &detail.callees, limit);
 	return api_end_json(&json);

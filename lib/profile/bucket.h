@@ -17,7 +17,8 @@ struct bucket_entry {
 struct bucket_row {
 	const struct kind *kind; /* never one that has parts */
 	struct labels labels;
-	/* A sample's usual weight. An entry's weight need not be its samples times this. */
+	/* A sample's usual weight, or the greatest where that varied, as the threshold of waits
+	 * does. An entry's weight need not be its samples times this. */
 	int64_t period;
 	/* In any order; a node may repeat. */
 	VEC(struct bucket_entry) entries;

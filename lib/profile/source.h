@@ -85,6 +85,7 @@ struct source_coverage {
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
 	VEC(struct loss) losses;
 	bool thinned;
+	int64_t period; /* the longest of the rows that were chosen; 0 if none has one */
 	/* The labels of which a cap folded values in the data that was read, in rows that were
 	 * chosen or not. */
 	VEC(char *) folded;

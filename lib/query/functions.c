@@ -162,9 +162,19 @@ void function_detail_free(struct function_detail *detail)
 	vec_free(&detail->callees);
 }
 
-double sampling_margin(struct profile_sum sum)
+/* A few heavy samples among many light ones err by far more than their mean weight suggests, so
+ * each is taken to be as heavy as the threshold. They may also be few, so this is the longer side
+ * of a Poisson count's score interval. With no threshold it is 1.96 * weight / sqrt(samples). */
+double sampling_margin(struct profile_sum sum, double threshold)
 {
+	const double z = 1.96;
+	double shift = z * z * threshold / 2;
+	double variance;
+
 	if (sum.weight == 0)
 		return 0;
-	return sum.samples ? round(1.96 * sum.weight / sqrt((double)sum.samples)) : NAN;
+	if (!sum.samples)
+		return NAN;
+	variance = sum.weight * MAX(sum.weight / (double)sum.samples, threshold);
+	return round(shift + sqrt(z * z * variance + shift * shift));
 }

@@ -43,5 +43,6 @@ MUST_CHECK int function_describe(const struct profile *profile, const char *name
 void function_detail_free(struct function_detail *detail);
 DEFINE_AUTO_VALUE(function_detail, function_detail_free);
 
-/* Half the width of a 95% interval around a weight, from its sample count; NAN with no samples. */
-double sampling_margin(struct profile_sum sum);
+/* Half the width of a 95% interval around a weight, from its sample count; NAN with no samples.
+ * For time that includes waits, `threshold` is the highest at which they were sampled; else 0. */
+double sampling_margin(struct profile_sum sum, double threshold);

@@ -176,7 +176,7 @@ static struct row gather(struct merger *merger, size_t *at, size_t node_count, e
 			active = add_capped(active, part->row->active - longest);
 			longest = part->row->active;
 		}
-		row.period = part->row->period;
+		row.period = MAX(row.period, part->row->period);
 		row.tau = MAX(row.tau, part->row->tau);
 		if (!rows_entries(input, part->row, node_count, entries))
 			db_damaged(merger->reader.db, "a list of stacks");

@@ -286,6 +286,8 @@ static void add_row(struct reading *reading, const struct record *record, uint32
 
 	add_sum(&reading->result->total, row);
 	add_sum(&cell->total, row);
+	reading->result->coverage.period =
+		MAX(reading->result->coverage.period, (int64_t)row->period);
 	if (state->record != record->id)
 		state->active = 0;
 	state->record = record->id;

@@ -19,7 +19,7 @@ static uint32_t whole_threads(uint64_t nanoseconds, int64_t length)
 
 static bool find_wait(struct wait_table *table, struct standing_wait wait, uint32_t *index)
 {
-	uint64_t key = hash_bytes(&wait, offsetof(struct standing_wait, period), 0);
+	uint64_t key = hash_bytes(&wait, offsetof(struct standing_wait, period), wait.period);
 	struct map_entry *entry = map_find(&table->index, key);
 
 	if (!entry) {

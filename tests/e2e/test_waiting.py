@@ -174,6 +174,18 @@ def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
     assert dozing == within(0.25, 500 * seconds * 1e9)
 
 
+def test_margins_hold_the_truth_while_the_threshold_rises(scope, start_daemon):
+    """Many light samples come first, and then a few heavy ones carry most of the time."""
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "5s")
+    napped = dict(map(str.split, scope.run(workload("ramp.c"), 4).splitlines()))
+    daemon.settle()
+    top = daemon.get("top", kind="wall", sort="total", limit=1000).json()
+    rows = [row for row in top["functions"] if row["name"] in napped]
+    held = [x for x in rows if abs(x["total"] - int(napped[x["name"]])) <= x["total_margin"]]
+    assert len(rows) > 55
+    assert len(held) >= 0.9 * len(rows)
+
+
 def test_no_offcpu_leaves_waits_out(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, *QUICK, "--no-offcpu")
     scope.run(workload("waits.c"), 0.3, TINY, "", "long_sleep", "runnable")
