@@ -51,18 +51,22 @@ void bucket_add(struct bucket *bucket, size_t row, struct bucket_entry entry)
 	vec_push(&bucket->rows.items[row].entries, entry);
 }
 
-void bucket_add_loss(struct bucket *bucket, const char *cause, uint64_t count)
+void losses_add(loss_vec *losses, const struct loss *loss)
 {
-	struct loss fresh = { .count = count };
-
-	if (count == 0)
-		return;
-	snprintf(fresh.cause, sizeof(fresh.cause), "%s", cause);
-	vec_for_each(loss, &bucket->losses) {
-		if (text_equal(loss->cause, fresh.cause)) {
-			loss->count += count;
+	vec_for_each(known, losses) {
+		if (text_equal(known->cause, loss->cause)) {
+			known->count += loss->count;
 			return;
 		}
 	}
-	vec_push(&bucket->losses, fresh);
+	vec_push(losses, *loss);
+}
+
+void bucket_add_loss(struct bucket *bucket, const char *cause, uint64_t count)
+{
+	struct loss loss = { .count = count };
+
+	snprintf(loss.cause, sizeof(loss.cause), "%s", cause);
+	if (count)
+		losses_add(&bucket->losses, &loss);
 }

@@ -30,6 +30,11 @@ struct loss {
 	uint64_t count;
 };
 
+typedef VEC(struct loss) loss_vec;
+
+/* Adds to the count of the loss with the same cause, or else appends it. */
+void losses_add(loss_vec *losses, const struct loss *loss);
+
 struct bucket {
 	int64_t start, length;
 	/* False for an import, which does not show that the daemon ran. */
@@ -37,7 +42,7 @@ struct bucket {
 	/* Only the tree is used: weights are in the rows. */
 	struct profile *stacks;
 	VEC(struct bucket_row) rows;
-	VEC(struct loss) losses;
+	loss_vec losses;
 
 	struct map row_index;
 };

@@ -6,10 +6,12 @@
  * For a level, such as a heap's size, each weight in a result is a mean. A source adds up each
  * series within a slice, divides that by the number of buckets that the series is in, and then
  * adds the series together. A series is a label set, less the samples' own labels. Counts of
- * samples and events are always sums.
+ * samples and events are always sums. A cell is a mean over its slice. The result's total, its
+ * sets and its merged stacks are means over the whole window.
  *
- * A bucket belongs to the window, and to the slice, that holds its start. Where only a rollup is
- * left of some time, a window that overlaps it gets all of it, and the coverage says so. */
+ * A window gets all of every bucket that it overlaps, and the coverage says how far those reach.
+ * So it is with a rollup, where nothing finer is left. A bucket counts towards the slice that holds
+ * its start, or towards the first slice if it started before the window. */
 #pragma once
 
 #include "base/budget.h"
@@ -23,7 +25,7 @@
 
 /* How much of a result to fill. Each includes the coverage and the slices. */
 enum source_detail {
-	SOURCE_COVERAGE, /* no more: no label set is looked at */
+	SOURCE_COVERAGE, /* no more: `choose` only says which imports count towards it */
 	SOURCE_SETS,	 /* `cells` and `sets`; no stack is read */
 	SOURCE_TOTALS,	 /* `cells`; no stack is read */
 	SOURCE_MERGED,	 /* `cells`, and `stacks` with the weights of all cells together */
@@ -52,6 +54,9 @@ struct source_request {
 	const struct budget *budget; /* may be NULL */
 	/* Frames that differ only in the line that was running stay apart. */
 	bool lines;
+	/* Leaves out the buckets that start before this time. Set it to the end of an earlier
+	 * window, and no bucket is in both. May be 0. */
+	int64_t taken_until;
 };
 
 struct source_entry {
@@ -83,13 +88,16 @@ struct source_coverage {
 	int64_t grain;	 /* the shortest step that cuts no bucket or lone rollup in two; may be 0 */
 	int64_t covered; /* for how long the daemon ran */
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
-	VEC(struct loss) losses;
+	loss_vec losses;
 	bool thinned;
 	int64_t period; /* the longest of the rows that were chosen; 0 if none has one */
 	/* The labels of which a cap folded values in the data that was read, in rows that were
 	 * chosen or not. */
 	VEC(char *) folded;
 	int64_t oldest, newest; /* of all data in the source; 0 if there is none */
+	/* The size cap has deleted what was collected before this time, ahead of the retention.
+	 * It is 0 unless the window starts before that time. */
+	int64_t evicted_until;
 };
 
 struct source_result {

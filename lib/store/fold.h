@@ -2,7 +2,7 @@
  * the lightest values into LABEL_FOLDED. No weight is lost: rows that become alike are summed. */
 #pragma once
 
-#include "profile/bucket.h"
+#include "tiers/tiers.h"
 
 struct fold_row {
 	struct labels labels;
@@ -16,12 +16,6 @@ struct fold {
 
 /* Changes labels in place, and returns the label_bit() of each name that it changed. */
 uint64_t fold_labels(struct fold *fold);
-
-/* One of 64 bits. Names may share one, which only makes a query read finer data than it needs. */
-static inline uint64_t label_bit(const char *name)
-{
-	return UINT64_C(1) << hash_string(name, 0) % 64;
-}
 
 void fold_free(struct fold *fold);
 DEFINE_AUTO_VALUE(fold, fold_free);

@@ -2,18 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
-
-/* Buckets that follow each other this closely leave no gap. */
-#define SPAN_SLACK (20 * MILLISECOND)
-
-int64_t tier_step(enum tier tier)
-{
-	static const int64_t steps[TIER_COUNT] = { 0, 5 * MINUTE, HOUR, DAY };
-
-	return steps[tier];
-}
-
 /* Imports are too sparse for five-minute rollups to save anything. */
 enum tier record_next_tier(const struct record *record)
 {
@@ -154,34 +142,6 @@ void record_absorb(struct record *rollup, const struct record *child)
 	spans_normalize(&rollup->spans);
 	vec_for_each(loss, &child->losses)
 		losses_add(&rollup->losses, loss);
-}
-
-static int compare_spans(const void *a, const void *b)
-{
-	return COMPARE(((const struct window *)a)->from, ((const struct window *)b)->from);
-}
-
-void spans_normalize(span_vec *spans)
-{
-	size_t kept = 0;
-
-	vec_sort(spans, compare_spans);
-	vec_for_each(span, spans) {
-		if (kept && (__int128)span->from - spans->items[kept - 1].to <= SPAN_SLACK)
-			spans->items[kept - 1].to = MAX(spans->items[kept - 1].to, span->to);
-		else
-			spans->items[kept++] = *span;
-	}
-	spans->count = kept;
-}
-
-size_t losses_find(const struct loss *losses, size_t count, const struct loss *wanted)
-{
-	size_t at = 0;
-
-	while (at < count && !text_equal(losses[at].cause, wanted->cause))
-		at++;
-	return at;
 }
 
 void record_free(struct record *record)

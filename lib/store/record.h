@@ -5,16 +5,11 @@
  * Collected and imported records never share a tree. */
 #pragma once
 
-#include "profile/bucket.h"
 #include "store/db.h"
+#include "tiers/coverage.h"
 
 /* Lets the last bucket of a slot arrive first. One that is later still is merged in by itself. */
 #define ROLLUP_GRACE (3 * SECOND)
-
-/* These numbers are stored. */
-enum tier { TIER_BUCKET, TIER_5_MINUTES, TIER_HOUR, TIER_DAY, TIER_COUNT };
-
-typedef VEC(struct window) span_vec;
 
 struct record {
 	int64_t id, version;
@@ -33,15 +28,12 @@ struct record {
 	int64_t row_count, size;
 	int64_t exact_count, exact_size; /* of the unthinned records that it was made from */
 	span_vec spans;
-	VEC(struct loss) losses;
+	loss_vec losses;
 };
 
 struct records {
 	VEC(struct record) list;
 };
-
-/* 0 for buckets, whose length varies. */
-int64_t tier_step(enum tier tier);
 
 /* Where a record is rolled up to; TIER_COUNT for nowhere. */
 enum tier record_next_tier(const struct record *record);
@@ -68,20 +60,6 @@ void record_delete(struct db *db, int64_t id);
 
 /* Adds a child's times, losses and marks to a rollup. */
 void record_absorb(struct record *rollup, const struct record *child);
-
-/* Sorts, and joins those that touch. */
-void spans_normalize(span_vec *spans);
-
-/* Adds to the loss with that cause, in a VEC(struct loss). */
-#define losses_add(losses, loss)                                                  \
-	({                                                                        \
-		size_t at_ = losses_find((losses)->items, (losses)->count, loss); \
-		if (at_ == (losses)->count)                                       \
-			vec_push(losses, *(loss));                                \
-		else                                                              \
-			(losses)->items[at_].count += (loss)->count;              \
-	})
-size_t losses_find(const struct loss *losses, size_t count, const struct loss *wanted);
 
 void record_free(struct record *record);
 DEFINE_AUTO_VALUE(record, record_free);
