@@ -19,15 +19,15 @@ struct carry {
 	__s64 arrears; /* the same from before then, which later charges make up */
 };
 
-/* What a thread's short runs have been billed, against the ticks that they had. */
+/* Compares the ticks that a thread's short runs got with what they were billed; see runs.h. */
 struct short_runs {
-	__u64 runtime;		    /* the kernel's total, as it last left the CPU */
-	__s32 head_start;	    /* by which the last run's bill was more than its length */
-	__u32 head_starts, lengths; /* their sums, less whole periods */
-	__u32 expected;
-	__s32 lacking;
-	__s16 skew; /* 1 if ticks miss it, -1 if they favour it */
-	__s16 owed; /* ticks to make up, or if negative to leave out */
+	__s32 head_start;  /* the last run's: how much more it was billed than it lasted */
+	__u32 head_starts; /* their sum, less the whole periods that have been made up */
+	__u32 lengths;	   /* the sum of the runs' lengths, less `expected` periods */
+	__u32 expected;	   /* how many ticks those runs should have got */
+	__s32 lacking;	   /* how many fewer they did get, after corrections */
+	__s16 skew;	   /* 1 while ticks are known to miss the thread, -1 while they favour it */
+	__s16 owed;	   /* ticks to make up, or if negative to skip */
 };
 
 /* Only threads that are, or have been, in scope have one. */

@@ -11,18 +11,14 @@
 /* The program itself and its caller, which are slow to name and are trimmed anyway. */
 #define TRACING_FRAMES 2
 
-static __always_inline struct thread_state *begin_wait(struct task_struct *task, bool preempted,
+static __always_inline struct thread_state *begin_wait(struct task_struct *task,
+						       struct task_struct *next, bool preempted,
 						       __u32 state)
 {
 	struct thread_state *thread = find_thread(task);
-	struct run *run = get_run();
 	__u64 now = bpf_ktime_get_ns();
 
-	if (!run)
-		return NULL;
-	if (thread)
-		account_run(&thread->runs, task, run, now);
-	*run = (struct run){ .began = now };
+	switch_runs(task, thread, next, now);
 	if (!thread || state & TASK_DEAD)
 		return NULL;
 	/* `state` is stale if a signal kept the task from blocking. */
@@ -39,7 +35,7 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
 	     __u32 state)
 {
-	begin_wait(prev, preempted, state);
+	begin_wait(prev, next, preempted, state);
 	return 0;
 }
 

@@ -75,7 +75,7 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch_deferring, bool preempted, struct task_struct *prev,
 	     struct task_struct *next, __u32 state)
 {
-	struct thread_state *thread = begin_wait(prev, preempted, state);
+	struct thread_state *thread = begin_wait(prev, next, preempted, state);
 	struct scratch *scratch = get_scratch(CONTEXT_SWITCH);
 	struct control *control = get_control();
 	struct deferral *deferral;

@@ -13,15 +13,10 @@ int on_tick(struct entry_registers *interrupted)
 	struct scratch *scratch = get_scratch(CONTEXT_TICK);
 	const struct control *control = get_control();
 	__u32 cookie = bpf_get_attach_cookie(interrupted);
-	struct run *run = get_run();
 	struct sample *sample;
 
-	if (run && !cookie) {
-		run->ticks++;
-		if (repays_tick(task, run))
-			return 0;
-	}
-	if (!scratch || !control || !in_scope(control, task, is_descendant(control, task)))
+	if (!scratch || !control || (!cookie && skips_tick(control, task)) ||
+	    !in_scope(control, task, is_descendant(control, task)))
 		return 0;
 	sample = &scratch->sample;
 	if ((cookie && !is_captured(control, task)) || !begin_sample(control, sample, task, false))

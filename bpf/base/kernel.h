@@ -151,8 +151,19 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct rq {
+	__u64 clock, clock_task;  /* the second leaves out what is billed to no task */
+	__u64 prev_irq_time;	  /* with CONFIG_IRQ_TIME_ACCOUNTING */
+	__u64 prev_steal_time_rq; /* with CONFIG_PARAVIRT_TIME_ACCOUNTING */
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED */
 };
 
 struct task_struct {
