@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/scope.h"
+#include "bpf/unwind/kernel.h"
 
 #define MAX_PATH_STEPS 48
 
@@ -130,6 +131,7 @@ static __noinline bool send_process(struct task_struct *task, struct sighting_re
 	__u32 verdict = PROCESS_WANTED;
 
 	process->type = RING_PROCESS;
+	task_ids((void *)task, &process->uid, &process->gid);
 	process->kernel_thread = BPF_CORE_READ(task, flags) & PF_KTHREAD;
 	if (kept && kept->exec_id == BPF_CORE_READ(task, self_exec_id))
 		bpf_probe_read_kernel(&process->executable, sizeof(*kept), kept);

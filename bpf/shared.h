@@ -159,6 +159,7 @@ struct executable {
 struct sighting_record {
 	__u32 type;
 	__u32 pid;
+	__u32 uid, gid; /* with which it opens files */
 	__u64 id;
 	__u64 start_time;
 	__u64 cgroup_id;

@@ -69,7 +69,7 @@ UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
 	int end = walk_native_frame(walk);
 
 	if (end != STACK_NO_RULE && end != STACK_UNREADABLE && end != STACK_BAD_ADDRESS &&
-	    end != STACK_BAD_FILE && end != STACK_TABLE_BUDGET)
+	    end != STACK_BAD_FILE && end != STACK_TABLE_BUDGET && end != STACK_STALLED)
 		return end;
 	walk->at.cut = end;
 	return STACK_GOES_ON;

@@ -10,7 +10,7 @@
 #include "base/log.h"
 
 #define CHANNEL_MAX_QUEUED MIB(64)
-#define EXIT_PATIENCE	   (10 * SECOND)
+#define EXIT_PATIENCE	   SECOND
 
 /* Once the server has given up its privileges it may not signal the collector. So it holds one end
  * of a pipe, the leash, and the collector has the kernel send it SIGTERM when that end closes.
@@ -52,6 +52,15 @@ static int run_collector(const struct collector_options *options, int socket, in
 	return EXIT_FAILURE;
 }
 
+/* A stalled mount can keep a process from exiting, and its descriptors open. So it closes the log
+ * itself, which someone may be reading to its end. run_collector() has closed the channel. */
+static _Noreturn void exit_collector(int status)
+{
+	close(STDOUT_FILENO);
+	close(STDERR_FILENO);
+	_exit(status);
+}
+
 int child_fork(const struct collector_options *options, struct child **ret, struct error *err)
 {
 	struct child *child;
@@ -67,7 +76,7 @@ int child_fork(const struct collector_options *options, struct child **ret, stru
 		close(sockets[0]);
 		close(gate[1]);
 		close(leash[1]);
-		_exit(run_collector(options, sockets[1], gate[0], leash[0]));
+		exit_collector(run_collector(options, sockets[1], gate[0], leash[0]));
 	}
 	close(sockets[1]);
 	close(gate[0]);
@@ -108,9 +117,13 @@ int child_wait(struct child *child, struct error *err)
 	int status = 0;
 
 	while (waitpid(child->pid, &status, WNOHANG) == 0) {
-		if (clock_monotonic() > deadline)
-			return error_set(err, -ETIME, "the collector (pid %d) does not exit",
-					 child->pid);
+		if (clock_monotonic() > deadline) {
+			log_info("the collector (pid %d) has finished, and will exit once the "
+				 "kernel "
+				 "lets it",
+				 child->pid);
+			return 0;
+		}
 		nanosleep(&pause, NULL);
 	}
 	if (WIFEXITED(status))

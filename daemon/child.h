@@ -20,7 +20,8 @@ MUST_CHECK int child_release(struct child *child, struct error *err);
 void child_stop(struct child *child);
 
 /* Waits for a child that has closed its channel. Returns its exit status, in which case it has
- * logged any failure itself, or an error if it was killed. */
+ * logged any failure itself, or an error if it was killed. One that a stalled mount keeps from
+ * exiting is left behind, and gives 0. */
 MUST_CHECK int child_wait(struct child *child, struct error *err);
 
 void child_free(struct child *child);

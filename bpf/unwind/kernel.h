@@ -41,7 +41,21 @@ struct mm_struct___unwind_seqcount {
 	struct seqcount___unwind mm_lock_seq;
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t___unwind;
+
+typedef struct {
+	__u32 val;
+} kgid_t___unwind;
+
+struct cred___unwind {
+	kuid_t___unwind fsuid;
+	kgid_t___unwind fsgid;
+};
+
 struct task_struct___unwind {
+	const struct cred___unwind *real_cred;
 	unsigned int flags;
 	struct mm_struct___unwind *mm;
 };
@@ -111,3 +125,11 @@ struct vm_area_struct___unwind {
 };
 
 #pragma clang attribute pop
+
+static __always_inline void task_ids(struct task_struct___unwind *task, __u32 *uid, __u32 *gid)
+{
+	const struct cred___unwind *cred = BPF_CORE_READ(task, real_cred);
+
+	*uid = BPF_CORE_READ(cred, fsuid.val);
+	*gid = BPF_CORE_READ(cred, fsgid.val);
+}

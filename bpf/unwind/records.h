@@ -16,6 +16,7 @@ enum file_state {
 	FILE_READY,	 /* its table is in place */
 	FILE_NO_ROOM,	 /* its table does not fit in the budget */
 	FILE_UNREADABLE, /* it cannot be opened, or is corrupt */
+	FILE_STALLED,	 /* its mount or its parser does not answer */
 	FILE_NOT_ELF,	 /* so it holds generated code */
 };
 
@@ -87,6 +88,7 @@ enum record_type {
 struct record_head {
 	__u32 type;
 	__u32 pid, tid; /* in the collector's namespace */
+	__u32 uid, gid; /* with which the thread opens files */
 	__u32 file;
 	__u64 image;
 	__u64 copy;

@@ -15,6 +15,7 @@ enum stack_end {
 	STACK_TABLE_LATE,   /* at a file with no table yet, and no copy could be sent */
 	STACK_TABLE_BUDGET, /* at a file whose table there is no room for */
 	STACK_BAD_FILE,	    /* at a file that could not be opened or parsed */
+	STACK_STALLED,	    /* at a file whose mount or parser does not answer */
 	STACK_TOO_DEEP,
 	STACK_NO_RULE,	   /* at code with neither a rule nor a frame pointer */
 	STACK_UNREADABLE,  /* a rule led to memory that is not there */
@@ -33,7 +34,8 @@ struct user_stack {
 /* Whether a later walk of the same unchanged stack would give no more than this one did. */
 static inline int stack_end_is_final(__u32 end)
 {
-	return end != STACK_COPIED && end != STACK_TABLE_LATE && end != STACK_TABLE_BUDGET;
+	return end != STACK_COPIED && end != STACK_TABLE_LATE && end != STACK_TABLE_BUDGET &&
+	       end != STACK_STALLED;
 }
 
 /* The top four bits of a frame's first word. Code addresses are those of the instruction that is

@@ -251,5 +251,7 @@ static __always_inline int walk_plain_frame(struct unwind_walk *walk)
 		return end;
 	if (walk->mapping.file.state == FILE_NO_ROOM)
 		return STACK_TABLE_BUDGET;
+	if (walk->mapping.file.state == FILE_STALLED)
+		return STACK_STALLED;
 	return walk->mapping.file.state == FILE_UNREADABLE ? STACK_BAD_FILE : end;
 }

@@ -123,6 +123,7 @@ static __always_inline int walk_send(struct unwind_walk *walk, struct record_hea
 	head->type = type;
 	head->pid = walk->pid;
 	head->tid = walk->tid;
+	task_ids((void *)walk->task, &head->uid, &head->gid);
 	head->file = walk->mapping.file.id;
 	head->image = walk->image;
 	head->copy = walk->copy.id;

@@ -8,22 +8,25 @@
 #include <sys/signalfd.h>
 
 #include "base/log.h"
+#include "collect/intake.h"
 #include "collect/recorder.h"
 #include "collect/report.h"
+#include "collect/rooms.h"
 #include "collect/sandbox.h"
 #include "collect/schedule.h"
 #include "collect/scope.h"
 #include "collect/ticker.h"
 #include "profile/codec.h"
+#include "targets/deadlines.h"
+#include "targets/rules.h"
 
-/* How long a bucket's end or a capture's waits for all new files to be read. The last bucket has no
- * later chance, and may be all that `smolder record` has. */
-#define NAMES_TIMEOUT	   (400 * MILLISECOND)
-#define LAST_NAMES_TIMEOUT (10 * SECOND)
-/* After that, buckets are held back for the files that their own stacks need, while sampling goes
- * on: a late bucket is soon forgotten, but a cut or nameless stack is stored for good. */
-#define LONGEST_HOLD  (20 * SECOND)
-#define HOLD_INTERVAL (50 * MILLISECOND)
+/* Between looks at whether a bucket that is held back may go. */
+#define HOLD_INTERVAL (20 * MILLISECOND)
+/* How long a capture's end waits for jobs. The last bucket may be all that `smolder record` has, so
+ * it waits longer, but not while something is stalled. */
+#define CAPTURE_NAMES_TIMEOUT (2 * STALL_AFTER)
+#define LAST_NAMES_TIMEOUT    (LONGEST_HOLD / 2)
+#define STALLED_STOP_TIMEOUT  (3 * STALL_AFTER)
 /* The first bucket may be over at once, so the start waits for the files of sleeping threads. */
 #define FIRST_NAMES_TIMEOUT (2 * SECOND)
 #define FLUSH_TIMEOUT	    (10 * SECOND)
@@ -36,9 +39,9 @@
 struct collector {
 	const struct collector_options *options;
 	struct channel *server;
-	struct symbols *symbols;
 	struct programs *programs;
-	struct name_sources names;
+	struct name_sources *names;
+	struct intake *intake;
 	struct recorder *recorder;
 	struct ticker *ticker;
 	struct ring_buffer *ring;
@@ -52,17 +55,20 @@ struct collector {
 	int64_t hold_until, next_release; /* while the ledger has sealed buckets */
 };
 
+/* Detaches from the kernel. The rooms stay, and their lock is kept, so that no job goes on. */
 static void collector_free(struct collector *collector)
 {
+	struct name_sources *names = collector->names;
+
+	if (names->jobs)
+		monitor_enter(jobs_lock(names->jobs));
+	if (names->workers)
+		workers_stop(names->workers);
 	ticker_free(collector->ticker);
 	recorder_free(collector->recorder);
 	ring_buffer__free(collector->ring);
-	catalog_free(collector->names.catalog);
-	process_table_free(collector->names.processes);
-	unwinder_free(collector->names.unwinder);
-	kernel_symbols_free(collector->names.kernel);
+	kernel_symbols_free(names->kernel);
 	programs_free(collector->programs);
-	symbols_free(collector->symbols);
 	descriptor_auto(&collector->signals);
 	ledger_free(&collector->ledger);
 	vec_free(&collector->warnings);
@@ -75,11 +81,13 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 
 	switch (*(const uint32_t *)record) {
 	case RING_STACK:
-		catalog_add_stack(collector->names.catalog, record);
+		catalog_add_stack(&collector->names->catalog, record);
 		break;
-	case RING_PROCESS:
-		catalog_add_process(collector->names.catalog, record);
+	case RING_PROCESS: {
+		HOLD(jobs_lock(collector->names->jobs));
+		process_table_note_record(collector->names->processes, record);
 		break;
+	}
 	case RING_EVENT:
 		recorder_add(collector->recorder, record);
 		break;
@@ -122,22 +130,22 @@ static int sweep(struct collector *collector, int64_t until, struct error *err)
 			      (struct pause){ make_room, collector }, err);
 }
 
-/* Until the files that BPF has met so far have their tables and names. The ring is kept empty.
- * False if the time ran out. */
-static bool wait_for_files(struct collector *collector, int64_t timeout)
+/* Lets a moment pass, and keeps the ring empty. */
+static void linger(struct collector *collector)
 {
-	const int64_t slice = 100 * MILLISECOND;
-	int64_t deadline = clock_monotonic() + timeout;
-	int64_t began;
-	bool timed_out;
+	usleep(HOLD_INTERVAL / 4 / MICROSECOND);
+	ring_buffer__consume(collector->ring);
+}
 
-	do {
-		began = clock_monotonic();
-		unwinder_wait(collector->names.unwinder, slice);
-		timed_out = clock_monotonic() - began >= slice;
-		ring_buffer__consume(collector->ring);
-	} while (timed_out && clock_monotonic() < deadline);
-	return !timed_out;
+/* For the jobs that BPF has given cause for so far. */
+static void wait_for_jobs(struct collector *collector, int64_t deadline)
+{
+	int64_t began;
+
+	intake_catch_up(collector->intake);
+	began = clock_monotonic();
+	while (rooms_are_busy(collector->names, began) && clock_monotonic() < deadline)
+		linger(collector);
 }
 
 /* Returns 1 if it is on its way, and 0 if there was no room for it. */
@@ -155,8 +163,7 @@ static int send_status(struct collector *collector, struct error *err)
 	const struct report report = {
 		.programs = collector->programs,
 		.accounts = &collector->ledger.closed,
-		.unwinder = collector->names.unwinder,
-		.symbols = collector->symbols,
+		.sources = collector->names,
 		.warnings = &collector->warnings,
 		.ticker = collector->ticker,
 		.highest_level = collector->programs->control->highest_level,
@@ -177,7 +184,7 @@ static int send_bucket(struct collector *collector, struct error *err)
 	int sent;
 
 	bucket->collected = true;
-	if (ledger_fill_bucket(&collector->ledger, &collector->names,
+	if (ledger_fill_bucket(&collector->ledger, collector->names,
 			       collector->programs->control->period,
 			       (struct pause){ make_room, collector }, bucket, err) < 0)
 		return err->code;
@@ -200,17 +207,16 @@ static int seal_bucket(struct collector *collector, struct error *err)
 	collector->programs->control->epoch++;
 	if (drain(collector, err) < 0)
 		return err->code;
-	ledger_seal(&collector->ledger, collector->names.catalog, collector->schedule.open);
+	intake_catch_up(collector->intake);
+	recorder_prepare(collector->recorder);
+	ledger_seal(&collector->ledger, collector->names, collector->schedule.open);
 	return 0;
 }
 
 /* Only with no bucket held back, which could need what this forgets. */
 static void forget_unused(struct collector *collector)
 {
-	catalog_end_bucket(collector->names.catalog);
-	process_table_end_bucket(collector->names.processes);
-	unwinder_end_bucket(collector->names.unwinder);
-	symbols_end_bucket(collector->symbols);
+	rooms_end_bucket(collector->names, schedule_opened(&collector->schedule));
 	malloc_trim(0);
 }
 
@@ -220,7 +226,7 @@ static int release_buckets(struct collector *collector, bool may_hold, struct er
 	struct ledger *ledger = &collector->ledger;
 
 	may_hold = may_hold && clock_monotonic() < collector->hold_until;
-	while (ledger->sealed.count && !(may_hold && ledger_should_wait(ledger, &collector->names)))
+	while (ledger->sealed.count && !(may_hold && ledger_should_wait(ledger, collector->names)))
 		if (send_bucket(collector, err) < 0)
 			return err->code;
 	collector->next_release = clock_monotonic() + HOLD_INTERVAL;
@@ -250,9 +256,9 @@ static int next_bucket(struct collector *collector, struct error *err)
 		return err->code;
 	if (!holding)
 		collector->hold_until = clock_monotonic() + LONGEST_HOLD;
-	if (release_buckets(collector, !wait_for_files(collector, holding ? 0 : NAMES_TIMEOUT),
-			    err) < 0 ||
-	    send_status(collector, err) < 0)
+	/* A bucket that is released later brings its status then. */
+	if (release_buckets(collector, true, err) < 0 ||
+	    ((holding || !collector->ledger.sealed.count) && send_status(collector, err) < 0))
 		return err->code;
 	schedule_advance(&collector->schedule, moment_now());
 	if (!collector->ledger.sealed.count)
@@ -294,11 +300,14 @@ static int finish_capture(struct collector *collector, struct error *err)
 	AUTO(capture) struct capture *capture = NULL;
 	AUTO(buf) struct buf payload = {};
 	struct error reason;
-	int64_t id;
+	int64_t id, deadline;
 
 	if (sweep(collector, until, err) < 0)
 		return err->code;
-	wait_for_files(collector, NAMES_TIMEOUT);
+	deadline = clock_monotonic() + CAPTURE_NAMES_TIMEOUT;
+	wait_for_jobs(collector, deadline);
+	recorder_prepare(collector->recorder);
+	wait_for_jobs(collector, deadline);
 	capture = recorder_finish(collector->recorder, until, &id);
 	buf_add_varint(&payload, id);
 	capture_encode(capture, &payload);
@@ -313,9 +322,10 @@ static void announce_release(struct collector *collector, struct cursor payload)
 	const char *service = cursor_string(&payload);
 	const char *version = cursor_string(&payload);
 	int64_t since = cursor_zigzag(&payload);
+	HOLD(jobs_lock(collector->names->jobs));
 
 	if (!payload.failed)
-		process_table_announce(collector->names.processes, service, version, since);
+		process_table_announce(collector->names->processes, service, version, since);
 }
 
 static int obey_server(struct collector *collector, struct error *err)
@@ -366,8 +376,20 @@ static int do_what_is_due(struct collector *collector, struct error *err)
 	return sweep(collector, now, err);
 }
 
+static bool may_wait_to_stop(struct collector *collector, int64_t began)
+{
+	AUTO_FREE stall_vec stalls = {};
+	HOLD(jobs_lock(collector->names->jobs));
+
+	jobs_list_stalls(collector->names->jobs, &stalls);
+	return clock_monotonic() - began <
+	       (stalls.count ? STALLED_STOP_TIMEOUT : LAST_NAMES_TIMEOUT);
+}
+
 static int stop(struct collector *collector, struct error *err)
 {
+	int64_t began = clock_monotonic();
+
 	while (recorder_deadline(collector->recorder) != INT64_MAX)
 		if (finish_capture(collector, err) < 0)
 			return err->code;
@@ -375,7 +397,12 @@ static int stop(struct collector *collector, struct error *err)
 		return err->code;
 	if (seal_bucket(collector, err) < 0)
 		return err->code;
-	wait_for_files(collector, LAST_NAMES_TIMEOUT);
+	collector->hold_until = INT64_MAX;
+	while (collector->ledger.sealed.count && may_wait_to_stop(collector, began)) {
+		if (release_buckets(collector, true, err) < 0)
+			return err->code;
+		linger(collector);
+	}
 	if (release_buckets(collector, false, err) < 0 || send_status(collector, err) < 0)
 		return err->code;
 	return channel_flush(collector->server, FLUSH_TIMEOUT, err);
@@ -391,7 +418,7 @@ static int step(struct collector *collector, struct error *err)
 		[SIGNALS] = { collector->signals, POLLIN },
 		[SERVER] = { channel_fd(collector->server), server_events },
 		[RING] = { collector->programs->records, POLLIN },
-		[HELPER] = { symbols_lifeline(collector->symbols), 0 },
+		[HELPER] = { workers_lifeline(collector->names->workers), 0 },
 	};
 
 	if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
@@ -401,24 +428,11 @@ static int step(struct collector *collector, struct error *err)
 	if (watched[SIGNALS].revents)
 		return 1;
 	if (watched[HELPER].revents)
-		return stop(collector, err) ?: error_set(err, -ECHILD, "the symbol helper died");
+		return stop(collector, err) ?:
+			       error_set(err, -ECHILD, "the helper that starts workers died");
 	if (!watched[SERVER].revents)
 		return 0;
 	return obey_server(collector, err) ?: channel_flush(collector->server, 0, err);
-}
-
-static int start_symbols(struct collector *collector, struct error *err)
-{
-	const struct collector_options *options = collector->options;
-	const struct symbols_options wanted = {
-		.budget = options->symbol_budget,
-		.debug_dirs = options->debug_dirs.items,
-		.debug_dir_count = options->debug_dirs.count,
-		.debuginfod_urls = options->debuginfod_urls.items,
-		.debuginfod_url_count = options->debuginfod_urls.count,
-	};
-
-	return symbols_new(&wanted, &collector->symbols, err);
 }
 
 /* Each CPU takes two descriptors, and two more in each capture. */
@@ -445,18 +459,17 @@ static int watch_signals(struct collector *collector, struct error *err)
 
 static int assemble(struct collector *collector, struct error *err)
 {
-	struct name_sources *names = &collector->names;
+	struct name_sources *names = collector->names;
 	struct programs *programs;
 
-	if (start_symbols(collector, err) < 0 || watch_signals(collector, err) < 0 ||
-	    process_table_new(collector->options, &names->processes, err) < 0 ||
+	if (workers_new(&names->workers, err) < 0 || watch_signals(collector, err) < 0 ||
 	    programs_load(collector->options, &collector->programs, err) < 0)
 		return err->code;
 	programs = collector->programs;
-	if (kernel_symbols_new(programs->object, &names->kernel, err) < 0 ||
-	    unwinder_new(programs->object, collector->symbols, &names->unwinder, err) < 0)
+	if (rooms_open(names, collector->options, programs, err) < 0 ||
+	    intake_new(names, bpf_object__find_map_fd_by_name(programs->object, "unwind_records"),
+		       &collector->intake, err) < 0)
 		return err->code;
-	names->catalog = catalog_new(names->processes, programs->sent_processes);
 	collector->recorder = recorder_new(programs, names);
 	collector->ring = ring_buffer__new(programs->records, take_record, collector, NULL);
 	return collector->ring ? 0 : error_errno(err, "cannot map the ring buffer");
@@ -471,10 +484,12 @@ static int start(struct collector *collector, struct error *err)
 		       err) < 0)
 		return err->code;
 	collector->schedule = schedule_start(collector->options->bucket, moment_now());
-	if (sandbox_enter(err) < 0 || unwinder_start(collector->names.unwinder, err) < 0 ||
-	    sweep(collector, schedule_opened(&collector->schedule), err) < 0)
+	if (sandbox_enter(err) < 0)
 		return err->code;
-	wait_for_files(collector, FIRST_NAMES_TIMEOUT);
+	intake_start(collector->intake);
+	if (sweep(collector, schedule_opened(&collector->schedule), err) < 0)
+		return err->code;
+	wait_for_jobs(collector, clock_monotonic() + FIRST_NAMES_TIMEOUT);
 	malloc_trim(0); /* loading took megabytes for the kernel's BTF */
 
 	if (programs->control->pid_level)
@@ -501,11 +516,12 @@ int collector_precheck(const struct collector_options *options, struct error *er
 
 int collector_check(const struct collector_options *options, struct error *err)
 {
-	AUTO(process_table) struct process_table *table = NULL;
+	AUTO(rules) struct rules *rules = NULL;
 	AUTO(programs) struct programs *programs = NULL;
 	AUTO_FREE warning_vec warnings = {};
 
-	if (collector_precheck(options, err) < 0 || process_table_new(options, &table, err) < 0 ||
+	if (collector_precheck(options, err) < 0 ||
+	    rules_new(options->rules.items, options->rules.count, &rules, err) < 0 ||
 	    programs_load(options, &programs, err) < 0)
 		return err->code;
 	log_warnings(&warnings);
@@ -515,10 +531,13 @@ int collector_check(const struct collector_options *options, struct error *err)
 int collector_run(const struct collector_options *options, struct channel *server,
 		  struct error *err)
 {
-	AUTO(collector) struct collector collector = { options, server, .signals = -1 };
+	static struct name_sources names;
+	AUTO(collector) struct collector collector = { options, server, .names = &names,
+						       .signals = -1 };
 	int code;
 
 	raise_file_limit();
+	mallopt(M_ARENA_MAX, 2); /* or each job's thread would keep a heap */
 	if (assemble(&collector, err) < 0)
 		return err->code;
 	log_warnings(&collector.warnings);

@@ -36,6 +36,7 @@ MUST_CHECK int collector_check(const struct collector_options *options, struct e
 
 /* Sends MESSAGE_READY once it samples, then a bucket and a status at each bucket's end.
  * On SIGTERM or SIGINT, which the caller has blocked, it sends the open bucket and returns 0.
- * It returns -EPIPE if the server goes. Call it after collector_precheck(), before any thread. */
+ * It returns -EPIPE if the server goes. Call it after collector_precheck(), before any thread, and
+ * exit afterwards. */
 MUST_CHECK int collector_run(const struct collector_options *options, struct channel *server,
 			     struct error *err);

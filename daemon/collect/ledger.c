@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "collect/rooms.h"
+
 #define NO_ROW		       UINT64_MAX
 #define ENTRIES_BETWEEN_PAUSES 64
 
@@ -56,14 +58,15 @@ void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals)
 	add_tally(&ledger->open.waits, &totals->waits);
 }
 
-struct filler {
+struct bucket_filler {
 	struct namer namer;
 	struct bucket *bucket;
 	int64_t period;
 	struct map rows; /* by process, thread and cause */
 };
 
-static uint64_t find_row(struct filler *filler, const struct sample_key *key, enum wait_cause wait)
+static uint64_t find_row(struct bucket_filler *filler, const struct sample_key *key,
+			 enum wait_cause wait)
 {
 	uint64_t hash = hash_bytes(key->thread, sizeof(key->thread), key->process + wait);
 	AUTO(labels) struct labels labels = {};
@@ -79,10 +82,9 @@ static uint64_t find_row(struct filler *filler, const struct sample_key *key, en
 					 filler->period);
 }
 
-static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
+static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *entry,
 		       struct account *account)
 {
-	const struct name_sources *sources = filler->namer.sources;
 	struct named_sample named = namer_name(&filler->namer, &entry->key);
 	uint64_t row = find_row(filler, &entry->key, named.wait);
 	int64_t *period;
@@ -99,32 +101,41 @@ static void fill_entry(struct filler *filler, const struct ledger_entry *entry,
 	*period = MAX(*period, (int64_t)entry->count.threshold);
 	account->stored += entry->count.samples;
 	if (entry->key.user_stack)
-		unwinder_count(sources->unwinder,
-			       process_table_executable(sources->processes, entry->key.process),
-			       &named.user, entry->count.samples);
+		namer_count(&filler->namer, &entry->key, &named.user, entry->count.samples);
 }
 
-/* Keeps the entries that can be named. The process table then knows all their processes. */
-void ledger_seal(struct ledger *ledger, struct catalog *catalog, struct window span)
+static void prepare(struct sealed_bucket *sealed, struct name_sources *sources)
 {
-	struct sealed_bucket sealed = { span, ledger->entries, ledger->open, .ready = 0 };
+	namer_begin_preparing(sources);
+	vec_for_each(entry, &sealed->entries)
+		namer_prepare(sources, &entry->key, sealed->ended);
+	sealed->prepared = clock_monotonic();
+}
+
+/* Keeps the entries that can be named. */
+void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span)
+{
+	struct sealed_bucket sealed = { span, ledger->entries, ledger->open,
+					.ended = clock_monotonic() };
 	size_t kept = 0;
 
 	ledger->entries = (ledger_entries){};
 	ledger->open = (struct accounts){};
 	map_free(&ledger->index);
 	vec_for_each(entry, &sealed.entries) {
-		if (catalog_covers(catalog, &entry->key))
+		if (namer_covers(sources, &entry->key))
 			sealed.entries.items[kept++] = *entry;
 		else
 			account_for(&sealed.accounts, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=
 				entry->count.samples;
 	}
 	sealed.entries.count = kept;
+	sealed.is_early = rooms_are_busy(sources, sealed.ended);
+	prepare(&sealed, sources);
 	vec_push(&ledger->sealed, sealed);
 }
 
-bool ledger_should_wait(struct ledger *ledger, const struct name_sources *sources)
+bool ledger_should_wait(struct ledger *ledger, struct name_sources *sources)
 {
 	struct sealed_bucket *oldest = ledger->sealed.items;
 	size_t held = 0;
@@ -133,14 +144,11 @@ bool ledger_should_wait(struct ledger *ledger, const struct name_sources *source
 		held += sealed->entries.count;
 	if (held > LEDGER_MAX_ENTRIES)
 		return false;
-	for (; oldest->ready < oldest->entries.count; oldest->ready++) {
-		uint64_t id = oldest->entries.items[oldest->ready].key.user_stack;
-		const struct raw_stack *stack = id ? catalog_stack(sources->catalog, id) : NULL;
-
-		if (stack && unwinder_is_pending(sources->unwinder, stack->words, stack->count))
-			return true;
+	if (oldest->is_early && !rooms_are_busy(sources, oldest->prepared)) {
+		oldest->is_early = false;
+		prepare(oldest, sources);
 	}
-	return false;
+	return rooms_are_busy(sources, oldest->prepared);
 }
 
 static void report_losses(struct bucket *bucket, const char *prefix, const struct account *sealed,
@@ -156,12 +164,12 @@ static void report_losses(struct bucket *bucket, const char *prefix, const struc
 	}
 }
 
-int ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources, int64_t period,
+int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int64_t period,
 		       struct pause pause, struct bucket *bucket, struct error *err)
 {
-	struct filler filler = { .namer = { .sources = sources, .stacks = bucket->stacks },
-				 .bucket = bucket,
-				 .period = period };
+	struct bucket_filler filler = { .namer = { .sources = sources, .stacks = bucket->stacks },
+					.bucket = bucket,
+					.period = period };
 	struct sealed_bucket *sealed = ledger->sealed.items;
 	int code = 0;
 

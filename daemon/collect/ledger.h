@@ -31,7 +31,9 @@ struct sealed_bucket {
 	struct window span;
 	ledger_entries entries;
 	struct accounts accounts;
-	size_t ready; /* so many of the first entries wait for no file */
+	int64_t ended;	  /* on the monotonic clock */
+	int64_t prepared; /* it waits for the jobs whose causes are up to then */
+	bool is_early; /* it was prepared before all its stacks were finished, so will be again */
 };
 
 struct ledger {
@@ -47,16 +49,16 @@ struct ledger {
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count);
 void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals);
 
-/* Ends the open bucket. */
-void ledger_seal(struct ledger *ledger, struct catalog *catalog, struct window span);
+/* Ends the open bucket, and adds the jobs that naming it needs. */
+void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span);
 
-/* Whether the oldest sealed bucket has a stack that a file now being read would finish or name.
+/* Whether a job that is not stalled may yet finish or name a stack of the oldest sealed bucket.
  * False too once the sealed buckets hold more than LEDGER_MAX_ENTRIES between them. */
-bool ledger_should_wait(struct ledger *ledger, const struct name_sources *sources);
+bool ledger_should_wait(struct ledger *ledger, struct name_sources *sources);
 
 /* Moves the oldest sealed counts into the bucket, with their names, labels and losses. That can
  * take long, so it pauses now and then. */
-MUST_CHECK int ledger_fill_bucket(struct ledger *ledger, const struct name_sources *sources,
+MUST_CHECK int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources,
 				  int64_t period, struct pause pause, struct bucket *bucket,
 				  struct error *err);
 

@@ -13,7 +13,7 @@
 #include "collect/scope.h"
 #include "collect/ticker.h"
 #include "profile/capture.h"
-#include "unwind/unwinder.h"
+#include "unwind/tables.h"
 
 #define MIN_WAIT_BUDGET 100
 /* For each CPU, the stacks of waits that captures may take in a second. */
@@ -219,7 +219,7 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->compiler = xstrdup(sampler_compiler(programs->object));
 	choose_programs(programs, options, hook);
 	size_maps(programs, options, cpus, ticks + programs->wait_budget);
-	if (unwinder_prepare(programs->object, options->unwind_budget, err) < 0)
+	if (tables_size_map(programs->object, options->unwind_budget, err) < 0)
 		return err->code;
 	code = create_count_maps(programs, entries) ?: bpf_object__load(programs->object);
 	if (code < 0)

@@ -19,12 +19,12 @@ struct recording {
 
 struct recorder {
 	struct programs *programs;
-	const struct name_sources *sources;
+	struct name_sources *sources;
 	VEC(struct recording) running;
 	uint32_t last_cookie;
 };
 
-struct recorder *recorder_new(struct programs *programs, const struct name_sources *sources)
+struct recorder *recorder_new(struct programs *programs, struct name_sources *sources)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
@@ -194,16 +194,19 @@ static void narrow_labels(struct capture *capture, const struct labels *labels)
 static size_t add_thread(struct capture *capture, const struct namer *namer,
 			 const struct event_record *event)
 {
-	const char *process = catalog_process(namer->sources->catalog, event->key.process)->comm;
 	AUTO(labels) struct labels labels = {};
 
 	if (!namer_labels(namer, &event->key, &labels))
 		return 0;
 	narrow_labels(capture, &labels);
-	return capture_thread(capture, event->pid, event->tid, process, event->key.thread) + 1;
+	HOLD(jobs_lock(namer->sources->jobs));
+	return capture_thread(capture, event->pid, event->tid,
+			      process_table_comm(namer->sources->processes, event->key.process),
+			      event->key.thread) +
+	       1;
 }
 
-static void name_events(struct recording *recording, const struct name_sources *sources)
+static void name_events(struct recording *recording, struct name_sources *sources)
 {
 	struct capture *capture = recording->capture;
 	AUTO(namer) struct namer namer = { .sources = sources, .stacks = capture->stacks };
@@ -216,7 +219,7 @@ static void name_events(struct recording *recording, const struct name_sources *
 		struct map_entry *thread;
 		bool added;
 
-		if (!catalog_covers(sources->catalog, &event->key)) {
+		if (!namer_covers(sources, &event->key)) {
 			capture->lost++;
 			continue;
 		}
@@ -231,6 +234,17 @@ static void name_events(struct recording *recording, const struct name_sources *
 						     named.wait });
 	}
 	vec_free(&recording->unnamed);
+}
+
+void recorder_prepare(struct recorder *recorder)
+{
+	int64_t now = clock_monotonic();
+
+	namer_begin_preparing(recorder->sources);
+	vec_for_each(recording, &recorder->running)
+		vec_for_each(event, &recording->unnamed)
+			if (namer_covers(recorder->sources, &event->key))
+				namer_prepare(recorder->sources, &event->key, now);
 }
 
 void recorder_name_events(struct recorder *recorder)

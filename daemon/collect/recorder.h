@@ -11,7 +11,7 @@
 struct recorder;
 
 /* Both outlive the recorder. */
-struct recorder *recorder_new(struct programs *programs, const struct name_sources *sources);
+struct recorder *recorder_new(struct programs *programs, struct name_sources *sources);
 void recorder_free(struct recorder *recorder);
 
 /* Starts a capture. Then sweep, which finds its processes, and call recorder_confirm(). */
@@ -22,6 +22,9 @@ MUST_CHECK int recorder_start(struct recorder *recorder, const struct capture_or
 MUST_CHECK int recorder_confirm(struct recorder *recorder, struct error *err);
 
 void recorder_add(struct recorder *recorder, const struct event_record *event);
+
+/* Adds the jobs that naming the events so far needs. */
+void recorder_prepare(struct recorder *recorder);
 
 /* Names the events so far. Call it at each bucket's end, before the catalog forgets their stacks.
  */

@@ -46,15 +46,68 @@ static void write_sampling(struct json_writer *json, const struct report *report
 	jw_end_object(json);
 }
 
-static void write_warnings(struct json_writer *json, const struct report *report)
+static void write_stall_warning(struct json_writer *json, const struct stall *stall)
+{
+	int seconds = (int)((clock_monotonic() - stall->since) / SECOND);
+	AUTO_FREE char *text =
+		stall->mount_name ?
+			xasprintf(
+				"The mount %s has not answered for %d s. Until it does, code from "
+				"its files may have no names, and its stacks may be cut.",
+				stall->mount_name, seconds) :
+			xasprintf("The memory of process %d has not been readable for %d s; it may "
+				  "be "
+				  "waiting for a mount. Until it is, its frames may have no names.",
+				  stall->process, seconds);
+
+	jw_string(json, NULL, text);
+}
+
+static void write_stalls(struct json_writer *json, const stall_vec *stalls)
+{
+	jw_array(json, "stalls");
+	vec_for_each(stall, stalls) {
+		jw_object(json, NULL);
+		if (stall->mount_name)
+			jw_string(json, "mount", stall->mount_name);
+		else
+			jw_int(json, "pid", stall->process);
+		jw_number(json, "seconds", to_seconds(clock_monotonic() - stall->since));
+		jw_end_object(json);
+	}
+	jw_end_array(json);
+}
+
+static void write_unwinding(struct json_writer *json, const struct name_sources *sources)
+{
+	const struct table_space *space = &sources->tables.space;
+
+	jw_object(json, "unwinding");
+	jw_string(json, "method", sources->probe.control->copy_only ? "copy" : "kernel");
+	jw_int(json, "table_bytes", space->used * sizeof(uint32_t));
+	jw_int(json, "table_budget", space->capacity * sizeof(uint32_t));
+	jw_int(json, "tables", space->tables.count);
+	jw_int(json, "evictions", space->evictions);
+	jw_int(json, "files", sources->files.active);
+	jw_int(json, "processes", sources->images.by_id.count);
+	jw_int(json, "copies", sources->copies.walked);
+	jw_int(json, "copies_refused", sources->probe.control->copies_refused);
+	jw_int(json, "jit_name_bytes", sources->jit.bytes);
+	jw_end_object(json);
+}
+
+static void write_warnings(struct json_writer *json, const struct report *report,
+			   const stall_vec *stalls)
 {
 	jw_array(json, "warnings");
 	vec_for_each(warning, report->warnings)
 		jw_string(json, NULL, *warning);
 	if (ticker_warning(report->ticker))
 		jw_string(json, NULL, ticker_warning(report->ticker));
-	if (unwinder_warning(report->unwinder))
-		jw_string(json, NULL, unwinder_warning(report->unwinder));
+	if (report->sources->warning)
+		jw_string(json, NULL, report->sources->warning);
+	vec_for_each(stall, stalls)
+		write_stall_warning(json, stall);
 	jw_end_array(json);
 }
 
@@ -80,14 +133,20 @@ static void write_offcpu(struct json_writer *json, const struct report *report)
 void report_write(const struct report *report, struct buf *out)
 {
 	struct json_writer json = { .out = out };
+	AUTO_FREE stall_vec stalls = {};
 
 	jw_object(&json, NULL);
 	write_sampling(&json, report);
 	write_offcpu(&json, report);
-	write_warnings(&json, report);
-	unwinder_status(report->unwinder, &json);
+
+	HOLD(jobs_lock(report->sources->jobs));
+	jobs_list_stalls(report->sources->jobs, &stalls);
+	write_warnings(&json, report, &stalls);
+	write_stalls(&json, &stalls);
+	write_unwinding(&json, report->sources);
+	quality_write(&report->sources->quality, &json);
 	jw_object(&json, "symbols");
-	symbols_status(report->symbols, &json);
+	symbols_status(report->sources->symbols, &json);
 	jw_end_object(&json);
 	jw_end_object(&json);
 }

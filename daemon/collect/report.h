@@ -5,13 +5,11 @@
 #include "collect/preflight.h"
 #include "collect/programs.h"
 #include "collect/ticker.h"
-#include "naming/symbols.h"
 
 struct report {
 	const struct programs *programs;
 	const struct accounts *accounts;
-	struct unwinder *unwinder;
-	struct symbols *symbols;
+	struct name_sources *sources;
 	const warning_vec *warnings;
 	const struct ticker *ticker;
 	uint64_t highest_level; /* of any process's threshold, in the last bucket */

@@ -5,6 +5,7 @@
 #include <seccomp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "collect/preflight.h"
 
@@ -23,10 +24,10 @@ static const char *const allowed_calls[] = {
 	/* Reading files */
 	"read", "readv", "pread64", "preadv", "lseek", "close", "fstat", "newfstatat", "stat",
 	"lstat", "statx", "fstatfs", "statfs", "readlink", "readlinkat", "getdents64", "access",
-	"faccessat", "faccessat2", "fcntl", "dup", "dup2", "dup3", "fadvise64", "openat2",
-	/* Descriptors that it holds or makes: the log, the server's socket, the symbol helper's */
-	"write", "writev", "pwrite64", "sendto", "sendmsg", "recvfrom", "recvmsg", "shutdown",
-	"pipe2", "eventfd2", "memfd_create", "ftruncate",
+	"faccessat", "faccessat2", "getxattr",
+	/* Descriptors that it holds or makes: the log, the server's socket, the workers' */
+	"write", "writev", "sendto", "sendmsg", "recvfrom", "recvmsg", "shutdown",
+	"pipe2", "eventfd2", "memfd_create",
 	/* Waiting */
 	"poll", "ppoll", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait", "futex",
 	"nanosleep", "clock_nanosleep", "restart_syscall", "wait4", "waitid", "sched_yield",
@@ -36,7 +37,7 @@ static const char *const allowed_calls[] = {
 	"exit", "exit_group", "getpid", "gettid", "getuid", "geteuid", "getgid", "getegid",
 	"capget", "getrusage", "getrandom", "uname", "sysinfo", "clock_gettime", "gettimeofday",
 	"time", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "rseq",
-	"set_robust_list", "sched_getaffinity", "getcpu", "getpriority", "setpriority",
+	"set_robust_list", "sched_getaffinity", "getcpu", "clock_getres",
 };
 /* clang-format on */
 
@@ -81,6 +82,7 @@ static int allow_if(scmp_filter_ctx filter, int call, unsigned int argument, uin
 
 static int add_rules(scmp_filter_ctx filter)
 {
+	static const int commands[] = { F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC };
 	const uint64_t writing = O_ACCMODE | O_CREAT | O_TRUNC;
 	int code = 0;
 
@@ -90,13 +92,22 @@ static int add_rules(scmp_filter_ctx filter)
 		if (call != __NR_SCMP_ERROR)
 			code = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
 	}
+	/* Not openat2, whose flags are out of a filter's sight. */
 	code = code ?: allow_if(filter, SCMP_SYS(openat), 2, writing, 0);
+	/* Other commands take leases and locks, or send signals. */
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		code = code ?: allow_if(filter, SCMP_SYS(fcntl), 1, UINT32_MAX, commands[i]);
+	/* A connected pair of this type can reach nothing but itself. */
+	code = code  ?:
+		       seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 2,
+					SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+					SCMP_A1(SCMP_CMP_EQ, SOCK_STREAM | SOCK_CLOEXEC));
 	code = code ?: allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD);
 	code = code ?: allow_if(filter, SCMP_SYS(kill), 1, UINT32_MAX, 0);
 	code = code ?: allow_if(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid());
 	code = code ?: allow_if(filter, SCMP_SYS(prctl), 0, UINT32_MAX, PR_SET_NAME);
 	code = code ?: allow_if(filter, SCMP_SYS(prlimit64), 2, UINT64_MAX, 0);
-	/* Its flags are out of a filter's sight. On ENOSYS, glibc falls back on clone. */
+	/* Its flags are out of sight too. On ENOSYS, glibc falls back on clone. */
 	return code ?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }
 

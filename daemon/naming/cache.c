@@ -1,12 +1,9 @@
-/* Keeps the tables within their budget. */
+/* Keeps the tables within their budget, and lets copies of a file share one. */
 #include "naming/cache.h"
 
-#include "base/text.h"
+#include "targets/locate.h"
 
-/* Kept in case the program runs again. */
-#define MAX_UNREFERENCED 128
-
-typedef VEC(struct symbol_file *) file_vec;
+typedef VEC(struct mapped_file *) file_vec;
 
 /* The part of the budget that is set aside for inflated records. */
 static size_t warm_budget(const struct symbols *symbols)
@@ -14,73 +11,95 @@ static size_t warm_budget(const struct symbols *symbols)
 	return symbols->options.budget / 4;
 }
 
-struct symbol_file *cache_file(struct symbols *symbols, const struct file_identity *identity,
-			       const char *path)
+static uint64_t lender_key(uint64_t owner, uint64_t identity_key)
 {
-	struct map_entry *entry = map_insert(&symbols->files, identity->key, NULL);
-	struct symbol_file *file = entry->pointer;
-
-	if (file)
-		return file;
-	entry->pointer = file = xmalloc(sizeof(*file));
-	*file = (struct symbol_file){
-		.identity = *identity,
-		.module = xstrdup(path_base(path)),
-		.path = xstrdup(path),
-		.image = -1,
-		.failure = NAMING_PENDING,
-	};
-	return file;
+	return hash_bytes(&owner, sizeof(owner), identity_key);
 }
 
-static void drop_table(struct symbols *symbols, struct symbol_file *file)
+/* 0 with no table. One whose DWARF can never be read further is of no use to a copy that can. */
+static uint32_t quality_of(const struct mapped_file *file, bool for_copy)
 {
-	if (!file->table)
+	if (!file || !file->names->table ||
+	    (for_copy && file->names->is_gone && has_source(file, SOURCE_DWARF_UNREAD)))
+		return 0;
+	return 1 + (table_sources(file->names->table) & SOURCE_QUALITY);
+}
+
+/* A stripped file's key is its code key, so the second is how such copies find this one. */
+static void offer(struct symbols *symbols, struct mapped_file *file)
+{
+	const uint64_t keys[] = { file->identity.key, file->identity.code_key };
+
+	for (size_t i = 0; i < 1U + has_source(file, SOURCE_SYMTAB); i++) {
+		struct map_entry *entry =
+			map_insert(&symbols->lenders, lender_key(file->stamp.owner, keys[i]), NULL);
+
+		if (quality_of(file, true) >= quality_of(entry->pointer, true))
+			entry->pointer = file;
+	}
+}
+
+static bool is_lent_by(struct map_entry *entry, void *file)
+{
+	return entry->pointer == file;
+}
+
+void cache_drop_table(struct symbols *symbols, struct mapped_file *file)
+{
+	struct file_names *names = file->names;
+
+	if (!names->table)
 		return;
-	if (map_pointer(&symbols->lenders, file->identity.code_key) == file)
-		map_remove(&symbols->lenders, file->identity.code_key);
-	symbols->bytes -= table_bytes(file->table);
-	symbols->warm_bytes -= table_warm_bytes(file->table);
-	table_free(MOVE(file->table));
+	map_remove_if(&symbols->lenders, is_lent_by, file);
+	symbols->bytes -= table_bytes(names->table);
+	symbols->warm_bytes -= table_warm_bytes(names->table);
+	table_free(MOVE(names->table));
 }
 
-static void evict(struct symbols *symbols, struct symbol_file *file)
+static void evict(struct symbols *symbols, struct mapped_file *file)
 {
-	drop_table(symbols, file);
-	map_free(&file->sampled);
-	memset(file->tried, 0, sizeof(file->tried));
-	file->failure = NAMING_PENDING;
-	file->next_look = file->look_interval = file->next_dwarf = 0;
-	file->sampled_when_read = 0;
-	if (file->downloaded)
-		file->next_download = 0;
-	file->downloaded = false;
+	struct file_names *names = file->names;
+
+	cache_drop_table(symbols, file);
+	map_free(&names->sampled);
+	names->tried = 0;
+	names->failure = NAMING_PENDING;
+	names->next_look = names->look_interval = names->next_dwarf = 0;
+	names->sampled_when_read = 0;
+	if (names->downloaded)
+		names->next_download = 0;
+	names->downloaded = false;
 	symbols->evictions++;
 }
 
 static int least_recent_first(const void *left, const void *right)
 {
-	return COMPARE((*(struct symbol_file *const *)left)->last_used,
-		       (*(struct symbol_file *const *)right)->last_used);
+	return COMPARE((*(struct mapped_file *const *)left)->names->last_used,
+		       (*(struct mapped_file *const *)right)->names->last_used);
+}
+
+static size_t cold_bytes(const struct name_table *table)
+{
+	return table_bytes(table) - table_warm_bytes(table);
 }
 
 /* A table that this bucket or the last one used stays, or two files could evict each other for
  * ever. Nothing is evicted unless that makes enough room. */
-static bool make_room(struct symbols *symbols, const struct symbol_file *spared, size_t excess)
+static bool make_room(struct symbols *symbols, const struct mapped_file *spared, size_t excess)
 {
 	AUTO_FREE file_vec idle = {};
 	size_t freed = 0, count = 0;
 
-	map_for_each(entry, &symbols->files) {
-		struct symbol_file *file = entry->pointer;
+	map_for_each(entry, &symbols->files->by_id) {
+		struct mapped_file *file = entry->pointer;
 
-		if (file != spared && file->table && file->last_used + 1 < symbols->bucket)
+		if (file != spared && file->names && file->names->table &&
+		    file->names->last_used + 1 < symbols->bucket)
 			vec_push(&idle, file);
 	}
 	vec_sort(&idle, least_recent_first);
 	for (; count < idle.count && freed < excess; count++)
-		freed += table_bytes(idle.items[count]->table) -
-			 table_warm_bytes(idle.items[count]->table);
+		freed += cold_bytes(idle.items[count]->names->table);
 	if (freed < excess)
 		return false;
 	for (size_t i = 0; i < count; i++)
@@ -88,94 +107,82 @@ static bool make_room(struct symbols *symbols, const struct symbol_file *spared,
 	return true;
 }
 
-bool cache_install(struct symbols *symbols, struct symbol_file *file, struct table *table)
+bool cache_install(struct symbols *symbols, struct mapped_file *file, struct name_table *table)
 {
-	AUTO(table) struct table *offered = table;
+	AUTO(name_table) struct name_table *offered = table;
+	struct file_names *names = file->names;
 	size_t limit = symbols->options.budget - warm_budget(symbols);
 	size_t total = symbols->bytes - symbols->warm_bytes + table_bytes(table);
 
-	if (file->table) {
+	if (names->table) {
 		if ((table_sources(table) & SOURCE_QUALITY) <
-		    (table_sources(file->table) & SOURCE_QUALITY))
+		    (table_sources(names->table) & SOURCE_QUALITY))
 			return true;
-		total -= table_bytes(file->table) - table_warm_bytes(file->table);
+		total -= cold_bytes(names->table);
 		/* Another file's names are worth more than this one's inlined frames. */
-		if (table_sources(file->table) & SOURCE_SYMTAB)
+		if (has_source(file, SOURCE_SYMTAB))
 			limit -= limit / 4;
 	}
 	if (total > limit && !make_room(symbols, file, total - limit))
 		return false;
-	drop_table(symbols, file);
+	cache_drop_table(symbols, file);
 	symbols->bytes += table_bytes(table);
-	file->table = MOVE(offered);
-	if (has_source(file, SOURCE_SYMTAB))
-		map_insert(&symbols->lenders, file->identity.code_key, NULL)->pointer = file;
-	file->last_used = MAX(file->last_used, symbols->bucket - 1);
+	names->table = MOVE(offered);
+	names->last_used = MAX(names->last_used, symbols->bucket - 1);
+	offer(symbols, file);
 	return true;
 }
 
-struct symbol_file *cache_use(struct symbols *symbols, struct symbol_file *file)
+struct mapped_file *cache_source(const struct symbols *symbols, struct mapped_file *file)
 {
-	struct symbol_file *best = file;
+	const uint64_t owners[] = { file->stamp.owner, OWNER_ROOT };
+	uint32_t best_quality = quality_of(file, false);
+	struct mapped_file *best = file;
 
-	/* A file with symbols of its own waits for them: another's may have other names. */
-	if (file->identity.key == file->identity.code_key && !has_source(file, SOURCE_SYMTAB))
-		best = map_pointer(&symbols->lenders, file->identity.code_key) ?: file;
-	best->last_used = file->last_used = symbols->bucket;
+	for (size_t i = 0; i < ARRAY_SIZE(owners) && !has_source(best, SOURCE_DWARF); i++) {
+		struct mapped_file *lender =
+			map_pointer(&symbols->lenders, lender_key(owners[i], file->identity.key));
+
+		if (quality_of(lender, true) > best_quality) {
+			best = lender;
+			best_quality = quality_of(lender, true);
+		}
+	}
 	return best;
+}
+
+struct mapped_file *cache_use(struct symbols *symbols, struct mapped_file *file)
+{
+	struct mapped_file *source = cache_source(symbols, file);
+
+	source->names->last_used = file->names->last_used = symbols->bucket;
+	source->used = MAX(source->used, file->used);
+	return source;
 }
 
 static void cool_all(struct symbols *symbols)
 {
-	map_for_each(entry, &symbols->files) {
-		struct symbol_file *file = entry->pointer;
+	map_for_each(entry, &symbols->files->by_id) {
+		const struct mapped_file *file = entry->pointer;
 
-		if (file->table)
-			table_cool(file->table);
+		if (file->names && file->names->table)
+			table_cool(file->names->table);
 	}
 	symbols->bytes -= symbols->warm_bytes;
 	symbols->warm_bytes = 0;
 }
 
-void cache_find(struct symbols *symbols, struct symbol_file *file, uint64_t address,
+void cache_find(struct symbols *symbols, struct mapped_file *file, uint64_t address,
 		struct table_match *ret)
 {
+	struct name_table *table = file->names->table;
 	size_t before;
 
 	/* Early, to leave room for the record that this call may add. */
 	if (symbols->warm_bytes > warm_budget(symbols) / 8 * 7)
 		cool_all(symbols);
-	before = table_warm_bytes(file->table);
-	table_find(file->table, address, ret);
-	symbols->warm_bytes += table_warm_bytes(file->table) - before;
-	symbols->bytes += table_warm_bytes(file->table) - before;
-}
-
-static void forget(struct symbols *symbols, struct symbol_file *file)
-{
-	map_remove(&symbols->files, file->identity.key);
-	drop_table(symbols, file);
-	descriptor_auto(&file->image);
-	map_free(&file->sampled);
-	free(file->module);
-	free(file->path);
-	free(file->debuglink);
-	free(file->problem);
-	free(file->package);
-	free(file);
-}
-
-void cache_sweep(struct symbols *symbols, bool all)
-{
-	AUTO_FREE file_vec unreferenced = {};
-
-	map_for_each(entry, &symbols->files) {
-		struct symbol_file *file = entry->pointer;
-
-		if (all || (file->references == 0 && file->jobs == 0))
-			vec_push(&unreferenced, file);
-	}
-	vec_sort(&unreferenced, least_recent_first);
-	for (size_t i = 0; i + (all ? 0 : MAX_UNREFERENCED) < unreferenced.count; i++)
-		forget(symbols, unreferenced.items[i]);
+	before = table_warm_bytes(table);
+	table_find(table, address, ret);
+	symbols->warm_bytes += table_warm_bytes(table) - before;
+	symbols->bytes += table_warm_bytes(table) - before;
 }

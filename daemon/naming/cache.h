@@ -1,37 +1,24 @@
-/* The state that symbols.c, loader.c and cache.c share. One lock guards all of it. */
+/* The state that symbols.c, loader.c and cache.c share. The caller locks. */
 #pragma once
 
-#include <pthread.h>
-
-#include "naming/helper.h"
 #include "naming/symbols.h"
+#include "naming/table.h"
 
-/* Each lane has a thread, so that slow work never delays the first names of another file. */
-enum lane_id { LANE_FIRST, LANE_FIRST_LARGE, LANE_DWARF, LANE_DOWNLOAD, LANE_PACKAGE, LANE_COUNT };
+#define MAX_WANTED_FUNCTIONS 8192
 
-struct symbol_file {
-	/* These never change. */
-	struct file_identity identity;
-	char *module;
-	int image; /* the vDSO's; else -1 */
-
-	/* Where its best copy was last seen. */
-	char *path;
-	pid_t pid;
-	uint64_t size;
-	char *debuglink;
-	uint32_t debuglink_crc;
-
-	uint32_t references, jobs;
-	uint64_t last_used; /* a bucket's number; 0 for never */
-	struct table *table;
+/* What hangs on the record of an identified file. */
+struct file_names {
+	struct name_table *table;
+	uint64_t last_used;  /* a bucket's number */
+	uint32_t jobs;	     /* that are reading it */
 	enum naming failure; /* why there is no table */
 	char *problem;	     /* what last went wrong, or NULL */
+	bool is_gone;	     /* it could not be opened again */
 
 	bool lacked_name; /* a frame went unnamed because it is stripped */
 	char *package;	  /* that would cure it; "" for none, NULL until looked for */
 
-	uint64_t tried[4]; /* hashes of the sets of files that have been read, newest first */
+	uint64_t tried; /* a hash of the debug file, or of its absence, at the last reading */
 	int64_t next_look, look_interval;
 	int64_t next_download;
 	bool downloaded;
@@ -43,74 +30,41 @@ struct symbol_file {
 	bool dwarf_in_part, dwarf_refused;
 };
 
-struct job {
-	struct symbol_file *file;
-	int program, root; /* -1 where they have to be found again */
-};
-
-struct lane {
-	struct symbols *symbols;
-	VEC(struct job) queue;
-	pthread_t thread;
-	bool started, working;
-};
-
 struct symbols {
 	struct symbols_options options;
-	struct helper *helper;
+	struct files *files;
+	struct worker_pool *workers;
 
-	pthread_mutex_t lock;
-	pthread_cond_t changed; /* a job was added or finished */
-	struct lane lanes[LANE_COUNT];
-	bool stopping;
-
-	struct map files;   /* by identity key */
-	struct map lenders; /* by code key: a file with full symbols, for its stripped copies */
+	struct map lenders; /* by an owner and an identity's key: the file with the best table */
 	uint64_t bucket;
 	size_t bytes, warm_bytes; /* of the tables; the second is part of the first */
 	uint64_t reads, failures, evictions, downloads;
 };
 
-/* Holds the lock to the end of the scope. */
-#define HOLDING(owner)                               \
-	AUTO(unlock) UNUSED pthread_mutex_t *held_ = \
-		(pthread_mutex_lock(&(owner)->lock), &(owner)->lock)
-
-static inline void unlock_auto(pthread_mutex_t **lock)
+static inline bool has_source(const struct mapped_file *file, uint32_t source)
 {
-	pthread_mutex_unlock(*lock);
+	return file->names->table && (table_sources(file->names->table) & source);
 }
-
-/* All below need the lock. */
-
-static inline bool has_source(const struct symbol_file *file, uint32_t source)
-{
-	return file->table && (table_sources(file->table) & source);
-}
-
-/* Finds or adds. */
-struct symbol_file *cache_file(struct symbols *symbols, const struct file_identity *identity,
-			       const char *path);
 
 /* Takes the table over. It replaces the file's own unless it is poorer, or there is no room for it,
  * which gives false. */
-bool cache_install(struct symbols *symbols, struct symbol_file *file, struct table *table);
+bool cache_install(struct symbols *symbols, struct mapped_file *file, struct name_table *table);
 
-/* The file whose table names this one best: itself, or an unstripped copy. Marks both as used. */
-struct symbol_file *cache_use(struct symbols *symbols, struct symbol_file *file);
+void cache_drop_table(struct symbols *symbols, struct mapped_file *file);
+
+/* The file whose table names this one best: itself, an equal copy, or an unstripped one. A copy
+ * counts only if it belongs to root or to this file's owner, since anyone can forge a build id. */
+struct mapped_file *cache_source(const struct symbols *symbols, struct mapped_file *file);
+
+/* The same, and marks both as used. */
+struct mapped_file *cache_use(struct symbols *symbols, struct mapped_file *file);
 
 /* table_find(), within the budget. The strings are valid until the next call or the unlock. */
-void cache_find(struct symbols *symbols, struct symbol_file *file, uint64_t address,
+void cache_find(struct symbols *symbols, struct mapped_file *file, uint64_t address,
 		struct table_match *ret);
 
-/* Forgets most files that nothing refers to, or with `all`, every file. */
-void cache_sweep(struct symbols *symbols, bool all);
+/* Adds a job for a first reading, which a bucket waits for. Takes the descriptor, or -1. */
+void loader_read(struct symbols *symbols, struct mapped_file *file, int fd);
 
-/* Queues a job, taking the descriptors over. For LANE_FIRST it picks the lane by size. */
-void loader_queue(struct symbols *symbols, enum lane_id id, struct job job);
-
-/* Queues what a file that is in use is due: a first reading, a look for better, more DWARF. */
-void loader_review(struct symbols *symbols, struct symbol_file *file);
-
-/* Call without the lock. */
-void loader_stop(struct symbols *symbols);
+/* Adds the job that a file in use is due, if any: a look for better symbols, or more DWARF. */
+void loader_review(struct symbols *symbols, struct mapped_file *file);

@@ -1,5 +1,5 @@
 /* Reads DWARF for where each function is declared, and what is inlined in it.
- * For the helper process only. What is corrupt is skipped. */
+ * For a worker only. What is corrupt is skipped. */
 #pragma once
 
 #include "base/map.h"

@@ -4,10 +4,13 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/buf.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "naming/extract.h"
+#include "targets/identity.h"
 
 struct download {
 	int fd;
@@ -75,18 +78,35 @@ static int fetch_from(const char *server, const struct build_id *id, int *ret, s
 	return 0;
 }
 
-int debuginfod_fetch(char *const *urls, size_t count, const struct build_id *id, int *ret,
-		     struct error *err)
+static int fetch(struct cursor urls, const struct build_id *id, int *ret, struct error *err)
 {
 	error_fill(err, -ENOENT, "no debuginfod server has build id %s", id->hex);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; cursor_left(&urls); i++) {
 		struct error failure;
 
-		if (fetch_from(urls[i], id, ret, &failure) == 0)
+		if (fetch_from(cursor_string(&urls), id, ret, &failure) == 0)
 			return 0;
 		if (failure.code != -ENOENT)
 			error_fill(err, failure.code, "debuginfod server %zu: %s", i + 1,
 				   failure.message);
 	}
 	return error_code(err->code);
+}
+
+int debuginfod_download(struct cursor request, int files[WORKER_FILES], UNUSED struct buf *reply,
+			struct error *err)
+{
+	struct debug_links links;
+	struct error ignored;
+	struct build_id id;
+
+	cursor_varint(&request); /* the depth */
+	snprintf(id.hex, sizeof(id.hex), "%s", cursor_string(&request));
+	if (fetch(request, &id, &files[FILE_DEBUG], err) < 0)
+		return error_code(err->code);
+	/* Without dwz's file only some inlined functions are lost. */
+	file_debug_links(files[FILE_DEBUG], &links);
+	if (*links.shared_id.hex)
+		fetch(request, &links.shared_id, &files[FILE_SHARED_DEBUG], &ignored);
+	return 0;
 }

@@ -11,5 +11,5 @@ size_t symbol_stem_length(const char *symbol);
 
 /* Replaces the buffer's content with the stem, demangled if it is C++ or Rust: with template
  * arguments, but no parameters and no hash. A longer name is cut, and ends in a hash of the stem.
- * The demanglers are not hardened, so only the helper process may call this on untrusted names. */
+ * The demanglers are not hardened, so only a worker may call this on untrusted names. */
 void demangle(const char *symbol, struct buf *out);

@@ -1,4 +1,4 @@
-/* Reads functions from an ELF file's own tables. For the helper process only.
+/* Reads functions from an ELF file's own tables. For a worker only.
  * Names are left mangled, and live as long as the Elf or the arena. What is corrupt is skipped. */
 #pragma once
 

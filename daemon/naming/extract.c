@@ -78,15 +78,21 @@ static void demangle_all(struct extractor *extractor)
 	}
 }
 
-static void read_dwarf(struct extractor *extractor, const struct extraction *job)
+static int compare_addresses(const void *left, const void *right)
 {
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void read_dwarf(struct extractor *extractor, struct cursor request)
+{
+	enum extract_depth depth = cursor_varint(&request);
+	AUTO_FREE address_vec wanted = {};
 	Elf *elf = extractor->files[debug_info_size(extractor->files[FILE_DEBUG]) ? FILE_DEBUG :
 										    FILE_PROGRAM];
 	uint64_t size = debug_info_size(elf);
-	bool in_part = job->depth == EXTRACT_WANTED_DWARF;
-	bool skip =
-		job->depth == EXTRACT_SYMBOLS ||
-		(!in_part && size > (job->depth == EXTRACT_SMALL_DWARF ? DWARF_SMALL : DWARF_HUGE));
+	bool in_part = depth == EXTRACT_WANTED_DWARF;
+	bool skip = depth == EXTRACT_SYMBOLS ||
+		    (!in_part && size > (depth == EXTRACT_SMALL_DWARF ? DWARF_SMALL : DWARF_HUGE));
 
 	if (size == 0)
 		return;
@@ -95,7 +101,10 @@ static void read_dwarf(struct extractor *extractor, const struct extraction *job
 			SOURCE_DWARF_UNREAD | (size > DWARF_HUGE ? SOURCE_DWARF_HUGE : 0);
 	if (skip)
 		return;
-	debug_info_read(elf, extractor->files[FILE_SHARED_DEBUG], in_part ? &job->wanted : NULL,
+	while (in_part && cursor_left(&request))
+		vec_push(&wanted, cursor_varint(&request));
+	vec_sort(&wanted, compare_addresses);
+	debug_info_read(elf, extractor->files[FILE_SHARED_DEBUG], in_part ? &wanted : NULL,
 			&extractor->info);
 	if (extractor->info.functions.count > 0)
 		extractor->sources |= SOURCE_DWARF;
@@ -110,20 +119,21 @@ static void read_dwarf(struct extractor *extractor, const struct extraction *job
 	functions_fill(&extractor->settled, &extractor->info.functions);
 }
 
-int extract_table(const struct extraction *job, struct buf *out, struct error *err)
+int extract_names(struct cursor request, int files[WORKER_FILES], struct buf *reply,
+		  struct error *err)
 {
 	AUTO(extractor) struct extractor extractor = {};
 
 	elf_version(EV_CURRENT);
 	for (size_t i = 0; i < FILE_ROLES; i++)
-		extractor.files[i] = open_elf(job->files[i]);
+		extractor.files[i] = open_elf(files[i]);
 	if (!extractor.files[FILE_PROGRAM] && !extractor.files[FILE_DEBUG])
 		return error_set(err, -EBADMSG, "not a valid ELF file");
 	elf_unwound_functions(extractor.files[FILE_PROGRAM], &extractor.unwound);
 	read_symbols(&extractor);
 	demangle_all(&extractor);
-	read_dwarf(&extractor, job);
+	read_dwarf(&extractor, request);
 	functions_fill(&extractor.settled, &extractor.unwound);
-	table_write(&extractor.settled, &extractor.info.inlines, extractor.sources, out);
+	table_write(&extractor.settled, &extractor.info.inlines, extractor.sources, reply);
 	return 0;
 }

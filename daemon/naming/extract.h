@@ -1,8 +1,9 @@
 /* Makes a file's table of names from all that it and its debug files hold.
- * This is the work of the helper process: the libraries that it calls may crash on a bad file. */
+ * For a worker only: the libraries that it calls may crash on a bad file. */
 #pragma once
 
 #include "naming/table.h"
+#include "targets/workers.h"
 
 /* DWARF is read with the symbols up to the first size of .debug_info, and whole up to the second.
  */
@@ -18,11 +19,6 @@ enum extract_depth {
 
 enum { FILE_PROGRAM, FILE_DEBUG, FILE_SHARED_DEBUG, FILE_ROLES };
 
-struct extraction {
-	int files[FILE_ROLES]; /* descriptors; -1 for none */
-	enum extract_depth depth;
-	address_vec wanted; /* sorted */
-};
-
-/* Appends the bytes for table_open(). -EBADMSG if neither the program nor its debug file is ELF. */
-MUST_CHECK int extract_table(const struct extraction *job, struct buf *out, struct error *err);
+/* The request is a depth, and for EXTRACT_WANTED_DWARF the addresses, all as varints. The reply is
+ * for table_open(). -EBADMSG if neither the program nor its debug file is ELF. */
+worker_task extract_names;

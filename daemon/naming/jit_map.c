@@ -1,18 +1,7 @@
 #include "naming/jit_map.h"
 
-#include "base/cursor.h"
-
-#define PIECE	     KIB(64)
-#define MAX_NAME     512
 #define MAX_DATES    512
 #define MAX_REPLACED 2048
-
-#define DUMP_MAGIC	   0x4a695444
-#define DUMP_HEADER_SIZE   40
-#define RECORD_HEADER_SIZE 16
-#define RECORD_START	   (RECORD_HEADER_SIZE + 40 + MAX_NAME) /* as much as is read of a record */
-#define RECORD_LOAD	   0
-#define RECORD_MOVE	   1
 
 void jit_map_date(struct jit_map *map, uint64_t size, int64_t time)
 {
@@ -30,9 +19,10 @@ static void add_entry(struct jit_map *map, uint64_t offset, uint64_t start, uint
 	while (map->dates.count > 1 && map->dates.items[0].size <= offset)
 		vec_remove(&map->dates, 0);
 	if (size > 0 && size <= UINT32_MAX && start + size > start && length > 0)
-		vec_push(&map->entries, { start, size, ++map->added,
-					  arena_strndup(&map->names, name, MIN(length, MAX_NAME)),
-					  map->dates.count ? map->dates.items[0].time : 0 });
+		vec_push(&map->entries,
+			 { start, size, ++map->added,
+			   arena_strndup(&map->names, name, MIN(length, JIT_MAX_NAME)),
+			   map->dates.count ? map->dates.items[0].time : 0 });
 }
 
 static bool covers(const struct jit_entry *entry, uint64_t address)
@@ -118,92 +108,28 @@ static void compact(struct jit_map *map, size_t max_memory)
 	*map = fresh;
 }
 
-/* A line is "START SIZE name", in hexadecimal. Returns the bytes used. */
-static size_t read_lines(struct jit_map *map, uint64_t offset, char *text, size_t size)
+void jit_map_add(struct jit_map *map, struct cursor changes, size_t max_memory)
 {
-	char *line = text;
+	while (cursor_left(&changes)) {
+		struct jit_change change;
+		struct cursor name;
 
-	for (char *end; (end = memchr(line, '\n', text + size - line)); line = end + 1) {
-		char *rest;
-		uint64_t start, length;
+		change.offset = cursor_varint(&changes);
+		change.start = cursor_varint(&changes);
+		change.size = cursor_varint(&changes);
+		change.moved_from = cursor_varint(&changes);
+		name = cursor_blob(&changes);
+		if (change.moved_from) {
+			const char *known = jit_map_find(map, change.moved_from, JIT_LATEST) ?: "";
 
-		*end = '\0';
-		start = strtoull(line, &rest, 16);
-		length = *rest == ' ' ? strtoull(rest, &rest, 16) : 0;
-		if (*rest == ' ')
-			add_entry(map, offset + (line - text), start, length, rest + 1,
-				  strcspn(rest + 1, "\r"));
-	}
-	return line == text && size == PIECE ? size : (size_t)(line - text);
-}
-
-static void read_record(struct jit_map *map, uint64_t offset, uint32_t type, struct cursor record)
-{
-	uint64_t address, moved_to, size;
-	const char *name;
-
-	cursor_take(&record, RECORD_HEADER_SIZE + 16); /* and pid, tid, vma */
-	address = cursor_u64(&record);
-	if (type == RECORD_LOAD) {
-		size = cursor_u64(&record);
-		cursor_u64(&record); /* code_index */
-		name = (const char *)record.at;
-		add_entry(map, offset, address, size, name, strnlen(name, cursor_left(&record)));
-	} else if (type == RECORD_MOVE) {
-		moved_to = cursor_u64(&record);
-		size = cursor_u64(&record);
-		name = jit_map_find(map, address, JIT_LATEST);
-		if (name)
-			add_entry(map, offset, moved_to, size, name, strlen(name));
-	}
-}
-
-/* Returns the bytes used, which may pass the piece's end: a record's code is skipped, not read. */
-static uint64_t read_records(struct jit_map *map, uint64_t offset, const char *bytes, size_t size)
-{
-	struct cursor cursor = cursor_over(bytes, size);
-	uint64_t used = 0;
-
-	if (offset == 0) {
-		if (size < DUMP_HEADER_SIZE || cursor_u32(&cursor) != DUMP_MAGIC)
-			return 0;
-		cursor_u32(&cursor); /* version */
-		used = cursor_u32(&cursor);
-	}
-	while (used + RECORD_HEADER_SIZE <= size) {
-		uint32_t type, total;
-
-		cursor_seek(&cursor, used);
-		type = cursor_u32(&cursor);
-		total = cursor_u32(&cursor);
-		if (total < RECORD_HEADER_SIZE || used + MIN(total, RECORD_START) > size)
-			break;
-		read_record(map, offset + used, type,
-			    cursor_over(bytes + used, MIN(total, RECORD_START)));
-		used += total;
-	}
-	return used;
-}
-
-uint64_t jit_map_read(struct jit_map *map, enum jit_format format, int fd, uint64_t offset,
-		      size_t max_bytes, size_t max_memory)
-{
-	AUTO_FREE char *piece = xmalloc(PIECE);
-
-	for (size_t done = 0; done < max_bytes; done += PIECE) {
-		ssize_t got = pread(fd, piece, PIECE, (off_t)offset);
-		uint64_t used = got <= 0	       ? 0 :
-				format == JIT_PERF_MAP ? read_lines(map, offset, piece, got) :
-							 read_records(map, offset, piece, got);
-
+			name = cursor_over(known, strlen(known));
+		}
+		add_entry(map, change.offset, change.start, change.size, (const char *)name.at,
+			  strnlen((const char *)name.at, cursor_left(&name)));
 		if (jit_map_bytes(map) > MIN(max_memory, 2 * map->live_bytes + MIB(1)))
 			compact(map, max_memory);
-		if (used == 0)
-			break;
-		offset += used;
 	}
 	settle(map);
-	return offset;
 }
 
 static const struct jit_entry *find_live(const struct jit_map *map, uint64_t address)

@@ -1,15 +1,21 @@
-/* One process's generated code by address, from the two formats that Linux's perf reads: perf maps
- * and jitdump (tools/perf/Documentation/jit-interface.txt and jitdump-specification.txt).
- * A newer entry replaces every older one that it overlaps, from the time when it was written.
- * The input is untrusted. */
+/* One process's generated code by address. A newer entry replaces every older one that it overlaps,
+ * from the time when it was written. The input is untrusted. */
 #pragma once
 
 #include "base/arena.h"
+#include "base/cursor.h"
 #include "base/vec.h"
 
 #define JIT_LATEST INT64_MAX
 
-enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_FORMAT_COUNT };
+#define JIT_MAX_NAME 512
+
+/* One entry of a JIT's file. */
+struct jit_change {
+	uint64_t offset; /* in the file */
+	uint64_t start, size;
+	uint64_t moved_from; /* if not 0, it takes the name of the code there */
+};
 
 struct jit_entry {
 	uint64_t start;
@@ -44,10 +50,9 @@ struct jit_map {
  * to be of that date. */
 void jit_map_date(struct jit_map *map, uint64_t size, int64_t time);
 
-/* Reads whole entries from `offset` on, through about `max_bytes` of the file, and returns the
- * offset to go on from. It holds at most about `max_memory`, by dropping the oldest. */
-uint64_t jit_map_read(struct jit_map *map, enum jit_format format, int fd, uint64_t offset,
-		      size_t max_bytes, size_t max_memory);
+/* Each change is its four members as varints, and its name as a blob. It holds at most about
+ * `max_memory`, by dropping the oldest. */
+void jit_map_add(struct jit_map *map, struct cursor changes, size_t max_memory);
 
 /* The name as the JIT wrote it, or NULL. Code may run before its entry is written, so if there was
  * none at that time, it is the first one since. Valid until the next reading. */

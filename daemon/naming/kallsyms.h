@@ -8,7 +8,7 @@ struct address_range {
 };
 
 struct kernel_text {
-	struct table *table;
+	struct name_table *table;
 	struct address_range all, scheduler, locks;
 };
 

@@ -1,381 +1,302 @@
-/* The threads that find a file's debug files and have the helper read them. */
+/* The jobs that find a file's debug files and have a worker read them. */
 #include "naming/cache.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "naming/debug_files.h"
+#include "naming/debuginfod.h"
 #include "naming/packages.h"
-#include "targets/locate.h"
 
-/* Jobs further back in a lane's queue hold no descriptors, and find their files again. */
-static const size_t max_holding[LANE_COUNT] = {
-	[LANE_FIRST] = 32, [LANE_FIRST_LARGE] = 8, [LANE_DWARF] = 4
-};
-
-#define LARGE_FILE	    MIB(16)
 #define LONGEST_DWARF_REST  (10 * MINUTE)
 #define FIRST_LOOK_INTERVAL (2 * SECOND)
 #define LAST_LOOK_INTERVAL  MINUTE
 #define DOWNLOAD_RETRY	    (5 * MINUTE)
 #define DOWNLOAD_MISS_RETRY (6 * HOUR)
 #define DWARF_REST	    50 /* times as long as the last partial reading took */
+#define MAX_JOBS_FOR_A_FILE 3
+#define MAX_HELD_FOR_DWARF  4 /* descriptors */
 
-/* One job's own copy of what it needs, for use without the lock. */
-struct task {
+_Static_assert(FILE_ROLES == WORKER_FILES, "a worker takes them all");
+
+/* One job's reading of one file. */
+struct names_task {
 	struct symbols *symbols;
-	struct symbol_file *file;
-	struct file_search search;
-	char *path;
-	struct debug_links links;
-	struct helper_job job;
-	uint64_t program_size;
+	struct mapped_file *file;
+	struct work_order order;
+	struct buf extra; /* what follows the depth in the request */
 };
 
-static void task_free(struct task *task)
+static struct names_task task_start(const struct job *job)
+{
+	struct symbols *symbols = job->context;
+	struct mapped_file *file = job->subject;
+
+	return (struct names_task){
+		symbols,
+		file,
+		.order = { extract_names, .files = { job->fd, -1, -1 },
+			   .max_reply = symbols->options.budget / 2, .owner = file->stamp.owner,
+			   .in_background = job->lane == LANE_DWARF || job->lane == LANE_DOWNLOAD },
+	};
+}
+
+static void task_finish(struct names_task *task)
 {
 	for (size_t role = 0; role < FILE_ROLES; role++)
-		descriptor_auto(&task->job.extraction.files[role]);
-	descriptor_auto(&task->search.root);
-	vec_free(&task->job.extraction.wanted);
-	free(task->path);
+		job_close(&task->order.files[role]);
+	buf_free(&task->extra);
+	task->file->names->jobs--;
+	task->file->references--;
 }
-DEFINE_AUTO_VALUE(task, task_free);
+DEFINE_AUTO_VALUE(names_task, task_finish);
 
-static void task_start(struct task *task, struct symbols *symbols, struct job job)
+static void add_job(struct symbols *symbols, struct mapped_file *file, struct job job)
 {
-	struct symbol_file *file = job.file;
-	HOLDING(symbols);
-
-	*task = (struct task){
-		.symbols = symbols,
-		.file = file,
-		.path = xstrdup(file->path),
-		.links.crc = file->debuglink_crc,
-		.job = { .extraction.files = { job.program, -1, -1 },
-			 .max_bytes = symbols->options.budget / 2 },
-		.program_size = file->size,
-	};
-	task->search = (struct file_search){ &file->identity,
-					     file->pid,
-					     job.root,
-					     task->path,
-					     symbols->options.debug_dirs,
-					     symbols->options.debug_dir_count };
-	snprintf(task->links.name, sizeof(task->links.name), "%s", file->debuglink ?: "");
+	job.context = symbols;
+	job.subject = file;
+	job.asker = file->user;
+	job.size = file->stamp.size;
+	job.mount = file->stamp.mount;
+	file->names->jobs++;
+	file->references++;
+	jobs_add(symbols->files->jobs, &job);
 }
 
-static void find_program(struct task *task)
+static void find_program(struct names_task *task)
 {
-	int *program = &task->job.extraction.files[FILE_PROGRAM];
+	int *program = &task->order.files[FILE_PROGRAM];
 
 	if (*program < 0)
-		*program = task->file->image >= 0 ? fcntl(task->file->image, F_DUPFD_CLOEXEC, 0) :
-						    locate_again(&task->search);
+		*program = files_open_again(task->file);
+	task->file->names->is_gone = *program < 0;
 }
 
-/* Returns a hash that differs for another copy of the program, or another debug file. */
-static uint64_t find_debug_files(struct task *task)
+static void note_problem(const struct names_task *task, const struct error *err)
 {
-	int *files = task->job.extraction.files;
-	struct stat program = { .st_size = (off_t)task->program_size }, debug = {};
+	AUTO_FREE char *path = xstrdup(task->file->path);
 
-	if (files[FILE_PROGRAM] >= 0) {
-		file_debug_links(files[FILE_PROGRAM], &task->links);
-		fstat(files[FILE_PROGRAM], &program);
+	free(task->file->names->problem);
+	task->file->names->problem = xstrdup(err->message);
+	task->symbols->failures++;
+	if (err->code != -ENOENT) {
+		UNLOCKED;
+		log_warning(err, "cannot read all symbols of %s", path);
 	}
-	files[FILE_DEBUG] = locate_debug_file(&task->search, &task->links);
-	files[FILE_SHARED_DEBUG] = locate_shared_debug_file(
-		&task->search, files[files[FILE_DEBUG] >= 0 ? FILE_DEBUG : FILE_PROGRAM]);
-	if (files[FILE_DEBUG] >= 0)
-		fstat(files[FILE_DEBUG], &debug);
-	return hash_bytes(&debug.st_size, sizeof(debug.st_size), program.st_size) ?: 1;
 }
 
-static bool was_tried(const struct task *task, uint64_t inputs)
+static int check_unchanged(const struct names_task *task, struct error *err)
 {
-	HOLDING(task->symbols);
+	struct file_stamp stamp = task->file->stamp;
+	int program = task->order.files[FILE_PROGRAM];
+	UNLOCKED;
 
-	for (size_t i = 0; i < ARRAY_SIZE(task->file->tried); i++)
-		if (task->file->tried[i] == inputs)
-			return true;
-	return false;
-}
-
-static void note_tried(struct symbol_file *file, uint64_t inputs)
-{
-	memmove(file->tried + 1, file->tried, sizeof(file->tried) - sizeof(*file->tried));
-	file->tried[0] = inputs;
-}
-
-static void note_problem(struct symbols *symbols, struct symbol_file *file, const struct error *err)
-{
-	free(file->problem);
-	file->problem = xstrdup(err->message);
-	symbols->failures++;
-	if (err->code != -ENOENT && err->code != -ECANCELED)
-		log_warning(err, "cannot read all symbols of %s", file->path);
+	if (program >= 0 && mapped_has_changed(program, &stamp))
+		return error_set(err, -ENOENT, "the file was overwritten before it was read");
+	return 0;
 }
 
 /* -ENOMEM if the budget has no room for the table now. */
-static int read_table(struct task *task, enum extract_depth depth, struct error *err)
+static int read_table(struct names_task *task, enum extract_depth depth, struct error *err)
 {
-	struct table *table = NULL;
+	struct work_order *order = &task->order;
+	AUTO(buf) struct buf request = {};
+	AUTO(buf) struct buf reply = {};
+	struct name_table *table;
 
-	task->job.extraction.depth = depth;
-	if (task->job.extraction.files[FILE_PROGRAM] < 0 &&
-	    task->job.extraction.files[FILE_DEBUG] < 0 && !*task->job.download.hex)
+	if (order->files[FILE_PROGRAM] < 0 && order->files[FILE_DEBUG] < 0 && !order->download)
 		return error_set(err, -ENOENT, "the file was gone before it could be read");
-	if (helper_run(task->symbols->helper, &task->job, &table, err) < 0)
+	buf_add_varint(&request, depth);
+	buf_add(&request, task->extra.data, task->extra.size);
+	order->request = cursor_over(request.data, request.size);
+	if (workers_run(task->symbols->workers, order, &reply, err) < 0 ||
+	    check_unchanged(task, err) < 0 || table_open(&reply, &table, err) < 0)
 		return error_code(err->code);
-
-	HOLDING(task->symbols);
 	task->symbols->reads++;
 	if (!cache_install(task->symbols, task->file, table))
 		return error_set(err, -ENOMEM, "the budget for symbols is full");
 	return 0;
 }
 
-static void schedule_look(struct symbol_file *file)
+/* Whether the reading may succeed with no DWARF. */
+static bool was_too_much(int code)
 {
-	file->look_interval =
-		CLAMP(2 * file->look_interval, FIRST_LOOK_INTERVAL, LAST_LOOK_INTERVAL);
-	file->next_look = clock_monotonic() + file->look_interval;
+	return code == -ECHILD || code == -E2BIG || code == -ENOMEM;
 }
 
-static void finish_first(struct task *task, uint64_t inputs, const struct error *err,
-			 bool bad_dwarf)
+static void read_dwarf(struct job *job);
+
+static void finish_first(struct names_task *task, uint64_t inputs, const struct error *err)
 {
 	struct symbols *symbols = task->symbols;
-	struct symbol_file *file = task->file;
-	HOLDING(symbols);
+	struct mapped_file *file = task->file;
+	struct file_names *names = file->names;
+	bool may_hold = jobs_queued(symbols->files->jobs, LANE_DWARF) < MAX_HELD_FOR_DWARF;
 
-	free(file->debuglink);
-	file->debuglink = xstrdup(task->links.name);
-	file->debuglink_crc = task->links.crc;
-	file->dwarf_refused = bad_dwarf;
-	file->dwarf_in_part = has_source(file, SOURCE_DWARF_HUGE);
+	names->dwarf_in_part = has_source(file, SOURCE_DWARF_HUGE);
 	/* Other failures may pass, so the same files are worth another try. */
 	if (err->code == 0 || err->code == -EBADMSG || err->code == -ECHILD || err->code == -E2BIG)
-		note_tried(file, inputs);
+		names->tried = inputs;
 	if (err->code < 0) {
-		file->failure = err->code == -E2BIG || err->code == -ENOMEM ? NAMING_OVER_BUDGET :
-									      NAMING_UNREADABLE;
-		note_problem(symbols, file, err);
+		names->failure = err->code == -E2BIG || err->code == -ENOMEM ? NAMING_OVER_BUDGET :
+									       NAMING_UNREADABLE;
+		note_problem(task, err);
 	}
-	if (has_source(file, SOURCE_DWARF_UNREAD) && !file->dwarf_in_part && !bad_dwarf)
-		loader_queue(symbols, LANE_DWARF,
-			     (struct job){ file, MOVE_FD(task->job.extraction.files[FILE_PROGRAM]),
-					   MOVE_FD(task->search.root) });
+	if (has_source(file, SOURCE_DWARF_UNREAD) && !names->dwarf_in_part && !names->dwarf_refused)
+		add_job(symbols, file,
+			(struct job){ read_dwarf, .lane = LANE_DWARF,
+				      .fd = may_hold ? MOVE_FD(task->order.files[FILE_PROGRAM]) :
+						       -1 });
 }
 
-static void read_first(struct task *task)
+static bool has_found_dwarf(const struct mapped_file *file)
 {
-	uint64_t inputs = find_debug_files(task);
-	int *files = task->job.extraction.files;
-	struct error err = {};
-	bool bad_dwarf = false;
+	return has_source(file, SOURCE_DWARF | SOURCE_DWARF_UNREAD);
+}
 
-	if (was_tried(task, inputs))
+static void read_first(struct job *job)
+{
+	AUTO(names_task) struct names_task task = task_start(job);
+	struct file_names *names = task.file->names;
+	const struct mapped_file *source;
+	struct error err = {};
+	uint64_t inputs;
+
+	if (has_found_dwarf(cache_source(task.symbols, task.file)))
 		return;
-	if (files[FILE_PROGRAM] < 0) {
-		descriptor_auto(&files[FILE_DEBUG]);
-		descriptor_auto(&files[FILE_SHARED_DEBUG]);
-		find_program(task);
-		find_debug_files(task);
+	inputs = debug_files_find(task.symbols, task.file, task.order.files);
+	source = cache_source(task.symbols, task.file);
+	if (source->names->table ?
+		    task.order.files[FILE_DEBUG] < 0 || inputs == source->names->tried :
+		    inputs == names->tried)
+		return;
+	find_program(&task);
+	names->dwarf_refused = was_too_much(read_table(&task, EXTRACT_SMALL_DWARF, &err));
+	if (names->dwarf_refused && read_table(&task, EXTRACT_SYMBOLS, &err) == 0)
+		err.code = 0;
+	finish_first(&task, inputs, &err);
+}
+
+/* If a debug folder or the process does not answer, another job can do without it. */
+static void note_stall(struct job *job)
+{
+	struct mapped_file *file = job->subject;
+
+	if (!file->names->table && job->mount != file->stamp.mount &&
+	    (job->mount || job->process) && file->names->jobs < MAX_JOBS_FOR_A_FILE) {
+		if (job->process)
+			file->user.pid = 0;
+		add_job(job->context, file,
+			(struct job){ read_first, note_stall, .fd = -1, .lane = LANE_NAMES,
+				      .cause = job->cause });
 	}
-	if (read_table(task, EXTRACT_SMALL_DWARF, &err) < 0 &&
-	    (err.code == -ECHILD || err.code == -E2BIG || err.code == -ENOMEM)) {
-		bad_dwarf = true;
-		if (read_table(task, EXTRACT_SYMBOLS, &err) == 0)
-			err.code = 0;
-	}
-	finish_first(task, inputs, &err, bad_dwarf);
 }
 
-static int compare_addresses(const void *left, const void *right)
+static void schedule_look(struct file_names *names)
 {
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+	names->look_interval =
+		CLAMP(2 * names->look_interval, FIRST_LOOK_INTERVAL, LAST_LOOK_INTERVAL);
+	names->next_look = clock_monotonic() + names->look_interval;
 }
 
-static enum extract_depth choose_depth(struct task *task)
+void loader_read(struct symbols *symbols, struct mapped_file *file, int fd)
 {
-	address_vec *wanted = &task->job.extraction.wanted;
-	struct symbol_file *file = task->file;
-	HOLDING(task->symbols);
-
-	if (!file->dwarf_in_part)
-		return EXTRACT_ALL_DWARF;
-	map_for_each(entry, &file->sampled)
-		vec_push(wanted, entry->key);
-	vec_sort(wanted, compare_addresses);
-	file->sampled_when_read = wanted->count;
-	return EXTRACT_WANTED_DWARF;
+	schedule_look(file->names);
+	add_job(symbols, file,
+		(struct job){ read_first, note_stall, .fd = fd, .lane = LANE_NAMES });
 }
 
-static void read_dwarf(struct task *task)
+static void read_dwarf(struct job *job)
 {
-	enum extract_depth depth = choose_depth(task);
-	struct symbol_file *file = task->file;
-	int64_t began = clock_monotonic();
+	AUTO(names_task) struct names_task task = task_start(job);
+	struct file_names *names = task.file->names;
+	enum extract_depth depth = names->dwarf_in_part ? EXTRACT_WANTED_DWARF : EXTRACT_ALL_DWARF;
+	int64_t began = clock_monotonic(), now;
 	struct error err = {};
-	int64_t took;
 	int status;
 
-	task->job.max_bytes /= 2;
-	find_program(task);
-	find_debug_files(task);
-	status = read_table(task, depth, &err);
-	took = clock_monotonic() - began;
-
-	HOLDING(task->symbols);
-	file->next_dwarf = clock_monotonic() + MIN(DWARF_REST * took, LONGEST_DWARF_REST);
+	map_for_each(entry, &names->sampled)
+		buf_add_varint(&task.extra, entry->key);
+	names->sampled_when_read = names->sampled.count;
+	task.order.max_reply /= 2;
+	find_program(&task);
+	debug_files_find(task.symbols, task.file, task.order.files);
+	status = read_table(&task, depth, &err);
+	now = clock_monotonic();
+	names->next_dwarf = now + MIN(DWARF_REST * (now - began), LONGEST_DWARF_REST);
 	if (status < 0) {
-		note_problem(task->symbols, file, &err);
-		file->dwarf_refused = file->dwarf_in_part;
-		file->dwarf_in_part = true;
+		names->dwarf_refused = names->dwarf_in_part && status != -ETIME;
+		names->dwarf_in_part = true;
+		note_problem(&task, &err);
 	}
 }
 
 /* The download is not kept, so all that is to be had from it is read at once. */
-static void read_download(struct task *task)
+static void read_download(struct job *job)
 {
-	struct symbol_file *file = task->file;
+	AUTO(names_task) struct names_task task = task_start(job);
+	const struct symbols_options *options = &task.symbols->options;
+	struct file_names *names = task.file->names;
 	struct error err = {};
 	int status;
 
-	find_program(task);
-	task->job.download = file->identity.build_id;
-	status = read_table(task, EXTRACT_ALL_DWARF, &err);
-	if (status == -ECHILD || status == -E2BIG || status == -ENOMEM)
-		status = read_table(task, EXTRACT_SYMBOLS, &err);
-
-	HOLDING(task->symbols);
-	file->next_download =
+	find_program(&task);
+	task.order.download = debuginfod_download;
+	buf_add_string(&task.extra, task.file->identity.build_id.hex);
+	for (size_t i = 0; i < options->debuginfod_url_count; i++)
+		buf_add_string(&task.extra, options->debuginfod_urls[i]);
+	status = read_table(&task, EXTRACT_ALL_DWARF, &err);
+	if (was_too_much(status))
+		status = read_table(&task, EXTRACT_SYMBOLS, &err);
+	names->next_download =
 		clock_monotonic() +
 		(status == 0 || status == -ENOENT ? DOWNLOAD_MISS_RETRY : DOWNLOAD_RETRY);
 	if (status == 0) {
-		file->downloaded = file->dwarf_refused = true;
-		task->symbols->downloads++;
+		names->downloaded = names->dwarf_refused = true;
+		task.symbols->downloads++;
 	} else if (status != -ENOENT) {
-		note_problem(task->symbols, file, &err);
+		note_problem(&task, &err);
 	}
 }
 
-static void find_package(struct task *task)
+static void find_package(struct job *job)
 {
+	AUTO(names_task) struct names_task task = task_start(job);
+	AUTO_FREE char *path = xstrdup(task.file->path);
 	AUTO(buf) struct buf package = {};
 
-	debug_package_for(task->search.root, task->path, &package);
-
-	HOLDING(task->symbols);
-	task->file->package = buf_take(&package);
-}
-
-static bool next_job(struct lane *lane, struct job *job)
-{
-	struct symbols *symbols = lane->symbols;
-	HOLDING(symbols);
-
-	if (lane->working) {
-		job->file->jobs--;
-		lane->working = false;
-		pthread_cond_broadcast(&symbols->changed);
+	{
+		UNLOCKED;
+		debug_package_for(job->asker, path, &package);
 	}
-	while (!symbols->stopping && lane->queue.count == 0)
-		pthread_cond_wait(&symbols->changed, &symbols->lock);
-	if (symbols->stopping)
-		return false;
-	*job = lane->queue.items[0];
-	vec_remove(&lane->queue, 0);
-	lane->working = true;
-	return true;
+	task.file->names->package = buf_take(&package);
 }
 
-static void *run_lane(void *context)
+static bool may_download(const struct symbols *symbols, const struct mapped_file *file)
 {
-	static void (*const readers[LANE_COUNT])(struct task *) = { read_first, read_first,
-								    read_dwarf, read_download,
-								    find_package };
-	struct lane *lane = context;
-	struct job job = {};
-
-	while (next_job(lane, &job)) {
-		AUTO(task) struct task task;
-
-		task_start(&task, lane->symbols, job);
-		if (task.search.root < 0)
-			task.search.root = locate_root(task.search.pid);
-		readers[lane - lane->symbols->lanes](&task);
-	}
-	return NULL;
+	return symbols->options.debuginfod_url_count > 0 && file->names->table &&
+	       !has_source(file, SOURCE_SYMTAB) && file->key != VDSO_KEY &&
+	       *file->identity.build_id.hex;
 }
 
-static void release_descriptors(struct job *job)
+void loader_review(struct symbols *symbols, struct mapped_file *file)
 {
-	descriptor_auto(&job->program);
-	descriptor_auto(&job->root);
-	job->program = job->root = -1;
-}
-
-void loader_queue(struct symbols *symbols, enum lane_id id, struct job job)
-{
-	struct lane *lane;
-
-	if (id == LANE_FIRST)
-		schedule_look(job.file);
-	if (id == LANE_FIRST && job.file->identity.size > LARGE_FILE)
-		id = LANE_FIRST_LARGE;
-	lane = &symbols->lanes[id];
-	if (lane->queue.count >= max_holding[id])
-		release_descriptors(&job);
-	job.file->jobs++;
-	vec_push(&lane->queue, job);
-	lane->symbols = symbols;
-	if (!lane->started && !symbols->stopping)
-		lane->started = pthread_create(&lane->thread, NULL, run_lane, lane) == 0;
-	pthread_cond_broadcast(&symbols->changed);
-}
-
-void loader_review(struct symbols *symbols, struct symbol_file *file)
-{
-	struct job job = { file, -1, -1 };
+	const struct mapped_file *source = cache_source(symbols, file);
+	struct file_names *names = file->names;
 	int64_t now = clock_monotonic();
 
-	if (file->jobs > 0)
+	if (names->jobs > 0)
 		return;
 	if (has_source(file, SOURCE_DWARF_UNREAD)) {
-		if (!file->dwarf_refused && file->sampled.count > file->sampled_when_read &&
-		    now >= file->next_dwarf)
-			loader_queue(symbols, LANE_DWARF, job);
-	} else if (file->lacked_name && !file->package) {
-		loader_queue(symbols, LANE_PACKAGE, job);
-	} else if (file->table && !has_source(file, SOURCE_SYMTAB) && file->image < 0 &&
-		   symbols->options.debuginfod_url_count > 0 && *file->identity.build_id.hex &&
-		   now >= file->next_download) {
-		loader_queue(symbols, LANE_DOWNLOAD, job);
-	} else if (!has_source(file, SOURCE_DWARF) && now >= file->next_look) {
-		loader_queue(symbols, LANE_FIRST, job);
-	}
-}
-
-void loader_stop(struct symbols *symbols)
-{
-	pthread_mutex_lock(&symbols->lock);
-	symbols->stopping = true;
-	pthread_cond_broadcast(&symbols->changed);
-	pthread_mutex_unlock(&symbols->lock);
-	if (symbols->helper)
-		helper_cancel(symbols->helper);
-	for (size_t id = 0; id < LANE_COUNT; id++)
-		if (symbols->lanes[id].started)
-			pthread_join(symbols->lanes[id].thread, NULL);
-	for (size_t id = 0; id < LANE_COUNT; id++) {
-		vec_for_each(job, &symbols->lanes[id].queue)
-			release_descriptors(job);
-		vec_free(&symbols->lanes[id].queue);
+		if (!names->dwarf_refused && names->sampled.count > names->sampled_when_read &&
+		    now >= names->next_dwarf)
+			add_job(symbols, file,
+				(struct job){ read_dwarf, .fd = -1, .lane = LANE_DWARF });
+	} else if (names->lacked_name && !names->package) {
+		add_job(symbols, file, (struct job){ find_package, .fd = -1, .lane = LANE_CHORES });
+	} else if (source == file && may_download(symbols, file) && now >= names->next_download) {
+		add_job(symbols, file,
+			(struct job){ read_download, .fd = -1, .lane = LANE_DOWNLOAD });
+	} else if (!has_found_dwarf(source) && now >= names->next_look) {
+		schedule_look(names);
+		add_job(symbols, file, (struct job){ read_first, .fd = -1, .lane = LANE_CHORES });
 	}
 }

@@ -7,6 +7,36 @@
 #define FRAME_NO_STACK	"[no stack]"
 #define FRAME_UNSAMPLED "[unsampled]"
 
+bool namer_covers(struct name_sources *sources, const struct sample_key *key)
+{
+	bool user = !key->user_stack || catalog_stack(&sources->catalog, key->user_stack);
+	bool kernel = !key->kernel_stack || catalog_stack(&sources->catalog, key->kernel_stack);
+	HOLD(jobs_lock(sources->jobs));
+
+	return process_table_use(sources->processes, key->process) && user && kernel;
+}
+
+void namer_begin_preparing(struct name_sources *sources)
+{
+	sources->round++;
+}
+
+void namer_prepare(struct name_sources *sources, const struct sample_key *key, int64_t time)
+{
+	struct raw_stack *stack =
+		key->user_stack ? catalog_stack(&sources->catalog, key->user_stack) : NULL;
+	HOLD(jobs_lock(sources->jobs));
+
+	if (stack && stack->prepared_in != sources->round) {
+		stack->prepared_in = sources->round;
+		stack->program = resolver_prepare(
+			&sources->resolver, stack->words, stack->count,
+			process_table_lasting_ids(sources->processes, key->process), time);
+	}
+	process_table_prepare(sources->processes, key->process,
+			      stack ? files_find(&sources->files, stack->program) : NULL);
+}
+
 static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
 {
 	struct resolved_stack resolved = { .node = PROFILE_ROOT, .end = STACK_NONE };
@@ -19,9 +49,12 @@ static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
 	entry = map_insert(&namer->user_index, id, &added);
 	if (!added)
 		return namer->user_stacks.items[entry->value];
-	stack = catalog_stack(namer->sources->catalog, id);
-	unwinder_resolve(namer->sources->unwinder, stack->words, stack->count, stack->end,
-			 namer->stacks, &resolved);
+	stack = catalog_stack(&namer->sources->catalog, id);
+	{
+		HOLD(jobs_lock(namer->sources->jobs));
+		resolver_add_stack(&namer->sources->resolver, stack->words, stack->count,
+				   stack->end, namer->stacks, &resolved);
+	}
 	entry->value = namer->user_stacks.count;
 	vec_push(&namer->user_stacks, resolved);
 	return resolved;
@@ -65,7 +98,7 @@ static uint32_t append_kernel_stack(struct namer *namer, uint32_t node, uint64_t
 
 	if (added) {
 		entry->value = namer->kernel_frames.count;
-		add_kernel_frames(namer, catalog_stack(namer->sources->catalog, id), waiting);
+		add_kernel_frames(namer, catalog_stack(&namer->sources->catalog, id), waiting);
 	}
 	for (size_t i = entry->value; namer->kernel_frames.items[i] != PROFILE_NONE; i++)
 		node = profile_child(namer->stacks, node, namer->kernel_frames.items[i]);
@@ -108,8 +141,19 @@ struct named_sample namer_name(struct namer *namer, const struct sample_key *key
 
 bool namer_labels(const struct namer *namer, const struct sample_key *key, struct labels *labels)
 {
-	return process_table_labels(namer->sources->processes, key->process, NULL, key->thread,
-				    labels);
+	HOLD(jobs_lock(namer->sources->jobs));
+
+	return process_table_labels(namer->sources->processes, key->process, key->thread, labels);
+}
+
+void namer_count(const struct namer *namer, const struct sample_key *key,
+		 const struct resolved_stack *stack, uint64_t samples)
+{
+	struct name_sources *sources = namer->sources;
+	HOLD(jobs_lock(sources->jobs));
+
+	quality_count(&sources->quality, process_table_executable(sources->processes, key->process),
+		      stack, samples);
 }
 
 void namer_free(struct namer *namer)

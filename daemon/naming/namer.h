@@ -1,23 +1,54 @@
-/* Turns the ids in a sample's key into a stack of named frames, and labels. */
+/* Turns the ids in a sample's key into a stack of named frames, and labels.
+ * For the sampling loop: each call takes the lock itself. */
 #pragma once
 
-#include "collect/catalog.h"
+#include "naming/catalog.h"
 #include "naming/kernel.h"
+#include "naming/quality.h"
 #include "profile/capture.h"
-#include "unwind/unwinder.h"
+#include "targets/process.h"
+#include "unwind/listings.h"
+#include "unwind/tables.h"
 
 /* All that naming draws on. */
 struct name_sources {
-	struct catalog *catalog;
+	struct job_pool *jobs; /* its lock guards all but the last group */
+	struct worker_pool *workers;
+
+	struct probe probe;
+	struct files files;
+	struct images images;
 	struct process_table *processes;
-	struct unwinder *unwinder;
+
+	struct unwind_tables tables;
+	struct copies copies;
+	struct listings listings;
+
+	struct symbols *symbols;
+	struct jit_names jit;
+	struct resolver resolver;
+	struct quality quality;
+
+	/* The loop's alone. */
+	struct catalog catalog;
 	struct kernel_symbols *kernel;
+	uint32_t round; /* counts the calls of namer_begin_preparing() */
+	char *warning;	/* a sentence for status, or NULL */
 };
+
+/* Whether all that the key refers to is known. It counts as a use of each. */
+bool namer_covers(struct name_sources *sources, const struct sample_key *key);
+
+/* Naming reads no file and no memory, so first call this for each key that is covered: it adds the
+ * jobs that would improve the names of samples from before `time`. In one round, it looks at each
+ * stack once. */
+void namer_begin_preparing(struct name_sources *sources);
+void namer_prepare(struct name_sources *sources, const struct sample_key *key, int64_t time);
 
 /* Names each distinct stack once. Names improve with time, so one serves for a single batch.
  * Set the first two members, and leave the rest zero. */
 struct namer {
-	const struct name_sources *sources;
+	struct name_sources *sources;
 	struct profile *stacks;
 
 	struct map user_index, kernel_index, leaves;
@@ -31,11 +62,15 @@ struct named_sample {
 	struct resolved_stack user;
 };
 
-/* The catalog must cover the key. */
+/* The key must be covered. */
 struct named_sample namer_name(struct namer *namer, const struct sample_key *key);
 
 /* Sets all of a sample's labels but `wait`. False if a rule leaves its process out. */
 bool namer_labels(const struct namer *namer, const struct sample_key *key, struct labels *labels);
+
+/* Counts samples towards the quality that status shows for their executable. */
+void namer_count(const struct namer *namer, const struct sample_key *key,
+		 const struct resolved_stack *stack, uint64_t samples);
 
 void namer_free(struct namer *namer);
 DEFINE_AUTO_VALUE(namer, namer_free);

@@ -10,7 +10,7 @@
 #define MAX_LIST   MIB(4)
 #define MAX_TOTAL  MIB(64)
 
-static bool has_folder(int root, const char *path)
+static bool has_folder(const struct vantage *root, const char *path)
 {
 	AUTO_CLOSE int fd = locate_folder(root, path);
 
@@ -18,7 +18,8 @@ static bool has_folder(int root, const char *path)
 }
 
 /* With a merged /usr, a list may still give /lib for /usr/lib. */
-static bool lists_path(int folder, const char *name, const char *path, size_t *total)
+static bool lists_path(const struct vantage *folder, const char *name, const char *path,
+		       size_t *total)
 {
 	AUTO_CLOSE int fd = locate_regular(folder, name);
 	AUTO_FREE char *line = xasprintf("\n%s\n", path);
@@ -32,19 +33,21 @@ static bool lists_path(int folder, const char *name, const char *path, size_t *t
 }
 
 /* Searches the lists whose names hold `hint`. A list is NAME.list or NAME:ARCHITECTURE.list. */
-static char *dpkg_owner(int root, const char *path, const char *hint)
+static char *dpkg_owner(const struct vantage *root, const char *path, const char *hint)
 {
 	int fd = locate_folder(root, DPKG_LISTS);
 	DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+	struct vantage lists = *root;
 	const struct dirent *entry;
 	char *owner = NULL;
 	size_t total = 0;
 
 	if (!folder)
 		return NULL;
+	lists.root = fd;
 	while (!owner && total < MAX_TOTAL && (entry = readdir(folder)))
 		if (text_ends_with(entry->d_name, ".list") && strcasestr(entry->d_name, hint) &&
-		    lists_path(fd, entry->d_name, path, &total))
+		    lists_path(&lists, entry->d_name, path, &total))
 			owner = xstrndup(entry->d_name,
 					 MIN(strcspn(entry->d_name, ":"),
 					     strlen(entry->d_name) - strlen(".list")));
@@ -65,7 +68,7 @@ static void add_debian_package(const char *owner, struct buf *out)
 		buf_printf(out, "%s-dbgsym (from the distribution's debug archive)", owner);
 }
 
-void debug_package_for(int root, const char *path, struct buf *out)
+static void find_package(const struct vantage *root, const char *path, struct buf *out)
 {
 	AUTO_FREE char *hint = xstrndup(path_base(path), MIN(strcspn(path_base(path), ".-_"), 5U));
 	AUTO_FREE char *owner = NULL;
@@ -85,4 +88,13 @@ void debug_package_for(int root, const char *path, struct buf *out)
 			   path);
 	else if (has_folder(root, "/etc/apk"))
 		buf_printf(out, "the -dbg package of its owner (apk info --who-owns %s)", path);
+}
+
+void debug_package_for(struct process_ids ids, const char *path, struct buf *out)
+{
+	AUTO(vantage) struct vantage root = vantage_of_process(ids);
+
+	if (root.root < 0)
+		vantage_use_host(&root);
+	find_package(&root, path, out);
 }

@@ -1,7 +1,6 @@
 #include "naming/quality.h"
 
 #include "base/text.h"
-#include "naming/resolve.h"
 
 #define PERIOD		(10 * MINUTE)
 #define MAX_EXECUTABLES 512
@@ -26,6 +25,9 @@ static const struct {
 			     "Check that the file is sound, and that the daemon has the "
 			     "capabilities "
 			     "SYS_PTRACE, CHECKPOINT_RESTORE and DAC_READ_SEARCH." },
+	[STACK_STALLED] = { "file_stalled",
+			    "Status names any mount that has stalled. Later stacks are whole once "
+			    "the file can be read." },
 	[STACK_TOO_DEEP] = { "too_deep",
 			     "The stack is deeper than is recorded. Its innermost frames "
 			     "are under [truncated]." },
@@ -47,7 +49,7 @@ static const struct {
 /* A count for this period, and one for the period before. */
 typedef uint64_t recent[2];
 
-struct problem {
+struct shortfall {
 	recent count; /* of samples for a cut stack, of frames for a missing name */
 	/* The file that is most to blame, by a running majority vote. */
 	uint32_t file;
@@ -55,10 +57,10 @@ struct problem {
 	char *remedy;
 };
 
-struct executable {
+struct executable_quality {
 	char *path;
 	recent samples, whole, frames, named;
-	struct problem problems[CAUSE_COUNT];
+	struct shortfall problems[CAUSE_COUNT];
 	uint32_t runtime_file;
 };
 
@@ -67,7 +69,7 @@ static uint64_t sum(const recent count)
 	return count[0] + count[1];
 }
 
-static void blame(struct problem *problem, uint32_t file, uint64_t count)
+static void blame(struct shortfall *problem, uint32_t file, uint64_t count)
 {
 	problem->count[0] += count;
 	if (file == problem->file) {
@@ -81,7 +83,7 @@ static void blame(struct problem *problem, uint32_t file, uint64_t count)
 	}
 }
 
-static void executable_free(struct executable *executable)
+static void executable_free(struct executable_quality *executable)
 {
 	for (size_t i = 0; i < CAUSE_COUNT; i++)
 		free(executable->problems[i].remedy);
@@ -94,7 +96,8 @@ static void drop_lightest(struct quality *quality)
 	struct map_entry lightest = {};
 
 	map_for_each(entry, &quality->executables) {
-		const struct executable *executable = entry->pointer, *other = lightest.pointer;
+		const struct executable_quality *executable = entry->pointer,
+						*other = lightest.pointer;
 
 		if (!other || sum(executable->samples) < sum(other->samples))
 			lightest = *entry;
@@ -110,7 +113,7 @@ void quality_count(struct quality *quality, const char *path, const struct resol
 		return;
 
 	uint64_t key = hash_string(path, 0);
-	struct executable *executable = map_pointer(&quality->executables, key);
+	struct executable_quality *executable = map_pointer(&quality->executables, key);
 
 	if (!executable) {
 		if (quality->executables.count >= MAX_EXECUTABLES)
@@ -140,7 +143,7 @@ static void age(recent count)
 
 static bool age_executable(struct map_entry *entry, UNUSED void *context)
 {
-	struct executable *executable = entry->pointer;
+	struct executable_quality *executable = entry->pointer;
 
 	if (!executable->samples[0]) {
 		executable_free(executable);
@@ -173,7 +176,8 @@ static const char *cause_name(size_t cause)
 	return cause == CAUSE_COUNT - 1 ? "runtime_name" : naming_cause(cause - STACK_END_COUNT);
 }
 
-static char *find_remedy(const struct files *files, size_t cause, const struct mapped_file *file)
+static char *find_remedy(const struct quality *quality, size_t cause,
+			 const struct mapped_file *file)
 {
 	AUTO(buf) struct buf text = {};
 
@@ -182,8 +186,7 @@ static char *find_remedy(const struct files *files, size_t cause, const struct m
 			     "The runtime no longer had these functions' names when they were "
 			     "looked up. A shorter --bucket looks sooner.");
 	} else if (cause >= STACK_END_COUNT) {
-		symbols_remedy(files->symbols, file ? file->symbols : NULL, cause - STACK_END_COUNT,
-			       &text);
+		symbols_remedy(quality->symbols, file, cause - STACK_END_COUNT, &text);
 	} else {
 		if (file && file->path && cause != STACK_TOO_DEEP)
 			buf_printf(&text, "Stacks stop in %s%s%s. ", file->path,
@@ -198,19 +201,19 @@ static double share(const recent part, const recent whole)
 	return sum(whole) ? (double)sum(part) / (double)sum(whole) : 0;
 }
 
-static bool is_in_generated_code(size_t cause, const struct problem *problem)
+static bool is_in_generated_code(size_t cause, const struct shortfall *problem)
 {
 	return cause == STACK_END_COUNT + NAMING_NO_JIT_MAP ||
 	       (cause == STACK_NO_RULE && !problem->file);
 }
 
-static void write_problems(const struct files *files, struct executable *executable,
+static void write_problems(const struct quality *quality, struct executable_quality *executable,
 			   bool runtime_is_read, struct json_writer *json)
 {
 	jw_array(json, "problems");
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
-		struct problem *problem = &executable->problems[cause];
-		const struct mapped_file *file = files_find(files, problem->file);
+		struct shortfall *problem = &executable->problems[cause];
+		const struct mapped_file *file = files_find(quality->files, problem->file);
 		bool is_cut = cause < STACK_END_COUNT;
 
 		if (!sum(problem->count))
@@ -218,7 +221,7 @@ static void write_problems(const struct files *files, struct executable *executa
 		/* A file's debug package is found some time after its last sample may have been. */
 		if (!problem->remedy || (!is_cut && file)) {
 			free(problem->remedy);
-			problem->remedy = find_remedy(files, cause, file);
+			problem->remedy = find_remedy(quality, cause, file);
 		}
 		jw_object(json, NULL);
 		jw_string(json, "cause", cause_name(cause));
@@ -234,10 +237,10 @@ static void write_problems(const struct files *files, struct executable *executa
 	jw_end_array(json);
 }
 
-static void write_executable(const struct files *files, struct executable *executable,
+static void write_executable(const struct quality *quality, struct executable_quality *executable,
 			     struct json_writer *json)
 {
-	const struct mapped_file *file = files_find(files, executable->runtime_file);
+	const struct mapped_file *file = files_find(quality->files, executable->runtime_file);
 	bool supported = file && file->runtime && file->entry.runtime != RUNTIME_NONE;
 
 	jw_object(json, NULL);
@@ -246,7 +249,7 @@ static void write_executable(const struct files *files, struct executable *execu
 	jw_int(json, "samples", sum(executable->samples));
 	jw_number(json, "whole", share(executable->whole, executable->samples));
 	jw_number(json, "named", share(executable->named, executable->frames));
-	write_problems(files, executable, supported, json);
+	write_problems(quality, executable, supported, json);
 	if (file && file->runtime) {
 		jw_object(json, "runtime");
 		jw_string(json, "name", file->runtime->runtime->name);
@@ -259,7 +262,7 @@ static void write_executable(const struct files *files, struct executable *execu
 
 static int compare_samples(const void *a, const void *b)
 {
-	const struct executable *left = *(void *const *)a, *right = *(void *const *)b;
+	const struct executable_quality *left = *(void *const *)a, *right = *(void *const *)b;
 
 	return COMPARE(sum(right->samples), sum(left->samples)) ?: strcmp(left->path, right->path);
 }
@@ -273,13 +276,6 @@ void quality_write(struct quality *quality, struct json_writer *json)
 	vec_sort(&sorted, compare_samples);
 	jw_array(json, "executables");
 	for (size_t i = 0; i < MIN(sorted.count, MAX_SHOWN); i++)
-		write_executable(quality->files, sorted.items[i], json);
+		write_executable(quality, sorted.items[i], json);
 	jw_end_array(json);
-}
-
-void quality_free(struct quality *quality)
-{
-	map_for_each(entry, &quality->executables)
-		executable_free(entry->pointer);
-	map_free(&quality->executables);
 }

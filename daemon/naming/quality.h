@@ -1,13 +1,12 @@
 /* For each executable, how many of its recent stacks are whole and of their frames named, why the
- * rest are not, and what would help. "Recent" is the last 10 to 20 minutes. * Only quality_write()
- * looks at the files, and needs their lock. */
+ * rest are not, and what would help. "Recent" is the last 10 to 20 minutes. The caller locks. */
 #pragma once
 
-#include "targets/files.h"
-#include "unwind/unwinder.h"
+#include "naming/resolve.h"
 
 struct quality {
 	struct files *files;
+	struct symbols *symbols;
 	struct map executables;
 	int64_t period_start;
 };
@@ -18,4 +17,3 @@ void quality_end_bucket(struct quality *quality, int64_t now);
 
 /* Writes the member "executables", with the most sampled first. */
 void quality_write(struct quality *quality, struct json_writer *json);
-void quality_free(struct quality *quality);

@@ -19,16 +19,17 @@ const char *naming_cause(enum naming naming)
 	return causes[naming];
 }
 
-static void remedy_stripped(const struct symbols *symbols, const struct symbol_file *file,
+static void remedy_stripped(const struct symbols *symbols, const struct mapped_file *file,
 			    struct buf *out)
 {
+	const char *package = file && file->names ? file->names->package : NULL;
 	const char *id = file ? file->identity.build_id.hex : "";
 
 	buf_printf(out, "%s has no symbol table. ", file ? file->path : "The file");
-	if (file && file->image >= 0) {
+	if (file && file->key == VDSO_KEY) {
 		buf_add_text(out, "Install the kernel's debug package.");
-	} else if (file && file->package && *file->package) {
-		buf_printf(out, "Install %s", file->package);
+	} else if (package && *package) {
+		buf_printf(out, "Install %s", package);
 		buf_add_text(out, symbols->options.debuginfod_url_count ? "." :
 									  ", or set --debuginfod.");
 	} else if (*id) {
@@ -42,11 +43,11 @@ static void remedy_stripped(const struct symbols *symbols, const struct symbol_f
 	}
 }
 
-void symbols_remedy(struct symbols *symbols, const struct symbol_file *file, enum naming naming,
-		    struct buf *out)
+void symbols_remedy(const struct symbols *symbols, const struct mapped_file *file,
+		    enum naming naming, struct buf *out)
 {
-	HOLDING(symbols);
-	const char *path = file ? file->path : "the file";
+	const char *problem = !file ? NULL : file->names ? file->names->problem : file->problem;
+	const char *path = file && file->path ? file->path : "the file";
 
 	switch (naming) {
 	case NAMING_STRIPPED:
@@ -66,7 +67,7 @@ void symbols_remedy(struct symbols *symbols, const struct symbol_file *file, enu
 		break;
 	case NAMING_UNREADABLE:
 		buf_printf(out, "Cannot read %s: %s. Check it with readelf -s.", path,
-			   file && file->problem ? file->problem : "it is corrupt or gone");
+			   problem ?: "it is corrupt or gone");
 		break;
 	case NAMING_OVER_BUDGET:
 		buf_printf(out, "The symbols of %s do not fit. Raise --symbol-budget from %s.",

@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "runtimes/id_cache.h"
 
 static void name_unknown(struct resolver *resolver, const char *what, enum frame_kind kind,
 			 enum naming naming, struct named_offset *ret)
 {
 	char name[NAME_MAX + 3];
 
-	snprintf(name, sizeof(name), what[0] == '[' ? "%s" : "[%s]", what);
+	snprintf(name, sizeof(name), "[%s]", what);
 	ret->naming = naming;
 	ret->count = 1;
 	ret->frames[0] = profile_frame_named(resolver->profile, name, strlen(name), kind);
@@ -84,13 +84,11 @@ static void name_native(struct resolver *resolver, struct stack_frame *frame,
 	if (file)
 		file->used = resolver->now;
 	frame->in_runtime_file = file && resolver->image && resolver->image->file == file;
-	if (file && file->symbols)
-		symbols_name(resolver->files->symbols, file->symbols, frame->value,
-			     resolver->profile, &frame->named);
-	else
-		name_unknown(resolver, file && file->path ? path_base(file->path) : "unknown",
-			     FRAME_USER, file && file->loading ? NAMING_PENDING : NAMING_UNREADABLE,
+	if (file && file->path)
+		symbols_name(resolver->symbols, file, frame->value, resolver->profile,
 			     &frame->named);
+	else
+		name_unknown(resolver, "unknown", FRAME_USER, NAMING_UNREADABLE, &frame->named);
 }
 
 static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
@@ -108,9 +106,8 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 		if (frame->tag == WORD_NATIVE)
 			name_native(resolver, frame, file);
 		else if (frame->tag == WORD_JIT && process)
-			jit_names_name(resolver->images->jit, process->pid, process->image,
-				       frame->value, resolver->sampled, resolver->profile,
-				       &frame->named);
+			jit_names_name(resolver->jit, resolver->image, frame->value,
+				       resolver->sampled, resolver->profile, &frame->named);
 		else
 			name_unknown(resolver, runtime ? runtime->name : "jit", FRAME_JIT,
 				     NAMING_NO_JIT_MAP, &frame->named);
@@ -119,6 +116,7 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 		stack->runtime_file = resolver->image->file->entry.id;
 		runtime->name_frames(process, resolver->frames.items, resolver->frames.count,
 				     resolver->profile);
+		id_cache_unpin();
 	}
 }
 
@@ -174,23 +172,39 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 	add_nodes(resolver, ret);
 }
 
-bool resolver_is_pending(struct resolver *resolver, const __u64 *words, uint32_t count)
+uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_t count,
+			  struct process_ids user, int64_t time)
 {
-	struct files *files = resolver->files;
+	struct runtime_process *process;
+	uint32_t program = 0;
 	uint64_t copy;
 
 	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->image = NULL;
 	resolver->now = clock_monotonic();
 	copy = add_words(resolver, words, count);
 	if (copy)
 		add_copy(resolver, copy);
-	vec_for_each(id, &resolver->frame_files) {
-		const struct mapped_file *file = files_find(files, *id);
+	for (size_t i = 0; i < resolver->frames.count; i++) {
+		struct mapped_file *file =
+			files_find(resolver->files, resolver->frame_files.items[i]);
 
-		if (file && (file->loading || symbols_are_pending(files->symbols, file->symbols)))
-			return true;
+		if (resolver->frames.items[i].tag == WORD_JIT && resolver->image)
+			jit_names_prepare(resolver->jit, resolver->image, time);
+		if (!file)
+			continue;
+		file->used = resolver->now;
+		file->user = user.pid ? user : file->user;
+		program = file->identity.is_program ? file->entry.id : program;
+		symbols_prepare(resolver->symbols, file);
 	}
-	return false;
+	process = resolver->image ? &resolver->image->process : NULL;
+	if (process && process->file && process->file->runtime->prepare) {
+		process->file->runtime->prepare(process, resolver->frames.items,
+						resolver->frames.count);
+		id_cache_unpin();
+	}
+	return program;
 }
 
 void resolver_free(struct resolver *resolver)

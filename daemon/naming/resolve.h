@@ -1,17 +1,27 @@
 /* Turns a stack's words into nodes of a profile. The caller locks. */
 #pragma once
 
-#include "targets/images.h"
+#include "naming/jit.h"
+#include "naming/symbols.h"
 #include "unwind/copies.h"
-#include "unwind/unwinder.h"
 
 /* In resolved_stack's `naming`, beside the values of enum naming. */
 #define NAMING_BY_RUNTIME NAMING_COUNT
 
+struct resolved_stack {
+	uint32_t node; /* the leaf; PROFILE_ROOT if there is no user stack */
+	enum stack_end end;
+	uint32_t frames, named;
+	uint32_t naming, unnamed_file, cut_file, runtime_file; /* for quality_count() */
+};
+
+/* Start with the first five set, and all else zero. */
 struct resolver {
 	struct files *files;
 	struct copies *copies;
 	struct images *images;
+	struct symbols *symbols;
+	struct jit_names *jit;
 
 	/* The stack in hand. */
 	VEC(struct stack_frame) frames;
@@ -21,8 +31,14 @@ struct resolver {
 	int64_t now, sampled;
 };
 
+/* Adds a stack under the profile's root, or under [truncated] if it is not whole. Words keep their
+ * meaning for WORDS_LIFETIME after the walk, and after each time that they are resolved. */
 void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t count,
 			enum stack_end end, struct profile *profile, struct resolved_stack *ret);
-/* Whether a file that the stack passes through, or stops at, is being read. */
-bool resolver_is_pending(struct resolver *resolver, const __u64 *words, uint32_t count);
+
+/* Adds the jobs that naming a stack from before `time` needs. `user` is a process that had it, or
+ * has no pid. Returns the id of a program's file in it, as against a library's, or 0. */
+uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_t count,
+			  struct process_ids user, int64_t time);
+
 void resolver_free(struct resolver *resolver);

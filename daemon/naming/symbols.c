@@ -1,217 +1,142 @@
 #include "naming/cache.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "targets/locate.h"
 
-#define DELETED " (deleted)"
-
-int symbols_new(const struct symbols_options *options, struct symbols **ret, struct error *err)
+struct symbols *symbols_new(const struct symbols_options *options, struct files *files,
+			    struct worker_pool *workers)
 {
-	AUTO(symbols) struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+	struct symbols *symbols = xmalloc(sizeof(*symbols));
 
-	symbols->options = *options;
+	*symbols = (struct symbols){ *options, files, workers, .bucket = 2 };
 	symbols->options.budget = options->budget ?: SYMBOLS_DEFAULT_BUDGET;
-	symbols->bucket = 2;
-	pthread_mutex_init(&symbols->lock, NULL);
-	pthread_cond_init(&symbols->changed, NULL);
-	if (helper_start(options->debuginfod_urls, options->debuginfod_url_count, &symbols->helper,
-			 err) < 0)
-		return error_code(err->code);
-	*ret = MOVE(symbols);
-	return 0;
+	return symbols;
 }
 
 void symbols_free(struct symbols *symbols)
 {
-	if (!symbols)
-		return;
-	loader_stop(symbols);
-	helper_free(symbols->helper);
-	cache_sweep(symbols, true);
-	map_free(&symbols->files);
-	map_free(&symbols->lenders);
-	pthread_cond_destroy(&symbols->changed);
-	pthread_mutex_destroy(&symbols->lock);
+	if (symbols)
+		map_free(&symbols->lenders);
 	free(symbols);
 }
 
-struct symbol_file *symbols_add(struct symbols *symbols, int fd,
-				const struct file_identity *identity, pid_t pid, const char *path)
+void symbols_add(struct symbols *symbols, struct mapped_file *file, int fd)
 {
-	AUTO_FREE char *plain = xstrndup(
-		path, strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0));
-	AUTO_CLOSE int root = locate_root(pid);
-	struct symbol_file *file;
-	HOLDING(symbols);
-
-	file = cache_file(symbols, identity, plain);
-	file->references++;
-	/* Of copies of one build, the largest is the least stripped. */
-	if (identity->size >= file->size) {
-		free(file->path);
-		file->path = MOVE(plain);
-		file->pid = pid;
-		file->size = identity->size;
-	} else if (has_source(file, SOURCE_SYMTAB)) {
-		return file;
-	}
-	if (!has_source(file, SOURCE_DWARF))
-		loader_queue(symbols, LANE_FIRST,
-			     (struct job){ file, fcntl(fd, F_DUPFD_CLOEXEC, 0), MOVE_FD(root) });
-	return file;
+	file->names = xmalloc(sizeof(*file->names));
+	*file->names = (struct file_names){ .failure = NAMING_PENDING };
+	loader_read(symbols, file, fd);
 }
 
-/* Every 64-bit process has the same vDSO as this one. Its section headers come last. */
-struct symbol_file *symbols_add_vdso(struct symbols *symbols)
+void symbols_forget(struct symbols *symbols, struct mapped_file *file)
 {
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(
-		AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
-	AUTO_CLOSE int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-	struct file_identity identity;
-	struct symbol_file *file;
-	struct error ignored;
-
-	if (fd < 0 ||
-	    write(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)) < 0 ||
-	    file_identify(fd, &identity, &ignored) < 0)
-		return NULL;
-
-	HOLDING(symbols);
-	file = cache_file(symbols, &identity, "[vdso]");
-	file->references++;
-	if (file->image < 0) {
-		file->image = MOVE_FD(fd);
-		loader_queue(symbols, LANE_FIRST, (struct job){ file, -1, -1 });
-	}
-	return file;
+	if (!file->names)
+		return;
+	cache_drop_table(symbols, file);
+	map_free(&file->names->sampled);
+	free(file->names->problem);
+	free(file->names->package);
+	free(file->names);
 }
 
-void symbols_drop(struct symbols *symbols, struct symbol_file *file)
+void symbols_prepare(struct symbols *symbols, struct mapped_file *file)
 {
-	if (file) {
-		HOLDING(symbols);
+	struct file_names *names = file->names;
 
-		file->references--;
-	}
+	if (names && !cache_use(symbols, file)->names->table && !names->jobs &&
+	    names->failure == NAMING_PENDING)
+		loader_read(symbols, file, -1);
 }
 
-int symbols_lifeline(const struct symbols *symbols)
-{
-	return helper_lifeline(symbols->helper);
-}
-
-static bool is_busy(const struct lane *lane)
-{
-	return lane->working || lane->queue.count > 0;
-}
-
-void symbols_wait(struct symbols *symbols, int64_t timeout)
-{
-	struct timespec deadline = to_timespec(clock_monotonic() + timeout);
-	HOLDING(symbols);
-
-	while (is_busy(&symbols->lanes[LANE_FIRST]) || is_busy(&symbols->lanes[LANE_FIRST_LARGE]))
-		if (pthread_cond_clockwait(&symbols->changed, &symbols->lock, CLOCK_MONOTONIC,
-					   &deadline) != 0)
-			return;
-}
-
-bool symbols_are_pending(struct symbols *symbols, const struct symbol_file *file)
-{
-	HOLDING(symbols);
-
-	return file && !file->table && file->jobs > 0;
-}
-
-static void add_frame(struct profile *profile, const struct symbol_file *file,
+static void add_frame(struct profile *profile, const struct mapped_file *file,
 		      const struct origin *origin, struct named_offset *named)
 {
-	struct frame frame = { origin->name, file->module, origin->file, origin->line,
+	struct frame frame = { origin->name, path_base(file->path), origin->file, origin->line,
 			       .kind = named->count > 0 ? FRAME_INLINED : FRAME_USER };
 
 	named->frames[named->count++] = profile_frame(profile, &frame);
 }
 
-static void name_from_table(struct symbols *symbols, struct symbol_file *file,
-			    struct symbol_file *source, const struct code_segment *segment,
+static void name_from_table(struct symbols *symbols, struct mapped_file *file,
+			    struct mapped_file *source, const struct code_segment *segment,
 			    uint64_t offset, struct profile *profile, struct named_offset *ret)
 {
 	struct table_match match;
 	char name[NAME_MAX + 32];
 
 	cache_find(symbols, source, offset - segment->offset + segment->address, &match);
-	if (source->dwarf_in_part && source->sampled.count < HELPER_MAX_WANTED)
-		map_insert(&source->sampled, match.start, NULL);
+	if (source->names->dwarf_in_part && source->names->sampled.count < MAX_WANTED_FUNCTIONS)
+		map_insert(&source->names->sampled, match.start, NULL);
 	ret->naming = NAMING_NAMED;
 	for (uint32_t i = 0; i < MIN(match.count, SYMBOLS_MAX_FRAMES); i++)
 		add_frame(profile, file, &match.chain[i], ret);
 	if (match.count > 0)
 		return;
 	ret->naming = has_source(source, SOURCE_SYMTAB) ? NAMING_GAP : NAMING_STRIPPED;
-	file->lacked_name |= ret->naming == NAMING_STRIPPED;
-	snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, file->module,
+	file->names->lacked_name |= ret->naming == NAMING_STRIPPED;
+	snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, path_base(file->path),
 		 MAX(match.start, segment->address) - segment->address + segment->offset);
 	add_frame(profile, file, &(struct origin){ .name = name }, ret);
 }
 
-void symbols_name(struct symbols *symbols, struct symbol_file *file, uint64_t offset,
+static enum naming why_unnamed(const struct mapped_file *file, const struct mapped_file *source)
+{
+	if (source)
+		return source->names->table ? NAMING_GAP : file->names->failure;
+	return file->job || file->references || file->entry.state == FILE_STALLED ?
+		       NAMING_PENDING :
+		       NAMING_UNREADABLE;
+}
+
+void symbols_name(struct symbols *symbols, struct mapped_file *file, uint64_t offset,
 		  struct profile *profile, struct named_offset *ret)
 {
 	const struct code_segment *segment = identity_segment(&file->identity, offset);
-	struct symbol_file *source;
+	struct mapped_file *source = file->names ? cache_use(symbols, file) : NULL;
+	const char *module = path_base(file->path);
 	char name[NAME_MAX + 8];
-	HOLDING(symbols);
 
 	ret->count = 0;
-	source = cache_use(symbols, file);
-	if (source->table && segment) {
+	if (source && source->names->table && segment) {
 		name_from_table(symbols, file, source, segment, offset, profile, ret);
 		return;
 	}
-	ret->naming = file->table ? NAMING_GAP : file->failure;
-	snprintf(name, sizeof(name), *file->module == '[' ? "%.255s" : "[%.255s]", file->module);
+	ret->naming = why_unnamed(file, source);
+	snprintf(name, sizeof(name), *module == '[' ? "%.255s" : "[%.255s]", module);
 	add_frame(profile, file, &(struct origin){ .name = name }, ret);
 }
 
 void symbols_end_bucket(struct symbols *symbols)
 {
-	HOLDING(symbols);
-
-	map_for_each(entry, &symbols->files) {
-		struct symbol_file *file = entry->pointer;
+	map_for_each(entry, &symbols->files->by_id) {
+		struct mapped_file *file = entry->pointer;
+		const struct file_names *names = file->names;
 
 		/* Status goes on naming a remedy for a program that has ended. */
-		if (file->last_used == symbols->bucket || (file->lacked_name && !file->package))
+		if (names && (names->last_used == symbols->bucket ||
+			      (names->lacked_name && !names->package)))
 			loader_review(symbols, file);
 	}
-	cache_sweep(symbols, false);
 	symbols->bucket++;
 }
 
-void symbols_status(struct symbols *symbols, struct json_writer *json)
+void symbols_status(const struct symbols *symbols, struct json_writer *json)
 {
-	size_t tables = 0, pending = 0;
-	HOLDING(symbols);
+	int64_t files = 0, tables = 0, pending = 0;
 
-	map_for_each(entry, &symbols->files) {
-		const struct symbol_file *file = entry->pointer;
+	map_for_each(entry, &symbols->files->by_id) {
+		const struct mapped_file *file = entry->pointer;
 
-		tables += file->table != NULL;
-		pending += file->jobs;
+		files += file->names != NULL;
+		tables += file->names && file->names->table;
+		pending += file->names ? file->names->jobs : file->job != NULL;
 	}
 	jw_int(json, "bytes", (int64_t)symbols->bytes);
 	jw_int(json, "budget", (int64_t)symbols->options.budget);
-	jw_int(json, "files", (int64_t)symbols->files.count);
-	jw_int(json, "tables", (int64_t)tables);
-	jw_int(json, "pending", (int64_t)pending);
+	jw_int(json, "files", files);
+	jw_int(json, "tables", tables);
+	jw_int(json, "pending", pending);
 	jw_int(json, "reads", (int64_t)symbols->reads);
 	jw_int(json, "failures", (int64_t)symbols->failures);
 	jw_int(json, "evictions", (int64_t)symbols->evictions);

@@ -10,7 +10,7 @@ struct record {
 	uint8_t bytes[];
 };
 
-struct table {
+struct name_table {
 	void *bytes;
 	size_t size;
 	uint32_t sources, record_count, block_count;
@@ -23,9 +23,9 @@ struct table {
 	size_t record_bytes;
 };
 
-int table_open(struct buf *bytes, struct table **ret, struct error *err)
+int table_open(struct buf *bytes, struct name_table **ret, struct error *err)
 {
-	AUTO(table) struct table *table = xcalloc(1, sizeof(*table));
+	AUTO(name_table) struct name_table *table = xcalloc(1, sizeof(*table));
 	struct cursor cursor;
 
 	table->size = bytes->size;
@@ -44,7 +44,7 @@ int table_open(struct buf *bytes, struct table **ret, struct error *err)
 	return 0;
 }
 
-void table_cool(struct table *table)
+void table_cool(struct name_table *table)
 {
 	map_for_each(entry, &table->warm)
 		free(entry->pointer);
@@ -52,7 +52,7 @@ void table_cool(struct table *table)
 	table->record_bytes = 0;
 }
 
-void table_free(struct table *table)
+void table_free(struct name_table *table)
 {
 	if (!table)
 		return;
@@ -78,7 +78,8 @@ static size_t count_up_to(const uint32_t *numbers, size_t count, size_t stride, 
 }
 
 /* Empty if the table is corrupt. */
-static struct cursor inflate_record(const struct table *table, size_t index, struct buf *scratch)
+static struct cursor inflate_record(const struct name_table *table, size_t index,
+				    struct buf *scratch)
 {
 	size_t after = count_up_to((const uint32_t *)table->blocks, table->block_count,
 				   sizeof(struct table_block) / sizeof(uint32_t), index);
@@ -101,7 +102,7 @@ static struct cursor inflate_record(const struct table *table, size_t index, str
 	return cursor_blob(&cursor);
 }
 
-static struct cursor warm_record(struct table *table, size_t index)
+static struct cursor warm_record(struct name_table *table, size_t index)
 {
 	struct record *record = map_pointer(&table->warm, index);
 
@@ -153,7 +154,7 @@ static void find_inlined(struct cursor *record, uint64_t offset, struct table_ma
 	}
 }
 
-void table_find(struct table *table, uint64_t address, struct table_match *ret)
+void table_find(struct name_table *table, uint64_t address, struct table_match *ret)
 {
 	size_t after = count_up_to(table->starts, table->record_count, 1, address - table->base);
 	struct cursor record;
@@ -177,17 +178,17 @@ void table_find(struct table *table, uint64_t address, struct table_match *ret)
 	}
 }
 
-uint32_t table_sources(const struct table *table)
+uint32_t table_sources(const struct name_table *table)
 {
 	return table->sources;
 }
 
-size_t table_warm_bytes(const struct table *table)
+size_t table_warm_bytes(const struct name_table *table)
 {
 	return table->record_bytes + map_bytes(&table->warm);
 }
 
-size_t table_bytes(const struct table *table)
+size_t table_bytes(const struct name_table *table)
 {
 	return sizeof(*table) + table->size + table_warm_bytes(table);
 }

@@ -1,5 +1,5 @@
 /* One file's names, in little memory: sorted addresses, and a record for each in deflated blocks.
- * A record is kept inflated once it has been asked for. The helper makes the bytes, so a reader
+ * A record is kept inflated once it has been asked for. A worker makes the bytes, so a reader
  * trusts nothing in them. They are never stored, and the format may change freely.
  *
  *   table   u32 sources, u32 records, u32 blocks, u64 base,
@@ -36,12 +36,12 @@ struct table_block {
 void table_write(const function_vec *functions, inlined_vec *inlines, uint32_t sources,
 		 struct buf *out);
 
-struct table;
+struct name_table;
 
 /* Takes the buffer's content over, even on failure. */
-MUST_CHECK int table_open(struct buf *bytes, struct table **ret, struct error *err);
-void table_free(struct table *table);
-DEFINE_AUTO(table, table_free);
+MUST_CHECK int table_open(struct buf *bytes, struct name_table **ret, struct error *err);
+void table_free(struct name_table *table);
+DEFINE_AUTO(name_table, table_free);
 
 struct table_match {
 	/* Where the function starts; in a gap, where the gap does, or 0 before the first function.
@@ -52,11 +52,11 @@ struct table_match {
 };
 
 /* The strings are valid until table_cool(). */
-void table_find(struct table *table, uint64_t address, struct table_match *ret);
+void table_find(struct name_table *table, uint64_t address, struct table_match *ret);
 
-uint32_t table_sources(const struct table *table);
+uint32_t table_sources(const struct name_table *table);
 
 /* All its memory, and the part of that which table_cool() frees: the inflated records. */
-size_t table_bytes(const struct table *table);
-size_t table_warm_bytes(const struct table *table);
-void table_cool(struct table *table);
+size_t table_bytes(const struct name_table *table);
+size_t table_warm_bytes(const struct name_table *table);
+void table_cool(struct name_table *table);

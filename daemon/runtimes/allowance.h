@@ -17,6 +17,13 @@ static inline bool allowance_left(const struct allowance *allowance, int64_t now
 	return allowance->paid_until <= now + ALLOWANCE_BURST;
 }
 
+/* Charges for work that is taken to last this long. */
+static inline void allowance_pay(struct allowance *allowance, int64_t duration)
+{
+	allowance->paid_until =
+		MAX(allowance->paid_until, clock_monotonic()) + duration * ALLOWANCE_PRICE;
+}
+
 /* Charges for the time from `began` until now. */
 static inline void allowance_charge(struct allowance *allowance, int64_t began)
 {

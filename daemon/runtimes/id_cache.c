@@ -1,24 +1,48 @@
 #include "runtimes/id_cache.h"
 
-#include "base/alloc.h"
+#include "base/vec.h"
 
 #define TRIM_EVERY     (10 * SECOND)
 #define ENTRY_OVERHEAD 48 /* in the map and in malloc */
 
-struct entry {
+struct id_entry {
 	int64_t used;
 	size_t bytes;
+	size_t references; /* the cache's, and one for each time that it is pinned */
 	char data[];
 };
 
+/* A job lets go of the lock while it reads memory, and must find its entries there afterwards. */
+static __thread VEC(struct id_entry *) pinned;
+
+static void *pin(struct id_entry *entry)
+{
+	entry->references++;
+	vec_push(&pinned, entry);
+	return entry->data;
+}
+
+static void release(struct id_entry *entry)
+{
+	if (--entry->references == 0)
+		free(entry);
+}
+
+void id_cache_unpin(void)
+{
+	vec_for_each(entry, &pinned)
+		release(*entry);
+	vec_free(&pinned);
+}
+
 void *id_cache_use(struct id_cache *cache, uint64_t id, int64_t now)
 {
-	struct entry *entry = map_pointer(&cache->by_id, id);
+	struct id_entry *entry = map_pointer(&cache->by_id, id);
 
 	if (!entry)
 		return NULL;
 	entry->used = now;
-	return entry->data;
+	return pin(entry);
 }
 
 bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64_t now)
@@ -28,18 +52,19 @@ bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64
 	return cache->bytes < cache->budget && share->bytes < cache->budget / ID_CACHE_SHARES;
 }
 
-static void free_entry(struct id_cache *cache, struct entry *entry)
+static void free_entry(struct id_cache *cache, struct id_entry *entry)
 {
-	if (entry)
-		cache->bytes -= entry->bytes;
-	free(entry);
+	if (!entry)
+		return;
+	cache->bytes -= entry->bytes;
+	release(entry);
 }
 
 void *id_cache_put(struct id_cache *cache, struct id_share *share, uint64_t id, size_t size,
 		   int64_t now)
 {
 	struct map_entry *slot = map_insert(&cache->by_id, id, NULL);
-	struct entry *entry = xmalloc(sizeof(*entry) + size);
+	struct id_entry *entry = xmalloc(sizeof(*entry) + size);
 
 	entry->used = now;
 	entry->bytes = sizeof(*entry) + size + ENTRY_OVERHEAD;
@@ -47,13 +72,14 @@ void *id_cache_put(struct id_cache *cache, struct id_share *share, uint64_t id, 
 	share->bytes += slot->pointer ? 0 : entry->bytes;
 	free_entry(cache, slot->pointer);
 	slot->pointer = entry;
-	return entry->data;
+	entry->references = 1;
+	return pin(entry);
 }
 
 static bool expire(struct map_entry *slot, void *context)
 {
 	struct id_cache *cache = context;
-	struct entry *entry = slot->pointer;
+	struct id_entry *entry = slot->pointer;
 
 	if (cache->trimmed - entry->used <= ID_CACHE_LIFETIME)
 		return false;
@@ -72,7 +98,7 @@ void id_cache_trim(struct id_cache *cache, int64_t now)
 void id_cache_free(struct id_cache *cache)
 {
 	map_for_each(slot, &cache->by_id)
-		free(slot->pointer);
+		release(slot->pointer);
 	map_free(&cache->by_id);
 	*cache = (struct id_cache){ .budget = cache->budget };
 }

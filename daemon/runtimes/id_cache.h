@@ -22,7 +22,8 @@ struct id_share {
 	int64_t since;
 };
 
-/* NULL if it is not known. Valid until it is replaced, or until the next trimming. */
+/* NULL if it is not known. Valid until this thread next calls id_cache_unpin(), even if the entry
+ * is replaced or trimmed meanwhile. So is what id_cache_put() gives. */
 void *id_cache_use(struct id_cache *cache, uint64_t id, int64_t now);
 
 bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64_t now);
@@ -33,6 +34,9 @@ __attribute__((returns_nonnull)) void *id_cache_put(struct id_cache *cache, stru
 
 /* Forgets those that are out of use. It may be called as often as is convenient. */
 void id_cache_trim(struct id_cache *cache, int64_t now);
+
+/* The collector calls this after each call of a runtime's. */
+void id_cache_unpin(void);
 
 /* Leaves it empty, with its budget. */
 void id_cache_free(struct id_cache *cache);

@@ -7,9 +7,11 @@
  *   describes   to BPF each process that runs code in that file, until it exits or execs;
  *   names       the frames that its BPF step pushed, when a bucket ends. The process may be gone.
  *
- * recognise() runs alone, in the loader's thread. The other calls come from any thread, but one at
- * a time, under a lock that holds up all unwinding: keep them short. Files and memory are
- * untrusted. */
+ * recognise() runs in a sealed worker. describe() and receive() run in a job, one at a time for
+ * each process, and only they may call runtime_read() and runtime_parse(). The others run on the
+ * sampling loop. All but recognise() hold the collector's lock, so keep them short; while a job
+ * waits in one of those two calls, it lets go of the lock, and any other call may run. Files and
+ * memory are untrusted. */
 #pragma once
 
 #include <gelf.h>
@@ -18,14 +20,17 @@
 #include "bpf/runtimes/ids.h"
 #include "bpf/unwind/records.h"
 #include "bpf/unwind/stack.h"
-#include "naming/symbols.h"
+#include "naming/named.h"
+#include "targets/workers.h"
+
+#define RUNTIME_NOTE_SIZE 256
 
 struct runtime_file {
 	const struct runtime *runtime; /* NULL for most files */
-	void *data;		       /* the runtime's own */
+	void *data; /* the runtime's own: `file_size` bytes from malloc, with no pointers in them */
 	/* What status shows beside each executable that runs it: which version it is, and if its
 	 * frames cannot be shown, why and what would help. Any call may rewrite it. */
-	char note[256];
+	char note[RUNTIME_NOTE_SIZE];
 };
 
 struct runtime_process {
@@ -34,7 +39,8 @@ struct runtime_process {
 	uint64_t image;
 	uint64_t bias; /* added to an address in the file, gives that in the process */
 	struct runtime_file *file;
-	void *data; /* the runtime's own; NULL at first */
+	void *data;	      /* the runtime's own; NULL at first */
+	struct image *record; /* the collector's; NULL in tests */
 };
 
 struct stack_frame {
@@ -57,6 +63,7 @@ enum recognition {
 struct runtime {
 	enum runtime_id id;
 	const char *name; /* in lower case; a frame that it leaves unnamed is `[name]` */
+	size_t file_size; /* of a file's `data`, which is copied from the worker to the collector */
 
 	/* Called for every new file, so turn most down cheaply. `elf` reads from `fd` on demand,
 	 * and neither outlives the call. `path` is where some process sees it, and proves nothing.
@@ -80,6 +87,11 @@ struct runtime {
 	/* Optional: takes what runtime_send() sent, moments later. */
 	void (*receive)(struct runtime_process *process, const void *data, size_t size);
 
+	/* Optional: sees each stack of a bucket, before it is named. What it finds missing, it can
+	 * ask for with runtime_ask(), and the bucket waits for that. */
+	void (*prepare)(struct runtime_process *process, const struct stack_frame *frames,
+			size_t count);
+
 	/* Sets `named` for the WORD_RUNTIME frames of a stack, which is leaf first. The others have
 	 * theirs already, from symbols and perf maps, and it may change those too: to hide an
 	 * interpreter's loop, or to name generated code. Only for stacks with a JIT or runtime
@@ -97,3 +109,19 @@ extern const struct runtime *const all_runtimes[];
 /* Reads a process's memory. Returns false unless all of it could be read. The pid may since have
  * come to mean another process or image, so check what is read. */
 bool runtime_read(const struct runtime_process *process, uint64_t address, void *into, size_t size);
+
+/* Has a message handed to receive(), as if BPF had sent it. */
+void runtime_ask(struct runtime_process *process, const void *data, size_t size);
+
+/* Has a sealed worker run `parse`, and appends its reply. Returns false if that fails. */
+bool runtime_parse(const struct runtime_process *process, worker_task *parse, struct cursor request,
+		   struct buf *reply);
+
+typedef void runtime_parsed(struct runtime_process *process, struct cursor request,
+			    struct cursor reply);
+
+/* For a file that the process names, such as its source. It returns at once. A job opens the file,
+ * in the process's root and with its rights, and a worker runs `parse` on it. `done` is called only
+ * if all of that succeeds. */
+void runtime_parse_file(struct runtime_process *process, const char *path, worker_task *parse,
+			struct cursor request, runtime_parsed *done);

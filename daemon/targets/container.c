@@ -136,10 +136,17 @@ static bool name_container(const char *root, const char *id, struct labels *labe
 	return *labels_get(labels, "container");
 }
 
+void container_path_labels(const struct cgroup_place *place, struct labels *labels)
+{
+	AUTO_FREE char *short_id = xstrndup(place->container_id, SHORT_ID_LENGTH);
+
+	set_if_unset(labels, "container", short_id);
+	set_if_unset(labels, "service", place->unit);
+}
+
 bool container_labels(const char *root, const struct cgroup_place *place, struct labels *labels)
 {
 	static const char *const fields[] = { "namespace", "pod" };
-	AUTO_FREE char *short_id = xstrndup(place->container_id, SHORT_ID_LENGTH);
 	AUTO_FREE char *pod = NULL;
 	bool named = !*place->container_id || name_container(root, place->container_id, labels);
 
@@ -150,7 +157,6 @@ bool container_labels(const char *root, const struct cgroup_place *place, struct
 		pod = find_path(root, "/var/log/pods/*_*_%s", place->pod_uid);
 	if (pod)
 		read_fields(pod, 0, fields, ARRAY_SIZE(fields), labels);
-	set_if_unset(labels, "container", short_id);
-	set_if_unset(labels, "service", place->unit);
+	container_path_labels(place, labels);
 	return named;
 }

@@ -19,6 +19,10 @@ void cgroup_parse(const char *path, struct cgroup_place *ret);
 /* Whether the path says less than a cgroup v1 hierarchy might, on a hybrid host. */
 bool cgroup_place_is_vague(const struct cgroup_place *place);
 
-/* Sets `service`, `container`, `pod` and `namespace`, each where known. `root` is "" but in tests.
- * Returns false if it is a container that has no name yet, so that another try may find more. */
+/* Sets what the path alone gives, where it is not set: the unit, and the container's short id. */
+void container_path_labels(const struct cgroup_place *place, struct labels *labels);
+
+/* Reads files, and sets `service`, `container`, `pod` and `namespace`, each where known. `root` is
+ * "" but in tests. Returns false if it is a container that has no name yet, so that another try may
+ * find more. */
 bool container_labels(const char *root, const struct cgroup_place *place, struct labels *labels);

@@ -1,8 +1,10 @@
 #include "targets/files.h"
 
 #include <bpf/bpf.h>
+#include <sys/resource.h>
 
-#include "base/units.h"
+#include "bpf/unwind/stack.h"
+#include "targets/deadlines.h"
 
 #define RETRY_AFTER (30 * SECOND)
 #define PURGE_EVERY (10 * MINUTE)
@@ -11,40 +13,33 @@ void files_publish(struct files *files, struct mapped_file *file, enum file_stat
 		   const char *problem)
 {
 	char *copy = problem ? xstrdup(problem) : NULL;
+	bool settles = state != FILE_WANTED && state != file->entry.state;
 
 	free(file->problem);
 	file->problem = copy;
 	file->entry.state = state;
-	file->entry.table = file->table ? file->table->place : (struct table_place){};
 	/* Replacing an element needs no memory, so it cannot fail. */
 	if (!file->retired)
 		bpf_map_update_elem(files->map, &file->key, &file->entry, BPF_EXIST);
+	if (settles)
+		files->hooks.settled(files->hooks.context, file);
 }
 
-/* A file keeps its id, and is reported again by the next walk that needs it. */
-static void evict(void *context, struct placed_table *table)
+void files_fail(struct files *files, struct mapped_file *file, const struct error *err)
 {
-	struct files *files = context;
-	size_t left = table->users;
+	enum file_state state = FILE_UNREADABLE;
 
-	map_for_each(entry, &files->by_id) {
-		struct mapped_file *file = entry->pointer;
-
-		if (file->table != table)
-			continue;
-		file->table = NULL;
-		files_publish(files, file, FILE_WANTED, NULL);
-		table_space_release(&files->space, table);
-		if (--left == 0)
-			return;
-	}
-}
-
-void files_init(struct files *files, uint32_t *cells, size_t cell_count)
-{
-	files->space = (struct table_space){
-		.cells = cells, .capacity = cell_count, .evict = evict, .context = files
-	};
+	/* A file whose process was too quick keeps its id, and is opened through the next one. */
+	if (err->code == -ESRCH)
+		state = FILE_WANTED;
+	else if (err->code == -ENOEXEC)
+		state = FILE_NOT_ELF;
+	else if (err->code == -ENOMEM || err->code == -E2BIG)
+		state = FILE_NO_ROOM;
+	else if (err->code == -ETIME)
+		state = FILE_STALLED;
+	file->retry_at = clock_monotonic() + (state == FILE_STALLED ? STALL_AFTER : RETRY_AFTER);
+	files_publish(files, file, state, err->message);
 }
 
 struct mapped_file *files_meet(struct files *files, uint32_t id, uint64_t key)
@@ -62,89 +57,142 @@ struct mapped_file *files_meet(struct files *files, uint32_t id, uint64_t key)
 	return file;
 }
 
-struct mapped_file *files_adopt(struct files *files, uint64_t key)
+static bool is_wanted(const struct mapped_file *file)
+{
+	return !file->job && !file->retired && file->entry.state == FILE_WANTED;
+}
+
+int files_hand_on(struct files *files, enum job_lane lane, int fd)
+{
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (jobs_queued(files->jobs, lane) >= MIN(limit.rlim_cur / 8, 512U))
+		job_close(&fd);
+	return fd;
+}
+
+static void start_reading(struct files *files, struct mapped_file *file, struct opened_file *opened)
+{
+	int fd;
+
+	free(file->path);
+	file->path = MOVE(opened->path);
+	file->stamp = opened->stamp;
+	file->job = job_current();
+	file->user = file->job->asker;
+	fd = files_hand_on(files, LANE_TABLES, MOVE_FD(opened->fd));
+	files->hooks.read(files->hooks.context, file, fd);
+}
+
+static void open_file(struct job *job)
+{
+	struct mapped_file *file = job->subject;
+	struct files *files = job->context;
+	AUTO(opened_file) struct opened_file opened = { -1, file->key,
+							.path = xstrdup(file->path) };
+	uint64_t start = file->start, end = file->end;
+	struct error err;
+	int result;
+
+	{
+		UNLOCKED;
+		result = mapped_open(files->probe, job->asker, start, end, &opened, &err);
+	}
+	if (file->stalled_user == job->asker.pid)
+		file->stalled_user = 0;
+	if (file->job == job && result == 0) {
+		start_reading(files, file, &opened);
+	} else if (file->job == job) {
+		file->job = NULL;
+		files_fail(files, file, &err);
+	}
+	file->references--;
+}
+
+/* If it is the process that does not answer, the file is left to the next one that runs it. */
+static void note_stall(struct job *job)
+{
+	struct mapped_file *file = job->subject;
+
+	if (file->job != job)
+		return;
+	if (job->mount) {
+		files_publish(job->context, file, FILE_STALLED, MOUNT_IS_STALLED);
+		return;
+	}
+	file->job = NULL;
+	file->stalled_user = job->asker.pid;
+	files_publish(job->context, file, FILE_WANTED, "its process does not answer");
+}
+
+void files_report(struct files *files, const struct file_record *record)
+{
+	struct mapped_file *file = files_meet(files, record->head.file, record->key);
+	/* By thread, since the process's own folder is empty once its first thread has exited. */
+	struct job job = { open_file,
+			   note_stall,
+			   files,
+			   file,
+			   .lane = LANE_OPEN,
+			   .asker = { record->head.tid, record->head.uid, record->head.gid } };
+
+	if (!is_wanted(file))
+		return;
+	if (file->stalled_user == job.asker.pid) {
+		files_publish(files, file, FILE_WANTED, file->problem);
+		return;
+	}
+	free(file->path);
+	file->path = mapped_recorded_path(record);
+	file->start = record->start;
+	file->end = record->end;
+	file->references++;
+	file->job = jobs_add(files->jobs, &job);
+}
+
+struct mapped_file *files_adopt(struct files *files, struct opened_file *opened)
 {
 	struct file_entry entry = { .state = FILE_WANTED };
+	struct mapped_file *file;
 
-	if (bpf_map_lookup_elem(files->map, &key, &entry) < 0) {
-		entry.id =
-			__sync_fetch_and_add(&files->control->last_file_id, 1) % FILE_ID_MASK + 1;
-		if (bpf_map_update_elem(files->map, &key, &entry, BPF_NOEXIST) < 0)
+	if (bpf_map_lookup_elem(files->map, &opened->key, &entry) < 0) {
+		entry.id = __sync_fetch_and_add(&files->probe->control->last_file_id, 1) %
+				   FILE_ID_MASK +
+			   1;
+		/* BPF may have added it meanwhile. */
+		bpf_map_update_elem(files->map, &opened->key, &entry, BPF_NOEXIST);
+		if (bpf_map_lookup_elem(files->map, &opened->key, &entry) < 0)
 			return NULL;
 	}
-	return files_meet(files, entry.id, key);
+	file = files_meet(files, entry.id, opened->key);
+	/* A job that is still to open it could come too late. */
+	if (file->job && file->job->run == open_file && file->entry.state == FILE_WANTED)
+		file->job = NULL;
+	if (is_wanted(file))
+		start_reading(files, file, opened);
+	return file;
 }
 
-static void *duplicate(const void *data, size_t size)
+int files_open_again(const struct mapped_file *file)
 {
-	return memcpy(xmalloc(size), data, size);
-}
+	AUTO_FREE char *path = xstrdup(file->path);
+	struct file_stamp stamp = file->stamp;
+	struct process_ids user = file->user;
+	UNLOCKED;
 
-/* If the map is full, the file's processes wait for descriptions of their own. */
-static void describe_file(const struct files *files, struct mapped_file *file)
-{
-	const struct runtime *runtime = file->runtime->runtime;
-	struct runtime_description description = { .runtime = runtime->id };
-	uint64_t key = file_description_key(file->entry.id);
-
-	file->entry.runtime = runtime->id;
-	if (!runtime->describe_file)
-		return;
-	runtime->describe_file(file->runtime, description.words);
-	bpf_map_update_elem(files->descriptions, &key, &description, BPF_ANY);
-}
-
-static void take_first_reading(const struct files *files, struct mapped_file *file,
-			       struct loaded *loaded)
-{
-	file->symbols = loaded->symbols;
-	if (!loaded->runtime.runtime)
-		return;
-	file->runtime = duplicate(&loaded->runtime, sizeof(loaded->runtime));
-	file->identity = duplicate(&loaded->identity, sizeof(loaded->identity));
-	if (loaded->runtime_supported)
-		describe_file(files, file);
-}
-
-void files_install(struct files *files, struct mapped_file *file, struct loaded *loaded)
-{
-	AUTO(unwind_table) struct unwind_table table = loaded->table;
-
-	file->loading = false;
-	file->tried = clock_monotonic();
-	if (!file->was_read)
-		take_first_reading(files, file, loaded);
-	file->was_read = file->symbols || file->runtime;
-	if (loaded->state == FILE_READY) {
-		file->table = table_space_add(&files->space, &table, file->tried >> TICK_SHIFT);
-		if (!file->table) {
-			loaded->state = FILE_NO_ROOM;
-			error_fill(&loaded->problem, -ENOMEM,
-				   "there is no room for its table of %s",
-				   format_size(table.cells.count * sizeof(uint32_t)).text);
-		}
-	}
-	files_publish(files, file, loaded->state, file->table ? NULL : loaded->problem.message);
+	return mapped_open_again(user, file->key, path, &stamp);
 }
 
 static void file_free(struct files *files, struct mapped_file *file)
 {
-	uint64_t key = file_description_key(file->entry.id);
-
-	if (file->entry.runtime)
-		bpf_map_delete_elem(files->descriptions, &key);
-	if (file->runtime)
-		file->runtime->runtime->forget_file(file->runtime);
-	table_space_release(&files->space, file->table);
-	symbols_drop(files->symbols, file->symbols);
-	free(file->runtime);
-	free(file->identity);
+	files->hooks.forget(files->hooks.context, file);
 	free(file->problem);
 	free(file->path);
 	free(file);
 }
 
-struct sweep {
+struct file_sweep {
 	struct files *files;
 	int64_t now;
 	int64_t retire_before;
@@ -153,11 +201,12 @@ struct sweep {
 /* A walk may have taken the id just before BPF forgets it, so the file outlives that. */
 static bool sweep_file(struct map_entry *entry, void *context)
 {
-	const struct sweep *sweep = context;
+	const struct file_sweep *sweep = context;
 	struct mapped_file *file = entry->pointer;
-	bool failed = file->entry.state == FILE_NO_ROOM || file->entry.state == FILE_UNREADABLE;
+	bool failed = file->entry.state == FILE_NO_ROOM || file->entry.state == FILE_UNREADABLE ||
+		      file->entry.state == FILE_STALLED;
 
-	if (file->loading || file->processes)
+	if (file->job || file->references)
 		file->used = sweep->now;
 	if (file->retired && sweep->now - file->used > WORDS_LIFETIME) {
 		file_free(sweep->files, file);
@@ -168,7 +217,7 @@ static bool sweep_file(struct map_entry *entry, void *context)
 		sweep->files->active--;
 		file->retired = true;
 		file->used = sweep->now;
-	} else if (failed && sweep->now - file->tried > RETRY_AFTER) {
+	} else if (failed && !file->job && sweep->now > file->retry_at) {
 		files_publish(sweep->files, file, FILE_WANTED, file->problem);
 	}
 	return false;
@@ -194,9 +243,9 @@ static void purge_unreported(struct files *files)
 void files_end_bucket(struct files *files, int64_t now)
 {
 	/* Reading a file again costs more than keeping it, until they are many. */
-	struct sweep sweep = { files, now,
-			       files->active > UNWIND_MAX_FILES / 8 ? now - WORDS_LIFETIME :
-								      now - HOUR };
+	struct file_sweep sweep = { files, now,
+				    files->active > UNWIND_MAX_FILES / 8 ? now - WORDS_LIFETIME :
+									   now - HOUR };
 
 	if (files->active > UNWIND_MAX_FILES / 2)
 		sweep.retire_before = files->last_bucket;
@@ -213,5 +262,4 @@ void files_free(struct files *files)
 	map_for_each(entry, &files->by_id)
 		file_free(files, entry->pointer);
 	map_free(&files->by_id);
-	table_space_free(&files->space);
 }

@@ -1,40 +1,59 @@
-/* The files that BPF has met, and their entries in its map. The caller locks. */
+/* The one record of each file that profiled processes run, and its entry in BPF's map. The rooms
+ * that read a file hang what they learn on its record. The caller locks. */
 #pragma once
 
-#include "base/clock.h"
-#include "unwind/load.h"
-#include "unwind/table_space.h"
-
-/* How long a stack's words keep their meaning: more than the longest bucket or capture. */
-#define WORDS_LIFETIME (70 * SECOND)
+#include "base/map.h"
+#include "targets/identity.h"
+#include "targets/mapped.h"
 
 struct mapped_file {
 	uint64_t key;
 	struct file_entry entry; /* as BPF has it */
 	char *path;
-	char *problem; /* why it has no table, or NULL */
-	struct placed_table *table;
-	struct symbol_file *symbols; /* NULL until it has been read */
-	struct runtime_file *runtime;
-	struct file_identity *identity; /* only beside a runtime */
+	struct process_ids user; /* a process through which it may be found again */
+	uint64_t start, end;	 /* where it was mapped when BPF reported it */
+	struct file_stamp stamp; /* once it has been opened */
+	char *problem;		 /* why it has no unwind table, or NULL */
 
-	int64_t used, tried;
-	bool was_read, loading;
+	/* From its first reading. */
+	bool identified;
+	struct file_identity identity;
+	struct debug_links links;
+	struct runtime_file *runtime; /* NULL for most */
+
+	struct placed_table *table; /* unwind/ */
+	struct file_names *names;   /* naming/ */
+
+	struct job *job;    /* the one that is opening it, or making its table */
+	pid_t stalled_user; /* a process through which it could not be opened in time */
+	size_t references;  /* by jobs and images */
+	int64_t used, retry_at;
 	bool retired; /* BPF has forgotten it, but words may still hold its id */
-	size_t processes;
 };
 
+/* How the other rooms hear of files. */
+struct file_hooks {
+	void *context;
+	/* Is to read a file that has been opened, and takes the descriptor, which may be -1. */
+	void (*read)(void *context, struct mapped_file *file, int fd);
+	/* Walks need no longer wait for it: it has a table, or will have none for now. */
+	void (*settled)(void *context, struct mapped_file *file);
+	void (*forget)(void *context, struct mapped_file *file);
+};
+
+/* Start with the first four set, and all else zero. */
 struct files {
-	int map, descriptions;
-	struct unwind_control *control;
-	struct symbols *symbols;
-	struct table_space space;
+	struct job_pool *jobs;
+	struct probe *probe;
+	int map;
+	struct file_hooks hooks;
+
 	struct map by_id;
 	size_t active;
+	uint64_t identified; /* counts first readings */
 	int64_t last_bucket, last_purge;
 };
 
-void files_init(struct files *files, uint32_t *cells, size_t cell_count);
 void files_free(struct files *files);
 
 /* NULL if there is none. */
@@ -46,21 +65,26 @@ static inline struct mapped_file *files_find(const struct files *files, uint32_t
 /* Finds or adds the file that BPF knows by this id and key. */
 struct mapped_file *files_meet(struct files *files, uint32_t id, uint64_t key);
 
-/* The same for a file that the collector has come upon itself. NULL if BPF's map is full. */
-struct mapped_file *files_adopt(struct files *files, uint64_t key);
+/* Has the file in a record opened and read, unless that is done or under way. */
+void files_report(struct files *files, const struct file_record *record);
 
-/* Whether it is to be opened and loaded. */
-static inline bool file_is_wanted(const struct mapped_file *file)
-{
-	return !file->loading && !file->retired && file->entry.state == FILE_WANTED;
-}
+/* The same for a file that a job has opened itself, and whose descriptor this may take. NULL if
+ * BPF's map is full. */
+struct mapped_file *files_adopt(struct files *files, struct opened_file *opened);
+
+/* For a job: opens a file again. -1 if it is gone. */
+int files_open_again(const struct mapped_file *file);
+
+/* For a job that hands a descriptor to a job in `lane`: closes it and gives -1 if too many are
+ * waiting there. */
+int files_hand_on(struct files *files, enum job_lane lane, int fd);
 
 /* Gives BPF the file's entry, with this state. `problem` may be NULL. */
 void files_publish(struct files *files, struct mapped_file *file, enum file_state state,
 		   const char *problem);
 
-/* Takes over all that was loaded, and publishes the result. */
-void files_install(struct files *files, struct mapped_file *file, struct loaded *loaded);
+/* Publishes the state that a failure to open or read it calls for, and sets when to try again. */
+void files_fail(struct files *files, struct mapped_file *file, const struct error *err);
 
 /* Forgets files that are out of use, and has those that failed tried again now and then. */
 void files_end_bucket(struct files *files, int64_t now);

@@ -16,14 +16,14 @@
 #define NT_GO_BUILD_ID 4
 
 /* An ELF file of either class, with the fields that are used here widened. */
-struct headers {
+struct elf_headers {
 	int fd;
 	bool wide;
 	uint64_t segments_at, sections_at;
-	uint16_t segment_count, section_count, names_section;
+	uint16_t type, segment_count, section_count, names_section;
 };
 
-struct notes {
+struct elf_notes {
 	struct build_id gnu;
 	uint64_t go_hash;
 };
@@ -35,12 +35,12 @@ static struct cursor read_at(int fd, uint64_t offset, void *into, size_t size)
 	return cursor_over(into, MAX(got, 0));
 }
 
-static uint64_t read_word(const struct headers *elf, struct cursor *cursor)
+static uint64_t read_word(const struct elf_headers *elf, struct cursor *cursor)
 {
 	return elf->wide ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
-static bool read_headers(int fd, struct headers *elf)
+static bool read_headers(int fd, struct elf_headers *elf)
 {
 	uint8_t bytes[sizeof(Elf64_Ehdr)];
 	struct cursor cursor = read_at(fd, 0, bytes, sizeof(bytes));
@@ -48,7 +48,8 @@ static bool read_headers(int fd, struct headers *elf)
 	if (!cursor_take(&cursor, offsetof(Elf64_Ehdr, e_entry)) ||
 	    memcmp(bytes, ELFMAG, SELFMAG) != 0 || bytes[EI_DATA] != ELFDATA2LSB)
 		return false;
-	*elf = (struct headers){ .fd = fd, .wide = bytes[EI_CLASS] == ELFCLASS64 };
+	*elf = (struct elf_headers){ .fd = fd, .wide = bytes[EI_CLASS] == ELFCLASS64 };
+	memcpy(&elf->type, bytes + offsetof(Elf64_Ehdr, e_type), sizeof(elf->type));
 	read_word(elf, &cursor); /* e_entry */
 	elf->segments_at = read_word(elf, &cursor);
 	elf->sections_at = read_word(elf, &cursor);
@@ -60,7 +61,7 @@ static bool read_headers(int fd, struct headers *elf)
 	return !cursor.failed;
 }
 
-static bool read_segment(const struct headers *elf, size_t index, Elf64_Phdr *ret)
+static bool read_segment(const struct elf_headers *elf, size_t index, Elf64_Phdr *ret)
 {
 	uint8_t bytes[sizeof(Elf64_Phdr)];
 	size_t size = elf->wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
@@ -80,7 +81,7 @@ static bool read_segment(const struct headers *elf, size_t index, Elf64_Phdr *re
 	return !cursor.failed;
 }
 
-static bool read_section(const struct headers *elf, size_t index, Elf64_Shdr *ret)
+static bool read_section(const struct elf_headers *elf, size_t index, Elf64_Shdr *ret)
 {
 	uint8_t bytes[sizeof(Elf64_Shdr)];
 	size_t size = elf->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
@@ -111,7 +112,7 @@ static void skip_padding(struct cursor *cursor, size_t alignment)
 }
 
 static void read_notes(int fd, uint64_t offset, uint64_t size, size_t alignment,
-		       struct notes *notes)
+		       struct elf_notes *notes)
 {
 	uint8_t bytes[2048];
 	struct cursor cursor = read_at(fd, offset, bytes, MIN(size, sizeof(bytes)));
@@ -137,9 +138,9 @@ static void read_notes(int fd, uint64_t offset, uint64_t size, size_t alignment,
 }
 
 /* Go's linker leaves its GNU note out of the segments, and dwz's files have no segments. */
-static struct notes find_notes(const struct headers *elf)
+static struct elf_notes find_notes(const struct elf_headers *elf)
 {
-	struct notes notes = {};
+	struct elf_notes notes = {};
 	Elf64_Phdr segment;
 	Elf64_Shdr section;
 
@@ -191,7 +192,7 @@ static uint64_t make_code_key(int fd, const struct file_identity *identity)
 }
 
 /* GNU ld leaves the symbol table out of the build id, so renaming a function does not change it. */
-static uint64_t hash_symbol_names(const struct headers *elf, uint64_t hash)
+static uint64_t hash_symbol_names(const struct elf_headers *elf, uint64_t hash)
 {
 	Elf64_Shdr section, names;
 
@@ -205,11 +206,24 @@ static uint64_t hash_symbol_names(const struct headers *elf, uint64_t hash)
 	return hash;
 }
 
+/* Linkers leave room for a debugger's hook only in a program. */
+static bool has_debugger_hook(const struct elf_headers *elf, const Elf64_Phdr *dynamic)
+{
+	uint8_t bytes[KIB(4)];
+	struct cursor entries =
+		read_at(elf->fd, dynamic->p_offset, bytes, MIN(dynamic->p_filesz, sizeof(bytes)));
+
+	for (uint64_t tag; (tag = read_word(elf, &entries)) != DT_NULL; read_word(elf, &entries))
+		if (tag == DT_DEBUG)
+			return true;
+	return false;
+}
+
 int file_identify(int fd, struct file_identity *ret, struct error *err)
 {
 	struct file_identity identity = {};
-	struct headers elf;
-	struct notes notes;
+	struct elf_headers elf;
+	struct elf_notes notes;
 	struct stat status;
 	Elf64_Phdr segment;
 
@@ -221,6 +235,9 @@ int file_identify(int fd, struct file_identity *ret, struct error *err)
 		if (!read_segment(&elf, i, &segment))
 			return error_set(err, -EBADMSG,
 					 "the ELF file's program headers are cut short");
+		if (elf.type == ET_EXEC ||
+		    (segment.p_type == PT_DYNAMIC && has_debugger_hook(&elf, &segment)))
+			identity.is_program = true;
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
 		    identity.segment_count < CODE_SEGMENTS_MAX)
 			identity.segments[identity.segment_count++] =
@@ -228,7 +245,6 @@ int file_identify(int fd, struct file_identity *ret, struct error *err)
 						       segment.p_filesz };
 	}
 	notes = find_notes(&elf);
-	identity.size = status.st_size;
 	identity.build_id = identity.version = notes.gnu;
 	if (!*identity.version.hex)
 		snprintf(identity.version.hex, sizeof(identity.version.hex), "%016llx",
@@ -241,7 +257,7 @@ int file_identify(int fd, struct file_identity *ret, struct error *err)
 
 struct build_id file_build_id(int fd)
 {
-	struct headers elf;
+	struct elf_headers elf;
 
 	return read_headers(fd, &elf) ? find_notes(&elf).gnu : (struct build_id){};
 }
@@ -266,7 +282,7 @@ static void read_link(int fd, const Elf64_Shdr *section, bool shared, struct deb
 
 void file_debug_links(int fd, struct debug_links *ret)
 {
-	struct headers elf;
+	struct elf_headers elf;
 	Elf64_Shdr names, section;
 
 	*ret = (struct debug_links){};
@@ -282,6 +298,27 @@ void file_debug_links(int fd, struct debug_links *ret)
 		if (section.sh_type != SHT_NOBITS && (shared || text_equal(name, ".gnu_debuglink")))
 			read_link(fd, &section, shared, ret);
 	}
+}
+
+void build_id_check(struct build_id *id)
+{
+	id->hex[sizeof(id->hex) - 1] = '\0';
+	id->hex[strspn(id->hex, "0123456789abcdef")] = '\0';
+}
+
+void file_identity_check(struct file_identity *identity)
+{
+	build_id_check(&identity->build_id);
+	build_id_check(&identity->version);
+	identity->segment_count = MIN(identity->segment_count, CODE_SEGMENTS_MAX);
+}
+
+void debug_links_check(struct debug_links *links)
+{
+	links->name[sizeof(links->name) - 1] = '\0';
+	links->name[strcspn(links->name, "/")] = '\0';
+	links->shared_path[sizeof(links->shared_path) - 1] = '\0';
+	build_id_check(&links->shared_id);
 }
 
 const struct code_segment *identity_segment(const struct file_identity *identity, uint64_t offset)

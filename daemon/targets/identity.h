@@ -1,5 +1,5 @@
 /* What an ELF file is, from its headers alone: files are known by content, never by path.
- * The file is untrusted, and is read in bounded pieces. */
+ * The file is untrusted, and is read in bounded pieces, in a worker. */
 #pragma once
 
 #include "base/error.h"
@@ -23,7 +23,7 @@ struct file_identity {
 	struct build_id build_id; /* GNU's */
 	/* In hexadecimal: the build id, else a hash of Go's build id, else one of the content. */
 	struct build_id version;
-	uint64_t size;
+	uint32_t is_program; /* and not a library, even one that can be run */
 	uint32_t segment_count;
 	struct code_segment segments[CODE_SEGMENTS_MAX];
 };
@@ -43,6 +43,12 @@ MUST_CHECK int file_identify(int fd, struct file_identity *ret, struct error *er
 struct build_id file_build_id(int fd);
 
 void file_debug_links(int fd, struct debug_links *ret);
+
+/* For the collector: each mends what a worker has sent, so that it is safe to use, in a path too.
+ */
+void build_id_check(struct build_id *id);
+void file_identity_check(struct file_identity *identity);
+void debug_links_check(struct debug_links *links);
 
 /* The code segment that holds a file offset, or NULL. */
 const struct code_segment *identity_segment(const struct file_identity *identity, uint64_t offset);

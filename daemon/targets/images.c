@@ -3,22 +3,14 @@
 #include <bpf/bpf.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/uio.h>
+
+#include "runtimes/id_cache.h"
+#include "targets/deadlines.h"
 
 #define MAX_IMAGES  16384
 #define RETRY_AFTER (10 * SECOND)
-
-bool runtime_read(const struct runtime_process *process, uint64_t address, void *into, size_t size)
-{
-	struct iovec local = { into, size };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	struct iovec remote = { (void *)address, size };
-	ssize_t got = process_vm_readv(process->pid, &local, 1, &remote, 1, 0);
-
-	if (got < 0 && errno == ESRCH && process->tid != process->pid)
-		got = process_vm_readv(process->tid, &local, 1, &remote, 1, 0);
-	return got == (ssize_t)size;
-}
+#define MAX_INBOX   MIB(1)
+#define MAX_INBOXES MIB(16)
 
 struct image *images_meet(struct images *images, const struct record_head *head)
 {
@@ -28,16 +20,19 @@ struct image *images_meet(struct images *images, const struct record_head *head)
 		if (images->by_id.count >= MAX_IMAGES)
 			return NULL;
 		image = xcalloc(1, sizeof(*image));
+		image->images = images;
+		image->process.record = image;
 		image->process.image = head->image;
 		image->process.pid = head->pid;
 		map_insert(&images->by_id, head->image, NULL)->pointer = image;
 	}
 	image->process.tid = head->tid;
+	image->ids = (struct process_ids){ head->tid, head->uid, head->gid };
 	image->used = clock_monotonic();
 	return image;
 }
 
-static void describe(struct images *images, struct image *image)
+static void describe(struct image *image)
 {
 	struct runtime_process *process = &image->process;
 	const struct runtime *runtime = process->file->runtime;
@@ -45,10 +40,12 @@ static void describe(struct images *images, struct image *image)
 	struct error err = {};
 	int result = runtime->describe(process, description.words, &err);
 
-	if (result == 0 && bpf_map_update_elem(images->map, &process->image, &description, BPF_ANY))
+	if (result == 0 &&
+	    bpf_map_update_elem(image->images->map, &process->image, &description, BPF_ANY))
 		result = error_errno(&err, "cannot follow more than %d processes with runtimes",
 				     UNWIND_MAX_PROCESSES);
 	image->described = result == 0;
+	image->wants_description = false;
 	if (result == 0 || result == -EAGAIN)
 		return;
 	image->next_try = image->used + RETRY_AFTER;
@@ -56,10 +53,51 @@ static void describe(struct images *images, struct image *image)
 		 err.hint[0] ? "; " : "", err.hint);
 }
 
+static void add_job(struct image *image);
+
+/* What comes meanwhile is left to a later job, so that no bucket waits for that. */
+static void serve_image(struct job *job)
+{
+	struct image *image = job->subject;
+	AUTO(buf) struct buf batch = image->inbox;
+	struct cursor messages = cursor_over(batch.data, batch.size);
+
+	image->inbox = (struct buf){};
+	image->asked = 0;
+	if (image->wants_description)
+		describe(image);
+	while (cursor_left(&messages)) {
+		struct cursor message = cursor_blob(&messages);
+		size_t size = cursor_left(&message);
+		uint64_t aligned[RUNTIME_MESSAGE_MAX / sizeof(uint64_t)];
+
+		cursor_read(&message, aligned, size);
+		image->process.file->runtime->receive(&image->process, aligned, size);
+	}
+	id_cache_unpin();
+	image->images->inbox_bytes -= batch.size;
+	image->is_served = false;
+	image->references--;
+	if (image->asked)
+		add_job(image);
+}
+
+static void add_job(struct image *image)
+{
+	image->asked = image->asked ?: clock_monotonic();
+	if (image->is_served)
+		return;
+	image->is_served = true;
+	image->references++;
+	jobs_add(image->images->files->jobs,
+		 &(struct job){ serve_image, .subject = image, .lane = LANE_PROCESS,
+				.asker = image->ids, .cause = image->asked });
+}
+
 static bool attach(struct image *image, struct mapped_file *file,
 		   const struct process_record *record)
 {
-	const struct code_segment *segment = identity_segment(file->identity, record->offset);
+	const struct code_segment *segment = identity_segment(&file->identity, record->offset);
 
 	if (!segment)
 		return false;
@@ -67,37 +105,36 @@ static bool attach(struct image *image, struct mapped_file *file,
 	image->process.file = file->runtime;
 	image->process.bias =
 		record->address - (record->offset - segment->offset + segment->address);
-	file->processes++;
+	file->references++;
 	return true;
 }
 
-static void watch_jit(struct images *images, const struct runtime_process *process)
+bool image_announce(struct image *image, const struct process_record *record)
 {
-	if (jit_names_watch(images->jit, process->pid, process->image))
-		images->files->control->stamped[process->image % STAMPED_SLOTS] = process->image;
+	struct mapped_file *file = files_find(image->images->files, record->head.file);
+	bool holds_runtime = file && file->entry.runtime;
+
+	if (holds_runtime && !image->file)
+		attach(image, file, record);
+	if (image->file && !image->described && image->used >= image->next_try) {
+		image->wants_description = true;
+		add_job(image);
+	}
+	return holds_runtime;
 }
 
-void images_announce(struct images *images, const struct process_record *record)
+void image_deliver(struct image *image, const void *data, size_t size)
 {
-	struct image *image = images_meet(images, &record->head);
-	struct mapped_file *file = files_find(images->files, record->head.file);
+	size_t before = image->inbox.size;
+	/* Stalled processes may fill the common room, so each has a little of its own. */
+	size_t room = image->images->inbox_bytes < MAX_INBOXES ? MAX_INBOX : KIB(8);
 
-	if (!image)
+	if (!image->file || !image->process.file->runtime->receive || size > RUNTIME_MESSAGE_MAX ||
+	    before >= room)
 		return;
-	if (!file || !file->entry.runtime)
-		watch_jit(images, &image->process);
-	else if (!image->file && !attach(image, file, record))
-		return;
-	if (image->file && !image->described && image->used >= image->next_try)
-		describe(images, image);
-}
-
-void images_deliver(struct images *images, const struct message_record *record, size_t size)
-{
-	struct image *image = images_meet(images, &record->head);
-
-	if (image && image->file && image->process.file->runtime->receive)
-		image->process.file->runtime->receive(&image->process, record->data, size);
+	buf_add_blob(&image->inbox, data, size);
+	image->images->inbox_bytes += image->inbox.size - before;
+	add_job(image);
 }
 
 struct image *images_use(struct images *images, uint64_t id, int64_t now)
@@ -111,30 +148,27 @@ struct image *images_use(struct images *images, uint64_t id, int64_t now)
 
 static void image_free(struct image *image)
 {
+	image->images->forget(image->images->context, image);
 	if (image->file) {
 		image->process.file->runtime->forget_process(&image->process);
-		image->file->processes--;
+		image->file->references--;
 	}
+	buf_free(&image->inbox);
 	free(image);
 }
-
-struct sweep {
-	struct images *images;
-	int64_t now;
-};
 
 /* No other process will have the image's number, so a description that lingers does no harm. */
 static bool sweep_image(struct map_entry *entry, void *context)
 {
-	const struct sweep *sweep = context;
+	const int64_t *now = context;
 	struct image *image = entry->pointer;
-	bool idle = sweep->now - image->used > WORDS_LIFETIME;
+	bool idle = *now - image->used > WORDS_LIFETIME;
 
 	if (image->described && (idle || (kill(image->process.pid, 0) < 0 && errno == ESRCH))) {
-		bpf_map_delete_elem(sweep->images->map, &image->process.image);
+		bpf_map_delete_elem(image->images->map, &image->process.image);
 		image->described = false;
-		image->used = sweep->now;
-	} else if (idle) {
+		image->used = *now;
+	} else if (idle && !image->references) {
 		image_free(image);
 		return true;
 	}
@@ -145,8 +179,7 @@ static bool sweep_image(struct map_entry *entry, void *context)
 
 void images_end_bucket(struct images *images, int64_t now)
 {
-	map_remove_if(&images->by_id, sweep_image, &(struct sweep){ images, now });
-	jit_names_end_bucket(images->jit);
+	map_remove_if(&images->by_id, sweep_image, &now);
 }
 
 void images_free(struct images *images)
@@ -154,5 +187,4 @@ void images_free(struct images *images)
 	map_for_each(entry, &images->by_id)
 		image_free(entry->pointer);
 	map_free(&images->by_id);
-	jit_names_free(images->jit);
 }

@@ -1,41 +1,60 @@
-/* Finds files on behalf of a process, whose paths and links are untrusted: a link cannot lead out
- * of its root, and nothing but a regular file is ever opened. Each gives a descriptor, or -1. */
+/* Opens a file that a process merely names, such as its source, its perf map or a debug link.
+ *
+ * The path is untrusted. It is followed one name at a time, so that no link leads out of the
+ * process's root, and only as far as the process itself has the right to. Nothing but a regular
+ * file is ever opened. All of this can block: call it in a job, without the lock. */
 #pragma once
 
-#include <sys/types.h>
+#include "targets/jobs.h"
 
-#include "targets/identity.h"
+/* Where paths start, and with whose rights they are followed. */
+struct vantage {
+	int root; /* O_PATH; -1 if there is none */
+	uid_t uid;
+	gid_t gid;
+	VEC(gid_t) groups;
+	bool reads_all; /* it has a capability that overrides files' modes */
+};
 
-#define HOST_ROOT (-1)
+/* The daemon's own root and rights, for the paths that its settings name. */
+struct vantage vantage_of_daemon(void);
 
-/* An O_PATH descriptor of the process's root. It keeps that file system mounted. */
-int locate_root(pid_t pid);
+/* If the process has gone, this has no root, and only the rights that its ids give. */
+struct vantage vantage_of_process(struct process_ids ids);
 
-/* `root` is from locate_root(), or HOST_ROOT. */
-int locate_folder(int root, const char *path);
-int locate_regular(int root, const char *path);
+/* Moves it to the daemon's root, with the rights that it has. */
+void vantage_use_host(struct vantage *vantage);
 
-/* Also refuses a symbolic link at the path's end, for a folder that others can write to. */
-int locate_regular_no_link(int root, const char *path);
+void vantage_free(struct vantage *vantage);
+DEFINE_AUTO_VALUE(vantage, vantage_free);
+
+/* Each gives a descriptor, or -1. A mount on which the user has a stalled job is passed over. */
+int locate_folder(const struct vantage *vantage, const char *path);
+
+/* An empty file is refused: those of /proc look so, and reading one can have effects. */
+int locate_regular(const struct vantage *vantage, const char *path);
+
+/* For a folder that others can write to: it refuses a link at the path's end, but not an empty
+ * file.
+ */
+int locate_regular_no_link(const struct vantage *vantage, const char *path);
 
 /* The file that the process maps under a path, even a deleted one, that `matches` accepts. */
 int locate_mapped(pid_t pid, bool (*matches)(const char *path, const void *context),
 		  const void *context);
 
-struct file_search {
-	const struct file_identity *identity;
-	pid_t pid;
-	int root;	  /* the process's; HOST_ROOT if it has gone */
-	const char *path; /* in that root */
-	char *const *debug_dirs;
-	size_t debug_dir_count;
-};
+/* Opens for reading what the O_PATH descriptor `handle` stands for, and closes that. Gives -errno:
+ * -ENOEXEC if it is no regular file, and -ETIME if its mount is stalled. */
+int locate_open_handle(int handle);
 
-/* A file of that identity: under its path in either root, or as the process maps it. */
-int locate_again(const struct file_search *search);
+/* Who can have written an open file: its owner's user id. Where that proves nothing, as when anyone
+ * may write the file or a FUSE server reports it, this is a number above all user ids. */
+uint64_t locate_owner(int fd);
 
-/* The debug file, by build id or debuglink, in the places where GDB looks, in either root. */
-int locate_debug_file(const struct file_search *search, const struct debug_links *links);
+#define OWNER_ROOT 0
 
-/* The file that holds the rest of this file's DWARF, where dwz has moved some out. */
-int locate_shared_debug_file(const struct file_search *search, int fd);
+/* Whether one owner's file may give names to the code of another's. */
+static inline bool owner_trusts(uint64_t owner, uint64_t other)
+{
+	return other == owner || other == OWNER_ROOT;
+}

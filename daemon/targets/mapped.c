@@ -10,100 +10,118 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "targets/locate.h"
 
 #define MAX_LISTED 4096 /* lines */
-
-/* Opening a device or a FIFO can act or block, so the path is looked at first. */
-static int open_regular(const char *path)
-{
-	AUTO_CLOSE int place = open(path, O_PATH | O_CLOEXEC);
-	struct stat status;
-	char link[64];
-
-	if (place < 0 || fstat(place, &status) < 0)
-		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -ENOEXEC;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
-
-	int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	return fd < 0 ? -errno : fd;
-}
+#define DELETED	   " (deleted)"
 
 /* Every 64-bit process has the same vDSO as this one. Its section headers come last. */
-static int open_vdso(struct opened *ret, struct error *err)
+static int copy_vdso(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	AUTO_CLOSE int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
 
-	*ret = (struct opened){ .fd = -1, .key = VDSO_KEY, .path = xstrdup("[vdso]") };
-	if (!image)
-		return error_set(err, -ENOENT, "there is no vDSO");
-	ret->fd = memfd_create("vdso", MFD_CLOEXEC);
-	if (ret->fd < 0 ||
-	    write(ret->fd, image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr)) < 0)
-		return error_errno(err, "cannot copy the vDSO");
-	return 0;
+	if (fd < 0 || write(fd, image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr)) < 0)
+		return -1;
+	return MOVE_FD(fd);
 }
 
-/* Unlike its key, this stays the same when a file is deleted. */
-static uint64_t content_stamp(int fd, uint64_t *size)
+static uint64_t content_of(const struct stat *status)
+{
+	return hash_bytes(&status->st_mtim, sizeof(status->st_mtim),
+			  hash_bytes(&status->st_ino, sizeof(status->st_ino), status->st_size));
+}
+
+static int64_t change_time(const struct stat *status)
+{
+	return (int64_t)((uint64_t)status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec);
+}
+
+struct file_stamp mapped_stamp(int fd)
 {
 	struct stat status = {};
 
 	fstat(fd, &status);
-	*size = status.st_size;
-	return hash_bytes(&status.st_mtim, sizeof(status.st_mtim), status.st_size);
+	return (struct file_stamp){ status.st_size, content_of(&status), change_time(&status),
+				    locate_owner(fd), status.st_dev };
 }
 
-bool opened_has_changed(const struct opened *opened)
+bool mapped_has_changed(int fd, const struct file_stamp *stamp)
 {
-	uint64_t size;
+	struct stat status;
 
-	return opened->key != VDSO_KEY && content_stamp(opened->fd, &size) != opened->stamp;
+	job_await_mount(stamp->mount);
+	return stamp->content && (fstat(fd, &status) < 0 || content_of(&status) != stamp->content);
 }
 
-/* Any key will do if `ret->key` is 0. */
-static int open_checked(struct probe *probe, const char *path, struct opened *ret)
+void opened_file_close(struct opened_file *opened)
 {
-	AUTO_CLOSE int fd = open_regular(path);
+	job_close(&opened->fd);
+	free(MOVE(opened->path));
+}
+
+bool mapped_take(struct probe *probe, int fd, struct opened_file *file)
+{
+	AUTO_JOB_CLOSE int taken = fd;
+	uint64_t key;
 
 	if (fd < 0)
-		return fd;
+		return false;
+	file->stamp = mapped_stamp(fd);
+	key = probe_file_key(probe, fd);
+	if (!key || (file->key && key != file->key))
+		return false;
+	file->key = key;
+	file->fd = MOVE_FD(taken);
+	return true;
+}
 
-	ret->stamp = content_stamp(fd, &ret->size);
+static int open_by_range(struct probe *probe, pid_t tid, uint64_t start, uint64_t end,
+			 struct opened_file *file)
+{
+	char link[96], path[PATH_MAX] = {};
+	int fd;
 
-	uint64_t key = probe_file_key(probe, fd);
-
-	if (!key || (ret->key && key != ret->key))
-		return -ESTALE;
-	ret->key = key;
-	ret->fd = MOVE_FD(fd);
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
+	job_await_process(tid);
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		return -errno;
+	fd = open(link, O_PATH | O_CLOEXEC);
+	fd = fd < 0 ? -errno : locate_open_handle(fd);
+	if (!mapped_take(probe, fd, file))
+		return fd < 0 ? fd : -ESTALE;
+	free(file->path);
+	file->path = xstrndup(path,
+			      strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0));
 	return 0;
 }
 
-static int open_by_range(struct probe *probe, uint64_t start, uint64_t end, struct opened *ret)
+/* The process maps the file, so its rights are not in question. */
+static struct vantage vantage_in_root_of(struct process_ids ids)
 {
-	char link[96], path[PATH_MAX];
+	struct vantage vantage = vantage_of_process(ids);
 
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, ret->pid, start,
-		 end);
-
-	ssize_t length = readlink(link, path, sizeof(path));
-	int result = open_checked(probe, link, ret);
-
-	if (length > 0 && (result == 0 || !ret->path)) {
-		free(ret->path);
-		ret->path = xstrndup(path, length);
-	}
-	return result;
+	vantage.reads_all = true;
+	return vantage;
 }
 
-static char *recorded_path(const struct file_record *record)
+static bool open_by_path(struct probe *probe, struct process_ids ids, struct opened_file *file)
+{
+	AUTO(vantage) struct vantage vantage = vantage_in_root_of(ids);
+
+	if (mapped_take(probe, locate_regular(&vantage, file->path), file))
+		return true;
+	vantage_use_host(&vantage);
+	return mapped_take(probe, locate_regular(&vantage, file->path), file);
+}
+
+char *mapped_recorded_path(const struct file_record *record)
 {
 	AUTO(buf) struct buf path = {};
 
+	if (record->key == VDSO_KEY)
+		return xstrdup("[vdso]");
 	for (size_t end = MIN(record->length, sizeof(record->names)); end > 0;) {
 		const char *before = memrchr(record->names, '\0', end - 1);
 		size_t start = before ? (size_t)(before + 1 - record->names) : 0;
@@ -114,19 +132,19 @@ static char *recorded_path(const struct file_record *record)
 	return buf_take(&path);
 }
 
-int mapped_open(struct probe *probe, const struct file_record *record, struct opened *ret,
-		struct error *err)
+int mapped_open(struct probe *probe, struct process_ids ids, uint64_t start, uint64_t end,
+		struct opened_file *file, struct error *err)
 {
-	if (record->key == VDSO_KEY)
-		return open_vdso(ret, err);
-	/* By thread, since the process's own folder is empty once its first thread has exited. */
-	*ret = (struct opened){ -1, record->key, record->head.tid, .path = recorded_path(record) };
+	int result;
 
-	int result = open_by_range(probe, record->start, record->end, ret);
-	AUTO_FREE char *in_its_root = xasprintf("/proc/%u/root%s", record->head.tid, ret->path);
-
-	if (result == 0 || open_checked(probe, in_its_root, ret) == 0 ||
-	    open_checked(probe, ret->path, ret) == 0)
+	if (file->key == VDSO_KEY) {
+		file->fd = copy_vdso();
+		return file->fd < 0 ? error_errno(err, "cannot copy the vDSO") : 0;
+	}
+	result = open_by_range(probe, ids.pid, start, end, file);
+	if (result == -ETIME)
+		return error_set(err, -ETIME, MOUNT_IS_STALLED);
+	if (result == 0 || (file->path && open_by_path(probe, ids, file)))
 		return 0;
 	if (result == -ENOENT || result == -ESRCH || result == -ESTALE || result == -EMFILE)
 		return error_set(err, -ESRCH, "it was gone before it could be opened");
@@ -134,11 +152,41 @@ int mapped_open(struct probe *probe, const struct file_record *record, struct op
 	return error_errno(err, "cannot open it");
 }
 
-void opened_close(struct opened *opened)
+/* Closes the descriptor unless its file has that stamp. Deleting a file moves its change time. */
+static int keep_if_same(int fd, const struct file_stamp *stamp)
 {
-	descriptor_auto(&opened->fd);
-	free(opened->path);
-	*opened = (struct opened){ .fd = -1 };
+	AUTO_JOB_CLOSE int found = fd;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || content_of(&status) != stamp->content ||
+	    (status.st_nlink && change_time(&status) != stamp->changed) ||
+	    locate_owner(fd) != stamp->owner)
+		return -1;
+	return MOVE_FD(found);
+}
+
+static bool has_path(const char *path, const void *wanted)
+{
+	const char *rest = text_after(path, wanted);
+
+	return rest && (!*rest || text_equal(rest, DELETED));
+}
+
+int mapped_open_again(struct process_ids ids, uint64_t key, const char *path,
+		      const struct file_stamp *stamp)
+{
+	if (key == VDSO_KEY)
+		return copy_vdso();
+
+	AUTO(vantage) struct vantage vantage = vantage_in_root_of(ids);
+	int fd = keep_if_same(locate_regular(&vantage, path), stamp);
+
+	if (fd < 0 && vantage.root >= 0)
+		fd = keep_if_same(locate_mapped(ids.pid, has_path, path), stamp);
+	if (fd >= 0)
+		return fd;
+	vantage_use_host(&vantage);
+	return keep_if_same(locate_regular(&vantage, path), stamp);
 }
 
 static bool parse_mapping(const char *line, struct mapping *ret)
@@ -158,10 +206,12 @@ void mapped_list(pid_t tid, mapping_vec *out)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/maps", tid);
 	AUTO_FREE char *line = NULL;
-	FILE *maps = fopen(path, "re");
 	struct mapping mapping;
 	size_t size = 0;
+	FILE *maps;
 
+	job_await_process(tid);
+	maps = fopen(path, "re");
 	if (!maps)
 		return;
 	for (int i = 0; i < MAX_LISTED && getline(&line, &size, maps) > 0; i++) {
@@ -169,18 +219,4 @@ void mapped_list(pid_t tid, mapping_vec *out)
 			vec_push(out, mapping);
 	}
 	fclose(maps);
-}
-
-int mapped_open_listed(struct probe *probe, pid_t tid, const struct mapping *mapping,
-		       struct opened *ret, struct error *err)
-{
-	if (mapping->is_vdso)
-		return open_vdso(ret, err);
-	*ret = (struct opened){ .fd = -1, .pid = tid };
-
-	int result = open_by_range(probe, mapping->start, mapping->end, ret);
-
-	if (result < 0 || !ret->path)
-		return error_set(err, result, "cannot open a mapped file");
-	return 0;
 }

@@ -1,36 +1,56 @@
-/* Opens the files that other processes have mapped: in any mount namespace, deleted or not. */
+/* Opens the files that other processes have mapped: in any mount namespace, deleted or not.
+ * All of this can block: call it in a job, without the lock. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/buf.h"
-#include "base/vec.h"
+#include "targets/jobs.h"
 #include "targets/probe.h"
 
-struct opened {
-	int fd;
-	uint64_t key;
-	pid_t pid;  /* a thread that maps it */
-	char *path; /* as that thread sees it */
-	uint64_t size, stamp;
+#define MOUNT_IS_STALLED "its mount does not answer"
+
+/* What tells whether a file is still the one that was opened before. */
+struct file_stamp {
+	uint64_t size;
+	uint64_t content; /* a hash that stays the same when the file is deleted */
+	int64_t changed;
+	uint64_t owner; /* as locate_owner() says */
+	dev_t mount;
 };
 
-/* Opens the very file that BPF reported, and no other. -ESRCH if the process has gone and the path
- * no longer leads to it. `ret->path` is set whatever the result. */
-MUST_CHECK int mapped_open(struct probe *probe, const struct file_record *record,
-			   struct opened *ret, struct error *err);
+struct opened_file {
+	int fd;
+	uint64_t key; /* under which BPF knows it */
+	char *path;   /* as the process sees it */
+	struct file_stamp stamp;
+};
 
-/* Whether it has been written to since it was opened. */
-bool opened_has_changed(const struct opened *opened);
+/* Also for a job that holds the lock. */
+void opened_file_close(struct opened_file *opened);
+DEFINE_AUTO_VALUE(opened_file, opened_file_close);
 
-void opened_close(struct opened *opened);
-DEFINE_AUTO_VALUE(opened, opened_close);
+/* The path in a record, for when its process has gone. The caller frees it. */
+char *mapped_recorded_path(const struct file_record *record);
+
+/* Opens the file that the process maps from `start` to `end`. If the caller has set `file->key` and
+ * `file->path`, it opens that very file and no other, by its path if need be. -ESRCH if the process
+ * has gone and the path no longer leads to it; -ETIME if its mount is stalled. */
+MUST_CHECK int mapped_open(struct probe *probe, struct process_ids ids, uint64_t start,
+			   uint64_t end, struct opened_file *file, struct error *err);
+
+/* Takes over a file that was opened in some other way, and fills in its key and stamp. */
+bool mapped_take(struct probe *probe, int fd, struct opened_file *file);
+
+/* Opens a file once more: under its path in either root, or as the process maps it. -1 if it is
+ * gone or has changed. */
+int mapped_open_again(struct process_ids ids, uint64_t key, const char *path,
+		      const struct file_stamp *stamp);
+
+struct file_stamp mapped_stamp(int fd);
+
+/* Whether an open file has been written to since it had this stamp. */
+bool mapped_has_changed(int fd, const struct file_stamp *stamp);
 
 typedef VEC(struct mapping) mapping_vec;
 
 /* Adds a thread's executable mappings, from /proc, with no file entries. */
 void mapped_list(pid_t tid, mapping_vec *out);
-
-/* Opens whichever file one of them has. */
-MUST_CHECK int mapped_open_listed(struct probe *probe, pid_t tid, const struct mapping *mapping,
-				  struct opened *ret, struct error *err);

@@ -1,70 +1,29 @@
-#include "targets/process.h"
+#include "targets/process_record.h"
 
+#include <bpf/bpf.h>
 #include <stdio.h>
-#include <sys/utsname.h>
 
-#include "base/clock.h"
-#include "base/map.h"
 #include "base/text.h"
-#include "targets/container.h"
 #include "targets/process_files.h"
 #include "targets/process_names.h"
-#include "targets/release.h"
 #include "targets/rules.h"
 
-#define MAX_PROCESSES 65536
-#define MAX_BUILDS    4096
+#define MAX_INSPECTED 65536 /* processes; beyond that, they have only what BPF says of them */
+#define MAX_CACHED    4096
 #define NAMING_TRIES  6 /* the kubelet links a container's log only after it has started */
+#define IDLE_BUCKETS  2
 
 /* A process that is younger at a bucket's end is more likely passing through than staying. */
 #define PID_LABEL_AGE (250 * MILLISECOND)
 
-struct cgroup {
-	char *path;
-	struct cgroup_place place;
-	uint64_t place_hash; /* of the unit or container; 0 with neither */
-	struct labels labels;
-	size_t users;
-	unsigned int tries, tries_left;
-	uint64_t tried_in; /* a bucket's number */
-};
-
-struct process {
-	struct release_member member;
-	char *exe;
-	uint64_t exe_key;
-	char comm[PROCESS_NAME_SIZE];
-	char link[PROCESS_NAME_SIZE]; /* that it was started by; "" for none */
-	struct cgroup *cgroup;
-	struct labels from_environment;
-
-	char *service;		   /* NULL if a rule leaves it out */
-	unsigned int cgroup_tries; /* when the service was decided */
-	uint64_t used_in, aged_in;
-	bool kernel_thread, has_pid_label;
-	bool environment_missed; /* it is empty for a moment during an exec */
-};
-
-struct process_table {
-	const struct collector_options *options;
-	struct rules *rules;
-	struct releases *releases;
-	struct map processes; /* by key */
-	struct map newest;    /* from a pid to its latest process */
-	struct map cgroups;   /* by the path's hash */
-	struct map builds;    /* from an exe_key to its short id */
-	struct map links;     /* from an exe_key and a name to whether that is a link to it */
-	uint64_t bucket;
-	bool hybrid;
-	struct utsname system;
-};
-
-int process_table_new(const struct collector_options *options, struct process_table **ret,
-		      struct error *err)
+int process_table_new(const struct collector_options *options, struct files *files,
+		      int sent_processes, struct process_table **ret, struct error *err)
 {
 	AUTO(process_table) struct process_table *table = xcalloc(1, sizeof(*table));
 
 	table->options = options;
+	table->files = files;
+	table->sent_processes = sent_processes;
 	table->releases = releases_new();
 	table->bucket = 1;
 	table->hybrid = cgroups_are_hybrid();
@@ -75,93 +34,25 @@ int process_table_new(const struct collector_options *options, struct process_ta
 	return 0;
 }
 
-static void name_cgroup(const struct process_table *table, struct cgroup *cgroup)
+void process_set_cgroup(struct process_table *table, struct process *process, const char *path)
 {
-	if (cgroup->tries_left == 0)
-		return;
-	labels_free(&cgroup->labels);
-	cgroup->tries++;
-	cgroup->tries_left =
-		container_labels("", &cgroup->place, &cgroup->labels) ? 0 : cgroup->tries_left - 1;
-	cgroup->tried_in = cgroup->tries > 1 ? table->bucket : 0;
-}
-
-static struct cgroup *use_cgroup(struct process_table *table,
-				 const struct process_sighting *sighting)
-{
-	AUTO_FREE char *path = sighting->kernel_thread ?
-				       xstrdup("/") :
-				       process_read_cgroup(sighting, table->hybrid);
 	struct map_entry *entry = map_insert(&table->cgroups, hash_string(path, 0), NULL);
-	struct cgroup *cgroup = entry->pointer;
+	struct known_cgroup *cgroup = entry->pointer;
 
 	if (!cgroup) {
 		entry->pointer = cgroup = xcalloc(1, sizeof(*cgroup));
 		cgroup_parse(path, &cgroup->place);
 		cgroup->place_hash =
 			cgroup->place.length ? hash_bytes(path, cgroup->place.length, 0) : 0;
-		cgroup->path = MOVE(path);
-		cgroup->tries_left = NAMING_TRIES;
-		name_cgroup(table, cgroup);
+		cgroup->path = xstrdup(path);
+		if (*cgroup->place.container_id || *cgroup->place.pod_uid)
+			cgroup->tries_left = NAMING_TRIES;
+		container_path_labels(&cgroup->place, &cgroup->labels);
 	}
 	cgroup->users++;
-	return cgroup;
-}
-
-/* Another process of the same executable may have been caught alive, before this one or after. */
-static void recall_build(const struct process_table *table, struct process *process)
-{
-	const char *build = map_pointer(&table->builds, process->exe_key);
-
-	if (build && !*process->member.build)
-		snprintf(process->member.build, sizeof(process->member.build), "%s", build);
-}
-
-static void read_build(struct process_table *table, struct process *process,
-		       const struct process_sighting *sighting)
-{
-	struct build_id version;
-
-	recall_build(table, process);
-	if (*process->member.build || !process_read_version(sighting, &version))
-		return;
-	memcpy(process->member.build, version.hex, RELEASE_ID_LENGTH);
-	if (process->exe_key)
-		map_insert(&table->builds, process->exe_key, NULL)->pointer =
-			xstrdup(process->member.build);
-}
-
-static void read_link(struct process_table *table, struct process *process,
-		      const struct process_sighting *sighting)
-{
-	struct map_entry *known;
-	bool added;
-
-	if (process->kernel_thread || text_equal(process->comm, process->member.program))
-		return;
-	known = map_insert(&table->links, hash_string(process->comm, process->exe_key), &added);
-	if (added || !process->exe_key)
-		known->value = process_named_by_link(sighting);
-	if (known->value)
-		memcpy(process->link, process->comm, sizeof(process->link));
-}
-
-static void read_environment(const struct process_table *table, struct process *process)
-{
-	const struct labels *variables = &table->options->labels_from_env;
-	struct release_member *member = &process->member;
-	const char *declared;
-	bool readable;
-
-	if (variables->pairs.count == 0)
-		return;
-	readable = process_read_environment(member->pid, member->start_time, variables,
-					    &process->from_environment);
-	process->environment_missed = !readable;
-	declared = labels_get(&process->from_environment, "release");
-	member->declared = *declared ? declared : NULL;
-	member->maybe_declared =
-		!readable && *labels_get(variables, "release") && !release_member_lives(member);
+	if (process->cgroup)
+		process->cgroup->users--;
+	process->cgroup = cgroup;
 }
 
 static const char *first_set(const char *a, const char *b)
@@ -170,14 +61,16 @@ static const char *first_set(const char *a, const char *b)
 }
 
 /* A rule comes first, then the environment, then --label, then the cgroup. */
-static void choose_service(struct process_table *table, struct process *process)
+void process_choose_service(struct process_table *table, struct process *process)
 {
-	const char *usual = process->kernel_thread ?
-				    "kernel" :
-				    first_set(labels_get(&process->cgroup->labels, "service"),
-					      first_set(process->link, process->member.program));
+	const char *comm = process->seen.comm;
+	const char *usual =
+		process->seen.kernel_thread ?
+			"kernel" :
+			first_set(labels_get(&process->cgroup->labels, "service"),
+				  process->goes_by_link ? comm : process->member.program);
 	struct rule_subject subject = {
-		process->exe, process->comm, process->cgroup->path,
+		process->exe, comm, process->cgroup->path,
 		first_set(labels_get(&process->from_environment, "service"),
 			  first_set(labels_get(&table->options->labels, "service"), usual))
 	};
@@ -189,121 +82,217 @@ static void choose_service(struct process_table *table, struct process *process)
 	process->cgroup_tries = process->cgroup->tries;
 }
 
-/* Returns whether it is the first of its service in its unit or container. */
-static bool join_service(struct process_table *table, struct process *process)
+bool process_settle(struct process_table *table, struct process *process)
 {
-	if (process->service && !process->kernel_thread)
+	const uint32_t excluded = PROCESS_EXCLUDED;
+
+	if (process->service && !process->seen.kernel_thread)
 		return releases_join(table->releases, &process->member, process->service,
 				     process->cgroup->place_hash);
 	releases_leave(&process->member);
+	if (!process->service && !process->has_job)
+		bpf_map_update_elem(table->sent_processes, &process->seen.key, &excluded, BPF_ANY);
 	return false;
 }
 
-static struct process *add_process(struct process_table *table,
-				   const struct process_sighting *sighting)
+static char *copy_text(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+static void set_exe(struct process *process, const char *exe)
+{
+	free(process->exe);
+	process->exe = xstrdup(exe);
+	process->member.program = path_base(process->exe);
+}
+
+/* As ld-linux-x86-64.so.2, ld-musl-aarch64.so.1, ld-2.28.so and ld.so. */
+static bool is_dynamic_loader(const char *name)
+{
+	return text_after(name, "ld.so") || (text_after(name, "ld-") && strstr(name, ".so"));
+}
+
+static uint32_t known_program(const struct process_table *table, const struct process *process)
+{
+	const struct map_entry *known = map_find(&table->programs, process->seen.exe_key);
+
+	return known && files_find(table->files, known->value) ? known->value : 0;
+}
+
+static void list_wants(const struct process_table *table, struct process *process)
+{
+	const struct process_sighting *seen = &process->seen;
+	const struct map_entry *link = map_find(&table->links, link_key(process));
+
+	process->goes_by_link = link && link->value;
+	process->program = known_program(table, process);
+	if (seen->kernel_thread || table->processes.count > MAX_INSPECTED)
+		return;
+	process->wants_cgroup = !seen->cgroup_path ||
+				(table->hybrid && cgroup_place_is_vague(&process->cgroup->place));
+	process->wants_link = !link && !text_equal(seen->comm, process->member.program);
+	process->wants_program = !process->program;
+	process->wants_environment = table->options->labels_from_env.pairs.count > 0;
+	process->member.maybe_declared = *labels_get(&table->options->labels_from_env, "release");
+}
+
+/* Another process of the same executable may have been caught alive, before this one or after. */
+static void recall_build(const struct process_table *table, struct process *process)
+{
+	const struct mapped_file *file;
+
+	if (*process->member.build)
+		return;
+	file = files_find(table->files, process->program ?: known_program(table, process));
+	if (file && file->identified)
+		snprintf(process->member.build, sizeof(process->member.build), "%.*s",
+			 RELEASE_ID_LENGTH, file->identity.version.hex);
+}
+
+void process_add(struct process_table *table, const struct process_sighting *sighting)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
-	struct map_entry *newest = map_insert(&table->newest, sighting->pid, NULL);
-	const char *exe = first_set(sighting->exe_path ?: "",
-				    first_set(sighting->exe_name ?: "", sighting->comm));
+	struct map_entry *newest = map_insert(&table->newest, sighting->ids.pid, NULL);
+	struct process_sighting *seen = &process->seen;
 
 	if (newest->pointer)
 		((struct process *)newest->pointer)->member.superseded = true;
 	newest->pointer = process;
 	map_insert(&table->processes, sighting->key, NULL)->pointer = process;
-	process->exe = xstrdup(sighting->kernel_thread ? "" : exe);
-	process->exe_key = sighting->exe_key;
-	process->kernel_thread = sighting->kernel_thread;
-	process->member = (struct release_member){ .pid = sighting->pid,
-						   .start_time = sighting->start_time,
-						   .program = path_base(process->exe) };
+	*seen = *sighting;
+	seen->cgroup_path = copy_text(sighting->cgroup_path);
+	seen->comm = copy_text(sighting->comm);
+	seen->exe_name = copy_text(sighting->exe_name);
+	seen->exe_path = copy_text(sighting->exe_path);
+	process->member.pid = seen->ids.pid;
+	process->member.start_time = seen->start_time;
+	set_exe(process, seen->kernel_thread ?
+				 "" :
+				 first_set(seen->exe_path ?: "",
+					   first_set(seen->exe_name ?: "", seen->comm)));
+	process->is_loader = is_dynamic_loader(process->member.program);
 	process->has_pid_label =
-		clock_read(CLOCK_BOOTTIME) - sighting->start_time > table->options->bucket;
+		clock_read(CLOCK_BOOTTIME) - seen->start_time > table->options->bucket;
 	process->used_in = table->bucket;
-	snprintf(process->comm, sizeof(process->comm), "%.15s", sighting->comm);
-	process->cgroup = use_cgroup(table, sighting);
-	read_link(table, process, sighting);
-
-	/* Nothing more is read of a process that a rule leaves out. */
-	choose_service(table, process);
-	if (process->service && !process->kernel_thread) {
-		read_environment(table, process);
-		read_build(table, process, sighting);
-	}
-	if (process->from_environment.pairs.count > 0)
-		choose_service(table, process);
-	return process;
+	process_set_cgroup(table, process, seen->kernel_thread ? "/" : seen->cgroup_path ?: "");
+	list_wants(table, process);
+	recall_build(table, process);
+	process_choose_service(table, process);
+	process_inspect(table, process);
 }
 
-/* A service's main process may be asleep, and so not seen, while a helper is busy. */
-static void add_neighbours(struct process_table *table, const struct process_sighting *seen)
-{
-	AUTO(arena) struct arena memory = {};
-	AUTO_FREE pid_vec pids = {};
-
-	/* With --pid, they may be outside what the daemon was asked to read. */
-	if (table->options->pids.count > 0 || !seen->cgroup_path)
-		return;
-	cgroup_read_pids(seen->cgroup_path, seen->cgroup_id, &pids);
-	vec_for_each(pid, &pids) {
-		struct process_sighting neighbour;
-
-		if (map_find(&table->newest, *pid) || !process_inspect(*pid, &memory, &neighbour))
-			continue;
-		neighbour.key = hash_bytes(pid, sizeof(*pid), neighbour.start_time);
-		neighbour.cgroup_path = seen->cgroup_path;
-		if (!process_table_knows(table, neighbour.key))
-			join_service(table, add_process(table, &neighbour));
-	}
-}
-
-static void retry_environment(struct process_table *table, struct process *process)
-{
-	if (!process->environment_missed || process->aged_in || process->member.superseded)
-		return;
-	read_environment(table, process);
-	choose_service(table, process);
-	join_service(table, process);
-}
-
-bool process_table_note(struct process_table *table, const struct process_sighting *sighting)
+void process_table_note(struct process_table *table, const struct process_sighting *sighting)
 {
 	struct process *process = map_pointer(&table->processes, sighting->key);
 
-	if (!process && table->processes.count >= MAX_PROCESSES)
-		return true;
 	if (!process) {
-		process = add_process(table, sighting);
-		if (join_service(table, process) && process->cgroup->place_hash)
-			add_neighbours(table, sighting);
-	} else {
-		retry_environment(table, process);
+		process_add(table, sighting);
+		return;
 	}
 	process->used_in = table->bucket;
-	return process->service;
+	process->retired_in = 0;
+	process_inspect(table, process);
 }
 
-bool process_table_knows(const struct process_table *table, uint64_t key)
+/* Puts the parts in order. Only a whole path starts with a slash. */
+static char *join_path(const struct path_parts *parts)
 {
-	return map_find(&table->processes, key);
+	AUTO(buf) struct buf path = {};
+	size_t end = MIN(parts->size, sizeof(parts->text));
+
+	while (end > 0) {
+		const char *before = memrchr(parts->text, '\0', end - 1);
+		size_t start = before ? before + 1 - parts->text : 0;
+
+		if (parts->whole || path.size)
+			buf_add_char(&path, '/');
+		buf_add(&path, parts->text + start, end - 1 - start);
+		end = start;
+	}
+	if (parts->whole && !path.size)
+		buf_add_char(&path, '/');
+	return buf_take(&path);
+}
+
+void process_table_note_record(struct process_table *table, const struct sighting_record *record)
+{
+	AUTO_FREE char *comm = xstrndup(record->comm, strnlen(record->comm, TASK_NAME_SIZE - 1));
+	AUTO_FREE char *exe = join_path(&record->executable.path);
+	AUTO_FREE char *cgroup = join_path(&record->cgroup);
+	const struct process_sighting sighting = {
+		.key = record->id,
+		.ids = { record->pid, record->uid, record->gid },
+		.kernel_thread = record->kernel_thread,
+		.start_time = record->start_time,
+		.cgroup_id = record->cgroup_id,
+		.cgroup_path = record->cgroup.whole ? cgroup : NULL,
+		.comm = comm,
+		.exe_name = *exe ? path_base(exe) : NULL,
+		.exe_path = record->executable.path.whole ? exe : NULL,
+		.exe_key = record->executable.key,
+		.exe_inode = record->executable.inode,
+	};
+
+	process_table_note(table, &sighting);
+}
+
+static struct process *find(const struct process_table *table, uint64_t key)
+{
+	return map_pointer(&table->processes, key);
+}
+
+bool process_table_use(struct process_table *table, uint64_t key)
+{
+	struct process *process = find(table, key);
+
+	if (process)
+		process->used_in = table->bucket;
+	return process;
+}
+
+/* To the kernel, a program that was started as `ld.so PROGRAM` is the loader. */
+static void replace_loader(struct process_table *table, struct process *process,
+			   const struct mapped_file *program)
+{
+	releases_leave(&process->member);
+	set_exe(process, program->path);
+	process->is_loader = process->goes_by_link = false;
+	process->program = program->entry.id;
+	*process->member.build = '\0';
+	recall_build(table, process);
+	process_choose_service(table, process);
+	process_settle(table, process);
+}
+
+void process_table_prepare(struct process_table *table, uint64_t key,
+			   const struct mapped_file *program)
+{
+	struct process *process = find(table, key);
+
+	if (process->is_loader && program)
+		replace_loader(table, process, program);
+	if (process->prepared_in == table->bucket)
+		return;
+	process->prepared_in = table->bucket;
+	/* Its environment is of use only until it has been labelled without it. */
+	process->wants_environment &= process->has_job || !process->aged_in;
+	process_inspect(table, process);
 }
 
 /* Catches up with what was not known, or was otherwise, when the process was noted. */
-static void refresh(struct process_table *table, struct process *process, const char *comm)
+static void refresh(struct process_table *table, struct process *process)
 {
 	struct release_member *member = &process->member;
 
-	process->used_in = table->bucket;
-	retry_environment(table, process);
-	if (process->cgroup->tried_in != table->bucket)
-		name_cgroup(table, process->cgroup);
-	if (process->cgroup_tries != process->cgroup->tries || !text_equal(comm, process->comm)) {
-		if (comm != process->comm)
-			snprintf(process->comm, sizeof(process->comm), "%.15s", comm);
-		choose_service(table, process);
-		join_service(table, process);
+	if (table->identified != table->files->identified) {
+		table->identified = table->files->identified;
+		map_for_each(entry, &table->processes)
+			recall_build(table, entry->pointer);
 	}
-	recall_build(table, process);
+	if (process->cgroup_tries != process->cgroup->tries)
+		process_choose_service(table, process);
+	process_settle(table, process);
 	if (!process->has_pid_label && process->aged_in != table->bucket)
 		process->has_pid_label =
 			clock_read(CLOCK_BOOTTIME) - member->start_time > PID_LABEL_AGE &&
@@ -311,44 +300,23 @@ static void refresh(struct process_table *table, struct process *process, const 
 	process->aged_in = table->bucket;
 }
 
-/* For a process that was never noted, only its name is known. */
-static bool label_stranger(struct process_table *table, const char *comm, const char *thread,
-			   struct labels *labels)
+bool process_table_labels(struct process_table *table, uint64_t key, const char *thread,
+			  struct labels *labels)
 {
-	struct cgroup nowhere = { .path = "" };
-	struct process stranger = { .exe = (char *)comm,
-				    .member.program = comm,
-				    .cgroup = &nowhere };
-	AUTO_FREE char *service = NULL;
-
-	snprintf(stranger.comm, sizeof(stranger.comm), "%.15s", comm);
-	choose_service(table, &stranger);
-	service = stranger.service;
-	process_name_labels(comm, comm, thread ?: comm, labels);
-	labels_merge(labels, &table->options->labels);
-	labels_set(labels, "service", service);
-	return service;
-}
-
-bool process_table_labels(struct process_table *table, uint64_t key, const char *comm,
-			  const char *thread, struct labels *labels)
-{
-	struct process *process = map_pointer(&table->processes, key);
+	struct process *process = find(table, key);
 	char pid[16];
 
-	if (!process)
-		return label_stranger(table, comm ?: thread ?: "", thread, labels);
-	refresh(table, process, comm ?: process->comm);
+	refresh(table, process);
 	if (!process->service)
 		return false;
 	snprintf(pid, sizeof(pid), "%d", process->member.pid);
 	labels_merge(labels, &process->cgroup->labels);
 	labels_set(labels, "pid", process->has_pid_label ? pid : NULL);
 	labels_set(labels, "release",
-		   process->kernel_thread ? table->system.release :
-					    releases_find(table->releases, &process->member));
-	process_name_labels(process->member.program, process->comm, thread ?: process->comm,
-			    labels);
+		   process->seen.kernel_thread ? table->system.release :
+						 releases_find(table->releases, &process->member));
+	process_name_labels(process->seen.exe_name ?: process->member.program, process->seen.comm,
+			    thread, labels);
 	labels_merge(labels, &table->options->labels);
 	labels_merge(labels, &process->from_environment);
 	labels_set(labels, "service", process->service);
@@ -357,9 +325,19 @@ bool process_table_labels(struct process_table *table, uint64_t key, const char 
 
 const char *process_table_executable(const struct process_table *table, uint64_t key)
 {
-	const struct process *process = map_pointer(&table->processes, key);
+	return find(table, key)->exe;
+}
 
-	return process ? process->exe : "";
+const char *process_table_comm(const struct process_table *table, uint64_t key)
+{
+	return find(table, key)->seen.comm;
+}
+
+struct process_ids process_table_lasting_ids(const struct process_table *table, uint64_t key)
+{
+	const struct process *process = find(table, key);
+
+	return process->has_pid_label ? process->seen.ids : (struct process_ids){};
 }
 
 static bool forget_process(struct map_entry *entry, void *context)
@@ -372,24 +350,43 @@ static bool forget_process(struct map_entry *entry, void *context)
 	releases_leave(&process->member);
 	process->cgroup->users--;
 	labels_free(&process->from_environment);
+	free((char *)process->seen.cgroup_path);
+	free((char *)process->seen.comm);
+	free((char *)process->seen.exe_name);
+	free((char *)process->seen.exe_path);
 	free(process->service);
 	free(process->exe);
 	free(process);
 	return true;
 }
 
+/* BPF forgets it a bucket earlier, since the open bucket may have counted it before then. */
 static bool forget_if_gone(struct map_entry *entry, void *context)
 {
 	const struct process_table *table = context;
-	const struct process *process = entry->pointer;
+	struct process *process = entry->pointer;
+	bool lives;
 
-	return process->used_in != table->bucket && !release_member_lives(&process->member) &&
-	       forget_process(entry, context);
+	if (process->used_in == table->bucket || process->has_job)
+		return false;
+	lives = release_member_lives(&process->member);
+	if (!lives)
+		releases_leave(&process->member);
+	/* No bucket uses one that is excluded, but BPF must leave it out for as long as it lives.
+	 */
+	if (lives && (table->bucket - process->used_in < IDLE_BUCKETS || !process->service))
+		return false;
+	if (process->retired_in <= process->used_in) {
+		bpf_map_delete_elem(table->sent_processes, &entry->key);
+		process->retired_in = table->bucket;
+		return false;
+	}
+	return !lives && forget_process(entry, context);
 }
 
 static bool forget_unused_cgroup(struct map_entry *entry, UNUSED void *context)
 {
-	struct cgroup *cgroup = entry->pointer;
+	struct known_cgroup *cgroup = entry->pointer;
 
 	if (cgroup->users > 0)
 		return false;
@@ -399,20 +396,14 @@ static bool forget_unused_cgroup(struct map_entry *entry, UNUSED void *context)
 	return true;
 }
 
-static void forget_builds(struct process_table *table)
-{
-	map_for_each(entry, &table->builds)
-		free(entry->pointer);
-	map_free(&table->builds);
-	map_free(&table->links);
-}
-
 void process_table_end_bucket(struct process_table *table)
 {
 	map_remove_if(&table->processes, forget_if_gone, table);
 	map_remove_if(&table->cgroups, forget_unused_cgroup, NULL);
-	if (table->builds.count + table->links.count > MAX_BUILDS)
-		forget_builds(table);
+	if (table->programs.count + table->links.count > MAX_CACHED) {
+		map_free(&table->programs);
+		map_free(&table->links);
+	}
 	releases_end_bucket(table->releases);
 	table->bucket++;
 }
@@ -425,12 +416,12 @@ void process_table_announce(struct process_table *table, const char *service, co
 
 size_t process_table_bytes(const struct process_table *table)
 {
-	const size_t strings = 128; /* about: a path, a service and a release */
+	const size_t strings = 256; /* about: its paths, a service and a release */
 
 	return table->processes.count * (sizeof(struct process) + strings) +
-	       table->cgroups.count * (sizeof(struct cgroup) + 2 * strings) +
+	       table->cgroups.count * (sizeof(struct known_cgroup) + strings) +
 	       map_bytes(&table->processes) + map_bytes(&table->newest) +
-	       map_bytes(&table->cgroups) + 3 * map_bytes(&table->builds);
+	       map_bytes(&table->cgroups) + map_bytes(&table->programs) + map_bytes(&table->links);
 }
 
 void process_table_free(struct process_table *table)
@@ -439,10 +430,11 @@ void process_table_free(struct process_table *table)
 		return;
 	map_remove_if(&table->processes, forget_process, table);
 	map_remove_if(&table->cgroups, forget_unused_cgroup, NULL);
-	forget_builds(table);
 	map_free(&table->processes);
 	map_free(&table->newest);
 	map_free(&table->cgroups);
+	map_free(&table->programs);
+	map_free(&table->links);
 	releases_free(table->releases);
 	rules_free(table->rules);
 	free(table);

@@ -1,17 +1,17 @@
-/* The process table: gives each process its labels, even after it has exited.
- * It reads a process's /proc entries when it is first seen. For one thread. */
+/* The process table: gives each process its labels, even after it has exited. What BPF has not said
+ * of a process is read by a job, when the process is first seen. The caller locks. */
 #pragma once
 
+#include "bpf/shared.h"
 #include "collect/collector.h"
-
-#define PROCESS_NAME_SIZE 16 /* the kernel's TASK_COMM_LEN */
+#include "targets/files.h"
 
 /* One program in one process in one cgroup, as BPF saw it. */
 struct process_sighting {
 	/* Any number that changes when the pid is reused, or the process execs or changes cgroup.
 	 */
 	uint64_t key;
-	pid_t pid; /* in the daemon's PID namespace */
+	struct process_ids ids; /* the pid is in the daemon's PID namespace */
 	bool kernel_thread;
 	int64_t start_time; /* the group leader's start_boottime */
 	uint64_t cgroup_id; /* in the v2 hierarchy */
@@ -21,35 +21,48 @@ struct process_sighting {
 	const char *comm;     /* the group leader's */
 	const char *exe_name; /* the last part of its executable's path; NULL if unknown */
 	const char *exe_path; /* in its own mount namespace; NULL if unknown */
-	uint64_t exe_key;     /* a hash of its executable's file key; 0 if unknown */
+	uint64_t exe_key;     /* a hash of its executable's inode; 0 if unknown */
 	uint64_t exe_inode;   /* to check that /proc/PID/exe is still that file; 0 if unknown */
 };
 
 struct process_table;
 
-/* The options outlive the table. -EINVAL for a bad rule. */
-MUST_CHECK int process_table_new(const struct collector_options *options,
-				 struct process_table **ret, struct error *err);
+/* The options and the files outlive the table. `sent_processes` is the BPF map of that name.
+ * -EINVAL for a bad rule. */
+MUST_CHECK int process_table_new(const struct collector_options *options, struct files *files,
+				 int sent_processes, struct process_table **ret, struct error *err);
+
+/* No job may be left. */
 void process_table_free(struct process_table *table);
 DEFINE_AUTO(process_table, process_table_free);
 
-/* Call as soon as a process is seen, and at the latest before asking for its labels. Cheap to
- * repeat. Returns false if a rule leaves the process out. */
-bool process_table_note(struct process_table *table, const struct process_sighting *sighting);
+/* Call either as soon as a process is seen. Cheap to repeat. */
+void process_table_note(struct process_table *table, const struct process_sighting *sighting);
+void process_table_note_record(struct process_table *table, const struct sighting_record *record);
 
-/* Whether the key has been noted and not yet forgotten. */
-bool process_table_knows(const struct process_table *table, uint64_t key);
+/* Whether the key has been noted and not yet forgotten. It counts as a use. All below need that. */
+bool process_table_use(struct process_table *table, uint64_t key);
+
+/* Says that a bucket is about to need its labels, and adds a job if more may be learnt by now.
+ * `program` is an executable file in one of its stacks, or NULL. */
+void process_table_prepare(struct process_table *table, uint64_t key,
+			   const struct mapped_file *program);
 
 /* Sets in `labels` all that a sample of this process carries but `wait`, the daemon's own included.
- * `comm` and `thread` are the names at the time of the sample; a NULL `comm` means the noted one.
- * Returns false if a rule leaves the process out. Note all of a bucket's processes first. */
-bool process_table_labels(struct process_table *table, uint64_t key, const char *comm,
-			  const char *thread, struct labels *labels);
+ * Returns false if a rule leaves the process out. */
+bool process_table_labels(struct process_table *table, uint64_t key, const char *thread,
+			  struct labels *labels);
 
-/* The executable's path, or at least its name, or "". Valid until process_table_end_bucket(). */
+/* The executable's path, or at least its name, or "". Valid while the lock is held. */
 const char *process_table_executable(const struct process_table *table, uint64_t key);
 
-/* Call after each bucket: forgets processes that have exited and were not asked for in it. */
+/* Its name, valid until process_table_end_bucket(). */
+const char *process_table_comm(const struct process_table *table, uint64_t key);
+
+/* With a pid of 0 unless it has lived long enough to be likely to go on. */
+struct process_ids process_table_lasting_ids(const struct process_table *table, uint64_t key);
+
+/* Call after each bucket: forgets the processes that have exited and are out of use. */
 void process_table_end_bucket(struct process_table *table);
 
 /* Names the release of the service's processes that start at or after `since`, a wall-clock time.

@@ -33,12 +33,18 @@ static char *read_exe_path(pid_t pid, struct arena *memory)
 		strlen(path) - (text_ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0));
 }
 
-bool process_inspect(pid_t pid, struct arena *memory, struct process_sighting *ret)
+bool process_read_sighting(pid_t pid, struct arena *memory, struct process_sighting *ret)
 {
-	char *comm = arena_alloc(memory, PROCESS_NAME_SIZE);
+	char *comm = arena_alloc(memory, PROC_NAME_SIZE);
+	AUTO(buf) struct buf status = {};
+	struct process_ids ids = { .pid = pid };
 
+	proc_read(pid, "status", MIB(1), &status);
+	if (sscanf(proc_status_field(buf_text(&status), "Uid"), "%*u %*u %*u %u", &ids.uid) != 1 ||
+	    sscanf(proc_status_field(status.data, "Gid"), "%*u %*u %*u %u", &ids.gid) != 1)
+		return false;
 	*ret = (struct process_sighting){
-		.pid = pid,
+		.ids = ids,
 		.start_time = proc_start_time(pid, comm),
 		.comm = comm,
 		.exe_path = read_exe_path(pid, memory),
@@ -52,20 +58,22 @@ static int open_exe(pid_t pid)
 	char path[NAME_MAX + 32];
 	const struct dirent *entry;
 	DIR *threads;
-	int fd;
+	int handle;
 
+	job_await_process(pid);
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	handle = open(path, O_PATH | O_CLOEXEC);
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	threads = fd < 0 ? opendir(path) : NULL;
-	for (int tries = 0; threads && fd < 0 && tries < 8 && (entry = readdir(threads)); tries++) {
+	threads = handle < 0 ? opendir(path) : NULL;
+	for (int tries = 0; threads && handle < 0 && tries < 8 && (entry = readdir(threads));
+	     tries++) {
 		snprintf(path, sizeof(path), "%s/exe", entry->d_name);
-		fd = *entry->d_name == '.' ? -1 :
-					     openat(dirfd(threads), path, O_RDONLY | O_CLOEXEC);
+		if (*entry->d_name != '.')
+			handle = openat(dirfd(threads), path, O_PATH | O_CLOEXEC);
 	}
 	if (threads)
 		closedir(threads);
-	return fd;
+	return handle < 0 ? -1 : locate_open_handle(handle);
 }
 
 /* Overlayfs shows other inode numbers than BPF sees, so there the path has to do. */
@@ -80,7 +88,7 @@ static bool is_running_exe(int fd, const struct process_sighting *sighting)
 		return false;
 	if (!sighting->exe_inode || status.st_ino == sighting->exe_inode)
 		return true;
-	path = system.f_type == OVERLAYFS_SUPER_MAGIC ? read_exe_path(sighting->pid, &memory) :
+	path = system.f_type == OVERLAYFS_SUPER_MAGIC ? read_exe_path(sighting->ids.pid, &memory) :
 							NULL;
 	return path && sighting->exe_name && text_equal(path_base(path), sighting->exe_name);
 }
@@ -95,32 +103,33 @@ static bool is_unchanged_exe(int fd, const struct process_sighting *sighting)
 	       status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec <= started;
 }
 
-bool process_read_version(const struct process_sighting *sighting, struct build_id *ret)
+int process_open_executable(const struct process_sighting *sighting)
 {
-	AUTO_CLOSE int fd = open_exe(sighting->pid);
-	struct file_identity identity;
-	struct error ignored;
+	AUTO_JOB_CLOSE int fd = open_exe(sighting->ids.pid);
 
-	if (!is_running_exe(fd, sighting)) {
-		descriptor_auto(&fd);
-		fd = sighting->exe_path ? locate_regular(HOST_ROOT, sighting->exe_path) : -1;
-		if (!is_unchanged_exe(fd, sighting))
-			return false;
-	}
-	if (file_identify(fd, &identity, &ignored) < 0)
-		return false;
-	*ret = identity.version;
-	return true;
+	if (is_running_exe(fd, sighting))
+		return MOVE_FD(fd);
+
+	AUTO(vantage) struct vantage host = vantage_of_daemon();
+
+	job_close(&fd);
+	fd = sighting->exe_path ? locate_regular(&host, sighting->exe_path) : -1;
+	return is_unchanged_exe(fd, sighting) ? MOVE_FD(fd) : -1;
 }
 
 bool process_named_by_link(const struct process_sighting *sighting)
 {
 	const char *exe = sighting->exe_path ?: "";
 	AUTO_FREE char *folder = xstrndup(exe, path_base(exe) - exe);
-	AUTO_CLOSE int root = locate_root(sighting->pid);
-	AUTO_CLOSE int fd = locate_folder(root >= 0 ? root : HOST_ROOT, folder);
+	AUTO(vantage) struct vantage vantage = vantage_of_process(sighting->ids);
+	AUTO_JOB_CLOSE int fd = -1;
 	char target[PATH_MAX] = {};
 
+	if (vantage.root < 0)
+		vantage_use_host(&vantage);
+	/* A service may have given up the rights with which it was started. */
+	vantage.reads_all = true;
+	fd = locate_folder(&vantage, folder);
 	return fd >= 0 && !strchr(sighting->comm, '/') &&
 	       readlinkat(fd, sighting->comm, target, sizeof(target) - 1) > 0 &&
 	       text_equal(path_base(target), path_base(exe));
@@ -161,7 +170,7 @@ char *process_read_cgroup(const struct process_sighting *sighting, bool hybrid)
 	char *rest;
 
 	if ((v2 && !(hybrid && is_vague(v2))) ||
-	    !proc_read(sighting->pid, "cgroup", KIB(64), &text))
+	    !proc_read(sighting->ids.pid, "cgroup", KIB(64), &text))
 		return xstrdup(v2 ?: "");
 	rest = buf_text(&text);
 	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
@@ -172,7 +181,7 @@ char *process_read_cgroup(const struct process_sighting *sighting, bool hybrid)
 		else if (!v1 && !is_vague(path))
 			v1 = path;
 	}
-	if (v1 && (!v2 || is_vague(v2)) && process_is_same(sighting->pid, sighting->start_time))
+	if (v1 && (!v2 || is_vague(v2)) && process_is_same(sighting->ids.pid, sighting->start_time))
 		return xstrdup(v1);
 	return xstrdup(v2 ?: "");
 }

@@ -1,19 +1,18 @@
-/* What /proc and the cgroup file system say of one process. No command line is ever read. */
+/* What /proc and the cgroup file system say of one process. No command line is ever read.
+ * All but cgroups_are_hybrid() can block: call them in a job, without the lock. */
 #pragma once
 
 #include "base/arena.h"
-#include "targets/identity.h"
 #include "targets/process.h"
 
 /* Whether the pid is still the process that started then, on the boot clock. */
 bool process_is_same(pid_t pid, int64_t start_time);
 
 /* A sighting of a process that BPF has not reported; its strings are in `memory`. */
-bool process_inspect(pid_t pid, struct arena *memory, struct process_sighting *ret);
+bool process_read_sighting(pid_t pid, struct arena *memory, struct process_sighting *ret);
 
-/* The version of its executable, from the process, or from the file if that is provably the same.
- */
-bool process_read_version(const struct process_sighting *sighting, struct build_id *ret);
+/* From the process, or by its path if that is provably the same file. -1 if neither. */
+int process_open_executable(const struct process_sighting *sighting);
 
 /* Whether its name is that of a link beside its executable, as Debian's redis-server is to
  * redis-check-rdb. Then that is what it was started as. */

@@ -1,7 +1,7 @@
 #include "targets/process_names.h"
 
 #include "base/text.h"
-#include "targets/process.h"
+#include "targets/proc.h"
 
 #define SEPARATORS "-_/:#@ ()[]"
 
@@ -31,7 +31,7 @@ void process_name_labels(const char *program, const char *comm, const char *thre
 {
 	AUTO(buf) struct buf folded = {};
 
-	if (strncmp(program, comm, PROCESS_NAME_SIZE - 1) == 0)
+	if (strncmp(program, comm, PROC_NAME_SIZE - 1) == 0)
 		buf_add_text(&folded, comm);
 	else
 		fold(comm, false, &folded);

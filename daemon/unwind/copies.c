@@ -1,10 +1,10 @@
 #include "unwind/copies.h"
 
+#include "targets/deadlines.h"
+
 /* BPF's rate limit bounds the number of copies, and these bound their size. */
 #define MAX_PAGES (MIB(12) / USER_PAGE)
 #define MAX_WORDS (MIB(6) / sizeof(__u64))
-
-#define MAX_WAIT (15 * SECOND)
 
 static struct copy *copy_for(struct copies *copies, uint64_t id)
 {
@@ -61,7 +61,7 @@ static void refresh_entries(const struct files *files, struct stack_copy *stack)
 
 static void walk(struct copies *copies, struct copy *copy)
 {
-	const struct table_space *space = &copies->files->space;
+	const struct table_space *space = copies->space;
 	struct user_stack stack;
 
 	refresh_entries(copies->files, &copy->stack);
@@ -127,28 +127,28 @@ static void copy_free(struct copies *copies, struct copy *copy)
 	free(copy);
 }
 
-struct sweep {
+struct copy_sweep {
 	struct copies *copies;
 	int64_t now;
 };
 
 static bool sweep_copy(struct map_entry *entry, void *context)
 {
-	const struct sweep *sweep = context;
+	const struct copy_sweep *sweep = context;
 	struct copy *copy = entry->pointer;
 
 	if (sweep->now - copy->used > WORDS_LIFETIME) {
 		copy_free(sweep->copies, copy);
 		return true;
 	}
-	if (sweep->now - copy->used > MAX_WAIT)
+	if (sweep->now - copy->used > LONGEST_HOLD)
 		drop_stack(sweep->copies, copy);
 	return false;
 }
 
 void copies_end_bucket(struct copies *copies, int64_t now)
 {
-	map_remove_if(&copies->by_id, sweep_copy, &(struct sweep){ copies, now });
+	map_remove_if(&copies->by_id, sweep_copy, &(struct copy_sweep){ copies, now });
 	copies_resume(copies, 0);
 }
 

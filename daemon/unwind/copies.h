@@ -4,6 +4,7 @@
 
 #include "targets/files.h"
 #include "unwind/host_walk.h"
+#include "unwind/table_space.h"
 
 struct copy {
 	struct stack_copy stack; /* emptied once the walk can go no further */
@@ -18,6 +19,7 @@ struct copy {
 
 struct copies {
 	struct files *files;
+	const struct table_space *space;
 	struct map by_id;
 	VEC(uint64_t) waiting; /* ids */
 	size_t pages, words;

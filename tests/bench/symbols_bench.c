@@ -20,15 +20,19 @@ static const char *status(struct symbols *symbols, struct buf *text)
 	return buf_text(text);
 }
 
-static void wait_until_idle(struct symbols *symbols)
+/* Lets go of the lock while it waits. */
+static void wait_until_idle(struct symbols *symbols, struct monitor *lock)
 {
 	AUTO(buf) struct buf text = {};
 
-	while (!strstr(status(symbols, &text), "\"pending\":0"))
+	while (!strstr(status(symbols, &text), "\"pending\":0")) {
+		monitor_leave(lock);
 		usleep(1000);
+		monitor_enter(lock);
+	}
 }
 
-static void name_all(struct symbols *symbols, struct symbol_file *file, const offset_vec *offsets,
+static void name_all(struct symbols *symbols, struct mapped_file *file, const offset_vec *offsets,
 		     FILE *out)
 {
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
@@ -44,27 +48,34 @@ static void name_all(struct symbols *symbols, struct symbol_file *file, const of
 
 int main(int argc, char **argv)
 {
-	AUTO(symbols) struct symbols *symbols = NULL;
+	static struct files files;
 	AUTO(buf) struct buf text = {};
 	AUTO_FREE offset_vec offsets = {};
-	struct file_identity identity;
-	struct symbol_file *file;
+	struct mapped_file *file = files_meet(&files, 1, VDSO_KEY + 1);
+	struct worker_pool *workers;
+	struct symbols *symbols;
 	struct error err;
 	int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
 
-	if (symbols_new(&(struct symbols_options){}, &symbols, &err) < 0 ||
-	    file_identify(fd, &identity, &err) < 0) {
+	if (workers_new(&workers, &err) < 0 || file_identify(fd, &file->identity, &err) < 0) {
 		fprintf(stderr, "usage: symbols_bench FILE <OFFSETS: %s\n", err.message);
 		return 1;
 	}
 	for (uint64_t offset; scanf("%" SCNx64, &offset) == 1;)
 		vec_push(&offsets, offset);
-	file = symbols_add(symbols, fd, &identity, 0, argv[1]);
-	wait_until_idle(symbols);
+	file->path = argv[1];
+	file->stamp = mapped_stamp(fd);
+	file_debug_links(fd, &file->links);
+	files.jobs = jobs_new();
+	symbols = symbols_new(&(struct symbols_options){}, &files, workers);
+
+	HOLD(jobs_lock(files.jobs));
+	symbols_add(symbols, file, fd);
+	wait_until_idle(symbols, jobs_lock(files.jobs));
 	/* Huge DWARF is read only for what a bucket asked for. */
 	name_all(symbols, file, &offsets, NULL);
 	symbols_end_bucket(symbols);
-	wait_until_idle(symbols);
+	wait_until_idle(symbols, jobs_lock(files.jobs));
 	name_all(symbols, file, &offsets, stdout);
 	puts(status(symbols, &text));
 	return 0;

@@ -60,12 +60,12 @@ def test_the_collector_exits_when_the_server_is_killed(profiler):
     wait_for(lambda: has_ended(collector), "the collector to exit")
 
 
-def test_both_exit_when_the_symbol_helper_is_killed_and_the_open_bucket_is_kept(scope, tmp_path):
+def test_both_exit_when_the_helper_is_killed_and_the_open_bucket_is_kept(scope, tmp_path):
     with Daemon(tmp_path, "--cgroup", scope.path, "--bucket=60s", "--frequency=999") as daemon:
         used = float(scope.run(*burner(0.5)))
         os.kill(only_child(collector_pid(daemon)), signal.SIGKILL)
         assert daemon.process.wait(60) == 1
-        assert "the symbol helper died" in daemon.log
+        assert "the helper that starts workers died" in daemon.log
     with Daemon(tmp_path, "--no-collect") as reader:
         assert folded.total(reader.folded()) / 1e6 == pytest.approx(used, rel=0.15)
 

@@ -1,6 +1,7 @@
 """Frames get the right names, from the right file, whatever has become of the file or process."""
 
 import os
+import pwd
 import re
 import shutil
 import socket
@@ -276,6 +277,7 @@ def test_the_helper_has_no_privileges(profiler):
     (helper,) = (pid for child in children(profiler.process.pid) for pid in children(child))
     lines = Path(f"/proc/{helper}/status").read_text().splitlines()
     status = {line.split(":")[0]: line.split()[1:] for line in lines}
-    assert status["Uid"] == ["65534"] * 4
+    (uid,) = set(status["Uid"])
+    assert int(uid) not in {user.pw_uid for user in pwd.getpwall()}, "its user could kill it"
     assert int(status["CapPrm"][0], 16) == 0
     assert status["NoNewPrivs"] == ["1"]

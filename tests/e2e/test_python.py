@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -326,3 +327,24 @@ def test_offsets_are_those_of_the_headers(python):
         ours |= {"published": 0, "published_version": 8, "published_free_threaded": 16}
         theirs = {k: v for k, v in theirs.items() if f"published_{k}" not in theirs}
     assert ours == theirs
+
+
+if unqualified := each(lambda python: python.minor < 11):
+
+    @pytest.mark.parametrize("python", unqualified)
+    def test_source_is_read_with_the_processes_own_rights(stage, python):
+        """These versions take a method's class from its source. Both files define it."""
+        become = "import os; os.setgroups([]); os.setgid(65534); os.setuid(65534)"
+        method = "    def spin():\n        for _ in range(10_000_000): pass\n"
+        code = f"class Compiled:\n{method}Compiled.spin()"
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder).chmod(0o755)
+            script = [become]
+            for name, mode in ("Secret", 0o600), ("Public", 0o644):
+                source = Path(folder) / f"{name.lower()}.py"
+                source.write_text(f"class {name}:\n{method}")
+                source.chmod(mode)
+                script.append(f"exec(compile({code!r}, {str(source)!r}, 'exec'))")
+            stage.run(python.path, "-c", "; ".join(script))
+        names = {name for stack in stage.stacks() for name in stack if "spin" in name}
+        assert names == {"spin (secret.py)", "Public.spin (public.py)"}

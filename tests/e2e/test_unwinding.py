@@ -1,16 +1,17 @@
 """User stacks reach their roots, through each kind of frame, with no frame pointers."""
 
+import contextlib
 import os
 import random
 import re
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import folded
 from harness.programs import WORKLOADS, wait_for, workload
+from harness.service import children, collector_pid, only_child
 from harness.stacks import (
     MAX_DEPTH,
     ROUTES,
@@ -150,22 +151,18 @@ def test_stacks_are_whole_from_the_first_sample(scope, start_daemon, method):
 
 
 def test_a_starved_daemon_holds_buckets_back_until_stacks_are_whole(scope, start_daemon):
-    """The thread that builds tables gets under 1% of a CPU, until two buckets have ended."""
+    """The workers that build tables get under 1% of a CPU, until two buckets have ended."""
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s", "--frequency", 99)
     program = with_table_of(1100)
     cpu = min(os.sched_getaffinity(0))
-    pid = daemon.process.pid
-    collector = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
-    (loader,) = (
-        int(task.name)
-        for task in Path(f"/proc/{collector}/task").iterdir()
-        if (task / "comm").read_text() == "unwind-loader\n"
-    )
-    os.sched_setaffinity(loader, {cpu})
-    os.sched_setscheduler(loader, os.SCHED_IDLE, os.sched_param(0))
+    helper = only_child(collector_pid(daemon))
+    os.sched_setaffinity(helper, {cpu})
+    os.sched_setscheduler(helper, os.SCHED_IDLE, os.sched_param(0))
     hog = scope.start("taskset", "-c", cpu, program, "spin", 600_000, "by_callback")
     time.sleep(2.5)
-    os.sched_setscheduler(loader, os.SCHED_OTHER, os.sched_param(0))
+    for starved in helper, *children(helper):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setscheduler(starved, os.SCHED_OTHER, os.sched_param(0))
     hog.kill()
     daemon.settle()
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "naming/demangle.h"
+#include "naming/jit_file.h"
 #include "naming/jit_map.h"
 #include "naming/jit_tidy.h"
 #include "naming/table.h"
@@ -10,12 +11,13 @@
 #include "runtimes/python/source.h"
 #include "targets/container.h"
 #include "targets/identity.h"
+#include "unwind/survey.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void probe_table(struct buf *bytes, uint64_t near)
 {
-	AUTO(table) struct table *table = NULL;
+	AUTO(name_table) struct name_table *table = NULL;
 	struct table_match match;
 	struct error err;
 
@@ -64,12 +66,31 @@ static void fuzz_file(int fd)
 		file_debug_links(fd, &links);
 	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
 		AUTO(jit_map) struct jit_map map = {};
+		struct jit_request request = { format, .max_bytes = MIB(1) };
+		AUTO(buf) struct buf reply = {};
+		struct cursor changes;
 
-		jit_map_read(&map, format, fd, 0, MIB(1), KIB(256));
+		jit_file_decode(cursor_over(&request, sizeof(request)), (int[]){ fd, -1, -1 },
+				&reply, &err);
+		changes = cursor_over(reply.data, reply.size);
+		cursor_take(&changes, sizeof(struct jit_progress));
+		jit_map_add(&map, changes, KIB(256));
 		vec_for_each(entry, &map.entries)
 			if (jit_map_find(&map, entry->start, JIT_LATEST) != entry->name)
 				abort();
 	}
+}
+
+/* What the collector reads from a worker that a file has taken over. */
+static void fuzz_replies(struct cursor reply)
+{
+	AUTO(file_survey) struct file_survey survey = {};
+	AUTO(jit_map) struct jit_map map = {};
+	struct error err;
+
+	if (survey_decode(reply, &survey, &err) == 0)
+		identity_segment(&survey.head.identity, UINT64_MAX);
+	jit_map_add(&map, reply, KIB(256));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -88,6 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cgroup_parse(buf_text(&input), &place);
 	if (symbol_stem_length(buf_text(&input)) > size)
 		abort();
+	fuzz_replies(header);
 	fuzz_elf(input.data, size);
 	cursor_take(&header, 12); /* to the table's base */
 	probe_table(&input, cursor_u64(&header));

@@ -1,7 +1,9 @@
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "collect/sandbox.h"
@@ -36,6 +38,23 @@ static int open_to_write(void)
 	return open("/dev/null", O_WRONLY);
 }
 
+static int open_to_write_by_openat2(void)
+{
+	struct open_how how = { .flags = O_WRONLY };
+
+	return (int)syscall(SYS_openat2, AT_FDCWD, "/dev/null", &how, sizeof(how));
+}
+
+static int make_datagram_pair(void)
+{
+	return socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, (int[2]){});
+}
+
+static int aim_signals(void)
+{
+	return fcntl(open("/dev/null", O_RDONLY), F_SETOWN, getpid());
+}
+
 static int open_to_read(void)
 {
 	return open("/dev/null", O_RDONLY);
@@ -65,6 +84,9 @@ static void it_cannot_reach_out(void **state UNUSED)
 	assert_int_equal(confined(run_program), EPERM);
 	assert_int_equal(confined(fork), EPERM);
 	assert_int_equal(confined(open_to_write), EPERM);
+	assert_int_equal(confined(open_to_write_by_openat2), EPERM);
+	assert_int_equal(confined(make_datagram_pair), EPERM);
+	assert_int_equal(confined(aim_signals), EPERM);
 	assert_int_equal(confined(send_signal), EPERM);
 }
 

@@ -136,6 +136,7 @@ static const char *name(struct hotspot_names *names, struct hotspot_frame frame)
 	struct named_offset named = {};
 	size_t size = 0;
 
+	hotspot_names_learn(names ?: &fresh, &jvm, frame);
 	hotspot_names_name(names ?: &fresh, &jvm, frame, profile, &named);
 	text[0] = '\0';
 	for (uint32_t i = 0; i < named.count; i++)
@@ -156,7 +157,7 @@ static void code_that_has_gone_keeps_a_name_that_was_read_and_gets_no_other(UNUS
 {
 	AUTO(hotspot_names) struct hotspot_names names = {};
 
-	hotspot_names_name(&names, &jvm, compiled(7, 20), NULL, NULL);
+	hotspot_names_learn(&names, &jvm, compiled(7, 20));
 	model.block.used = 0;
 	assert_string_equal(name(&names, compiled(7, 20)), "com.shop.Cart.total;");
 	assert_string_equal(name(NULL, compiled(7, 20)), "");
@@ -200,12 +201,12 @@ static void the_cache_stays_in_its_budget_and_keeps_what_is_in_use(UNUSED void *
 	AUTO(hotspot_names) struct hotspot_names names = {};
 	struct hotspot_frame hot = interpreted(&model.total);
 
-	hotspot_names_name(&names, &jvm, hot, NULL, NULL);
+	hotspot_names_learn(&names, &jvm, hot);
 	model.total.symbols[0].hash++;
 	for (uint64_t i = 0; i < 600000; i++) {
 		struct hotspot_frame outside = compiled(i, 2048);
 
-		hotspot_names_name(&names, &jvm, i % 1000 ? outside : hot, NULL, NULL);
+		hotspot_names_learn(&names, &jvm, i % 1000 ? outside : hot);
 		assert_true(hotspot_names_bytes(&names) <= HOTSPOT_NAMES_BUDGET);
 	}
 	assert_true(names.older.by_key.count > 0);

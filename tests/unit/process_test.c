@@ -182,21 +182,26 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 	struct collector_options options = { .bucket = SECOND };
 	AUTO(process_table) struct process_table *table = NULL;
 	AUTO(labels) struct labels labels = {};
+	struct files files = { .jobs = jobs_new() };
 	size_t settled = 0;
 	struct error err;
 
-	assert_ok(process_table_new(&options, &table, &err), &err);
+	assert_ok(process_table_new(&options, &files, -1, &table, &err), &err);
 	for (uint64_t key = 1; key <= 10000; key++) {
 		AUTO_FREE char *cgroup = xasprintf("/system.slice/job%lu.service", key);
 		struct process_sighting sighting = { .key = key,
-						     .pid = GONE - (pid_t)key,
+						     .ids.pid = GONE - (pid_t)key,
 						     .start_time = clock_read(CLOCK_BOOTTIME),
 						     .cgroup_path = cgroup,
 						     .comm = "job",
 						     .exe_name = "job" };
 
-		assert_true(process_table_note(table, &sighting));
-		assert_true(process_table_labels(table, key, NULL, "job", &labels));
+		HOLD(jobs_lock(files.jobs));
+
+		process_table_note(table, &sighting);
+		while (key % 500 == 0 && jobs_are_pending(files.jobs, INT64_MAX))
+			monitor_wait(jobs_lock(files.jobs), clock_monotonic() + MILLISECOND);
+		assert_true(process_table_labels(table, key, "job", &labels));
 		if (key % 500 == 0)
 			process_table_end_bucket(table);
 		if (key == 2000)
@@ -205,7 +210,8 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 	assert_string_equal(labels_get(&labels, "service"), "job10000");
 	assert_string_equal(labels_get(&labels, "pid"), "");
 	assert_int_equal(process_table_bytes(table), settled);
-	assert_false(process_table_knows(table, 9000));
+	jobs_free(files.jobs);
+	assert_false(process_table_use(table, 9000));
 }
 
 int main(void)

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "naming/demangle.h"
-#include "naming/jit.h"
+#include "naming/jit_file.h"
 #include "naming/jit_map.h"
 #include "naming/jit_tidy.h"
 #include "naming/kallsyms.h"
@@ -125,19 +125,33 @@ static void a_jitted_function_is_one_frame(void **state UNUSED)
 	assert_int_equal(frame.line, 10);
 }
 
-static uint64_t read_on(struct jit_map *map, enum jit_format format, int fd, uint64_t offset)
+static struct jit_progress read_on(struct jit_map *map, enum jit_format format, int fd,
+				   struct jit_progress from)
 {
-	return jit_map_read(map, format, fd, offset, MIB(64), MIB(1));
+	struct jit_request request = { format, from, MIB(64) };
+	AUTO(buf) struct buf reply = {};
+	struct cursor changes;
+	struct error err;
+
+	assert_ok(jit_file_decode(cursor_over(&request, sizeof(request)), (int[]){ fd, -1, -1 },
+				  &reply, &err),
+		  &err);
+	changes = cursor_over(reply.data, reply.size);
+	cursor_read(&changes, &from, sizeof(from));
+	jit_map_add(map, changes, MIB(1));
+	return from;
 }
+
+static const struct jit_progress unread;
 
 static void the_newest_entry_of_a_perf_map_wins(void **state UNUSED)
 {
 	AUTO(jit_map) struct jit_map map = {};
 	AUTO_CLOSE int fd = memfd_create("map", 0);
-	uint64_t offset;
+	struct jit_progress offset;
 
 	dprintf(fd, "1000 100 old\nnonsense\n0x2000 0x10 with spaces\n1080 10 ne");
-	offset = read_on(&map, JIT_PERF_MAP, fd, 0);
+	offset = read_on(&map, JIT_PERF_MAP, fd, unread);
 	assert_string_equal(jit_map_find(&map, 0x1085, JIT_LATEST), "old");
 	assert_string_equal(jit_map_find(&map, 0x200f, JIT_LATEST), "with spaces");
 	assert_null(jit_map_find(&map, 0x2010, JIT_LATEST));
@@ -161,7 +175,7 @@ static void a_sample_has_the_entry_of_its_time(void **state UNUSED)
 	write_at(&map, fd, 10, "1000 100 first\n");
 	write_at(&map, fd, 20, "1000 80 second\n");
 	write_at(&map, fd, 30, "1000 80 third\n");
-	read_on(&map, JIT_PERF_MAP, fd, 0);
+	read_on(&map, JIT_PERF_MAP, fd, unread);
 	assert_string_equal(jit_map_find(&map, 0x1000, 9), "first");
 	assert_string_equal(jit_map_find(&map, 0x1000, 19), "first");
 	assert_string_equal(jit_map_find(&map, 0x1000, 20), "second");
@@ -181,7 +195,7 @@ static void a_map_that_only_grows_stays_in_budget(void **state UNUSED)
 	for (int i = 1; i <= 100000; i++)
 		buf_printf(&text, "%x 10 function_%d\n", i * 16, i);
 	append(fd, text.data, text.size);
-	assert_int_equal(read_on(&map, JIT_PERF_MAP, fd, 0), text.size);
+	assert_int_equal(read_on(&map, JIT_PERF_MAP, fd, unread).offset, text.size);
 	assert_in_range(jit_map_bytes(&map), 1, MIB(1));
 	assert_string_equal(jit_map_find(&map, 100000 * 16, JIT_LATEST), "function_100000");
 }
@@ -198,11 +212,11 @@ static void a_jitdump_loads_and_moves_code(void **state UNUSED)
 	};
 	AUTO(jit_map) struct jit_map map = {};
 	AUTO_CLOSE int fd = memfd_create("dump", 0);
-	uint64_t offset;
+	struct jit_progress offset;
 
 	append(fd, header, sizeof(header));
 	append(fd, load, sizeof(load));
-	offset = read_on(&map, JIT_DUMP, fd, 0);
+	offset = read_on(&map, JIT_DUMP, fd, unread);
 	assert_null(jit_map_find(&map, 0x1000, JIT_LATEST));
 	append(fd, "total", 6);
 	append(fd, code, sizeof(code));
@@ -212,36 +226,34 @@ static void a_jitdump_loads_and_moves_code(void **state UNUSED)
 	assert_string_equal(jit_map_find(&map, 0x900010, JIT_LATEST), "total");
 }
 
-static const char *own_name(uint64_t address, struct profile *profile)
+static bool own_map_is_found(void)
 {
-	AUTO(jit_names) struct jit_names *jit = jit_names_new(0);
-	struct named_offset named;
+	struct process_ids ids = { getpid(), geteuid(), getegid() };
+	AUTO_CLOSE int fd = jit_file_find(getpid(), ids, false).fd;
 
-	jit_names_name(jit, getpid(), 1, address, JIT_LATEST, profile, &named);
-	return profile->frames.items[named.frames[0]].name;
+	return fd >= 0;
 }
 
 static void a_foreign_linked_or_stale_map_is_ignored(void **state UNUSED)
 {
-	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", getpid());
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 	const struct timespec long_ago[2] = { { 1, 0 }, { 1, 0 } };
 
 	dprintf(fd, "1000 10 mine\n");
-	assert_string_equal(own_name(0x1000, profile), "mine");
+	assert_true(own_map_is_found());
 	if (geteuid() == 0) {
 		assert_int_equal(fchown(fd, 12345, 0), 0);
-		assert_string_equal(own_name(0x1000, profile), "[jit]");
+		assert_false(own_map_is_found());
 		assert_int_equal(fchown(fd, 0, 0), 0);
 	}
 	AUTO_FREE char *elsewhere = xasprintf("%s.real", path);
 
 	assert_int_equal(rename(path, elsewhere) | symlink(elsewhere, path), 0);
-	assert_string_equal(own_name(0x1000, profile), "[jit]");
+	assert_false(own_map_is_found());
 	assert_int_equal(rename(elsewhere, path), 0);
 	assert_int_equal(futimens(fd, long_ago), 0);
-	assert_string_equal(own_name(0x1000, profile), "[jit]");
+	assert_false(own_map_is_found());
 	unlink(path);
 }
 

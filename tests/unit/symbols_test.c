@@ -15,13 +15,15 @@ struct bench {
 	char folder[64];
 	char *debug_dir;
 	struct symbols *symbols;
+	struct worker_pool *workers;
+	struct files files;
 	struct buf output, chain;
 	struct profile *profile;
 	struct named_offset named;
 };
 
 struct program {
-	struct symbol_file *file;
+	struct mapped_file *file;
 	struct file_identity identity;
 };
 
@@ -46,6 +48,19 @@ static PRINTF(2, 3) char *shell(struct bench *bench, const char *format, ...)
 	return buf_text(&bench->output);
 }
 
+static void forget(void *bench, struct mapped_file *file)
+{
+	symbols_forget(((struct bench *)bench)->symbols, file);
+}
+
+static void stop(struct bench *bench)
+{
+	jobs_free(bench->files.jobs);
+	files_free(&bench->files);
+	symbols_free(bench->symbols);
+	workers_free(bench->workers);
+}
+
 static void restart(struct bench *bench, uint64_t budget)
 {
 	struct symbols_options options = { .budget = budget,
@@ -53,8 +68,16 @@ static void restart(struct bench *bench, uint64_t budget)
 					   .debug_dir_count = 1 };
 	struct error err;
 
-	symbols_free(MOVE(bench->symbols));
-	assert_ok(symbols_new(&options, &bench->symbols, &err), &err);
+	stop(bench);
+	assert_ok(workers_new(&bench->workers, &err), &err);
+	bench->files = (struct files){ jobs_new(), .hooks = { bench, .forget = forget } };
+	bench->symbols = symbols_new(&options, &bench->files, bench->workers);
+}
+
+static void end_bucket(struct bench *bench)
+{
+	HOLD(jobs_lock(bench->files.jobs));
+	symbols_end_bucket(bench->symbols);
 }
 
 static int set_up(void **state)
@@ -73,7 +96,7 @@ static int tear_down(void **state)
 	struct bench *bench = *state;
 
 	shell(bench, "rm -r $PWD");
-	symbols_free(bench->symbols);
+	stop(bench);
 	profile_free(bench->profile);
 	buf_free(&bench->output);
 	buf_free(&bench->chain);
@@ -86,6 +109,7 @@ static int64_t status_of(struct bench *bench, const char *name)
 {
 	AUTO(buf) struct buf text = {};
 	AUTO_FREE char *key = xasprintf("\"%s\":", name);
+	HOLD(jobs_lock(bench->files.jobs));
 
 	symbols_status(bench->symbols, &(struct json_writer){ .out = &text });
 	return atoll(strstr(buf_text(&text), key) + strlen(key));
@@ -97,18 +121,39 @@ static void settle(struct bench *bench)
 		usleep(1000);
 }
 
+/* Takes the descriptor over. The vDSO has none, and is known by its key. */
+static struct program add_open(struct bench *bench, int fd, const char *path,
+			       const struct file_identity *identity)
+{
+	uint32_t id = bench->files.by_id.count + 1;
+	struct program program = { NULL, *identity };
+
+	{
+		HOLD(jobs_lock(bench->files.jobs));
+		program.file = files_meet(&bench->files, id, fd < 0 ? VDSO_KEY : VDSO_KEY + id);
+		program.file->path = xstrdup(path);
+		program.file->user = (struct process_ids){ getpid(), geteuid(), getegid() };
+		program.file->identity = *identity;
+		if (fd >= 0) {
+			program.file->stamp = mapped_stamp(fd);
+			file_debug_links(fd, &program.file->links);
+		}
+		symbols_add(bench->symbols, program.file, fd);
+	}
+	settle(bench);
+	return program;
+}
+
 static struct program add(struct bench *bench, const char *name)
 {
 	AUTO_FREE char *path =
 		*name == '/' ? xstrdup(name) : xasprintf("%s/%s", bench->folder, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY);
-	struct program program;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct file_identity identity;
 	struct error err;
 
-	assert_ok(file_identify(fd, &program.identity, &err), &err);
-	program.file = symbols_add(bench->symbols, fd, &program.identity, getpid(), path);
-	settle(bench);
-	return program;
+	assert_ok(file_identify(fd, &identity, &err), &err);
+	return add_open(bench, fd, path, &identity);
 }
 
 static uint64_t offset_of(const struct program *program, uint64_t address)
@@ -126,10 +171,12 @@ static uint64_t offset_of(const struct program *program, uint64_t address)
 /* Innermost first, as addr2line has them, and parted by spaces. */
 static const char *name_at(struct bench *bench, const struct program *program, uint64_t address)
 {
+	uint64_t offset = offset_of(program, address);
+	HOLD(jobs_lock(bench->files.jobs));
+
 	profile_free(bench->profile);
 	bench->profile = profile_new(UNIT_COUNT);
-	symbols_name(bench->symbols, program->file, offset_of(program, address), bench->profile,
-		     &bench->named);
+	symbols_name(bench->symbols, program->file, offset, bench->profile, &bench->named);
 	bench->chain.size = 0;
 	for (uint32_t i = bench->named.count; i-- > 0;)
 		buf_printf(&bench->chain, "%s%s",
@@ -153,7 +200,7 @@ static void await_name(struct bench *bench, const struct program *program, uint6
 
 	while (!strstr(name_at(bench, program, address), expected) &&
 	       clock_monotonic() < deadline) {
-		symbols_end_bucket(bench->symbols);
+		end_bucket(bench);
 		usleep(20000);
 	}
 	assert_contains(name_at(bench, program, address), expected);
@@ -259,6 +306,52 @@ static void a_stripped_function_is_one_frame_until_a_better_copy_comes(void **st
 	assert_string_equal(name_at(bench, &stripped, hot + 20), "hot_function");
 	add(bench, "app");
 	assert_string_equal(name_at(bench, &stripped, hot + 20), "hot_function");
+}
+
+/* The forgery has the same build id and code, and other names. */
+static void only_root_or_its_owner_can_name_a_stripped_program(void **state)
+{
+	static const struct {
+		const char *owners, *expected;
+	} cases[] = {
+		{ "chown 1001 app; chown 1002 forged", "app+0x" },
+		{ "chown 0 app; chown 1002 forged", "app+0x" },
+		{ "chown 1001 app forged; chmod o+w forged", "app+0x" },
+		{ "chown 1001 app forged", "forged_name" },
+		{ "chown 1001 app; chown 0 forged", "forged_name" },
+	};
+	struct bench *bench = *state;
+
+	shell(bench, "gcc -O2 $W/named.c -o full");
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		bool as_debug_file = i % 2;
+		struct program program;
+
+		restart(bench, 0);
+		shell(bench,
+		      "rm -f app forged; strip full -o app; objcopy "
+		      "--redefine-sym hot_function=forged_name full forged; %s %s",
+		      as_debug_file ? "objcopy --add-gnu-debuglink=forged app;" : "",
+		      cases[i / 2].owners);
+		if (!as_debug_file)
+			add(bench, "forged");
+		program = add(bench, "app");
+		assert_contains(name_at(bench, &program, address_of(bench, "full", "hot_function")),
+				cases[i / 2].expected);
+	}
+}
+
+static void equal_copies_share_a_table_and_keep_their_own_module(void **state)
+{
+	struct bench *bench = *state;
+	struct program copy;
+
+	shell(bench, "gcc -O2 $W/named.c -o full; strip full -o app; cp app copy");
+	add(bench, "app");
+	copy = add(bench, "copy");
+	assert_contains(name_at(bench, &copy, address_of(bench, "full", "hot_function")),
+			"copy+0x");
+	assert_int_equal(status_of(bench, "reads"), 1);
 }
 
 static void builds_that_differ_only_in_names_keep_their_own(void **state)
@@ -413,7 +506,7 @@ static void the_remedy_names_the_package(void **state)
 				shell(bench, "readelf -h /usr/bin/xz | awk '/Entry/ { print $4 }'"),
 				NULL, 16)),
 		"xz+0x");
-	symbols_end_bucket(bench->symbols);
+	end_bucket(bench);
 	settle(bench);
 	symbols_remedy(bench->symbols, program.file, bench->named.naming, &remedy);
 	assert_contains(buf_text(&remedy),
@@ -424,10 +517,10 @@ static void the_vdso_has_names(void **state)
 {
 	struct bench *bench = *state;
 	char *function = dlsym(dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD), "__vdso_time");
-	struct program vdso = { symbols_add_vdso(bench->symbols),
-				{ .segment_count = 1, .segments = { { .size = MIB(1) } } } };
+	const struct file_identity whole = { .segment_count = 1,
+					     .segments = { { .size = MIB(1) } } };
+	struct program vdso = add_open(bench, -1, "[vdso]", &whole);
 
-	settle(bench);
 	assert_string_equal(name_at(bench, &vdso, (uintptr_t)function - getauxval(AT_SYSINFO_EHDR)),
 			    "__vdso_time");
 }
@@ -444,7 +537,7 @@ static void a_corrupt_file_costs_only_its_own_names(void **state)
 	shell(bench, "gcc -O2 -g $W/named.c -o app");
 	assert_ok(buf_read_file(&sound, path, MIB(1), &err), &err);
 	for (int round = 0; round < 60; round++) {
-		AUTO_CLOSE int fd = memfd_create("corrupt", 0);
+		int fd = memfd_create("corrupt", 0);
 		struct file_identity identity;
 
 		assert_ok(buf_write_fd(&sound, fd, &err), &err);
@@ -455,10 +548,7 @@ static void a_corrupt_file_costs_only_its_own_names(void **state)
 				1);
 		assert_ok(file_identify(fd, &identity, &err), &err);
 		identity.key = round + 1;
-		program =
-			(struct program){ symbols_add(bench->symbols, fd, &identity, 0, "/corrupt"),
-					  identity };
-		settle(bench);
+		program = add_open(bench, fd, "/corrupt", &identity);
 		assert_true(*name_at(bench, &program, identity.segments[0].address + 100));
 	}
 	assert_true(compare_with_addr2line(bench, "app", "app") > 0);
@@ -480,7 +570,7 @@ static void tables_stay_in_budget_and_come_back(void **state)
 		programs[i] = add(bench, name);
 		assert_string_equal(name_at(bench, &programs[i], hot), "hot_function");
 		assert_in_range(status_of(bench, "bytes"), 1, KIB(96));
-		symbols_end_bucket(bench->symbols);
+		end_bucket(bench);
 	}
 	assert_string_equal(name_at(bench, &programs[0], hot), "[app0]");
 	await_name(bench, &programs[0], hot, "hot_function");
@@ -514,6 +604,8 @@ int main(void)
 		TEST(a_function_has_its_file_and_line),
 		TEST(a_gap_has_no_name),
 		TEST(a_stripped_function_is_one_frame_until_a_better_copy_comes),
+		TEST(only_root_or_its_owner_can_name_a_stripped_program),
+		TEST(equal_copies_share_a_table_and_keep_their_own_module),
 		TEST(builds_that_differ_only_in_names_keep_their_own),
 		TEST(debug_files_are_found),
 		TEST(another_builds_debug_file_is_refused),

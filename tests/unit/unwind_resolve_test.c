@@ -47,7 +47,7 @@ static struct resolved_stack expect(const __u64 *words, size_t count, enum stack
 	struct image image = { .process.file = &runtime, .file = &interpreter };
 	struct files files = {};
 	struct images images = {};
-	struct resolver resolver = { .files = &files, &copies, &images };
+	struct resolver resolver = { .files = &files, &copies, &images, .symbols = NULL };
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 	AUTO(buf) struct buf text = {};
 	AUTO_FREE id_vec frames = {};

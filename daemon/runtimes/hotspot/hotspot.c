@@ -105,7 +105,24 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 	if (!described(process) || size != sizeof(frame))
 		return;
 	memcpy(&frame, data, size);
-	hotspot_names_name(&shared.names, process->data, frame, NULL, NULL);
+	hotspot_names_learn(&shared.names, process->data, frame);
+}
+
+static struct hotspot_frame frame_of(const struct stack_frame *frame)
+{
+	return (struct hotspot_frame){ frame->tag == WORD_RUNTIME ? frame->value : 0,
+				       frame->extra_count ? frame->extra[0] : 0 };
+}
+
+/* For the names that the cache has dropped since BPF sent their frames. */
+static void prepare(struct runtime_process *process, const struct stack_frame *frames, size_t count)
+{
+	for (size_t i = 0; described(process) && i < count; i++) {
+		struct hotspot_frame frame = frame_of(&frames[i]);
+
+		if (frame.head && !hotspot_names_know(&shared.names, process->data, frame))
+			runtime_ask(process, &frame, sizeof(frame));
+	}
 }
 
 /* These threads run no Java, and say what they do within a few frames of their root. */
@@ -128,10 +145,9 @@ static void name_frames(struct runtime_process *process, struct stack_frame *fra
 	struct hotspot_process *jvm = described(process);
 
 	for (size_t i = 0; jvm && i < count; i++) {
-		struct hotspot_frame frame = { frames[i].value,
-					       frames[i].extra_count ? frames[i].extra[0] : 0 };
+		struct hotspot_frame frame = frame_of(&frames[i]);
 
-		if (frames[i].tag == WORD_RUNTIME && frame.head)
+		if (frame.head)
 			hotspot_names_name(&shared.names, jvm, frame, profile, &frames[i].named);
 	}
 	mark_activity(frames, count, profile);
@@ -145,11 +161,13 @@ static void end_bucket(UNUSED struct runtime_process *process)
 const struct runtime hotspot_runtime = {
 	.id = RUNTIME_HOTSPOT,
 	.name = "jvm",
+	.file_size = sizeof(struct hotspot_exports),
 	.recognise = recognise,
 	.forget_file = forget_file,
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,
+	.prepare = prepare,
 	.name_frames = name_frames,
 	.end_bucket = end_bucket,
 };

@@ -143,38 +143,49 @@ static bool read_frame(struct hotspot_names *names, struct hotspot_vm *vm,
 	return true;
 }
 
-static void learn(struct hotspot_names *names, struct hotspot_process *process,
-		  struct hotspot_frame frame, uint64_t key, struct chain *ret)
+static bool recall_frame(struct hotspot_names *names, const struct hotspot_process *process,
+			 struct hotspot_frame frame, struct chain *ret)
+{
+	/* With room for its map to double. */
+	if (generation_bytes(&names->newer) + map_bytes(&names->newer.by_key) >=
+	    HOTSPOT_NAMES_BUDGET / 2 - KIB(256))
+		turn(names, clock_monotonic());
+	return recall(names, key_of(&process->vm, frame.head, frame.fingerprint), ret);
+}
+
+bool hotspot_names_know(struct hotspot_names *names, const struct hotspot_process *process,
+			struct hotspot_frame frame)
+{
+	struct chain chain;
+
+	return recall_frame(names, process, frame, &chain);
+}
+
+void hotspot_names_learn(struct hotspot_names *names, struct hotspot_process *process,
+			 struct hotspot_frame frame)
 {
 	struct hotspot_vm *vm = &process->vm;
-	int64_t now = clock_monotonic();
+	struct chain chain = {};
 
-	ret->count = 0;
-	if (!allowance_left(&process->allowance, now))
+	if (hotspot_names_know(names, process, frame) ||
+	    !allowance_left(&process->allowance, clock_monotonic()))
 		return;
 	vm->failed = false;
 	vm->reads = 0;
-	if (!read_frame(names, vm, frame, ret))
-		ret->count = 0;
-	put(names, key, ret->names, ret->count * sizeof(*ret->names));
-	process->allowance.paid_until = MAX(process->allowance.paid_until, now) +
-					(int64_t)vm->reads * READ_COST * ALLOWANCE_PRICE;
+	if (!read_frame(names, vm, frame, &chain))
+		chain.count = 0;
+	put(names, key_of(vm, frame.head, frame.fingerprint), chain.names,
+	    chain.count * sizeof(*chain.names));
+	allowance_pay(&process->allowance, (int64_t)vm->reads * READ_COST);
 }
 
 void hotspot_names_name(struct hotspot_names *names, struct hotspot_process *process,
 			struct hotspot_frame frame, struct profile *profile,
 			struct named_offset *ret)
 {
-	uint64_t key = key_of(&process->vm, frame.head, frame.fingerprint);
 	struct chain chain;
 
-	/* With room for its map to double. */
-	if (generation_bytes(&names->newer) + map_bytes(&names->newer.by_key) >=
-	    HOTSPOT_NAMES_BUDGET / 2 - KIB(256))
-		turn(names, clock_monotonic());
-	if (!recall(names, key, &chain))
-		learn(names, process, frame, key, &chain);
-	if (!profile || !chain.count)
+	if (!recall_frame(names, process, frame, &chain) || !chain.count)
 		return;
 	ret->naming = NAMING_NAMED;
 	ret->count = chain.count;

@@ -26,7 +26,15 @@ struct hotspot_process {
 	struct allowance allowance; /* for reading its memory */
 };
 
-/* Sets `ret` if the frame can be named. With no profile, it only learns the names for later. */
+/* Whether the frame has been read, even if in vain. */
+bool hotspot_names_know(struct hotspot_names *names, const struct hotspot_process *process,
+			struct hotspot_frame frame);
+
+/* Reads its names from the process, unless they are known. */
+void hotspot_names_learn(struct hotspot_names *names, struct hotspot_process *process,
+			 struct hotspot_frame frame);
+
+/* Sets `ret` if the frame's names are known. */
 void hotspot_names_name(struct hotspot_names *names, struct hotspot_process *process,
 			struct hotspot_frame frame, struct profile *profile,
 			struct named_offset *ret);

@@ -2,13 +2,12 @@
 
 #include "base/text.h"
 #include "runtimes/python/source.h"
-#include "targets/locate.h"
 
 #define MAX_SOURCE_BYTES MIB(2)
 
-struct entry {
+struct python_name {
 	struct frame frame;
-	bool provisional; /* its source could not be read, and may be next time */
+	bool provisional; /* its source has not been read yet */
 	char text[];
 };
 
@@ -28,39 +27,33 @@ static void add_text(struct buf *out, const struct python_text *text)
 	}
 }
 
-static bool read_source(pid_t pid, const char *path, struct buf *out)
-{
-	AUTO_CLOSE int root = locate_root(pid);
-	AUTO_CLOSE int fd = root < 0 ? -1 : locate_regular(root, path);
-	struct error ignored;
-
-	return fd >= 0 && buf_read_fd(out, fd, MAX_SOURCE_BYTES, &ignored) == 0;
-}
-
-/* Returns false if it is worth trying again. */
-static bool qualify(struct python_names *names, pid_t pid, const struct frame *bare,
-		    struct buf *out)
+int python_find_scope(struct cursor request, int files[WORKER_FILES], struct buf *reply,
+		      struct error *err)
 {
 	AUTO(buf) struct buf source = {};
-	int64_t began = clock_monotonic();
+	AUTO(buf) struct buf name = {};
+	struct python_function function;
 
-	if (bare->file[0] != '/' || !text_ends_with(bare->file, ".py") ||
-	    text_equal(bare->name, "<module>"))
-		return true;
-	if (!allowance_left(&names->reading, began))
-		return false;
-
-	bool was_read = read_source(pid, bare->file, &source);
-
-	if (was_read)
-		python_source_qualify(cursor_over(source.data, source.size), bare->line, bare->name,
-				      out);
-	allowance_charge(&names->reading, began);
-	return was_read;
+	cursor_read(&request, &function, sizeof(function));
+	add_text(&name, &function.name);
+	if (buf_read_fd(&source, files[0], MAX_SOURCE_BYTES, err) < 0)
+		return error_code(err->code);
+	python_source_qualify(cursor_over(source.data, source.size), function.line, buf_text(&name),
+			      reply);
+	buf_add_char(reply, '\0');
+	return 0;
 }
 
-static void put_entry(struct python_names *names, struct python_sender *sender,
-		      const struct python_function *function, int64_t now)
+static bool has_source(const struct frame *bare)
+{
+	return bare->file[0] == '/' && text_ends_with(bare->file, ".py") &&
+	       !text_equal(bare->name, "<module>");
+}
+
+/* `scope` is NULL if it is not known. */
+static const struct python_name *put_entry(struct python_names *names, struct python_sender *sender,
+					   const struct python_function *function,
+					   const char *scope, int64_t now)
 {
 	AUTO(buf) struct buf name = {};
 	AUTO(buf) struct buf file = {};
@@ -71,35 +64,44 @@ static void put_entry(struct python_names *names, struct python_sender *sender,
 
 	struct frame frame = { buf_text(&name), NULL, buf_text(&file), function->line,
 			       .kind = FRAME_JIT };
-	bool settled = !sender->unqualified || qualify(names, sender->pid, &frame, &text);
+	bool settled = scope || !sender->unqualified || !has_source(&frame);
 	/* From 3.13, a constructor returns through a code object of the interpreter's own. */
 	bool is_shim = text_equal(frame.name, "__init__") && text_equal(frame.file, "__init__");
 
-	buf_printf(&text, "%s (%s)", frame.name, path_base(frame.file));
+	buf_printf(&text, "%.1024s%s (%s)", scope ?: "", frame.name, path_base(frame.file));
 	buf_add_char(&text, 0);
 	buf_add_string(&text, frame.file);
 
-	struct entry *entry = id_cache_put(&names->cache, &sender->share, function->id,
-					   sizeof(*entry) + text.size, now);
+	struct python_name *entry = id_cache_put(&names->cache, &sender->share, function->id,
+						 sizeof(*entry) + text.size, now);
 
-	*entry = (struct entry){ frame, .provisional = !settled };
+	*entry = (struct python_name){ frame, .provisional = !settled };
 	memcpy(entry->text, text.data, text.size);
 	entry->frame.name = is_shim ? NULL : entry->text;
 	entry->frame.file = entry->text + strlen(entry->text) + 1;
+	return entry;
 }
 
-void python_names_add(struct python_names *names, struct python_sender *sender,
-		      const struct python_function *function, int64_t now)
+const char *python_names_add(struct python_names *names, struct python_sender *sender,
+			     const struct python_function *function, int64_t now)
 {
-	const struct entry *known = id_cache_use(&names->cache, function->id, now);
+	const struct python_name *entry = id_cache_use(&names->cache, function->id, now);
 
-	if (known ? known->provisional : id_cache_admits(&names->cache, &sender->share, now))
-		put_entry(names, sender, function, now);
+	if (!entry && id_cache_admits(&names->cache, &sender->share, now))
+		entry = put_entry(names, sender, function, NULL, now);
+	return entry && entry->provisional ? entry->frame.file : NULL;
+}
+
+void python_names_qualify(struct python_names *names, struct python_sender *sender,
+			  const struct python_function *function, const char *scope, int64_t now)
+{
+	if (id_cache_use(&names->cache, function->id, now))
+		put_entry(names, sender, function, scope, now);
 }
 
 const struct frame *python_names_use(struct python_names *names, uint64_t id, int64_t now)
 {
-	const struct entry *entry = id_cache_use(&names->cache, id, now);
+	const struct python_name *entry = id_cache_use(&names->cache, id, now);
 
 	return entry ? &entry->frame : NULL;
 }

@@ -2,12 +2,10 @@
  * script that is run again, costs nothing more. The caller locks. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "bpf/runtimes/python/layout.h"
 #include "profile/profile.h"
-#include "runtimes/allowance.h"
 #include "runtimes/id_cache.h"
+#include "targets/workers.h"
 
 #define PYTHON_NAMES_EMPTY             \
 	{                              \
@@ -16,19 +14,25 @@
 
 struct python_names {
 	struct id_cache cache;
-	struct allowance reading; /* of source files */
 };
 
 /* The process that a function comes from. */
 struct python_sender {
-	pid_t pid;
 	bool unqualified; /* its version's names must be qualified from their source */
 	struct id_share share;
 };
 
-/* The function is untrusted. It is dropped if there is no room. */
-void python_names_add(struct python_names *names, struct python_sender *sender,
-		      const struct python_function *function, int64_t now);
+/* The function is untrusted. It is dropped if there is no room. Returns the path of its source if
+ * its name is still to be qualified from that, or else NULL. */
+const char *python_names_add(struct python_names *names, struct python_sender *sender,
+			     const struct python_function *function, int64_t now);
+
+/* The request is the function, and the file its source. The reply is the `scope` below. */
+worker_task python_find_scope;
+
+/* Puts a scope, such as "Cart.", before the function's name. */
+void python_names_qualify(struct python_names *names, struct python_sender *sender,
+			  const struct python_function *function, const char *scope, int64_t now);
 
 /* NULL if it is not known. A frame with no name is the interpreter's own, and not to be shown.
  * Valid until the next addition or trimming. */

@@ -82,16 +82,29 @@ static void forget_process(struct runtime_process *process)
 	free(process->data);
 }
 
+static void take_scope(struct runtime_process *process, struct cursor request, struct cursor scope)
+{
+	struct python_function function;
+
+	cursor_read(&request, &function, sizeof(function));
+	python_names_qualify(&shared.names, process->data, &function, cursor_string(&scope),
+			     clock_monotonic());
+}
+
 static void receive(struct runtime_process *process, const void *data, size_t size)
 {
 	const struct python_file *python = process->file->data;
 	struct python_sender *sender = process->data ?: xcalloc(1, sizeof(*sender));
+	const char *source;
 
 	process->data = sender;
-	sender->pid = process->tid;
 	sender->unqualified = python->minor < 11;
-	if (size == sizeof(struct python_function))
-		python_names_add(&shared.names, sender, data, clock_monotonic());
+	if (size != sizeof(struct python_function))
+		return;
+	source = python_names_add(&shared.names, sender, data, clock_monotonic());
+	if (source)
+		runtime_parse_file(process, source, python_find_scope, cursor_over(data, size),
+				   take_scope);
 }
 
 static void name_function(struct stack_frame *frame, struct profile *profile, int64_t now)
@@ -169,6 +182,7 @@ static void end_bucket(UNUSED struct runtime_process *process)
 const struct runtime python_runtime = {
 	.id = RUNTIME_PYTHON,
 	.name = "python",
+	.file_size = sizeof(struct python_file),
 	.recognise = recognise,
 	.describe_file = describe_file,
 	.forget_file = forget_file,

@@ -119,7 +119,7 @@ size_t v8_code_inlined(struct v8_heap *heap, const struct v8_sighting *sighting,
 		       uint64_t ret[V8_MAX_INLINED])
 {
 	const struct v8_constants *constants = &heap->file->constants;
-	const struct v8_version *version = heap->file->version;
+	const struct v8_version *version = &heap->file->version;
 	uint64_t address = sighting->address - !!sighting->is_return;
 	AUTO(buf) struct buf table = {};
 

@@ -192,13 +192,13 @@ static bool find_builtins(struct found *found)
 	       description->builtins_size < found->text.sh_size / 2;
 }
 
-static const struct v8_version *find_version(const struct found *found)
+static struct v8_version find_version(const struct found *found)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		if (versions[i].major == found->major && versions[i].minor == found->minor)
-			return &versions[i];
+			return versions[i];
 	}
-	return NULL;
+	return (struct v8_version){};
 }
 
 /* Adds to the note why its frames cannot be read, and what would help, if that is so. */
@@ -207,7 +207,7 @@ static bool find_obstacle(struct found *found, struct buf *note)
 	const char *missing = complete_constants(&found->file);
 	size_t before = note->size;
 
-	if (!found->file.version)
+	if (!found->file.version.major)
 		buf_add_text(note,
 			     " is not one that this Smolder knows. Use Node 18, 20, 22 or 24");
 	else if (!found->tagged_size)
@@ -233,8 +233,8 @@ enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf 
 	buf_add_text(note, "V8");
 	if (found.major)
 		buf_printf(note, " %u.%u", found.major, found.minor);
-	if (found.file.version)
-		buf_printf(note, " (Node %u)", found.file.version->node);
+	if (found.file.version.major)
+		buf_printf(note, " (Node %u)", found.file.version.node);
 	if (find_obstacle(&found, note)) {
 		buf_add_text(note,
 			     ", or start it with --perf-basic-prof, to see JavaScript frames.");

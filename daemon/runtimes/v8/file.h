@@ -31,7 +31,7 @@ struct v8_constants {
 struct v8_file {
 	struct v8_description description;
 	struct v8_constants constants;
-	const struct v8_version *version;
+	struct v8_version version; /* all zeroes if it is not known */
 };
 
 /* Sets *ret only for RECOGNISED. The note gives the version, and what would help. */

@@ -251,7 +251,7 @@ uint32_t v8_add_function_name(struct v8_heap *heap, const struct v8_function *fu
 			      struct buf *out)
 {
 	const struct v8_constants *at = &heap->file->constants;
-	const struct v8_version *version = heap->file->version;
+	const struct v8_version *version = &heap->file->version;
 	uint64_t scope = function->scope;
 	size_t before = out->size;
 

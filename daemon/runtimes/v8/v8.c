@@ -184,6 +184,7 @@ static void end_bucket(UNUSED struct runtime_process *process)
 const struct runtime v8_runtime = {
 	.id = RUNTIME_V8,
 	.name = "node",
+	.file_size = sizeof(struct v8_file),
 	.recognise = recognise,
 	.describe_file = describe_file,
 	.forget_file = forget_file,

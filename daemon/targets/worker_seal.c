@@ -1,8 +1,9 @@
-#include "naming/sandbox.h"
+#include "targets/worker_seal.h"
 
 #include <fcntl.h>
 #include <grp.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
@@ -10,7 +11,9 @@
 
 #include "base/buf.h"
 
-#define NOBODY 65534
+/* Debian reserves this id, and systemd leaves it unused. It is not nobody's, since any process can
+ * kill or stop the others of its user. */
+#define OWN_ID 65521
 
 /* Opened before the change of user, which makes /proc/self root's. A worker could not open its own,
  * so it inherits a raised score. Failing costs only the preference. */
@@ -29,7 +32,7 @@ static void set_oom_score(const char *score)
 	UNUSED ssize_t written = oom_score >= 0 ? pwrite(oom_score, score, strlen(score), 0) : 0;
 }
 
-pid_t sandbox_fork_worker(void)
+pid_t seal_fork_worker(void)
 {
 	pid_t pid;
 
@@ -42,7 +45,7 @@ pid_t sandbox_fork_worker(void)
 	return pid;
 }
 
-int sandbox_drop_privileges(int keep, struct error *err)
+int seal_drop_privileges(int keep, struct error *err)
 {
 	cap_t none = cap_init();
 	int status;
@@ -56,9 +59,9 @@ int sandbox_drop_privileges(int keep, struct error *err)
 		;
 	open_oom_score();
 
-	/* Root without CAP_SETUID, or in a user namespace that has no nobody, stays root. */
-	if (geteuid() == 0 && setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
-	    setresuid(NOBODY, NOBODY, NOBODY) < 0 && errno != EPERM && errno != EINVAL)
+	/* Root without CAP_SETUID, or in a user namespace that has no such id, stays root. */
+	if (geteuid() == 0 && setgroups(0, NULL) == 0 && setresgid(OWN_ID, OWN_ID, OWN_ID) == 0 &&
+	    setresuid(OWN_ID, OWN_ID, OWN_ID) < 0 && errno != EPERM && errno != EINVAL)
 		status = -1;
 	else
 		status = cap_set_proc(none);
@@ -92,18 +95,20 @@ static int lower_limit(int resource, uint64_t value)
 	return setrlimit(resource, &limit);
 }
 
-int sandbox_limit_worker(struct error *err)
+int seal_limit_worker(int leash, struct error *err)
 {
-	if (lower_limit(RLIMIT_DATA, data_bytes() + WORKER_MEMORY) < 0 ||
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || fcntl(leash, F_SETSIG, SIGKILL) < 0 ||
+	    fcntl(leash, F_SETOWN, getpid()) < 0 || fcntl(leash, F_SETFL, O_ASYNC) < 0 ||
+	    lower_limit(RLIMIT_DATA, data_bytes() + WORKER_MEMORY) < 0 ||
 	    lower_limit(RLIMIT_CPU, WORKER_CPU_SECONDS) < 0 || lower_limit(RLIMIT_CORE, 0) < 0)
 		return error_errno(err, "cannot limit the worker");
 	return 0;
 }
 
-int sandbox_seal(struct error *err)
+int seal_worker(int leash, struct error *err)
 {
 	static const int allowed[] = {
-		SCMP_SYS(brk),		SCMP_SYS(close),   SCMP_SYS(exit),
+		SCMP_SYS(brk),		SCMP_SYS(recvmsg), SCMP_SYS(exit),
 		SCMP_SYS(exit_group),	SCMP_SYS(fstat),   SCMP_SYS(futex),
 		SCMP_SYS(lseek),	SCMP_SYS(madvise), SCMP_SYS(mmap),
 		SCMP_SYS(mremap),	SCMP_SYS(munmap),  SCMP_SYS(newfstatat),
@@ -119,6 +124,9 @@ int sandbox_seal(struct error *err)
 	status = status ?:
 			  seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
 					   SCMP_A1(SCMP_CMP_EQ, F_GETFD));
+	status = status ?:
+			  seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(close), 1,
+					   SCMP_A0(SCMP_CMP_LT, leash));
 	status = status ?: seccomp_load(filter);
 	seccomp_release(filter);
 	if (status < 0)

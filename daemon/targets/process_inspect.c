@@ -1,0 +1,184 @@
+/* The job that reads what BPF has not said of a process. */
+#include "targets/process_record.h"
+
+#include "targets/process_files.h"
+
+static void read_cgroup(struct process_table *table, struct process *process)
+{
+	AUTO_FREE char *path = NULL;
+
+	{
+		UNLOCKED;
+		path = process_read_cgroup(&process->seen, table->hybrid);
+	}
+	process->wants_cgroup = false;
+	process_set_cgroup(table, process, path);
+}
+
+static bool wants_naming(const struct process_table *table, const struct known_cgroup *cgroup)
+{
+	return cgroup->tries_left && cgroup->tried_in != table->bucket;
+}
+
+/* The first bucket's end brings a second try, and each later one another. */
+static void name_cgroup(const struct process_table *table, struct known_cgroup *cgroup)
+{
+	AUTO(labels) struct labels labels = {};
+	struct labels old;
+	bool named;
+
+	cgroup->tried_in = cgroup->tries ? table->bucket : 0;
+	job_await_mount(0);
+	{
+		UNLOCKED;
+		named = container_labels("", &cgroup->place, &labels);
+	}
+	if (!cgroup->tries_left)
+		return;
+	old = cgroup->labels;
+	cgroup->labels = labels;
+	labels = old;
+	cgroup->tries++;
+	cgroup->tries_left = named ? 0 : cgroup->tries_left - 1;
+}
+
+static void read_link(struct process_table *table, struct process *process)
+{
+	bool is_link;
+
+	{
+		UNLOCKED;
+		is_link = process_named_by_link(&process->seen);
+	}
+	process->wants_link = false;
+	process->goes_by_link = is_link;
+	if (process->seen.exe_key)
+		map_insert(&table->links, link_key(process), NULL)->value = is_link;
+}
+
+static void read_environment(const struct process_table *table, struct process *process)
+{
+	const struct labels *variables = &table->options->labels_from_env;
+	struct release_member *member = &process->member;
+	AUTO(labels) struct labels found = {};
+	const char *declared;
+	bool readable;
+
+	{
+		UNLOCKED;
+		readable = process_read_environment(process->seen.ids.pid, process->seen.start_time,
+						    variables, &found);
+	}
+	labels_merge(&process->from_environment, &found);
+	process->wants_environment = !readable && release_member_lives(member);
+	declared = labels_get(&process->from_environment, "release");
+	member->declared = *declared ? declared : NULL;
+	member->maybe_declared =
+		!readable && *labels_get(variables, "release") && !release_member_lives(member);
+}
+
+static void find_program(struct process_table *table, struct process *process)
+{
+	AUTO(opened_file) struct opened_file opened = { -1, .path = xstrdup(process->exe) };
+	const struct mapped_file *file;
+
+	process->wants_program = false;
+	{
+		UNLOCKED;
+		if (!mapped_take(table->files->probe, process_open_executable(&process->seen),
+				 &opened))
+			return;
+	}
+	file = files_adopt(table->files, &opened);
+	if (!file)
+		return;
+	process->program = process->program ?: file->entry.id;
+	table->identified = 0;
+	if (process->seen.exe_key)
+		map_insert(&table->programs, process->seen.exe_key, NULL)->value = file->entry.id;
+}
+
+/* A service's main process may be asleep, and so not seen, while a helper is busy. */
+static void add_neighbours(struct job *job)
+{
+	struct process_table *table = job->context;
+	AUTO_FREE struct process_sighting *seen = job->subject;
+	AUTO_FREE char *cgroup = (char *)seen->cgroup_path;
+	AUTO(arena) struct arena memory = {};
+	AUTO_FREE pid_vec pids = {};
+
+	{
+		UNLOCKED;
+		cgroup_read_pids(cgroup, seen->cgroup_id, &pids);
+	}
+	vec_for_each(pid, &pids) {
+		struct process_sighting neighbour;
+
+		if (map_find(&table->newest, *pid))
+			continue;
+		{
+			UNLOCKED;
+			if (!process_read_sighting(*pid, &memory, &neighbour))
+				continue;
+		}
+		neighbour.key = hash_bytes(pid, sizeof(*pid), neighbour.start_time);
+		neighbour.cgroup_path = cgroup;
+		if (!map_find(&table->newest, *pid) && !map_find(&table->processes, neighbour.key))
+			process_add(table, &neighbour);
+	}
+}
+
+static void finish(struct process_table *table, struct process *process)
+{
+	struct process_sighting *seen;
+
+	/* With --pid, its neighbours may be outside what the daemon was asked to read. */
+	if (!process_settle(table, process) || !process->cgroup->place_hash ||
+	    table->options->pids.count > 0 || !process->seen.cgroup_path ||
+	    !process->seen.cgroup_id)
+		return;
+	seen = xmalloc(sizeof(*seen));
+	*seen = (struct process_sighting){ .cgroup_id = process->seen.cgroup_id,
+					   .cgroup_path = xstrdup(process->seen.cgroup_path) };
+	jobs_add(table->files->jobs, &(struct job){ add_neighbours, .context = table, seen,
+						    .lane = LANE_PROCESS, process->seen.ids });
+}
+
+static void inspect(struct job *job)
+{
+	struct process_table *table = job->context;
+	struct process *process = job->subject;
+
+	if (process->wants_cgroup)
+		read_cgroup(table, process);
+	if (wants_naming(table, process->cgroup))
+		name_cgroup(table, process->cgroup);
+	if (process->wants_link)
+		read_link(table, process);
+
+	/* Nothing more is read of a process that a rule leaves out. */
+	process_choose_service(table, process);
+	if (process->service && process->wants_environment)
+		read_environment(table, process);
+	if (process->service && process->wants_program)
+		find_program(table, process);
+	process->has_job = false;
+	process_choose_service(table, process);
+	finish(table, process);
+}
+
+void process_inspect(struct process_table *table, struct process *process)
+{
+	if (process->has_job)
+		return;
+	process->has_job =
+		process->wants_cgroup || wants_naming(table, process->cgroup) ||
+		process->wants_link ||
+		(process->service && (process->wants_environment || process->wants_program));
+	if (process->has_job)
+		jobs_add(table->files->jobs,
+			 &(struct job){ inspect, .context = table, process, .lane = LANE_PROCESS,
+					process->seen.ids });
+	else
+		finish(table, process);
+}

@@ -1,0 +1,74 @@
+/* The one record of each process, which process.c keeps and process_inspect.c fills in. */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "targets/container.h"
+#include "targets/process.h"
+#include "targets/release.h"
+
+struct known_cgroup {
+	char *path;
+	struct cgroup_place place;
+	uint64_t place_hash; /* of the unit or container; 0 with neither */
+	struct labels labels;
+	size_t users;
+	unsigned int tries, tries_left;
+	uint64_t tried_in; /* a bucket's number */
+};
+
+struct process {
+	struct process_sighting seen; /* which owns its strings, and never changes */
+	struct release_member member;
+	char *exe;	  /* a path, or at least a name */
+	uint32_t program; /* the id of that file; 0 until it is found */
+	struct known_cgroup *cgroup;
+	struct labels from_environment;
+
+	char *service;		   /* NULL if a rule leaves it out */
+	unsigned int cgroup_tries; /* when the service was decided */
+	bool goes_by_link, has_pid_label;
+	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
+
+	/* What a job is to find out. */
+	bool has_job, wants_cgroup, wants_link, wants_program;
+	bool wants_environment; /* it is empty for a moment during an exec, so this may last */
+
+	uint64_t used_in, aged_in, prepared_in; /* buckets' numbers */
+	uint64_t retired_in; /* when BPF was told to send it anew; 0 if it was not */
+};
+
+struct process_table {
+	const struct collector_options *options;
+	struct files *files;
+	int sent_processes;
+	struct rules *rules;
+	struct releases *releases;
+	struct map processes; /* by key */
+	struct map newest;    /* from a pid to its latest process */
+	struct map cgroups;   /* by the path's hash */
+	struct map programs;  /* from an exe_key to its file's id */
+	struct map links;     /* from link_key() to whether that name is a link to the executable */
+	uint64_t bucket;
+	uint64_t identified; /* the files' count, when the builds were last copied from them */
+	bool hybrid;
+	struct utsname system;
+};
+
+static inline uint64_t link_key(const struct process *process)
+{
+	return hash_string(process->seen.comm, process->seen.exe_key);
+}
+
+/* Adds a process that is not yet known, and has it inspected if need be. */
+void process_add(struct process_table *table, const struct process_sighting *sighting);
+
+void process_set_cgroup(struct process_table *table, struct process *process, const char *path);
+void process_choose_service(struct process_table *table, struct process *process);
+
+/* Puts it in its service's group, and has BPF leave it out if a rule says so. Returns whether it is
+ * the first of its service in its unit or container. */
+bool process_settle(struct process_table *table, struct process *process);
+
+/* Adds a job if there is anything to read, or else settles it. */
+void process_inspect(struct process_table *table, struct process *process);
