@@ -55,7 +55,7 @@ struct cred___unwind {
 };
 
 struct task_struct___unwind {
-	const struct cred___unwind *real_cred;
+	struct cred___unwind *real_cred;
 	unsigned int flags;
 	struct mm_struct___unwind *mm;
 };
@@ -128,7 +128,7 @@ struct vm_area_struct___unwind {
 
 static __always_inline void task_ids(struct task_struct___unwind *task, __u32 *uid, __u32 *gid)
 {
-	const struct cred___unwind *cred = BPF_CORE_READ(task, real_cred);
+	struct cred___unwind *cred = BPF_CORE_READ(task, real_cred);
 
 	*uid = BPF_CORE_READ(cred, fsuid.val);
 	*gid = BPF_CORE_READ(cred, fsgid.val);
