@@ -15,6 +15,9 @@ const struct command commands[] = {
 	  .summary = "List a fleet's hosts, and when each was last heard from",
 	  .description = "It asks a daemon that runs with --fleet.",
 	  .examples = "smolder hosts --server http://profiles:7451\n" },
+	{ "kinds", command_kinds, "", .flags = "from to match service json " CONNECTION,
+	  .summary = "List what has been measured in a window: CPU time, waiting, memory",
+	  .examples = "smolder kinds --from 24h --service api\n" },
 	{ "labels", command_labels, "[NAME]", 0, 1, .flags = WINDOW "json " CONNECTION,
 	  .summary = "List what can be selected in a window",
 	  .description = "With a NAME, it lists each of that label's values, with its time.",
@@ -35,7 +38,7 @@ const struct command commands[] = {
 	  .examples = "smolder function malloc --service api\n" },
 	{ "series", command_series, "", 0, 0,
 	  .flags = WINDOW "idle " FRAMES "group-by name step limit json " CONNECTION,
-	  .summary = "Show time over a window, step by step",
+	  .summary = "Show a window step by step",
 	  .description = "With --name, it is the history of one function.",
 	  .examples = "smolder series --from 24h --group-by service\n"
 		      "smolder series --from 7d --name parse_json\n" },

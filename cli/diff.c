@@ -105,7 +105,8 @@ static int choose_format(const struct invocation *invocation, const char **ret, 
 	return check_writable(path, err);
 }
 
-static void add_finding(struct table *table, const json_t *finding, bool certain)
+static void add_finding(struct table *table, const json_t *side, const json_t *finding,
+			bool certain)
 {
 	bool regressed = text_equal(text_of(finding, "direction"), "regressed");
 	enum style colour = regressed ? STYLE_WORSE : STYLE_BETTER;
@@ -122,15 +123,17 @@ static void add_finding(struct table *table, const json_t *finding, bool certain
 			     100 * number_of(finding, "low"), 100 * number_of(finding, "high"));
 	}
 	if (isnan(cost))
-		table_cell(table, "-");
+		table_cell(table, "%s%s", regressed ? "+" : "-",
+			   show_weight(side, fabs(number_of(finding, "cost"))).text);
 	else
 		table_cell(table, "%+.3f", cost);
 	table_cell(table, "%s%s", text_of(finding, "function"),
 		   text_equal(text_of(finding, "scope"), "subtree") ? " and what it calls" : "");
 }
 
-static void print_findings(const json_t *findings, const char *rate, bool certain)
+static void print_findings(const json_t *reply, const char *rate, bool certain)
 {
+	const json_t *findings = json_object_get(reply, certain ? "findings" : "shifts");
 	AUTO_FREE char *headings =
 		xasprintf("%s|CHANGE|INTERVAL|%s|FUNCTION%s", certain ? "FINDING" : "SHIFT", rate,
 			  certain ? "" : " (maybe only a new mix of requests)");
@@ -142,7 +145,7 @@ static void print_findings(const json_t *findings, const char *rate, bool certai
 		return;
 	table_head(&table, headings);
 	json_array_foreach(findings, i, finding)
-		add_finding(&table, finding, certain);
+		add_finding(&table, json_object_get(reply, "target"), finding, certain);
 	putchar('\n');
 	table_print(&table);
 }
@@ -168,8 +171,9 @@ static void add_side(struct table *table, const char *name, const json_t *side)
 
 static void print_diff(const json_t *reply)
 {
-	const char *kind = text_of(json_object_get(reply, "base"), "kind");
-	const char *rate = *kind && !text_equal(kind, "cpu") ? "THREADS" : "CORES";
+	const json_t *base = json_object_get(reply, "base");
+	const char *rate = text_equal(text_of(base, "rate"), "threads") ? "THREADS" : "CORES";
+	const char *cost = isnan(number_of(base, "cores")) ? "COST" : rate;
 	AUTO_FREE char *headings = xasprintf("|TOTAL|SAMPLES|%s|SELECTION", rate);
 	AUTO(table) struct table sides = { .columns = "lrrrl" };
 	const json_t *gate = json_object_get(reply, "gate");
@@ -180,7 +184,7 @@ static void print_diff(const json_t *reply)
 	print_line(STYLE_PLAIN, "%s", text_of(reply, "summary"));
 	putchar('\n');
 	table_head(&sides, headings);
-	add_side(&sides, "base", json_object_get(reply, "base"));
+	add_side(&sides, "base", base);
 	add_side(&sides, "target", json_object_get(reply, "target"));
 	table_print(&sides);
 	if (!isnan(load))
@@ -188,8 +192,8 @@ static void print_diff(const json_t *reply)
 	if (!isnan(detectable))
 		print_line(STYLE_PLAIN, "Smallest change that this data could show: %s",
 			   show_share(detectable, 1).text);
-	print_findings(json_object_get(reply, "findings"), rate, true);
-	print_findings(json_object_get(reply, "shifts"), rate, false);
+	print_findings(reply, cost, true);
+	print_findings(reply, cost, false);
 	if (json_array_size(json_object_get(reply, "warnings")) || json_is_object(gate))
 		putchar('\n');
 	print_warnings(reply);

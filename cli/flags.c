@@ -14,8 +14,9 @@ static const struct flag flags[] = {
 	  .letter = 'o' },
 	{ "format", "FORMAT", .help = "The format, whatever the file's ending", .letter = 'f' },
 
-	{ "kind", "KIND", .help = "cpu (default), offcpu, or wall for both", "cpu offcpu wall",
-	  .forwarded = true },
+	{ "kind", "KIND",
+	  .help = "cpu (default), offcpu, wall for both, or one that 'smolder kinds' lists",
+	  "cpu offcpu wall", .forwarded = true },
 	{ "from", "TIME",
 	  .help = "The window's start: 2h, now-2h, RFC 3339 or Unix time (default: 15m)",
 	  .forwarded = true },

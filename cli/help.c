@@ -21,13 +21,24 @@ void print_overview(void)
 	       "4 too little data to say.\n");
 }
 
-static void print_flag(const struct flag *flag)
+static int flag_width(const struct flag *flag)
 {
-	char letter[] = { '-', flag->letter, ',', '\0' };
-	char usage[64];
+	return (int)(strlen(flag->name) + 1 + strlen(flag->value ?: ""));
+}
 
-	snprintf(usage, sizeof(usage), "--%s %s", flag->name, flag->value ?: "");
-	printf("  %-4s%-21s%s\n", flag->letter ? letter : "", usage, flag->help);
+static void print_flags(const char *names)
+{
+	const char *rest = names;
+	int width = 0;
+
+	for (const struct flag *flag; (flag = command_next_flag(&rest));)
+		width = MAX(width, flag_width(flag));
+	for (const struct flag *flag; (flag = command_next_flag(&names));) {
+		char letter[] = { '-', flag->letter, ',', '\0' };
+
+		printf("  %-4s--%s %s%*s  %s\n", flag->letter ? letter : "", flag->name,
+		       flag->value ?: "", width - flag_width(flag), "", flag->help);
+	}
 }
 
 static void print_formats(void)
@@ -40,15 +51,12 @@ static void print_formats(void)
 
 void print_command_help(const struct command *command)
 {
-	const char *rest = command->flags;
-
 	printf("%s.\n\nUsage: smolder %s [FLAG...] %s\n\n", command->summary, command->name,
 	       command->arguments);
 	if (command->description)
 		printf("%s\n\n", command->description);
 	printf("Flags:\n");
-	for (const struct flag *flag; (flag = command_next_flag(&rest));)
-		print_flag(flag);
+	print_flags(command->flags);
 	if (strstr(command->flags, "output") && command->run != command_diff)
 		print_formats();
 	printf("\nExamples:\n");

@@ -27,7 +27,8 @@ static void print_values(const json_t *reply)
 
 	print_window(reply);
 	print_caveats(reply);
-	table_head(&table, "TIME|SHARE|VALUE");
+	table_styled(&table, STYLE_BOLD, "%s", weight_heading(reply));
+	table_head(&table, "SHARE|VALUE");
 	json_array_foreach(json_object_get(reply, "values"), i, value) {
 		double total =
 			json_number_value(json_array_get(json_object_get(reply, "totals"), i));

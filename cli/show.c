@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "files.h"
+#include "profile/source.h"
 #include "progress.h"
 #include "spelling.h"
 
@@ -128,13 +129,9 @@ void add_counts(struct buf *out, const json_t *counts)
 				   show_count(json_number_value(count)).text, cause);
 }
 
-static const char *kind_in_words(const char *kind)
+const char *weight_heading(const json_t *reply)
 {
-	if (text_equal(kind, "cpu"))
-		return "CPU time";
-	if (text_equal(kind, "offcpu"))
-		return "Off-CPU time";
-	return text_equal(kind, "wall") ? "Wall time" : "Total";
+	return unit_nanoseconds(text_of(reply, "unit")) ? "TIME" : "AMOUNT";
 }
 
 void print_window(const json_t *reply)
@@ -144,7 +141,8 @@ void print_window(const json_t *reply)
 	double from = number_of(reply, "from");
 	double to = number_of(reply, "to");
 
-	buf_printf(&line, "%s: %s", kind_in_words(text_of(reply, "kind")),
+	buf_printf(&line, "%s%s: %s", *text_of(reply, "title") ? text_of(reply, "title") : "Total",
+		   text_equal(text_of(reply, "aggregation"), "mean") ? ", on average" : "",
 		   show_weight(reply, number_of(reply, "total")).text);
 	if (!unit_nanoseconds(unit) && !text_equal(unit, "bytes") && !text_equal(unit, UNIT_COUNT))
 		buf_printf(&line, " %s", unit);
@@ -179,6 +177,19 @@ static void print_gaps(const json_t *gaps)
 			   show_seconds(missing).text);
 }
 
+static void print_folded(const json_t *labels, enum style style)
+{
+	json_t *name;
+	size_t i;
+
+	json_array_foreach(labels, i, name)
+		print_line(
+			style,
+			"There were too many values of %s: the lightest were folded into %s, and "
+			"cannot be selected.",
+			json_string_value(name) ?: "", LABEL_FOLDED);
+}
+
 void print_caveats(const json_t *reply)
 {
 	const json_t *coverage = json_object_get(reply, "coverage");
@@ -197,6 +208,8 @@ void print_caveats(const json_t *reply)
 	add_counts(&lost, json_object_get(coverage, "lost"));
 	if (lost.size)
 		print_line(STYLE_WARNING, "Samples lost on the host: %s.", buf_text(&lost));
+	print_folded(json_object_get(coverage, "folded"),
+		     number_of(reply, "total") > 0 ? STYLE_DIM : STYLE_WARNING);
 	if (json_is_true(json_object_get(coverage, "thinned")))
 		print_line(STYLE_DIM, "This is old, thinned data: the total is exact, and small "
 				      "functions are estimates.");

@@ -22,6 +22,9 @@ struct short_text show_time(double unix_seconds);
 struct short_text show_seconds(double seconds);
 struct short_text show_bytes(double bytes);
 
+/* "TIME", or "AMOUNT" where the reply's unit is not time. */
+const char *weight_heading(const json_t *reply);
+
 /* A function's name, and its kind unless that is plain user code. */
 void table_function(struct table *table, const json_t *function);
 

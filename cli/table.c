@@ -25,7 +25,7 @@ void table_styled(struct table *table, enum style which, const char *format, ...
 
 void table_head(struct table *table, const char *headings)
 {
-	for (size_t i = 0; table->columns[i]; i++) {
+	while (*headings) {
 		int length = (int)strcspn(headings, "|");
 
 		table_styled(table, STYLE_BOLD, "%.*s", length, headings);

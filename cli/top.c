@@ -48,7 +48,8 @@ static void print_groups(const json_t *reply)
 	json_t *group, *value;
 	size_t listed, i;
 
-	table_head(&table, "TIME|SHARE|GROUP");
+	table_styled(&table, STYLE_BOLD, "%s", weight_heading(reply));
+	table_head(&table, "SHARE|GROUP");
 	json_array_foreach(json_object_get(reply, "groups"), listed, group) {
 		double total = number_of(group, "total");
 		AUTO(buf) struct buf name = {};
@@ -122,6 +123,7 @@ static void print_neighbours(const json_t *reply, const char *key, const char *h
 
 	if (json_array_size(json_object_get(reply, key)) == 0)
 		return;
+	table_styled(&table, STYLE_BOLD, "%s", weight_heading(reply));
 	table_head(&table, headings);
 	json_array_foreach(json_object_get(reply, key), i, neighbour) {
 		table_cell(&table, "%s", show_weight(reply, number_of(neighbour, "total")).text);
@@ -136,18 +138,25 @@ static void print_function(const json_t *reply)
 {
 	AUTO(table) struct table table = { .columns = "rrrrrl" };
 	const json_t *function = json_object_get(reply, "function");
+	json_t *namesake;
+	size_t i;
 
 	print_window(reply);
 	print_caveats(reply);
 	putchar('\n');
 	table_head(&table, "SELF|SELF%|MARGIN|TOTAL|TOTAL%|FUNCTION");
 	add_function_row(&table, reply, function);
+	json_array_foreach(json_object_get(reply, "namesakes"), i, namesake)
+		add_function_row(&table, reply, namesake);
 	table_print(&table);
+	if (i > 0)
+		print_line(STYLE_DIM,
+			   "%zu functions have this name, and the first row is their sum.", i);
 	if (*text_of(function, "file"))
 		print_line(STYLE_DIM, "Defined at %s:%.0f", text_of(function, "file"),
 			   json_number_value(json_object_get(function, "line")));
-	print_neighbours(reply, "callers", "TIME|SHARE|CALLED BY");
-	print_neighbours(reply, "callees", "TIME|SHARE|CALLS");
+	print_neighbours(reply, "callers", "SHARE|CALLED BY");
+	print_neighbours(reply, "callees", "SHARE|CALLS");
 }
 
 int command_function(const struct invocation *invocation, struct error *err)

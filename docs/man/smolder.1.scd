@@ -23,6 +23,10 @@ is standard input or output.
 	Settings, overhead, losses, the store's size, and stack quality by
 	executable, with remedies.
 
+*kinds*
+	What has been measured in a window: CPU time, waiting, and the kinds that
+	were imported. Choose one with *--kind*.
+
 *labels* [_name_]
 	The labels in a window, or one label's values with their time.
 

@@ -210,7 +210,7 @@ static int parse_export(const struct api_request *request, struct capture_export
 	};
 	if (format_by_name(api_param(request, "format") ?: "json", &wanted->format, err) < 0)
 		return error_wrap(err, "bad 'format'");
-	return params_read_kind(request, &wanted->kind, err) ?:
+	return params_read_sampled_kind(request, &wanted->kind, err) ?:
 		       params_read_write_options(request, &wanted->options, err);
 }
 

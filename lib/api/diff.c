@@ -165,7 +165,7 @@ static int read_queries(const struct api *api, const struct api_request *request
 	for (int side = 0; side < SIDES; side++) {
 		/* Idle threads wait less when there is more to do, which is no improvement. */
 		queries[side].hide_idle = true;
-		if (params_read_query(request, &queries[side], err) < 0)
+		if (params_read_query(api, request, &queries[side], err) < 0)
 			return error_code(err->code);
 		if (service)
 			selector_require(&queries[side].selector, "service", service);
@@ -199,13 +199,14 @@ static int get_diff(const struct api *api, const struct api_request *request,
 	AUTO(queries) struct queries queries = {};
 	AUTO(diff) struct diff diff = {};
 	AUTO(zoom_path) struct zoom_path path = {};
-	struct diff_format format = { .options.value = VALUE_US };
+	struct diff_format format = {};
 	struct reply_header headers[SIDES];
 
 	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
 	    params_read_path(request, &path, &format.options, err) < 0 ||
 	    read_queries(api, request, queries.of, err) < 0)
 		return error_code(err->code);
+	format.options.value = format.options.value ?: params_usual_value(queries.of[BASE].kind);
 	for (int i = 0; i < SIDES; i++) {
 		if (side_read(api->source, &queries.of[i], &diff.pair.sides[i], err) < 0)
 			return error_code(err->code);

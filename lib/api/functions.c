@@ -26,13 +26,13 @@ static int read_table_options(const struct api_request *request, struct table_op
 	return api_param_choice(request, "sort", orders, &options->order, err);
 }
 
-static void write_function(struct json_writer *json, const char *key, const struct profile *profile,
+static void write_function(struct json_writer *json, const char *key, const struct frame *frame,
 			   const struct function_row *row, const struct reply_header *header)
 {
 	double threshold = kind_has_waits(header->kind) ? header->extent->coverage.period : 0;
 
 	jw_object(json, key);
-	json_add_frame(json, &profile->frames.items[row->frame]);
+	json_add_frame(json, frame);
 	jw_number(json, "self", row->self.weight);
 	jw_number(json, "total", row->total.weight);
 	jw_int(json, "self_samples", (int64_t)row->self.samples);
@@ -92,7 +92,8 @@ static int write_top(const struct reply_header *header, const struct query_profi
 	header_write(header, &json);
 	jw_array(&json, "functions");
 	for (size_t i = 0; i < MIN(rows.count, (size_t)options->limit); i++)
-		write_function(&json, NULL, answer->profile, &rows.items[i], header);
+		write_function(&json, NULL, &answer->profile->frames.items[rows.items[i].frame],
+			       &rows.items[i], header);
 	jw_end_array(&json);
 	jw_int(&json, "function_count", (int64_t)rows.count);
 	if (header->query && header->query->group_by.count)
@@ -109,7 +110,7 @@ static int get_top(const struct api *api, const struct api_request *request,
 	struct table_options options;
 	struct reply_header header;
 
-	if (params_read_query(request, &query, err) < 0 ||
+	if (params_read_query(api, request, &query, err) < 0 ||
 	    read_table_options(request, &options, err) < 0 ||
 	    query_profile(api->source, &query, true, &answer, err) < 0)
 		return error_code(err->code);
@@ -125,11 +126,11 @@ int api_file_top(const struct api_file *file, const struct api_request *request,
 	struct table_options options;
 
 	if (read_table_options(request, &options, err) < 0 ||
-	    params_read_kind(request, &header.kind, err) < 0 ||
+	    params_read_sampled_kind(request, &header.kind, err) < 0 ||
 	    params_filter_file(request, file, &answer.profile, err) < 0)
 		return error_code(err->code);
 	answer.extent.total = profile_total(answer.profile);
-	if (header.kind == KIND_OFFCPU)
+	if (header.kind && header.kind->waiting)
 		vec_for_each(node, &answer.profile->nodes)
 			vec_push(&answer.waiting, node->weight);
 	return write_top(&header, &answer, &options, reply);
@@ -149,6 +150,22 @@ static void write_calls(struct json_writer *json, const char *key, const struct 
 	jw_end_array(json);
 }
 
+/* The sum of several namesakes goes by their plain name, and has no place. */
+static void write_named(struct json_writer *json, const struct profile *profile,
+			const struct function_detail *detail, const struct reply_header *header)
+{
+	const struct frame *frames = profile->frames.items;
+	struct frame frame = frames[detail->function.frame];
+
+	if (detail->namesakes.count)
+		frame = (struct frame){ .name = frame_plain_name(&frame), .kind = frame.kind };
+	write_function(json, "function", &frame, &detail->function, header);
+	jw_array(json, "namesakes");
+	vec_for_each(row, &detail->namesakes)
+		write_function(json, NULL, &frames[row->frame], row, header);
+	jw_end_array(json);
+}
+
 static int get_function(const struct api *api, const struct api_request *request,
 			struct api_reply *reply, struct error *err)
 {
@@ -164,7 +181,7 @@ static int get_function(const struct api *api, const struct api_request *request
 		error_fill(err, -EINVAL, "the parameter 'name' is missing");
 		return error_hint(err, "give a function's whole name, as top lists it");
 	}
-	if (params_read_query(request, &query, err) < 0 ||
+	if (params_read_query(api, request, &query, err) < 0 ||
 	    api_param_integer(request, "limit", 1, MAX_LIMIT, &limit, err) < 0 ||
 	    query_profile(api->source, &query, false, &answer, err) < 0 ||
 	    function_describe(answer.profile, name, &detail, err) < 0)
@@ -172,7 +189,7 @@ static int get_function(const struct api *api, const struct api_request *request
 	header = header_of_query(request, &query, &answer.extent);
 	json = api_begin_json(reply);
 	header_write(&header, &json);
-	write_function(&json, "function", answer.profile, &detail.function, &header);
+	write_named(&json, answer.profile, &detail, &header);
 	write_calls(&json, "callers", answer.profile, &detail.callers, limit);
 	write_calls(&json, "callees", answer.profile, &detail.callees, limit);
 	return api_end_json(&json);

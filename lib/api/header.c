@@ -34,6 +34,14 @@ void jw_stack(struct json_writer *json, const char *key, const struct profile *p
 	jw_end_array(json);
 }
 
+void jw_kind_traits(struct json_writer *json, const struct kind *kind)
+{
+	jw_string(json, "aggregation", kind_aggregation(kind));
+	jw_string(json, "title", kind->title);
+	jw_string(json, "rate", kind->rate);
+	jw_bool(json, "waits", kind_has_waits(kind));
+}
+
 static void write_coverage(const struct query *query, const struct source_coverage *coverage,
 			   struct json_writer *json)
 {
@@ -55,9 +63,23 @@ static void write_coverage(const struct query *query, const struct source_covera
 		jw_int(json, loss->cause, (int64_t)loss->count);
 	jw_end_object(json);
 	jw_bool(json, "thinned", coverage->thinned);
+	jw_array(json, "folded");
+	vec_for_each(name, &coverage->folded)
+		jw_string(json, NULL, *name);
+	jw_end_array(json);
 	jw_time_or_null(json, "oldest", coverage->oldest);
 	jw_time_or_null(json, "newest", coverage->newest);
 	jw_end_object(json);
+}
+
+void header_write_window(int64_t now, const struct query *query,
+			 const struct source_coverage *coverage, struct json_writer *json)
+{
+	jw_time(json, "now", now);
+	jw_time_or_null(json, "from", coverage->range.from);
+	jw_time_or_null(json, "to", coverage->range.to);
+	if (query)
+		write_coverage(query, coverage, json);
 }
 
 void header_write(const struct reply_header *header, struct json_writer *json)
@@ -66,11 +88,9 @@ void header_write(const struct reply_header *header, struct json_writer *json)
 
 	jw_string(json, "kind", header->kind ? header->kind->name : NULL);
 	jw_string(json, "unit", header->unit);
-	jw_time(json, "now", header->now);
-	jw_time_or_null(json, "from", extent->coverage.range.from);
-	jw_time_or_null(json, "to", extent->coverage.range.to);
-	if (header->query)
-		write_coverage(header->query, &extent->coverage, json);
+	if (header->kind)
+		jw_kind_traits(json, header->kind);
+	header_write_window(header->now, header->query, &extent->coverage, json);
 	jw_number(json, "total", extent->total.weight);
 	jw_int(json, "samples", (int64_t)extent->total.samples);
 	jw_number(json, "idle_hidden", extent->idle_hidden);
@@ -116,6 +136,10 @@ void header_describe(const struct reply_header *header, struct buf *out)
 		buf_printf(out, SEPARATOR "%" PRIu64 " sample%s lost", lost, lost == 1 ? "" : "s");
 	if (coverage->thinned)
 		buf_add_text(out, SEPARATOR "thinned: narrow frames are estimates");
+	vec_for_each(name, &coverage->folded)
+		if (query_uses_label(header->query, *name))
+			buf_printf(out, SEPARATOR "some values of %s are folded into " LABEL_FOLDED,
+				   *name);
 	if (extent->idle_hidden > 0)
 		buf_printf(out, SEPARATOR "%s of idle time left out",
 			   format_duration(extent->idle_hidden).text);

@@ -19,7 +19,7 @@ static inline struct reply_header header_of_query(const struct api_request *requ
 						  const struct query_extent *extent)
 {
 	return (struct reply_header){ .kind = query->kind,
-				      .unit = UNIT_NANOSECONDS,
+				      .unit = query->kind->unit,
 				      .now = request->now,
 				      .query = query,
 				      .extent = extent };
@@ -38,8 +38,15 @@ static inline struct reply_header header_of_file(const struct api_request *reque
 
 void header_write(const struct reply_header *header, struct json_writer *json);
 
+/* The part of it that says when. `query` is NULL for a file. */
+void header_write_window(int64_t now, const struct query *query,
+			 const struct source_coverage *coverage, struct json_writer *json);
+
 /* The range, then whichever apply of gaps, losses, thinning and idle time left out. */
 void header_describe(const struct reply_header *header, struct buf *out);
+
+/* The members that say how to show a kind's weights, but for its name and unit. */
+void jw_kind_traits(struct json_writer *json, const struct kind *kind);
 
 /* An instant, or null for 0. */
 void jw_time_or_null(struct json_writer *json, const char *key, int64_t time);

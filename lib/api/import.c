@@ -40,7 +40,7 @@ static int read_params(const struct api_request *request, struct import *import,
 {
 	if (labels_parse(&import->labels, api_param(request, "labels"), err) < 0)
 		return error_wrap(err, "bad 'labels'");
-	if (params_read_kind(request, &import->kind, err) < 0 ||
+	if (params_read_sampled_kind(request, &import->kind, err) < 0 ||
 	    params_read_frequency(request, &import->frequency, err) < 0 ||
 	    api_param_time(request, "time", &import->start, err) < 0 ||
 	    api_param_duration(request, "duration", &import->length, err) < 0)

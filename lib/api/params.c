@@ -26,13 +26,19 @@ int params_read_pattern(const struct api_request *request, const char *name,
 	return 0;
 }
 
-int params_read_kind(const struct api_request *request, const struct kind **kind, struct error *err)
+int params_read_sampled_kind(const struct api_request *request, const struct kind **kind,
+			     struct error *err)
 {
 	const char *text = api_param(request, "kind");
 
 	if (text && kind_parse_sampled(text, kind, err) < 0)
 		return error_wrap(err, "bad 'kind'");
 	return 0;
+}
+
+enum folded_value params_usual_value(const struct kind *kind)
+{
+	return unit_nanoseconds(kind->unit) ? VALUE_US : VALUE_OWN_UNIT;
 }
 
 int params_read_write_options(const struct api_request *request, struct write_options *options,
@@ -134,16 +140,19 @@ static int read_window(const struct api_request *request, struct window *window,
 	return params_check_window(*window, "from", "to", err);
 }
 
-int params_read_query(const struct api_request *request, struct query *query, struct error *err)
+int params_read_query(const struct api *api, const struct api_request *request, struct query *query,
+		      struct error *err)
 {
 	static const char *const idle_names[] = { "show", "hide", NULL };
 	const char *group_by = api_param(request, "group_by");
+	const char *kind = api_param(request, "kind");
 	int hide_idle = query->hide_idle;
 
 	query->kind = KIND_CPU;
 	query->budget = &request->budget;
-	if (params_read_kind(request, &query->kind, err) < 0 ||
-	    read_window(request, &query->window, err) < 0 ||
+	if (kind && source_find_kind(api->source, kind, &query->kind, err) < 0)
+		return err->code == -EINVAL ? error_wrap(err, "bad 'kind'") : error_code(err->code);
+	if (read_window(request, &query->window, err) < 0 ||
 	    params_read_selector(request, "match", &query->selector, err) < 0 ||
 	    read_filter(request, &query->filter, err) < 0 ||
 	    api_param_choice(request, "idle", idle_names, &hide_idle, err) < 0)

@@ -13,8 +13,8 @@
 #define DEFAULT_FREQUENCY 99
 
 /* Reads QUERY_PARAMS. `hide_idle` is the default of `idle`, if the caller has set it. */
-MUST_CHECK int params_read_query(const struct api_request *request, struct query *query,
-				 struct error *err);
+MUST_CHECK int params_read_query(const struct api *api, const struct api_request *request,
+				 struct query *query, struct error *err);
 
 /* A copy of the file's profile, after FILTER_PARAMS. */
 MUST_CHECK int params_filter_file(const struct api_request *request, const struct api_file *file,
@@ -25,10 +25,13 @@ MUST_CHECK int params_read_selector(const struct api_request *request, const cha
 				    struct selector *selector, struct error *err);
 MUST_CHECK int params_read_pattern(const struct api_request *request, const char *name,
 				   struct pattern **pattern, struct error *err);
-MUST_CHECK int params_read_kind(const struct api_request *request, const struct kind **kind,
-				struct error *err);
+MUST_CHECK int params_read_sampled_kind(const struct api_request *request, const struct kind **kind,
+					struct error *err);
 MUST_CHECK int params_read_frequency(const struct api_request *request, double *frequency,
 				     struct error *err);
+
+/* Folded text gives time in microseconds, and anything else in its own unit. */
+enum folded_value params_usual_value(const struct kind *kind);
 
 /* `value`, `max_nodes` and `title`, and the request's budget. */
 MUST_CHECK int params_read_write_options(const struct api_request *request,

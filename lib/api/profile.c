@@ -106,17 +106,20 @@ static void add_title(const struct query *query, struct buf *out)
 }
 
 static int answer_query(const struct api *api, const struct api_request *request,
-			const struct query *query, const char *format, struct api_reply *reply,
+			struct query *query, const char *format, struct api_reply *reply,
 			struct error *err)
 {
-	AUTO(view) struct view view = { .options.value = VALUE_US };
+	AUTO(view) struct view view = { .options.value = params_usual_value(query->kind) };
 	AUTO(query_profile) struct query_profile answer = {};
 	AUTO(buf) struct buf title = {};
 	AUTO(buf) struct buf subtitle = {};
 	const struct window *range = &answer.extent.coverage.range;
 
-	if (read_view(request, format, &view, err) < 0 ||
-	    query_profile(api->source, query, false, &answer, err) < 0)
+	if (read_view(request, format, &view, err) < 0)
+		return error_code(err->code);
+	/* Inverting and folding work on functions, not on their lines. */
+	query->detailed = view.format->detailed && !view.options.inverted && !view.fold_recursion;
+	if (query_profile(api->source, query, false, &answer, err) < 0)
 		return error_code(err->code);
 	view.header = header_of_query(request, query, &answer.extent);
 	view.header.whole_run = api->whole_run;
@@ -137,7 +140,7 @@ static int get_profile(const struct api *api, const struct api_request *request,
 {
 	AUTO(query) struct query query = {};
 
-	if (params_read_query(request, &query, err) < 0)
+	if (params_read_query(api, request, &query, err) < 0)
 		return error_code(err->code);
 	return answer_query(api, request, &query, "json", reply, err);
 }
@@ -164,7 +167,7 @@ static int get_pprof(const struct api *api, const struct api_request *request,
 	int64_t seconds = DEFAULT_PPROF_WINDOW;
 	int64_t end = 0;
 
-	if (params_read_query(request, &query, err) < 0 ||
+	if (params_read_query(api, request, &query, err) < 0 ||
 	    api_param_integer(request, "seconds", 1, 366 * DAY / SECOND, &seconds, err) < 0 ||
 	    find_recent_end(api, request, &end, err) < 0)
 		return error_code(err->code);

@@ -1,10 +1,11 @@
-/* The routes that give totals with no stacks: over time, and by label. */
+/* The routes that give totals with no stacks: over time, by label and by kind. */
 #include "query/series.h"
 
 #include "api/header.h"
 #include "api/params.h"
 #include "api/routes.h"
 #include "base/units.h"
+#include "query/kinds.h"
 
 #define DEFAULT_SERIES 20
 #define MAX_SERIES     1000
@@ -62,7 +63,8 @@ static int get_series(const struct api *api, const struct api_request *request,
 	struct reply_header header;
 	struct json_writer json;
 
-	if (params_read_query(request, &query, err) < 0 || read_step(request, &step, err) < 0 ||
+	if (params_read_query(api, request, &query, err) < 0 ||
+	    read_step(request, &step, err) < 0 ||
 	    api_param_integer(request, "limit", 1, MAX_SERIES, &limit, err) < 0 ||
 	    query_series(api->source, &query, step, limit, &answer, err) < 0)
 		return error_code(err->code);
@@ -88,7 +90,7 @@ static int get_labels(const struct api *api, const struct api_request *request,
 	struct json_writer json;
 
 	if ((name && label_check_name(name, err) < 0) ||
-	    params_read_query(request, &query, err) < 0 ||
+	    params_read_query(api, request, &query, err) < 0 ||
 	    query_labels(api->source, &query, name, &answer, err) < 0)
 		return error_code(err->code);
 	header = header_of_query(request, &query, &answer.extent);
@@ -107,7 +109,34 @@ static int get_labels(const struct api *api, const struct api_request *request,
 	return api_end_json(&json);
 }
 
+static int get_kinds(const struct api *api, const struct api_request *request,
+		     struct api_reply *reply, struct error *err)
+{
+	AUTO(query) struct query query = {};
+	AUTO(query_kinds) struct query_kinds answer = {};
+	struct json_writer json;
+
+	if (params_read_query(api, request, &query, err) < 0 ||
+	    query_kinds(api->source, &query, &answer, err) < 0)
+		return error_code(err->code);
+	json = api_begin_json(reply);
+	header_write_window(request->now, &query, &answer.extent.coverage, &json);
+	jw_array(&json, "kinds");
+	vec_for_each(item, &answer.list) {
+		jw_object(&json, NULL);
+		jw_string(&json, "name", item->kind->name);
+		jw_string(&json, "unit", item->kind->unit);
+		jw_kind_traits(&json, item->kind);
+		jw_number(&json, "total", item->total.weight);
+		jw_int(&json, "samples", (int64_t)item->total.samples);
+		jw_end_object(&json);
+	}
+	jw_end_array(&json);
+	return api_end_json(&json);
+}
+
 const struct api_route api_series_routes[] = {
+	{ API_GET, "/api/v1/kinds", get_kinds, .params = "from to match" },
 	{ API_GET, "/api/v1/series", get_series, .params = QUERY_PARAMS " step limit name" },
 	{ API_GET, "/api/v1/labels", get_labels, .params = SELECTION_PARAMS },
 	{ API_GET, "/api/v1/labels/*/values", get_labels, .params = SELECTION_PARAMS },

@@ -13,9 +13,9 @@ static int malformed(const struct connect_field *field, struct error *err)
 	return error_set(err, -EINVAL, "the field '%s' has the wrong type", field->name);
 }
 
-static int refuse(const struct connect_field *field, struct error *err)
+static int refuse(const char *name, struct error *err)
 {
-	error_fill(err, -EINVAL, "the field '%s' is not supported", field->name);
+	error_fill(err, -EINVAL, "the field '%.80s' is not supported", name);
 	return error_hint(err, "leave it out");
 }
 
@@ -50,7 +50,7 @@ static int read_binary_field(struct connect_request *request, const struct conne
 	double real;
 
 	if (field->type == FIELD_REFUSED)
-		return wire->value || length ? refuse(field, err) : 0;
+		return wire->value || length ? refuse(field->name, err) : 0;
 	if (wire->wire == PB_BYTES)
 		return set_text(request, field, (const char *)wire->bytes.at, length, err);
 	if (wire->wire != (field->type == FIELD_DOUBLE ? PB_FIXED64 : PB_VARINT))
@@ -65,11 +65,20 @@ static int read_binary(struct cursor body, const struct connect_field *schema,
 {
 	struct pb_field wire;
 
-	while (pb_next(&body, &wire))
-		for (const struct connect_field *field = schema; field->name; field++)
-			if (field->number == wire.number &&
-			    read_binary_field(request, field, &wire, err) < 0)
-				return -EINVAL;
+	while (pb_next(&body, &wire)) {
+		const struct connect_field *field = schema;
+
+		while (field->name && field->number != wire.number)
+			field++;
+		if (field->name && read_binary_field(request, field, &wire, err) < 0)
+			return -EINVAL;
+		/* Only a number is known of it, but each selector is a list or a message. */
+		if (!field->name && wire.wire == PB_BYTES && cursor_left(&wire.bytes)) {
+			AUTO_FREE char *name = xasprintf("number %" PRIu32, wire.number);
+
+			return refuse(name, err);
+		}
+	}
 	if (body.failed)
 		return error_set(err, -EINVAL, "the request is not protobuf: it breaks at byte %zu",
 				 cursor_offset(&body));
@@ -100,12 +109,34 @@ static int read_json_field(struct connect_request *request, const struct connect
 	if (!value || json_is_null(value))
 		return 0;
 	if (field->type == FIELD_REFUSED)
-		return json_array_size(value) || json_object_size(value) ? refuse(field, err) : 0;
+		return json_array_size(value) || json_object_size(value) ?
+			       refuse(field->name, err) :
+			       0;
 	if (!json_is_array(value) || field->type != FIELD_TEXTS)
 		return read_json_value(request, field, value, err);
 	json_array_foreach(value, i, item)
 		if (read_json_value(request, field, item, err) < 0)
 			return -EINVAL;
+	return 0;
+}
+
+/* Newer clients have more ways to narrow a profile. To ignore one would give too much. */
+static int refuse_selectors(json_t *object, const struct connect_field *schema, struct error *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(object, name, value) {
+		const struct connect_field *field = schema;
+
+		while (field->name && !text_equal(field->name, name) &&
+		       !text_equal(field->json_name, name))
+			field++;
+		if (!field->name && strcasestr(name, "selector") &&
+		    (json_array_size(value) || json_object_size(value) ||
+		     json_string_length(value)))
+			return refuse(name, err);
+	}
 	return 0;
 }
 
@@ -127,7 +158,7 @@ static int read_json(struct cursor body, const struct connect_field *schema,
 		if (read_json_field(request, field, value, err) < 0)
 			return -EINVAL;
 	}
-	return 0;
+	return refuse_selectors(object, schema, err);
 }
 
 int connect_read(const struct api_request *request, const struct connect_field *schema,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connect/levels.h"
+#include "connect/types.h"
 #include "query/series.h"
 
 #define DEFAULT_NODES  8192
@@ -24,30 +25,9 @@
 		FIELD(2, "label_selector", "labelSelector", FIELD_TEXTS, selectors), \
 		WINDOW_FIELDS(3)
 
-/* Grafana shows the first as cores, as it knows that ID. */
-static const struct profile_type {
-	const struct kind *kind;
-	const char *id, *name;
-} profile_types[] = {
-	{ KIND_CPU, "process_cpu:cpu:nanoseconds:cpu:nanoseconds", "process_cpu" },
-	{ KIND_OFFCPU, "offcpu:offcpu:nanoseconds:offcpu:nanoseconds", "offcpu" },
-	{ KIND_WALL, "wall:wall:nanoseconds:wall:nanoseconds", "wall" },
-};
-
-static int read_profile_type(const char *id, const struct kind **kind, struct error *err)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(profile_types); i++) {
-		if (text_equal(id, profile_types[i].id)) {
-			*kind = profile_types[i].kind;
-			return 0;
-		}
-	}
-	error_fill(err, -EINVAL, "there is no profile type '%.100s'", id);
-	return error_hint(err, "use one that ProfileTypes lists, such as %s", profile_types[0].id);
-}
-
 /* Grafana's editor names the profile type in its selectors, as a label that no profile has. */
-static int read_selector(const char *text, struct query *query, struct error *err)
+static int read_selector(struct source *source, const char *text, struct query *query,
+			 struct error *err)
 {
 	AUTO(selector) struct selector taken_out = {};
 	struct selector *selector = &query->selector;
@@ -61,7 +41,8 @@ static int read_selector(const char *text, struct query *query, struct error *er
 			continue;
 		vec_push(&taken_out.matchers, matcher);
 		vec_remove(&selector->matchers, i);
-		if (*matcher.value && read_profile_type(matcher.value, &query->kind, err) < 0)
+		if (*matcher.value &&
+		    connect_find_type(source, matcher.value, &query->kind, err) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -83,13 +64,14 @@ static int read_window(const struct api_request *request, const struct connect_r
 	return 0;
 }
 
-static int read_query(const struct api_request *request, const struct connect_request *asked,
-		      size_t selector, struct query *query, struct error *err)
+static int read_query(const struct api *api, const struct api_request *request,
+		      const struct connect_request *asked, size_t selector, struct query *query,
+		      struct error *err)
 {
 	query->budget = &request->budget;
-	query->kind = KIND_WALL;
+	query->kind = NULL;
 	if (selector < asked->selectors.count &&
-	    read_selector(asked->selectors.items[selector], query, err) < 0)
+	    read_selector(api->source, asked->selectors.items[selector], query, err) < 0)
 		return -EINVAL;
 	vec_for_each(name, &asked->group_by)
 		if (query_group_by(query, *name, err) < 0)
@@ -97,16 +79,17 @@ static int read_query(const struct api_request *request, const struct connect_re
 	return read_window(request, asked, &query->window, err);
 }
 
-static int read_selection(const struct api_request *request, const struct connect_field *schema,
-			  struct connect_request *asked, struct query *query, struct error *err)
+static int read_selection(const struct api *api, const struct api_request *request,
+			  const struct connect_field *schema, struct connect_request *asked,
+			  struct query *query, struct error *err)
 {
 	if (connect_read(request, schema, asked, err) < 0 ||
-	    read_query(request, asked, 0, query, err) < 0)
+	    read_query(api, request, asked, 0, query, err) < 0)
 		return -EINVAL;
-	return read_profile_type(asked->profile_type ?: "", &query->kind, err);
+	return connect_find_type(api->source, asked->profile_type ?: "", &query->kind, err);
 }
 
-static int list_profile_types(UNUSED const struct api *api, const struct api_request *request,
+static int list_profile_types(const struct api *api, const struct api_request *request,
 			      struct api_reply *reply, struct error *err)
 {
 	static const struct connect_field schema[] = { WINDOW_FIELDS(1), {} };
@@ -117,16 +100,8 @@ static int list_profile_types(UNUSED const struct api *api, const struct api_req
 		return -EINVAL;
 	writer = connect_begin_reply(&asked, reply);
 	connect_begin_list(&writer, "profileTypes");
-	for (size_t i = 0; i < ARRAY_SIZE(profile_types); i++) {
-		connect_begin_message(&writer, 1, NULL);
-		connect_add_text(&writer, 1, "ID", profile_types[i].id);
-		connect_add_text(&writer, 2, "name", profile_types[i].name);
-		connect_add_text(&writer, 4, "sampleType", profile_types[i].kind->name);
-		connect_add_text(&writer, 5, "sampleUnit", "nanoseconds");
-		connect_add_text(&writer, 6, "periodType", profile_types[i].kind->name);
-		connect_add_text(&writer, 7, "periodUnit", "nanoseconds");
-		connect_end_message(&writer);
-	}
+	if (connect_add_types(&writer, api->source, err) < 0)
+		return error_code(err->code);
 	connect_end_list(&writer);
 	return connect_end_reply(&writer);
 }
@@ -149,7 +124,7 @@ static int list_labels(const struct api *api, const struct api_request *request,
 		AUTO(query) struct query query = {};
 		AUTO(query_labels) struct query_labels answer = {};
 
-		if (read_query(request, asked, i, &query, err) < 0 ||
+		if (read_query(api, request, asked, i, &query, err) < 0 ||
 		    query_labels(api->source, &query, asked->label_name, &answer, err) < 0)
 			return error_code(err->code);
 		vec_for_each(item, &answer.list)
@@ -219,7 +194,8 @@ static double weight_between(const struct query_series *answer, const struct ser
 }
 
 static void write_series(struct connect_writer *writer, const struct query_series *answer,
-			 const struct series *series, struct window window, int64_t step)
+			 const struct series *series, struct window window, int64_t step,
+			 bool level)
 {
 	connect_begin_message(writer, 1, NULL);
 	connect_begin_list(writer, "labels");
@@ -233,7 +209,8 @@ static void write_series(struct connect_writer *writer, const struct query_serie
 	connect_begin_list(writer, "points");
 	for (int64_t from = window.from; from < window.to; from += step) {
 		struct window part = { from, MIN(from + step, window.to) };
-		double weight = weight_between(answer, series, part, window.to);
+		double weight = level ? series->values[(from - answer->start) / answer->step] :
+					weight_between(answer, series, part, window.to);
 
 		if (isnan(weight))
 			continue;
@@ -281,7 +258,7 @@ static int select_series(const struct api *api, const struct api_request *reques
 	size_t limit;
 	int64_t step;
 
-	if (read_selection(request, schema, &asked, &query, err) < 0)
+	if (read_selection(api, request, schema, &asked, &query, err) < 0)
 		return -EINVAL;
 	if (!(asked.step >= 0.001 && asked.step < 1e9) ||
 	    to_seconds(query.window.to - query.window.from) / asked.step >= SERIES_MAX_STEPS) {
@@ -299,7 +276,8 @@ static int select_series(const struct api *api, const struct api_request *reques
 	/* A limit that was asked for leaves out the series that holds the rest. */
 	for (size_t i = 0; i < MIN(answer.list.count, limit + (asked.limit < 1)); i++)
 		if (answer.list.items[i].total > 0)
-			write_series(&writer, &answer, &answer.list.items[i], query.window, step);
+			write_series(&writer, &answer, &answer.list.items[i], query.window, step,
+				     query.kind->level);
 	connect_end_list(&writer);
 	return connect_end_reply(&writer);
 }
@@ -320,7 +298,7 @@ static int select_merge_stacktraces(const struct api *api, const struct api_requ
 	struct connect_writer writer;
 	size_t max_nodes = DEFAULT_NODES;
 
-	if (read_selection(request, schema, &asked, &query, err) < 0 ||
+	if (read_selection(api, request, schema, &asked, &query, err) < 0 ||
 	    query_profile(api->source, &query, false, &answer, err) < 0)
 		return error_code(err->code);
 	if (asked.max_nodes)

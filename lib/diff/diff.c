@@ -17,7 +17,7 @@ static double duration_ratio(const struct diff *diff)
 {
 	const struct side *sides = diff->pair.sides;
 
-	if (!sides[BASE].duration || !sides[TARGET].duration)
+	if (!side_accrues(&sides[BASE]) || !side_accrues(&sides[TARGET]))
 		return 1;
 	return (double)sides[TARGET].duration / (double)sides[BASE].duration;
 }
@@ -31,9 +31,9 @@ double diff_fair_ratio(const struct diff *diff)
 
 double diff_cores(const struct diff *diff, int side, double weight)
 {
-	int64_t duration = diff->pair.sides[side].duration;
+	const struct side *own = &diff->pair.sides[side];
 
-	return duration ? weight / (double)duration : NAN;
+	return own->duration && own->kind->rate ? weight / (double)own->duration : NAN;
 }
 
 static bool ran_together(struct window a, struct window b)

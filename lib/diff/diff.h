@@ -66,7 +66,7 @@ static inline bool diff_knows_work(const struct diff *diff)
  * of their durations, else 1. */
 double diff_fair_ratio(const struct diff *diff);
 
-/* The cores that a weight is on a side; NAN for a file. */
+/* The cores that a weight is on a side; NAN for a file, or for a kind that has no rate. */
 double diff_cores(const struct diff *diff, int side, double weight);
 
 const char *cause_name(const struct diff *diff, const struct cause *cause);

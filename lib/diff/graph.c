@@ -41,7 +41,10 @@ double graph_scale(const struct diff *diff, enum diff_view view)
 {
 	const struct side *sides = diff->pair.sides;
 	const double scales[] = {
-		[VIEW_ABSOLUTE] = (double)sides[TARGET].duration / (double)sides[BASE].duration,
+		[VIEW_ABSOLUTE] =
+			side_accrues(&sides[BASE]) ?
+				(double)sides[TARGET].duration / (double)sides[BASE].duration :
+				1,
 		[VIEW_SHARE] = sides[TARGET].total.weight / sides[BASE].total.weight,
 		[VIEW_REQUEST] = diff_fair_ratio(diff),
 		[VIEW_LOAD] = diff->scale,
@@ -296,7 +299,7 @@ int graph_write_folded(const struct diff *diff, double scale, const struct write
 	double unit = (double)unit_nanoseconds(diff->pair.tree->unit);
 
 	if (!unit && (options->value == VALUE_US || options->value == VALUE_NS))
-		return error_set(err, -EINVAL, "bad 'value': the files count %s, not time",
+		return error_set(err, -EINVAL, "bad 'value': the profiles count %s, not time",
 				 diff->pair.tree->unit);
 	vec_for_each(row, &outline.rows) {
 		const struct both *self = &diff->pair.self[row->node];

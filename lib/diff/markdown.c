@@ -41,8 +41,7 @@ static void add_amount(const struct diff *diff, int side, double weight, struct 
 	if (isnan(cores))
 		add_escaped(out, words_weight(diff, weight).text);
 	else
-		buf_printf(out, "%.3g %s", cores,
-			   kind_has_waits(diff->pair.sides[side].kind) ? "threads" : "cores");
+		buf_printf(out, "%.3g %s", cores, diff->pair.sides[side].kind->rate);
 	buf_add_text(out, " |");
 }
 

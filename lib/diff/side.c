@@ -106,6 +106,13 @@ static uint32_t number_parts(id_vec *occurs)
 	return MIN(count, MAX_PARTS);
 }
 
+static double longest_sample(const struct profile *profile)
+{
+	int64_t unit = unit_nanoseconds(profile->unit);
+
+	return unit ? (double)LONGEST_SAMPLE / (double)unit : INFINITY;
+}
+
 /* `longest` caps the weight that one sample is taken to owe to chance. */
 static void add_entry(struct side *side, struct side_entry entry, double longest)
 {
@@ -149,7 +156,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 	AUTO_FREE id_vec times = {};
 	AUTO_FREE id_vec hosts = {};
 
-	copier.into = side->stacks = profile_new(UNIT_NANOSECONDS);
+	copier.into = side->stacks = profile_new(scan->result.stacks->unit);
 	vec_resize(&hosts, MAX_PARTS);
 	vec_for_each(cell, &scan->result.cells) {
 		vec_resize(&times, MAX(times.count, cell->slice + 1));
@@ -171,7 +178,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 			taken.amount = (struct amount){ entry->weight, (double)entry->samples, 0 };
 			if (entry->weight < 2 * thinned)
 				taken.amount.squares = entry->weight * entry->weight;
-			add_entry(side, taken, LONGEST_SAMPLE);
+			add_entry(side, taken, longest_sample(side->stacks));
 			side->extent.total.samples += entry->samples;
 		}
 	}
@@ -195,6 +202,24 @@ static void measure_time(const struct survey *survey, struct window asked, struc
 	side->duration = MAX(survey->active, (int64_t)covered);
 }
 
+/* Each slice of a level holds the whole of it. They are scaled to add up to its mean instead. */
+static int share_out_level(struct source *source, struct scan *scan, struct error *err)
+{
+	AUTO(scan) struct scan whole = { .query = scan->query,
+					 .window = scan->window,
+					 .detail = SOURCE_TOTALS };
+	double sum = 0;
+
+	if (scan_run(source, &whole, err) < 0)
+		return error_code(err->code);
+	vec_for_each(cell, &scan->result.cells)
+		sum += cell->total.weight;
+	vec_for_each(cell, &scan->result.cells)
+		vec_for_each(entry, &cell->entries)
+			entry->weight *= sum > 0 ? whole.result.total.weight / sum : 0;
+	return 0;
+}
+
 int side_read(struct source *source, const struct query *query, struct side *side,
 	      struct error *err)
 {
@@ -212,7 +237,8 @@ int side_read(struct source *source, const struct query *query, struct side *sid
 	scan.window = survey.span;
 	scan.step = window_step(&survey);
 	vec_free(&survey.slices);
-	if (result < 0 || scan_run(source, &scan, err) < 0)
+	if (result < 0 || scan_run(source, &scan, err) < 0 ||
+	    (query->kind->level && share_out_level(source, &scan, err) < 0))
 		return error_code(err->code);
 	take_cells(&scan, side);
 	scan_take_extent(&scan, side->extent.total, &side->extent);
@@ -226,8 +252,7 @@ int side_read(struct source *source, const struct query *query, struct side *sid
 
 void side_from_profile(struct profile *profile, const char *name, double period, struct side *side)
 {
-	int64_t unit = unit_nanoseconds(profile->unit);
-	double longest = unit ? (double)LONGEST_SAMPLE / (double)unit : INFINITY;
+	double longest = longest_sample(profile);
 
 	side->name = xstrdup(name);
 	side->stacks = profile;

@@ -50,6 +50,12 @@ struct side {
 	struct query_extent extent;
 };
 
+/* Whether its weight grows with its duration, which a file's or a level's does not. */
+static inline bool side_accrues(const struct side *side)
+{
+	return side->duration && !side->kind->level;
+}
+
 /* `side` starts as all zeroes but for `work`, and needs freeing even after a failure. */
 MUST_CHECK int side_read(struct source *source, const struct query *query, struct side *side,
 			 struct error *err);

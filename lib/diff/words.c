@@ -41,6 +41,8 @@ struct short_text words_weight(const struct diff *diff, double weight)
 
 	if (unit_nanoseconds(unit))
 		return format_duration(weight * (double)unit_nanoseconds(unit));
+	if (text_equal(unit, UNIT_BYTES) && weight >= 0 && weight < 0x1p63)
+		return format_size((uint64_t)weight);
 	snprintf(text.text, sizeof(text.text), "%.*g %.15s", weight < 100 ? 3 : 15,
 		 weight < 100 ? weight : round(weight),
 		 text_equal(unit, UNIT_COUNT) ? "samples" : unit);

@@ -10,8 +10,8 @@
 /* Detection tries them in this order, and folded text takes what is left. */
 const struct format formats[] = {
 	{ "pprof", "for `go tool pprof`", "application/octet-stream",
-	  ".pb.gz .pprof .prof .pb .pprof.gz", .binary = true, .detect = pprof_detect,
-	  .read = pprof_read, .write = pprof_write },
+	  ".pb.gz .pprof .prof .pb .pprof.gz", .detailed = true, .binary = true,
+	  .detect = pprof_detect, .read = pprof_read, .write = pprof_write },
 	{ "speedscope", "for speedscope", "application/json", ".speedscope.json .speedscope",
 	  .detect = speedscope_detect, .read = speedscope_read, .write = speedscope_write },
 	{ "cpuprofile", "for Chrome's DevTools and VS Code", "application/json", ".cpuprofile",

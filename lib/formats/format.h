@@ -84,7 +84,8 @@ struct format {
 	const char *content_type; /* of what `write` gives */
 	/* File endings, separated by spaces, the usual one first: ".pb.gz .pprof". */
 	const char *endings;
-	bool binary; /* not for a terminal; compressed already */
+	bool detailed; /* it holds running lines, and samples' own labels */
+	bool binary;   /* not for a terminal; compressed already */
 
 	/* Any may be NULL. Call them through format_read() and format_write(). */
 	bool (*detect)(const struct reader *reader);

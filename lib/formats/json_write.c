@@ -8,6 +8,8 @@ enum column { COLUMN_SELF, COLUMN_TOTAL, COLUMN_SAMPLES, COLUMN_SELF_SAMPLES, CO
 void json_add_frame(struct json_writer *json, const struct frame *frame)
 {
 	jw_string(json, "name", frame->name);
+	if (frame->plain)
+		jw_string(json, "plain", frame->plain);
 	jw_string(json, "kind", frame_kind_name(frame->kind));
 	if (frame->module)
 		jw_string(json, "module", frame->module);
@@ -178,6 +180,10 @@ static void add_own_header(struct json_writer *json, const struct document *docu
 
 	jw_string(json, "kind", document->kind ? document->kind->name : NULL);
 	jw_string(json, "unit", document->profile->unit);
+	if (document->kind) {
+		jw_string(json, "aggregation", kind_aggregation(document->kind));
+		jw_string(json, "title", document->kind->title);
+	}
 	add_instant(json, "from", document->start);
 	add_instant(json, "to", document->start ? document->start + document->length : 0);
 	jw_number(json, "total", total.weight);

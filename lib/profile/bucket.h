@@ -15,7 +15,7 @@ struct bucket_entry {
 };
 
 struct bucket_row {
-	const struct kind *kind; /* never one that has parts */
+	const struct kind *kind;
 	struct labels labels;
 	/* A sample's usual weight, or the greatest where that varied, as the threshold of waits
 	 * does. An entry's weight need not be its samples times this. */

@@ -128,7 +128,7 @@ static void decode_row(struct cursor *in, struct bucket *bucket)
 	struct error err = {};
 	size_t row;
 
-	if (kind_get(name, unit, &kind, &err) < 0 || kind->parts[0]) {
+	if (kind_get(name, unit, &kind, &err) < 0) {
 		cursor_fail(in);
 		return;
 	}

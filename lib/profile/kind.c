@@ -104,6 +104,11 @@ int kind_get(const char *name, const char *unit, const struct kind **ret, struct
 	return 0;
 }
 
+const char *kind_weight_unit(const struct kind *kind)
+{
+	return text_equal(kind->unit, UNIT_COUNT) ? kind->name : kind->unit;
+}
+
 uint64_t kind_hash(const struct kind *kind)
 {
 	return hash_string(kind->name, hash_string(kind->unit, 0));

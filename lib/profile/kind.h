@@ -22,14 +22,14 @@ struct kind {
 	 * averaged over time, and summed only over label sets. */
 	bool level;
 	const char *title; /* "Off-CPU time" */
-	/* For a kind of time, what one second of it per second is called: "cores". Else NULL. */
+	/* What one second of it per second is called, such as "cores". May be NULL. */
 	const char *rate;
 	bool waiting; /* all of it is time spent off the CPU, and has a `wait` label */
 	/* Other tools' names for it, separated by spaces. May be NULL. */
 	const char *aliases;
 	/* Its profile type in Pyroscope's protocol. May be NULL. */
 	const char *pyroscope;
-	/* A kind that is the sum of these two has no rows of its own. */
+	/* Rows of these two kinds count towards this one, beside any rows of its own. */
 	const struct kind *parts[2];
 };
 
@@ -64,6 +64,10 @@ static inline bool kind_has_waits(const struct kind *kind)
 {
 	return kind && (kind->waiting || kind_includes(kind, KIND_OFFCPU));
 }
+
+/* What a profile's weights are in. Things that are counted go by the kind's name, such as
+ * "goroutine", because in a profile UNIT_COUNT means samples. */
+const char *kind_weight_unit(const struct kind *kind);
 
 /* "sum" or "mean". */
 static inline const char *kind_aggregation(const struct kind *kind)

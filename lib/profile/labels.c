@@ -109,22 +109,45 @@ void labels_free(struct labels *labels)
 	vec_free(&labels->pairs);
 }
 
-bool labels_is_own(const struct labels *labels, const char *name)
+struct label_name label_name_of(const char *spelt, size_t length)
 {
-	return text_lists(labels_get(labels, LABEL_OWN), ',', name);
+	struct label_name name = {};
+
+	for (size_t i = 0; i < MIN(length, LABEL_NAME_MAX); i++) {
+		unsigned char c = spelt[i];
+
+		name.text[i] = (char)(c < 0x80 && (i ? isalnum(c) : isalpha(c)) ? c : '_');
+	}
+	return name;
 }
 
-bool labels_set_own(struct labels *labels, const char *name, const char *value)
+bool labels_is_own(const struct labels *labels, const char *name)
 {
-	const char *listed = labels_get(labels, LABEL_OWN);
-	AUTO_FREE char *longer = xasprintf("%s%s%s", listed, *listed ? "," : "", name);
+	for (const char *at = labels_get(labels, LABEL_OWN); *at; at += *at == ',') {
+		size_t length = strcspn(at, ",");
 
-	if (!labels_is_own(labels, name)) {
+		if (text_equal(label_name_of(at, length).text, name))
+			return true;
+		at += length;
+	}
+	return false;
+}
+
+bool labels_set_own(struct labels *labels, const char *spelt, const char *value)
+{
+	struct label_name name = label_name_of(spelt, strlen(spelt));
+	const char *listed = labels_get(labels, LABEL_OWN);
+	AUTO_FREE char *longer = xasprintf("%s%s%s", listed, *listed ? "," : "",
+					   strchr(spelt, ',') ? name.text : spelt);
+
+	if (!*spelt || strlen(spelt) > LABEL_NAME_MAX || text_equal(name.text, LABEL_OWN))
+		return false;
+	if (!labels_is_own(labels, name.text)) {
 		if (strlen(longer) > LABEL_VALUE_MAX)
 			return false;
 		labels_set(labels, LABEL_OWN, longer);
 	}
-	labels_set(labels, name, value);
+	labels_set(labels, name.text, value);
 	return true;
 }
 

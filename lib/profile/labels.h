@@ -9,7 +9,8 @@
 #define LABEL_VALUE_MAX 256 /* bytes; labels_set() cuts a longer value */
 
 /* A hidden label. It lists, with commas between, the labels of a set that belong to the samples
- * themselves, such as a request's route, and not to their process. */
+ * themselves, such as a request's route, and not to their process. It spells each name as its
+ * program did, so "http.route" there is the label http_route. */
 #define LABEL_OWN "__own__"
 
 struct label {
@@ -35,8 +36,16 @@ uint64_t labels_hash(const struct labels *labels);
 /* Whether LABEL_OWN lists this name. */
 bool labels_is_own(const struct labels *labels, const char *name);
 
-/* Sets a label, and lists it in LABEL_OWN. Returns false, with no change, if that list is full. */
-bool labels_set_own(struct labels *labels, const char *name, const char *value);
+/* A name as a program spelt it, made fit for a selector: '_' stands for what is not allowed. */
+struct label_name {
+	char text[LABEL_NAME_MAX + 1];
+};
+
+struct label_name label_name_of(const char *spelt, size_t length);
+
+/* Sets the label for a name as spelt, and lists it in LABEL_OWN. Returns false, with no change, if
+ * the name is empty or too long, or that list is full. */
+bool labels_set_own(struct labels *labels, const char *spelt, const char *value);
 
 /* As labels_hash(), of the set without the samples' own labels. */
 uint64_t labels_series_hash(const struct labels *labels);

@@ -50,6 +50,16 @@ uint32_t profile_find_frame(const struct profile *profile, const struct frame *f
 	return look_up_frame(profile, frame, &key);
 }
 
+void profile_reindex_frames(struct profile *profile)
+{
+	uint64_t key;
+
+	map_clear(&profile->frame_index);
+	for (uint32_t i = 0; i < profile->frames.count; i++)
+		if (look_up_frame(profile, &profile->frames.items[i], &key) == PROFILE_NONE)
+			map_insert(&profile->frame_index, key, NULL)->value = i;
+}
+
 /* Many frames share a module or a file, so each is kept once. */
 static const char *intern_place(struct profile *profile, const char *place)
 {

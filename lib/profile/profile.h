@@ -23,8 +23,8 @@ struct node {
 };
 
 struct profile {
-	/* Its kind's unit; a file keeps its own ("us", "bytes", "cycles"). */
-	char unit[KIND_UNIT_MAX + 1];
+	/* From kind_weight_unit(), or a file's own: "us", "bytes", "cycles". */
+	char unit[KIND_NAME_MAX + 1];
 	VEC(struct frame) frames;
 	VEC(struct node) nodes;
 
@@ -51,6 +51,9 @@ uint32_t profile_frame_named(struct profile *profile, const char *name, size_t l
 
 /* Finds or adds the node for `frame` called from `parent`. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame);
+
+/* Call it after changing frames in place, in a way that left no two of them equal. */
+void profile_reindex_frames(struct profile *profile);
 
 /* As above, but adding nothing: PROFILE_NONE if absent. */
 uint32_t profile_find_frame(const struct profile *profile, const struct frame *frame);

@@ -38,7 +38,7 @@ int source_read(struct source *source, const struct source_request *request,
 
 	if (code < 0 || !result->stacks)
 		return code;
-	profile_set_unit(result->stacks, request->kind->unit);
+	profile_set_unit(result->stacks, kind_weight_unit(request->kind));
 	numbers = profile_settle(result->stacks, request->lines);
 	for (size_t i = 0; numbers && i < result->cells.count; i++)
 		renumber_entries(&result->cells.items[i], numbers);

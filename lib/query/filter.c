@@ -1,6 +1,6 @@
 #include "query/filter.h"
 
-#include "base/text.h"
+#include "profile/namesakes.h"
 
 enum { FOCUSED = 1, IGNORED = 2, VISIBLE = 4, HOLDS_FUNCTION = 8 };
 
@@ -11,7 +11,7 @@ static int mark_frames(struct pattern *pattern, const struct profile *profile,
 	AUTO_FREE bool *marks = xcalloc(profile->frames.count + 1, sizeof(*marks));
 
 	for (size_t i = 0; pattern && i < profile->frames.count; i++) {
-		int found = pattern_matches(pattern, profile->frames.items[i].name, budget, err);
+		int found = pattern_matches_frame(pattern, &profile->frames.items[i], budget, err);
 
 		if (found < 0)
 			return found;
@@ -43,7 +43,7 @@ int frame_filter_mark(const struct frame_filter *filter, const struct profile *p
 			    (ignored[node->frame] ? IGNORED : 0) |
 			    (marks->hidden[node->frame] ? 0 : VISIBLE);
 		if (filter->function && !marks->hidden[node->frame] &&
-		    text_equal(profile->frames.items[node->frame].name, filter->function))
+		    frame_answers_to(&profile->frames.items[node->frame], filter->function))
 			states[i] |= HOLDS_FUNCTION;
 		marks->kept[i] = states[i] == (FOCUSED | VISIBLE | HOLDS_FUNCTION);
 	}

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/namesakes.h"
 #include "query/tree.h"
 
 #define SUGGESTED_NAME_MAX 120
@@ -111,19 +112,33 @@ void groups_list(const struct profile *profile, group_rows *rows)
 	vec_sort(rows, compare_groups);
 }
 
-static int find_row(const struct profile *profile, const char *name, struct function_row *ret,
-		    struct error *err)
+/* Gives all the functions that answer to the name one key, the heaviest one's. */
+static int join_named(const struct profile *profile, const char *name, uint32_t *keys,
+		      struct function_detail *detail, struct error *err)
 {
+	AUTO_FREE bool *named = xcalloc(profile->frames.count + 1, sizeof(*named));
+	const struct frame *frames = profile->frames.items;
+	uint32_t first = PROFILE_NONE;
 	AUTO_FREE function_rows rows = {};
 	struct suggestion suggestion = { .typed = name };
 
-	functions_list(profile, BY_TOTAL, &rows);
+	sum_by_key(profile, keys, BY_TOTAL, &rows);
 	vec_for_each(row, &rows) {
-		if (text_equal(profile->frames.items[row->frame].name, name)) {
-			*ret = *row;
-			return 0;
-		}
+		const struct frame *frame = &frames[row->frame];
+
+		if (!frame_answers_to(frame, name) ||
+		    (first != PROFILE_NONE &&
+		     frame_name_key(frame) != frame_name_key(&frames[first])))
+			continue;
+		first = first == PROFILE_NONE ? row->frame : first;
+		named[row->frame] = true;
+		vec_push(&detail->namesakes, *row);
 	}
+	for (size_t i = 1; i < profile->nodes.count; i++)
+		if (keys[i] != PROFILE_NONE && named[keys[i]])
+			keys[i] = first;
+	if (detail->namesakes.count)
+		return 0;
 	vec_for_each(row, &rows)
 		if (strlen(profile->frames.items[row->frame].name) <= SUGGESTED_NAME_MAX)
 			suggestion_offer(&suggestion, profile->frames.items[row->frame].name);
@@ -140,10 +155,19 @@ int function_describe(const struct profile *profile, const char *name, struct fu
 	AUTO_FREE uint32_t *functions = functions_by_node(profile);
 	AUTO_FREE uint32_t *callers = xcalloc(profile->nodes.count, sizeof(*callers));
 	AUTO_FREE uint32_t *callees = xcalloc(profile->nodes.count, sizeof(*callees));
+	AUTO_FREE function_rows rows = {};
 	struct function_detail detail = {};
 
-	if (find_row(profile, name, &detail.function, err) < 0)
+	if (join_named(profile, name, functions, &detail, err) < 0)
 		return -ENOENT;
+	detail.function = detail.namesakes.items[0];
+	if (detail.namesakes.count == 1)
+		vec_free(&detail.namesakes);
+	else
+		sum_by_key(profile, functions, BY_TOTAL, &rows);
+	vec_for_each(row, &rows)
+		if (row->frame == detail.function.frame)
+			detail.function = *row;
 	for (size_t i = 1; i < profile->nodes.count; i++) {
 		uint32_t caller = functions[profile->nodes.items[i].parent];
 
@@ -158,6 +182,7 @@ int function_describe(const struct profile *profile, const char *name, struct fu
 
 void function_detail_free(struct function_detail *detail)
 {
+	vec_free(&detail->namesakes);
 	vec_free(&detail->callers);
 	vec_free(&detail->callees);
 }

@@ -33,6 +33,9 @@ void groups_list(const struct profile *profile, group_rows *rows);
 
 struct function_detail {
 	struct function_row function;
+	/* Where the name is that of several functions: each of them. `function` is then their sum.
+	 */
+	function_rows namesakes;
 	/* `total` is the weight of the stacks that hold that call. Heaviest first. */
 	function_rows callers, callees;
 };

@@ -1,11 +1,13 @@
 #include "query/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "profile/namesakes.h"
 
 #define HEAP_LIMIT_KIB	   16384
 #define STEPS_A_CLOCK_READ 16384
@@ -14,6 +16,7 @@
 
 struct pattern {
 	char *text;
+	char *literal; /* the one text that it matches, if it is of the form ^text$ */
 	pcre2_code *code;
 	pcre2_match_data *data;
 	pcre2_match_context *context;
@@ -36,6 +39,20 @@ static int on_step(UNUSED pcre2_callout_block *block, void *context)
 	return 0;
 }
 
+static char *find_literal(const char *text)
+{
+	AUTO(buf) struct buf literal = {};
+
+	if (*text++ != '^')
+		return NULL;
+	for (; *text && !strchr(".*+?()[]{}|^$", *text); text++) {
+		if (*text == '\\' && (!*++text || isalnum((unsigned char)*text)))
+			return NULL;
+		buf_add_char(&literal, *text);
+	}
+	return text_equal(text, "$") ? xstrdup(buf_text(&literal)) : NULL;
+}
+
 int pattern_compile(const char *text, enum pattern_anchor anchor, struct pattern **ret,
 		    struct error *err)
 {
@@ -49,6 +66,7 @@ int pattern_compile(const char *text, enum pattern_anchor anchor, struct pattern
 	if (anchor == PATTERN_WHOLE)
 		options |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
 	pattern->text = xstrdup(text);
+	pattern->literal = find_literal(text);
 	pattern->code =
 		pcre2_compile((PCRE2_SPTR)text, strlen(text), options, &code, &offset, NULL);
 	if (!pattern->code) {
@@ -78,6 +96,7 @@ void pattern_free(struct pattern *pattern)
 	map_free(&pattern->answers);
 	buf_free(&pattern->subject);
 	free(pattern->text);
+	free(pattern->literal);
 	free(pattern);
 }
 
@@ -124,4 +143,13 @@ int pattern_matches(struct pattern *pattern, const char *name, const struct budg
 	}
 	map_insert(&pattern->answers, key, NULL)->value = result >= 0;
 	return result >= 0;
+}
+
+int pattern_matches_frame(struct pattern *pattern, const struct frame *frame,
+			  const struct budget *budget, struct error *err)
+{
+	if (pattern->literal && frame_answers_to(frame, pattern->literal))
+		return 1;
+	return pattern_matches(pattern, frame->name, budget, err) ?:
+		       (frame->plain ? pattern_matches(pattern, frame->plain, budget, err) : 0);
 }

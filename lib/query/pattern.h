@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "profile/frame.h"
 
 enum pattern_anchor { PATTERN_ANYWHERE, PATTERN_WHOLE };
 
@@ -17,5 +18,10 @@ DEFINE_AUTO(pattern, pattern_free);
  * matched as U+FFFD, which is how replies show it. */
 MUST_CHECK int pattern_matches(struct pattern *pattern, const char *name,
 			       const struct budget *budget, struct error *err);
+
+/* As above, for a frame's name as it is shown or as its program gave it. A pattern that is one
+ * whole name, such as ^main \(api\)$, also matches every frame that answers to that name. */
+MUST_CHECK int pattern_matches_frame(struct pattern *pattern, const struct frame *frame,
+				     const struct budget *budget, struct error *err);
 
 const char *pattern_text(const struct pattern *pattern);

@@ -25,6 +25,14 @@ int query_group_by(struct query *query, const char *names, struct error *err)
 	return 0;
 }
 
+bool query_uses_label(const struct query *query, const char *name)
+{
+	vec_for_each(grouped, &query->group_by)
+		if (text_equal(*grouped, name))
+			return true;
+	return selector_mentions(&query->selector, name);
+}
+
 void query_free(struct query *query)
 {
 	vec_for_each(name, &query->group_by)
@@ -34,11 +42,30 @@ void query_free(struct query *query)
 	frame_filter_free(&query->filter);
 }
 
+static uint32_t add_own_label_frames(struct profile *profile, const struct labels *labels)
+{
+	AUTO_FREE char *listed = xstrdup(labels_get(labels, LABEL_OWN));
+	uint32_t node = PROFILE_ROOT;
+	char *rest = listed;
+
+	for (const char *spelt; (spelt = strsep(&rest, ","));) {
+		struct frame frame = {
+			.name = labels_get(labels, label_name_of(spelt, strlen(spelt)).text),
+			.module = spelt,
+			.kind = FRAME_LABEL,
+		};
+
+		if (*frame.name)
+			node = profile_child(profile, node, profile_frame(profile, &frame));
+	}
+	return node;
+}
+
 static uint32_t add_label_frames(struct profile *profile, const struct query *query,
 				 const struct labels *labels)
 {
 	AUTO(buf) struct buf text = {};
-	uint32_t node = PROFILE_ROOT;
+	uint32_t node = add_own_label_frames(profile, labels);
 
 	vec_for_each(name, &query->group_by) {
 		text.size = 0;
@@ -78,12 +105,28 @@ static int assemble(const struct scan *scan, struct query_profile *answer, struc
 							  .hidden = scan->marks.hidden };
 	size_t held = profile_bytes(scan->result.stacks);
 
-	copier.into = answer->profile = profile_new(scan->query->kind->unit);
+	copier.into = answer->profile = profile_new(scan->result.stacks->unit);
 	vec_for_each(cell, &scan->result.cells) {
 		add_cell(scan, cell, &copier, answer);
 		if (budget_check(scan->query->budget, held + profile_bytes(copier.into), err) < 0)
 			return error_hint(err,
 					  "group by fewer labels, or choose less with 'match'");
+	}
+	return 0;
+}
+
+/* A fleet is asked for labels by name, so the names of the own ones are read first. */
+static int find_own_labels(struct source *source, const struct query *query, struct labels *names,
+			   struct error *err)
+{
+	AUTO(query_labels) struct query_labels lists = {};
+
+	if (query_labels(source, query, LABEL_OWN, &lists, err) < 0)
+		return error_code(err->code);
+	vec_for_each(list, &lists.list) {
+		labels_set(names, LABEL_OWN, "named");
+		for (char *rest = list->text, *spelt; (spelt = strsep(&rest, ","));)
+			labels_set(names, label_name_of(spelt, strlen(spelt)).text, "named");
 	}
 	return 0;
 }
@@ -94,9 +137,18 @@ int query_profile(struct source *source, const struct query *query, bool with_wa
 	AUTO(scan) struct scan scan = { .query = query,
 					.window = query->window,
 					.by_kind = with_waiting && kind_has_waits(query->kind) };
-	bool plain =
-		!scan.by_kind && !query->group_by.count && !frame_filter_is_set(&query->filter);
+	AUTO(labels) struct labels own = {};
+	AUTO_FREE VEC(const char *) own_names = {};
+	bool plain;
 
+	if (query->detailed && find_own_labels(source, query, &own, err) < 0)
+		return error_code(err->code);
+	vec_for_each(pair, &own.pairs)
+		vec_push(&own_names, pair->name);
+	vec_push(&own_names, NULL);
+	scan.own_labels = own_names.items;
+	plain = !scan.by_kind && !query->group_by.count && !own.pairs.count &&
+		!frame_filter_is_set(&query->filter);
 	scan.detail = plain ? SOURCE_MERGED : SOURCE_ITEMIZED;
 	if (scan_run(source, &scan, err) < 0 || (!plain && assemble(&scan, ret, err) < 0))
 		return error_code(err->code);
@@ -152,7 +204,8 @@ int query_labels(struct source *source, const struct query *query, const char *n
 		return error_code(err->code);
 	vec_for_each(set, &scan.result.sets)
 		vec_for_each(pair, &set->labels.pairs)
-			if (!name || text_equal(pair->name, name))
+			if (name ? text_equal(pair->name, name) :
+				   !text_equal(pair->name, LABEL_OWN))
 				count_text(ret, &index, name ? pair->value : pair->name,
 					   set->total.weight);
 	vec_sort(&ret->list, name ? compare_weights : compare_texts);

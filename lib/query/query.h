@@ -15,11 +15,18 @@ struct query {
 	bool hide_idle;
 	struct frame_filter filter;
 	VEC(char *) group_by;
+	/* Keeps all that was stored of each sample: the running lines, and its own labels. Each
+	 * label is a FRAME_LABEL frame near the root, with the label's name as its module. */
+	bool detailed;
 	const struct budget *budget; /* borrowed; may be NULL */
 };
 
 /* Takes label names separated by commas. */
 MUST_CHECK int query_group_by(struct query *query, const char *names, struct error *err);
+
+/* Whether it selects or groups by this label. */
+bool query_uses_label(const struct query *query, const char *name);
+
 void query_free(struct query *query);
 DEFINE_AUTO_VALUE(query, query_free);
 

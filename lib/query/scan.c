@@ -21,6 +21,13 @@ static uint32_t find_lot(struct scan *scan, const struct labels *labels)
 	return (uint32_t)entry->value;
 }
 
+static const char *own_value(const struct labels *labels, const char *name)
+{
+	return text_equal(name, LABEL_OWN) || labels_is_own(labels, name) ?
+		       labels_get(labels, name) :
+		       "";
+}
+
 static uint32_t find_group(struct scan *scan, const struct labels *labels, const struct kind *kind)
 {
 	struct scan_group group = { .kind = scan->by_kind ? kind : NULL };
@@ -30,8 +37,12 @@ static uint32_t find_group(struct scan *scan, const struct labels *labels, const
 
 	vec_for_each(name, &scan->query->group_by)
 		key = hash_string(labels_get(labels, *name), key);
+	for (const char *const *name = scan->own_labels; name && *name; name++)
+		key = hash_string(own_value(labels, *name), key);
 	entry = map_insert(&scan->group_index, key, &added);
 	if (added) {
+		for (const char *const *name = scan->own_labels; name && *name; name++)
+			labels_set(&group.labels, *name, own_value(labels, *name));
 		vec_for_each(name, &scan->query->group_by)
 			labels_set(&group.labels, *name, labels_get(labels, *name));
 		entry->value = scan->groups.count;
@@ -100,11 +111,14 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .step = scan->step,
 					  .choose = choose,
 					  .context = scan,
-					  .budget = query->budget };
+					  .budget = query->budget,
+					  .lines = query->detailed };
 
 	vec_for_each(matcher, &query->selector.matchers)
 		vec_push(&names, matcher->name);
 	vec_for_each(name, &query->group_by)
+		vec_push(&names, *name);
+	for (const char *const *name = scan->own_labels; name && *name; name++)
 		vec_push(&names, *name);
 	if (scan->label)
 		vec_push(&names, scan->label);
@@ -118,7 +132,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 	if (scan->detail < SOURCE_MERGED)
 		return 0;
 	if (!scan->result.stacks)
-		scan->result.stacks = profile_new(query->kind->unit);
+		scan->result.stacks = profile_new(kind_weight_unit(query->kind));
 	return frame_filter_mark(&query->filter, scan->result.stacks, query->budget, &scan->marks,
 				 err);
 }

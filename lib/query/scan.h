@@ -4,7 +4,7 @@
 #include "query/query.h"
 
 struct scan_group {
-	struct labels labels;	 /* only those of `group_by` */
+	struct labels labels; /* only those of `group_by`, and any own labels that were asked for */
 	const struct kind *kind; /* NULL unless `by_kind` */
 };
 
@@ -17,6 +17,8 @@ struct scan {
 	bool by_kind;
 	/* A label that the answer depends on, beyond the query's; may be NULL. */
 	const char *label;
+	/* The names of the samples' own labels to group by, ending with NULL; may be NULL. */
+	const char *const *own_labels;
 	/* If not 0, the groups are that many lots, among which `label`'s values are dealt. */
 	uint32_t lots;
 	/* With lots: time in the run queue goes to its lot's number plus `lots`. */

@@ -110,6 +110,27 @@ static int read_part(struct source *source, const struct query *query, struct wi
 	return 0;
 }
 
+/* A level's total is its mean over the whole window, not the sum of its steps. */
+static int measure_levels(struct source *source, const struct query *query, struct builder *builder,
+			  struct error *err)
+{
+	struct query_series *answer = builder->answer;
+	AUTO(scan) struct scan scan = { .query = query, .window = query->window };
+
+	scan.detail = frame_filter_is_set(&query->filter) ? SOURCE_ITEMIZED : SOURCE_TOTALS;
+	if (scan_run(source, &scan, err) < 0)
+		return error_code(err->code);
+	answer->extent.total.weight = 0;
+	vec_for_each(cell, &scan.result.cells) {
+		uint32_t group =
+			find_series(builder, query, &scan.groups.items[cell->group].labels);
+
+		answer->list.items[group].total = scan_cell_total(&scan, cell).weight;
+		answer->extent.total.weight += answer->list.items[group].total;
+	}
+	return 0;
+}
+
 static int compare_totals(const void *left, const void *right)
 {
 	const struct series *a = left, *b = right;
@@ -155,7 +176,8 @@ static uint32_t *rank(struct builder *builder, const struct query *query, size_t
 	return places;
 }
 
-static void fill_values(struct builder *builder, const uint32_t *places)
+/* Where a level has no snapshot, its size is unknown, not 0. */
+static void fill_values(struct builder *builder, const uint32_t *places, bool level)
 {
 	struct query_series *answer = builder->answer;
 	AUTO_FREE bool *has_data = xcalloc(answer->covered.count, sizeof(*has_data));
@@ -165,12 +187,17 @@ static void fill_values(struct builder *builder, const uint32_t *places)
 	vec_for_each(series, &answer->list) {
 		series->values = xcalloc(answer->covered.count, sizeof(*series->values));
 		for (size_t i = 0; i < answer->covered.count; i++)
-			series->values[i] = has_data[i] || answer->covered.items[i] ? 0 : NAN;
+			series->values[i] =
+				!level && (has_data[i] || answer->covered.items[i]) ? 0 : NAN;
 	}
-	vec_for_each(point, &builder->points)
-		if (point->weight > 0)
-			answer->list.items[places[point->group]].values[point->step] +=
-				point->weight;
+	vec_for_each(point, &builder->points) {
+		double *value;
+
+		if (places[point->group] >= answer->list.count)
+			continue;
+		value = &answer->list.items[places[point->group]].values[point->step];
+		*value = (isnan(*value) ? 0 : *value) + point->weight;
+	}
 }
 
 /* Round steps let the source use its rollups, but the window's own start still has to hold: so
@@ -203,9 +230,11 @@ int query_series(struct source *source, const struct query *query, int64_t step,
 	if (!query->group_by.count)
 		find_series(&builder, query, &(struct labels){});
 	result = choose_steps(query, step, ret, err) ?: read_window(source, query, &builder, err);
+	if (result == 0 && query->kind->level)
+		result = measure_levels(source, query, &builder, err);
 	if (result == 0) {
 		places = rank(&builder, query, limit);
-		fill_values(&builder, places);
+		fill_values(&builder, places, query->kind->level);
 	}
 	map_free(&builder.index);
 	vec_free(&builder.points);

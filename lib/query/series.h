@@ -1,4 +1,4 @@
-/* Time spent in each step of a window, for each group of a query. */
+/* The weight in each step of a window, for each group of a query. */
 #pragma once
 
 #include "query/query.h"
@@ -9,7 +9,8 @@ struct series {
 	struct labels labels;
 	char *name;
 	double total;
-	double *values; /* by step; NAN where the daemon did not run and nothing was imported */
+	double *values; /* by step; NAN where the daemon did not run and nothing was imported, or a
+			   level has no snapshot */
 };
 
 struct query_series {

@@ -93,7 +93,15 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     call("diff", service="shop", fail_over=0.05)
     call("diff", base='{service="file"}', target='{service="none"}')
     wait_for(lambda: '"changed"' in call("releases").text, "a verdict")
-    for path in ("captures", "status", "openapi.json", "/debug/pprof/profile", "/metrics", "/"):
+    for path in (
+        "kinds",
+        "captures",
+        "status",
+        "openapi.json",
+        "/debug/pprof/profile",
+        "/metrics",
+        "/",
+    ):
         call(path)
     call("/healthz")
     call("/readyz")
