@@ -90,6 +90,14 @@ struct throttle {
  * process's threshold. */
 #define QUOTA_LEVELS 8
 
+/* A sweep that is stuck reading a process's memory keeps its slot, and later ones take another. */
+#define SWEEP_SLOTS 8
+
+struct sweep_reader {
+	__u64 mm; /* that it is reading; 0 if the slot is free */
+	__u32 uid;
+};
+
 /* The one value of a map that both sides have in their memory. Times are on the monotonic clock. */
 struct control {
 	/* Set before anything is attached. */
@@ -115,6 +123,8 @@ struct control {
 	struct set_totals sets[2] __attribute__((aligned(64)));
 	__u64 untracked_threads; /* for which the kernel had no memory */
 	__u64 capture_paid_until, capture_lost;
+	struct sweep_reader sweep_readers[SWEEP_SLOTS];
+	__u32 sweep_pid; /* whose memory the newest sweep read last */
 };
 
 /* The value in the map of processes that the collector has been told of. */

@@ -1,16 +1,55 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The sweep: a pass over all threads, at each bucket's end, that charges those still off the CPU.
- * It also finds the threads that were there before the daemon. It sleeps to read their memory. */
+ * It also finds the threads that were there before the daemon. It sleeps to read their memory.
+ *
+ * That read can block for ever. The collector then starts another sweep, which passes over the
+ * memory of that process, and the stuck one does no more than finish with its thread. */
 #pragma once
 
 #include "bpf/waits.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, SWEEP_SLOTS);
 	__type(key, __u32);
 	__type(value, struct scratch);
 } sweep_scratch SEC(".maps");
+
+/* So many stuck sweeps, and none of that user's processes is read. */
+#define SLOTS_FOR_A_USER 3
+
+/* The first that is free. The last never reads memory, and so is always free. */
+GLOBAL __u32 free_sweep_slot(void)
+{
+	const struct control *control = get_control();
+
+	for (__u32 slot = 0; control && slot < SWEEP_SLOTS - 1; slot++)
+		if (!control->sweep_readers[slot].mm)
+			return slot;
+	return SWEEP_SLOTS - 1;
+}
+
+/* Returns whether the task's memory may be read. If so, the slot is taken until it is cleared. */
+GLOBAL int take_sweep_slot(__u32 slot, __u64 task, __u32 pid)
+{
+	struct sweep_reader reader = { (__u64)BPF_CORE_READ((struct task_struct *)task, mm) };
+	struct control *control = get_control();
+	__u32 gid, same_user = 0;
+
+	if (!control || slot >= SWEEP_SLOTS - 1)
+		return 0;
+	task_ids((void *)task, &reader.uid, &gid);
+	for (__u32 other = 0; other < SWEEP_SLOTS - 1; other++) {
+		const struct sweep_reader *stuck = &control->sweep_readers[other];
+
+		if (stuck->mm && (stuck->mm == reader.mm ||
+				  (stuck->uid == reader.uid && ++same_user == SLOTS_FOR_A_USER)))
+			return 0;
+	}
+	control->sweep_readers[bounded(slot, SWEEP_SLOTS - 1)] = reader;
+	control->sweep_pid = pid;
+	return 1;
+}
 
 static __always_inline bool on_cpu(struct task_struct *task)
 {
@@ -105,12 +144,17 @@ int sweep(struct bpf_iter__task *ctx)
 	struct thread_state *thread;
 	struct scratch *scratch;
 	struct sample *sample;
-	__u32 zero = 0;
+	struct unwind_control *unwinding = walk_control();
+	__u64 session = ctx->meta->session_id;
+	__u32 slot = free_sweep_slot(), zero = 0;
+	bool may_read;
 	__u32 hint;
 
-	scratch = bpf_map_lookup_elem(&sweep_scratch, &zero);
-	if (!task || !control || !scratch || task->exit_state)
+	scratch = bpf_map_lookup_elem(&sweep_scratch, &slot);
+	if (!task || !control || !unwinding || !scratch || task->exit_state ||
+	    session < unwinding->newest_sweep)
 		return 0;
+	unwinding->newest_sweep = session;
 	sample = &scratch->sample;
 	thread = find_or_adopt(control, task);
 	if (!thread)
@@ -136,13 +180,17 @@ int sweep(struct bpf_iter__task *ctx)
 	} else {
 		if (waited_in_kernel(task, thread))
 			take_sleeping_kernel_stack(sample, task);
+		scratch->walk.task = (__u64)task; /* where the verifier stops seeing a pointer */
+		may_read = take_sweep_slot(slot, *(volatile __u64 *)&scratch->walk.task, sample->process.pid);
+		scratch->walk.sweep = may_read ? session : 0;
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);
 		keep_user_stack(sample, &scratch->walk.stack);
-		hint = find_wait_hint(task, &sample->wait, &sample->call, true);
+		hint = may_read ? find_wait_hint(task, &sample->wait, &sample->call, true) : HINT_UNKNOWN;
 		charge_wait(sample, hint);
 		if (sample->wait.blocked)
 			remember_stacks(control, scratch, thread, hint);
+		control->sweep_readers[bounded(slot, SWEEP_SLOTS - 1)].mm = 0;
 	}
 	/* The collector forgets a stack that no bucket uses. */
 	if (sample->loss || !sample->wait.blocked)

@@ -159,7 +159,7 @@ static __always_inline long copy_next_page(struct walk_loop *loop, int sleeping)
 	struct unwind_walk *walk = loop->walk;
 	void *page = (void *)walk->copy.next;
 
-	if (walk->copy.next >= walk->copy.end)
+	if (walk->copy.next >= walk->copy.end || (sleeping && !walk->sweep))
 		return 1;
 	walk->page.address = walk->copy.next;
 	walk->copy.next += USER_PAGE;
@@ -228,10 +228,12 @@ static __always_inline void unwind_user_stack(struct unwind_walk *walk, struct t
 	walk_stack(walk, task, pid, tid, max_words, 0);
 }
 
-/* For any task that is not running, from a sleepable program. Only one may run at a time. */
+/* For any task that is not running, from a sleepable program. Set `walk->sweep` first. */
 static __always_inline void unwind_sleeping_stack(struct unwind_walk *walk,
 						  struct task_struct *task, __u32 pid, __u32 tid,
 						  __u32 max_words)
 {
 	walk_stack(walk, task, pid, tid, max_words, 1);
+	if (!walk->sweep && walk->stack.end != STACK_WHOLE && walk->stack.end != STACK_NONE)
+		walk->stack.end = STACK_STALLED;
 }

@@ -39,7 +39,7 @@ static __always_inline __u64 remote_find(struct unwind_walk *walk, __u64 address
 	__u64 start = address & ~(REMOTE_LINE - 1);
 	struct remote_set *set = remote_set_of(start);
 
-	if (!set || !start || start >= USER_ADDRESS_END)
+	if (!set || !start || start >= USER_ADDRESS_END || !walk->sweep)
 		return 0;
 	for (int way = 0; way < REMOTE_WAYS && set->serial == walk->serial; way++) {
 		if (set->starts[way] == start + 1)
@@ -55,21 +55,26 @@ static __always_inline __u64 remote_find(struct unwind_walk *walk, __u64 address
 	return 0;
 }
 
+/* The read can take for ever, and a later sweep may have the cache by the time that it returns. */
 static __always_inline void remote_fetch_missed(struct unwind_walk *walk, struct task_struct *task)
 {
+	const struct unwind_control *control = walk_control();
 	__u64 start = walk->missed;
+	long result = bpf_copy_from_user_task(walk->page.words, REMOTE_LINE, (void *)start, task, 0);
 	struct remote_set *set = remote_set_of(start);
 
 	walk->missed = 0;
-	if (!set)
+	if (!set || !control || *(volatile __u64 *)&control->newest_sweep != walk->sweep) {
+		walk->sweep = 0;
 		return;
+	}
 	if (set->serial != walk->serial)
 		__builtin_memset(set->starts, 0, sizeof(set->starts));
 	set->serial = walk->serial;
 
 	__u64 way = bounded(set->next++ % REMOTE_WAYS, REMOTE_WAYS - 1);
-	long result = bpf_copy_from_user_task(set->lines[way], REMOTE_LINE, (void *)start, task, 0);
 
+	bpf_probe_read_kernel(set->lines[way], REMOTE_LINE, walk->page.words);
 	set->starts[way] = start + (result != 0);
 }
 

@@ -63,6 +63,7 @@ struct unwind_control {
 	__u64 last_copy_id;
 	__u64 copies_paid_until; /* on the monotonic clock */
 	__u64 copies_refused;
+	__u64 newest_sweep; /* the session of the only sweep that may read memory */
 
 	/* The program "unwind_probe" looks at an address of its caller's. */
 	struct {

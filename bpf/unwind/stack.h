@@ -15,7 +15,7 @@ enum stack_end {
 	STACK_TABLE_LATE,   /* at a file with no table yet, and no copy could be sent */
 	STACK_TABLE_BUDGET, /* at a file whose table there is no room for */
 	STACK_BAD_FILE,	    /* at a file that could not be opened or parsed */
-	STACK_STALLED,	    /* at a file whose mount or parser does not answer */
+	STACK_STALLED,	    /* at a file, or at memory, that does not answer */
 	STACK_TOO_DEEP,
 	STACK_NO_RULE,	   /* at code with neither a rule nor a frame pointer */
 	STACK_UNREADABLE,  /* a rule led to memory that is not there */

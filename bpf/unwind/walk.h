@@ -26,6 +26,7 @@ struct unwind_walk {
 	__u32 pid, tid;
 	__u32 max_words;
 	__u32 sleeping;
+	__u64 sweep; /* for a sleeping task: its sweep's session, or 0 to read none of its memory */
 	__u64 now;
 	__u64 serial;
 

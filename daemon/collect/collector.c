@@ -15,6 +15,7 @@
 #include "collect/sandbox.h"
 #include "collect/schedule.h"
 #include "collect/scope.h"
+#include "collect/sweep.h"
 #include "collect/ticker.h"
 #include "profile/codec.h"
 #include "targets/deadlines.h"
@@ -126,7 +127,7 @@ static int make_room(void *context, struct error *err)
 static int sweep(struct collector *collector, int64_t until, struct error *err)
 {
 	collector->new_threads = false;
-	return programs_sweep(collector->programs, MIN(until, collector->schedule.deadline),
+	return sweep_in_job(collector->names->jobs, collector->programs, MIN(until, collector->schedule.deadline),
 			      (struct pause){ make_room, collector }, err);
 }
 

@@ -26,8 +26,8 @@ static const struct {
 			     "capabilities "
 			     "SYS_PTRACE, CHECKPOINT_RESTORE and DAC_READ_SEARCH." },
 	[STACK_STALLED] = { "file_stalled",
-			    "Status names any mount that has stalled. Later stacks are whole once "
-			    "the file can be read." },
+			    "Status names the mount or the process that has stalled. Later stacks "
+			    "are whole once it answers." },
 	[STACK_TOO_DEEP] = { "too_deep",
 			     "The stack is deeper than is recorded. Its innermost frames "
 			     "are under [truncated]." },

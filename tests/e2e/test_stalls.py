@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -112,3 +113,20 @@ def test_a_stalled_debug_folder_costs_no_names(scope, start_daemon, mount):
     mount.stall()
     assert_others_are_whole(scope, daemon, mount.enter)
     assert [stall["mount"] for stall in stalls(daemon)] == [f"{mount.point} (fuse)"]
+
+
+def test_memory_that_cannot_be_read_holds_up_only_its_own_stacks(scope, outside, profiler, mount):
+    (mount.source / "pages").write_bytes(bytes(65536))
+    program = workload("stalled_memory.c")
+    stuck = outside.start(*mount.enter, program, mount.point / "pages", stdout=subprocess.PIPE)
+    assert stuck.stdout.readline() == "ready\n"
+    mount.stall()
+    enter(scope, stuck)
+    assert wait_for(lambda: stalls(profiler), "the stall")[0]["pid"] == stuck.pid
+    scope.start("sleep", 600)
+    assert_others_are_whole(scope, profiler)
+    profiler.settle()
+    assert whole_share(stacks_of(profiler, "sleep", kind="offcpu", wait="all")) == 1
+    assert stacks_of(profiler, "stalled_memory", kind="offcpu", wait="all")
+    profiler.process.terminate()
+    assert profiler.process.wait(5) == 0
