@@ -181,12 +181,14 @@ int sweep(struct bpf_iter__task *ctx)
 		if (waited_in_kernel(task, thread))
 			take_sleeping_kernel_stack(sample, task);
 		scratch->walk.task = (__u64)task; /* where the verifier stops seeing a pointer */
-		may_read = take_sweep_slot(slot, *(volatile __u64 *)&scratch->walk.task, sample->process.pid);
+		may_read = take_sweep_slot(slot, *(volatile __u64 *)&scratch->walk.task,
+					   sample->process.pid);
 		scratch->walk.sweep = may_read ? session : 0;
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);
 		keep_user_stack(sample, &scratch->walk.stack);
-		hint = may_read ? find_wait_hint(task, &sample->wait, &sample->call, true) : HINT_UNKNOWN;
+		hint = may_read ? find_wait_hint(task, &sample->wait, &sample->call, true) :
+				  HINT_UNKNOWN;
 		charge_wait(sample, hint);
 		if (sample->wait.blocked)
 			remember_stacks(control, scratch, thread, hint);

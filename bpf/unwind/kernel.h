@@ -14,6 +14,7 @@
 
 #define TASK_HAS_NO_USER_SIDE (0x00200000 | 0x00000010) /* PF_KTHREAD, PF_IO_WORKER */
 #define VMA_EXECUTABLE	      0x04			/* VM_EXEC */
+#define VMA_HUGE_PAGES	      0x00400000		/* VM_HUGETLB */
 #define VMA_MAY_SHARE	      0x80			/* VM_MAYSHARE */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -25,7 +26,7 @@ struct maple_tree___unwind {
 struct mm_struct___unwind {
 	struct maple_tree___unwind mm_mt;
 	int map_count;
-	unsigned long total_vm, end_code, start_stack;
+	unsigned long total_vm, start_code, end_code, start_data, start_stack;
 };
 
 /* Where there are locks for each VMA, this moves on with every change to the mappings. */

@@ -65,6 +65,33 @@ UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
 	return walk->mapping.start <= address && address < walk->mapping.end ? node : 0;
 }
 
+/* Some servers copy their code to huge pages, at the same addresses. It is still the program's, and
+ * the program is the file that its data is mapped from. Returns 0 if the address is not such code.
+ */
+static __always_inline int mapping_is_moved_code(struct unwind_walk *walk, __u64 address)
+{
+	struct mm_struct___unwind *mm = (void *)walk->mm;
+	__u64 code = BPF_CORE_READ(mm, start_code);
+	__u64 start = walk->mapping.start, end = walk->mapping.end;
+
+	if (address < code || address >= BPF_CORE_READ(mm, end_code))
+		return 0;
+
+	struct vm_area_struct___unwind *data =
+		(void *)vma_find(walk, BPF_CORE_READ(mm, start_data));
+	__u64 file = (__u64)BPF_CORE_READ(data, vm_file);
+
+	if (file) {
+		file_look_up(walk, file);
+		walk->mapping.kind = MAPPING_FILE;
+		walk->mapping.is_moved = 1;
+		walk->mapping.offset = walk->mapping.file.code_offset + start - code;
+	}
+	walk->mapping.start = start;
+	walk->mapping.end = end;
+	return walk->mapping.is_moved;
+}
+
 static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 address)
 {
 	struct vm_area_struct___unwind *vma = (void *)vma_find(walk, address);
@@ -77,6 +104,8 @@ static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 addre
 	__u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
 
 	if (!(flags & VMA_EXECUTABLE))
+		return 0;
+	if ((!file || flags & VMA_HUGE_PAGES) && mapping_is_moved_code(walk, address))
 		return 0;
 	/* Loaders map privately. Shared code is a JIT's second view of what it writes. */
 	if (file ? flags & VMA_MAY_SHARE : walk->mapping.start != address_space_vdso(walk->mm)) {

@@ -60,7 +60,8 @@ static __always_inline void remote_fetch_missed(struct unwind_walk *walk, struct
 {
 	const struct unwind_control *control = walk_control();
 	__u64 start = walk->missed;
-	long result = bpf_copy_from_user_task(walk->page.words, REMOTE_LINE, (void *)start, task, 0);
+	long result =
+		bpf_copy_from_user_task(walk->page.words, REMOTE_LINE, (void *)start, task, 0);
 	struct remote_set *set = remote_set_of(start);
 
 	walk->missed = 0;

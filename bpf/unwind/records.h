@@ -26,6 +26,7 @@ struct file_entry {
 	__u16 state;
 	__u16 runtime; /* enum runtime_id */
 	struct table_place table;
+	__u32 code_offset; /* of its first executable segment */
 };
 
 enum mapping_kind { MAPPING_NO_CODE, MAPPING_ANONYMOUS, MAPPING_FILE };
@@ -34,7 +35,9 @@ struct mapping {
 	__u64 start, end;
 	__u64 offset; /* of `start` in the file */
 	__u32 kind;
-	__u32 is_vdso;
+	__u16 is_vdso;
+	/* The program's own code, in anonymous memory. Its offset rests on `file.code_offset`. */
+	__u16 is_moved;
 	struct file_entry file;
 };
 

@@ -127,8 +127,9 @@ static int make_room(void *context, struct error *err)
 static int sweep(struct collector *collector, int64_t until, struct error *err)
 {
 	collector->new_threads = false;
-	return sweep_in_job(collector->names->jobs, collector->programs, MIN(until, collector->schedule.deadline),
-			      (struct pause){ make_room, collector }, err);
+	return sweep_in_job(collector->names->jobs, collector->programs,
+			    MIN(until, collector->schedule.deadline),
+			    (struct pause){ make_room, collector }, err);
 }
 
 /* Lets a moment pass, and keeps the ring empty. */

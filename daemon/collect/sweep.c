@@ -83,10 +83,12 @@ int sweep_in_job(struct job_pool *jobs, struct programs *programs, int64_t until
 		struct sweep_run *run = xmalloc(sizeof(*run));
 		bool done;
 
-		*run = (struct sweep_run){ programs, until, pause, SWEEP_READING,
-					   PTHREAD_COND_INITIALIZER, .references = 2 };
-		jobs_add(jobs, &(struct job){ run_sweep, give_up, .subject = run, .lane = LANE_SWEEP,
-					      .asker.uid = NO_USER });
+		*run = (struct sweep_run){
+			programs,	until, pause, SWEEP_READING, PTHREAD_COND_INITIALIZER,
+			.references = 2
+		};
+		jobs_add(jobs, &(struct job){ run_sweep, give_up, .subject = run,
+					      .lane = LANE_SWEEP, .asker.uid = NO_USER });
 		while (run->state < SWEEP_DONE)
 			pthread_cond_wait(&run->ended, &jobs_lock(jobs)->lock);
 		done = run->state == SWEEP_DONE;

@@ -2,9 +2,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <stdio.h>
 
 #include "base/text.h"
-#include "naming/demangle.h"
+#include "naming/dwarf_scopes.h"
+#include "naming/source_roots.h"
 #include "naming/table.h"
 
 #define MAX_NESTING 200
@@ -13,12 +15,13 @@
 /* libdw keeps all that it has parsed, so it is started afresh after this much .debug_info. */
 #define RESTART_BYTES MIB(8)
 
-struct reader {
+struct dwarf_reader {
 	struct debug_info *info;
 	const address_vec *wanted;
 	function_vec code;
 	struct map origins; /* by the address of the entry that declares them */
 	struct map starts;  /* of the functions read, which many units may describe */
+	struct dwarf_scopes scopes;
 	struct buf name, path;
 };
 
@@ -58,8 +61,9 @@ static const char *text_attribute(Dwarf_Die *die, unsigned int name)
 }
 
 /* Not dwarf_decl_file(): before elfutils 0.189 it refuses file 0, which DWARF 5 uses. */
-static const char *declared_file(struct reader *reader, Dwarf_Die *die)
+static void read_file(struct dwarf_reader *reader, Dwarf_Die *die, struct origin *origin)
 {
+	char whole[1100];
 	const char *path, *folder;
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
@@ -69,40 +73,37 @@ static const char *declared_file(struct reader *reader, Dwarf_Die *die)
 	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-		return NULL;
+		return;
 	path = dwarf_filesrc(files, index, NULL, NULL);
 	if (!path || text_equal(path, "???"))
-		return NULL;
-	folder = text_attribute(&unit, DW_AT_comp_dir);
+		return;
+	folder = text_attribute(&unit, DW_AT_comp_dir) ?: "";
+	if (*path != '/' && *folder == '/')
+		snprintf(whole, sizeof(whole), "%.512s/%.512s", folder, path);
+	else
+		snprintf(whole, sizeof(whole), "%.512s", path);
 	reader->path.size = 0;
-	if (*path != '/' && folder && *folder == '/')
-		buf_printf(&reader->path, "%.512s/", folder);
-	buf_printf(&reader->path, "%.512s", path);
-	return intern(reader->info, reader->path.data, reader->path.size);
+	source_path_add_tidy(&reader->path, whole);
+	origin->file = intern(reader->info, buf_text(&reader->path), reader->path.size);
+	origin->root = source_path_shared_root(origin->file, folder);
 }
 
-static const struct origin *read_origin(struct reader *reader, Dwarf_Die *die)
+static struct origin *read_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	const char *name = text_attribute(die, DW_AT_linkage_name);
 	struct origin origin;
 	int line = 0;
 
-	/* A linkage name that is not mangled is an alias, such as glibc's __GI_memcpy. */
-	name = name ?: text_attribute(die, DW_AT_MIPS_linkage_name);
-	if (!name || !(text_after(name, "_Z") || text_after(name, "_R")))
-		name = text_attribute(die, DW_AT_name);
 	memset(&origin, 0, sizeof(origin)); /* the padding is hashed too */
-	if (name) {
-		demangle(name, &reader->name);
+	dwarf_function_name(&reader->scopes, die, &reader->name);
+	if (reader->name.size)
 		origin.name = intern(reader->info, buf_text(&reader->name), reader->name.size);
-	}
-	origin.file = declared_file(reader, die);
+	read_file(reader, die, &origin);
 	if (origin.file && dwarf_decl_line(die, &line) == 0)
 		origin.line = line;
 	return intern(reader->info, &origin, sizeof(origin));
 }
 
-static const struct origin *inlined_origin(struct reader *reader, Dwarf_Die *die)
+static struct origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die declaration;
@@ -112,13 +113,13 @@ static const struct origin *inlined_origin(struct reader *reader, Dwarf_Die *die
 		return read_origin(reader, die);
 	known = map_insert(&reader->origins, (uintptr_t)declaration.addr, NULL);
 	if (!known->pointer)
-		known->pointer = (void *)read_origin(reader, &declaration);
+		known->pointer = read_origin(reader, &declaration);
 	return known->pointer;
 }
 
 /* Skips what the linker discarded, which it leaves at address 0 or near it. */
-static bool next_range(const struct reader *reader, Dwarf_Die *die, ptrdiff_t *at, Dwarf_Addr *base,
-		       struct function *range)
+static bool next_range(const struct dwarf_reader *reader, Dwarf_Die *die, ptrdiff_t *at,
+		       Dwarf_Addr *base, struct function *range)
 {
 	while ((*at = dwarf_ranges(die, *at, base, &range->start, &range->end)) > 0) {
 		const struct function *code = functions_find(&reader->code, range->start);
@@ -129,7 +130,7 @@ static bool next_range(const struct reader *reader, Dwarf_Die *die, ptrdiff_t *a
 	return false;
 }
 
-static bool is_wanted(const struct reader *reader, Dwarf_Die *die)
+static bool is_wanted(const struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	const address_vec *wanted = reader->wanted;
 	struct function range;
@@ -153,7 +154,7 @@ static bool is_wanted(const struct reader *reader, Dwarf_Die *die)
 }
 
 /* Returns whether it has code that was not seen before. */
-static bool add_function(struct reader *reader, Dwarf_Die *die)
+static bool add_function(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	struct function range = {};
 	bool any = false;
@@ -174,9 +175,9 @@ static bool add_function(struct reader *reader, Dwarf_Die *die)
 	return any;
 }
 
-static void add_inlined(struct reader *reader, Dwarf_Die *die, uint32_t depth)
+static void add_inlined(struct dwarf_reader *reader, Dwarf_Die *die, uint32_t depth)
 {
-	const struct origin *origin = NULL;
+	struct origin *origin = NULL;
 	struct function range;
 	Dwarf_Addr base;
 
@@ -187,7 +188,8 @@ static void add_inlined(struct reader *reader, Dwarf_Die *die, uint32_t depth)
 	}
 }
 
-static void read_children(struct reader *reader, Dwarf_Die *parent, uint32_t depth, int nesting)
+static void read_children(struct dwarf_reader *reader, Dwarf_Die *parent, uint32_t depth,
+			  int nesting)
 {
 	Dwarf_Die die;
 
@@ -223,7 +225,7 @@ static void read_children(struct reader *reader, Dwarf_Die *parent, uint32_t dep
 }
 
 /* Reads some units from *at on. Returns whether there are more. */
-static bool read_units(struct reader *reader, Dwarf *dwarf, Dwarf_Off *at)
+static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 {
 	uint64_t bytes = 0;
 
@@ -246,7 +248,7 @@ static bool read_units(struct reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 
 void debug_info_read(Elf *elf, Elf *shared, const address_vec *wanted, struct debug_info *ret)
 {
-	struct reader reader = { .info = ret, .wanted = wanted };
+	struct dwarf_reader reader = { .info = ret, .wanted = wanted };
 	Dwarf *alternate = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL;
 	Dwarf_Off at = 0;
 
@@ -259,6 +261,7 @@ void debug_info_read(Elf *elf, Elf *shared, const address_vec *wanted, struct de
 		more = dwarf && read_units(&reader, dwarf, &at);
 		dwarf_end(dwarf);
 		map_clear(&reader.origins);
+		dwarf_scopes_free(&reader.scopes);
 	}
 	dwarf_end(alternate);
 	vec_free(&reader.code);

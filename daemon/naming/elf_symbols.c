@@ -49,8 +49,25 @@ struct symbol_reader {
 	uint64_t entry; /* a label there starts a function, as in the dynamic linker */
 	const function_vec *unwound;
 	function_vec code, found;
+	uint32_t unit; /* the file that the local symbols come from, as in struct function */
+	const char *unit_name;
 	bool complete; /* every function has a symbol here */
 };
+
+/* A local C++ symbol may be only one file's copy of a function that many share. Its mangled name
+ * says whether it is in an anonymous namespace, or is static: that puts an L before its own name.
+ */
+static bool is_private(const char *name)
+{
+	const char *at = text_after(name, "_ZN") ?: text_after(name, "_Z");
+	char *end;
+
+	if (!at)
+		return !text_after(name, "_R");
+	for (size_t length; (length = strtoul(at, &end, 10)) && strnlen(end, length) == length;)
+		at = end + length;
+	return *at == 'L' || strstr(name, "_GLOBAL__N_");
+}
 
 static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, const char *name)
 {
@@ -58,6 +75,15 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, con
 	const struct function *section = functions_find(&reader->code, symbol->st_value);
 	struct function function = { .start = symbol->st_value, .origin.name = name };
 
+	if (type == STT_FILE) {
+		reader->unit++;
+		reader->unit_name = name && *name ? name : NULL;
+	}
+	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL && reader->unit_name && name &&
+	    is_private(name)) {
+		function.unit = reader->unit;
+		function.unit_name = reader->unit_name;
+	}
 	if (!section || !name || !*name || symbol->st_shndx == SHN_UNDEF ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
 		return;

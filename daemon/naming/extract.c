@@ -1,7 +1,9 @@
 #include "naming/extract.h"
 
+#include "base/text.h"
 #include "naming/debug_info.h"
 #include "naming/demangle.h"
+#include "naming/source_roots.h"
 #include "runtimes/go/pclntab.h"
 
 /* All that the table's strings point into. */
@@ -114,9 +116,48 @@ static void read_dwarf(struct extractor *extractor, struct cursor request)
 		if (function && function->start == described->start && described->origin.file) {
 			function->origin.file = described->origin.file;
 			function->origin.line = described->origin.line;
+			function->origin.root = described->origin.root;
 		}
 	}
 	functions_fill(&extractor->settled, &extractor->info.functions);
+}
+
+static int by_name_and_unit(const void *left, const void *right)
+{
+	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return strcmp(a->origin.name, b->origin.name) ?:
+		       strcmp(a->unit_name ?: "", b->unit_name ?: "") ?:
+		       COMPARE(a->unit, b->unit);
+}
+
+/* With no DWARF, static functions that share a name are told apart by their files' bare names, and
+ * where those are equal too, by the order in which they were linked. */
+static void place_namesakes(function_vec *functions)
+{
+	AUTO_FREE VEC(struct function *) sorted = {};
+	struct function **items;
+
+	vec_for_each(function, functions) {
+		if (function->origin.name && !function->origin.file)
+			vec_push(&sorted, function);
+	}
+	vec_sort(&sorted, by_name_and_unit);
+	items = sorted.items;
+	for (size_t first = 0, end = 0; first < sorted.count; first = end) {
+		while (end < sorted.count &&
+		       text_equal(items[end]->origin.name, items[first]->origin.name))
+			end++;
+		for (size_t i = first; i < end && items[first]->unit != items[end - 1]->unit; i++) {
+			const struct function *last = i > first ? items[i - 1] : NULL;
+
+			items[i]->origin.file = items[i]->unit_name;
+			if (last && last->unit_name &&
+			    text_equal(last->unit_name, items[i]->unit_name))
+				items[i]->origin.twin =
+					last->origin.twin + (last->unit != items[i]->unit);
+		}
+	}
 }
 
 int extract_names(struct cursor request, int files[WORKER_FILES], struct buf *reply,
@@ -133,6 +174,8 @@ int extract_names(struct cursor request, int files[WORKER_FILES], struct buf *re
 	read_symbols(&extractor);
 	demangle_all(&extractor);
 	read_dwarf(&extractor, request);
+	place_namesakes(&extractor.settled);
+	source_roots_settle(&extractor.settled, &extractor.info.inlines);
 	functions_fill(&extractor.settled, &extractor.unwound);
 	table_write(&extractor.settled, &extractor.info.inlines, extractor.sources, reply);
 	return 0;

@@ -18,8 +18,12 @@ void functions_sort(function_vec *functions)
 
 static void add_part(function_vec *out, const struct function *whole, uint64_t start, uint64_t end)
 {
-	if (start < end)
-		vec_push(out, { .start = start, .end = end, .origin = whole->origin });
+	if (start < end) {
+		struct function *part = vec_push(out, *whole);
+
+		part->start = start;
+		part->end = end;
+	}
 }
 
 /* Adds what is left of the open functions from *at up to `limit`, closing those that end. */

@@ -8,19 +8,24 @@ struct origin {
 	const char *name; /* NULL if unknown */
 	const char *file; /* NULL if unknown */
 	uint32_t line;
+	uint32_t root, twin; /* as in struct frame */
 };
 
 struct function {
 	uint64_t start, end;
 	struct origin origin;
 	uint32_t rank; /* among names for one address, the lowest wins */
+	/* For a static function with no DWARF: the source file that the symbol table gives, and
+	 * which of the linked files that is, from 1. */
+	uint32_t unit;
+	const char *unit_name;
 };
 
 struct inlined {
 	uint64_t start;
 	uint32_t size;
 	uint32_t depth; /* 0 directly inside a function */
-	const struct origin *origin;
+	struct origin *origin;
 };
 
 typedef VEC(struct function) function_vec;

@@ -52,8 +52,13 @@ void symbols_prepare(struct symbols *symbols, struct mapped_file *file)
 static void add_frame(struct profile *profile, const struct mapped_file *file,
 		      const struct origin *origin, struct named_offset *named)
 {
-	struct frame frame = { origin->name, path_base(file->path), origin->file, origin->line,
-			       .kind = named->count > 0 ? FRAME_INLINED : FRAME_USER };
+	struct frame frame = { origin->name,
+			       path_base(file->path),
+			       origin->file,
+			       origin->line,
+			       .kind = named->count > 0 ? FRAME_INLINED : FRAME_USER,
+			       origin->root,
+			       origin->twin };
 
 	named->frames[named->count++] = profile_frame(profile, &frame);
 }

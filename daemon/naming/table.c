@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 
-struct record {
+struct warm_record {
 	size_t size;
 	uint8_t bytes[];
 };
@@ -19,7 +19,7 @@ struct name_table {
 	const struct table_block *blocks;
 	struct cursor deflated;
 
-	struct map warm; /* from a record's index to its struct record */
+	struct map warm; /* from a record's index to its struct warm_record */
 	size_t record_bytes;
 };
 
@@ -104,7 +104,7 @@ static struct cursor inflate_record(const struct name_table *table, size_t index
 
 static struct cursor warm_record(struct name_table *table, size_t index)
 {
-	struct record *record = map_pointer(&table->warm, index);
+	struct warm_record *record = map_pointer(&table->warm, index);
 
 	if (!record) {
 		AUTO(buf) struct buf scratch = {};
@@ -123,8 +123,11 @@ static struct origin read_origin(struct cursor *record)
 {
 	const char *name = cursor_string(record);
 	const char *file = cursor_string(record);
+	uint32_t line = cursor_varint(record);
+	uint64_t root = cursor_varint(record);
 
-	return (struct origin){ *name ? name : NULL, *file ? file : NULL, cursor_varint(record) };
+	return (struct origin){ *name ? name : NULL, *file ? file : NULL, line,
+				MIN(root, strlen(file)), cursor_varint(record) };
 }
 
 static void find_inlined(struct cursor *record, uint64_t offset, struct table_match *match)

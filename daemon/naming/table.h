@@ -6,8 +6,9 @@
  *           u32 start less base for each record, struct table_block for each block, deflated data
  *   block   a blob for each record
  *   record  varint size, origin, then for each inlined range: varint start less the last start,
- *           varint size, varint depth, varint offset in the record of its origin, or 0 and an
- * origin origin  string name, string file, varint line */
+ *           varint size, varint depth, and either the varint offset in the record of its origin,
+ *           or 0 and an origin
+ *   origin  string name, string file, varint line, varint root, varint twin */
 #pragma once
 
 #include "base/buf.h"

@@ -7,7 +7,7 @@
 /* Small enough to inflate in some tens of microseconds. */
 #define BLOCK_SIZE KIB(8)
 
-struct writer {
+struct table_writer {
 	VEC(uint32_t) starts;
 	VEC(struct table_block) blocks;
 	struct buf record, block, deflated;
@@ -21,9 +21,12 @@ static void add_origin(struct buf *record, const struct origin *origin)
 	buf_add_string(record, origin->name);
 	buf_add_string(record, origin->file);
 	buf_add_varint(record, origin->line);
+	buf_add_varint(record, origin->root);
+	buf_add_varint(record, origin->twin);
 }
 
-static void add_inlined(struct writer *writer, const struct inlined *inlined, uint64_t last_start)
+static void add_inlined(struct table_writer *writer, const struct inlined *inlined,
+			uint64_t last_start)
 {
 	struct map_entry *known = map_insert(&writer->origins, (uintptr_t)inlined->origin, NULL);
 
@@ -38,7 +41,7 @@ static void add_inlined(struct writer *writer, const struct inlined *inlined, ui
 }
 
 /* Moves *next past the inlined ranges that start before the function's end. */
-static void make_record(struct writer *writer, const struct function *function,
+static void make_record(struct table_writer *writer, const struct function *function,
 			const inlined_vec *inlines, size_t *next)
 {
 	uint64_t last_start = function->start;
@@ -58,7 +61,7 @@ static void make_record(struct writer *writer, const struct function *function,
 	}
 }
 
-static void end_block(struct writer *writer)
+static void end_block(struct table_writer *writer)
 {
 	z_stream *stream = &writer->stream;
 	size_t room = deflateBound(stream, writer->block.size);
@@ -84,7 +87,7 @@ static int compare_inlined(const void *left, const void *right)
 		       ((const struct inlined *)right)->start);
 }
 
-static void finish(struct writer *writer, uint32_t sources, uint64_t base, struct buf *out)
+static void finish(struct table_writer *writer, uint32_t sources, uint64_t base, struct buf *out)
 {
 	uint32_t header[] = { sources, writer->starts.count, writer->blocks.count };
 
@@ -108,7 +111,7 @@ void table_write(const function_vec *functions, inlined_vec *inlines, uint32_t s
 {
 	uint64_t base = functions->count > 0 ? functions->items[0].start : 0;
 	inlined_vec none = {};
-	struct writer writer = {};
+	struct table_writer writer = {};
 	size_t next = 0;
 
 	if (deflateInit(&writer.stream, 3) != Z_OK)

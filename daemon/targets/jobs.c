@@ -16,10 +16,15 @@ static const struct {
 	int64_t turn;
 	size_t most;
 } lanes[LANE_COUNT] = {
-	[LANE_OPEN] = { 2 * MILLISECOND, 32 },	  [LANE_PROCESS] = { 2 * MILLISECOND, 16 },
-	[LANE_TABLES] = { 200 * MILLISECOND, 2 }, [LANE_NAMES] = { 200 * MILLISECOND, 2 },
-	[LANE_SOURCE] = { 200 * MILLISECOND, 2 }, [LANE_DWARF] = { MINUTE, 1 },
-	[LANE_DOWNLOAD] = { MINUTE, 1 },	  [LANE_CHORES] = { SECOND, 2 }, [LANE_SWEEP] = { 0, 2 },
+	[LANE_OPEN] = { 2 * MILLISECOND, 32 },
+	[LANE_PROCESS] = { 2 * MILLISECOND, 16 },
+	[LANE_TABLES] = { 200 * MILLISECOND, 2 },
+	[LANE_NAMES] = { 200 * MILLISECOND, 2 },
+	[LANE_SOURCE] = { 200 * MILLISECOND, 2 },
+	[LANE_DWARF] = { MINUTE, 1 },
+	[LANE_DOWNLOAD] = { MINUTE, 1 },
+	[LANE_CHORES] = { SECOND, 2 },
+	[LANE_SWEEP] = { 0, 2 },
 };
 
 typedef VEC(struct job *) job_vec;

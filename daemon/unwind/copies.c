@@ -51,11 +51,15 @@ static void refresh_entries(const struct files *files, struct stack_copy *stack)
 	vec_for_each(mapping, &stack->mappings) {
 		const struct mapped_file *file = files_find(files, mapping->file.id);
 
+		if (file && mapping->is_moved)
+			mapping->offset +=
+				(uint64_t)file->entry.code_offset - mapping->file.code_offset;
 		if (file)
 			mapping->file = file->entry;
 		else if (mapping->file.id)
 			mapping->file =
-				(struct file_entry){ mapping->file.id, .state = FILE_WANTED };
+				(struct file_entry){ mapping->file.id, FILE_WANTED,
+						     .code_offset = mapping->file.code_offset };
 	}
 }
 

@@ -71,6 +71,7 @@ static void identify(const struct unwind_tables *tables, struct mapped_file *fil
 	file->identified = true;
 	file->identity = survey->head.identity;
 	file->links = survey->head.links;
+	file->entry.code_offset = file->identity.segments[0].offset;
 	tables->files->identified++;
 	if (!survey->runtime.runtime)
 		return;

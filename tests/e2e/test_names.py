@@ -15,7 +15,7 @@ import pytest
 from harness import folded
 from harness.elf import build_id, split_debug
 from harness.programs import wait_for, workload
-from harness.stacks import quality
+from harness.stacks import quality, user_stacks, whole_share
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 FAST = ("--bucket", "1s", "--frequency", 499)
@@ -137,6 +137,33 @@ def test_one_path_in_a_container_and_outside_has_two_sets_of_names(scope, profil
     profiler.settle()
     assert names(of(profiler, "service", "inside"), "^hot_") == {"hot_inside"}
     assert names(of(profiler, "service", "app"), "^hot_") == {"hot_outside"}
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-fuse-ld=lld"])
+def test_code_that_is_moved_to_anonymous_memory_keeps_its_names(scope, profiler, flags):
+    scope.run(workload("moved_code.c", flags))
+    profiler.settle()
+    stacks = user_stacks(profiler, match='{comm="moved_code"}')
+    assert whole_share(stacks) == 1
+    route = "main", "moved_caller", "moved_leaf"
+    assert sum(n for stack, n in stacks.items() if stack[-3:] == route) > 0.9 * stacks.total()
+
+
+def test_programs_started_through_the_loader_are_their_own_services(scope, profiler):
+    programs = {
+        name: workload("named.c", f"-DHOT=hot_{name}", name=name) for name in ("shop", "tax")
+    }
+    for program in programs.values():
+        headers = subprocess.check_output(["readelf", "-l", program], text=True)
+        scope.run(re.search(r"interpreter: (.*)\]", headers)[1], program, 0.3)
+    profiler.settle()
+    for name, program in programs.items():
+        match = f'{{service="{name}",release="{build_id(program)[:12]}"}}'
+        assert (
+            folded.under(profiler.folded(match=match), f"hot_{name}")
+            == folded.under(profiler.folded(), f"hot_{name}")
+            > 0
+        )
 
 
 def lifetime(name, *flags):

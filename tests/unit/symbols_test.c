@@ -266,6 +266,86 @@ static void a_function_has_its_file_and_line(void **state)
 	}
 }
 
+/* The frame of the `nth` function of that name, in the order of their addresses. */
+static struct frame static_frame(struct bench *bench, const struct program *program, int nth)
+{
+	uint64_t address =
+		strtoull(shell(bench, "nm -n app | grep ' t helper' | sed -n %dp", nth), NULL, 16);
+
+	assert_string_equal(name_at(bench, program, address), "helper");
+	return bench->profile->frames.items[bench->named.frames[0]];
+}
+
+static void static_namesakes_differ_and_stay_the_same_in_another_folder(void **state)
+{
+	/* How to compile, and the two paths that are left without the root. */
+	static const char *const ways[][3] = {
+		{ "gcc -g orders/util.c users/util.c main.c", "orders/util.c", "users/util.c" },
+		{ "mkdir out; cd out; gcc -g ../orders/util.c $PWD/../users/util.c ../main.c",
+		  "orders/util.c", "users/util.c" },
+		{ "(cd orders; gcc -g -c util.c); (cd users; gcc -g -c util.c); gcc */util.o "
+		  "main.c",
+		  "orders/util.c", "users/util.c" },
+		{ "cp users/util.c more.c; gcc orders/util.c more.c main.c", "util.c", "more.c" },
+		{ "gcc orders/util.c users/util.c main.c", "util.c", "util.c" },
+	};
+	struct bench *bench = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		uint64_t hashes[2][2];
+
+		for (int build = 0; build < 2; build++) {
+			struct program program;
+
+			restart(bench, 0);
+			shell(bench,
+			      "top=$PWD; rm -rf job*; mkdir job%c; cd job*; for x in orders users; "
+			      "do "
+			      "mkdir $x; echo \"static void helper(void) {} void $x(void) { "
+			      "helper(); "
+			      "}\" >$x/util.c; done; echo 'int main(void) {}' >main.c; %s -o "
+			      "$top/app",
+			      'a' + build, ways[i][0]);
+			program = add(bench, "app");
+			for (int nth = 0; nth < 2; nth++) {
+				struct frame frame = static_frame(bench, &program, nth + 1);
+
+				assert_string_equal(frame_path(&frame), ways[i][1 + nth]);
+				hashes[build][nth] = frame_hash(&frame);
+			}
+		}
+		assert_int_not_equal(hashes[0][0], hashes[0][1]);
+		assert_memory_equal(hashes[0], hashes[1], sizeof(hashes[0]));
+	}
+}
+
+static void what_gcc_inlines_has_its_scopes(void **state)
+{
+	static const char *const names[] = {
+		"shop::(anonymous namespace)::Tax::run",
+		"shop::(anonymous namespace)::Ship::run",
+		"shop::round_up",
+		"shop::checkout::{lambda#2}::operator()",
+		"shop::checkout::{lambda#1}::operator()",
+	};
+	struct bench *bench = *state;
+	struct program program;
+	uint64_t address;
+
+	shell(bench, "g++ -O2 -g $W/scopes.cc -o app");
+	program = add(bench, "app");
+	address = address_of(bench, "app", "_ZN4shop8checkoutEv");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *expected = xasprintf("%s shop::checkout", names[i]);
+
+		for (int skipped = 0;
+		     skipped < 32 && !text_equal(name_at(bench, &program, address), expected);
+		     skipped++)
+			address++;
+		assert_string_equal(name_at(bench, &program, address), expected);
+	}
+}
+
 static void a_gap_has_no_name(void **state)
 {
 	struct bench *bench = *state;
@@ -602,6 +682,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(every_layout_agrees_with_addr2line),
 		TEST(a_function_has_its_file_and_line),
+		TEST(static_namesakes_differ_and_stay_the_same_in_another_folder),
+		TEST(what_gcc_inlines_has_its_scopes),
 		TEST(a_gap_has_no_name),
 		TEST(a_stripped_function_is_one_frame_until_a_better_copy_comes),
 		TEST(only_root_or_its_owner_can_name_a_stripped_program),

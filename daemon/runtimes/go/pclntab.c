@@ -94,7 +94,7 @@ void pclntab_read(struct cursor bytes, uint64_t text, function_vec *out)
 	for (uint64_t i = 0; i < table.count; i++) {
 		struct cursor func = cursor_from(table.functions, read_field(&table, &index));
 		struct function function = { start, text + read_field(&table, &index),
-					     read_origin(&table, func), 0 };
+					     .origin = read_origin(&table, func) };
 
 		if (index.failed)
 			return;
