@@ -14,6 +14,7 @@
 
 #define TASK_HAS_NO_USER_SIDE (0x00200000 | 0x00000010) /* PF_KTHREAD, PF_IO_WORKER */
 #define VMA_EXECUTABLE	      0x04			/* VM_EXEC */
+#define MOUNT_NO_SETUID	      0x01			/* MNT_NOSUID */
 #define VMA_HUGE_PAGES	      0x00400000		/* VM_HUGETLB */
 #define VMA_MAY_SHARE	      0x80			/* VM_MAYSHARE */
 
@@ -55,13 +56,28 @@ struct cred___unwind {
 	kgid_t___unwind fsgid;
 };
 
+struct fdtable___unwind {
+	struct file___unwind **fd;
+};
+
+struct files_struct___unwind {
+	struct fdtable___unwind *fdt;
+};
+
 struct task_struct___unwind {
+	struct files_struct___unwind *files;
 	struct cred___unwind *real_cred;
 	unsigned int flags;
 	struct mm_struct___unwind *mm;
 };
 
+struct user_namespace___unwind {
+	int level;
+};
+
 struct super_block___unwind {
+	unsigned long s_magic;
+	struct user_namespace___unwind *s_user_ns;
 	__u32 s_dev;
 };
 
@@ -100,6 +116,7 @@ struct dentry___unwind {
 
 struct vfsmount___unwind {
 	struct dentry___unwind *mnt_root;
+	int mnt_flags;
 };
 
 struct mount___unwind {
@@ -113,7 +130,13 @@ struct path___unwind {
 	struct dentry___unwind *dentry;
 };
 
+struct address_space___unwind {
+	struct inode___unwind *host;
+};
+
 struct file___unwind {
+	struct address_space___unwind *f_mapping;
+	void *private_data;
 	struct path___unwind f_path;
 	struct inode___unwind *f_inode;
 };

@@ -59,6 +59,9 @@ static inline __u64 file_description_key(__u32 id)
 
 #define STAMPED_SLOTS 256
 
+/* Who gives a file its content and its owner, beneath any overlay. */
+enum file_server { SERVED_BY_KERNEL, SERVED_BY_ROOTS_FUSE, SERVED_BY_USERS_FUSE };
+
 /* The one element of "unwind_control". */
 struct unwind_control {
 	__u32 copy_only; /* mappings cannot be looked up in this kernel */
@@ -68,9 +71,12 @@ struct unwind_control {
 	__u64 copies_refused;
 	__u64 newest_sweep; /* the session of the only sweep that may read memory */
 
-	/* The program "unwind_probe" looks at an address of its caller's. */
+	/* The program "unwind_probe" looks at an address of its caller's, or with none, at a file.
+	 */
 	struct {
 		__u64 address;
+		__u32 fd;
+		__u32 server;	  /* enum file_server, for the file */
 		__u64 key;	  /* of the file there; 0 for none */
 		__u64 start, end; /* of the mapping, by the walk's own look-up */
 	} probe;

@@ -1,8 +1,6 @@
 /* Keeps the tables within their budget, and lets copies of a file share one. */
 #include "naming/cache.h"
 
-#include "targets/locate.h"
-
 typedef VEC(struct mapped_file *) file_vec;
 
 /* The part of the budget that is set aside for inflated records. */

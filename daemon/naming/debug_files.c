@@ -84,7 +84,7 @@ static int try_place(struct debug_hunt *hunt, const struct vantage *vantage, con
 		fd = locate_regular(vantage, path);
 		if (fd < 0)
 			return -1;
-		hunt->stamp = mapped_stamp(fd);
+		hunt->stamp = mapped_stamp(hunt->symbols->files->probe, fd);
 	}
 	if (!(is_trusted || owner_trusts(hunt->owner, hunt->stamp.owner)) || !is_the_one(hunt, fd))
 		return -1;

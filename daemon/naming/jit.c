@@ -77,8 +77,9 @@ static void note_growth(struct jit_code *code)
 	code->size = size;
 }
 
-static void read_file(struct jit_names *jit, struct jit_code *code, int64_t began)
+static void read_file(struct jit_names *jit, struct image *image, int64_t began)
 {
+	struct jit_code *code = image->jit;
 	size_t room = JIT_BUDGET -
 		      MIN(jit->bytes - MIN(jit_map_bytes(&code->map), jit->bytes), JIT_BUDGET);
 	struct jit_request request = { code->file.format, code->progress, MAX_READ };
@@ -86,7 +87,7 @@ static void read_file(struct jit_names *jit, struct jit_code *code, int64_t bega
 				    cursor_over(&request, sizeof(request)),
 				    { code->file.fd, -1, -1 },
 				    2 * MAX_READ,
-				    .owner = code->file.owner };
+				    .owner = image->ids.uid };
 	AUTO(buf) struct buf reply = {};
 	struct cursor entries;
 	struct error ignored;
@@ -118,7 +119,7 @@ static void look(struct job *job)
 	if (code->file.fd >= 0)
 		note_growth(code);
 	if (reads && code->file.fd >= 0 && code->size != code->size_read)
-		read_file(jit, code, job->started);
+		read_file(jit, image, job->started);
 	if (reads && jit->open > MAX_OPEN)
 		close_file(jit, image);
 	code->has_job = false;

@@ -61,10 +61,7 @@ static struct jit_file accept_file(int opened, enum jit_format format,
 	     status.st_uid != writer->effective) ||
 	    modified_at(&status) < writer->started - TIME_SLACK)
 		return (struct jit_file){ .fd = -1 };
-
-	uint64_t owner = locate_owner(fd);
-
-	return (struct jit_file){ MOVE_FD(fd), format, status.st_ino, owner };
+	return (struct jit_file){ MOVE_FD(fd), format, status.st_ino };
 }
 
 /* A JIT maps its dump, so that perf can find it. */

@@ -11,7 +11,6 @@ struct jit_file {
 	int fd; /* -1 for none */
 	enum jit_format format;
 	ino_t inode;
-	uint64_t owner;
 };
 
 /* These two can block. The process's perf map, or else with `or_dump` its jitdump, which takes

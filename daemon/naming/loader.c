@@ -66,7 +66,7 @@ static void find_program(struct names_task *task)
 	int *program = &task->order.files[FILE_PROGRAM];
 
 	if (*program < 0)
-		*program = files_open_again(task->file);
+		*program = files_open_again(task->symbols->files, task->file);
 	task->file->names->is_gone = *program < 0;
 }
 

@@ -24,6 +24,15 @@ static inline void allowance_pay(struct allowance *allowance, int64_t duration)
 		MAX(allowance->paid_until, clock_monotonic()) + duration * ALLOWANCE_PRICE;
 }
 
+/* Charges for a worker's pass over some source. That goes by its size, and not by the clock, which
+ * a busy machine would run down. */
+static inline void allowance_pay_for_parsing(struct allowance *allowance, size_t bytes)
+{
+	const int64_t for_a_call = 100 * MICROSECOND, for_a_byte = 5;
+
+	allowance_pay(allowance, for_a_call + (int64_t)bytes * for_a_byte);
+}
+
 /* Charges for the time from `began` until now. */
 static inline void allowance_charge(struct allowance *allowance, int64_t began)
 {

@@ -174,14 +174,14 @@ struct mapped_file *files_adopt(struct files *files, struct opened_file *opened)
 	return file;
 }
 
-int files_open_again(const struct mapped_file *file)
+int files_open_again(const struct files *files, const struct mapped_file *file)
 {
 	AUTO_FREE char *path = xstrdup(file->path);
 	struct file_stamp stamp = file->stamp;
 	struct process_ids user = file->user;
 	UNLOCKED;
 
-	return mapped_open_again(user, file->key, path, &stamp);
+	return mapped_open_again(files->probe, user, file->key, path, &stamp);
 }
 
 static void file_free(struct files *files, struct mapped_file *file)

@@ -73,7 +73,7 @@ void files_report(struct files *files, const struct file_record *record);
 struct mapped_file *files_adopt(struct files *files, struct opened_file *opened);
 
 /* For a job: opens a file again. -1 if it is gone. */
-int files_open_again(const struct mapped_file *file);
+int files_open_again(const struct files *files, const struct mapped_file *file);
 
 /* For a job that hands a descriptor to a job in `lane`: closes it and gives -1 if too many are
  * waiting there. */

@@ -8,11 +8,6 @@
 #define MAX_WAITING_SOURCES 4096
 #define MAX_REPLY	    MIB(4)
 
-/* A parse is charged by its file's size, and not by the clock, which a busy machine would run down.
- */
-#define PARSE_COST    (100 * MICROSECOND)
-#define COST_PER_BYTE 2 /* nanoseconds */
-
 struct source_request {
 	char *path;
 	worker_task *parse;
@@ -38,8 +33,8 @@ bool runtime_parse(const struct runtime_process *process, worker_task *parse, st
 	return workers_run(image->images->workers, &order, reply, &ignored) == 0;
 }
 
-static void open_source(struct process_ids ids, const char *path, struct work_order *order,
-			uint64_t *size)
+static void open_source(struct probe *probe, struct process_ids ids, const char *path,
+			struct work_order *order, uint64_t *size)
 {
 	UNLOCKED;
 	AUTO(vantage) struct vantage vantage = vantage_of_process(ids);
@@ -50,7 +45,7 @@ static void open_source(struct process_ids ids, const char *path, struct work_or
 	order->files[0] = locate_regular(&vantage, path);
 	if (order->files[0] < 0 || fstat(order->files[0], &status) < 0)
 		return;
-	order->owner = locate_owner(order->files[0]);
+	order->owner = mapped_owner(probe, order->files[0]);
 	*size = MIN((uint64_t)status.st_size, MIB(16));
 }
 
@@ -68,8 +63,8 @@ static void parse_source(struct job *job)
 	uint64_t size = 0;
 
 	if (allowance_left(allowance, clock_monotonic())) {
-		open_source(job->asker, source->path, &order, &size);
-		allowance_pay(allowance, PARSE_COST + (int64_t)size * COST_PER_BYTE);
+		open_source(image->images->files->probe, job->asker, source->path, &order, &size);
+		allowance_pay_for_parsing(allowance, size);
 	}
 	if (size && workers_run(image->images->workers, &order, &reply, &ignored) == 0)
 		source->done(&image->process, order.request, cursor_over(reply.data, reply.size));

@@ -3,16 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/capability.h>
-#include <linux/magic.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include "base/map.h"
 #include "base/text.h"
 #include "targets/proc.h"
 
@@ -315,15 +312,4 @@ int locate_mapped(pid_t pid, bool (*matches)(const char *path, const void *conte
 	if (maps)
 		fclose(maps);
 	return open_found(handle);
-}
-
-uint64_t locate_owner(int fd)
-{
-	const uint64_t unknown = 1ULL << 63;
-	struct stat status = { .st_mode = S_IWOTH, .st_ino = clock_monotonic() };
-	struct statfs system;
-
-	if (fstat(fd, &status) < 0 || fstatfs(fd, &system) < 0 || status.st_mode & S_IWOTH)
-		return unknown | hash_bytes(&status.st_ino, sizeof(status.st_ino), status.st_dev);
-	return system.f_type == FUSE_SUPER_MAGIC ? unknown | status.st_dev : status.st_uid;
 }

@@ -46,15 +46,3 @@ int locate_mapped(pid_t pid, bool (*matches)(const char *path, const void *conte
 /* Opens for reading what the O_PATH descriptor `handle` stands for, and closes that. Gives -errno:
  * -ENOEXEC if it is no regular file, and -ETIME if its mount is stalled. */
 int locate_open_handle(int handle);
-
-/* Who can have written an open file: its owner's user id. Where that proves nothing, as when anyone
- * may write the file or a FUSE server reports it, this is a number above all user ids. */
-uint64_t locate_owner(int fd);
-
-#define OWNER_ROOT 0
-
-/* Whether one owner's file may give names to the code of another's. */
-static inline bool owner_trusts(uint64_t owner, uint64_t other)
-{
-	return other == owner || other == OWNER_ROOT;
-}

@@ -38,13 +38,24 @@ static int64_t change_time(const struct stat *status)
 	return (int64_t)((uint64_t)status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec);
 }
 
-struct file_stamp mapped_stamp(int fd)
+uint64_t mapped_owner(struct probe *probe, int fd)
+{
+	const uint64_t unknown = 1ULL << 63;
+	struct stat status = { .st_ino = clock_monotonic() };
+
+	if (fstat(fd, &status) < 0 || status.st_mode & S_IWOTH)
+		return unknown | hash_bytes(&status.st_ino, sizeof(status.st_ino), status.st_dev);
+	return probe && probe_file_is_users_fuse(probe, fd) ? unknown | status.st_dev :
+							      status.st_uid;
+}
+
+struct file_stamp mapped_stamp(struct probe *probe, int fd)
 {
 	struct stat status = {};
 
 	fstat(fd, &status);
 	return (struct file_stamp){ status.st_size, content_of(&status), change_time(&status),
-				    locate_owner(fd), status.st_dev };
+				    mapped_owner(probe, fd), status.st_dev };
 }
 
 bool mapped_has_changed(int fd, const struct file_stamp *stamp)
@@ -68,7 +79,7 @@ bool mapped_take(struct probe *probe, int fd, struct opened_file *file)
 
 	if (fd < 0)
 		return false;
-	file->stamp = mapped_stamp(fd);
+	file->stamp = mapped_stamp(probe, fd);
 	key = probe_file_key(probe, fd);
 	if (!key || (file->key && key != file->key))
 		return false;
@@ -153,14 +164,14 @@ int mapped_open(struct probe *probe, struct process_ids ids, uint64_t start, uin
 }
 
 /* Closes the descriptor unless its file has that stamp. Deleting a file moves its change time. */
-static int keep_if_same(int fd, const struct file_stamp *stamp)
+static int keep_if_same(struct probe *probe, int fd, const struct file_stamp *stamp)
 {
 	AUTO_JOB_CLOSE int found = fd;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || content_of(&status) != stamp->content ||
 	    (status.st_nlink && change_time(&status) != stamp->changed) ||
-	    locate_owner(fd) != stamp->owner)
+	    mapped_owner(probe, fd) != stamp->owner)
 		return -1;
 	return MOVE_FD(found);
 }
@@ -172,21 +183,21 @@ static bool has_path(const char *path, const void *wanted)
 	return rest && (!*rest || text_equal(rest, DELETED));
 }
 
-int mapped_open_again(struct process_ids ids, uint64_t key, const char *path,
+int mapped_open_again(struct probe *probe, struct process_ids ids, uint64_t key, const char *path,
 		      const struct file_stamp *stamp)
 {
 	if (key == VDSO_KEY)
 		return copy_vdso();
 
 	AUTO(vantage) struct vantage vantage = vantage_in_root_of(ids);
-	int fd = keep_if_same(locate_regular(&vantage, path), stamp);
+	int fd = keep_if_same(probe, locate_regular(&vantage, path), stamp);
 
 	if (fd < 0 && vantage.root >= 0)
-		fd = keep_if_same(locate_mapped(ids.pid, has_path, path), stamp);
+		fd = keep_if_same(probe, locate_mapped(ids.pid, has_path, path), stamp);
 	if (fd >= 0)
 		return fd;
 	vantage_use_host(&vantage);
-	return keep_if_same(locate_regular(&vantage, path), stamp);
+	return keep_if_same(probe, locate_regular(&vantage, path), stamp);
 }
 
 static bool parse_mapping(const char *line, struct mapping *ret)

@@ -13,7 +13,7 @@ struct file_stamp {
 	uint64_t size;
 	uint64_t content; /* a hash that stays the same when the file is deleted */
 	int64_t changed;
-	uint64_t owner; /* as locate_owner() says */
+	uint64_t owner; /* as mapped_owner() says */
 	dev_t mount;
 };
 
@@ -42,10 +42,23 @@ bool mapped_take(struct probe *probe, int fd, struct opened_file *file);
 
 /* Opens a file once more: under its path in either root, or as the process maps it. -1 if it is
  * gone or has changed. */
-int mapped_open_again(struct process_ids ids, uint64_t key, const char *path,
+int mapped_open_again(struct probe *probe, struct process_ids ids, uint64_t key, const char *path,
 		      const struct file_stamp *stamp);
 
-struct file_stamp mapped_stamp(int fd);
+/* Who can have written an open file: its owner's user id. Where that proves nothing, since anyone
+ * may write the file or any user may be serving it, this is a number above all user ids. The probe
+ * is NULL in tests. */
+uint64_t mapped_owner(struct probe *probe, int fd);
+
+#define OWNER_ROOT 0
+
+/* Whether one owner's file may give names to the code of another's. */
+static inline bool owner_trusts(uint64_t owner, uint64_t other)
+{
+	return other == owner || other == OWNER_ROOT;
+}
+
+struct file_stamp mapped_stamp(struct probe *probe, int fd);
 
 /* Whether an open file has been written to since it had this stamp. */
 bool mapped_has_changed(int fd, const struct file_stamp *stamp);

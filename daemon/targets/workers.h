@@ -20,7 +20,7 @@ struct work_order {
 	struct cursor request;
 	int files[WORKER_FILES]; /* they stay the caller's */
 	size_t max_reply;
-	/* Who wrote the files, as locate_owner() says. A worker may be used again within the same
+	/* Who wrote the files, as mapped_owner() says. A worker may be used again within the same
 	 * bucket, but only for the same owner. */
 	uint64_t owner;
 	bool in_background; /* it has a worker of its own, at a lower priority */

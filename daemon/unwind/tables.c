@@ -128,7 +128,7 @@ static void read_file(struct job *job)
 {
 	struct unwind_tables *tables = job->context;
 	struct mapped_file *file = job->subject;
-	AUTO_JOB_CLOSE int fd = job->fd >= 0 ? job->fd : files_open_again(file);
+	AUTO_JOB_CLOSE int fd = job->fd >= 0 ? job->fd : files_open_again(tables->files, file);
 	AUTO(file_survey) struct file_survey survey = {};
 	struct error err;
 	int code = run_survey(tables, file, fd, &survey, &err);

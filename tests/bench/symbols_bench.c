@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 	for (uint64_t offset; scanf("%" SCNx64, &offset) == 1;)
 		vec_push(&offsets, offset);
 	file->path = argv[1];
-	file->stamp = mapped_stamp(fd);
+	file->stamp = mapped_stamp(NULL, fd);
 	file_debug_links(fd, &file->links);
 	files.jobs = jobs_new();
 	symbols = symbols_new(&(struct symbols_options){}, &files, workers);

@@ -10,7 +10,7 @@ import pytest
 from harness import folded
 from harness.programs import smolder, wait_for, workload
 from harness.scope import Scope
-from harness.stacks import quality, user_stacks, whole_share
+from harness.stacks import names_by, quality, user_stacks, whole_share
 from harness.stalling_mount import StallingMount
 
 FAST = ("--bucket", "1s", "--frequency", 499)
@@ -84,8 +84,8 @@ def test_only_a_stalled_files_names_wait(scope, outside, profiler, mount):
     assert "file_stalled" in {x["cause"] for x in quality(profiler, "remote")["problems"]}
 
     mount.resume()
-    wait_for(lambda: folded.under(stacks_of(profiler, "remote"), "hot_remote"), "its names")
-    assert ("main", "hot_remote") in {stack[-2:] for stack in stacks_of(profiler, "remote")}
+    whole = "main", "hot_remote"
+    wait_for(lambda: any(x[-2:] == whole for x in stacks_of(profiler, "remote")), "its stacks")
     wait_for(lambda: not stalls(profiler), "the stall to end")
 
 
@@ -115,6 +115,19 @@ def test_a_stalled_debug_folder_costs_no_names(scope, start_daemon, mount):
     assert [stall["mount"] for stall in stalls(daemon)] == [f"{mount.point} (fuse)"]
 
 
+def test_a_users_mount_cannot_name_roots_program(scope, profiler, mount, tmp_path):
+    """Its server says that root owns the forged copy, which has the same build id and code."""
+    full, stripped = workload("named.c"), tmp_path / "app"
+    rename = "--redefine-sym", "hot_function=hot_forged"
+    subprocess.run(["objcopy", *rename, full, mount.source / "forged"], check=True)
+    subprocess.run(["strip", full, "-o", stripped], check=True)
+    scope.run(*mount.enter, mount.point / "forged", 0.2)
+    scope.run(stripped, 0.2)
+    profiler.settle()
+    assert names_by(profiler, "comm", "hot_") == {"forged": {"hot_forged"}}
+    assert stacks_of(profiler, "app")
+
+
 def test_memory_that_cannot_be_read_holds_up_only_its_own_stacks(scope, outside, profiler, mount):
     (mount.source / "pages").write_bytes(bytes(65536))
     program = workload("stalled_memory.c")
@@ -126,7 +139,7 @@ def test_memory_that_cannot_be_read_holds_up_only_its_own_stacks(scope, outside,
     scope.start("sleep", 600)
     assert_others_are_whole(scope, profiler)
     profiler.settle()
-    assert whole_share(stacks_of(profiler, "sleep", kind="offcpu", wait="all")) == 1
-    assert stacks_of(profiler, "stalled_memory", kind="offcpu", wait="all")
+    assert whole_share(stacks_of(profiler, "sleep", kind="offcpu", idle=1)) == 1
+    assert stacks_of(profiler, "stalled_memory", kind="offcpu", idle=1)
     profiler.process.terminate()
     assert profiler.process.wait(5) == 0

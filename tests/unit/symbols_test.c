@@ -135,7 +135,7 @@ static struct program add_open(struct bench *bench, int fd, const char *path,
 		program.file->user = (struct process_ids){ getpid(), geteuid(), getegid() };
 		program.file->identity = *identity;
 		if (fd >= 0) {
-			program.file->stamp = mapped_stamp(fd);
+			program.file->stamp = mapped_stamp(NULL, fd);
 			file_debug_links(fd, &program.file->links);
 		}
 		symbols_add(bench->symbols, program.file, fd);

@@ -52,16 +52,16 @@ static const struct v8_script *learn_script(struct reading *reading, uint64_t sh
 	struct v8_names *names = reading->names;
 	const struct v8_script *known =
 		id_cache_use(&names->functions, function->script_id, reading->now);
-	int64_t began = clock_monotonic();
-	bool may_scan = allowance_left(&names->scanning, began);
+	bool may_scan = allowance_left(&names->scanning, clock_monotonic());
 	AUTO(buf) struct buf script = {};
+	size_t size;
 
 	if (known && (v8_script_has_source(known) || !may_scan))
 		return known;
 	if (!admits(reading))
 		return known;
-	v8_script_read(&reading->heap, function->script, may_scan, &script);
-	allowance_charge(&names->scanning, began);
+	size = v8_script_read(&reading->heap, function->script, may_scan, &script);
+	allowance_pay_for_parsing(&names->scanning, size);
 	if (!has_stayed(&reading->heap, shared, function))
 		return NULL;
 	return memcpy(put(reading, function->script_id, script.size), script.data, script.size);

@@ -3,15 +3,15 @@
 #include "base/text.h"
 #include "runtimes/v8/source.h"
 
-#define MAX_PATH    1024
-#define MAX_SOURCE  MIB(32) /* characters */
-#define BLOCK	    4096
-#define READ_BLOCKS 16
+#define MAX_PATH   1024
+#define MAX_SOURCE MIB(32) /* characters */
+#define BLOCK	   4096
+#define READ_SIZE  MIB(1)
 
 /* Then come the line at the start of each block, the methods, the path and the classes' names. */
 struct v8_script {
 	uint32_t has_source;
-	uint32_t blocks, methods;
+	uint32_t blocks, methods, names_size;
 	uint32_t lines[];
 };
 
@@ -44,26 +44,50 @@ static uint32_t count_lines(const uint16_t *units, size_t count)
 	return lines;
 }
 
-static void scan(struct v8_heap *heap, uint64_t object, struct v8_source *source, struct buf *lines)
+/* In a worker. The request is the width of a character, and then the text. The reply is a blob of
+ * each block's line, a blob of the methods, and the classes' names. */
+static int scan(struct cursor text, UNUSED int files[WORKER_FILES], struct buf *reply,
+		UNUSED struct error *err)
+{
+	AUTO(v8_source) struct v8_source source = {};
+	AUTO(buf) struct buf lines = {};
+	bool wide = cursor_u8(&text) == sizeof(uint16_t);
+
+	for (uint32_t line = 1; cursor_left(&text);) {
+		uint16_t units[BLOCK];
+		size_t count = 0;
+
+		while (count < BLOCK && cursor_left(&text))
+			units[count++] = wide ? cursor_u16(&text) : cursor_u8(&text);
+		v8_source_add(&source, units, count);
+		buf_add(&lines, &line, sizeof(line));
+		line += count_lines(units, count);
+	}
+	v8_source_finish(&source);
+	buf_add_blob(reply, lines.data, lines.size);
+	buf_add_blob(reply, source.methods.items, source.methods.count * sizeof(struct v8_method));
+	buf_add(reply, source.class_names.data, source.class_names.size);
+	return 0;
+}
+
+static size_t read_source(struct v8_heap *heap, uint64_t object, struct buf *scanned)
 {
 	struct v8_text text = source_of(heap, object);
-	AUTO_FREE uint16_t *units = xcalloc((size_t)READ_BLOCKS * BLOCK, sizeof(*units));
-	uint32_t line = 1;
+	size_t size = (size_t)text.length * text.width;
+	AUTO(buf) struct buf request = {};
 
-	if (text.length > MAX_SOURCE)
-		return;
-	for (uint32_t from = 0; from < text.length && !heap->failed; from += READ_BLOCKS * BLOCK) {
-		uint32_t count = MIN(text.length - from, READ_BLOCKS * BLOCK);
-
-		v8_read_text(heap, text, from, count, units);
-		v8_source_add(source, units, count);
-		for (uint32_t at = 0; at < count; at += BLOCK) {
-			buf_add(lines, &line, sizeof(line));
-			line += count_lines(units + at, MIN(count - at, BLOCK));
-		}
+	if (!size || text.length > MAX_SOURCE)
+		return 0;
+	buf_add_char(&request, (char)text.width);
+	for (size_t piece; request.size <= size && !heap->failed; request.size += piece) {
+		piece = MIN(size + 1 - request.size, READ_SIZE);
+		v8_read(heap, text.address + request.size - 1, buf_reserve(&request, piece), piece);
 	}
-	v8_source_finish(source);
 	heap->failed |= source_of(heap, object).address != text.address;
+	if (!heap->failed)
+		runtime_parse(heap->process, scan, cursor_over(request.data, request.size),
+			      scanned);
+	return size;
 }
 
 /* A module is named by a URL, whose query often only defeats a cache. */
@@ -84,27 +108,32 @@ static void read_path(struct v8_heap *heap, uint64_t object, struct buf *out)
 		buf_add_text(out, name.size ? name.data : "<eval>");
 }
 
-void v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, struct buf *out)
+size_t v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, struct buf *out)
 {
-	AUTO(v8_source) struct v8_source source = {};
-	AUTO(buf) struct buf lines = {};
+	AUTO(buf) struct buf scanned = {};
 	AUTO(buf) struct buf path = {};
 	AUTO(buf) struct buf again = {};
 
 	read_path(heap, object, &path);
-	if (with_source)
-		scan(heap, object, &source, &lines);
+
+	size_t size = with_source ? read_source(heap, object, &scanned) : 0;
+
 	read_path(heap, object, &again);
 	heap->failed |= !text_equal(buf_text(&path), buf_text(&again));
 
-	struct v8_script head = { with_source, lines.size / sizeof(uint32_t),
-				  source.methods.count };
+	struct cursor reply = cursor_over(scanned.data, scanned.size);
+	struct cursor lines = cursor_blob(&reply), methods = cursor_blob(&reply);
+	struct v8_script head = { with_source, cursor_left(&lines) / sizeof(uint32_t),
+				  cursor_left(&methods) / sizeof(struct v8_method),
+				  cursor_left(&reply) };
 
 	buf_add(out, &head, sizeof(head));
-	buf_add(out, lines.data, lines.size);
-	buf_add(out, source.methods.items, source.methods.count * sizeof(struct v8_method));
+	buf_add(out, lines.at, head.blocks * sizeof(uint32_t));
+	buf_add(out, methods.at, head.methods * sizeof(struct v8_method));
 	buf_add_string(out, path.data);
-	buf_add(out, source.class_names.data, source.class_names.size);
+	buf_add(out, reply.at, head.names_size);
+	buf_add_char(out, '\0');
+	return size;
 }
 
 static int compare_position(const void *position, const void *method)
@@ -118,7 +147,9 @@ const char *v8_script_class(const struct v8_script *script, uint32_t position)
 	const struct v8_method *method = bsearch(&position, methods_of(script), script->methods,
 						 sizeof(*method), compare_position);
 
-	return method ? path + strlen(path) + 1 + method->class_name : NULL;
+	return method && method->class_name < script->names_size ?
+		       path + strlen(path) + 1 + method->class_name :
+		       NULL;
 }
 
 uint32_t v8_script_line(const struct v8_script *script, struct v8_heap *heap, uint64_t object,

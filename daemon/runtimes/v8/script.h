@@ -6,8 +6,9 @@
 /* One block of memory, with no pointers in it. */
 struct v8_script;
 
-/* Makes one in `out`. Unless `with_source`, it has the name alone. */
-void v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, struct buf *out);
+/* Makes one in `out`. Unless `with_source`, it has the name alone. Returns the bytes of source that
+ * it has read. */
+size_t v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, struct buf *out);
 
 bool v8_script_has_source(const struct v8_script *script);
 
