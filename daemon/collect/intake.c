@@ -80,6 +80,7 @@ static void *take_records(void *context)
 	struct intake *intake = context;
 	struct pollfd ring = { .fd = ring_buffer__epoll_fd(intake->ring), .events = POLLIN };
 
+	pthread_setname_np(pthread_self(), "intake"); /* a confined thread can name only itself */
 	do
 		intake_catch_up(intake);
 	while (poll(&ring, 1, -1) >= 0 || errno == EINTR);

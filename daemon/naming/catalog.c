@@ -6,13 +6,6 @@
 
 #define BUCKETS_KEPT 2
 
-void catalog_free(struct catalog *catalog)
-{
-	map_for_each(entry, &catalog->stacks)
-		free(entry->pointer);
-	map_free(&catalog->stacks);
-}
-
 static size_t stack_size(size_t count)
 {
 	return sizeof(struct raw_stack) + count * sizeof(__u64);

@@ -21,8 +21,6 @@ struct catalog {
 	uint32_t bucket;
 };
 
-void catalog_free(struct catalog *catalog);
-
 void catalog_add_stack(struct catalog *catalog, const struct stack_record *record);
 
 /* It counts as a use. NULL if unknown. */

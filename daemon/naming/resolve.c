@@ -206,9 +206,3 @@ uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_
 	}
 	return program;
 }
-
-void resolver_free(struct resolver *resolver)
-{
-	vec_free(&resolver->frames);
-	vec_free(&resolver->frame_files);
-}

@@ -40,5 +40,3 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
  * has no pid. Returns the id of a program's file in it, as against a library's, or 0. */
 uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_t count,
 			  struct process_ids user, int64_t time);
-
-void resolver_free(struct resolver *resolver);

@@ -110,6 +110,8 @@ static void add_sampling(struct page *page, const json_t *collector)
 			add_single(page, collector_figures[i].name, collector_figures[i].help,
 				   json_number_value(value) * collector_figures[i].scale);
 	}
+	add_single(page, "stalls", "Mounts and processes that do not answer the collector.",
+		   (double)json_array_size(json_object_get(collector, "stalls")));
 	begin_family(page, "samples_lost_total", "Samples that the collector lost, by cause.");
 	json_object_foreach(lost, cause, count)
 		add_sample(page, json_number_value(count), "cause", cause);

@@ -178,7 +178,7 @@ static void begin_stopping(struct loop *loop)
 		return;
 	loop->server->stopping = true;
 	loop->stop_deadline = clock_monotonic() + COLLECTOR_PATIENCE;
-	notify_systemd("STOPPING=1");
+	notify_systemd("STOPPING=1\nEXTEND_TIMEOUT_USEC=90000000");
 	if (loop->server->child)
 		child_stop(loop->server->child);
 }

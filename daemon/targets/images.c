@@ -181,10 +181,3 @@ void images_end_bucket(struct images *images, int64_t now)
 {
 	map_remove_if(&images->by_id, sweep_image, &now);
 }
-
-void images_free(struct images *images)
-{
-	map_for_each(entry, &images->by_id)
-		image_free(entry->pointer);
-	map_free(&images->by_id);
-}

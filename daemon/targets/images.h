@@ -48,4 +48,3 @@ void image_deliver(struct image *image, const void *data, size_t size);
 struct image *images_use(struct images *images, uint64_t id, int64_t now);
 
 void images_end_bucket(struct images *images, int64_t now);
-void images_free(struct images *images);

@@ -277,6 +277,11 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 	process->prepared_in = table->bucket;
 	/* Its environment is of use only until it has been labelled without it. */
 	process->wants_environment &= process->has_job || !process->aged_in;
+	/* Its executable may be on a mount that had stalled. */
+	recall_build(table, process);
+	if (process->has_pid_label && process->aged_in && !process->seen.kernel_thread &&
+	    !*process->member.build && !process->has_job)
+		process->wants_program = true;
 	process_inspect(table, process);
 }
 
@@ -412,16 +417,6 @@ void process_table_announce(struct process_table *table, const char *service, co
 			    int64_t since)
 {
 	releases_announce(table->releases, service, version, since);
-}
-
-size_t process_table_bytes(const struct process_table *table)
-{
-	const size_t strings = 256; /* about: its paths, a service and a release */
-
-	return table->processes.count * (sizeof(struct process) + strings) +
-	       table->cgroups.count * (sizeof(struct known_cgroup) + strings) +
-	       map_bytes(&table->processes) + map_bytes(&table->newest) +
-	       map_bytes(&table->cgroups) + map_bytes(&table->programs) + map_bytes(&table->links);
 }
 
 void process_table_free(struct process_table *table)

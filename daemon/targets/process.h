@@ -69,5 +69,3 @@ void process_table_end_bucket(struct process_table *table);
  */
 void process_table_announce(struct process_table *table, const char *service, const char *version,
 			    int64_t since);
-
-size_t process_table_bytes(const struct process_table *table);

@@ -155,11 +155,3 @@ void copies_end_bucket(struct copies *copies, int64_t now)
 	map_remove_if(&copies->by_id, sweep_copy, &(struct copy_sweep){ copies, now });
 	copies_resume(copies, 0);
 }
-
-void copies_free(struct copies *copies)
-{
-	map_for_each(entry, &copies->by_id)
-		copy_free(copies, entry->pointer);
-	map_free(&copies->by_id);
-	vec_free(&copies->waiting);
-}

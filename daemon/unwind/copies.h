@@ -37,4 +37,3 @@ void copies_resume(struct copies *copies, uint32_t file);
 const struct copy *copies_use(struct copies *copies, uint64_t id, int64_t now);
 
 void copies_end_bucket(struct copies *copies, int64_t now);
-void copies_free(struct copies *copies);

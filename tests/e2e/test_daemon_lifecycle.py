@@ -161,7 +161,7 @@ def test_systemd_hears_of_readiness_and_stopping_and_the_watchdog_is_fed(start_d
         assert ready == "READY=1" and daemon.url in status
         assert [manager.recv(4096), manager.recv(4096)] == [b"WATCHDOG=1"] * 2
         daemon.stop()
-        wait_for(lambda: manager.recv(4096) == b"STOPPING=1", "word of stopping")
+        wait_for(lambda: manager.recv(4096).startswith(b"STOPPING=1\n"), "word of stopping")
 
 
 def test_a_cgroup_is_followed_when_a_restart_makes_it_anew(scope, start_daemon):

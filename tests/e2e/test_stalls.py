@@ -10,6 +10,7 @@ import pytest
 from harness import folded
 from harness.programs import smolder, wait_for, workload
 from harness.scope import Scope
+from harness.service import scrape
 from harness.stacks import names_by, quality, user_stacks, whole_share
 from harness.stalling_mount import StallingMount
 
@@ -65,7 +66,7 @@ def assert_others_are_whole(scope, daemon, before=()):
     assert whole_share(stacks) > 0.99
     assert folded.under(stacks, "hot_local") > 0.8 * stacks.total()
     status = daemon.get("status").json()
-    window = {"from_": status["started"] + 2, "to": status["last_bucket_end"]}
+    window = {"from_": status["store"]["oldest"], "to": status["last_bucket_end"]}
     coverage = daemon.get("top", **window).json()["coverage"]
     assert coverage["gaps"] == []
     assert not any(coverage["lost"].values())
@@ -79,6 +80,7 @@ def test_only_a_stalled_files_names_wait(scope, outside, profiler, mount):
     assert stall["mount"] == f"{mount.point} (fuse)"
     shown = smolder("status", "--server", profiler.url)
     assert f"The mount {mount.point} (fuse) has not answered" in shown.stdout + shown.stderr
+    assert scrape(profiler)["stalls"] == 1
     assert_others_are_whole(scope, profiler)
     assert folded.under(stacks_of(profiler, "remote"), "[remote]")
     assert "file_stalled" in {x["cause"] for x in quality(profiler, "remote")["problems"]}
@@ -139,7 +141,7 @@ def test_memory_that_cannot_be_read_holds_up_only_its_own_stacks(scope, outside,
     scope.start("sleep", 600)
     assert_others_are_whole(scope, profiler)
     profiler.settle()
-    assert whole_share(stacks_of(profiler, "sleep", kind="offcpu", idle=1)) == 1
-    assert stacks_of(profiler, "stalled_memory", kind="offcpu", idle=1)
+    assert whole_share(stacks_of(profiler, "sleep", kind="offcpu", idle="show")) == 1
+    assert stacks_of(profiler, "stalled_memory", kind="offcpu", idle="show")
     profiler.process.terminate()
     assert profiler.process.wait(5) == 0

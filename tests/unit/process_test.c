@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "targets/container.h"
-#include "targets/process.h"
 #include "targets/process_names.h"
+#include "targets/process_record.h"
 #include "targets/release.h"
 #include "targets/rules.h"
 
@@ -205,11 +205,11 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 		if (key % 500 == 0)
 			process_table_end_bucket(table);
 		if (key == 2000)
-			settled = process_table_bytes(table);
+			settled = table->processes.count + table->cgroups.count;
 	}
 	assert_string_equal(labels_get(&labels, "service"), "job10000");
 	assert_string_equal(labels_get(&labels, "pid"), "");
-	assert_int_equal(process_table_bytes(table), settled);
+	assert_int_equal(table->processes.count + table->cgroups.count, settled);
 	jobs_free(files.jobs);
 	assert_false(process_table_use(table, 9000));
 }
