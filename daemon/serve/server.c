@@ -58,7 +58,8 @@ static int open_store(struct server *server, struct error *err)
 	struct store_options settings = { .path = options->db,
 					  .mode = STORE_WRITE,
 					  .retention = options->retention,
-					  .max_size = options->max_size };
+					  .max_size = options->max_size,
+					  .host = labels_get(&options->collector.labels, "host") };
 	struct user user;
 
 	if (user_choose(options->user, options->db, &user, err) < 0 ||

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "connect/levels.h"
 #include "connect/types.h"
+#include "query/scan.h"
 #include "query/series.h"
 
 #define DEFAULT_NODES  8192
@@ -228,15 +229,11 @@ static void write_series(struct connect_writer *writer, const struct query_serie
 static int read_whole_buckets(const struct api *api, const struct query *query, int64_t step,
 			      size_t limit, struct query_series *answer, struct error *err)
 {
-	struct source_request probe = { .detail = SOURCE_COVERAGE,
-					.kind = query->kind,
-					.window = query->window,
-					.budget = query->budget };
-	AUTO(source_result) struct source_result result = {};
+	AUTO(scan) struct scan probe = { .query = query, .window = query->window };
 
-	if (source_read(api->source, &probe, &result, err) < 0)
+	if (scan_run(api->source, &probe, err) < 0)
 		return error_code(err->code);
-	step = roundup(step, MAX(result.coverage.grain, 1));
+	step = roundup(step, MAX(probe.result.coverage.grain, 1));
 	return query_series(api->source, query, step, limit, answer, err);
 }
 

@@ -84,9 +84,11 @@ struct source_set {
 struct source_coverage {
 	/* From the first bucket read to the end of the last; the request's window if none was. */
 	struct window range;
-	int64_t step;	 /* of the coarsest data read; 0 if none was */
-	int64_t grain;	 /* the shortest step that cuts no bucket or lone rollup in two; may be 0 */
-	int64_t covered; /* for how long the daemon ran */
+	int64_t step; /* of the coarsest data read; 0 if none was */
+	/* For SOURCE_COVERAGE: the shortest step that cuts no bucket or lone rollup in two, or 0.
+	 */
+	int64_t grain;
+	int64_t covered;	 /* for how long the daemon ran */
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
 	loss_vec losses;
 	bool thinned;

@@ -109,6 +109,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .kind = query->kind,
 					  .window = scan->window,
 					  .step = scan->step,
+					  .taken_until = scan->taken_until,
 					  .choose = choose,
 					  .context = scan,
 					  .budget = query->budget,
@@ -127,7 +128,8 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 	vec_push(&names, NULL);
 	request.label_names = names.items;
 	if (source_read(source, &request, &scan->result, err) < 0 ||
-	    (scan->met_idle && measure_idle(source, request, scan, err) < 0))
+	    (scan->met_idle && scan->detail != SOURCE_COVERAGE &&
+	     measure_idle(source, request, scan, err) < 0))
 		return advise(err);
 	if (scan->detail < SOURCE_MERGED)
 		return 0;

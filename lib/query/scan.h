@@ -13,7 +13,7 @@ struct scan {
 	const struct query *query;
 	struct window window;
 	enum source_detail detail;
-	int64_t step;
+	int64_t step, taken_until;
 	bool by_kind;
 	/* A label that the answer depends on, beyond the query's; may be NULL. */
 	const char *label;

@@ -90,6 +90,8 @@ static int read_part(struct source *source, const struct query *query, struct wi
 
 	if (part.from >= part.to)
 		return 0;
+	if (first)
+		scan.taken_until = part.from;
 	scan.detail = frame_filter_is_set(&query->filter) ? SOURCE_ITEMIZED : SOURCE_TOTALS;
 	if (scan_run(source, &scan, err) < 0)
 		return error_code(err->code);
@@ -107,6 +109,10 @@ static int read_part(struct source *source, const struct query *query, struct wi
 	}
 	answer->extent.idle_hidden += scan.idle_hidden;
 	answer->extent.coverage.thinned |= scan.result.coverage.thinned;
+	vec_for_each(name, &scan.result.coverage.folded)
+		source_note_folded(&answer->extent.coverage, *name);
+	vec_for_each(loss, &scan.result.coverage.losses)
+		losses_add(&answer->extent.coverage.losses, loss);
 	return 0;
 }
 
@@ -227,6 +233,8 @@ int query_series(struct source *source, const struct query *query, int64_t step,
 	if (scan_run(source, &whole, err) < 0)
 		return error_code(err->code);
 	scan_take_extent(&whole, (struct profile_sum){}, &ret->extent);
+	/* The parts give them again, with any damage that reading meets. */
+	ret->extent.coverage.losses.count = 0;
 	if (!query->group_by.count)
 		find_series(&builder, query, &(struct labels){});
 	result = choose_steps(query, step, ret, err) ?: read_window(source, query, &builder, err);

@@ -1,7 +1,9 @@
-/* Turns a bucket into a record. */
+/* Turns a bucket into a record, for store_add() and store_import(). */
 #include "base/units.h"
-#include "store/fold.h"
-#include "store/internal.h"
+#include "store/imports.h"
+#include "store/kinds.h"
+#include "store/sightings.h"
+#include "store/writer.h"
 
 /* Past this a shared tree ends with its five minutes, and past twice this at once. */
 #define TREE_MAX_NODES 750000
@@ -12,6 +14,8 @@
 
 struct addition {
 	const struct bucket *bucket;
+	const struct import_note *note;
+	struct import_receipt *receipt;
 	struct fold fold; /* a row for each of the bucket's */
 	node_vec nodes;	  /* the bucket's tree, over its own frames */
 	id_vec named; /* the store's ids for the first of its frames, if they were stored ahead */
@@ -21,7 +25,7 @@ struct addition {
 };
 
 /* One attempt at writing it. */
-struct encoder {
+struct bucket_encoder {
 	struct store *store;
 	const struct addition *addition;
 	struct record record;
@@ -33,14 +37,14 @@ struct encoder {
 	sighting_vec sightings;
 };
 
-struct member {
+struct row_in_set {
 	int64_t set;
 	const struct bucket_row *row;
 };
 
 static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 {
-	struct encoder *encoder = context;
+	struct bucket_encoder *encoder = context;
 	struct store *store = encoder->store;
 	uint32_t *id = &encoder->frames.items[frame];
 
@@ -51,25 +55,27 @@ static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 	return tree_child(encoder->tree, parent, *id);
 }
 
-static uint32_t copy_stack(struct encoder *encoder, uint32_t node)
+static uint32_t copy_stack(struct bucket_encoder *encoder, uint32_t node)
 {
 	return encoder->is_ready ? node : node_mapper_copy(&encoder->mapper, node);
 }
 
 static int compare_members(const void *left, const void *right)
 {
-	const struct member *a = left;
-	const struct member *b = right;
+	const struct row_in_set *a = left;
+	const struct row_in_set *b = right;
 
 	return kind_compare(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
 }
 
-static void finish_row(struct encoder *encoder, const struct member *member, entry_vec *entries)
+static void finish_row(struct bucket_encoder *encoder, const struct row_in_set *member,
+		       entry_vec *entries)
 {
 	const struct bucket *bucket = encoder->addition->bucket;
 	struct row row = { .set = member->set,
 			   .kind = member->row->kind,
 			   .period = MAX(member->row->period, 0),
+			   .snapshots = 1,
 			   .active = bucket->length };
 
 	entries_normalize(entries);
@@ -80,23 +86,24 @@ static void finish_row(struct encoder *encoder, const struct member *member, ent
 	entries->count = 0;
 }
 
-static void encode_rows(struct encoder *encoder)
+static void encode_rows(struct bucket_encoder *encoder)
 {
 	const struct addition *addition = encoder->addition;
 	struct store *store = encoder->store;
-	AUTO_FREE VEC(struct member) members = {};
+	AUTO_FREE VEC(struct row_in_set) members = {};
 	AUTO_FREE entry_vec entries = {};
 
 	for (size_t i = 0; i < addition->fold.rows.count; i++)
 		vec_push(&members,
 			 { dictionary_set(store->writer, &store->dictionary,
-					  &addition->fold.rows.items[i].labels, &encoder->record),
+					  &addition->fold.rows.items[i].labels,
+					  addition->fold.rows.items[i].kind, &encoder->record),
 			   &addition->bucket->rows.items[i] });
 	vec_sort(&members, compare_members);
 	vec_for_each(member, &members) {
 		vec_for_each(entry, &member->row->entries)
 			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
-					     .weight = entry->weight });
+					     entry->weight, entry->events });
 		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0)
 			finish_row(encoder, member, &entries);
 	}
@@ -132,7 +139,7 @@ static void write_chunk(struct store *store, size_t old_nodes, size_t old_waits)
 		       DB_INT(store->live.id), DB_BLOB(&waits), DB_BLOB(&nodes));
 }
 
-static void write_collected(struct encoder *encoder)
+static void write_collected(struct bucket_encoder *encoder)
 {
 	struct store *store = encoder->store;
 	struct record *record = &encoder->record;
@@ -148,37 +155,64 @@ static void write_collected(struct encoder *encoder)
 	waits_encode_sightings(&live->waits, &encoder->sightings, &waits);
 	body_write(store->writer, record, &encoder->rows, &waits, NULL);
 	db_run(store->writer, "UPDATE state SET bucket_start = ?, bucket_end = ?",
-	       DB_INT(record->start), DB_INT(record->until));
+	       DB_INT(record->start), DB_INT(record->times.until));
 }
 
-static void write_imported(struct encoder *encoder)
+static void write_imported(struct bucket_encoder *encoder)
 {
+	const struct import_note *note = encoder->addition->note;
+
 	encoder->store->imported_at = encoder->store->age.uptime;
 	encoder->tree = &encoder->own;
 	encode_rows(encoder);
 	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,
 		   encoder->is_ready ? &encoder->addition->ready : &encoder->own.nodes);
+	db_run(encoder->store->writer, "INSERT INTO imports VALUES (?, nullif(?, 0), ?, NULL)",
+	       DB_INT(encoder->record.id), DB_INT(note->key), DB_TEXT(note->name));
+	*encoder->addition->receipt =
+		(struct import_receipt){ .id = encoder->record.id, .start = encoder->record.start };
 }
 
 static void describe(struct store *store, const struct bucket *bucket, struct record *record)
 {
 	record->id = record->version = store_next_version(store);
 	record->imported = !bucket->collected;
-	record->start = record->first = record->last = bucket->start;
-	record->until = bucket->start + bucket->length;
+	record->origin = store->identity.origin;
+	record->start = record->times.first = record->times.last = bucket->start;
+	record->times.until = bucket->start + bucket->length;
 	record->covered = bucket->length;
-	vec_push(&record->spans, { record->start, record->until });
+	vec_push(&record->spans, { record->start, record->times.until });
 	vec_for_each(loss, &bucket->losses)
 		losses_add(&record->losses, loss);
 	record_schedule(record);
+}
+
+/* Fills the receipt if an import with this one's key is stored already. */
+static bool is_repeated(struct db *db, const struct addition *addition)
+{
+	sqlite3_stmt *row =
+		db_query(db,
+			 "SELECT id, start, (SELECT id FROM captures WHERE id = capture)"
+			 " FROM imports JOIN records USING (id) WHERE key = ?",
+			 DB_INT(addition->note->key));
+
+	if (!db_next(db, row))
+		return false;
+	*addition->receipt =
+		(struct import_receipt){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+					 sqlite3_column_int64(row, 2), .repeated = true };
+	return true;
 }
 
 static int write_bucket(struct store *store, void *context)
 {
 	const struct addition *addition = context;
 	const struct bucket *bucket = addition->bucket;
-	struct encoder encoder = { .store = store, .addition = addition };
+	struct bucket_encoder encoder = { .store = store, .addition = addition };
 
+	if (!bucket->collected && is_repeated(store->writer, addition))
+		return 0;
+	kinds_note(store->writer, bucket);
 	encoder.mapper = (struct node_mapper){ .child = copy_child, .context = &encoder };
 	encoder.is_ready = addition->ready.count && addition->sweeps == store->dictionary.sweeps;
 	if (!encoder.is_ready)
@@ -186,7 +220,7 @@ static int write_bucket(struct store *store, void *context)
 	vec_resize(&encoder.frames, bucket->stacks->frames.count);
 	describe(store, bucket, &encoder.record);
 	(bucket->collected ? write_collected : write_imported)(&encoder);
-	store_note_releases(store->writer, bucket, &addition->fold);
+	releases_note_seen(store->writer, bucket, &addition->fold);
 	record_free(&encoder.record);
 	tree_free(&encoder.own);
 	node_mapper_free(&encoder.mapper);
@@ -215,8 +249,7 @@ static int prepare(struct addition *addition, struct error *err)
 		vec_for_each(entry, &row->entries)
 			folded->weight += (double)entry->weight;
 		if (folded->weight > (double)INT64_MAX)
-			return error_set(err, -E2BIG,
-					 "the profile's weights add up to over 292 years");
+			return error_set(err, -E2BIG, "the profile's weights add up to over 2^63");
 	}
 	fold_labels(&addition->fold);
 	return 0;
@@ -243,7 +276,7 @@ static int write_names(struct store *store, void *context)
 {
 	struct addition *addition = context;
 	const struct profile *stacks = addition->bucket->stacks;
-	struct record user = { .start = addition->bucket->start };
+	struct record user = { .imported = true, .times.last = addition->bucket->start };
 
 	for (size_t i = addition->first_unnamed; i < addition->named.count; i++)
 		addition->named.items[i] = dictionary_frame(store->writer, &store->dictionary,
@@ -277,6 +310,7 @@ static int name_ahead(struct store *store, struct addition *addition, struct err
 	while (result >= 0 && addition->named.count < count) {
 		if (store_take_turn(store, PRIORITY_REQUEST, err) < 0)
 			return error_code(err->code);
+		store->importing = true;
 		addition->first_unnamed = addition->named.count;
 		if (addition->first_unnamed == 0)
 			addition->sweeps = store->dictionary.sweeps;
@@ -302,6 +336,7 @@ static int add_prepared(struct store *store, struct addition *addition, struct e
 
 	if (store_take_turn(store, bucket->collected ? PRIORITY_BUCKET : PRIORITY_REQUEST, err) < 0)
 		return error_code(err->code);
+	store->importing = !bucket->collected;
 	result = bucket->collected ? 0 : check_import_time(store, bucket, err);
 	result = result ?: store_transact(store, write_bucket, addition, err);
 	/* Nobody asked for this bucket, so a cap that is too small for it is the store's fault. */
@@ -331,14 +366,26 @@ static int add_in_turns(struct store *store, struct addition *addition, struct e
 	return result;
 }
 
-int store_add(struct store *store, const struct bucket *bucket, struct error *err)
+int store_import(struct store *store, const struct bucket *bucket, const struct import_note *note,
+		 struct import_receipt *receipt, struct error *err)
 {
-	struct addition addition = { .bucket = bucket };
+	struct addition addition = { .bucket = bucket, .note = note, .receipt = receipt };
+	uint64_t evictions = store->evictions;
 	int result = prepare(&addition, err) ?: add_in_turns(store, &addition, err);
 
+	receipt->evicted = store->evictions != evictions;
 	fold_free(&addition.fold);
 	vec_free(&addition.nodes);
 	vec_free(&addition.named);
 	vec_free(&addition.ready);
+	/* The store's own code for a kind in another unit, since -EBADMSG there means damage. */
+	if (result == -EDOM)
+		result = err->code = -EBADMSG;
 	return MIN(result, 0);
+}
+
+int store_add(struct store *store, const struct bucket *bucket, struct error *err)
+{
+	return store_import(store, bucket, &(struct import_note){}, &(struct import_receipt){},
+			    err);
 }

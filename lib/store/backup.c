@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "store/file.h"
-#include "store/internal.h"
+#include "store/state.h"
 
 static int refuse_existing(const char *path, struct error *err)
 {

@@ -17,8 +17,8 @@ void body_write(struct db *db, struct record *record, const struct rows *rows, s
 	db_seal(waits);
 	db_seal(&stacks);
 	db_seal(&tree);
-	db_run(db, "REPLACE INTO bodies VALUES (?,?,?,?,?)", DB_INT(record->id), DB_BLOB(&totals),
-	       DB_BLOB(waits), DB_BLOB(&stacks), DB_BLOB(&tree));
+	db_run(db, "REPLACE INTO bodies VALUES (?,?,?,?,?,NULL)", DB_INT(record->id),
+	       DB_BLOB(&totals), DB_BLOB(waits), DB_BLOB(&stacks), DB_BLOB(&tree));
 	record->size = (int64_t)(totals.size + waits->size + stacks.size + tree.size);
 	if (record->tier < TIER_HOUR) {
 		record->exact_count = 1;
@@ -110,6 +110,27 @@ void body_read_entries(struct body_reader *reader, const struct rows *rows, cons
 	entries->count = 0;
 	if (!rows_entries(rows, row, reader->nodes.count, entries))
 		db_damaged(reader->db, "a list of stacks");
+}
+
+bool body_forgive(struct body_reader *reader)
+{
+	if (!db_forgive(reader->db))
+		return false;
+	reader->nodes_tree = reader->waits_tree = 0;
+	return true;
+}
+
+uint64_t body_count_lost(struct body_reader *reader, const struct record *record)
+{
+	AUTO(rows) struct rows rows = {};
+	uint64_t samples = 0;
+
+	body_read_totals(reader, record, &rows);
+	if (body_forgive(reader))
+		return MAX(record->row_count, 1);
+	vec_for_each(row, &rows.list)
+		samples = add_capped(samples, row->samples);
+	return MAX(samples, 1);
 }
 
 void body_reader_free(struct body_reader *reader)

@@ -28,5 +28,11 @@ bool body_read_nodes(struct body_reader *reader, const struct record *record);
 void body_read_entries(struct body_reader *reader, const struct rows *rows, const struct row *row,
 		       entry_vec *entries);
 
+/* Call after reading. If that met damage, this forgets the failure and returns true. */
+bool body_forgive(struct body_reader *reader);
+
+/* How many samples a damaged record had. If its totals are damaged too, this is a lower bound. */
+uint64_t body_count_lost(struct body_reader *reader, const struct record *record);
+
 void body_reader_free(struct body_reader *reader);
 DEFINE_AUTO_VALUE(body_reader, body_reader_free);

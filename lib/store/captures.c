@@ -1,7 +1,8 @@
 #include "store/captures.h"
 
 #include "profile/codec.h"
-#include "store/internal.h"
+#include "store/snapshot.h"
+#include "store/writer.h"
 
 #define SELECT_CAPTURES                                                                    \
 	"SELECT id, state, start, length, frequency, samples, labels, message, hint FROM " \
@@ -10,6 +11,7 @@
 struct capture_write {
 	struct capture_info info;
 	struct buf labels, data;
+	int64_t import; /* the import that it came with, or 0 */
 	int64_t new_id;
 };
 
@@ -35,6 +37,9 @@ static int write_capture(struct store *store, void *context)
 	       DB_INT(info->length), DB_INT(info->frequency), DB_INT(info->samples),
 	       DB_BLOB(&write->labels), DB_BLOB(&write->data));
 	write->new_id = sqlite3_last_insert_rowid(store->writer->handle);
+	store->importing = write->import;
+	db_run(store->writer, "UPDATE imports SET capture = ? WHERE id = ?", DB_INT(write->new_id),
+	       DB_INT(write->import));
 	return 1;
 }
 
@@ -61,10 +66,11 @@ int store_reserve_capture(struct store *store, int64_t start, int64_t length, ui
 	return finish_write(store, &write, id, err);
 }
 
-int store_put_capture(struct store *store, const struct capture *capture, int64_t *id,
-		      struct error *err)
+static int put_capture(struct store *store, const struct capture *capture, int64_t import,
+		       int64_t *id, struct error *err)
 {
-	struct capture_write write = { .info = { .id = *id,
+	struct capture_write write = { .import = import,
+				       .info = { .id = *id,
 						 .state = CAPTURE_DONE,
 						 .start = capture->start,
 						 .length = capture->length,
@@ -78,22 +84,28 @@ int store_put_capture(struct store *store, const struct capture *capture, int64_
 	return finish_write(store, &write, id, err);
 }
 
-/* An id of 0 stands for all that are recording. */
-static bool mark_failed(struct db *db, int64_t id, const char *message, const char *hint)
+int store_put_capture(struct store *store, const struct capture *capture, int64_t *id,
+		      struct error *err)
 {
-	return db_run(db,
-		      "UPDATE captures SET state = ?, message = ?, hint = ?"
-		      " WHERE state = ? AND ? IN (0, id)",
-		      DB_INT(CAPTURE_FAILED), DB_TEXT(message), DB_TEXT(hint),
-		      DB_INT(CAPTURE_RECORDING), DB_INT(id));
+	return put_capture(store, capture, 0, id, err);
+}
+
+int store_put_imported_capture(struct store *store, const struct capture *capture, int64_t import,
+			       int64_t *id, struct error *err)
+{
+	*id = 0;
+	return put_capture(store, capture, import, id, err);
 }
 
 static int write_failure(struct store *store, void *context)
 {
 	const struct capture_info *info = context;
 
-	if (!info->id ||
-	    !mark_failed(store->writer, info->id, info->failure.message, info->failure.hint))
+	if (!db_run(store->writer,
+		    "UPDATE captures SET state = ?, message = ?, hint = ? WHERE state = ? AND id = "
+		    "?",
+		    DB_INT(CAPTURE_FAILED), DB_TEXT(info->failure.message),
+		    DB_TEXT(info->failure.hint), DB_INT(CAPTURE_RECORDING), DB_INT(info->id)))
 		refuse_id(store->writer, info->id);
 	return 1;
 }
@@ -103,11 +115,6 @@ int store_fail_capture(struct store *store, int64_t id, const struct error *why,
 	struct capture_info info = { .id = id, .failure = *why };
 
 	return store_write(store, write_failure, &info, err);
-}
-
-bool store_abandon_captures(struct db *db)
-{
-	return mark_failed(db, 0, "the daemon stopped during the recording", "record it again");
 }
 
 static void read_info(struct db *db, sqlite3_stmt *row, struct capture_info *info)
@@ -171,25 +178,6 @@ int store_list_captures(struct store *store, struct capture_list *captures, stru
 	while (db_next(db, row))
 		read_info(db, row, vec_push(&captures->list, {}));
 	return store_end_read(store, db, err);
-}
-
-/* One that is recording is spared until well after the longest recording could have ended. */
-bool store_expire_capture(struct db *db, int64_t stored_before)
-{
-	return db_run(db,
-		      "DELETE FROM captures WHERE id = (SELECT id FROM captures"
-		      " WHERE stored + iif(state = ?, ?, 0) < ? ORDER BY id LIMIT 1)",
-		      DB_INT(CAPTURE_RECORDING), DB_INT(2 * SECOND * CAPTURE_MAX_SECONDS),
-		      DB_INT(stored_before));
-}
-
-bool store_trim_captures(struct db *db, uint64_t max_bytes)
-{
-	return (uint64_t)db_number(db, "SELECT sum(length(data)) FROM captures") > max_bytes &&
-	       db_run(db,
-		      "DELETE FROM captures WHERE id = (SELECT min(id) FROM captures WHERE state = "
-		      "?)",
-		      DB_INT(CAPTURE_DONE));
 }
 
 const char *capture_state_name(enum capture_state state)

@@ -30,6 +30,11 @@ MUST_CHECK int store_reserve_capture(struct store *store, int64_t start, int64_t
 /* *id is a reserved id, or 0 to be given a new one. */
 MUST_CHECK int store_put_capture(struct store *store, const struct capture *capture, int64_t *id,
 				 struct error *err);
+
+/* For the capture that came with an import. It takes from the imports' share of the cap, and is
+ * deleted with its import. */
+MUST_CHECK int store_put_imported_capture(struct store *store, const struct capture *capture,
+					  int64_t import, int64_t *id, struct error *err);
 MUST_CHECK int store_fail_capture(struct store *store, int64_t id, const struct error *why,
 				  struct error *err);
 

@@ -1,6 +1,8 @@
 #include "store/changes.h"
 
-#include "store/internal.h"
+#include "store/schema.h"
+#include "store/snapshot.h"
+#include "store/writer.h"
 
 static void read_rows(struct db *db, const struct record *record, struct store_change *change)
 {
@@ -24,6 +26,8 @@ static void read_rows(struct db *db, const struct record *record, struct store_c
 		index = bucket_row(bucket, row->kind, &labels, (int64_t)row->period);
 		vec_resize(&change->active, bucket->rows.count);
 		change->active.items[index] = MAX(change->active.items[index], row->active);
+		vec_resize(&change->snapshots, bucket->rows.count);
+		change->snapshots.items[index] = row->snapshots;
 		body_read_entries(&reader, &rows, row, &entries);
 		vec_for_each(entry, &entries) {
 			entry->node = node_mapper_copy(&mapper, entry->node);
@@ -40,9 +44,10 @@ static bool is_partial(struct db *db, const struct record *record)
 	       db_number(db,
 			 "SELECT 1 FROM records INDEXED BY records_by_parent WHERE parent = 0 AND"
 			 " imported = ?1 AND tier < ?2 AND start >= ?3 AND start < ?3 + ?4 AND"
-			 " (due > 0 OR ?5)",
+			 " (due > 0 OR ?5) AND origin = ?6",
 			 DB_INT(record->imported), DB_INT(record->tier), DB_INT(record->start),
-			 DB_INT(tier_step(record->tier)), DB_INT(record->divisible));
+			 DB_INT(tier_step(record->tier)), DB_INT(record->divisible),
+			 DB_INT(record->origin));
 }
 
 /* A version is no less than the time of its writing, and no rollup is written before it is due. */
@@ -57,16 +62,21 @@ static bool is_late(const struct record *record)
 
 static void read_change(struct db *db, const struct record *record, struct store_change *change)
 {
+	AUTO(store_identity) struct store_identity identity = {};
+
+	identity_read(db, record->origin, &identity);
+	identity_format_uuid(&identity, change->uuid);
+	change->host = MOVE(identity.host);
 	change->id = record->id;
 	change->version = record->version;
 	change->step = tier_step(record->tier);
 	change->covered = record->covered;
-	change->first = record->first;
-	change->last = record->last;
-	change->until = record->until;
+	change->first = record->times.first;
+	change->last = record->times.last;
+	change->until = record->times.until;
 	change->thinned = record->thinned;
 	change->lost_labels = record->lost_labels;
-	change->partial = is_partial(db, record);
+	change->partial = !change->deleted && is_partial(db, record);
 	change->late = is_late(record);
 	change->bucket = bucket_new(record->start, change->step ?: record->covered);
 	change->bucket->collected = !record->imported;
@@ -74,7 +84,31 @@ static void read_change(struct db *db, const struct record *record, struct store
 		vec_push(&change->spans, *span);
 	vec_for_each(loss, &record->losses)
 		bucket_add_loss(change->bucket, loss->cause, loss->count);
-	read_rows(db, record, change);
+	if (!change->deleted)
+		read_rows(db, record, change);
+}
+
+/* Replaces `record` with the first deletion after the version `after`, if that comes before it. */
+static bool find_deletion(struct db *db, int64_t after, struct record *record)
+{
+	sqlite3_stmt *row = db_query(db,
+				     "SELECT * FROM deletions WHERE version > ? AND version < ? AND"
+				     " tier BETWEEN 0 AND 3 ORDER BY version",
+				     DB_INT(after), DB_INT(record->version ?: INT64_MAX));
+	int64_t start;
+
+	if (!db_next(db, row))
+		return false;
+	start = sqlite3_column_int64(row, 3);
+	record_free(record);
+	*record = (struct record){ .version = sqlite3_column_int64(row, 0),
+				   .id = sqlite3_column_int64(row, 1),
+				   .imported = true,
+				   .tier = sqlite3_column_int(row, 2),
+				   .start = start,
+				   .times = { start, start, start },
+				   .origin = sqlite3_column_int64(row, 4) };
+	return true;
 }
 
 int store_next_change(struct store *store, int64_t after, struct store_change *change,
@@ -86,10 +120,15 @@ int store_next_change(struct store *store, int64_t after, struct store_change *c
 
 	if (store_begin_read(store, &db, err) < 0)
 		return error_code(err->code);
+	/* On a full disk the upgrade may have to wait, and then no cursor can move either. */
+	if (schema_format(db) < STORE_FORMAT)
+		return store_end_read(store, db, err);
 	found = record_next(
 		db,
 		db_query(db, SELECT_RECORDS "WHERE version > ? ORDER BY version", DB_INT(after)),
 		&record);
+	change->deleted = find_deletion(db, after, &record);
+	found |= change->deleted;
 	if (found)
 		read_change(db, &record, change);
 	return store_end_read(store, db, err) ?: found;
@@ -100,17 +139,31 @@ void store_change_free(struct store_change *change)
 	bucket_free(MOVE(change->bucket));
 	vec_free(&change->spans);
 	vec_free(&change->active);
+	vec_free(&change->snapshots);
+	free(MOVE(change->host));
 }
+
+/* Adds what a query finds of a backlog: its count, its lowest version and its earliest start. */
+static void add_backlog(struct db *db, const char *sql, struct store_cursor *cursor)
+{
+	sqlite3_stmt *row = db_query(db, sql, DB_INT(cursor->version));
+
+	if (!db_next(db, row) || !sqlite3_column_int64(row, 0))
+		return;
+	cursor->behind += sqlite3_column_int64(row, 0);
+	cursor->waiting_since =
+		MIN(cursor->waiting_since ?: INT64_MAX, MICROSECOND * sqlite3_column_int64(row, 1));
+	cursor->oldest = MIN(cursor->oldest ?: INT64_MAX, sqlite3_column_int64(row, 2));
+}
+
+#define BACKLOG(table) "SELECT count(*), min(version), min(start) FROM " table " WHERE version > ?"
 
 static void measure_backlog(struct db *db, struct store_cursor *cursor)
 {
-	cursor->behind = db_number(db, "SELECT count(*) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
-	cursor->oldest = db_number(db, "SELECT min(start) FROM records WHERE version > ?",
-				   DB_INT(cursor->version));
-	cursor->waiting_since =
-		MICROSECOND * db_number(db, "SELECT min(version) FROM records WHERE version > ?",
-					DB_INT(cursor->version));
+	*cursor = (struct store_cursor){ .version = cursor->version };
+	add_backlog(db, BACKLOG("records"), cursor);
+	if (schema_format(db) >= 2)
+		add_backlog(db, BACKLOG("deletions"), cursor);
 }
 
 int store_measure_backlog(struct store *store, struct store_cursor *cursor, struct error *err)

@@ -3,13 +3,21 @@
  * A record is a bucket or a rollup. Its id, with the store's UUID, names it for good. A bucket
  * never changes; a rollup gets a higher version when late data joins it, and then replaces all of
  * its earlier self. Within one tier, records with different ids never hold the same sample.
- * Unless it is `partial`, a rollup holds every bucket of its slot that has a lower version. */
+ * Unless it is `partial`, a rollup holds every bucket of its slot and UUID that has a lower
+ * version.
+ *
+ * When an import is deleted, it comes once more, with a higher version and as `deleted`. So does a
+ * rollup that held nothing else. The other rollups that held it come again without it. */
 #pragma once
 
 #include "store/store.h"
 
 struct store_change {
+	/* The identity under which it was made. A store that was copied from another host has
+	 * records with that host's. `host` is NULL if no daemon had opened the store by then. */
+	char uuid[37], *host;
 	int64_t id, version;
+	bool deleted;		    /* it has no rows, and covers no time */
 	int64_t step;		    /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
 	int64_t covered;	    /* the summed length of the buckets in it */
 	int64_t first, last, until; /* the starts of its first and last buckets, and their end */
@@ -21,6 +29,7 @@ struct store_change {
 	struct bucket *bucket;	  /* a rollup's start and length are those of its slot */
 	VEC(struct window) spans; /* the times that its buckets cover */
 	VEC(int64_t) active;	  /* for each row, the length of the buckets that it appears in */
+	VEC(uint64_t) snapshots;  /* for each row of a level, how many buckets hold its series */
 };
 
 /* Reads the record with the lowest version above `after`: 1 if there is one, else 0.

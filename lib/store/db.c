@@ -172,6 +172,17 @@ const char *db_text(sqlite3_stmt *statement, int column)
 	return (const char *)sqlite3_column_text(statement, column) ?: "";
 }
 
+bool db_has(sqlite3_stmt *statement, int column)
+{
+	return column < sqlite3_column_count(statement) &&
+	       sqlite3_column_type(statement, column) != SQLITE_NULL;
+}
+
+int64_t db_number_or_zero(sqlite3_stmt *statement, int column)
+{
+	return db_has(statement, column) ? sqlite3_column_int64(statement, column) : 0;
+}
+
 void db_seal(struct buf *bytes)
 {
 	uint32_t sum;
@@ -204,6 +215,16 @@ void db_damaged(struct db *db, const char *what)
 		return;
 	error_fill(&db->error, -EBADMSG, "the store %s is corrupt: %s is wrong", db->path, what);
 	error_advise(&db->error, HINT_CORRUPT);
+	db->damaged = true;
+}
+
+bool db_forgive(struct db *db)
+{
+	if (!db->damaged)
+		return false;
+	db->damaged = false;
+	db->error.code = 0;
+	return true;
 }
 
 int db_end(struct db *db, struct error *err)
@@ -217,5 +238,6 @@ int db_end(struct db *db, struct error *err)
 	if (code < 0)
 		*err = db->error;
 	db->error.code = 0;
+	db->damaged = false;
 	return code;
 }

@@ -18,6 +18,7 @@ struct db {
 	struct map statements; /* by the address of their text */
 	struct error error;
 	bool corrupt; /* SQLite found the file's own structure broken */
+	bool damaged; /* `error` came from db_damaged() */
 };
 
 /* Text and bytes are not copied: they must last as long as the statement runs. */
@@ -64,6 +65,13 @@ int64_t db_first(struct db *db, sqlite3_stmt *statement);
 /* "" for NULL. Valid until the statement moves. */
 const char *db_text(sqlite3_stmt *statement, int column);
 
+/* Whether a row from `SELECT *` has a value there. A file of an earlier format lacks the last
+ * columns of some tables, and a reader cannot upgrade it. */
+bool db_has(sqlite3_stmt *statement, int column);
+
+/* 0 where db_has() is false. */
+int64_t db_number_or_zero(sqlite3_stmt *statement, int column);
+
 /* Appends a checksum to bytes that are about to be stored, unless there are none. */
 void db_seal(struct buf *bytes);
 
@@ -72,6 +80,10 @@ struct cursor db_unseal(struct db *db, sqlite3_stmt *statement, int column);
 
 /* Fails with -EBADMSG, because `what` makes no sense. */
 void db_damaged(struct db *db, const char *what);
+
+/* Forgets a failure of db_damaged(), so that the caller can go on without what was damaged.
+ * Returns whether there was one. */
+bool db_forgive(struct db *db);
 
 /* Rolls back what was not committed, and reports and forgets any failure. */
 MUST_CHECK int db_end(struct db *db, struct error *err);

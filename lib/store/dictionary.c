@@ -3,20 +3,41 @@
 /* Bounds the writer's memory; what is forgotten is looked up again. */
 #define MAX_REMEMBERED 98000
 
-static uint32_t recall(const struct map *memory, uint64_t hash, int64_t day)
+/* Added to a hash, so that these never share an entry with each other or with format 1. */
+enum { COLLECTED_FRAME = 1, IMPORTED_FRAME = 2, BRIEF_SET = 1, IMPORTED_SET = 2 };
+
+/* What an entry's `used` must reach for this record, without its sign. */
+static int64_t use_needed(const struct record *user)
+{
+	return user->imported ? user->times.last / SECOND + 1 : user->start / DAY;
+}
+
+/* An imported name that comes again is kept to the end of the hour, so that a stream of imports
+ * does not rewrite it each time. */
+static int64_t use_renewed(const struct record *user)
+{
+	return user->imported ? (user->times.last / HOUR + 1) * (HOUR / SECOND) : use_needed(user);
+}
+
+static int sign_for(const struct record *user)
+{
+	return user->imported ? -1 : 1;
+}
+
+static uint32_t recall(const struct map *memory, uint64_t hash, int64_t used)
 {
 	const struct map_entry *entry = map_find(memory, hash);
 
-	return entry && (int64_t)(entry->value >> 32) >= day ? (uint32_t)entry->value : 0;
+	return entry && (int64_t)(entry->value >> 32) >= used ? (uint32_t)entry->value : 0;
 }
 
-static uint32_t remember(struct db *db, struct map *memory, uint64_t hash, int64_t day, int64_t id)
+static uint32_t remember(struct db *db, struct map *memory, uint64_t hash, int64_t used, int64_t id)
 {
 	if (id >= INT32_MAX)
 		db_damaged(db, "the number of a name");
 	if (memory->count >= MAX_REMEMBERED)
 		map_clear(memory);
-	map_insert(memory, hash, NULL)->value = (uint64_t)day << 32 | (uint32_t)id;
+	map_insert(memory, hash, NULL)->value = (uint64_t)used << 32 | (uint32_t)id;
 	return (uint32_t)id;
 }
 
@@ -25,106 +46,117 @@ static int64_t inserted_id(struct db *db)
 	return sqlite3_last_insert_rowid(db->handle);
 }
 
-/* A function's place follows the newest build, but one that is not known hides nothing. A name
- * that two modules use on one day, as `main` is, gets an empty place rather than a wrong one. */
-static void refresh_frame(struct db *db, int64_t id, const struct frame *frame, int64_t day)
+/* A deploy can move a function to another folder or line. The newest place is the one kept. */
+static void renew_frame(struct db *db, int64_t id, const struct frame *frame,
+			const struct record *user)
 {
-	if (db_run(db,
-		   "UPDATE frames SET module = '', file = '', line = 0"
-		   " WHERE id = ?1 AND day >= ?2 AND module NOT IN ('', coalesce(?3, module))",
-		   DB_INT(id), DB_INT(day), DB_TEXT(frame->module)))
-		return;
 	db_run(db,
-	       "UPDATE frames SET day = max(day, ?2), module = coalesce(?3, module),"
-	       " file = coalesce(?4, file), line = iif(?4 IS NULL, line, ?5) WHERE id = ?1 AND"
-	       " (day < ?2 OR (module IS NULL AND ?3 NOT NULL) OR (file IS NULL AND ?4 NOT NULL))",
-	       DB_INT(id), DB_INT(day), DB_TEXT(frame->module), DB_TEXT(frame->file),
+	       "UPDATE frames SET used = ?2 * ?3, module = ?4, file = ?5, root = ?6,"
+	       " line = iif(?7, ?7, line) WHERE id = ?1 AND (abs(used) < ?3 OR (abs(used) = ?3 AND"
+	       " (module IS NOT ?4 OR file IS NOT ?5 OR ?7 NOT IN (0, line))))",
+	       DB_INT(id), DB_INT(sign_for(user)), DB_INT(use_renewed(user)),
+	       DB_TEXT(frame->module), DB_TEXT(frame->file), DB_INT(frame->root),
 	       DB_INT(frame->line));
 }
 
 uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
 			  const struct record *user)
 {
-	uint64_t hash = hash_string(frame->name, frame->kind);
-	/* A frame that comes back with another place is looked at again. */
-	uint64_t key = hash_string(frame->module ?: "", hash) + (frame->file != NULL);
-	int64_t day = user->start / DAY;
-	int64_t id = recall(&dictionary->frames, key, day);
+	uint64_t hash = frame_hash(frame) + (user->imported ? IMPORTED_FRAME : COLLECTED_FRAME);
+	/* A frame that comes back from another folder or line is looked at again. */
+	uint64_t key = hash_bytes(frame->file ?: "", frame->root, hash + 4ULL * frame->line);
+	int64_t used = use_needed(user);
+	int64_t id = recall(&dictionary->frames, key, used);
 
 	if (id)
 		return (uint32_t)id;
 	id = db_number(db, "SELECT id FROM frames WHERE hash = ?", DB_INT(hash));
 	if (id) {
-		refresh_frame(db, id, frame, day);
+		renew_frame(db, id, frame, user);
+		used = use_renewed(user);
 	} else {
-		db_run(db, "INSERT INTO frames VALUES (NULL,?,?,?,?,?,?,?)", DB_INT(hash),
-		       DB_INT(day), DB_INT(frame->kind), DB_TEXT(frame->name),
-		       DB_TEXT(frame->module), DB_TEXT(frame->file), DB_INT(frame->line));
+		db_run(db, "INSERT INTO frames VALUES (NULL,?,?,?,?,?,?,?,?,?,?)", DB_INT(hash),
+		       DB_INT(sign_for(user) * used), DB_INT(frame->kind),
+		       DB_TEXT(frame_plain_name(frame)), DB_TEXT(frame->module),
+		       DB_TEXT(frame->file), DB_INT(frame->line), DB_INT(frame->root),
+		       DB_INT(frame->twin), DB_INT(frame->at));
 		id = inserted_id(db);
 	}
-	return remember(db, &dictionary->frames, key, day, id);
+	return remember(db, &dictionary->frames, key, used, id);
 }
 
 int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struct labels *labels,
-		       const struct record *user)
+		       const struct kind *kind, const struct record *user)
 {
 	/* Collected pids are many, and go with the exact tiers, long before the retention. */
-	bool brief = !user->imported && *labels_get(labels, "pid");
-	uint64_t hash = labels_hash(labels) + brief;
-	int64_t day = user->start / DAY;
-	int64_t id = recall(&dictionary->sets, hash, day);
+	bool brief = !user->imported && !kind->level && *labels_get(labels, "pid");
+	uint64_t hash = labels_hash(labels) + (user->imported ? IMPORTED_SET : brief * BRIEF_SET);
+	int64_t used = use_needed(user);
+	int64_t id = recall(&dictionary->sets, hash, used);
 	AUTO(buf) struct buf bytes = {};
 
 	if (id)
 		return id;
+	stored_labels_encode(labels, &bytes);
 	id = db_number(db, "SELECT id FROM sets WHERE hash = ?", DB_INT(hash));
 	if (id) {
-		db_run(db, "UPDATE sets SET day = ?2 WHERE id = ?1 AND day < ?2", DB_INT(id),
-		       DB_INT(day));
+		used = use_renewed(user);
+		/* Writing the labels again mends a set that was damaged. */
+		db_run(db,
+		       "UPDATE sets SET used = ?2 * max(abs(used), ?3), labels = ?4"
+		       " WHERE id = ?1 AND (abs(used) < ?3 OR labels != ?4)",
+		       DB_INT(id), DB_INT(sign_for(user)), DB_INT(used), DB_BLOB(&bytes));
 	} else {
-		stored_labels_encode(labels, &bytes);
-		db_run(db, "INSERT INTO sets VALUES (NULL,?,?,?,?)", DB_INT(hash), DB_INT(day),
-		       DB_INT(brief), DB_BLOB(&bytes));
+		db_run(db, "INSERT INTO sets VALUES (NULL,?,?,?,?)", DB_INT(hash),
+		       DB_INT(sign_for(user) * used), DB_INT(brief), DB_BLOB(&bytes));
 		id = inserted_id(db);
 	}
-	return remember(db, &dictionary->sets, hash, day, id);
+	return remember(db, &dictionary->sets, hash, used, id);
 }
 
-/* The day of the oldest record of one sort; past every day if there is none. */
-static int64_t oldest_day(struct db *db, bool imported, enum tier tier)
+/* The start of the oldest record of one sort, in a tier below `above`; else INT64_MAX. */
+static int64_t oldest_start(struct db *db, bool imported, enum tier above)
 {
-	return db_number(db,
-			 "SELECT coalesce(min(start), ?) FROM records"
-			 " WHERE imported = ? AND tier = ?",
-			 DB_INT(INT64_MAX), DB_INT(imported), DB_INT(tier)) /
-	       DAY;
+	int64_t oldest = INT64_MAX;
+
+	for (enum tier tier = 0; tier < above; tier++)
+		oldest = db_number(db,
+				   "SELECT min(?1, coalesce((SELECT min(start) FROM records"
+				   " WHERE imported = ?2 AND tier = ?3), ?1))",
+				   DB_INT(oldest), DB_INT(imported), DB_INT(tier));
+	return oldest;
 }
 
-static int64_t sweep_sets(struct db *db, bool brief, int64_t day, int64_t limit)
+/* Each of these two deletes entries whose `used` is from `low` to `high`. */
+static bool sweep_sets(struct db *db, bool brief, int64_t low, int64_t high, int64_t limit)
 {
 	return db_run(db,
 		      "DELETE FROM sets WHERE id IN"
-		      " (SELECT id FROM sets WHERE brief = ? AND day < ? LIMIT ?)",
-		      DB_INT(brief), DB_INT(day), DB_INT(limit));
+		      " (SELECT id FROM sets WHERE brief = ? AND used BETWEEN ? AND ? LIMIT ?)",
+		      DB_INT(brief), DB_INT(low), DB_INT(high), DB_INT(limit));
+}
+
+static bool sweep_names(struct db *db, int64_t low, int64_t high, int64_t limit)
+{
+	return sweep_sets(db, false, low, high, limit) ||
+	       db_run(db,
+		      "DELETE FROM frames WHERE id IN"
+		      " (SELECT id FROM frames WHERE used BETWEEN ? AND ? LIMIT ?)",
+		      DB_INT(low), DB_INT(high), DB_INT(limit));
 }
 
 bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limit)
 {
-	int64_t any = INT64_MAX;
-	int64_t exact = INT64_MAX;
+	int64_t exact = oldest_start(db, false, TIER_HOUR);
+	int64_t collected = oldest_start(db, false, TIER_COUNT);
+	int64_t imported = oldest_start(db, true, TIER_COUNT);
 
-	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-		int64_t collected = oldest_day(db, false, tier);
-		int64_t imported = oldest_day(db, true, tier);
-
-		any = MIN(any, MIN(collected, imported));
-		if (tier < TIER_HOUR)
-			exact = MIN(exact, collected);
-	}
-	if (!sweep_sets(db, true, exact, limit) && !sweep_sets(db, false, any, limit) &&
-	    !db_run(db,
-		    "DELETE FROM frames WHERE id IN (SELECT id FROM frames WHERE day < ? LIMIT ?)",
-		    DB_INT(any), DB_INT(limit)))
+	/* The imports of format 1 share their entries with collected data. */
+	if (imported <= db_number(db, "SELECT old_imports_until FROM state"))
+		collected = MIN(collected, imported);
+	if (!sweep_sets(db, true, 0, exact / DAY - 1, limit) &&
+	    !sweep_names(db, 0, collected / DAY - 1, limit) &&
+	    !sweep_names(db, -(imported / SECOND), -1, limit))
 		return false;
 	dictionary_forget(dictionary);
 	dictionary->sweeps++;
@@ -148,21 +180,60 @@ void dictionary_read_set(struct db *db, int64_t id, struct labels *labels)
 	sqlite3_reset(set);
 }
 
+enum frame_column {
+	COLUMN_KIND = 3,
+	COLUMN_NAME,
+	COLUMN_MODULE,
+	COLUMN_FILE,
+	COLUMN_LINE,
+	COLUMN_ROOT,
+	COLUMN_TWIN,
+	COLUMN_AT,
+};
+
+static void read_place(sqlite3_stmt *row, struct frame *frame)
+{
+	frame->module = db_text(row, COLUMN_MODULE);
+	frame->file = db_text(row, COLUMN_FILE);
+	frame->line = (uint32_t)sqlite3_column_int64(row, COLUMN_LINE);
+	frame->root = (uint32_t)db_number_or_zero(row, COLUMN_ROOT);
+	frame->twin = (uint32_t)db_number_or_zero(row, COLUMN_TWIN);
+	frame->at = (uint32_t)db_number_or_zero(row, COLUMN_AT);
+}
+
+/* In format 1, an inlined frame was one function with the plain frame of its name, whatever their
+ * modules. It stays so by taking that frame's place. */
+static void join_plain_frame(struct db *db, struct frame *frame)
+{
+	static const enum frame_kind kinds[] = { FRAME_USER, FRAME_JIT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		sqlite3_stmt *row = db_query(db, "SELECT * FROM frames WHERE hash = ?",
+					     DB_INT(hash_string(frame->name, kinds[i])));
+
+		if (db_next(db, row)) {
+			read_place(row, frame);
+			return;
+		}
+	}
+}
+
 static uint32_t read_frame(struct frame_reader *reader, uint32_t id)
 {
+	struct db *db = reader->db;
+	sqlite3_stmt *row = db_query(db, "SELECT * FROM frames WHERE id = ?", DB_INT(id));
 	struct frame frame = { .name = "" };
-	sqlite3_stmt *row = db_query(
-		reader->db, "SELECT kind, name, module, file, line FROM frames WHERE id = ?",
-		DB_INT(id));
 
-	if (db_next(reader->db, row) && (unsigned int)sqlite3_column_int(row, 0) < FRAME_KIND_COUNT)
-		frame = (struct frame){ .kind = sqlite3_column_int(row, 0),
-					.name = db_text(row, 1),
-					.module = db_text(row, 2),
-					.file = db_text(row, 3),
-					.line = (uint32_t)sqlite3_column_int64(row, 4) };
-	else
-		db_damaged(reader->db, "the number of a frame");
+	if (db_next(db, row) &&
+	    (unsigned int)sqlite3_column_int(row, COLUMN_KIND) < FRAME_KIND_COUNT) {
+		frame.kind = sqlite3_column_int(row, COLUMN_KIND);
+		frame.name = db_text(row, COLUMN_NAME);
+		read_place(row, &frame);
+		if (frame.kind == FRAME_INLINED && !db_has(row, COLUMN_ROOT))
+			join_plain_frame(db, &frame);
+	} else {
+		db_damaged(db, "the number of a frame");
+	}
 	return profile_frame(reader->into, &frame);
 }
 

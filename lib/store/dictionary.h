@@ -1,5 +1,8 @@
-/* Frames and label sets by number. Each carries the last day on which a record used it, and is
- * swept once no record is that old. Failures are the connection's. */
+/* Frames and label sets by number. Failures are the connection's.
+ *
+ * Each entry has a `used` that says how recent its last user is, and it is swept once no record is
+ * that old. For collected data, `used` is a day. Imports have entries of their own, so that
+ * deleting imports frees their space. There `used` is a second, stored as a negative number. */
 #pragma once
 
 #include "profile/bucket.h"
@@ -7,7 +10,7 @@
 
 /* The writer's memory of what it has stored. All zeroes is an empty one. */
 struct dictionary {
-	struct map frames, sets; /* by hash: the day in the high half, the id in the low */
+	struct map frames, sets; /* by hash: `used` in the high half, the id in the low */
 	uint64_t sweeps;	 /* an id from before a sweep may be gone */
 };
 
@@ -15,7 +18,7 @@ struct dictionary {
 uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
 			  const struct record *user);
 int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struct labels *labels,
-		       const struct record *user);
+		       const struct kind *kind, const struct record *user);
 
 /* Deletes up to `limit` entries that no record can use, and returns whether there were any. */
 bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limit);

@@ -1,27 +1,17 @@
-/* What is deleted, and in which order: by age, and when the size cap is near. */
+#include "store/expire.h"
+
+#include "store/captures.h"
+#include "store/kinds.h"
 #include "store/space.h"
 
 #define EXACT_LIFETIME (48 * HOUR)
 #define HOURS_LIFETIME (7 * DAY)
 
-/* Deletes the children of rollups of one sort, once they are older than `age`. */
-struct rule {
-	bool imported;
-	enum tier tier;
-	int64_t age;
-};
-
 /* Imports stay exact for the whole retention. */
-static const struct rule lifetimes[] = {
+static const struct detail_rule lifetimes[] = {
 	{ false, TIER_5_MINUTES, EXACT_LIFETIME },
 	{ false, TIER_HOUR, EXACT_LIFETIME },
 	{ false, TIER_DAY, HOURS_LIFETIME },
-};
-
-/* Near the cap, detail goes before history does, down to these ages. */
-static const struct rule savings[] = {
-	{ false, TIER_5_MINUTES, HOUR }, { false, TIER_HOUR, 6 * HOUR }, { false, TIER_DAY, DAY },
-	{ true, TIER_HOUR, DAY },	 { true, TIER_DAY, DAY },
 };
 
 static void delete_record(struct store *store, int64_t id)
@@ -42,17 +32,17 @@ static void delete_children(struct store *store, int64_t id)
 	int64_t child;
 
 	while ((child = db_number(store->writer, "SELECT id " CHILDREN_OF_1, DB_INT(id))))
-		store_delete_family(store, child);
+		expire_family(store, child);
 }
 
-void store_delete_family(struct store *store, int64_t id)
+void expire_family(struct store *store, int64_t id)
 {
 	delete_children(store, id);
 	delete_record(store, id);
 }
 
-/* Deletes one set of siblings at the bottom of a rollup's family. */
-static void prune(struct store *store, int64_t id)
+/* Deletes one set of siblings at the bottom of a rollup's family, and returns their parent. */
+static int64_t prune(struct store *store, int64_t id)
 {
 	struct db *db = store->writer;
 	int64_t child;
@@ -62,11 +52,12 @@ static void prune(struct store *store, int64_t id)
 		id = child;
 	delete_children(store, id);
 	db_run(db, "UPDATE records SET divisible = 0 WHERE id = ?", DB_INT(id));
+	return id;
 }
 
-static bool apply_rules(struct store *store, const struct rule *rules, size_t count)
+int64_t expire_detail(struct store *store, const struct detail_rule *rules, size_t count)
 {
-	for (const struct rule *rule = rules; rule < rules + count; rule++) {
+	for (const struct detail_rule *rule = rules; rule < rules + count; rule++) {
 		int64_t id = db_number(store->writer,
 				       "SELECT id FROM records INDEXED BY records_divisible WHERE"
 				       " divisible AND imported = ? AND tier = ? AND start <= ?"
@@ -74,47 +65,74 @@ static bool apply_rules(struct store *store, const struct rule *rules, size_t co
 				       DB_INT(rule->imported), DB_INT(rule->tier),
 				       DB_INT(store->now - rule->age - tier_step(rule->tier)));
 
-		if (id) {
-			prune(store, id);
-			return true;
-		}
+		if (id)
+			return prune(store, id);
 	}
-	return false;
+	return 0;
 }
 
-/* A step towards deleting only the oldest part of a root: its children take its place. */
-static bool wear_down(struct store *store, int64_t id)
+void expire_root(struct store *store, int64_t id)
 {
-	if (!id)
-		return false;
 	db_run(store->writer, "UPDATE records SET parent = 0 WHERE parent = ?", DB_INT(id));
 	delete_record(store, id);
-	return true;
 }
 
 static bool expire_records(struct store *store, int64_t horizon)
 {
 	int64_t steps = 0;
+	int64_t id;
 
-	while (steps < space_step_size(store) / 4 &&
-	       wear_down(store, db_number(store->writer,
-					  "SELECT id FROM records WHERE parent = 0 AND start < ?1"
-					  " AND (until < ?1 OR (divisible AND first < ?1))"
-					  " ORDER BY start",
-					  DB_INT(horizon))))
-		steps++;
+	for (; steps < space_step_size(store) / 4; steps++) {
+		id = db_number(store->writer,
+			       "SELECT id FROM records WHERE parent = 0 AND start < ?1"
+			       " AND (until < ?1 OR (divisible AND first < ?1)) ORDER BY start",
+			       DB_INT(horizon));
+		if (!id)
+			break;
+		expire_root(store, id);
+	}
 	return steps > 0;
+}
+
+/* One that is recording is spared until well after the longest recording could have ended. */
+bool expire_capture(struct db *db, int64_t stored_before)
+{
+	return db_run(db,
+		      "DELETE FROM captures WHERE id = (SELECT id FROM captures"
+		      " WHERE stored + iif(state = ?, ?, 0) < ? ORDER BY id LIMIT 1)",
+		      DB_INT(CAPTURE_RECORDING), DB_INT(2 * SECOND * CAPTURE_MAX_SECONDS),
+		      DB_INT(stored_before));
+}
+
+#define UNSEEN(table)                                                    \
+	" NOT EXISTS (SELECT 1 FROM releases r WHERE r.service = " table \
+	".service AND r.name = " table ".name)"
+
+bool expire_releases(struct db *db, int64_t unseen_since)
+{
+	return db_run(db,
+		      "DELETE FROM releases WHERE (service, name) IN"
+		      " (SELECT service, name FROM releases WHERE last_seen < ? LIMIT 32)",
+		      DB_INT(unseen_since)) ||
+	       db_run(db, "DELETE FROM verdicts WHERE compared_at < ? AND" UNSEEN("verdicts"),
+		      DB_INT(unseen_since)) ||
+	       db_run(db,
+		      "DELETE FROM announcements WHERE since < ? AND EXISTS (SELECT 1 FROM"
+		      " announcements later WHERE later.service = announcements.service AND"
+		      " later.since > announcements.since) AND" UNSEEN("announcements"),
+		      DB_INT(unseen_since));
 }
 
 int store_expire(struct store *store, UNUSED void *context)
 {
+	struct db *db = store->writer;
 	int64_t horizon = store->now - store->retention;
 
 	return expire_records(store, horizon) ||
-	       apply_rules(store, lifetimes, ARRAY_SIZE(lifetimes)) ||
-	       store_expire_capture(store->writer, horizon) ||
-	       store_trim_captures(store->writer, store->max_size / 4) ||
-	       store_expire_releases(store->writer, horizon);
+	       expire_detail(store, lifetimes, ARRAY_SIZE(lifetimes)) ||
+	       expire_capture(db, horizon) || expire_releases(db, horizon) ||
+	       db_run(db, "DELETE FROM evictions WHERE until < ?", DB_INT(horizon)) ||
+	       db_run(db, "DELETE FROM deletions WHERE version < ?", DB_INT(horizon / MICROSECOND));
 }
 
 static bool sweep_chunks(struct store *store)
@@ -134,25 +152,9 @@ static bool sweep_chunks(struct store *store)
 int store_sweep(struct store *store, UNUSED void *context)
 {
 	if (store->untidy)
-		store->untidy = sweep_chunks(store) ||
+		store->untidy = sweep_chunks(store) || kinds_sweep(store->writer) ||
 				dictionary_sweep(store->writer, &store->dictionary,
 						 space_step_size(store)) ||
 				!db_ok(store->writer);
 	return store->untidy;
-}
-
-static bool evict_oldest(struct store *store)
-{
-	struct db *db = store->writer;
-	int64_t id = db_number(db, "SELECT id FROM records WHERE parent = 0 ORDER BY start");
-	int64_t until = db_number(db, "SELECT until FROM records WHERE id = ?", DB_INT(id));
-
-	return store_expire_capture(db, id ? until : INT64_MAX) || wear_down(store, id) ||
-	       store_expire_releases(db, INT64_MAX);
-}
-
-int store_evict(struct store *store, void *context)
-{
-	return store_sweep(store, context) || store_expire(store, context) ||
-	       apply_rules(store, savings, ARRAY_SIZE(savings)) || evict_oldest(store);
 }

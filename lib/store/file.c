@@ -146,10 +146,13 @@ int file_open_writer(const char *path, int fd, struct db **ret, struct error *er
 	if (format > 0)
 		check_pages(db);
 	/* The tables come before the log, so that the file's own header always names us. */
-	schema_upgrade(db, format);
+	if (format == 0)
+		schema_create(db);
 	db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
 		      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
-		      "PRAGMA cache_spill = OFF; PRAGMA cache_size = -1024");
+		      "PRAGMA cache_spill = OFF; PRAGMA cache_size = -1024;"
+		      /* Without this, a row that REPLACE removes fires no trigger. */
+		      "PRAGMA recursive_triggers = ON");
 	if (db_end(db, err) < 0)
 		return error_code(err->code);
 	*ret = MOVE(db);

@@ -7,7 +7,7 @@
  * Close it last: closing any descriptor of a file drops SQLite's own locks on it. */
 MUST_CHECK int file_lock(const char *path, struct error *err);
 
-/* Checks the file, and only then sets it up or upgrades it. `fd` is from file_lock(). */
+/* Checks the file, and sets it up if it is empty. `fd` is from file_lock(). */
 MUST_CHECK int file_open_writer(const char *path, int fd, struct db **ret, struct error *err);
 MUST_CHECK int file_open_reader(const char *path, struct db **ret, struct error *err);
 

@@ -7,19 +7,19 @@
 /* Idle threads outweigh all else and matter least. */
 #define IDLE_DISCOUNT 1e-6
 
-struct ranked {
+struct fold_rank {
 	uint64_t group, hash;
 	double weight;
 	struct fold_row *row;
 };
 
-typedef VEC(struct ranked) ranked_vec;
+typedef VEC(struct fold_rank) rank_vec;
 
 /* By group, then heaviest first. Ties go by hash, so each bucket folds the same ones. */
 static int compare_ranked(const void *left, const void *right)
 {
-	const struct ranked *a = left;
-	const struct ranked *b = right;
+	const struct fold_rank *a = left;
+	const struct fold_rank *b = right;
 
 	return COMPARE(a->group, b->group)	     ?:
 		       COMPARE(b->weight, a->weight) ?:
@@ -28,7 +28,7 @@ static int compare_ranked(const void *left, const void *right)
 
 static uint64_t fold_label(struct label *pair)
 {
-	if (text_equal(pair->value, LABEL_FOLDED))
+	if (text_equal(pair->value, LABEL_FOLDED) || text_equal(pair->name, LABEL_OWN))
 		return 0;
 	free(pair->value);
 	pair->value = xstrdup(LABEL_FOLDED);
@@ -41,10 +41,10 @@ static uint64_t pair_hash(const struct label *pair)
 }
 
 /* Fills `surplus` with the hash of each value that is past its name's cap. */
-static void find_surplus_values(const ranked_vec *rows, struct map *surplus)
+static void find_surplus_values(const rank_vec *rows, struct map *surplus)
 {
 	AUTO(map) struct map index = {};
-	AUTO_FREE ranked_vec values = {};
+	AUTO_FREE rank_vec values = {};
 
 	vec_reserve(&values, rows->count);
 	vec_for_each(row, rows) {
@@ -67,7 +67,7 @@ static void find_surplus_values(const ranked_vec *rows, struct map *surplus)
 			map_insert(surplus, values.items[i].hash, NULL);
 }
 
-static uint64_t cap_values(const ranked_vec *rows)
+static uint64_t cap_values(const rank_vec *rows)
 {
 	AUTO(map) struct map surplus = {};
 	uint64_t changed = 0;
@@ -82,10 +82,13 @@ static uint64_t cap_values(const ranked_vec *rows)
 	return changed;
 }
 
-enum stage { FOLD_PID, FOLD_THREAD, FOLD_DETAILS, FOLD_SERVICE, FOLD_ALL, STAGE_COUNT };
+/* The order in which the lightest sets lose their labels. */
+enum stage { FOLD_OWN, FOLD_PID, FOLD_THREAD, FOLD_DETAILS, FOLD_SERVICE, FOLD_ALL, STAGE_COUNT };
 
-static enum stage stage_of(const char *name)
+static enum stage stage_of(const struct labels *labels, const char *name)
 {
+	if (labels_is_own(labels, name))
+		return FOLD_OWN;
 	if (text_equal(name, "pid"))
 		return FOLD_PID;
 	if (text_equal(name, "thread"))
@@ -100,7 +103,7 @@ static uint64_t fold_stage(struct labels *labels, enum stage stage)
 	uint64_t changed = 0;
 
 	vec_for_each(pair, &labels->pairs)
-		if (stage_of(pair->name) <= stage)
+		if (stage_of(labels, pair->name) <= stage)
 			changed |= fold_label(pair);
 	if (stage != FOLD_ALL)
 		return changed;
@@ -111,7 +114,7 @@ static uint64_t fold_stage(struct labels *labels, enum stage stage)
 }
 
 /* The heavier half of the cap keeps all its labels, whatever happens to the rest. */
-static uint64_t cap_sets(ranked_vec *rows)
+static uint64_t cap_sets(rank_vec *rows)
 {
 	AUTO(map) struct map users = {};
 	uint64_t changed = 0;
@@ -124,7 +127,7 @@ static uint64_t cap_sets(ranked_vec *rows)
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
 		for (size_t i = rows->count;
 		     users.count > STORE_MAX_LABEL_SETS && i-- > STORE_MAX_LABEL_SETS / 2;) {
-			struct ranked *row = &rows->items[i];
+			struct fold_rank *row = &rows->items[i];
 
 			if (--map_insert(&users, row->hash, NULL)->value == 0)
 				map_remove(&users, row->hash);
@@ -136,18 +139,21 @@ static uint64_t cap_sets(ranked_vec *rows)
 	return changed;
 }
 
+static double worth(const struct fold_row *row)
+{
+	bool idle = text_equal(labels_get(&row->labels, "wait"), "idle");
+
+	return row->weight * (idle ? IDLE_DISCOUNT : 1);
+}
+
 static uint64_t fold_kind(struct fold *fold, const struct kind *kind)
 {
-	AUTO_FREE ranked_vec rows = {};
+	AUTO_FREE rank_vec rows = {};
 	uint64_t changed;
 
-	vec_for_each(row, &fold->rows) {
-		bool idle = text_equal(labels_get(&row->labels, "wait"), "idle");
-
+	vec_for_each(row, &fold->rows)
 		if (row->kind == kind)
-			vec_push(&rows, { .weight = row->weight * (idle ? IDLE_DISCOUNT : 1),
-					  .row = row });
-	}
+			vec_push(&rows, { .weight = worth(row), .row = row });
 	if (rows.count <= STORE_MAX_LABEL_VALUES)
 		return 0;
 	changed = cap_values(&rows);
@@ -156,7 +162,16 @@ static uint64_t fold_kind(struct fold *fold, const struct kind *kind)
 
 uint64_t fold_labels(struct fold *fold)
 {
-	return fold_kind(fold, KIND_CPU) | fold_kind(fold, KIND_OFFCPU);
+	AUTO(map) struct map kinds = {};
+	uint64_t changed = 0;
+	bool added;
+
+	vec_for_each(row, &fold->rows) {
+		map_insert(&kinds, (uintptr_t)row->kind, &added);
+		if (added)
+			changed |= fold_kind(fold, row->kind);
+	}
+	return changed;
 }
 
 void fold_free(struct fold *fold)

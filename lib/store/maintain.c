@@ -1,6 +1,10 @@
 /* The background work, one step at a time and the most urgent first. */
+#include "store/evict.h"
+#include "store/expire.h"
 #include "store/merge.h"
+#include "store/rollup.h"
 #include "store/space.h"
+#include "store/writer.h"
 
 /* After a failure with nothing else to write, this often see whether writing works again. */
 #define PROBE_INTERVAL (5 * SECOND)
@@ -18,9 +22,9 @@ static int keep_within_cap(struct store *store, struct error *err)
 	int result = db_end(store->writer, err);
 
 	if (!result && space.used > limit - MIN(limit / 8, MIB(64)))
-		result = store_transact_shrinking(store, store_evict, err);
+		result = store_transact_shrinking(store, store_evict, NULL, err);
 	if (!result && (space.file > limit || unused > MAX(space.used / 8, MIB(1))))
-		result = store_transact_shrinking(store, space_vacuum, err);
+		result = store_transact_shrinking(store, space_vacuum, NULL, err);
 	/* The file itself shrinks only when the log is folded in. */
 	if (!result && store->shrunk)
 		store->shrunk = !space_empty_log(store, false);
@@ -41,11 +45,14 @@ static int roll_up(struct store *store, struct digest *digest, struct error *err
 	result = store_transact(store, store_roll_up, digest, err);
 	if (result < 0 || (result == 0 && !digest->record))
 		store->caught_up_at = uptime;
-	/* Records that are damaged, or too large to sum under this cap, must not hold up the rest.
-	 */
+	if (result == -EBADMSG &&
+	    store_transact_shrinking(store, store_repair_rollup, NULL, &ignored) > 0)
+		return 1;
+	/* Records that cannot be summed, as under too small a cap, must not hold up the rest. */
 	if (result == -E2BIG)
-		return store_transact_shrinking(store, store_skip_rollup, err);
-	if (result == -EBADMSG && store_transact_shrinking(store, store_skip_rollup, &ignored) > 0)
+		return store_transact_shrinking(store, store_skip_rollup, NULL, err);
+	if (result == -EBADMSG &&
+	    store_transact_shrinking(store, store_skip_rollup, NULL, &ignored) > 0)
 		return error_wrap(err, "gave up on a rollup");
 	return result;
 }
@@ -56,7 +63,7 @@ static int probe(struct store *store, struct error *err)
 	if (!store->error.code || store->bucket_failed ||
 	    store->age.uptime - store->failed_at < PROBE_INTERVAL)
 		return 0;
-	return store_transact_shrinking(store, store_save_state, err);
+	return store_transact_shrinking(store, store_save_state, NULL, err);
 }
 
 static int take_step(struct store *store, struct digest *digest, struct error *err)
@@ -66,10 +73,11 @@ static int take_step(struct store *store, struct digest *digest, struct error *e
 	if (result < 0)
 		return result;
 	result = keep_within_cap(store, err);
-	result = result ?: store_transact_shrinking(store, store_expire, err);
+	result = result ?: store_transact_shrinking(store, store_expire, NULL, err);
+	result = result ?: store_transact_shrinking(store, store_trim_captures, NULL, err);
 	result = result ?: roll_up(store, digest, err);
 	if (!result && !store->imports_naming)
-		result = store_transact_shrinking(store, store_sweep, err);
+		result = store_transact_shrinking(store, store_sweep, NULL, err);
 	result = result ?: probe(store, err);
 	return store_end_turn(store, result, err);
 }

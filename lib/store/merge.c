@@ -1,16 +1,21 @@
 #include "store/merge.h"
 
 #include "store/fold.h"
+#include "store/levels.h"
+#include "store/snapshot.h"
 #include "store/thin.h"
 
 /* Enough that the digest adds little to the error of the rollup's own thinning. */
 #define DIGEST_STACKS (4 * THIN_STACKS)
 
 /* A row of one input. */
-struct part {
+struct merged_part {
 	int64_t set; /* in the rollup */
 	const struct rows *input;
 	const struct row *row;
+	/* Of a level: how many buckets its series is in, as it came and as the rollup has it. These
+	 * differ only where a cap folds several series into one. */
+	uint64_t own_snapshots, snapshots;
 };
 
 struct merger {
@@ -22,7 +27,7 @@ struct merger {
 	VEC(struct rows) inputs;       /* one for each record, with all their stacks in one tree */
 	int64_t shared_tree;	       /* that tree, if the records all had the same one */
 	struct tree merged;	       /* or else this */
-	VEC(struct part) parts;	       /* by kind, set and input */
+	VEC(struct merged_part) parts; /* by kind, set and input */
 	VEC(struct thin_share) shares; /* one for each row of the rollup */
 };
 
@@ -95,14 +100,14 @@ static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map
 {
 	AUTO(labels) struct labels labels = {};
 	bool added;
-	struct map_entry *known =
-		map_insert(by_set, (uint64_t)row->set << 1 | row->kind->waiting, &added);
+	struct map_entry *known = map_insert(by_set, row_key(row), &added);
 	struct map_entry *alike;
 
 	if (!added)
 		return known->value;
 	dictionary_read_set(merger->store->writer, row->set, &labels);
-	if (merger->rollup->tier >= TIER_HOUR && *labels_get(&labels, "pid")) {
+	/* A level keeps it: two processes' means add up, but their sums over time would not. */
+	if (merger->rollup->tier >= TIER_HOUR && !row->kind->level && *labels_get(&labels, "pid")) {
 		labels_set(&labels, "pid", NULL);
 		merger->rollup->lost_labels |= label_bit("pid");
 	}
@@ -115,17 +120,54 @@ static size_t find_fold_row(struct merger *merger, struct fold *fold, struct map
 	return known->value = alike->value;
 }
 
-static int compare_rows(const struct part *a, const struct part *b)
+static int compare_rows(const struct merged_part *a, const struct merged_part *b)
 {
 	return kind_compare(a->row->kind, b->row->kind) ?: COMPARE(a->set, b->set);
 }
 
 static int compare_parts(const void *left, const void *right)
 {
-	const struct part *a = left;
-	const struct part *b = right;
+	const struct merged_part *a = left;
+	const struct merged_part *b = right;
 
 	return compare_rows(a, b) ?: COMPARE(a->input, b->input);
+}
+
+static uint64_t series_key(const struct fold *fold, const struct merged_part *part)
+{
+	return labels_series_hash(&fold->rows.items[part->set].labels) + (uintptr_t)part->row->kind;
+}
+
+/* Sets `own_snapshots`, before the labels are folded. The parts are still in order of input. */
+static void count_own_snapshots(struct merger *merger, const struct fold *fold)
+{
+	AUTO(snapshot_counts) struct snapshot_counts counts = {};
+
+	vec_for_each(part, &merger->parts)
+		if (part->row->kind->level)
+			snapshots_note(&counts, (uintptr_t)part->input, series_key(fold, part), 0,
+				       part->row->snapshots);
+	vec_for_each(part, &merger->parts)
+		if (part->row->kind->level)
+			part->own_snapshots = snapshots_in(&counts, series_key(fold, part), 0);
+}
+
+/* Sets `snapshots`, once they are folded: the most that any series which went into it had. */
+static void count_folded_snapshots(struct merger *merger, const struct fold *fold)
+{
+	AUTO(map) struct map most = {};
+
+	vec_for_each(part, &merger->parts) {
+		struct map_entry *entry;
+
+		if (!part->own_snapshots)
+			continue;
+		entry = map_insert(&most, series_key(fold, part), NULL);
+		entry->value = MAX(entry->value, part->own_snapshots);
+	}
+	vec_for_each(part, &merger->parts)
+		if (part->own_snapshots)
+			part->snapshots = map_insert(&most, series_key(fold, part), NULL)->value;
 }
 
 static void assign_sets(struct merger *merger)
@@ -140,26 +182,48 @@ static void assign_sets(struct merger *merger)
 		vec_for_each(row, &input->list) {
 			size_t index = find_fold_row(merger, &fold, &by_set, &by_labels, row);
 
-			fold.rows.items[index].weight += (double)row->nanoseconds;
-			vec_push(&merger->parts, { (int64_t)index, input, row });
+			fold.rows.items[index].weight += (double)row->weight;
+			vec_push(&merger->parts,
+				 { .set = (int64_t)index, .input = input, .row = row });
 		}
 	}
 	if (fold.rows.count == 0)
 		return;
+	count_own_snapshots(merger, &fold);
 	merger->rollup->lost_labels |= fold_labels(&fold);
+	count_folded_snapshots(merger, &fold);
 	vec_for_each(row, &fold.rows)
 		vec_push(&sets, dictionary_set(store->writer, &store->dictionary, &row->labels,
-					       merger->rollup));
+					       row->kind, merger->rollup));
 	vec_for_each(part, &merger->parts)
 		part->set = sets.items[part->set];
 	vec_sort(&merger->parts, compare_parts);
 }
 
+/* Appends a part's entries. A level that is folded into a series with more snapshots has its
+ * weights raised in proportion, so that its mean stays the same. */
+static void add_entries(struct merger *merger, const struct merged_part *part, size_t node_count,
+			entry_vec *entries)
+{
+	size_t first = entries->count;
+	unsigned __int128 rest = part->own_snapshots / 2;
+
+	if (!rows_entries(part->input, part->row, node_count, entries))
+		db_damaged(merger->reader.db, "a list of stacks");
+	for (size_t i = first; part->own_snapshots < part->snapshots && i < entries->count; i++) {
+		rest += (unsigned __int128)entries->items[i].weight * part->snapshots;
+		entries->items[i].weight = (uint64_t)MIN(rest / part->own_snapshots, UINT64_MAX);
+		rest %= part->own_snapshots;
+	}
+}
+
 /* Sums the parts of one row, starting at *at and moving it past them. */
 static struct row gather(struct merger *merger, size_t *at, size_t node_count, entry_vec *entries)
 {
-	const struct part *first = &merger->parts.items[*at];
-	struct row row = { .set = first->set, .kind = first->row->kind };
+	const struct merged_part *first = &merger->parts.items[*at];
+	struct row row = { .set = first->set,
+			   .kind = first->row->kind,
+			   .snapshots = first->snapshots };
 	const struct rows *input = NULL;
 	uint64_t active = 0;
 	uint64_t longest = 0; /* within one input, whose rows ran at the same time */
@@ -167,7 +231,7 @@ static struct row gather(struct merger *merger, size_t *at, size_t node_count, e
 	entries->count = 0;
 	for (; *at < merger->parts.count && !compare_rows(first, &merger->parts.items[*at]);
 	     ++*at) {
-		const struct part *part = &merger->parts.items[*at];
+		const struct merged_part *part = &merger->parts.items[*at];
 
 		if (part->input != input)
 			longest = 0;
@@ -178,31 +242,31 @@ static struct row gather(struct merger *merger, size_t *at, size_t node_count, e
 		}
 		row.period = MAX(row.period, part->row->period);
 		row.tau = MAX(row.tau, part->row->tau);
-		if (!rows_entries(input, part->row, node_count, entries))
-			db_damaged(merger->reader.db, "a list of stacks");
+		add_entries(merger, part, node_count, entries);
 	}
 	row.active = (int64_t)MIN(active, INT64_MAX);
 	entries_normalize(entries);
 	return row;
 }
 
+/* Each kind has `max_stacks` to share among its rows. */
 static void share_out(struct merger *merger, size_t node_count, uint64_t max_stacks)
 {
 	AUTO_FREE entry_vec entries = {};
-	size_t on_cpu = 0;
+	size_t first_of_kind = 0;
 
 	for (size_t at = 0; at < merger->parts.count;) {
 		struct row row = gather(merger, &at, node_count, &entries);
 		struct thin_share *share = vec_push(&merger->shares, { .stacks = entries.count });
 
 		vec_for_each(entry, &entries)
-			share->nanoseconds = add_capped(share->nanoseconds, entry->weight);
-		on_cpu += row.kind == KIND_CPU;
+			share->weight = add_capped(share->weight, entry->weight);
+		if (at < merger->parts.count && merger->parts.items[at].row->kind == row.kind)
+			continue;
+		thin_share_out(merger->shares.items + first_of_kind,
+			       merger->shares.count - first_of_kind, max_stacks);
+		first_of_kind = merger->shares.count;
 	}
-	if (merger->shares.count == 0)
-		return;
-	thin_share_out(merger->shares.items, on_cpu, max_stacks);
-	thin_share_out(merger->shares.items + on_cpu, merger->shares.count - on_cpu, max_stacks);
 }
 
 static void write_rollup(struct merger *merger, const struct rows *rows, const node_vec *nodes)
@@ -273,16 +337,15 @@ DEFINE_AUTO_VALUE(merger, merger_free);
 static void read_for_digest(struct merger *merger, int64_t id)
 {
 	struct db *db = merger->reader.db;
-	sqlite3_stmt *stored = db_query(db, SELECT_RECORDS "WHERE id = ?", DB_INT(id));
 	struct rows *input = vec_push(&merger->inputs, {});
 
-	if (!record_next(db, stored, merger->rollup))
+	if (!record_find(db, id, merger->rollup))
 		return;
 	body_read_totals(&merger->reader, merger->rollup, input);
 	body_read_stacks(&merger->reader, merger->rollup, input);
 	body_read_nodes(&merger->reader, merger->rollup);
 	vec_for_each(row, &input->list)
-		vec_push(&merger->parts, { row->set, input, row });
+		vec_push(&merger->parts, { row->set, input, row, row->snapshots, row->snapshots });
 }
 
 /* A failure is left to the merge itself, which then reads the record and reports it. */
@@ -322,9 +385,9 @@ void merge_records(struct store *store, const struct records *children, struct r
 	if (merger.records.count == 0)
 		return;
 	read_inputs(&merger);
-	assign_sets(&merger);
 	vec_for_each(child, &children->list)
 		record_absorb(rollup, child);
+	assign_sets(&merger);
 	rollup->version = store_next_version(store);
 	rollup->id = rollup->id ?: rollup->version;
 	if (rollup->tier < TIER_HOUR) {

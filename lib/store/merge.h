@@ -1,7 +1,7 @@
 /* Sums records into a rollup. */
 #pragma once
 
-#include "store/internal.h"
+#include "store/state.h"
 
 /* A gently thinned copy of a record that is too large to be merged while buckets wait. */
 struct digest {

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "store/store.h"
+
 /* Imports are too sparse for five-minute rollups to save anything. */
 enum tier record_next_tier(const struct record *record)
 {
@@ -53,6 +55,17 @@ static bool decode_notes(struct cursor in, struct record *record)
 	return !in.failed;
 }
 
+/* The samples do not depend on the notes, so damaged notes are replaced by a likely guess. */
+static void read_notes(struct db *db, sqlite3_stmt *query, int column, struct record *record)
+{
+	if (decode_notes(db_unseal(db, query, column), record))
+		return;
+	db_forgive(db);
+	record_free(record);
+	vec_push(&record->spans, { record->times.first, record->times.until });
+	vec_push(&record->losses, { LOSS_DAMAGED, 1 });
+}
+
 bool record_next(struct db *db, sqlite3_stmt *query, struct record *record)
 {
 	int at = 0;
@@ -65,9 +78,9 @@ bool record_next(struct db *db, sqlite3_stmt *query, struct record *record)
 	record->imported = sqlite3_column_int(query, at++);
 	record->tier = sqlite3_column_int(query, at++);
 	record->start = sqlite3_column_int64(query, at++);
-	record->first = sqlite3_column_int64(query, at++);
-	record->last = sqlite3_column_int64(query, at++);
-	record->until = sqlite3_column_int64(query, at++);
+	record->times.first = sqlite3_column_int64(query, at++);
+	record->times.last = sqlite3_column_int64(query, at++);
+	record->times.until = sqlite3_column_int64(query, at++);
 	record->covered = sqlite3_column_int64(query, at++);
 	record->parent = sqlite3_column_int64(query, at++);
 	record->due = sqlite3_column_int64(query, at++);
@@ -79,7 +92,9 @@ bool record_next(struct db *db, sqlite3_stmt *query, struct record *record)
 	record->size = sqlite3_column_int64(query, at++);
 	record->exact_count = sqlite3_column_int64(query, at++);
 	record->exact_size = sqlite3_column_int64(query, at++);
-	if (!decode_notes(db_unseal(db, query, at), record) || record->tier >= TIER_COUNT)
+	read_notes(db, query, at++, record);
+	record->origin = db_number_or_zero(query, at);
+	if (record->tier >= TIER_COUNT)
 		db_damaged(db, "a record");
 	return db_ok(db);
 }
@@ -92,6 +107,26 @@ void records_read(struct db *db, sqlite3_stmt *query, struct records *records)
 		vec_push(&records->list, record);
 		record = (struct record){};
 	}
+}
+
+bool record_find(struct db *db, int64_t id, struct record *record)
+{
+	sqlite3_stmt *query = db_query(db, SELECT_RECORDS "WHERE id = ?", DB_INT(id));
+	bool found = record_next(db, query, record);
+
+	sqlite3_reset(query);
+	return found;
+}
+
+bool record_find_parent(struct db *db, struct record *record)
+{
+	enum tier below = record->tier;
+
+	if (!record->parent)
+		return false;
+	if (!record_find(db, record->parent, record) || record->tier <= below)
+		db_damaged(db, "the parent of a record");
+	return db_ok(db);
 }
 
 struct window records_extent(struct db *db)
@@ -109,29 +144,30 @@ void record_write(struct db *db, const struct record *record)
 	AUTO(buf) struct buf notes = {};
 
 	encode_notes(record, &notes);
-	db_run(db, "REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+	db_run(db, "REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	       DB_INT(record->id), DB_INT(record->version), DB_INT(record->imported),
-	       DB_INT(record->tier), DB_INT(record->start), DB_INT(record->first),
-	       DB_INT(record->last), DB_INT(record->until), DB_INT(record->covered),
+	       DB_INT(record->tier), DB_INT(record->start), DB_INT(record->times.first),
+	       DB_INT(record->times.last), DB_INT(record->times.until), DB_INT(record->covered),
 	       DB_INT(record->parent), DB_INT(record->due), DB_INT(record->divisible),
 	       DB_INT(record->tree), DB_INT(record->thinned), DB_INT(record->lost_labels),
 	       DB_INT(record->row_count), DB_INT(record->size), DB_INT(record->exact_count),
-	       DB_INT(record->exact_size), DB_BLOB(&notes));
+	       DB_INT(record->exact_size), DB_BLOB(&notes), DB_INT(record->origin));
 }
 
 void record_delete(struct db *db, int64_t id)
 {
 	db_run(db, "DELETE FROM records WHERE id = ?", DB_INT(id));
 	db_run(db, "DELETE FROM bodies WHERE id = ?", DB_INT(id));
+	db_run(db, "DELETE FROM imports WHERE id = ?", DB_INT(id));
 }
 
 void record_absorb(struct record *rollup, const struct record *child)
 {
-	bool empty = rollup->spans.count == 0;
-
-	rollup->first = empty ? child->first : MIN(rollup->first, child->first);
-	rollup->last = MAX(rollup->last, child->last);
-	rollup->until = MAX(rollup->until, child->until);
+	if (rollup->spans.count == 0) /* it is new, or was emptied */
+		rollup->times = child->times;
+	rollup->times.first = MIN(rollup->times.first, child->times.first);
+	rollup->times.last = MAX(rollup->times.last, child->times.last);
+	rollup->times.until = MAX(rollup->times.until, child->times.until);
 	if (__builtin_add_overflow(rollup->covered, child->covered, &rollup->covered))
 		rollup->covered = INT64_MAX;
 	rollup->lost_labels |= child->lost_labels;

@@ -15,20 +15,20 @@ struct record {
 	int64_t id, version;
 	bool imported;
 	enum tier tier;
-	int64_t start;	     /* of the bucket, or of the rollup's slot */
-	int64_t first, last; /* the starts of its first and last buckets */
-	int64_t until;	     /* the latest end of a bucket */
-	int64_t covered;     /* the summed length of its buckets */
-	int64_t parent;	     /* 0 for a root */
-	int64_t due;	     /* when it is to be rolled up; 0 if it has been, or never will be */
-	bool divisible;	     /* its children are still there */
-	int64_t tree;	     /* the shared tree that its stacks are in; 0 if it has its own */
+	int64_t start; /* of the bucket, or of the rollup's slot */
+	struct record_times times;
+	int64_t covered; /* the summed length of its buckets */
+	int64_t parent;	 /* 0 for a root */
+	int64_t due;	 /* when it is to be rolled up; 0 if it has been, or never will be */
+	bool divisible;	 /* its children are still there */
+	int64_t tree;	 /* the shared tree that its stacks are in; 0 if it has its own */
 	bool thinned;
 	uint64_t lost_labels; /* label_bit() of each name that finer records tell more about */
 	int64_t row_count, size;
 	int64_t exact_count, exact_size; /* of the unthinned records that it was made from */
 	span_vec spans;
 	loss_vec losses;
+	int64_t origin; /* see identity.h */
 };
 
 struct records {
@@ -39,19 +39,22 @@ struct records {
 enum tier record_next_tier(const struct record *record);
 
 /* The start of a query whose rows records_read() takes. */
-#define SELECT_RECORDS                                                                         \
-	"SELECT id, version, imported, tier, start, first, last, until, covered, parent, due," \
-	" divisible, tree, thinned, lost_labels, row_count, size, exact_count, exact_size,"    \
-	" notes FROM records "
+#define SELECT_RECORDS "SELECT * FROM records "
 
 /* Moves to the query's next row and reads it into `record`, in place of what that held. */
 bool record_next(struct db *db, sqlite3_stmt *query, struct record *record);
 void records_read(struct db *db, sqlite3_stmt *query, struct records *records);
 
+/* Reads the record with this id into `record`; false if there is none. */
+bool record_find(struct db *db, int64_t id, struct record *record);
+
+/* Replaces `record` with its parent; false if it is a root. */
+bool record_find_parent(struct db *db, struct record *record);
+
 /* From the first bucket's start to the last one's end; zeroes if there is none. */
 struct window records_extent(struct db *db);
 
-/* Sets `due` for a record that is new. */
+/* Sets `due` for a record that is in no rollup yet. */
 void record_schedule(struct record *record);
 
 /* Adds or replaces it. */

@@ -1,83 +1,11 @@
 #include "store/releases.h"
 
-#include "base/text.h"
-#include "store/fold.h"
-#include "store/internal.h"
+#include "store/snapshot.h"
+#include "store/writer.h"
 
-struct sighting {
-	const char *service, *release;
-	uint64_t nanoseconds, samples;
-};
-
-static bool is_named(const char *value)
-{
-	return *value && !text_equal(value, LABEL_FOLDED);
-}
-
-static void add_cpu(struct sighting *sighting, const struct bucket_row *row)
-{
-	if (row->kind != KIND_CPU)
-		return;
-	vec_for_each(entry, &row->entries) {
-		sighting->nanoseconds = add_capped(sighting->nanoseconds, entry->weight);
-		sighting->samples = add_capped(sighting->samples, entry->samples);
-	}
-}
-
-void store_note_releases(struct db *db, const struct bucket *bucket, const struct fold *fold)
-{
-	AUTO_FREE VEC(struct sighting) seen = {};
-	AUTO(map) struct map index = {};
-
-	for (size_t i = 0; i < fold->rows.count; i++) {
-		const char *service = labels_get(&fold->rows.items[i].labels, "service");
-		const char *release = labels_get(&fold->rows.items[i].labels, "release");
-		struct map_entry *entry;
-		bool added;
-
-		if (!is_named(service) || !is_named(release))
-			continue;
-		entry = map_insert(&index, hash_string(release, hash_string(service, 0)), &added);
-		if (added) {
-			entry->value = seen.count;
-			vec_push(&seen, { .service = service, .release = release });
-		}
-		add_cpu(&seen.items[entry->value], &bucket->rows.items[i]);
-	}
-	vec_for_each(one, &seen)
-		db_run(db,
-		       "INSERT INTO releases VALUES (?1,?2,?3,?4,?5,?6) ON CONFLICT DO UPDATE SET"
-		       " first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?4),"
-		       " cpu = cpu + ?5, samples = samples + ?6",
-		       DB_TEXT(one->service), DB_TEXT(one->release), DB_INT(bucket->start),
-		       DB_INT(bucket->start + bucket->length),
-		       DB_INT(MIN(one->nanoseconds, INT64_MAX)),
-		       DB_INT(MIN(one->samples, INT64_MAX)));
-}
-
-#define UNSEEN(table)                                                    \
-	" NOT EXISTS (SELECT 1 FROM releases r WHERE r.service = " table \
-	".service AND r.name = " table ".name)"
-
-bool store_expire_releases(struct db *db, int64_t horizon)
-{
-	return db_run(db,
-		      "DELETE FROM releases WHERE (service, name) IN"
-		      " (SELECT service, name FROM releases WHERE last_seen < ? LIMIT 32)",
-		      DB_INT(horizon)) ||
-	       db_run(db, "DELETE FROM verdicts WHERE compared_at < ? AND" UNSEEN("verdicts"),
-		      DB_INT(horizon)) ||
-	       db_run(db,
-		      "DELETE FROM announcements WHERE since < ? AND EXISTS (SELECT 1 FROM"
-		      " announcements later WHERE later.service = announcements.service AND"
-		      " later.since > announcements.since) AND" UNSEEN("announcements"),
-		      DB_INT(horizon));
-}
-
-int store_read_releases(struct source *source, const char *service, struct source_releases *result,
+int store_list_releases(struct store *store, const char *service, struct source_releases *result,
 			struct error *err)
 {
-	struct store *store = (struct store *)source;
 	sqlite3_stmt *row;
 	struct db *db;
 

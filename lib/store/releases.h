@@ -3,7 +3,12 @@
  * unseen for the retention, but a service's latest announcement is kept. */
 #pragma once
 
+#include "profile/source.h"
 #include "store/store.h"
+
+/* The source's `releases`. */
+MUST_CHECK int store_list_releases(struct store *store, const char *service,
+				   struct source_releases *result, struct error *err);
 
 struct announcement {
 	char *service, *version;

@@ -1,12 +1,15 @@
-/* Chooses what to roll up next, and keeps each rollup the sum of its children. */
+#include "store/rollup.h"
+
+#include "store/expire.h"
 #include "store/merge.h"
+#include "store/repair.h"
 #include "store/space.h"
 #include "store/thin.h"
 
 /* About how much memory one step may take. */
 #define STEP_BYTES MIB(10)
 
-uint64_t store_count_due(struct db *db, int64_t wall)
+uint64_t rollups_count_due(struct db *db, int64_t wall)
 {
 	return db_number(db,
 			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM records"
@@ -36,7 +39,7 @@ static bool read_batch(struct store *store, struct records *batch)
 		const struct record *first = batch->list.count ? batch->list.items : &record;
 
 		if (record.tier != first->tier || record.due != first->due ||
-		    record.imported != first->imported)
+		    record.imported != first->imported || record.origin != first->origin)
 			break;
 		bytes += memory_to_merge(&record);
 		more = batch->list.count && (bytes > STEP_BYTES || batch->list.count >= 300);
@@ -57,10 +60,13 @@ static void find_rollup(struct db *db, const struct record *child, struct record
 	*rollup = (struct record){ .imported = child->imported,
 				   .tier = tier,
 				   .start = child->due - tier_step(tier),
-				   .divisible = true };
+				   .divisible = true,
+				   .origin = child->origin };
 	record_schedule(rollup);
-	stored = db_query(db, SELECT_RECORDS "WHERE imported = ? AND tier = ? AND start = ?",
-			  DB_INT(rollup->imported), DB_INT(tier), DB_INT(rollup->start));
+	stored = db_query(
+		db, SELECT_RECORDS "WHERE imported = ? AND tier = ? AND start = ? AND origin = ?",
+		DB_INT(rollup->imported), DB_INT(tier), DB_INT(rollup->start),
+		DB_INT(rollup->origin));
 	record_next(db, stored, rollup);
 	sqlite3_reset(stored);
 }
@@ -69,20 +75,10 @@ static void find_rollup(struct db *db, const struct record *child, struct record
 static void update_ancestors(struct store *store, const struct records *batch,
 			     const struct record *rollup, const struct digest *digest)
 {
-	struct db *db = store->writer;
 	AUTO(record) struct record ancestor = { .parent = rollup->parent, .tier = rollup->tier };
 
-	while (ancestor.parent && db_ok(db)) {
-		sqlite3_stmt *row = db_query(db, SELECT_RECORDS "WHERE id = ? AND tier > ?",
-					     DB_INT(ancestor.parent), DB_INT(ancestor.tier));
-
-		if (!record_next(db, row, &ancestor)) {
-			db_damaged(db, "the parent of a record");
-			return;
-		}
-		sqlite3_reset(row);
+	while (record_find_parent(store->writer, &ancestor))
 		merge_records(store, batch, &ancestor, THIN_STACKS, digest);
-	}
 }
 
 /* Such an import is a batch by itself. */
@@ -90,6 +86,20 @@ static bool needs_digest(const struct record *record)
 {
 	return record->imported && record->tier == TIER_BUCKET &&
 	       memory_to_merge(record) > STEP_BYTES;
+}
+
+/* An import that comes late for a rollup with no children left stays apart from it. Otherwise it
+ * could not be listed or deleted, and a retry would not find it. */
+static bool keep_late_imports_apart(struct db *db, const struct records *batch,
+				    const struct record *rollup)
+{
+	bool any = false;
+
+	vec_for_each(child, &batch->list)
+		if (child->imported && !rollup->divisible && child->id > rollup->version)
+			any |= db_run(db, "UPDATE records SET due = 0 WHERE id = ?",
+				      DB_INT(child->id));
+	return any;
 }
 
 int store_roll_up(struct store *store, void *context)
@@ -106,6 +116,8 @@ int store_roll_up(struct store *store, void *context)
 		return 0;
 	}
 	find_rollup(store->writer, &batch.list.items[0], &rollup);
+	if (keep_late_imports_apart(store->writer, &batch, &rollup))
+		return 1;
 	/* Each thinning adds error, so those before the last are gentler. */
 	merge_records(store, &batch, &rollup, more ? 2 * THIN_STACKS : THIN_STACKS, digest);
 	update_ancestors(store, &batch, &rollup, digest);
@@ -114,9 +126,27 @@ int store_roll_up(struct store *store, void *context)
 			db_run(store->writer, "UPDATE records SET parent = ?, due = 0 WHERE id = ?",
 			       DB_INT(rollup.id), DB_INT(child->id));
 		else
-			store_delete_family(store, child->id);
+			expire_family(store, child->id);
 	}
 	return 1;
+}
+
+int store_repair_rollup(struct store *store, UNUSED void *context)
+{
+	AUTO(records) struct records batch = {};
+	AUTO(record) struct record rollup = {};
+	bool repaired = false;
+
+	read_batch(store, &batch);
+	vec_for_each(child, &batch.list)
+		repaired |= repair_if_damaged(store, child);
+	if (repaired || batch.list.count == 0)
+		return repaired;
+	find_rollup(store->writer, &batch.list.items[0], &rollup);
+	for (bool found = rollup.id; found; found = record_find_parent(store->writer, &rollup))
+		if (repair_if_damaged(store, &rollup))
+			return 1;
+	return 0;
 }
 
 int store_skip_rollup(struct store *store, UNUSED void *context)

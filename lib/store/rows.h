@@ -13,7 +13,9 @@ struct row {
 	const struct kind *kind;
 	uint32_t count; /* of its entries */
 	uint64_t period;
-	uint64_t samples, nanoseconds;
+	uint64_t samples, weight, events;
+	/* Of a level only: how many of the record's buckets hold the row's series. */
+	uint64_t snapshots;
 	uint64_t tau;	/* stacks lighter than this were sampled; 0 if none was */
 	int64_t active; /* the summed length of the buckets that it was in */
 	/* Where its entries are in `stacks`. With no size it has one, the whole row, at `node`. */
@@ -32,11 +34,17 @@ static inline uint64_t add_capped(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
+/* Tells apart the rows of a record by their kind and label set. */
+static inline uint64_t row_key(const struct row *row)
+{
+	return (uint64_t)row->set << 32 | (uint32_t)(uintptr_t)row->kind;
+}
+
 /* Sorts by node, sums those with one node, and drops those with nothing in them. */
 void entries_normalize(entry_vec *entries);
 
-/* Adds a row with these normalized entries, unless there are none. It takes its totals from them.
- */
+/* Adds a row with these normalized entries, and takes its totals from them. A row with none is left
+ * out, unless it is of a level: a heap that was empty counts towards the mean. */
 void rows_add(struct rows *rows, struct row row, const entry_vec *entries);
 
 /* Appends a row's entries. False if they are malformed or name a node past `node_count`. */

@@ -42,20 +42,79 @@ static const char format_1[] =
 	" labels BLOB, message TEXT, hint TEXT, data BLOB);"
 	"CREATE TABLE cursors (name TEXT PRIMARY KEY, version INTEGER) WITHOUT ROWID;";
 
-/* Step i turns format i into format i + 1. A step that has been released never changes. */
-static const char *const steps[STORE_FORMAT] = { format_1 };
+/* About what a row takes in the file, with its indexes. */
+#define RECORD_BYTES(row) "(" row "size + 320)"
+#define SET_BYTES(row)	  "(length(" row "labels) + 64)"
+#define FRAME_BYTES(row)                                                            \
+	"(length(CAST(" row "name AS BLOB)) + coalesce(length(" row "module), 0) +" \
+	" coalesce(length(" row "file), 0) + 64)"
 
-void schema_upgrade(struct db *db, int format)
+/* A trigger that keeps `state.import_bytes` at the sum of those for all imported rows. */
+#define TRACK(name, event, condition, change)                     \
+	"CREATE TRIGGER " name " AFTER " event " WHEN " condition \
+	" BEGIN UPDATE state SET import_bytes = import_bytes " change "; END;"
+
+/* clang-format off */
+static const char format_2[] =
+	"ALTER TABLE state ADD COLUMN import_bytes INTEGER;"
+	"ALTER TABLE state ADD COLUMN old_imports_until INTEGER;"
+	"UPDATE state SET"
+	" import_bytes = (SELECT coalesce(sum(size + 320), 0) FROM records WHERE imported = 1),"
+	" old_imports_until = (SELECT max(until) FROM records WHERE parent = 0 AND imported);"
+	"ALTER TABLE records ADD COLUMN origin INTEGER DEFAULT 0;"
+	"ALTER TABLE bodies ADD COLUMN times BLOB;"
+	"ALTER TABLE sets RENAME COLUMN day TO used;"
+	"ALTER TABLE frames RENAME COLUMN day TO used;"
+	"ALTER TABLE frames ADD COLUMN root INTEGER;"
+	"ALTER TABLE frames ADD COLUMN twin INTEGER;"
+	"ALTER TABLE frames ADD COLUMN at INTEGER;"
+
+	"CREATE TABLE origins (id INTEGER PRIMARY KEY, uuid BLOB, host TEXT, machine INTEGER);"
+	"INSERT INTO origins SELECT 0, uuid, NULL, NULL FROM state;"
+	"CREATE TABLE kinds (name TEXT PRIMARY KEY, unit TEXT, day INTEGER, collected INTEGER,"
+	" imports INTEGER) WITHOUT ROWID;"
+	"INSERT INTO kinds SELECT name, 'ns', until / 86400000000000, 1, 0"
+	" FROM (SELECT 'cpu' AS name UNION SELECT 'offcpu'),"
+	" (SELECT max(until) AS until FROM records WHERE parent = 0) WHERE until NOT NULL;"
+	"CREATE TABLE imports (id INTEGER PRIMARY KEY, key INTEGER UNIQUE, name TEXT,"
+	" capture INTEGER);"
+	"CREATE INDEX imports_by_capture ON imports (capture) WHERE capture NOT NULL;"
+	"CREATE TABLE deletions (version INTEGER PRIMARY KEY, id INTEGER, tier INTEGER,"
+	" start INTEGER, origin INTEGER);"
+	"CREATE TABLE evictions (what INTEGER PRIMARY KEY, count INTEGER, until INTEGER,"
+	" at INTEGER);"
+	"CREATE TABLE episodes (id INTEGER PRIMARY KEY, type TEXT, start INTEGER, length INTEGER,"
+	" labels BLOB, data BLOB);"
+
+	TRACK("record_added", "INSERT ON records", "new.imported", "+ " RECORD_BYTES("new."))
+	TRACK("record_gone", "DELETE ON records", "old.imported", "- " RECORD_BYTES("old."))
+	TRACK("set_added", "INSERT ON sets", "new.used < 0", "+ " SET_BYTES("new."))
+	TRACK("set_gone", "DELETE ON sets", "old.used < 0", "- " SET_BYTES("old."))
+	TRACK("frame_added", "INSERT ON frames", "new.used < 0", "+ " FRAME_BYTES("new."))
+	TRACK("frame_gone", "DELETE ON frames", "old.used < 0", "- " FRAME_BYTES("old."))
+	TRACK("frame_moved", "UPDATE OF file ON frames", "new.used < 0",
+	      "+ " FRAME_BYTES("new.") " - " FRAME_BYTES("old."));
+/* clang-format on */
+
+/* Step i turns format i into format i + 1. A step that has been released never changes. */
+static const char *const steps[STORE_FORMAT] = { format_1, format_2 };
+
+int schema_format(struct db *db)
 {
-	if (format == STORE_FORMAT)
-		return;
-	/* Deferred: these two take effect only before the first page is written. */
-	db_script(db, "BEGIN");
-	if (format == 0)
-		db_script(db, "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL",
-			  DB_PAGE_SIZE);
-	for (; format < STORE_FORMAT; format++)
-		db_script(db, "%s", steps[format]);
-	db_script(db, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-		  STORE_APPLICATION_ID, STORE_FORMAT);
+	return (int)db_number(db, "PRAGMA user_version");
+}
+
+void schema_upgrade(struct db *db)
+{
+	for (int format = schema_format(db); format < STORE_FORMAT; format++)
+		db_script(db, "%s PRAGMA user_version = %d", steps[format], format + 1);
+}
+
+void schema_create(struct db *db)
+{
+	/* These two take effect only before the first page is written. */
+	db_script(db, "BEGIN; PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL",
+		  DB_PAGE_SIZE);
+	schema_upgrade(db);
+	db_script(db, "PRAGMA application_id = %d; COMMIT", STORE_APPLICATION_ID);
 }

@@ -5,5 +5,13 @@
 
 #define STORE_APPLICATION_ID 0x536d6c64 /* "Smld" */
 
-/* Brings a store of `format`, which is 0 for an empty file, up to STORE_FORMAT: all or nothing. */
-void schema_upgrade(struct db *db, int format);
+/* Makes the tables in an empty file, in a transaction of its own. */
+void schema_create(struct db *db);
+
+/* Brings the store up to STORE_FORMAT, within the caller's transaction. No step rewrites or scans
+ * the history: it only adds tables and columns, so it takes a few pages whatever the file's size.
+ */
+void schema_upgrade(struct db *db);
+
+/* The format as this connection's snapshot has it. */
+int schema_format(struct db *db);

@@ -2,7 +2,7 @@
  * the file gets what is left after a reserve for the other two. All of it is for the writer. */
 #pragma once
 
-#include "store/internal.h"
+#include "store/state.h"
 
 struct space {
 	uint64_t file; /* as it will be once the log is folded in */

@@ -4,7 +4,7 @@
 
 static double claim(const struct thin_share *share)
 {
-	return sqrt((double)share->nanoseconds + 1);
+	return sqrt((double)share->weight + 1);
 }
 
 static double need(const struct thin_share *share)
@@ -56,8 +56,9 @@ static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
 	return (uint64_t)((unsigned __int128)value * part / whole);
 }
 
-/* What the first `picks` of `all` carry. Whole samples where there are enough, so that time stays
- * samples times period, which is stored in fewer bytes. */
+/* The light stacks' sums are divided among `all` picks. This gives the part of the first `picks`.
+ * Where there are enough samples the weight follows them, since an entry whose weight is its
+ * samples times the period is stored in fewer bytes. */
 static struct bucket_entry carried(const struct bucket_entry *light, uint64_t picks, uint64_t all)
 {
 	uint64_t samples = scale(light->samples, picks, all);
@@ -66,10 +67,12 @@ static struct bucket_entry carried(const struct bucket_entry *light, uint64_t pi
 		.samples = samples,
 		.weight = light->samples >= all ? scale(light->weight, samples, light->samples) :
 						  scale(light->weight, picks, all),
+		.events = scale(light->events, picks, all),
 	};
 }
 
-/* Pick j lies at (j + offset / light time) / all of the way through the light weight. */
+/* Lays the light stacks end to end by weight, and makes evenly spaced picks along them from a
+ * random offset. Each stack gets what the picks that land on it carry. */
 static void sample_light(entry_vec *entries, const struct bucket_entry *light, uint64_t tau,
 			 uint64_t seed)
 {
@@ -89,6 +92,7 @@ static void sample_light(entry_vec *entries, const struct bucket_entry *light, u
 		upto = carried(light, picks, all);
 		entry->samples = upto.samples - given.samples;
 		entry->weight = upto.weight - given.weight;
+		entry->events = upto.events - given.events;
 		given = upto;
 	}
 }
@@ -108,6 +112,7 @@ uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks,
 		if (entry->weight < tau) {
 			light.samples = add_capped(light.samples, entry->samples);
 			light.weight = add_capped(light.weight, entry->weight);
+			light.events = add_capped(light.events, entry->events);
 		}
 	}
 	if (light.weight == 0)

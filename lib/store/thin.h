@@ -7,8 +7,8 @@
 #define THIN_STACKS 16384
 
 struct thin_share {
-	uint64_t nanoseconds, stacks; /* what a row has */
-	uint64_t quota;		      /* how many stacks it may keep; at least one */
+	uint64_t weight, stacks; /* what a row has */
+	uint64_t quota;		 /* how many stacks it may keep; at least one */
 };
 
 /* Shares `budget` stacks out by the square root of weight, so that a small service stays legible

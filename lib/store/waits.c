@@ -43,7 +43,7 @@ void waits_extract(struct wait_table *table, const struct row *row, int64_t leng
 					      whole_threads(entry->weight, length), row->period };
 		uint32_t index;
 
-		if (wait.threads && find_wait(table, wait, &index))
+		if (wait.threads && !entry->events && find_wait(table, wait, &index))
 			vec_push(seen, { index, entry->samples, entry->weight });
 		else
 			entries->items[kept++] = *entry;
@@ -110,7 +110,7 @@ static struct row sighting_row(const struct wait_table *table, const struct wait
 			     .count = 1,
 			     .period = wait->period,
 			     .samples = sighting->samples,
-			     .nanoseconds = sighting->nanoseconds,
+			     .weight = sighting->nanoseconds,
 			     .active = length,
 			     .node = wait->node };
 }

@@ -342,30 +342,69 @@ static void newer_and_corrupt_stores_are_left_alone(UNUSED void **state)
 	bench_close();
 	file_number(bench.path, "PRAGMA user_version = 99");
 	assert_refused_untouched("format 99");
-	file_number(bench.path, "PRAGMA user_version = 1");
+	file_number(bench.path, "PRAGMA user_version = 2");
 	overwrite(40 * 4096, "not the header of any page");
 	assert_refused_untouched("corrupt");
 	assert_int_equal(truncate(bench.path, 20 * 4096), 0);
 	assert_refused_untouched("corrupt");
 }
 
-static void damaged_record_is_an_error_and_holds_nothing_else_up(UNUSED void **state)
+static uint64_t count_damaged(void)
 {
 	struct source_request request = { SOURCE_MERGED, KIND_CPU, .window = ALL_TIME };
 	AUTO(source_result) struct source_result result = {};
 
+	bench_read(&request, &result);
+	vec_for_each(loss, &result.coverage.losses)
+		if (strcmp(loss->cause, "damaged") == 0)
+			return loss->count;
+	return 0;
+}
+
+static void add_three_in_one_slot(bool collected)
+{
+	for (int i = 0; i < 3; i++)
+		bench_add(wide_bucket(TEST_EPOCH + i * MINUTE, collected, STACKS + i, i));
+}
+
+static void only_the_damaged_bucket_is_lost(UNUSED void **state)
+{
+	for (int collected = 0; collected < 2; collected++) {
+		bench_open();
+		add_three_in_one_slot(collected);
+		file_number(bench.path, "UPDATE bodies SET stacks = zeroblob(length(stacks))"
+					" WHERE id = (SELECT max(id) FROM records)");
+		for (int day = 0; day < 10; day += 3) {
+			assert_int_equal(bench_samples(ALL_TIME), 2 * STACKS + 1);
+			assert_int_equal(count_damaged(), STACKS + 2);
+			bench_pass(3 * DAY);
+			bench_maintain();
+		}
+		assert_int_equal(bench_status().damaged_records, 1);
+		assert_int_equal(file_number(bench.path, "SELECT min(tier) FROM records"
+							 " WHERE parent = 0"),
+				 3);
+		bench_close();
+		assert_int_equal(unlink(bench.path), 0);
+		bench.time.wall = TEST_EPOCH;
+	}
+}
+
+static void damaged_rollup_is_made_again_from_its_children(UNUSED void **state)
+{
 	bench_open();
-	bench_add(wide_bucket(TEST_EPOCH - DAY, false, STACKS, 0));
-	file_number(bench.path, "UPDATE bodies SET stacks = zeroblob(length(stacks))");
-	bench_add(wide_bucket(TEST_EPOCH - 2 * HOUR, false, STACKS, 0));
-	assert_int_equal(source_read(store_source(bench.store), &request, &result, &bench.err),
-			 -EBADMSG);
-	bench_pass(SECOND);
-	assert_int_equal(store_maintain(bench.store, &bench.err), -EBADMSG);
+	add_three_in_one_slot(true);
+	bench_pass(10 * MINUTE);
 	bench_maintain();
-	assert_int_equal(bench_status().rollups_pending, 0);
-	assert_int_equal(bench_samples((struct window){ TEST_EPOCH - 3 * HOUR, TEST_EPOCH }),
-			 STACKS);
+	file_number(bench.path, "UPDATE bodies SET totals = zeroblob(length(totals))"
+				" WHERE id IN (SELECT id FROM records WHERE tier = 1)");
+	for (int day = 0; day < 10; day += 3) {
+		assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
+		assert_int_equal(count_damaged(), 0);
+		bench_pass(day ? 3 * DAY : DAY);
+		bench_maintain();
+	}
+	assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
 }
 
 static void second_writer_is_refused_and_a_reader_is_not(UNUSED void **state)
@@ -451,7 +490,8 @@ int main(void)
 		store_test(cap_holds_against_a_reader_that_never_ends),
 		store_test(foreign_files_are_left_alone),
 		store_test(newer_and_corrupt_stores_are_left_alone),
-		store_test(damaged_record_is_an_error_and_holds_nothing_else_up),
+		store_test(only_the_damaged_bucket_is_lost),
+		store_test(damaged_rollup_is_made_again_from_its_children),
 		store_test(second_writer_is_refused_and_a_reader_is_not),
 		store_test(store_is_private_even_if_its_file_was_not),
 		store_test(unwritable_store_is_explained_and_can_be_read),

@@ -4,13 +4,15 @@
 
 #include "store/captures.h"
 #include "store/changes.h"
-#include "store/fold.h"
+#include "store/imports.h"
 #include "store/releases.h"
 #include "tests/unit/store_support.h"
+#include "tiers/tiers.h"
 
 #define NOW (TEST_EPOCH + 9 * DAY + 2 * HOUR)
 
-static const char *const stores[] = { "tests/unit/stores/format-1.db" };
+static const char *const stores[] = { "tests/unit/stores/format-1.db",
+				      "tests/unit/stores/format-2.db" };
 
 /* By NOW, the first is left only in a day, the second in an hour, the third in every tier but the
  * day's, and the last is in no rollup. */
@@ -19,6 +21,8 @@ static const int64_t starts[] = { TEST_EPOCH, NOW - 4 * DAY, NOW - 90 * MINUTE, 
 /* A day of which only a thinned rollup is left. */
 #define THINNED_DAY (TEST_EPOCH + DAY)
 #define SIDE	    160
+
+#define HEAP_DAY (TEST_EPOCH + 2 * DAY)
 
 #define COUNT_NAMES "SELECT (SELECT count(*) FROM frames) + (SELECT count(*) FROM sets)"
 
@@ -53,12 +57,15 @@ static uint32_t find_stack_of_kinds(const struct profile *stacks)
 static void add_bucket(int64_t start, bool collected)
 {
 	struct bucket *bucket = bucket_new(start, 10 * SECOND);
+	uint32_t parse;
 
 	bucket->collected = collected;
-	profile_frame(bucket->stacks, &(struct frame){ "parse", "api", "parse.c", 12, FRAME_USER });
-	put_stack(bucket, KIND_CPU, "service=api,release=v1,pid=7", "main;parse", 3,
-		  3 * TEST_PERIOD);
 	put_stack(bucket, KIND_CPU, "service=api,release=v1,pid=7", "main", 1, TEST_PERIOD);
+	parse = profile_frame(bucket->stacks,
+			      &(struct frame){ "parse", "api", "parse.c", 12, FRAME_USER });
+	bucket_add(bucket, 0,
+		   (struct bucket_entry){ profile_child(bucket->stacks, 1, parse), 3,
+					  .weight = 3 * TEST_PERIOD });
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=lock", "main;lock", 2, 1234567);
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=idle", "park", 4, 40 * SECOND);
 	/* Standing waits: one just as the last leads one to expect, and one that is not. */
@@ -92,6 +99,46 @@ static void write_captures(void)
 	assert_ok(store_fail_capture(bench.store, id, &why, err), err);
 }
 
+static const struct frame allocator = { "grow",	   "api",     "/src/9/heap.go", 20,
+					.root = 7, .twin = 3, .at = 25 };
+
+/* From format 2 on: two snapshots of a level, of 100 and 300 bytes. */
+static void write_heap(void)
+{
+	for (uint64_t i = 0; i < 2; i++) {
+		AUTO(bucket) struct bucket *bucket =
+			bucket_new(HEAP_DAY + (int64_t)i * MINUTE, SECOND);
+		uint32_t frame = profile_frame(bucket->stacks, &allocator);
+		struct import_note note = { .key = 1 + i, .name = "heap.pb" };
+		struct import_receipt receipt;
+
+		bucket_add(
+			bucket,
+			bucket_row(bucket, kind_known("inuse_space"), &(struct labels){}, 0),
+			(struct bucket_entry){ profile_child(bucket->stacks, PROFILE_ROOT, frame),
+					       1, 100 + 200 * i, .events = 7 });
+		assert_ok(store_import(bench.store, bucket, &note, &receipt, &bench.err),
+			  &bench.err);
+	}
+}
+
+static void check_heap(void)
+{
+	struct source_request request = { SOURCE_MERGED, kind_known("inuse_space"), ALL_TIME,
+					  .lines = true };
+	struct import_search search = { { HEAP_DAY, HEAP_DAY + DAY }, .limit = 9 };
+	AUTO(source_result) struct source_result result = {};
+	AUTO(stored_imports) struct stored_imports imports = {};
+
+	bench_read(&request, &result);
+	assert_true(result.total.weight == 200);
+	assert_int_equal(result.cells.items[0].events, 14);
+	assert_true(frame_equal(profile_node_frame(result.stacks, 1), &allocator));
+	assert_ok(store_list_imports(bench.store, &search, &imports, &bench.err), &bench.err);
+	assert_int_equal(imports.list.count, 2);
+	assert_string_equal(imports.list.items[0].name, "heap.pb");
+}
+
 static void write_store(const char *path)
 {
 	struct stored_verdict verdict = { "api", "v1", "v0", "unchanged", "{\"a\":1}", NOW };
@@ -104,6 +151,7 @@ static void write_store(const char *path)
 	}
 	add_bucket(TEST_EPOCH - DAY, false);
 	bench_add(square_bucket(THINNED_DAY, true, SIDE));
+	write_heap();
 	bench_maintain();
 	write_captures();
 	assert_ok(store_announce(bench.store, "api", "v1", TEST_EPOCH, err), err);
@@ -233,6 +281,10 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 			check_thinned_day();
 			check_captures();
 			check_the_rest();
+			if (i >= 1)
+				check_heap();
+			assert_int_equal(bench_status().format,
+					 mode == STORE_READ ? (int)i + 1 : STORE_FORMAT);
 		}
 		/* Hashes are stored too: with others, each name would be added a second time. */
 		assert_int_equal(file_number(bench.path,
@@ -240,7 +292,9 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 				 label_bit("pid"));
 		names = file_number(bench.path, COUNT_NAMES);
 		add_bucket(TEST_EPOCH + HOUR, true);
-		assert_int_equal(file_number(bench.path, COUNT_NAMES), names);
+		if (i + 1 == STORE_FORMAT)
+			assert_int_equal(file_number(bench.path, COUNT_NAMES), names);
+		check_bucket(TEST_EPOCH - DAY);
 		bench_pass(DAY);
 		bench_maintain();
 		assert_int_equal(bench_samples(ALL_TIME), 6 * 15 + SIDE * SIDE);

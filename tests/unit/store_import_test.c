@@ -1,8 +1,9 @@
 /* Large imports: they are stored whole, and let buckets in between their steps. */
 #include <sched.h>
 
-#include "store/internal.h"
+#include "store/expire.h"
 #include "store/thin.h"
+#include "store/turn.h"
 #include "tests/unit/store_support.h"
 
 #define MANY_NAMES 20000
@@ -76,7 +77,8 @@ static void *sweep(UNUSED void *context)
 
 	intruder.result = store_take_turn(bench.store, PRIORITY_BUCKET, &err);
 	bench.store->untidy = true;
-	intruder.result = store_transact_shrinking(bench.store, store_sweep, &err) == 1 ? 0 : -1;
+	intruder.result =
+		store_transact_shrinking(bench.store, store_sweep, NULL, &err) == 1 ? 0 : -1;
 	store_end_turn(bench.store, 0, &err);
 	return NULL;
 }

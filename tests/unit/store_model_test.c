@@ -10,7 +10,7 @@
 #define RETENTION (10 * DAY)
 
 struct sample {
-	int64_t start;
+	struct window bucket;
 	bool collected;
 	const struct kind *kind;
 	unsigned int service, pid, stack;
@@ -38,7 +38,8 @@ static struct stack_text stack_text(unsigned int stack)
 
 static struct sample random_sample(const struct bucket *bucket)
 {
-	struct sample sample = { .start = bucket->start, .collected = bucket->collected };
+	struct sample sample = { .bucket = { bucket->start, bucket->start + bucket->length },
+				 .collected = bucket->collected };
 
 	sample.kind = random_below(&seed, 2) ? KIND_CPU : KIND_OFFCPU;
 	sample.service = random_below(&seed, SERVICES);
@@ -92,9 +93,10 @@ static int choose(void *context, const struct labels *labels, UNUSED const struc
 	return 0;
 }
 
-static bool within(struct window window, int64_t time)
+static bool is_asked_for(const struct source_request *request, struct window bucket)
 {
-	return time >= window.from && time < window.to;
+	return bucket.to > request->window.from && bucket.from < request->window.to &&
+	       bucket.from >= request->taken_until;
 }
 
 /* The model's sum for one cell, of one stack or (given STACKS) of all. */
@@ -105,15 +107,15 @@ static struct profile_sum expected_sum(const struct question *question,
 	struct profile_sum sum = {};
 
 	vec_for_each(sample, &model) {
-		if (!within(request->window, sample->start) ||
+		if (!is_asked_for(request, sample->bucket) ||
 		    !kind_includes(request->kind, sample->kind) ||
 		    sample->service == question->skipped_service ||
 		    (stack != STACKS && sample->stack != stack))
 			continue;
 		if (cell &&
 		    (cell->group != (question->by_pid ? sample->pid : sample->service) ||
-		     cell->slice != (request->step ? (sample->start - request->window.from) /
-							     request->step :
+		     cell->slice != (request->step ? MAX(sample->bucket.from - request->window.from,
+							 0) / request->step :
 						     0)))
 			continue;
 		sum.weight += (double)sample->nanoseconds;
@@ -147,13 +149,14 @@ static void check_stacks(const struct question *question, const struct source_re
 	}
 }
 
-static void check_coverage(struct window window, const struct source_coverage *coverage)
+static void check_coverage(const struct source_request *request,
+			   const struct source_coverage *coverage)
 {
 	int64_t covered = 0;
 	uint64_t lost = 0;
 
 	vec_for_each(run, &runs) {
-		if (!within(window, run->from))
+		if (!is_asked_for(request, *run))
 			continue;
 		covered += run->to - run->from;
 		lost += 2;
@@ -178,6 +181,11 @@ static void ask_random_question(void)
 	struct question question = { .skipped_service = random_below(&seed, SERVICES + 2) };
 	AUTO(source_result) struct source_result result = {};
 
+	/* Chance alone would seldom start a window inside a bucket. */
+	if (tier == 0 && runs.count && random_below(&seed, 2)) {
+		from = runs.items[random_below(&seed, runs.count)].to - 1;
+		from = MAX(from, bench.time.wall - reaches[0]);
+	}
 	question.by_pid = tier == 0 && random_below(&seed, 2);
 	question.request = (struct source_request){
 		.detail = SOURCE_SETS + random_below(&seed, 4),
@@ -188,6 +196,8 @@ static void ask_random_question(void)
 		.choose = choose,
 		.context = &question,
 		.label_names = question.by_pid ? pid : NULL,
+		/* Else a bucket that runs past its slot's end would bring all of a lone rollup. */
+		.taken_until = tier > 0 || random_below(&seed, 2) ? from : 0,
 	};
 	bench_read(&question.request, &result);
 	assert_sum(result.total, expected_sum(&question, NULL, STACKS));
@@ -195,7 +205,7 @@ static void ask_random_question(void)
 		assert_sum(cell->total, expected_sum(&question, cell, STACKS));
 	if (result.stacks)
 		check_stacks(&question, &result);
-	check_coverage(question.request.window, &result.coverage);
+	check_coverage(&question.request, &result.coverage);
 }
 
 /* Imports keep their own time for the whole retention. */

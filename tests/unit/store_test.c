@@ -25,27 +25,54 @@ static void restart_within_a_bucket_keeps_both_parts(UNUSED void **state)
 	assert_int_equal(bench_status().last_bucket_end, TEST_EPOCH + 10 * SECOND);
 }
 
-static void name_that_two_modules_use_has_no_place(UNUSED void **state)
+static void add_frame(int64_t start, struct frame frame)
 {
-	static const char *const modules[] = { "server", "client", "server" };
+	struct bucket *bucket = bucket_new(start, SECOND);
+	uint32_t node =
+		profile_child(bucket->stacks, PROFILE_ROOT, profile_frame(bucket->stacks, &frame));
+
+	bucket->collected = true;
+	bucket_add(bucket, bucket_row(bucket, KIND_CPU, &(struct labels){}, 1),
+		   (struct bucket_entry){ node, .samples = 1, .weight = 1 });
+	bench_add(bucket);
+}
+
+static uint64_t samples_of_frame(const struct profile *stacks, struct frame frame)
+{
+	uint32_t node =
+		profile_find_child(stacks, PROFILE_ROOT, profile_find_frame(stacks, &frame));
+
+	assert_int_not_equal(node, PROFILE_NONE);
+	return stacks->nodes.items[node].samples;
+}
+
+static void namesakes_stay_apart_and_a_deploy_changes_no_function(UNUSED void **state)
+{
+	const struct frame frames[] = {
+		{ "get", "api", "/srv/1/orders/views.py", 10, .root = 7 },
+		{ "get", "api", "/srv/1/users/views.py", 10, .root = 7, .twin = 1 },
+		{ "get", "worker", "/srv/1/users/views.py", 10, .root = 7 },
+		{ "get", "api", "/srv/1/users/views.py", 30, .root = 7, .twin = 2 },
+		{ "get", "api", "/srv/1/users/views.py", 30, .root = 7, .twin = 2, .at = 33 },
+	};
+	struct frame moved = { "get", "api", "/srv/22/orders/views.py", 14, .root = 8 };
+	struct source_request request = { SOURCE_MERGED, KIND_CPU, ALL_TIME, .lines = true };
+	AUTO(source_result) struct source_result result = {};
+	const struct frame *found;
 
 	bench_open();
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
-		struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
-		AUTO(source_result) struct source_result result = {};
-		const struct frame *frame;
-
-		profile_frame(bucket->stacks, &(struct frame){ "main", modules[i], .file = "m.c" });
-		bucket_add(bucket, bucket_row(bucket, KIND_CPU, &(struct labels){}, 1),
-			   (struct bucket_entry){ profile_child(bucket->stacks, PROFILE_ROOT, 0), 1,
-						  1 });
-		bench_add(bucket);
-		bench_read(&(struct source_request){ SOURCE_MERGED, KIND_CPU, .window = ALL_TIME },
-			   &result);
-		frame = profile_node_frame(result.stacks, 1);
-		assert_string_equal(frame->module ?: "none", i == 0 ? "server" : "none");
-		assert_string_equal(frame->file ?: "none", i == 0 ? "m.c" : "none");
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		add_frame(TEST_EPOCH, frames[i]);
+	add_frame(TEST_EPOCH + MINUTE, moved);
+	bench_pass(9 * DAY);
+	bench_maintain();
+	bench_read(&request, &result);
+	assert_int_equal(result.stacks->frames.count, ARRAY_SIZE(frames));
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		assert_int_equal(samples_of_frame(result.stacks, frames[i]), i ? 1 : 2);
+	found = &result.stacks->frames.items[profile_find_frame(result.stacks, &moved)];
+	assert_string_equal(found->file, moved.file);
+	assert_int_equal(found->line, 14);
 }
 
 static void gaps_are_where_the_daemon_did_not_run(UNUSED void **state)
@@ -66,8 +93,8 @@ static void gaps_are_where_the_daemon_did_not_run(UNUSED void **state)
 	assert_int_equal(result.coverage.gaps.count, 1);
 	assert_int_equal(result.coverage.gaps.items[0].from, TEST_EPOCH + 20 * SECOND);
 	assert_int_equal(result.coverage.gaps.items[0].to, TEST_EPOCH + HOUR + 20 * SECOND);
-	assert_int_equal(result.coverage.covered, 20 * SECOND);
-	assert_int_equal(result.coverage.range.from, TEST_EPOCH + 10 * SECOND);
+	assert_int_equal(result.coverage.covered, 30 * SECOND);
+	assert_int_equal(result.coverage.range.from, TEST_EPOCH);
 	assert_int_equal(result.coverage.oldest, TEST_EPOCH);
 	assert_int_equal(result.coverage.grain, 10 * SECOND);
 }
@@ -76,6 +103,7 @@ static void window_inside_an_old_rollup_gets_all_of_it_and_says_so(UNUSED void *
 {
 	struct source_request request = { SOURCE_TOTALS, KIND_CPU,
 					  .window = { TEST_EPOCH + HOUR, TEST_EPOCH + 2 * HOUR } };
+	AUTO(source_result) struct source_result survey = {};
 	AUTO(source_result) struct source_result result = {};
 
 	bench_open();
@@ -89,7 +117,9 @@ static void window_inside_an_old_rollup_gets_all_of_it_and_says_so(UNUSED void *
 	assert_int_equal(result.coverage.range.from, TEST_EPOCH);
 	assert_int_equal(result.coverage.range.to, TEST_EPOCH + 5 * HOUR + 20 * SECOND);
 	assert_int_equal(result.coverage.step, DAY);
-	assert_int_equal(result.coverage.grain, DAY);
+	request.detail = SOURCE_COVERAGE;
+	bench_read(&request, &survey);
+	assert_int_equal(survey.coverage.grain, DAY);
 }
 
 static void import_outside_the_retention_is_refused(UNUSED void **state)
@@ -489,7 +519,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		store_test(restart_within_a_bucket_keeps_both_parts),
-		store_test(name_that_two_modules_use_has_no_place),
+		store_test(namesakes_stay_apart_and_a_deploy_changes_no_function),
 		store_test(gaps_are_where_the_daemon_did_not_run),
 		store_test(window_inside_an_old_rollup_gets_all_of_it_and_says_so),
 		store_test(import_outside_the_retention_is_refused),

@@ -1,29 +1,13 @@
-/* Opening and closing, the pool of readers, and the status. */
-#include <stdio.h>
-
+/* Opening and closing. */
 #include "base/units.h"
+#include "store/captures.h"
 #include "store/file.h"
+#include "store/kinds.h"
+#include "store/read.h"
+#include "store/releases.h"
+#include "store/snapshot.h"
 #include "store/space.h"
-
-#define MAX_IDLE_READERS 4
-
-static void format_uuid(const void *data, size_t size, char text[static 37])
-{
-	struct cursor in = cursor_over(data, size);
-
-	for (int i = 0; i < 16; i++) {
-		uint8_t byte = cursor_u8(&in);
-
-		/* The marks of a random UUID (RFC 9562, version 4). */
-		if (i == 6)
-			byte = 0x40 | (byte & 0x0f);
-		if (i == 8)
-			byte = 0x80 | (byte & 0x3f);
-		if (i == 4 || i == 6 || i == 8 || i == 10)
-			*text++ = '-';
-		text += snprintf(text, 3, "%02x", byte);
-	}
-}
+#include "store/writer.h"
 
 static void read_state(struct store *store, struct db *db)
 {
@@ -34,7 +18,6 @@ static void read_state(struct store *store, struct db *db)
 		db_damaged(db, "its table of state");
 		return;
 	}
-	format_uuid(sqlite3_column_blob(state, 0), sqlite3_column_bytes(state, 0), store->uuid);
 	store->version = sqlite3_column_int64(state, 1);
 	if (!store->retention)
 		store->retention = sqlite3_column_int64(state, 2) ?: STORE_DEFAULT_RETENTION;
@@ -45,15 +28,19 @@ static void read_state(struct store *store, struct db *db)
 				   sqlite3_column_int64(state, 6), sqlite3_column_int64(state, 7) };
 	age_resume(&store->age, store->clock());
 	sqlite3_reset(state);
+	identity_read(db, LATEST_ORIGIN, &store->identity);
 }
 
 static int begin_writing(struct store *store, UNUSED void *context)
 {
-	store_abandon_captures(store->writer);
+	db_run(store->writer,
+	       "UPDATE captures SET state = ?, message = ?, hint = ? WHERE state = ?",
+	       DB_INT(CAPTURE_FAILED), DB_TEXT("the daemon stopped during the recording"),
+	       DB_TEXT("record it again"), DB_INT(CAPTURE_RECORDING));
 	return 1;
 }
 
-static int open_writer(struct store *store, struct error *err)
+static int open_writer(struct store *store, const char *host, struct error *err)
 {
 	int result;
 
@@ -67,9 +54,14 @@ static int open_writer(struct store *store, struct error *err)
 	if (db_end(store->writer, err) < 0)
 		return error_code(err->code);
 	store->untidy = true;
-	/* With a full disk there is still history to serve. */
-	result = store_write(store, begin_writing, NULL, err);
-	return result == -ENOSPC || result == -EIO ? 0 : result;
+	if (host)
+		identity_claim(&store->identity, host);
+	if (store_take_turn(store, PRIORITY_REQUEST, err) < 0)
+		return error_code(err->code);
+	/* This upgrades the file. On a full disk that must wait, but there is history to serve. */
+	result = store_transact_shrinking(store, begin_writing, NULL, err);
+	store_end_turn(store, result, err);
+	return result == -ENOSPC || result == -EIO ? 0 : MIN(result, 0);
 }
 
 static int open_reader(struct store *store, struct error *err)
@@ -94,12 +86,29 @@ static int check_options(const struct store_options *options, struct error *err)
 	return 0;
 }
 
+static int read_releases(struct source *source, const char *service, struct source_releases *result,
+			 struct error *err)
+{
+	return store_list_releases((struct store *)source, service, result, err);
+}
+
+static int read_kinds(struct source *source, kind_vec *kinds, struct error *err)
+{
+	struct store *store = (struct store *)source;
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	kinds_read(db, kinds);
+	return store_end_read(store, db, err);
+}
+
 int store_open(const struct store_options *options, struct store **ret, struct error *err)
 {
 	AUTO(store) struct store *store = xmalloc(sizeof(*store));
 
 	*store = (struct store){
-		.source = { .read = store_read, .releases = store_read_releases },
+		.source = { store_read, read_releases, read_kinds },
 		.path = xstrdup(options->path),
 		.retention = options->retention,
 		.max_size = MIN(options->max_size, INT64_MAX),
@@ -109,7 +118,8 @@ int store_open(const struct store_options *options, struct store **ret, struct e
 		.turn_ended = PTHREAD_COND_INITIALIZER,
 	};
 	if (check_options(options, err) < 0 ||
-	    (options->mode == STORE_WRITE ? open_writer : open_reader)(store, err) < 0) {
+	    (options->mode == STORE_WRITE ? open_writer(store, options->host, err) :
+					    open_reader(store, err)) < 0) {
 		db_free(MOVE(store->writer));
 		return error_code(err->code);
 	}
@@ -130,6 +140,8 @@ void store_free(struct store *store)
 	descriptor_auto(&store->lock_fd);
 	dictionary_forget(&store->dictionary);
 	store_drop_live_tree(store);
+	identity_free(&store->identity);
+	map_free(&store->damaged);
 	free(store->path);
 	free(store);
 }
@@ -139,70 +151,26 @@ struct source *store_source(struct store *store)
 	return &store->source;
 }
 
-int store_begin_read(struct store *store, struct db **ret, struct error *err)
+static int renew_identity(struct store *store, void *context)
 {
-	struct db *db;
-
-	/* The writer needs a moment with no reader, and never takes long to give up. */
-	while (store->readers_must_stop)
-		usleep(1000);
-	pthread_mutex_lock(&store->mutex);
-	db = store->idle_readers.count ? vec_pop(&store->idle_readers) : NULL;
-	pthread_mutex_unlock(&store->mutex);
-	if (!db && file_open_reader(store->path, &db, err) < 0)
-		return error_code(err->code);
-	db_run(db, "BEGIN");
-	*ret = db;
-	return 0;
+	identity_save(store->writer, context);
+	return 1;
 }
 
-int store_end_read(struct store *store, struct db *db, struct error *err)
+int store_become_new_host(struct store *store, struct error *err)
 {
-	int result = db_end(db, err);
+	struct store_identity renewed;
+	int result = store_take_turn(store, PRIORITY_REQUEST, err);
 
-	sqlite3_db_release_memory(db->handle);
+	if (result < 0)
+		return result;
+	renewed = store->identity;
+	identity_renew(&renewed);
+	result = store_transact(store, renew_identity, &renewed, err);
 	pthread_mutex_lock(&store->mutex);
-	if (store->idle_readers.count < MAX_IDLE_READERS)
-		vec_push(&store->idle_readers, MOVE(db));
+	if (result > 0)
+		store->identity = renewed;
 	pthread_mutex_unlock(&store->mutex);
-	db_free(db);
-	return result;
-}
-
-static int read_status(struct store *store, struct store_status *status, struct error *err)
-{
-	struct window extent;
-	struct db *db;
-
-	if (store_begin_read(store, &db, err) < 0)
-		return error_code(err->code);
-	extent = records_extent(db);
-	status->oldest = extent.from;
-	status->newest = extent.to;
-	status->last_bucket_end = db_number(db, "SELECT bucket_end FROM state");
-	status->rollups_pending = store_count_due(db, store->clock().wall);
-	return store_end_read(store, db, err);
-}
-
-void store_get_status(struct store *store, struct store_status *status)
-{
-	struct error err;
-
-	pthread_mutex_lock(&store->mutex);
-	*status = (struct store_status){
-		.path = store->path,
-		.format = STORE_FORMAT,
-		.retention = store->retention,
-		.max_size = store->max_size,
-		.clock_doubt = store->clock_doubt,
-		.buckets_stored = store->buckets_stored,
-		.write_errors = store->write_errors,
-		.error = store->error,
-	};
-	pthread_mutex_unlock(&store->mutex);
-	memcpy(status->uuid, store->uuid, sizeof(status->uuid));
-	status->bytes = file_size(store->path, "") + file_size(store->path, "-wal") +
-			file_size(store->path, "-shm");
-	if (read_status(store, status, &err) < 0 && !status->error.code)
-		status->error = err;
+	store_end_turn(store, result, err);
+	return MIN(result, 0);
 }
