@@ -43,7 +43,7 @@ struct collector {
 	struct programs *programs;
 	struct name_sources *names;
 	struct intake *intake;
-	struct recorder *recorder;
+	struct capture_recorder *recorder;
 	struct ticker *ticker;
 	struct ring_buffer *ring;
 	int signals;

@@ -19,7 +19,7 @@ const char *loss_cause_name(enum loss_cause cause)
 	return loss_names[cause];
 }
 
-static struct account *account_for(struct accounts *accounts, const struct sample_key *key)
+static struct sample_account *account_for(struct accounts *accounts, const struct sample_key *key)
 {
 	return hint_is_tick(key->hint) ? &accounts->ticks : &accounts->waits;
 }
@@ -44,7 +44,7 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 	}
 }
 
-static void add_tally(struct account *account, const struct tally *tally)
+static void add_tally(struct sample_account *account, const struct tally *tally)
 {
 	account->taken += tally->taken;
 	account->busy += tally->busy;
@@ -83,7 +83,7 @@ static uint64_t find_row(struct bucket_filler *filler, const struct sample_key *
 }
 
 static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *entry,
-		       struct account *account)
+		       struct sample_account *account)
 {
 	struct named_sample named = namer_name(&filler->namer, &entry->key);
 	uint64_t row = find_row(filler, &entry->key, named.wait);
@@ -151,8 +151,8 @@ bool ledger_should_wait(struct ledger *ledger, struct name_sources *sources)
 	return rooms_are_busy(sources, oldest->prepared);
 }
 
-static void report_losses(struct bucket *bucket, const char *prefix, const struct account *sealed,
-			  const struct account *unsent)
+static void report_losses(struct bucket *bucket, const char *prefix,
+			  const struct sample_account *sealed, const struct sample_account *unsent)
 {
 	for (size_t cause = LOSS_NONE + 1; cause < LOSS_CAUSE_COUNT; cause++) {
 		uint64_t count = sealed->lost[cause] + unsent->lost[cause];
@@ -188,7 +188,7 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 	return code;
 }
 
-static void add_account(struct account *sum, const struct account *account)
+static void add_account(struct sample_account *sum, const struct sample_account *account)
 {
 	sum->taken += account->taken;
 	sum->stored += account->stored;
@@ -197,11 +197,11 @@ static void add_account(struct account *sum, const struct account *account)
 		sum->lost[cause] += account->lost[cause];
 }
 
-static void close_account(struct account *sealed, struct account *closed, struct account *unsent,
-			  bool sent)
+static void close_account(struct sample_account *sealed, struct sample_account *closed,
+			  struct sample_account *unsent, bool sent)
 {
 	if (sent) {
-		*unsent = (struct account){};
+		*unsent = (struct sample_account){};
 	} else {
 		sealed->lost[LOSS_QUEUE_FULL] += sealed->stored;
 		sealed->stored = 0;

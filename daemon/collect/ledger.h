@@ -9,14 +9,14 @@
 /* Distinct keys in one bucket. The samples of any more are counted as lost. */
 #define LEDGER_MAX_ENTRIES 250000
 
-struct account {
+struct sample_account {
 	uint64_t taken, stored; /* taken = stored + all that is lost */
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t busy; /* nanoseconds that BPF spent taking them */
 };
 
 struct accounts {
-	struct account ticks, waits;
+	struct sample_account ticks, waits;
 };
 
 struct ledger_entry {

@@ -17,16 +17,16 @@ struct recording {
 	uint64_t samples, lost_before;
 };
 
-struct recorder {
+struct capture_recorder {
 	struct programs *programs;
 	struct name_sources *sources;
 	VEC(struct recording) running;
 	uint32_t last_cookie;
 };
 
-struct recorder *recorder_new(struct programs *programs, struct name_sources *sources)
+struct capture_recorder *recorder_new(struct programs *programs, struct name_sources *sources)
 {
-	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	struct capture_recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->programs = programs;
 	recorder->sources = sources;
@@ -46,7 +46,7 @@ static bool records_pid(const struct recording *recording, uint32_t pid)
 	return false;
 }
 
-static void update_period(struct recorder *recorder)
+static void update_period(struct capture_recorder *recorder)
 {
 	int64_t shortest = 0;
 
@@ -56,7 +56,7 @@ static void update_period(struct recorder *recorder)
 	recorder->programs->control->capture_period = shortest;
 }
 
-static void remove_recording(struct recorder *recorder, size_t index)
+static void remove_recording(struct capture_recorder *recorder, size_t index)
 {
 	struct recording removed = recorder->running.items[index];
 
@@ -76,7 +76,7 @@ static void remove_recording(struct recorder *recorder, size_t index)
 	vec_free(&removed.unnamed);
 }
 
-void recorder_free(struct recorder *recorder)
+void recorder_free(struct capture_recorder *recorder)
 {
 	if (!recorder)
 		return;
@@ -101,7 +101,8 @@ static int check_order(const struct capture_order *order, struct error *err)
 	return 0;
 }
 
-int recorder_start(struct recorder *recorder, const struct capture_order *order, struct error *err)
+int recorder_start(struct capture_recorder *recorder, const struct capture_order *order,
+		   struct error *err)
 {
 	struct recording recording = { .order = *order, .cookie = ++recorder->last_cookie };
 	struct programs *programs = recorder->programs;
@@ -131,7 +132,7 @@ int recorder_start(struct recorder *recorder, const struct capture_order *order,
 	return 0;
 }
 
-int recorder_confirm(struct recorder *recorder, struct error *err)
+int recorder_confirm(struct capture_recorder *recorder, struct error *err)
 {
 	const struct capture_order *order = &vec_last(&recorder->running).order;
 
@@ -170,7 +171,7 @@ static void add_event(struct recording *recording, struct event_record event)
 	recording->samples++;
 }
 
-void recorder_add(struct recorder *recorder, const struct event_record *event)
+void recorder_add(struct capture_recorder *recorder, const struct event_record *event)
 {
 	vec_for_each(recording, &recorder->running)
 		if ((!event->cookie || event->cookie == recording->cookie) &&
@@ -236,7 +237,7 @@ static void name_events(struct recording *recording, struct name_sources *source
 	vec_free(&recording->unnamed);
 }
 
-void recorder_prepare(struct recorder *recorder)
+void recorder_prepare(struct capture_recorder *recorder)
 {
 	int64_t now = clock_monotonic();
 
@@ -247,13 +248,13 @@ void recorder_prepare(struct recorder *recorder)
 				namer_prepare(recorder->sources, &event->key, now);
 }
 
-void recorder_name_events(struct recorder *recorder)
+void recorder_name_events(struct capture_recorder *recorder)
 {
 	vec_for_each(recording, &recorder->running)
 		name_events(recording, recorder->sources);
 }
 
-static struct recording *first_to_end(const struct recorder *recorder)
+static struct recording *first_to_end(const struct capture_recorder *recorder)
 {
 	struct recording *first = NULL;
 
@@ -263,12 +264,12 @@ static struct recording *first_to_end(const struct recorder *recorder)
 	return first;
 }
 
-int64_t recorder_deadline(const struct recorder *recorder)
+int64_t recorder_deadline(const struct capture_recorder *recorder)
 {
 	return recorder->running.count ? first_to_end(recorder)->span.to : INT64_MAX;
 }
 
-struct capture *recorder_finish(struct recorder *recorder, int64_t until, int64_t *id)
+struct capture *recorder_finish(struct capture_recorder *recorder, int64_t until, int64_t *id)
 {
 	struct recording *recording = first_to_end(recorder);
 	struct capture *capture;

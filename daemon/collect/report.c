@@ -16,7 +16,7 @@ static uint64_t own_memory(void)
 }
 
 static void write_account(struct json_writer *json, const char *taken_key,
-			  const struct account *account)
+			  const struct sample_account *account)
 {
 	jw_int(json, taken_key, account->taken);
 	jw_int(json, "stored", account->stored);

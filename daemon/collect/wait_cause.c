@@ -3,7 +3,7 @@
 #include "runtimes/python/python.h"
 
 /* A frame whose name contains `part`. The first rule that any frame matches wins. */
-struct rule {
+struct wait_rule {
 	const char *part;
 	enum wait_cause cause;
 };
@@ -13,7 +13,7 @@ struct rule {
 
 /* A contended mutex and an idle pool share one kernel stack. Runtimes build their locks on
  * condition variables and their queues on locks, so their names come before libc's. */
-static const struct rule futex_rules[] = {
+static const struct wait_rule futex_rules[] = {
 	/* Python */
 	{ FRAME_GIL, WAIT_LOCK },
 	{ "take_gil", WAIT_LOCK },
@@ -71,7 +71,7 @@ static const struct rule futex_rules[] = {
 };
 
 /* For a call that BPF does not know, a restarted one, a page fault, or a 32-bit program. */
-static const struct rule kernel_rules[] = {
+static const struct wait_rule kernel_rules[] = {
 	{ "pipe_read", WAIT_PIPE },
 	{ "pipe_write", WAIT_PIPE },
 	{ "fifo_open", WAIT_PIPE },
@@ -144,10 +144,10 @@ static bool mentions(const struct names *names, const char *part)
 	return false;
 }
 
-static enum wait_cause match(const struct rule *rules, const struct names *names,
+static enum wait_cause match(const struct wait_rule *rules, const struct names *names,
 			     enum wait_cause otherwise)
 {
-	for (const struct rule *rule = rules; rule->part; rule++)
+	for (const struct wait_rule *rule = rules; rule->part; rule++)
 		if (mentions(names, rule->part))
 			return rule->cause;
 	return otherwise;

@@ -61,7 +61,7 @@ static const char *text_attribute(Dwarf_Die *die, unsigned int name)
 }
 
 /* Not dwarf_decl_file(): before elfutils 0.189 it refuses file 0, which DWARF 5 uses. */
-static void read_file(struct dwarf_reader *reader, Dwarf_Die *die, struct origin *origin)
+static void read_file(struct dwarf_reader *reader, Dwarf_Die *die, struct code_origin *origin)
 {
 	char whole[1100];
 	const char *path, *folder;
@@ -88,9 +88,9 @@ static void read_file(struct dwarf_reader *reader, Dwarf_Die *die, struct origin
 	origin->root = source_path_shared_root(origin->file, folder);
 }
 
-static struct origin *read_origin(struct dwarf_reader *reader, Dwarf_Die *die)
+static struct code_origin *read_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	struct origin origin;
+	struct code_origin origin;
 	int line = 0;
 
 	memset(&origin, 0, sizeof(origin)); /* the padding is hashed too */
@@ -103,7 +103,7 @@ static struct origin *read_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 	return intern(reader->info, &origin, sizeof(origin));
 }
 
-static struct origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die *die)
+static struct code_origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die declaration;
@@ -119,10 +119,10 @@ static struct origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die *die
 
 /* Skips what the linker discarded, which it leaves at address 0 or near it. */
 static bool next_range(const struct dwarf_reader *reader, Dwarf_Die *die, ptrdiff_t *at,
-		       Dwarf_Addr *base, struct function *range)
+		       Dwarf_Addr *base, struct code_function *range)
 {
 	while ((*at = dwarf_ranges(die, *at, base, &range->start, &range->end)) > 0) {
-		const struct function *code = functions_find(&reader->code, range->start);
+		const struct code_function *code = functions_find(&reader->code, range->start);
 
 		if (code && range->start && range->start < range->end && range->end <= code->end)
 			return true;
@@ -133,7 +133,7 @@ static bool next_range(const struct dwarf_reader *reader, Dwarf_Die *die, ptrdif
 static bool is_wanted(const struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	const address_vec *wanted = reader->wanted;
-	struct function range;
+	struct code_function range;
 	Dwarf_Addr base;
 
 	for (ptrdiff_t at = 0; wanted && next_range(reader, die, &at, &base, &range);) {
@@ -156,7 +156,7 @@ static bool is_wanted(const struct dwarf_reader *reader, Dwarf_Die *die)
 /* Returns whether it has code that was not seen before. */
 static bool add_function(struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	struct function range = {};
+	struct code_function range = {};
 	bool any = false;
 	Dwarf_Addr base;
 
@@ -177,8 +177,8 @@ static bool add_function(struct dwarf_reader *reader, Dwarf_Die *die)
 
 static void add_inlined(struct dwarf_reader *reader, Dwarf_Die *die, uint32_t depth)
 {
-	struct origin *origin = NULL;
-	struct function range;
+	struct code_origin *origin = NULL;
+	struct code_function range;
 	Dwarf_Addr base;
 
 	for (ptrdiff_t at = 0; next_range(reader, die, &at, &base, &range);) {

@@ -49,7 +49,7 @@ struct symbol_reader {
 	uint64_t entry; /* a label there starts a function, as in the dynamic linker */
 	const function_vec *unwound;
 	function_vec code, found;
-	uint32_t unit; /* the file that the local symbols come from, as in struct function */
+	uint32_t unit; /* the file that the local symbols come from, as in struct code_function */
 	const char *unit_name;
 	bool complete; /* every function has a symbol here */
 };
@@ -72,8 +72,8 @@ static bool is_private(const char *name)
 static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, const char *name)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	const struct function *section = functions_find(&reader->code, symbol->st_value);
-	struct function function = { .start = symbol->st_value, .origin.name = name };
+	const struct code_function *section = functions_find(&reader->code, symbol->st_value);
+	struct code_function function = { .start = symbol->st_value, .origin.name = name };
 
 	if (type == STT_FILE) {
 		reader->unit++;
@@ -91,7 +91,8 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, con
 	function.rank += type == STT_GNU_IFUNC ? RANK_RESOLVER : 0;
 	function.end = function.start + MIN(symbol->st_size, section->end - function.start);
 	if (symbol->st_size == 0) {
-		const struct function *unwound = functions_find(reader->unwound, function.start);
+		const struct code_function *unwound =
+			functions_find(reader->unwound, function.start);
 
 		function.rank += RANK_UNSIZED;
 		if (unwound && unwound->start == function.start)

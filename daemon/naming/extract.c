@@ -111,7 +111,8 @@ static void read_dwarf(struct extractor *extractor, struct cursor request)
 	if (extractor->info.functions.count > 0)
 		extractor->sources |= SOURCE_DWARF;
 	vec_for_each(described, &extractor->info.functions) {
-		struct function *function = functions_find(&extractor->settled, described->start);
+		struct code_function *function =
+			functions_find(&extractor->settled, described->start);
 
 		if (function && function->start == described->start && described->origin.file) {
 			function->origin.file = described->origin.file;
@@ -124,7 +125,7 @@ static void read_dwarf(struct extractor *extractor, struct cursor request)
 
 static int by_name_and_unit(const void *left, const void *right)
 {
-	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct code_function *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return strcmp(a->origin.name, b->origin.name) ?:
 		       strcmp(a->unit_name ?: "", b->unit_name ?: "") ?:
@@ -135,8 +136,8 @@ static int by_name_and_unit(const void *left, const void *right)
  * where those are equal too, by the order in which they were linked. */
 static void place_namesakes(function_vec *functions)
 {
-	AUTO_FREE VEC(struct function *) sorted = {};
-	struct function **items;
+	AUTO_FREE VEC(struct code_function *) sorted = {};
+	struct code_function **items;
 
 	vec_for_each(function, functions) {
 		if (function->origin.name && !function->origin.file)
@@ -149,7 +150,7 @@ static void place_namesakes(function_vec *functions)
 		       text_equal(items[end]->origin.name, items[first]->origin.name))
 			end++;
 		for (size_t i = first; i < end && items[first]->unit != items[end - 1]->unit; i++) {
-			const struct function *last = i > first ? items[i - 1] : NULL;
+			const struct code_function *last = i > first ? items[i - 1] : NULL;
 
 			items[i]->origin.file = items[i]->unit_name;
 			if (last && last->unit_name &&

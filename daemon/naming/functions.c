@@ -4,7 +4,7 @@
 
 static int compare_functions(const void *left, const void *right)
 {
-	const struct function *a = left, *b = right;
+	const struct code_function *a = left, *b = right;
 
 	return COMPARE(a->start, b->start)	 ?:
 		       COMPARE(a->rank, b->rank) ?:
@@ -16,10 +16,11 @@ void functions_sort(function_vec *functions)
 	vec_sort(functions, compare_functions);
 }
 
-static void add_part(function_vec *out, const struct function *whole, uint64_t start, uint64_t end)
+static void add_part(function_vec *out, const struct code_function *whole, uint64_t start,
+		     uint64_t end)
 {
 	if (start < end) {
-		struct function *part = vec_push(out, *whole);
+		struct code_function *part = vec_push(out, *whole);
 
 		part->start = start;
 		part->end = end;
@@ -30,7 +31,7 @@ static void add_part(function_vec *out, const struct function *whole, uint64_t s
 static void close_until(function_vec *open, uint64_t *at, uint64_t limit, function_vec *out)
 {
 	while (open->count > 0) {
-		const struct function *inner = &vec_last(open);
+		const struct code_function *inner = &vec_last(open);
 
 		add_part(out, inner, *at, MIN(inner->end, limit));
 		*at = MAX(*at, MIN(inner->end, limit));
@@ -98,7 +99,7 @@ size_t functions_after(const function_vec *functions, uint64_t address)
 	return low;
 }
 
-struct function *functions_find(const function_vec *functions, uint64_t address)
+struct code_function *functions_find(const function_vec *functions, uint64_t address)
 {
 	size_t after = functions_after(functions, address);
 

@@ -4,16 +4,16 @@
 #include "base/vec.h"
 
 /* A function as its source has it. The strings belong to whoever found it. */
-struct origin {
+struct code_origin {
 	const char *name; /* NULL if unknown */
 	const char *file; /* NULL if unknown */
 	uint32_t line;
 	uint32_t root, twin; /* as in struct frame */
 };
 
-struct function {
+struct code_function {
 	uint64_t start, end;
-	struct origin origin;
+	struct code_origin origin;
 	uint32_t rank; /* among names for one address, the lowest wins */
 	/* For a static function with no DWARF: the source file that the symbol table gives, and
 	 * which of the linked files that is, from 1. */
@@ -25,10 +25,10 @@ struct inlined {
 	uint64_t start;
 	uint32_t size;
 	uint32_t depth; /* 0 directly inside a function */
-	struct origin *origin;
+	struct code_origin *origin;
 };
 
-typedef VEC(struct function) function_vec;
+typedef VEC(struct code_function) function_vec;
 typedef VEC(struct inlined) inlined_vec;
 typedef VEC(uint64_t) address_vec;
 
@@ -42,7 +42,7 @@ void functions_fill(function_vec *settled, function_vec *layer);
 size_t functions_after(const function_vec *functions, uint64_t address);
 
 /* The last sorted function to start at or before the address, if it covers it; else NULL. */
-struct function *functions_find(const function_vec *functions, uint64_t address);
+struct code_function *functions_find(const function_vec *functions, uint64_t address);
 
 /* Of the names for one address, the one that a programmer would have written ranks lowest. */
 uint32_t alias_rank(const char *name, bool local);

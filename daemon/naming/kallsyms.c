@@ -44,7 +44,7 @@ static void read_line(char *line, struct kernel_text *text, struct arena *names,
 		      struct buf *scratch, function_vec *out)
 {
 	char *rest;
-	struct function function = { .start = strtoull(line, &rest, 16) };
+	struct code_function function = { .start = strtoull(line, &rest, 16) };
 	const char *name = rest + 3;
 
 	if (!function.start || strlen(rest) < 4 || !strchr("tTwW", rest[1]) || strchr(name, '\t'))

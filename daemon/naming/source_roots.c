@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "profile/frame.h"
 
-typedef VEC(struct origin *) origin_vec;
+typedef VEC(struct code_origin *) origin_vec;
 
 void source_path_add_tidy(struct buf *out, const char *path)
 {
@@ -54,7 +54,7 @@ static void choose_roots(const origin_vec *origins)
 		entry->value = added ? (*origin)->root : MIN(entry->value, (*origin)->root);
 	}
 	vec_for_each(slot, origins) {
-		struct origin *origin = *slot;
+		struct code_origin *origin = *slot;
 		uint32_t shared = map_find(&shortest, hash_string(origin->file, 0))->value;
 
 		/* A Go function's name has its package, so its folder says nothing more. */
@@ -64,7 +64,7 @@ static void choose_roots(const origin_vec *origins)
 	}
 }
 
-static uint64_t identity_of(const struct origin *origin)
+static uint64_t identity_of(const struct code_origin *origin)
 {
 	return hash_string(origin->name, hash_string(origin->file + origin->root, 0));
 }
@@ -87,7 +87,7 @@ static bool lengthen_namesakes(const origin_vec *origins)
 			entry->pointer = NULL;
 	}
 	vec_for_each(slot, origins) {
-		struct origin *origin = *slot;
+		struct code_origin *origin = *slot;
 		const char *slash;
 
 		if (!origin->root || map_pointer(&files, identity_of(origin)))

@@ -50,7 +50,7 @@ void symbols_prepare(struct symbols *symbols, struct mapped_file *file)
 }
 
 static void add_frame(struct profile *profile, const struct mapped_file *file,
-		      const struct origin *origin, struct named_offset *named)
+		      const struct code_origin *origin, struct named_offset *named)
 {
 	struct frame frame = { origin->name,
 			       path_base(file->path),
@@ -82,7 +82,7 @@ static void name_from_table(struct symbols *symbols, struct mapped_file *file,
 	file->names->lacked_name |= ret->naming == NAMING_STRIPPED;
 	snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, path_base(file->path),
 		 MAX(match.start, segment->address) - segment->address + segment->offset);
-	add_frame(profile, file, &(struct origin){ .name = name }, ret);
+	add_frame(profile, file, &(struct code_origin){ .name = name }, ret);
 }
 
 static enum naming why_unnamed(const struct mapped_file *file, const struct mapped_file *source)
@@ -109,7 +109,7 @@ void symbols_name(struct symbols *symbols, struct mapped_file *file, uint64_t of
 	}
 	ret->naming = why_unnamed(file, source);
 	snprintf(name, sizeof(name), *module == '[' ? "%.255s" : "[%.255s]", module);
-	add_frame(profile, file, &(struct origin){ .name = name }, ret);
+	add_frame(profile, file, &(struct code_origin){ .name = name }, ret);
 }
 
 void symbols_end_bucket(struct symbols *symbols)

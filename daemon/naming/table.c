@@ -119,15 +119,15 @@ static struct cursor warm_record(struct name_table *table, size_t index)
 	return cursor_over(record->bytes, record->size);
 }
 
-static struct origin read_origin(struct cursor *record)
+static struct code_origin read_origin(struct cursor *record)
 {
 	const char *name = cursor_string(record);
 	const char *file = cursor_string(record);
 	uint32_t line = cursor_varint(record);
 	uint64_t root = cursor_varint(record);
 
-	return (struct origin){ *name ? name : NULL, *file ? file : NULL, line,
-				MIN(root, strlen(file)), cursor_varint(record) };
+	return (struct code_origin){ *name ? name : NULL, *file ? file : NULL, line,
+				     MIN(root, strlen(file)), cursor_varint(record) };
 }
 
 static void find_inlined(struct cursor *record, uint64_t offset, struct table_match *match)

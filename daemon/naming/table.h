@@ -48,8 +48,9 @@ struct table_match {
 	/* Where the function starts; in a gap, where the gap does, or 0 before the first function.
 	 */
 	uint64_t start;
-	uint32_t count;				  /* 0 with no name */
-	struct origin chain[1 + TABLE_MAX_DEPTH]; /* the function, then what is inlined, inwards */
+	uint32_t count; /* 0 with no name */
+	struct code_origin
+		chain[1 + TABLE_MAX_DEPTH]; /* the function, then what is inlined, inwards */
 };
 
 /* The strings are valid until table_cool(). */

@@ -16,7 +16,7 @@ struct table_writer {
 	z_stream stream;
 };
 
-static void add_origin(struct buf *record, const struct origin *origin)
+static void add_origin(struct buf *record, const struct code_origin *origin)
 {
 	buf_add_string(record, origin->name);
 	buf_add_string(record, origin->file);
@@ -41,7 +41,7 @@ static void add_inlined(struct table_writer *writer, const struct inlined *inlin
 }
 
 /* Moves *next past the inlined ranges that start before the function's end. */
-static void make_record(struct table_writer *writer, const struct function *function,
+static void make_record(struct table_writer *writer, const struct code_function *function,
 			const inlined_vec *inlines, size_t *next)
 {
 	uint64_t last_start = function->start;

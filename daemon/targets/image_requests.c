@@ -8,7 +8,7 @@
 #define MAX_WAITING_SOURCES 4096
 #define MAX_REPLY	    MIB(4)
 
-struct source_request {
+struct source_errand {
 	char *path;
 	worker_task *parse;
 	struct buf request;
@@ -51,7 +51,7 @@ static void open_source(struct probe *probe, struct process_ids ids, const char 
 
 static void parse_source(struct job *job)
 {
-	struct source_request *source = job->context;
+	struct source_errand *source = job->context;
 	struct image *image = job->subject;
 	struct allowance *allowance = &image->images->parsing;
 	struct work_order order = { source->parse,
@@ -81,12 +81,12 @@ void runtime_parse_file(struct runtime_process *process, const char *path, worke
 {
 	struct image *image = process->record;
 	struct job_pool *jobs = image->images->files->jobs;
-	struct source_request *source;
+	struct source_errand *source;
 
 	if (jobs_queued(jobs, LANE_SOURCE) >= MAX_WAITING_SOURCES)
 		return;
 	source = xmalloc(sizeof(*source));
-	*source = (struct source_request){ xstrdup(path), parse, .done = done };
+	*source = (struct source_errand){ xstrdup(path), parse, .done = done };
 	buf_add(&source->request, request.at, cursor_left(&request));
 	image->references++;
 	jobs_add(jobs, &(struct job){ parse_source, .context = source, image, .lane = LANE_SOURCE,

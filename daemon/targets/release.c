@@ -13,12 +13,12 @@
 #define MAX_EMPTY_GROUPS  256
 #define WRAPPER_PATIENCE  MINUTE /* what a wrapper starts later than this is not what it wraps */
 
-struct announcement {
+struct announced_version {
 	char *version;
 	int64_t since;
 };
 
-typedef VEC(struct announcement) announcement_vec;
+typedef VEC(struct announced_version) announcement_vec;
 
 struct release_group {
 	char *service;
@@ -71,8 +71,8 @@ void releases_free(struct releases *releases)
 
 static int earliest_first(const void *left, const void *right)
 {
-	return COMPARE(((const struct announcement *)left)->since,
-		       ((const struct announcement *)right)->since);
+	return COMPARE(((const struct announced_version *)left)->since,
+		       ((const struct announced_version *)right)->since);
 }
 
 void releases_announce(struct releases *releases, const char *service, const char *version,

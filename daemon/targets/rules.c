@@ -18,19 +18,19 @@ static const struct field {
 	{ "service", offsetof(struct rule_subject, service) },
 };
 
-struct rule {
+struct compiled_rule {
 	const struct field *field;
 	pcre2_code *pattern;
 	char *service;
 };
 
 struct rules {
-	VEC(struct rule) list;
+	VEC(struct compiled_rule) list;
 	pcre2_match_data *groups;
 	pcre2_match_context *limits;
 };
 
-static int compile(const struct process_rule *source, struct rule *ret, struct error *err)
+static int compile(const struct process_rule *source, struct compiled_rule *ret, struct error *err)
 {
 	PCRE2_UCHAR reason[160];
 	PCRE2_SIZE at;
@@ -84,7 +84,7 @@ void rules_free(struct rules *rules)
 }
 
 /* How many groups were set; 0 for no match. */
-static size_t match(struct rules *rules, const struct rule *rule, const char *text)
+static size_t match(struct rules *rules, const struct compiled_rule *rule, const char *text)
 {
 	int groups = pcre2_match(rule->pattern, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
 				 rules->groups, rules->limits);

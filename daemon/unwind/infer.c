@@ -19,7 +19,7 @@ struct shape {
 	bool is_root;
 };
 
-struct site {
+struct code_site {
 	uint32_t offset;
 	struct instruction instruction;
 	struct shape shape;
@@ -33,8 +33,8 @@ struct edge {
 
 typedef VEC(struct edge) edge_vec;
 
-struct flow {
-	VEC(struct site) sites;
+struct control_flow {
+	VEC(struct code_site) sites;
 	edge_vec edges;
 	/* Followed last: a call may never return, and then what comes next has another shape. */
 	edge_vec returns;
@@ -120,7 +120,7 @@ static struct shape after(struct shape shape, struct instruction instruction)
 	return shape;
 }
 
-static uint32_t site_at(const struct flow *flow, int64_t offset)
+static uint32_t site_at(const struct control_flow *flow, int64_t offset)
 {
 	size_t low = 0, high = flow->sites.count;
 
@@ -137,7 +137,7 @@ static uint32_t site_at(const struct flow *flow, int64_t offset)
 	return NOWHERE;
 }
 
-static uint32_t target_of(const struct flow *flow, const struct site *site)
+static uint32_t target_of(const struct control_flow *flow, const struct code_site *site)
 {
 	return site_at(flow, (int64_t)site->offset + site->instruction.value);
 }
@@ -150,10 +150,11 @@ static bool ends_flow(enum effect effect)
 
 /* Runs on from an instruction, taking no branch, to where the shape is known or the way ends.
  * Returns that place, or NULL. If it is a jump, it is a tail call. */
-static const struct site *look_ahead(const struct flow *flow, uint32_t at, struct shape *shape)
+static const struct code_site *look_ahead(const struct control_flow *flow, uint32_t at,
+					  struct shape *shape)
 {
 	for (int i = 0; i < LOOK_AHEAD && at < flow->sites.count; i++) {
-		const struct site *site = &flow->sites.items[at];
+		const struct code_site *site = &flow->sites.items[at];
 		enum effect effect = site->instruction.effect;
 
 		if (site->starts_function || site->reached || ends_flow(effect))
@@ -168,9 +169,9 @@ static const struct site *look_ahead(const struct flow *flow, uint32_t at, struc
 
 /* Whether the code could be entered with this shape: it must not return from the wrong depth, or
  * join code that has another. */
-static bool fits(const struct flow *flow, uint32_t at, struct shape shape)
+static bool fits(const struct control_flow *flow, uint32_t at, struct shape shape)
 {
-	const struct site *site = look_ahead(flow, at, &shape);
+	const struct code_site *site = look_ahead(flow, at, &shape);
 
 	if (!site || site->starts_function || shape.sp == UNKNOWN)
 		return true;
@@ -181,13 +182,13 @@ static bool fits(const struct flow *flow, uint32_t at, struct shape shape)
 }
 
 /* Gives shapes to the instructions that run on from an edge. */
-static void follow(struct flow *flow, struct edge edge)
+static void follow(struct control_flow *flow, struct edge edge)
 {
 	struct shape shape = edge.shape;
 
 	for (uint32_t at = edge.to; at < flow->sites.count && !flow->sites.items[at].reached;
 	     at++) {
-		struct site *site = &flow->sites.items[at];
+		struct code_site *site = &flow->sites.items[at];
 		enum effect effect = site->instruction.effect;
 
 		if (site->starts_function)
@@ -205,9 +206,9 @@ static void follow(struct flow *flow, struct edge edge)
 }
 
 /* Whether what follows a call looks like the start of another function. */
-static bool never_returns(const struct flow *flow, struct edge edge)
+static bool never_returns(const struct control_flow *flow, struct edge edge)
 {
-	const struct site *sites = flow->sites.items;
+	const struct code_site *sites = flow->sites.items;
 	uint32_t next = edge.to;
 
 	while (next + 1 < flow->sites.count && next - edge.to < MAX_PADDING &&
@@ -219,7 +220,7 @@ static bool never_returns(const struct flow *flow, struct edge edge)
 	return !fits(flow, edge.to, edge.shape) && fits(flow, edge.to, (struct shape){});
 }
 
-static void follow_all(struct flow *flow, struct edge first)
+static void follow_all(struct control_flow *flow, struct edge first)
 {
 	follow(flow, first);
 	while (flow->edges.count || flow->next_return < flow->returns.count) {
@@ -238,10 +239,11 @@ static void follow_all(struct flow *flow, struct edge first)
 
 /* What no known path reaches is a function of its own if it saves registers. Otherwise it has the
  * shape of the code that it runs into, or is a case of the last switch. */
-static struct shape guess_shape(const struct flow *flow, uint32_t at, struct shape at_switch)
+static struct shape guess_shape(const struct control_flow *flow, uint32_t at,
+				struct shape at_switch)
 {
 	struct shape fresh = {};
-	const struct site *joined = look_ahead(flow, at, &fresh);
+	const struct code_site *joined = look_ahead(flow, at, &fresh);
 
 	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_extra > 0)
 		return (struct shape){};
@@ -250,12 +252,12 @@ static struct shape guess_shape(const struct flow *flow, uint32_t at, struct sha
 	return !at_switch.is_root && fits(flow, at, at_switch) ? at_switch : (struct shape){};
 }
 
-static void follow_the_rest(struct flow *flow)
+static void follow_the_rest(struct control_flow *flow)
 {
 	struct shape at_switch = {};
 
 	for (uint32_t at = 0; at < flow->sites.count; at++) {
-		const struct site *site = &flow->sites.items[at];
+		const struct code_site *site = &flow->sites.items[at];
 		enum effect effect = site->instruction.effect;
 
 		if (site->starts_function)
@@ -267,14 +269,14 @@ static void follow_the_rest(struct flow *flow)
 	}
 }
 
-static void decode(struct flow *flow, const struct undescribed *piece)
+static void decode(struct control_flow *flow, const struct undescribed *piece)
 {
 	struct cursor code = piece->code;
 	size_t next = 0;
 
 	while (cursor_left(&code)) {
 		uint64_t address = piece->address + cursor_offset(&code);
-		struct site site = { .offset = cursor_offset(&code) };
+		struct code_site site = { .offset = cursor_offset(&code) };
 
 		for (; next < piece->start_count && piece->starts[next] <= address; next++)
 			site.starts_function = true;
@@ -289,7 +291,7 @@ static void decode(struct flow *flow, const struct undescribed *piece)
 	}
 }
 
-static void find_functions(struct flow *flow)
+static void find_functions(struct control_flow *flow)
 {
 	vec_for_each(site, &flow->sites) {
 		enum effect effect = site->instruction.effect;
@@ -330,7 +332,7 @@ static struct unwind_rule rule_of(const struct shape *shape)
 
 void infer_rows(const struct undescribed *piece, struct rule_rows *rows)
 {
-	struct flow flow = {};
+	struct control_flow flow = {};
 
 	decode(&flow, piece);
 	find_functions(&flow);

@@ -22,7 +22,7 @@
 
 #define MAX_LIBC_CODE MIB(2)
 
-struct builder {
+struct table_builder {
 	const struct code_file *file;
 	struct eh_frame eh_frame;
 	struct go_frames go;
@@ -55,7 +55,7 @@ static size_t first_from(const void *items, size_t count, size_t size, uint64_t 
 	first_from((vec)->items, (vec)->count, vec_item_size(vec), address)
 
 /* Infers rules for the start of a gap, up to a function's start if it is long. Returns how far. */
-static uint64_t infer_piece(struct builder *builder, uint64_t start, uint64_t end)
+static uint64_t infer_piece(struct table_builder *builder, uint64_t start, uint64_t end)
 {
 	size_t first = vec_first_from(&builder->starts, start);
 	size_t last = vec_first_from(&builder->starts, MIN(end, start + INFER_PIECE));
@@ -79,7 +79,7 @@ static uint64_t infer_piece(struct builder *builder, uint64_t start, uint64_t en
 	return end;
 }
 
-static void fill_gap(struct builder *builder, uint64_t start, uint64_t end)
+static void fill_gap(struct table_builder *builder, uint64_t start, uint64_t end)
 {
 	if (end - start > MAX_COMPILED_GAP && builder->functions.count > MANY_FUNCTIONS) {
 		rule_rows_add_kind(&builder->rows, start, RULE_NONE);
@@ -103,7 +103,8 @@ static bool may_be_padding(uint64_t start, uint64_t end)
 	return end - start < MIN(end & -end, MAX_PADDING);
 }
 
-static void add_function(struct builder *builder, const struct described *function, uint64_t end)
+static void add_function(struct table_builder *builder, const struct described *function,
+			 uint64_t end)
 {
 	if (builder->file->is_program && function->start == builder->file->entry)
 		rule_rows_add_kind(&builder->rows, function->start, RULE_ROOT);
@@ -117,7 +118,7 @@ static void add_function(struct builder *builder, const struct described *functi
 
 /* makecontext() has a coroutine return to the first byte of a function whose CFI does not say that
  * it is the root. No symbol names it, so it is known by its code. */
-static uint64_t find_coroutine_root(struct builder *builder, const struct file_part *part)
+static uint64_t find_coroutine_root(struct table_builder *builder, const struct file_part *part)
 {
 	if (part->size > MAX_LIBC_CODE)
 		return 0;
@@ -128,7 +129,7 @@ static uint64_t find_coroutine_root(struct builder *builder, const struct file_p
 	return offset ? part->address + offset : 0;
 }
 
-static void add_part(struct builder *builder, const struct file_part *part)
+static void add_part(struct table_builder *builder, const struct file_part *part)
 {
 	uint64_t at = part->address;
 	uint64_t end = at + part->size;
@@ -164,7 +165,7 @@ int unwind_table_build(const struct code_file *file, size_t max_bytes, struct un
 {
 	AUTO_FREE void *eh_frame = NULL;
 	AUTO_FREE void *go_table = NULL;
-	struct builder builder = {
+	struct table_builder builder = {
 		.file = file,
 		.eh_frame.data =
 			code_file_read(file, file->eh_frame, MAX_DESCRIPTION_BYTES, &eh_frame),

@@ -62,9 +62,9 @@ static const char *string_at(struct cursor strings, uint64_t offset)
 }
 
 /* Reads a runtime._func. */
-static struct origin read_origin(const struct pclntab *table, struct cursor func)
+static struct code_origin read_origin(const struct pclntab *table, struct cursor func)
 {
-	struct origin origin;
+	struct code_origin origin;
 	struct cursor unit;
 	uint32_t file;
 
@@ -77,8 +77,8 @@ static struct origin read_origin(const struct pclntab *table, struct cursor func
 	unit = cursor_from(table->units, ((uint64_t)cursor_u32(&func) + file) * 4);
 	origin.file = string_at(table->files, cursor_u32(&unit));
 	if (unit.failed || origin.line == UINT32_MAX)
-		origin = (struct origin){ .name = origin.name };
-	return func.failed ? (struct origin){} : origin;
+		origin = (struct code_origin){ .name = origin.name };
+	return func.failed ? (struct code_origin){} : origin;
 }
 
 void pclntab_read(struct cursor bytes, uint64_t text, function_vec *out)
@@ -93,8 +93,8 @@ void pclntab_read(struct cursor bytes, uint64_t text, function_vec *out)
 	start = text + read_field(&table, &index);
 	for (uint64_t i = 0; i < table.count; i++) {
 		struct cursor func = cursor_from(table.functions, read_field(&table, &index));
-		struct function function = { start, text + read_field(&table, &index),
-					     .origin = read_origin(&table, func) };
+		struct code_function function = { start, text + read_field(&table, &index),
+						  .origin = read_origin(&table, func) };
 
 		if (index.failed)
 			return;
