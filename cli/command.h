@@ -76,6 +76,7 @@ COMMAND(function);
 COMMAND(help);
 COMMAND(hosts);
 COMMAND(import);
+COMMAND(imports);
 COMMAND(kinds);
 COMMAND(labels);
 COMMAND(record);

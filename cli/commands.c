@@ -89,13 +89,19 @@ const struct command commands[] = {
 	  .examples = "smolder captures\n"
 		      "smolder captures 3 -o chart.speedscope.json\n" },
 	{ "import", command_import, "FILE...", 1, SIZE_MAX,
-	  .flags = "time duration labels label service:import kind:import frequency "
+	  .flags = "key time duration labels label service:import kind:import frequency "
 		   "sample-type json " CONNECTION,
 	  .summary = "Load profiles into the store",
 	  .description = "Each file is stored whole or not at all. Plain counts become time at "
 			 "--frequency (99).",
 	  .examples = "smolder import --service api --label release=1.5 cpu.pprof\n"
 		      "perf script | smolder import --time now-1h -\n" },
+	{ "imports", command_imports, "",
+	  .flags = "from:imports to:imports match service limit delete json " CONNECTION,
+	  .summary = "List the imports in the store, or delete one",
+	  .description = "A deleted import leaves every query, and a fleet too.",
+	  .examples = "smolder imports --service api\n"
+		      "smolder imports --delete 1767225600123456\n" },
 	{ "convert", command_convert, "FILE", 1, 1,
 	  .flags = "to:format output value title max-nodes sample-type help",
 	  .summary = "Convert a profile between formats, with no daemon",

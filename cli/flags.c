@@ -82,6 +82,12 @@ static const struct flag flags[] = {
 	  .letter = 's' },
 	{ "kind", "KIND", .help = "cpu or offcpu (default: the file's own, else cpu)", "cpu offcpu",
 	  .key = "kind:import", .forwarded = true },
+	{ "key", "TEXT", .help = "Tells this import from an earlier one of the same file" },
+	{ "from", "TIME", .help = "Only those of this time or later", .key = "from:imports",
+	  .forwarded = true },
+	{ "to", "TIME", .help = "Only those of before this time", .key = "to:imports",
+	  .forwarded = true },
+	{ "delete", "ID", .help = "Delete this import; repeatable", .repeats = true },
 	{ "to", "FORMAT", .help = "The format to write", .key = "to:format" },
 	{ "sample-type", "NAME", .help = "The pprof sample type or perf event to read" },
 };

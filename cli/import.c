@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "client.h"
 #include "files.h"
@@ -40,20 +42,38 @@ static int set_labels(struct call *call, const struct invocation *invocation, st
 
 static void print_import(const char *path, const json_t *reply)
 {
+	bool repeated = json_is_true(json_object_get(reply, "repeated"));
 	double capture = number_of(reply, "capture");
 	AUTO(buf) struct buf line = {};
 	json_t *warning;
 	size_t i;
 
-	buf_printf(&line, "%s (%s): %s in %s, stored at %s", input_name(path),
-		   text_of(reply, "format"), format_duration(number_of(reply, "total")).text,
+	buf_printf(&line, "%s (%s): %s in %s, %s at %s", input_name(path), text_of(reply, "format"),
+		   format_duration(number_of(reply, "total")).text,
 		   show_counted(number_of(reply, "stacks"), "stack").text,
+		   repeated ? "already stored" : "stored",
 		   show_time(number_of(reply, "time")).text);
+	buf_printf(&line, " as import %.0f", number_of(reply, "id"));
 	if (capture >= 0)
 		buf_printf(&line, ", and as capture %.0f", capture);
 	print_line(STYLE_PLAIN, "%s", buf_text(&line));
 	json_array_foreach(json_object_get(reply, "warnings"), i, warning)
 		print_note("warning: %s: %s", input_name(path), json_string_value(warning) ?: "");
+}
+
+/* A file that has not changed gets the same key each time, so a second try stores nothing twice. */
+static void set_key(struct call *call, const struct invocation *invocation, const char *path)
+{
+	struct stat info;
+	bool piped = text_equal(path, "-");
+	bool is_file = (piped ? fstat(STDIN_FILENO, &info) : stat(path, &info)) == 0 &&
+		       S_ISREG(info.st_mode);
+	AUTO_FREE char *changed = is_file ? xasprintf("%lld.%09ld", (long long)info.st_mtim.tv_sec,
+						      info.st_mtim.tv_nsec) :
+					    NULL;
+
+	call_set(call, "key", flag_value(invocation, "key") ?: changed ?: "");
+	call_set(call, "name", piped ? "" : basename(path));
 }
 
 static int import_file(struct client *client, struct call *call, const char *path,
@@ -85,8 +105,10 @@ int command_import(const struct invocation *invocation, struct error *err)
 	    client_open(invocation, STORE_WRITE, &client, err) < 0)
 		return error_code(err->code);
 	vec_for_each(path, &invocation->arguments) {
-		int r = import_file(&client, &call, *path, err);
+		int r;
 
+		set_key(&call, invocation, *path);
+		r = import_file(&client, &call, *path, err);
 		/* These would fail every other file in the same words. */
 		if (r == -ECONNREFUSED || (r == -EINVAL && path == invocation->arguments.items))
 			return r;

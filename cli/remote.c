@@ -122,6 +122,7 @@ int remote_send(struct remote *remote, const struct api_request *request, struct
 
 	set_url(remote, request);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply->body);
+	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, api_method_name(request->method));
 	if (request->method == API_POST) {
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body ?: "");

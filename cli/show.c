@@ -186,8 +186,11 @@ static void print_folded(const json_t *labels, enum style style)
 		print_line(
 			style,
 			"There were too many values of %s: the lightest were folded into %s, and "
-			"cannot be selected.",
-			json_string_value(name) ?: "", LABEL_FOLDED);
+			"cannot be selected.%s",
+			json_string_value(name) ?: "", LABEL_FOLDED,
+			text_equal(json_string_value(name) ?: "", "pid") ?
+				" Hourly and daily rollups keep no pid at all." :
+				"");
 }
 
 void print_caveats(const json_t *reply)
@@ -205,6 +208,13 @@ void print_caveats(const json_t *reply)
 		print_gaps(json_object_get(coverage, "gaps"));
 	else if (!(idle > 0))
 		print_emptiness(coverage);
+	if (number_of(coverage, "evicted_until") > 0)
+		print_line(STYLE_WARNING, "The size cap evicted what was collected before %s.",
+			   show_time(number_of(coverage, "evicted_until")).text);
+	if (number_of(coverage, "paused_seconds") > 0)
+		print_line(STYLE_DIM,
+			   "The collector was paused for %s; those samples are spread evenly.",
+			   show_seconds(number_of(coverage, "paused_seconds")).text);
 	add_counts(&lost, json_object_get(coverage, "lost"));
 	if (lost.size)
 		print_line(STYLE_WARNING, "Samples lost on the host: %s.", buf_text(&lost));

@@ -16,7 +16,7 @@ static void add_sampling(struct table *table, const json_t *status)
 	const json_t *sampling = json_object_get(status, "sampling");
 	const json_t *offcpu = json_object_get(status, "offcpu");
 	AUTO(buf) struct buf scope = {};
-	AUTO(buf) struct buf lost = {};
+	double lost = number_of(sampling, "ticks") - number_of(sampling, "stored");
 	json_t *part;
 	size_t i;
 
@@ -27,10 +27,10 @@ static void add_sampling(struct table *table, const json_t *status)
 		scope.size ? buf_text(&scope) : "the whole system");
 	if (!json_is_object(sampling))
 		return;
-	add_counts(&lost, json_object_get(sampling, "lost"));
 	add_row(table, "Samples", "%s stored from %s CPUs; lost: %s",
 		show_count(number_of(sampling, "stored")).text,
-		show_count(number_of(sampling, "cpus")).text, lost.size ? buf_text(&lost) : "none");
+		show_count(number_of(sampling, "cpus")).text,
+		lost ? show_count(lost).text : "none");
 	if (json_is_object(offcpu))
 		add_row(table, "Off-CPU", "waits over %s are exact, shorter ones sampled; by %s",
 			format_duration(number_of(offcpu, "threshold")).text,
@@ -140,6 +140,19 @@ static void print_quality(const json_t *executables)
 		print_notes(json_array_get(executables, i));
 }
 
+static void print_losses(const json_t *losses)
+{
+	json_t *loss;
+	size_t i;
+
+	json_array_foreach(losses, i, loss) {
+		print_line(STYLE_WARNING, "%s: %s %s. %s", text_of(loss, "cause"),
+			   show_count(number_of(loss, "count")).text, text_of(loss, "unit"),
+			   text_of(loss, "meaning"));
+		print_line(STYLE_PLAIN, "  %s", text_of(loss, "remedy"));
+	}
+}
+
 static void print_status(const json_t *status)
 {
 	AUTO(table) struct table table = { .columns = "ll" };
@@ -157,6 +170,7 @@ static void print_status(const json_t *status)
 	add_fleet(&table, status);
 	table_print(&table);
 	print_warnings(status);
+	print_losses(json_object_get(status, "losses"));
 	print_quality(json_object_get(status, "executables"));
 }
 

@@ -125,6 +125,8 @@ static int choose_answer(struct exchange *exchange, struct error *err)
 		return choose_preflight(exchange, err);
 	if (text_equal(method, "POST"))
 		exchange->request.method = API_POST;
+	else if (text_equal(method, "DELETE"))
+		exchange->request.method = API_DELETE;
 	else if (!text_equal(method, "GET") && !text_equal(method, "HEAD"))
 		return error_set(err, -EPROTOTYPE, "no route takes the method %.20s", method);
 	else
@@ -241,12 +243,17 @@ static void add_allowed_methods(const struct exchange *exchange, struct reply *r
 	const struct api_route *const *tables = exchange->dispatcher->tables;
 	const struct api_route *route;
 	struct error ignored;
-	bool gets = asset_find(probe.path) || api_route(tables, &probe, &route, &ignored) == 0;
-	bool posts;
+	AUTO(buf) struct buf allowed = {};
 
-	probe.method = API_POST;
-	posts = api_route(tables, &probe, &route, &ignored) == 0;
-	reply_add_header(reply, "Allow", !posts ? "GET, HEAD" : gets ? "GET, HEAD, POST" : "POST");
+	for (; probe.method < API_METHOD_COUNT; probe.method++) {
+		bool gets = probe.method == API_GET;
+
+		if ((gets && asset_find(probe.path)) ||
+		    api_route(tables, &probe, &route, &ignored) == 0)
+			buf_printf(&allowed, "%s%s%s", allowed.size ? ", " : "",
+				   api_method_name(probe.method), gets ? ", HEAD" : "");
+	}
+	reply_add_header(reply, "Allow", allowed.size ? buf_text(&allowed) : "GET, HEAD");
 }
 
 static struct reply make_reply(struct exchange *exchange)

@@ -6,6 +6,7 @@
 #include "base/monitor.h"
 #include "base/units.h"
 #include "profile/codec.h"
+#include "serve/spread.h"
 #include "store/captures.h"
 
 #define RETRY_PAUSE SECOND
@@ -13,12 +14,14 @@
 struct parcel {
 	enum message_type type;
 	struct buf payload;
-	bool tallied; /* in `services`, which must not count it again on a retry */
+	bool tallied;	      /* in `services`, which must not count it again on a retry */
+	int64_t stored_until; /* of a long bucket, the end of the parts that are stored; else 0 */
 };
 
 struct ingest {
 	struct store *store;
 	struct services *services;
+	int64_t bucket;
 	size_t max_queued;
 	pthread_t thread;
 
@@ -33,12 +36,16 @@ struct ingest {
 static uint64_t count_samples(const struct parcel *parcel)
 {
 	AUTO(bucket) struct bucket *bucket = NULL;
+	AUTO(bucket) struct bucket *rest = NULL;
 	struct error ignored;
 	uint64_t samples = 0;
 
 	if (bucket_decode(parcel->payload.data, parcel->payload.size, &bucket, &ignored) < 0)
 		return 0;
-	vec_for_each(row, &bucket->rows)
+	if (parcel->stored_until)
+		rest = spread_part(bucket, (struct window){ parcel->stored_until,
+							    bucket->start + bucket->length });
+	vec_for_each(row, &(rest ?: bucket)->rows)
 		vec_for_each(entry, &row->entries)
 			samples += entry->samples;
 	return samples;
@@ -96,9 +103,33 @@ static void note_stored(struct ingest *ingest, const struct bucket *bucket, uint
 
 	ingest->unreported_loss -= loss;
 	ingest->counts.buckets_stored++;
+	if (bucket->length > ingest->bucket)
+		ingest->counts.paused_seconds += (bucket->length + SECOND / 2) / SECOND;
 	ingest->counts.last_delay = MAX(delay, 0);
 	log_debug("stored the bucket of %s, %s after its end", format_time(bucket->start).text,
 		  format_duration((double)ingest->counts.last_delay).text);
+}
+
+static int add_in_parts(struct ingest *ingest, struct parcel *parcel, const struct bucket *bucket,
+			struct error *err)
+{
+	if (bucket->length <= ingest->bucket)
+		return store_add(ingest->store, bucket, err);
+	if (!parcel->stored_until)
+		log_warning(NULL,
+			    "the collector was held up, so its samples of %s are spread evenly",
+			    format_duration((double)bucket->length).text);
+	for (int64_t from = parcel->stored_until ?: bucket->start;
+	     from < bucket->start + bucket->length;) {
+		int64_t to = spread_part_end(bucket, from, ingest->bucket);
+		AUTO(bucket) struct bucket *part = spread_part(bucket, (struct window){ from, to });
+
+		parcel->stored_until = from;
+		if (store_add(ingest->store, part, err) < 0)
+			return error_code(err->code);
+		from = to;
+	}
+	return 0;
 }
 
 static int write_bucket(struct ingest *ingest, struct parcel *parcel, uint64_t loss,
@@ -113,7 +144,7 @@ static int write_bucket(struct ingest *ingest, struct parcel *parcel, uint64_t l
 	parcel->tallied = true;
 	if (loss)
 		bucket_add_loss(bucket, LOSS_NOT_STORED, loss);
-	if (store_add(ingest->store, bucket, err) < 0)
+	if (add_in_parts(ingest, parcel, bucket, err) < 0)
 		return error_wrap(err, "cannot store a bucket");
 	note_stored(ingest, bucket, loss);
 	return 0;
@@ -205,11 +236,12 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct ingest *ingest_start(struct store *store, struct services *services, size_t max_queued)
+struct ingest *ingest_start(struct store *store, struct services *services, int64_t bucket,
+			    size_t max_queued)
 {
 	struct ingest *ingest = xmalloc(sizeof(*ingest));
 
-	*ingest = (struct ingest){ store, services, max_queued, .monitor = MONITOR_INIT };
+	*ingest = (struct ingest){ store, services, bucket, max_queued, .monitor = MONITOR_INIT };
 	ingest->thread = thread_start("ingest", run, ingest);
 	return ingest;
 }

@@ -11,8 +11,9 @@
 
 struct ingest;
 
-/* `store` and `services` must outlive it. */
-struct ingest *ingest_start(struct store *store, struct services *services, size_t max_queued);
+/* `store` and `services` must outlive it. `bucket` is the usual length of one. */
+struct ingest *ingest_start(struct store *store, struct services *services, int64_t bucket,
+			    size_t max_queued);
 
 /* Takes a bucket, a capture or a capture's failure, copying it. Never waits for the store. */
 void ingest_submit(struct ingest *ingest, const struct message *message);
@@ -20,8 +21,9 @@ void ingest_submit(struct ingest *ingest, const struct message *message);
 struct ingest_counts {
 	size_t queued, queued_bytes;
 	uint64_t buckets_stored, buckets_dropped;
-	int64_t last_delay;  /* from the last stored bucket's end until it was on disk */
-	int64_t writing_for; /* how long the write in progress has taken; 0 if there is none */
+	uint64_t paused_seconds; /* in the long buckets that were spread */
+	int64_t last_delay;	 /* from the last stored bucket's end until it was on disk */
+	int64_t writing_for;	 /* how long the write in progress has taken; 0 if there is none */
 	bool failing;
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "api/losses.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "profile/source.h"
@@ -95,12 +96,17 @@ static const struct {
 	{ "symbols", "budget", "symbol_budget_bytes", "The budget for symbol tables.", 1 },
 };
 
-static void add_sampling(struct page *page, const json_t *collector)
+static void add_lost(struct page *page, const json_t *account)
 {
-	json_t *lost = json_object_get(json_object_get(collector, "sampling"), "lost");
 	const char *cause;
 	json_t *count;
 
+	json_object_foreach(json_object_get(account, "lost"), cause, count)
+		add_sample(page, json_number_value(count), "cause", cause);
+}
+
+static void add_sampling(struct page *page, const json_t *collector)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(collector_figures); i++) {
 		const json_t *value =
 			json_object_get(json_object_get(collector, collector_figures[i].object),
@@ -113,8 +119,9 @@ static void add_sampling(struct page *page, const json_t *collector)
 	add_single(page, "stalls", "Mounts and processes that do not answer the collector.",
 		   (double)json_array_size(json_object_get(collector, "stalls")));
 	begin_family(page, "samples_lost_total", "Samples that the collector lost, by cause.");
-	json_object_foreach(lost, cause, count)
-		add_sample(page, json_number_value(count), "cause", cause);
+	add_lost(page, json_object_get(collector, "sampling"));
+	begin_family(page, "offcpu_samples_lost_total", "Waits that the collector lost, by cause.");
+	add_lost(page, json_object_get(collector, "offcpu"));
 }
 
 /* The mean of one of the executables' shares, weighted by their samples. */
@@ -150,6 +157,13 @@ static void add_store(struct page *page, struct server *server)
 		   (double)status.write_errors);
 	add_single(page, "rollups_pending", "Rollups that are due.",
 		   (double)status.rollups_pending);
+	add_single(page, "store_damaged_records", "Records that were found with a wrong checksum.",
+		   (double)status.damaged_records);
+	begin_family(page, "store_last_eviction_timestamp_seconds",
+		     "When the size cap last deleted something early, by cause; else 0.");
+	for (enum eviction_sort sort = 0; sort < EVICTION_SORTS; sort++)
+		add_sample(page, to_seconds(status.evictions[sort].at), "cause",
+			   eviction_cause(sort));
 	if (!server->link)
 		return;
 	add_single(page, "store_lag_seconds", "Time since the end of the newest stored bucket.",

@@ -29,7 +29,7 @@ static const struct {
 	{ -ENOKEY, 401, "unauthenticated", "send a token" },
 	{ -EPERM, 403, "permission_denied", "ask the daemon's operator" },
 	{ -ENOENT, 404, "unimplemented", "check the name; it may also have expired" },
-	{ -EPROTOTYPE, 405, "unimplemented", "use GET or POST" },
+	{ -EPROTOTYPE, 405, "unimplemented", "use GET, POST or DELETE" },
 	{ -ENOTSUP, 409, "failed_precondition", "ask a daemon that is set up for this" },
 	{ -EROFS, 409, "failed_precondition", "ask the daemon that holds the store" },
 	{ -ECANCELED, 410, "canceled", "start again" },
@@ -184,7 +184,7 @@ struct reply reply_to_preflight(void)
 {
 	struct reply reply = make_reply(MHD_HTTP_NO_CONTENT, &(struct buf){});
 
-	reply_add_header(&reply, "Access-Control-Allow-Methods", "GET, POST");
+	reply_add_header(&reply, "Access-Control-Allow-Methods", "GET, POST, DELETE");
 	reply_add_header(&reply, "Access-Control-Allow-Headers", "Authorization, Content-Type");
 	reply_add_header(&reply, "Access-Control-Max-Age", "600");
 	return reply;

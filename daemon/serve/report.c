@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/header.h"
+#include "api/losses.h"
 #include "api/status.h"
 #include "base/text.h"
 #include "serve/fleet_report.h"
@@ -73,18 +74,50 @@ static void add_buckets(struct json_writer *json, const struct ingest_counts *co
 	jw_end_object(json);
 }
 
+static void add_sample_losses(struct json_writer *json, const char *prefix, const json_t *account)
+{
+	const char *name;
+	json_t *count;
+
+	json_object_foreach(json_object_get(account, "lost"), name, count) {
+		AUTO_FREE char *cause = xasprintf("%s%s", prefix, name);
+
+		loss_write(json, cause, (uint64_t)json_number_value(count));
+	}
+}
+
+static void add_losses(struct json_writer *json, struct server *server,
+		       const struct store_status *store, const struct ingest_counts *counts,
+		       const json_t *collector)
+{
+	const json_t *sampling = json_object_get(collector, "sampling");
+	struct shipper_status shipping = {};
+
+	if (server->shipper)
+		shipper_get_status(server->shipper, &shipping);
+	jw_array(json, "losses");
+	add_sample_losses(json, "", sampling);
+	add_sample_losses(json, "offcpu_", json_object_get(collector, "offcpu"));
+	loss_write(json, "untracked_threads",
+		   (uint64_t)json_number_value(json_object_get(sampling, "untracked_threads")));
+	loss_write(json, LOSS_PAUSED, counts->paused_seconds);
+	loss_write(json, LOSS_NOT_STORED, counts->buckets_dropped);
+	loss_write(json, "not_shipped", shipping.unreadable);
+	losses_write_store(json, store);
+	jw_end_array(json);
+}
+
 static void add_warnings(struct json_writer *json, struct server *server,
-			 const struct ingest_counts *counts, const json_t *collector)
+			 const struct store_status *store, const struct ingest_counts *counts,
+			 const json_t *collector)
 {
 	const json_t *theirs = json_object_get(collector, "warnings");
-	struct store_status store = {};
 	struct error unready;
 
 	jw_array(json, "warnings");
 	if (health_check_ready(server, &unready) < 0)
 		jw_string(json, NULL, unready.message);
-	store_get_status(server->api.store, &store);
-	status_add_store_warnings(json, &store);
+	status_add_store_warnings(json, store);
 	fleet_add_warnings(json, server);
 	if (counts->buckets_dropped) {
 		AUTO_FREE char *text =
@@ -117,13 +150,16 @@ void report_status(void *context, struct json_writer *json)
 	struct server *server = context;
 	json_auto_t *collector = server->link ? link_status(server->link) : json_object();
 	struct ingest_counts counts = ingest_count(server->ingest);
+	struct store_status store;
 
+	store_get_status(server->api.store, &store);
 	jw_time(json, "started", server->started);
 	jw_bool(json, "collecting", server->link && link_silence(server->link) >= 0);
 	add_settings(json, server);
 	add_overhead(json, server, collector);
 	add_buckets(json, &counts);
 	fleet_add_status(json, server);
-	add_warnings(json, server, &counts, collector);
+	add_losses(json, server, &store, &counts, collector);
+	add_warnings(json, server, &store, &counts, collector);
 	add_collector(json, collector);
 }

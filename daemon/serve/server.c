@@ -114,7 +114,8 @@ static int start(struct server *server, struct error *err)
 		return error_code(err->code);
 	join_fleet(server);
 	server->services = services_new();
-	server->ingest = ingest_start(server->api.store, server->services, MAX_QUEUED_BYTES);
+	server->ingest = ingest_start(server->api.store, server->services,
+				      options->collector.bucket, MAX_QUEUED_BYTES);
 	server->upkeep = upkeep_start(&server->api, options);
 	if (server->child && start_collector(server, err) < 0)
 		return error_code(err->code);

@@ -2,18 +2,26 @@
 
 #include <malloc.h>
 
+#include "api/losses.h"
 #include "api/verdicts.h"
 #include "base/log.h"
 #include "base/monitor.h"
 #include "store/store.h"
 
 #define FAILURE_PAUSE (5 * SECOND)
-#define JUDGING_TIME  (15 * SECOND)
+/* A store that lives at its cap evicts all the time. */
+#define EVICTION_LOG_PAUSE HOUR
+#define JUDGING_TIME	   (15 * SECOND)
 
 struct upkeep {
 	const struct api *api;
 	const struct options *options;
 	pthread_t maintainer, judge;
+
+	/* The maintainer's own: each sort of eviction as it was last logged, and when it may be
+	 * next. */
+	struct eviction logged[EVICTION_SORTS];
+	int64_t quiet_until[EVICTION_SORTS];
 
 	struct monitor monitor;
 	bool stopping;
@@ -30,9 +38,32 @@ static bool rest(struct upkeep *upkeep, int64_t duration)
 	return !upkeep->stopping;
 }
 
+/* Any write can evict, so this looks at what the store has noted. It also tells of those from
+ * before the daemon's start, once. */
+static void log_evictions(struct upkeep *upkeep)
+{
+	struct store_status status;
+	int64_t now = clock_monotonic();
+
+	store_get_status(upkeep->api->store, &status);
+	for (enum eviction_sort sort = 0; sort < EVICTION_SORTS; sort++) {
+		const struct eviction *eviction = &status.evictions[sort];
+		AUTO_FREE char *text = NULL;
+
+		if (!eviction->count || eviction->at == upkeep->logged[sort].at ||
+		    now < upkeep->quiet_until[sort])
+			continue;
+		text = eviction_describe(sort, eviction);
+		log_warning(NULL, "%s", text);
+		upkeep->logged[sort] = *eviction;
+		upkeep->quiet_until[sort] = now + EVICTION_LOG_PAUSE;
+	}
+}
+
 static void *maintain(void *context)
 {
 	struct upkeep *upkeep = context;
+	uint64_t evictions = UINT64_MAX;
 	int previous = 0;
 
 	for (int64_t pause = 0; rest(upkeep, pause);) {
@@ -41,6 +72,10 @@ static void *maintain(void *context)
 
 		if (r < 0 && r != previous)
 			log_warning(&err, "cannot maintain the store");
+		if (evictions != store_count_evictions(upkeep->api->store)) {
+			evictions = store_count_evictions(upkeep->api->store);
+			log_evictions(upkeep);
+		}
 		if (r <= 0 && previous > 0)
 			malloc_trim(0);
 		pause = r > 0 ? 0 : r == 0 ? SECOND : FAILURE_PAUSE;

@@ -69,6 +69,9 @@ is standard input or output.
 *import* _file_...
 	Loads profiles into the store, each whole or not at all.
 
+*imports* [*--delete* _id_]
+	Lists the imports in the store, or deletes one.
+
 *convert* _file_ *--to* _format_
 	Converts between formats, with no daemon. Weights keep the file's unit.
 
@@ -188,6 +191,13 @@ is standard input or output.
 
 *--labels* _selector_, *-l*, *--label* _key_=_value_
 	Labels for an imported profile.
+
+*--key* _text_
+	A file that has not changed is stored only once with the same flags, so a
+	second try is safe. Give a new key to store it again.
+
+*--delete* _id_
+	For *imports*: the import to delete. It may be repeated.
 
 ## Other
 

@@ -9,6 +9,13 @@ struct route_search {
 	struct suggestion path;
 };
 
+const char *api_method_name(enum api_method method)
+{
+	static const char *const names[API_METHOD_COUNT] = { "GET", "POST", "DELETE" };
+
+	return names[method];
+}
+
 static bool match_path(const char *pattern, struct api_request *request)
 {
 	const char *path = request->path;
@@ -80,8 +87,7 @@ int api_route(const struct api_route *const *more_tables, struct api_request *re
 	search_tables(more_tables, &search);
 	if (!search.found && search.other_method) {
 		error_fill(err, -EPROTOTYPE, "wrong method for %.200s", request->path);
-		return error_hint(err, "use %s",
-				  search.other_method->method == API_GET ? "GET" : "POST");
+		return error_hint(err, "use %s", api_method_name(search.other_method->method));
 	}
 	if (!search.found) {
 		error_fill(err, -ENOENT, "there is no route %.200s", request->path);

@@ -36,7 +36,10 @@ struct api_param {
 
 typedef VEC(struct api_param) api_param_vec;
 
-enum api_method { API_GET, API_POST };
+enum api_method { API_GET, API_POST, API_DELETE, API_METHOD_COUNT };
+
+/* "GET", "POST" or "DELETE". */
+const char *api_method_name(enum api_method method);
 
 /* Its strings and body are the caller's. */
 struct api_request {

@@ -62,6 +62,8 @@ static void write_coverage(const struct query *query, const struct source_covera
 	vec_for_each(loss, &coverage->losses)
 		jw_int(json, loss->cause, (int64_t)loss->count);
 	jw_end_object(json);
+	jw_number(json, "paused_seconds", to_seconds(coverage->paused));
+	jw_time_or_null(json, "evicted_until", coverage->evicted_until);
 	jw_bool(json, "thinned", coverage->thinned);
 	jw_array(json, "folded");
 	vec_for_each(name, &coverage->folded)
@@ -130,6 +132,12 @@ void header_describe(const struct reply_header *header, struct buf *out)
 		buf_printf(out, SEPARATOR "nothing matches; the store holds %s to %s",
 			   format_time(coverage->oldest).text, format_time(coverage->newest).text);
 	describe_gaps(coverage, out);
+	if (coverage->evicted_until)
+		buf_printf(out, SEPARATOR "the size cap evicted data up to %s",
+			   format_time(time_floor(coverage->evicted_until, SECOND)).text);
+	if (coverage->paused)
+		buf_printf(out, SEPARATOR "paused for %s, over which samples are spread evenly",
+			   format_duration((double)coverage->paused).text);
 	vec_for_each(loss, &coverage->losses)
 		lost += loss->count;
 	if (lost)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/header.h"
+#include "api/imports.h"
 #include "api/params.h"
 #include "api/routes.h"
 #include "base/text.h"
@@ -25,7 +26,7 @@ struct import {
 	struct bucket *bucket;
 	struct profile_sum total;
 	size_t stacks;
-	int64_t capture;
+	struct import_receipt receipt;
 };
 
 static void import_free(struct import *import)
@@ -173,13 +174,13 @@ static void keep_capture(struct store *store, struct import *import)
 	struct capture *capture = import->document.capture;
 	struct error err = {};
 
-	if (!capture)
+	if (!capture || import->receipt.capture)
 		return;
 	capture->start = import->start;
 	labels_merge(&capture->labels, &import->labels);
-	if (store_put_capture(store, capture, &import->capture, &err) == 0)
+	if (store_put_imported_capture(store, capture, import->receipt.id, &import->receipt.capture,
+				       &err) == 0)
 		return;
-	import->capture = 0;
 	vec_push(&import->document.warnings,
 		 xasprintf("The totals are stored, but not the order in time: %s.", err.message));
 }
@@ -188,6 +189,8 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 {
 	struct json_writer json = api_begin_json(reply);
 
+	jw_int(&json, "id", import->receipt.id);
+	jw_bool(&json, "repeated", import->receipt.repeated);
 	jw_string(&json, "format", import->document.format->name);
 	jw_string(&json, "kind", import->kind->name);
 	jw_string(&json, "unit", UNIT_NANOSECONDS);
@@ -201,7 +204,8 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 	vec_for_each(warning, &import->document.warnings)
 		jw_string(&json, NULL, *warning);
 	jw_end_array(&json);
-	jw_number(&json, "capture", import->capture ? (double)import->capture : NAN);
+	jw_number(&json, "capture",
+		  import->receipt.capture ? (double)import->receipt.capture : NAN);
 	return api_end_json(&json);
 }
 
@@ -215,6 +219,21 @@ static int blame_time(const struct api_request *request, struct error *err)
 	err->code = -EBADMSG;
 	error_prefix(err, "the file's own time cannot be used");
 	return error_hint(err, "give another with time=now, or the client's --time now");
+}
+
+static int store_bucket(struct store *store, const struct api_request *request,
+			struct import *import, struct error *err)
+{
+	struct import_note note = import_note_of(request, import->start);
+
+	if (store_import(store, import->bucket, &note, &import->receipt, err) < 0)
+		return blame_time(request, err);
+	import->start = import->receipt.start;
+	if (import->receipt.evicted)
+		vec_push(&import->document.warnings,
+			 xstrdup("The store is at its size cap, so older data was deleted to make "
+				 "room; the status says which."));
+	return 0;
 }
 
 static int post_import(const struct api *api, const struct api_request *request,
@@ -234,15 +253,15 @@ static int post_import(const struct api *api, const struct api_request *request,
 	if (!import.stacks)
 		return error_set(err, -EBADMSG, "the file holds no stack with any weight");
 	profile_free(MOVE(import.document.profile));
-	if (store_add(api->store, import.bucket, err) < 0)
-		return blame_time(request, err);
+	if (store_bucket(api->store, request, &import, err) < 0)
+		return error_code(err->code);
 	keep_capture(api->store, &import);
 	return write_receipt(&import, reply);
 }
 
 const struct api_route api_import_routes[] = {
 	{ API_POST, "/api/v1/import", post_import,
-	  .params = "time duration labels kind frequency sample_type", .access = ACCESS_WRITE,
-	  .max_body = MAX_IMPORT_SIZE },
+	  .params = "time duration labels kind frequency sample_type key name",
+	  .access = ACCESS_WRITE, .max_body = MAX_IMPORT_SIZE },
 	{},
 };

@@ -1,6 +1,7 @@
 #include "api/status.h"
 
 #include "api/header.h"
+#include "api/losses.h"
 #include "base/units.h"
 #include "base/version.h"
 #include "store/store.h"
@@ -13,6 +14,13 @@ void status_add_store_warnings(struct json_writer *json, const struct store_stat
 				  *status->error.hint ? "; " : "", status->error.hint);
 
 		jw_string(json, NULL, text);
+	}
+	for (enum eviction_sort sort = 0; sort < EVICTION_SORTS; sort++) {
+		const struct eviction *eviction = &status->evictions[sort];
+		AUTO_FREE char *text = eviction_describe(sort, eviction);
+
+		if (eviction->count && (sort == EVICTED_HISTORY || sort == EVICTED_IMPORTS))
+			jw_string(json, NULL, text);
 	}
 	if (status->clock_doubt > 0) {
 		AUTO_FREE char *text =
@@ -44,6 +52,9 @@ static void add_no_daemon(struct json_writer *json, const struct store_status *s
 	jw_number(json, "retention", to_seconds(status->retention));
 	jw_int(json, "max_size", (int64_t)status->max_size);
 	jw_end_object(json);
+	jw_array(json, "losses");
+	losses_write_store(json, status);
+	jw_end_array(json);
 	jw_array(json, "warnings");
 	status_add_store_warnings(json, status);
 	jw_end_array(json);

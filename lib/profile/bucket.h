@@ -24,6 +24,10 @@ struct bucket_row {
 	VEC(struct bucket_entry) entries;
 };
 
+/* Among a bucket's losses, this one counts no samples but seconds: those for which the collector
+ * was held up, so that the samples of several buckets were spread evenly over them. */
+#define LOSS_PAUSED "paused"
+
 /* Samples that were taken but are in no row. */
 struct loss {
 	char cause[32]; /* in snake case, such as "stack_map_full" */

@@ -30,12 +30,23 @@ static void renumber_entries(struct source_cell *cell, const uint32_t *numbers)
 	cell->entries.count = kept;
 }
 
+static void take_out_pauses(struct source_coverage *coverage)
+{
+	for (size_t i = coverage->losses.count; i-- > 0;) {
+		if (text_equal(coverage->losses.items[i].cause, LOSS_PAUSED)) {
+			coverage->paused = (int64_t)coverage->losses.items[i].count * SECOND;
+			vec_remove(&coverage->losses, i);
+		}
+	}
+}
+
 int source_read(struct source *source, const struct source_request *request,
 		struct source_result *result, struct error *err)
 {
 	AUTO_FREE uint32_t *numbers = NULL;
 	int code = source->read(source, request, result, err);
 
+	take_out_pauses(&result->coverage);
 	if (code < 0 || !result->stacks)
 		return code;
 	profile_set_unit(result->stacks, kind_weight_unit(request->kind));

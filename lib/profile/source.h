@@ -91,6 +91,7 @@ struct source_coverage {
 	int64_t covered;	 /* for how long the daemon ran */
 	VEC(struct window) gaps; /* when it did not, in order, up to the present */
 	loss_vec losses;
+	int64_t paused; /* LOSS_PAUSED, which source_read() takes out of `losses` */
 	bool thinned;
 	int64_t period; /* the longest of the rows that were chosen; 0 if none has one */
 	/* The labels of which a cap folded values in the data that was read, in rows that were

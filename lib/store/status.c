@@ -44,3 +44,8 @@ void store_get_status(struct store *store, struct store_status *status)
 	if (read_status(store, status, &err) < 0 && !status->error.code)
 		status->error = err;
 }
+
+uint64_t store_count_evictions(struct store *store)
+{
+	return store->evictions;
+}

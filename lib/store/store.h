@@ -112,5 +112,8 @@ struct store_status {
 /* Never waits for a write. What cannot be read stays 0, and `error` says why. */
 void store_get_status(struct store *store, struct store_status *status);
 
+/* A number that rises with each eviction. It is far cheaper than the status. */
+uint64_t store_count_evictions(struct store *store);
+
 /* Writes a compact copy of one snapshot, while writes go on. -EEXIST if `path` exists. */
 MUST_CHECK int store_backup(struct store *store, const char *path, struct error *err);

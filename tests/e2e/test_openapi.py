@@ -41,15 +41,15 @@ class Contract:
             node["required"] = [name for part in parts for name in part.get("required", [])]
         return {"additionalProperties": False, **node} if "properties" in node else node
 
-    def call(self, path, body=None, status=200, headers=None, **params):
+    def call(self, path, body=None, status=200, headers=None, method=None, **params):
         path = path if path.startswith("/") else f"/api/v1/{path}"
-        method = "get" if body is None else "post"
+        method = method or ("get" if body is None else "post")
         (key,) = [
             key
             for key in self.operations
             if key[0] == method and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", key[1]), path)
         ]
-        reply = self.daemon.request(path, body, headers, **params)
+        reply = self.daemon.request(path, body, headers, method.upper(), **params)
         assert reply.status == status, reply.text
         responses = self.operations[key]["responses"]
         described = responses["default" if status >= 400 else str(status)]["content"]
@@ -73,6 +73,9 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     import_release(profiler, "v1", 60, parse=2000)
     import_release(profiler, "v2", 40, parse=4000)
     call("import", "main;work 99\n", labels='{service="file"}')
+    mistake = call("import", "main;oops 1\n", name="oops.folded").json()["id"]
+    call("imports")
+    call(f"imports/{mistake}", method="delete")
     call("releases", b"", service="shop", release="v3")
     profiler.settle()
 

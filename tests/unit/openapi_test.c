@@ -12,8 +12,8 @@ static int compare_texts(const void *a, const void *b)
 
 static void list_route(const struct api_route *route, text_vec *lines)
 {
-	AUTO_FREE char *operation =
-		xasprintf("%s %s", route->method == API_GET ? "get" : "post", route->path);
+	AUTO_FREE char *operation = xasprintf(
+		"%s %s", (const char *[]){ "get", "post", "delete" }[route->method], route->path);
 	AUTO_FREE char *names = xstrdup(route->params ?: "");
 	char *rest = names;
 

@@ -78,7 +78,7 @@ static void a_full_queue_drops_the_oldest_and_records_the_loss(UNUSED void **sta
 	struct store *store;
 
 	assert_ok(store_open(&(struct store_options){ path, STORE_WRITE }, &store, &err), &err);
-	ingest = ingest_start(store, services, 500);
+	ingest = ingest_start(store, services, SECOND, 500);
 	limit_file_size(KIB(4));
 	for (int i = 0; i < 40; i++)
 		submit(ingest, start + i * SECOND, 7);

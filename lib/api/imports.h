@@ -1,0 +1,11 @@
+/* The routes that list and delete imports, and what tells a retried import from a new one. */
+#pragma once
+
+#include "api/api.h"
+#include "store/imports.h"
+
+extern const struct api_route api_stored_import_routes[];
+
+/* Two requests get the same key if their bodies and parameters are the same. Without the `key`
+ * parameter, the time that they are stored at must be the same too. */
+struct import_note import_note_of(const struct api_request *request, int64_t start);
