@@ -2,9 +2,9 @@
 
 MICROMAMBA ?= micromamba
 CLANG_VERSIONS ?= 14 15 16 17 18 19 20 21 22 23
-# The newest that is installed. `bootstrap` installs the newest that the distribution has.
+# For `make test`: the newest from 18 on that is installed, or else 22.
 RECENT_CLANG := $(or $(RECENT_CLANG),$(lastword 22 $(sort \
-	$(patsubst /usr/bin/clang-%,%,$(wildcard /usr/bin/clang-[1-9][0-9])))))
+	$(patsubst /usr/bin/clang-%,%,$(wildcard /usr/bin/clang-1[89] /usr/bin/clang-[2-9][0-9])))))
 
 export RECENT_CLANG
 test-live test-guest: $(BUILD)/clang-$(RECENT_CLANG)/smolderd
