@@ -7,7 +7,8 @@
 enum effect {
 	EFFECT_NONE,
 	EFFECT_PADDING,
-	EFFECT_PUSH, /* `value` is the register, or -1 */
+	EFFECT_LANDING, /* marks where an indirect call or jump may arrive */
+	EFFECT_PUSH,	/* `value` is the register, or -1 */
 	EFFECT_POP,
 	EFFECT_WRITE,	   /* to REG_FP or REG_EXTRA, which `value` is */
 	EFFECT_GROW,	   /* SP -= value */

@@ -95,6 +95,8 @@ static struct instruction classify_by_mnemonic(const struct decoded *decoded)
 	switch (decoded->head.mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 		return (struct instruction){ .effect = EFFECT_PADDING };
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return (struct instruction){ .effect = EFFECT_LANDING };
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHFQ:
 	case ZYDIS_MNEMONIC_POP:

@@ -303,6 +303,10 @@ static void find_functions(struct control_flow *flow)
 			flow->sites.items[target].starts_function = true;
 		else if (target != NOWHERE)
 			flow->sites.items[target].address_taken = true;
+		/* One just after a call is for setjmp's second return, within a function. */
+		if (effect == EFFECT_LANDING &&
+		    (site == flow->sites.items || site[-1].instruction.effect != EFFECT_CALL))
+			site->address_taken = true;
 	}
 }
 

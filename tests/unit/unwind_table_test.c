@@ -8,6 +8,7 @@
 
 #include "base/buf.h"
 #include "unwind/host_walk.h"
+#include "unwind/infer.h"
 #include "unwind/table_build.h"
 
 #define LIBRARY(name) "/usr/lib/x86_64-linux-gnu/" name
@@ -229,6 +230,20 @@ static void inferred_rules_agree_with_the_compiler(UNUSED void **state)
 	}
 }
 
+static void a_landing_pad_after_a_call_that_never_returns_starts_a_function(UNUSED void **state)
+{
+	/* push %rbx; call elsewhere; nop; and then: endbr64; push %rbp; call *%rdi; ud2 */
+	static const char code[] = "\x53\xe8\0\0\1\0\x90"
+				   "\xf3\x0f\x1e\xfa\x55\xff\xd7\x0f\x0b";
+	struct undescribed piece = { cursor_over(code, sizeof(code) - 1), .address = 4096 };
+	struct rule_rows rows = { .max_cells = BUDGET };
+
+	infer_rows(&piece, &rows);
+	/* At the last call, the frame is the return address and one saved register. */
+	assert_int_equal(rows.rules.items[vec_last(&rows.rows) & ROW_RULE_MASK].offset, 16);
+	rule_rows_free(&rows);
+}
+
 static int build_from(const void *data, size_t size, size_t budget, struct unwind_table *ret,
 		      struct error *err)
 {
@@ -285,6 +300,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_agree_with_libdw),
 		cmocka_unit_test(inferred_rules_agree_with_the_compiler),
+		cmocka_unit_test(a_landing_pad_after_a_call_that_never_returns_starts_a_function),
 		cmocka_unit_test(file_with_no_section_headers_has_the_same_rules),
 		cmocka_unit_test(unusable_files_say_why),
 	};
