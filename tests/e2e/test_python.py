@@ -291,6 +291,9 @@ def test_an_unknown_version_stays_native_and_status_says_why(stage, tmp_path):
     with program.open("r+b") as file:
         file.seek(address - int(start, 16) + int(offset, 16))
         file.write((0x036300F0).to_bytes(4, "little"))
+    # From 3.13 on, the layout that it publishes has the version too.
+    published = re.compile(rb"(?<=xdebugpy)...\x03(?=\0{4})", re.DOTALL)
+    program.write_bytes(published.sub(b"\xf0\x00\x63\x03", program.read_bytes()))
     check_native(stage, program, r"CPython 3\.99\.0 is newer.*Upgrade Smolder")
 
 

@@ -45,13 +45,13 @@ def test_the_package_is_complete_and_lintian_has_no_complaint(package):
         "/usr/bin/smolderd",
         "/usr/bin/smolder",
         "/etc/smolder/smolderd.conf",
-        "/lib/systemd/system/smolderd.service",
         "/usr/share/man/man1/smolder.1.gz",
         "/usr/share/man/man5/smolderd.conf.5.gz",
         "/usr/share/man/man8/smolderd.8.gz",
         "/usr/share/bash-completion/completions/smolder",
         "/usr/share/zsh/vendor-completions/_smolder",
     }
+    assert listed & {f"{usr}/lib/systemd/system/smolderd.service" for usr in ("", "/usr")}
     output("lintian", "--allow-root", "--fail-on", "error,warning", package)
 
 

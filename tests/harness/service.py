@@ -8,6 +8,7 @@ import tempfile
 import urllib.parse
 from pathlib import Path
 
+from harness.debian import Suite
 from harness.programs import BUILD, SMOLDERD
 
 # Burns this many seconds of CPU, and prints how much it really used.
@@ -81,8 +82,7 @@ def promtool():
     found = Path(shutil.which("promtool") or BUILD / "tools" / "promtool")
     if not found.exists():
         found.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=found.parent) as scratch:
-            subprocess.run(["apt-get", "-qq", "download", "prometheus"], cwd=scratch, check=True)
-            subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
+        with Suite("bookworm") as suite, tempfile.TemporaryDirectory(dir=found.parent) as scratch:
+            suite.unpack(["prometheus"], Path(scratch))
             Path(scratch, "usr/bin/promtool").rename(found)
     return found

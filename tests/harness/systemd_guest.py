@@ -30,6 +30,7 @@ PROGRAMS = [
     *("/lib/systemd/systemd", "/bin/systemctl", "/bin/systemd-sysusers", "/usr/bin/setpriv"),
     *("/usr/bin/dpkg", "/usr/bin/dpkg-deb", "/usr/bin/dpkg-split", "/usr/bin/dpkg-query"),
     *("/bin/tar", "/usr/bin/perl", "/usr/bin/deb-systemd-helper", "/usr/bin/deb-systemd-invoke"),
+    *Path("/usr/lib/systemd").glob("systemd-executor"),  # which systemd has from 255 on
 ]
 
 

@@ -34,6 +34,7 @@ func middle() {
 	}
 }
 
+//go:noinline
 func worker(done chan bool) {
 	middle()
 	done <- true
