@@ -158,6 +158,7 @@ void namer_count(const struct namer *namer, const struct sample_key *key,
 
 void namer_free(struct namer *namer)
 {
+	resolver_forget_names(&namer->sources->resolver);
 	map_free(&namer->user_index);
 	map_free(&namer->kernel_index);
 	map_free(&namer->leaves);

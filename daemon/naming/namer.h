@@ -26,10 +26,10 @@ struct name_sources {
 
 	struct symbols *symbols;
 	struct jit_names jit;
-	struct resolver resolver;
 	struct quality quality;
 
 	/* The loop's alone. */
+	struct resolver resolver;
 	struct catalog catalog;
 	struct kernel_symbols *kernel;
 	uint32_t round; /* counts the calls of namer_begin_preparing() */
@@ -45,8 +45,8 @@ bool namer_covers(struct name_sources *sources, const struct sample_key *key);
 void namer_begin_preparing(struct name_sources *sources);
 void namer_prepare(struct name_sources *sources, const struct sample_key *key, int64_t time);
 
-/* Names each distinct stack once. Names improve with time, so one serves for a single batch.
- * Set the first two members, and leave the rest zero. */
+/* Names each distinct stack once. Names improve with time, so one serves for a single batch, and
+ * only one may be in use at a time. Set the first two members, and leave the rest zero. */
 struct namer {
 	struct name_sources *sources;
 	struct profile *stacks;

@@ -78,6 +78,36 @@ static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
 	return copy->words.count > room ? STACK_TOO_DEEP : copy->end;
 }
 
+void resolver_forget_names(struct resolver *resolver)
+{
+	map_free(&resolver->named_words);
+	vec_free(&resolver->names);
+}
+
+/* Most frames are callers, which come again in stack after stack. */
+static void name_offset(struct resolver *resolver, struct mapped_file *file, uint32_t offset,
+			struct named_offset *ret)
+{
+	bool added;
+	struct map_entry *known =
+		map_insert(&resolver->named_words, (uint64_t)file->entry.id << 32 | offset, &added);
+
+	if (!added) {
+		const uint32_t *kept = &resolver->names.items[known->value];
+
+		ret->naming = kept[0];
+		ret->count = kept[1];
+		memcpy(ret->frames, kept + 2, ret->count * sizeof(*kept));
+		return;
+	}
+	known->value = resolver->names.count;
+	symbols_name(resolver->symbols, file, offset, resolver->profile, ret);
+	vec_push(&resolver->names, ret->naming);
+	vec_push(&resolver->names, ret->count);
+	for (uint32_t i = 0; i < ret->count; i++)
+		vec_push(&resolver->names, ret->frames[i]);
+}
+
 static void name_native(struct resolver *resolver, struct stack_frame *frame,
 			struct mapped_file *file)
 {
@@ -85,8 +115,7 @@ static void name_native(struct resolver *resolver, struct stack_frame *frame,
 		file->used = resolver->now;
 	frame->in_runtime_file = file && resolver->image && resolver->image->file == file;
 	if (file && file->path)
-		symbols_name(resolver->symbols, file, frame->value, resolver->profile,
-			     &frame->named);
+		name_offset(resolver, file, frame->value, &frame->named);
 	else
 		name_unknown(resolver, "unknown", FRAME_USER, NAMING_UNREADABLE, &frame->named);
 }

@@ -23,6 +23,11 @@ struct resolver {
 	struct symbols *symbols;
 	struct jit_names *jit;
 
+	/* What each native word is in the profile in hand: its naming, its count, and its frames.
+	 */
+	struct map named_words; /* to their places in that list */
+	id_vec names;
+
 	/* The stack in hand. */
 	VEC(struct stack_frame) frames;
 	VEC(uint32_t) frame_files;
@@ -30,6 +35,9 @@ struct resolver {
 	struct profile *profile;
 	int64_t now, sampled;
 };
+
+/* Call before adding stacks to another profile, and once names may have improved. */
+void resolver_forget_names(struct resolver *resolver);
 
 /* Adds a stack under the profile's root, or under [truncated] if it is not whole. Words keep their
  * meaning for WORDS_LIFETIME after the walk, and after each time that they are resolved. */

@@ -44,8 +44,10 @@ void symbols_prepare(struct symbols *symbols, struct mapped_file *file)
 {
 	struct file_names *names = file->names;
 
-	if (names && !cache_use(symbols, file)->names->table && !names->jobs &&
-	    names->failure == NAMING_PENDING)
+	if (names && names->table)
+		names->last_used = symbols->bucket;
+	else if (names && !cache_use(symbols, file)->names->table && !names->jobs &&
+		 names->failure == NAMING_PENDING)
 		loader_read(symbols, file, -1);
 }
 

@@ -42,8 +42,10 @@ static struct resolved_stack expect(const __u64 *words, size_t count, enum stack
 				    const char *folded)
 {
 	struct runtime_file runtime = { .runtime = &toy };
-	struct mapped_file interpreter = { .path = "/bin/toy", .runtime = &runtime };
-	struct mapped_file library = { .path = "/lib/c.so" };
+	struct mapped_file interpreter = { .entry.id = INTERPRETER,
+					   .path = "/bin/toy",
+					   .runtime = &runtime };
+	struct mapped_file library = { .entry.id = LIBRARY, .path = "/lib/c.so" };
 	struct image image = { .process.file = &runtime, .file = &interpreter };
 	struct files files = {};
 	struct images images = {};
@@ -60,6 +62,7 @@ static struct resolved_stack expect(const __u64 *words, size_t count, enum stack
 	profile_stack(profile, stack.node, &frames);
 	vec_for_each(frame, &frames)
 		buf_printf(&text, "%s;", profile->frames.items[*frame].name);
+	resolver_forget_names(&resolver);
 	vec_free(&resolver.frames);
 	vec_free(&resolver.frame_files);
 	map_free(&files.by_id);
