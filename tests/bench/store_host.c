@@ -131,7 +131,7 @@ static void add_idle(const struct host *host, struct bucket *bucket, uint32_t *f
 		bucket_add(bucket, add_row(host, bucket, set, true),
 			   (struct bucket_entry){ add_stack(bucket, frames, set % host->services,
 							    set / host->services % 8),
-						  threads, threads * waited });
+						  threads, .weight = threads * waited });
 	}
 }
 
@@ -158,7 +158,7 @@ struct bucket *host_bucket(const struct host *host, int64_t start, int64_t lengt
 		bucket_add(bucket, row,
 			   (struct bucket_entry){ add_stack(bucket, frames, set % host->services,
 							    drawn.items[i] - (set << STACK_BITS)),
-						  count, count * HOST_PERIOD });
+						  count, .weight = count * HOST_PERIOD });
 		last_set = set;
 		from = i + 1;
 	}

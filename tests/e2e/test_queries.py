@@ -130,7 +130,9 @@ def test_a_function_has_callers_callees_and_a_history(shop):
 
 
 def test_series_past_the_limit_fold_into_one_and_round_steps_keep_the_window(shop):
-    reply = shop.get("series", group_by="service", limit=1, from_=START + 5, to=START + 7200).json()
+    reply = shop.get(
+        "series", group_by="service", limit=1, from_=START + 10, to=START + 7200
+    ).json()
     totals = [(series["name"], series["total"]) for series in reply["series"]]
     assert totals == [("db", 450 * MS), ("[other]", 60 * MS)]
     assert all(start % reply["step"] == 0 for start in reply["times"])

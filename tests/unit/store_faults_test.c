@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "tests/unit/faulty_disk.h"
 #include "tests/unit/store_support.h"
 
 #define STACKS 20
@@ -85,71 +86,6 @@ static void kill_loses_and_doubles_nothing_acknowledged(UNUSED void **state)
 		assert_in_range(stored, acknowledged, acknowledged + 1);
 	}
 	assert_file_is_sound(bench.path);
-}
-
-/* A file system on which one chosen write, sync or truncation fails, or all from that one on. */
-static struct {
-	sqlite3_vfs vfs, *real;
-	sqlite3_io_methods methods[2];
-	const sqlite3_io_methods *real_methods[2];
-	int calls, fail_at;
-	bool full;
-} disk;
-
-static bool disk_fails(void)
-{
-	return ++disk.calls == disk.fail_at ||
-	       (disk.full && disk.fail_at && disk.calls > disk.fail_at);
-}
-
-static const sqlite3_io_methods *real_methods(const sqlite3_file *file)
-{
-	return disk.real_methods[file->pMethods - disk.methods];
-}
-
-/* A write that fails may have been done in part. */
-static int disk_write(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
-{
-	if (!disk_fails())
-		return real_methods(file)->xWrite(file, data, size, offset);
-	real_methods(file)->xWrite(file, data, size / 2, offset);
-	return disk.full ? SQLITE_FULL : SQLITE_IOERR_WRITE;
-}
-
-static int disk_sync(sqlite3_file *file, int flags)
-{
-	return disk_fails() ? SQLITE_IOERR_FSYNC : real_methods(file)->xSync(file, flags);
-}
-
-static int disk_truncate(sqlite3_file *file, sqlite3_int64 size)
-{
-	return disk_fails() ? SQLITE_IOERR_TRUNCATE : real_methods(file)->xTruncate(file, size);
-}
-
-static int disk_open(UNUSED sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
-		     int *opened)
-{
-	int status = disk.real->xOpen(disk.real, name, file, flags, opened);
-	int sort = !(flags & SQLITE_OPEN_MAIN_DB);
-
-	if (status != SQLITE_OK)
-		return status;
-	disk.real_methods[sort] = file->pMethods;
-	disk.methods[sort] = *file->pMethods;
-	disk.methods[sort].xWrite = disk_write;
-	disk.methods[sort].xSync = disk_sync;
-	disk.methods[sort].xTruncate = disk_truncate;
-	file->pMethods = &disk.methods[sort];
-	return status;
-}
-
-static int install_disk(UNUSED void **state)
-{
-	disk.real = sqlite3_vfs_find(NULL);
-	disk.vfs = *disk.real;
-	disk.vfs.zName = "faulty";
-	disk.vfs.xOpen = disk_open;
-	return sqlite3_vfs_register(&disk.vfs, 1);
 }
 
 /* Makes a store, adds to it, rolls it up and lets the detail expire. Returns what was acknowledged.

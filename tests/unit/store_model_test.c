@@ -1,8 +1,9 @@
 /* Compares the store with a plain list of samples, over random histories of buckets, imports,
- * restarts, rollups and expiry. SMOLDER_SEEDS=N tries more of them. */
+ * deletions, restarts, rollups and expiry. SMOLDER_SEEDS=N tries more of them. */
 #include <stdio.h>
 
 #include "store/changes.h"
+#include "store/imports.h"
 #include "tests/unit/store_support.h"
 
 #define SERVICES  3
@@ -11,7 +12,7 @@
 
 struct sample {
 	struct window bucket;
-	bool collected;
+	int64_t import; /* its id, or 0 if it was collected */
 	const struct kind *kind;
 	unsigned int service, pid, stack;
 	uint64_t samples, nanoseconds;
@@ -38,8 +39,7 @@ static struct stack_text stack_text(unsigned int stack)
 
 static struct sample random_sample(const struct bucket *bucket)
 {
-	struct sample sample = { .bucket = { bucket->start, bucket->start + bucket->length },
-				 .collected = bucket->collected };
+	struct sample sample = { .bucket = { bucket->start, bucket->start + bucket->length } };
 
 	sample.kind = random_below(&seed, 2) ? KIND_CPU : KIND_OFFCPU;
 	sample.service = random_below(&seed, SERVICES);
@@ -57,7 +57,10 @@ static struct sample random_sample(const struct bucket *bucket)
 
 static void add_random_bucket(int64_t start, bool collected)
 {
-	struct bucket *bucket = bucket_new(start, (1 + random_below(&seed, 10)) * SECOND);
+	AUTO(bucket) struct bucket *bucket =
+		bucket_new(start, (1 + random_below(&seed, 10)) * SECOND);
+	struct import_receipt receipt = {};
+	size_t first = model.count;
 	char labels[64];
 
 	bucket->collected = collected;
@@ -72,7 +75,26 @@ static void add_random_bucket(int64_t start, bool collected)
 		bucket_add_loss(bucket, "map_full", 2);
 		vec_push(&runs, { start, start + bucket->length });
 	}
-	bench_add(bucket);
+	assert_ok(store_import(bench.store, bucket, &(struct import_note){}, &receipt, &bench.err),
+		  &bench.err);
+	for (size_t i = first; i < model.count; i++)
+		model.items[i].import = receipt.id;
+}
+
+/* Of a recent enough one that it has not expired. */
+static void delete_random_import(void)
+{
+	const struct sample *chosen =
+		model.count ? &model.items[random_below(&seed, model.count)] : NULL;
+	int64_t id =
+		chosen && chosen->bucket.from > bench.time.wall - RETENTION ? chosen->import : 0;
+
+	if (!id)
+		return;
+	assert_ok(store_delete_import(bench.store, id, &bench.err), &bench.err);
+	for (size_t i = model.count; i-- > 0;)
+		if (model.items[i].import == id)
+			vec_remove(&model, i);
 }
 
 struct question {
@@ -237,7 +259,9 @@ static void take_random_step(void)
 		bench_open();
 	} else if (choice < 70) {
 		bench_maintain();
-	} else if (choice < 80) {
+	} else if (choice < 76) {
+		delete_random_import();
+	} else if (choice < 82) {
 		assert_ok(store_maintain(bench.store, &bench.err), &bench.err);
 	} else {
 		ask_random_question();
@@ -260,6 +284,7 @@ static void check_expiry(void)
 				     " UNION ALL SELECT id FROM frames UNION ALL"
 				     " SELECT id FROM sets)"),
 			 0);
+	assert_int_equal(file_number(bench.path, "SELECT import_bytes FROM state"), 0);
 }
 
 static void store_agrees_with_a_list_of_samples(UNUSED void **state)
@@ -316,6 +341,7 @@ static void each_shipped_tier_holds_every_sample_once(UNUSED void **state)
 					  random_below(&seed, 2) * random_below(&seed, DAY),
 				  random_below(&seed, 3));
 		bench_pass(random_below(&seed, 10 * MINUTE));
+		delete_random_import();
 		bench_maintain();
 		if (step % 7 == 0)
 			bench_open();
@@ -331,7 +357,7 @@ static void each_shipped_tier_holds_every_sample_once(UNUSED void **state)
 		uint64_t got = 0;
 
 		vec_for_each(sample, &model)
-			expected += tier != 1 || sample->collected ? sample->nanoseconds : 0;
+			expected += tier != 1 || !sample->import ? sample->nanoseconds : 0;
 		map_for_each(entry, &shipped[tier])
 			got += entry->value;
 		assert_int_equal(got, expected);

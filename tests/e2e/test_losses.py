@@ -1,0 +1,87 @@
+"""Real losses, and what the status, the client, the log and queries say of them."""
+
+import os
+import secrets
+import signal
+import sqlite3
+import time
+from contextlib import closing
+
+from harness.programs import smolder, wait_for, workload
+from harness.service import burner, collector_pid, scrape
+
+
+def losses(daemon):
+    listed = daemon.get("status").json()["losses"]
+    printed = smolder("status", "--server", daemon.url).stdout
+    for loss in listed:
+        assert "See the daemon's log" not in loss["remedy"]
+        assert loss["meaning"] in printed
+        assert loss["remedy"] in printed
+    return {loss["cause"]: loss["count"] for loss in listed}
+
+
+def test_a_paused_collectors_time_is_spread_and_its_losses_listed(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s", "--frequency", 999)
+    scope.start(*burner(600))
+    program = workload("many_stacks.c")
+    scope.run(program, 10, 900, 0)
+    daemon.settle()
+    assert losses(daemon) == {}
+    os.kill(collector_pid(daemon), signal.SIGSTOP)
+    stopped = int(time.time()) + 1
+    try:
+        scope.run(program, 600, 900, 0)
+        time.sleep(max(stopped + 4.2 - time.time(), 0))
+    finally:
+        os.kill(collector_pid(daemon), signal.SIGCONT)
+    daemon.settle()
+
+    reply = daemon.get("series", from_=stopped, to=stopped + 4, step="1s").json()
+    values = reply["series"][0]["values"]
+    assert len(values) == 4
+    assert min(values) > 0.7 * max(values) > 0
+    assert (reply["coverage"]["paused_seconds"], reply["coverage"]["gaps"]) == (4, [])
+    assert "paused" not in reply["coverage"]["lost"]
+    found = losses(daemon)
+    status = daemon.get("status").json()
+    assert found["paused"] >= 4
+    assert found["ring_full"] == status["sampling"]["lost"]["ring_full"] > 0
+    assert found.get("offcpu_ring_full", 0) == status["offcpu"]["lost"]["ring_full"]
+    assert daemon.get("top").json()["samples"] >= status["sampling"]["stored"]
+
+
+def test_junk_imports_evict_no_collected_data_and_the_eviction_is_told(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s", "--max-size", "4M")
+    scope.run(*burner(0.5))
+    daemon.settle()
+    collected = {"to": daemon.get("status").json()["last_bucket_end"], "match": '{service!="junk"}'}
+    before = daemon.folded(**collected)
+    warnings = []
+    for _ in range(60):
+        junk = "".join(f"main;{secrets.token_hex(50)} 1\n" for _ in range(500))
+        warnings += daemon.post("import", junk, labels='{service="junk"}').json()["warnings"]
+
+    assert daemon.folded(**collected) == before != {}
+    kept = daemon.get("imports").json()["imports"]
+    assert losses(daemon) == {"evicted_imports": 60 - len(kept)}
+    assert any("size cap" in warning for warning in warnings)
+    assert any("evicted imports" in text for text in daemon.get("status").json()["warnings"])
+    assert scrape(daemon)['store_last_eviction_timestamp_seconds{cause="evicted_imports"}'] > 0
+    wait_for(lambda: "evicted imports" in daemon.log, "the log to tell of it")
+
+
+def test_a_wrong_checksum_costs_one_import_and_is_listed(server):
+    ids = [
+        server.post("import", f"main;f{n} {n}\n", time=f"now-{n}s").json()["id"] for n in (20, 30)
+    ]
+    server.stop()
+    with closing(sqlite3.connect(server.db)) as db, db:
+        db.execute(
+            "UPDATE bodies SET stacks = zeroblob(8) WHERE id >= ? OR id = ?", (ids[1] + 1, ids[0])
+        )
+    server.start()
+
+    reply = server.get("top", to="now+1m", from_="now-5m").json()
+    assert (reply["samples"], reply["coverage"]["lost"]) == (30, {"damaged": 20})
+    assert losses(server)["damaged"] >= 1
