@@ -54,13 +54,17 @@ static int run_script(const int streams[3])
 {
 	char *arguments[] = { "sh", "-e", SCRIPT, NULL };
 	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
 	pid_t shell;
 	int status;
 
+	/* With no terminal, a script cannot write to the serial port that carries the replies. */
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 	posix_spawn_file_actions_init(&actions);
 	for (int i = 0; i < 3; i++)
 		posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-	CHECK(!posix_spawn(&shell, "/bin/sh", &actions, NULL, arguments, environ));
+	CHECK(!posix_spawn(&shell, "/bin/sh", &actions, &attributes, arguments, environ));
 	posix_spawn_file_actions_destroy(&actions);
 	/* As the first process, it also inherits orphans. */
 	while (wait(&status) != shell)
