@@ -5,13 +5,13 @@ import { offerDownload } from "./app/download.js";
 import { FilterBar } from "./app/filter-bar.js";
 import { Gate } from "./app/gate.js";
 import { acceptDrops, chooseFiles } from "./app/import.js";
+import { kindControl } from "./app/kind-control.js";
 import { freshness, onReload, reload, setServerNow } from "./app/selection.js";
 import { signOutButton } from "./app/sign-in.js";
 import { keepLive, windowControls } from "./app/window-picker.js";
 import { filterChips } from "./explorer/choices.js";
 import { plural } from "./model/units.js";
 import { Loader } from "./ui/card.js";
-import { kindControl } from "./ui/controls.js";
 import { button, el, fill } from "./ui/dom.js";
 import { hideTooltip, openDialog } from "./ui/floating.js";
 import { keepFocus } from "./ui/focus.js";
@@ -36,7 +36,7 @@ const tabs = VIEWS.map(({ title, needsFleet }) => el("a", { hidden: needsFleet }
 const host = el("span", "quiet host");
 const warnings = el("a", { class: "badge warn", hidden: true });
 const controls = {
-  kind: kindControl(),
+  kind: kindControl.element,
   filters: new FilterBar().element,
   window: windowControls(),
 };

@@ -4,18 +4,16 @@ import { CaptureExplorer } from "./explorer/capture-explorer.js";
 import { filterChips } from "./explorer/choices.js";
 import { Explorer } from "./explorer/explorer.js";
 import { omissionsNote } from "./explorer/omissions.js";
-import { spellOutPruned, uninvert } from "./model/reshape.js";
-import { LocalSource } from "./model/source.js";
+import { sourceOfExport } from "./model/export.js";
 import { formatSpan } from "./model/time.js";
-import { Tree } from "./model/tree.js";
 import { el, message } from "./ui/dom.js";
 import { keepFocus } from "./ui/focus.js";
 import { installKeys } from "./ui/keys.js";
 import { state } from "./ui/state.js";
 import { themeButton } from "./ui/theme.js";
 
-/** @import { Capture, ProfileReply } from "./model/types.js" */
-/** @typedef {ProfileReply & {capture?: Capture, page: {subtitle: string | null, inverted: boolean}}} Embedded */
+/** @import { Export } from "./model/export.js" */
+/** @import { Capture } from "./model/types.js" */
 
 /** @param {Capture} capture */
 function showCapture(capture) {
@@ -23,17 +21,10 @@ function showCapture(capture) {
   return { element: explorer.element, update: () => explorer.update(capture) };
 }
 
-/** @param {Embedded} data */
+/** @param {Export} data */
 function showProfile(data) {
-  const { frames, nodes, unit, kind, pruned, page } = data;
-  const stored = new Tree(frames, nodes, unit);
-  const whole = pruned ? spellOutPruned(stored) : stored;
-  const tree = page.inverted ? uninvert(whole) : whole;
-  const source = new LocalSource(
-    "file",
-    () => tree,
-    () => (kind === "offcpu" ? tree : null),
-  );
+  const { pruned, page } = data;
+  const source = sourceOfExport(data);
   const explorer = new Explorer(() => message("This profile has no samples"));
   if (page.inverted && !location.hash) state.set({ invert: true }, { replace: true });
   const note =
@@ -41,7 +32,7 @@ function showProfile(data) {
     el(
       "p",
       "note",
-      "To keep this file small, its lightest stacks end in [pruned]. Their time is counted, but not by function.",
+      "To keep this file small, its lightest stacks end in [pruned]. Their weight is counted, but not by function.",
     );
   return {
     element: el("div", "stack", note, omissionsNote(data), explorer.element),
@@ -49,7 +40,7 @@ function showProfile(data) {
   };
 }
 
-/** @type {Embedded} */
+/** @type {Export} */
 const data = JSON.parse(document.getElementById("smolder-data")?.textContent ?? "");
 const view = data.capture ? showCapture(data.capture) : showProfile(data);
 const subtitle =

@@ -69,6 +69,11 @@ static void write_coverage(const struct query *query, const struct source_covera
 	vec_for_each(name, &coverage->folded)
 		jw_string(json, NULL, *name);
 	jw_end_array(json);
+	jw_array(json, "folded_in_use");
+	vec_for_each(name, &coverage->folded)
+		if (query_uses_label(query, *name))
+			jw_string(json, NULL, *name);
+	jw_end_array(json);
 	jw_time_or_null(json, "oldest", coverage->oldest);
 	jw_time_or_null(json, "newest", coverage->newest);
 	jw_end_object(json);

@@ -50,6 +50,10 @@ static void write_header(void *context, struct json_writer *json)
 	if (view->search) {
 		jw_number(json, "matched", view->found.matched);
 		jw_number(json, "matched_in_path", view->found.matched_in_path);
+		jw_array(json, "matched_names");
+		for (size_t i = 0; i < view->found.name_count; i++)
+			jw_string(json, NULL, view->found.names[i]);
+		jw_end_array(json);
 	}
 }
 

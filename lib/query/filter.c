@@ -94,6 +94,9 @@ int profile_search(const struct profile *profile, struct pattern *pattern, uint3
 	if (mark_frames(pattern, profile, budget, &matches, err) < 0)
 		return error_code(err->code);
 	*ret = (struct search_result){};
+	for (size_t i = 0; i < profile->frames.count && ret->name_count < SEARCH_NAMES_MAX; i++)
+		if (matches[i])
+			ret->names[ret->name_count++] = profile->frames.items[i].name;
 	states[zoom] = IN_PATH;
 	for (size_t i = 1; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];

@@ -37,10 +37,15 @@ void frame_filter_free(struct frame_filter *filter);
 void filter_marks_free(struct filter_marks *marks);
 DEFINE_AUTO_VALUE(filter_marks, filter_marks_free);
 
+#define SEARCH_NAMES_MAX 20
+
 struct search_result {
 	double matched; /* the weight of the stacks with a matching frame, each once */
 	/* The same among the stacks that begin with the path, for frames from its last one down. */
 	double matched_in_path;
+	/* The first few that matched. They live as long as the profile. */
+	const char *names[SEARCH_NAMES_MAX];
+	size_t name_count;
 };
 
 /* `zoom` is the node where the path ends. */

@@ -255,7 +255,7 @@ journey(
     for (const values of [
       { function: "load_order", focus: "^serve_orders$", match: ORDERS, hot: 1 },
       { table: "down" },
-      ...["waiting", "compare", "captures", "health"].map((view) => ({ view })),
+      ...["waiting", "compare", "captures", "health", "imports"].map((view) => ({ view })),
       {
         view: "compare",
         by: "windows",

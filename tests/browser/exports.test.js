@@ -11,6 +11,7 @@ import { pathToFileURL } from "node:url";
 import Ajv from "ajv";
 
 import { expectText, launch, withPage } from "./harness/browser.js";
+import { casesOf } from "./harness/cases.js";
 import { Daemon, ROOT, waitFor } from "./harness/daemon.js";
 
 const SMOLDER = process.env.SMOLDER ?? join(ROOT, "build/smolder");
@@ -75,6 +76,20 @@ test("search counts a recursive function once, of the whole and of the view", ()
     await page.keyboard.press("Escape");
     assert.equal(await page.locator(".match").count(), 0);
   }));
+
+test("the picture reads a search as the page does", () => {
+  const { names, searches } = casesOf("searches");
+  return onPicture(names.map((name) => `${name} 1\n`).join(""), async (page) => {
+    for (const { typed, finds } of searches) {
+      await page.locator("#search").fill(typed);
+      assert.deepEqual(
+        (await page.locator(".match text").allTextContents()).sort(),
+        finds.toSorted(),
+        typed,
+      );
+    }
+  });
+});
 
 test("a tooltip shows a hostile name as text", () =>
   onPicture(STACKS, async (page) => {

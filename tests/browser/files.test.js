@@ -1,9 +1,7 @@
-// Import by drop, downloads, the HTML export, and a daemon behind a token and a proxy.
+// Import by drop, downloads, and the HTML export.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -37,31 +35,93 @@ after(() => Promise.all([browser.close(), daemon.stop()]));
 
 const graphOf = (page) => page.getByRole("application", { name: "Flame graph" });
 
-async function drop(page, name, text) {
-  const dataTransfer = await page.evaluateHandle(
-    (file) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([file.text], file.name));
-      return transfer;
-    },
-    { name, text },
-  );
+async function drop(page, files) {
+  const dataTransfer = await page.evaluateHandle((all) => {
+    const transfer = new DataTransfer();
+    for (const [name, text] of Object.entries(all)) transfer.items.add(new File([text], name));
+    return transfer;
+  }, files);
   await page.dispatchEvent("main", "drop", { dataTransfer });
   await press(page.getByRole("dialog"), "Import");
 }
+
+const samplesOf = async (service) =>
+  (await daemon.get("top", { match: `{service="${service}"}`, to: "now+1m" })).samples;
 
 test("an empty store says so, and takes a dropped file", () =>
   withPage(browser, { expected: /status of 422/ }, async (page) => {
     await page.goto(daemon.url);
     await expectText(card(page, "Flame graph"), /Nothing is stored yet/);
-    await drop(page, "notes.txt", "these are not stacks\n");
-    await expectText(page.getByRole("dialog"), /Nothing of notes.txt was stored/);
+    await drop(page, { "notes.txt": "these are not stacks\n" });
+    await expectText(page.getByRole("dialog"), /notes.txt 21 B · not stored/);
     await expectAccessible(page);
     await page.keyboard.press("Escape");
 
-    await drop(page, "dropped.folded", SHOP);
+    await drop(page, { "dropped.folded": SHOP });
     await expectText(page.locator(".toast"), /^Imported/);
     assert.match(await frameAt(graphOf(page), 1, 0.5), /^dropped .*Samples 1,000$/);
+  }));
+
+test("a bad file stops no other, and a failure is shown after the dialog was closed", () =>
+  withPage(browser, { expected: /status of 422/ }, async (page) => {
+    await page.goto(daemon.url);
+    await drop(page, {
+      "batch.folded": "a;b 3\n",
+      "bad.txt": "no stacks\n",
+      "last.folded": "a;c 4\n",
+    });
+    await expectText(
+      page.getByRole("dialog"),
+      /batch.folded .* imported bad.txt .* not stored .* last.folded .* imported/,
+    );
+    await press(page.getByRole("dialog"), "Import");
+    await expectText(page.getByRole("dialog"), /bad.txt .* not stored/);
+    assert.equal(await samplesOf("batch"), 7);
+    await page.keyboard.press("Escape");
+
+    let held;
+    await page.route("**/api/v1/import?*", (route) => (held = route), { times: 1 });
+    await drop(page, { "slow.txt": "no stacks\n", "next.folded": "a;d 5\n" });
+    await waitFor("the upload", () => held);
+    await page.keyboard.press("Escape");
+    await held.continue();
+    await expectText(
+      page.locator(".toast"),
+      /^Imported .* 1 file failed\. .* slow.txt .* not stored \S/,
+    );
+    assert.equal(await samplesOf("slow"), 5);
+  }));
+
+test("an import whose reply was lost is stored once, and can be deleted", () =>
+  withPage(browser, { expected: /ERR_FAILED/ }, async (page) => {
+    await page.goto(daemon.url);
+    const loseReply = async (route) => {
+      await fetch(route.request().url(), { method: "POST", body: SHOP });
+      await route.abort();
+    };
+    await page.route("**/api/v1/import?*", loseReply, { times: 1 });
+    await drop(page, { "twice.folded": SHOP });
+    await expectText(page.getByRole("dialog"), /no reply came; it is safe to try again/);
+    await press(page.getByRole("dialog"), "Import");
+    await expectText(page.locator(".toast"), /^Already stored/);
+    assert.equal(await samplesOf("twice"), 1000);
+    await press(page, "Undo");
+    await press(page.getByRole("dialog"), "Delete");
+    await expectText(
+      card(page, "Flame graph"),
+      /none in this selection|No data for|Nothing is stored/,
+    );
+    assert.equal(await samplesOf("twice"), 0);
+
+    await daemon.import("a;b 3\n", { service: "listed" }, { name: "<b>kept</b>.txt" });
+    await daemon.import("a;c 4\n", { service: "listed" }, { name: "wrong.txt" });
+    await page.goto(`${daemon.url}/${hash({ view: "imports", match: '{service="listed"}' })}`);
+    await expectAccessible(page);
+    await press(page, "Delete wrong.txt");
+    await press(page.getByRole("dialog"), "Delete");
+    await waitFor("the list", async () => (await rowsOf(card(page, "Imports"))).length === 1);
+    await page.getByRole("link", { name: "<b>kept</b>.txt" }).click();
+    assert.match(await frameAt(graphOf(page), 0, 0.5), /^all Total 30.0 ms/);
   }));
 
 test("each format downloads the view, with its filters", () =>
@@ -156,7 +216,7 @@ async function walkFlameChart(page) {
 test("a file with times has a flame chart, on the page and in its export", () =>
   withPage(browser, {}, async (page) => {
     await page.goto(daemon.url);
-    await drop(page, "timed.speedscope.json", timed());
+    await drop(page, { "timed.speedscope.json": timed() });
     await page.getByRole("link", { name: "Open its flame chart" }).click();
     await walkFlameChart(page);
     const path = join(daemon.folder, "capture.html");
@@ -164,38 +224,3 @@ test("a file with times has a flame chart, on the page and in its export", () =>
     await page.goto(pathToFileURL(path).href);
     await walkFlameChart(page);
   }));
-
-test("behind a proxy's prefix and a token, the page signs in and downloads", async (t) => {
-  const guarded = new Daemon();
-  const token = "a-token-for-this-test-only";
-  writeFileSync(join(guarded.folder, "token"), token, { mode: 0o600 });
-  t.after(() => guarded.stop());
-  await guarded.start("--no-collect", "--token-file", join(guarded.folder, "token"));
-  guarded.headers = { Authorization: `Bearer ${token}` };
-  await guarded.import("main;secret 100\n", { service: "guarded" }, { time: "now-1m" });
-
-  const proxy = createServer((asked, answer) => {
-    const { url, method, headers } = asked;
-    if (!url.startsWith("/tools/smolder/")) return answer.writeHead(404).end();
-    const onward = request(guarded.url + url.slice("/tools/smolder".length), { method, headers });
-    return asked
-      .pipe(onward)
-      .on("response", (reply) => reply.pipe(answer.writeHead(reply.statusCode, reply.headers)));
-  });
-  t.after(() => proxy.close());
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-
-  await withPage(browser, { expected: /status of 401/ }, async (page) => {
-    await page.goto(`http://127.0.0.1:${proxy.address().port}/tools/smolder/`);
-    await page.getByLabel("Token").fill("wrong");
-    await page.keyboard.press("Enter");
-    await expectText(page.getByRole("dialog").getByRole("alert"), /token/);
-    await page.getByLabel("Token").fill(token);
-    await page.keyboard.press("Enter");
-    assert.match(await frameAt(graphOf(page), 3, 0.5), /^secret/);
-    assert.equal((await download(page, /^Folded/)).text, "guarded;main;secret 1000000\n");
-    assert.ok(!page.url().includes(token));
-    await press(page, "Sign out");
-    await page.getByRole("dialog", { name: "Sign in" }).waitFor();
-  });
-});

@@ -2,8 +2,10 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import {
   card,
@@ -34,7 +36,16 @@ before(async () => {
   workload = spawn(program, { stdio: "ignore" });
   [browser] = await Promise.all([
     launch(),
-    daemon.start("--pid", workload.pid, "--bucket", "1s", "--frequency", 499),
+    daemon.start(
+      "--pid",
+      workload.pid,
+      "--bucket",
+      "1s",
+      "--frequency",
+      499,
+      "--service-rule",
+      "night-shift:exe=.*",
+    ),
   ]);
   await waitFor("samples", async () => (await daemon.get("top")).samples >= 100);
 });
@@ -96,17 +107,20 @@ journey(
 
 journey(
   "a capture is started from the page, and shown as a flame chart",
-  { view: "captures" },
+  { view: "captures", match: '{service="another"}' },
   async (page) => {
     await expectText(card(page, "Capture"), /No captures yet/);
     await press(page, "New capture");
-    await page.getByRole("checkbox", { name: new RegExp(`shifts ${workload.pid}`) }).check();
+    await page
+      .getByRole("checkbox", { name: new RegExp(`^night-shift ${workload.pid} shifts`) })
+      .check();
     await page.getByLabel("Seconds", { exact: true }).fill("1");
     await expectAccessible(page);
-    await press(page, "Record");
+    await page.getByRole("button", { name: "Record" }).dblclick();
 
     const chart = page.getByRole("application", { name: "Flame chart" });
     await expectText(card(page, "Flame chart").locator(".legend"), /on CPU.*sleep/);
+    assert.equal((await daemon.get("captures")).captures.length, 1);
     // The strip under a lane's title may have gaps between samples.
     const strip = [];
     for (const across of [0.3, 0.4, 0.5, 0.6, 0.7]) strip.push(await frameAt(chart, 0.9, across));
@@ -116,6 +130,14 @@ journey(
     await page.getByRole("combobox", { name: "Thread" }).selectOption({ index: 1 });
     await page.getByRole("searchbox").fill("^(rest|grind|work)$");
     await expectText(page.locator(".matched"), /^Matched (100|9\d)/);
+
+    const { id } = await (
+      await daemon.call("captures", { pid: workload.pid, seconds: 30 }, { method: "POST" })
+    ).json();
+    await page.evaluate((next) => (location.hash = next), hash({ view: "captures", capture: id }));
+    await expectText(card(page, "Capture"), /^Recording/);
+    await press(page, "Download");
+    await page.getByRole("dialog", { name: "Nothing to download" }).waitFor();
   },
 );
 
@@ -129,6 +151,27 @@ journey(
     );
     await expectText(card(page, "Stack quality"), /shifts [\d,]+ \S+% \S+%/);
     await expectText(card(page, "Sampling"), /Rate 499 Hz/);
+    const seen = await card(page, "Store").innerText();
+    await waitFor("a refresh", async () => (await card(page, "Store").innerText()) !== seen);
     await expectAccessible(page);
+  },
+);
+
+journey(
+  "a real loss appears in Health by itself, and beside the figures",
+  { view: "health" },
+  async (page) => {
+    const { pid } = daemon.process;
+    const collector = Number(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"));
+    await card(page, "Losses").waitFor();
+    process.kill(collector, "SIGSTOP");
+    await sleep(5000).finally(() => process.kill(collector, "SIGCONT"));
+    await expectText(
+      card(page, "Losses"),
+      /\d s · paused The collector was held up.* What to do: Give smolderd more CPU/,
+    );
+    await expectText(page.locator(".tiles"), /Lost \d/);
+    await page.getByRole("link", { name: "Profile" }).click();
+    await expectText(card(page, "Flame graph"), /The collector was paused for \d/);
   },
 );

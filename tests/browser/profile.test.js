@@ -54,7 +54,7 @@ journey(
   "the first screen shows every service, and a click zooms until Back",
   null,
   async (page, graph) => {
-    await expectText(card(page, "Over time"), /CPU cores.*shop batch/);
+    await expectText(card(page, "Over time"), /CPU time, in cores.*shop batch/);
     assert.match(await frameAt(graph, 1, 0.4), /^shop Total 10.0 s · 80.0% Samples 1,000/);
     assert.match(await frameAt(graph, 1, 0.9), /^batch Total 2.50 s · 20.0%/);
     const [first] = await rowsOf(card(page, "Tables"));
@@ -256,7 +256,7 @@ journey("a stale reply never overwrites a newer one", {}, async (page, graph) =>
     };
   });
   await press(card(page, "Over time"), "batch");
-  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 4));
+  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 6));
   await page.evaluate(
     (newer) => (location.hash = newer),
     hash({ from: "now-1h", match: '{service="shop"}' }),

@@ -1,16 +1,19 @@
-// Importing profiles, dropped on the page or picked.
+// Importing profiles, dropped on the page or picked. Each file succeeds or fails by itself.
 
 import { equalities, formatSelector } from "../model/selector.js";
 import { formatInstant } from "../model/time.js";
 import { formatBytes, formatWeight, plural } from "../model/units.js";
 import { errorNote } from "../ui/card.js";
-import { button, el, field, fill, form, setOptions } from "../ui/dom.js";
-import { openDialog } from "../ui/floating.js";
+import { button, el, field, fill, form } from "../ui/dom.js";
+import { openDialog, showToast } from "../ui/floating.js";
 import { state } from "../ui/state.js";
-import { post } from "./api.js";
-import { refresh, serverNow } from "./selection.js";
+import { ApiError, post } from "./api.js";
+import { offerDeletion, viewOfImports } from "./stored-imports.js";
+import { reload } from "./selection.js";
+import { rewordAdvice } from "./wording.js";
 
-/** @import { ImportReply, Labels } from "../model/types.js" */
+/** @import { ImportReply } from "../model/types.js" */
+/** @typedef {{file: File, sending?: boolean, reply?: ImportReply, error?: unknown}} Upload */
 
 export function chooseFiles() {
   const input = el("input", { type: "file", multiple: true });
@@ -37,108 +40,169 @@ export function acceptDrops() {
 
 /** @param {File[]} files */
 function offerImport(files) {
-  if (!files.length) return;
-  const service = el("input", {
-    value: files[0].name.replace(/(?<=.)\..*/, ""),
-    required: true,
-    autofocus: true,
-  });
-  const release = el("input", { placeholder: "Optional" });
-  const kind = el("select");
-  setOptions(
-    kind,
-    [
-      ["", "As the file says, else CPU"],
-      ["cpu", "CPU"],
-      ["offcpu", "Off-CPU"],
-    ],
-    "",
-  );
-  const now = el("input", { type: "checkbox" });
-  const submit = el("button", "primary", "Import");
-  const outcome = el("div", "stack");
-  const waiting = [...files];
-  /** @type {ImportReply[]} */
-  const done = [];
+  if (files.length) new ImportDialog(files).open();
+}
 
-  const run = async () => {
-    /** @type {Labels} */
-    const labels = { service: service.value, ...(release.value && { release: release.value }) };
-    const params = {
-      labels: formatSelector(equalities(labels)),
-      kind: kind.value,
-      time: now.checked && "now",
-    };
-    submit.disabled = true;
-    try {
-      // A file leaves the list only once it is stored, so trying again never counts one twice.
-      for (; waiting.length; waiting.shift()) {
-        fill(outcome, el("p", { role: "status" }, `Importing ${waiting[0].name}…`));
-        done.push(await post("import", params, waiting[0]));
-      }
-      dialog.close();
-      showImported(done, params.labels);
-    } catch (error) {
-      const stored = done.length ? `${plural(done.length, "file")} imported. ` : "";
-      fill(
-        outcome,
-        errorNote(error),
-        el("p", "quiet", `${stored}Nothing of ${waiting[0]?.name} was stored.`),
-      );
-      submit.disabled = false;
-    }
-  };
-  const dialog = openDialog(
-    "Import",
-    el(
-      "ul",
-      "files",
-      ...files.map((file) => el("li", {}, el("code", {}, file.name), ` ${formatBytes(file.size)}`)),
-    ),
-    form(
-      "stack",
-      run,
-      el("div", "row", field("Service", service), field("Release", release)),
-      field("Kind of time", kind),
-      el("label", "check", now, "Store it as of now, whatever time the file gives"),
-      outcome,
-      el("div", "row", submit),
-    ),
+const AS_THE_FILE_SAYS = "As the file says";
+
+/** @param {string[]} values */
+const optionalChoice = (values) =>
+  el(
+    "select",
+    {},
+    ...["", ...values].map((value) => el("option", { value }, value || AS_THE_FILE_SAYS)),
   );
+
+class ImportDialog {
+  #service = el("input", { required: true, autofocus: true });
+  #release = el("input", { placeholder: "Optional" });
+  #kind = el("input", { list: "usual-kinds", placeholder: AS_THE_FILE_SAYS });
+  #unit = optionalChoice(["samples", "ns", "us", "ms", "s", "bytes", "count"]);
+  #inverted = optionalChoice(["yes", "no"]);
+  #frequency = el("input", {
+    type: "number",
+    min: 0.001,
+    step: "any",
+    placeholder: AS_THE_FILE_SAYS,
+  });
+  #now = el("input", { type: "checkbox" });
+  #submit = el("button", "primary", "Import");
+  #list = el("ul", { class: "files stack", "aria-live": "polite" });
+  #form = form(
+    "stack",
+    () => this.#run(),
+    this.#list,
+    el("div", "row", field("Service", this.#service), field("Release", this.#release)),
+    el("div", "row", field("Kind", this.#kind), field("Unit", this.#unit)),
+    el(
+      "datalist",
+      { id: "usual-kinds" },
+      ...["cpu", "offcpu", "wall"].map((value) => el("option", { value })),
+    ),
+    el("div", "row", field("Samples a second", this.#frequency), field("Inverted", this.#inverted)),
+    el("label", "check", this.#now, "Store it as of now, whatever time the file gives"),
+    el("div", "row", this.#submit),
+  );
+  /** @type {HTMLDialogElement | undefined} */
+  #dialog;
+  /** @type {Upload[]} */
+  #uploads;
+
+  /** @param {File[]} files */
+  constructor(files) {
+    this.#uploads = files.map((file) => ({ file }));
+    this.#service.value = files[0].name.replace(/(?<=.)\..*/, "");
+  }
+
+  open() {
+    this.#showFiles();
+    this.#dialog = openDialog("Import", this.#form);
+    this.#dialog.addEventListener("close", () => {
+      if (this.#submit.disabled) showToast([el("span", {}, "Still importing…")]);
+    });
+  }
+
+  #showFiles() {
+    fill(this.#list, ...this.#uploads.map((upload) => el("li", {}, ...describeUpload(upload))));
+  }
+
+  async #run() {
+    const [service, release] = [this.#service.value.trim(), this.#release.value.trim()];
+    const params = {
+      labels: formatSelector(equalities({ service, ...(release && { release }) })),
+      kind: this.#kind.value.trim(),
+      unit: this.#unit.value,
+      inverted: this.#inverted.value,
+      frequency: this.#frequency.value,
+      time: this.#now.checked && "now",
+    };
+    const pending = this.#uploads.filter(({ reply }) => !reply);
+    const leaving = new AbortController();
+    addEventListener("beforeunload", (event) => event.preventDefault(), leaving);
+    this.#submit.disabled = true;
+    for (const upload of pending) {
+      Object.assign(upload, { sending: true, error: undefined });
+      this.#showFiles();
+      // The same file, labels and key are stored only once, however often they are sent.
+      const { name, lastModified: key } = upload.file;
+      await post("import", { ...params, name, key }, upload.file).then(
+        (reply) => (upload.reply = reply),
+        (error) => (upload.error = error),
+      );
+      upload.sending = false;
+    }
+    leaving.abort();
+    this.#submit.disabled = false;
+    this.#showFiles();
+    this.#report(pending.flatMap(({ reply }) => reply ?? []));
+  }
+
+  /**
+   * Someone who closed the dialog has moved on, so the view is changed only if it is still open.
+   * @param {ImportReply[]} stored
+   */
+  #report(stored) {
+    const failed = this.#uploads.filter(({ error }) => error);
+    const watching = !!this.#dialog?.open;
+    if (!failed.length) this.#dialog?.close();
+    if (stored.length && watching) state.set(viewOfImports(stored, stored[0].kind));
+    if (stored.length) reload();
+    else if (watching) return;
+    const warnings = stored
+      .flatMap((reply) => reply.warnings)
+      .map((text) => el("p", "note", rewordAdvice(text)));
+    const capture = stored[0]?.capture;
+    const links = [
+      !watching &&
+        stored.length > 0 &&
+        el("a", { href: state.link(viewOfImports(stored, stored[0].kind)) }, "Show it"),
+      !!capture &&
+        el("a", { href: state.link({ view: "captures", capture }) }, "Open its flame chart"),
+      stored.length > 0 &&
+        button("Undo", () => offerDeletion(stored, "what was just imported"), "link"),
+      !watching && failed.length > 0 && button("Try again", () => this.open(), "link"),
+    ];
+    const failures = watching
+      ? []
+      : failed.map((upload) => el("div", "files", ...describeUpload(upload)));
+    showToast(
+      [el("span", {}, summarise(stored, failed.length)), ...links],
+      [...warnings, ...failures],
+    );
+  }
+}
+
+/** @param {Upload} upload */
+function describeUpload({ file, sending, reply, error }) {
+  const unanswered = error instanceof ApiError && !error.status;
+  const outcome = sending
+    ? "importing…"
+    : reply
+      ? "imported"
+      : !error
+        ? ""
+        : unanswered
+          ? "no reply came; it is safe to try again"
+          : "not stored";
+  return [
+    el("code", {}, file.name),
+    ` ${[formatBytes(file.size), outcome].filter(Boolean).join(" · ")}`,
+    !!error && errorNote(error),
+  ];
 }
 
 /**
- * @param {ImportReply[]} replies
- * @param {string} match
+ * @param {ImportReply[]} stored
+ * @param {number} failed
  */
-function showImported(replies, match) {
-  const times = replies.map((reply) => reply.time);
-  const [{ kind, capture }] = replies;
-  // An older import lands in a longer bucket, whose start the window must include.
-  const grain = serverNow() - Math.min(...times) > 86400 ? 86400 : 300;
-  const window = {
-    from: Math.floor(Math.min(...times) / grain) * grain,
-    to: Math.ceil(Math.max(...times)) + 60,
-  };
-  state.set({ view: "profile", ...window, live: null, match, kind });
-  refresh();
-
-  const total = replies.reduce((sum, reply) => sum + reply.total, 0);
-  const text = `Imported ${formatWeight(total)} of samples, at ${formatInstant(times[0])}.`;
-  const chart =
-    !!capture &&
-    el("a", { href: state.link({ view: "captures", capture }) }, "Open its flame chart");
-  const warnings = replies
-    .flatMap((reply) => reply.warnings)
-    .map((warning) => el("p", "note", warning));
-  const close = button("×", () => toast.remove(), { class: "plain", "aria-label": "Dismiss" });
-  const toast = el(
-    "aside",
-    { class: "toast stack", role: "status" },
-    el("div", "row", text, chart, close),
-    ...warnings,
-  );
-  document.querySelector(".toast")?.remove();
-  document.body.append(toast);
-  if (!warnings.length && !chart) setTimeout(() => toast.remove(), 8000);
+function summarise(stored, failed) {
+  const failures = failed ? `${plural(failed, "file")} failed.` : "";
+  if (!stored.length) return failures;
+  const [{ total, unit, time }] = stored;
+  const what =
+    stored.length > 1
+      ? plural(stored.length, "file")
+      : `${formatWeight(total, unit)}, at ${formatInstant(time)}`;
+  const verb = stored.every(({ repeated }) => repeated) ? "Already stored:" : "Imported";
+  return `${verb} ${what}. ${failures}`;
 }

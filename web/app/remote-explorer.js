@@ -71,7 +71,7 @@ export class RemoteExplorer {
  * Says why a selection holds nothing, and where there is data.
  * @param {Header} header
  */
-export function explainEmpty({ coverage, idle_hidden: idle, kind }) {
+export function explainEmpty({ coverage, idle_hidden: idle, title = "" }) {
   if (idle) {
     const show = button("Show idle time", () => state.set({ idle: true }));
     return message(
@@ -100,6 +100,5 @@ export function explainEmpty({ coverage, idle_hidden: idle, kind }) {
     return message(`No data for ${formatSpan({ from, to })}`, stored, latest, all);
   const unfilter =
     !!state.get("match") && button("Remove the label filters", () => state.set({ match: null }));
-  const what = kind === "cpu" ? "CPU time" : kind === "offcpu" ? "off-CPU time" : "time";
-  return message(`No ${what} in this selection`, stored, unfilter, all);
+  return message(`${title}: none in this selection`, stored, unfilter, all);
 }

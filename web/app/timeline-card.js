@@ -4,7 +4,7 @@ import { SeriesColours, legendItem, swatch, waitColour, waitName } from "../draw
 import { TimeChart } from "../draw/time-chart.js";
 import { chosenFilters } from "../explorer/choices.js";
 import { equalities, fixedValue } from "../model/selector.js";
-import { formatCount, formatWeight } from "../model/units.js";
+import { formatCount, formatWeight, ratesOf } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
@@ -18,12 +18,9 @@ import { addFilters } from "./filter-bar.js";
 
 const MOST_SERIES = 8;
 
-/** @type {Record<string, string>} */
-const TITLES = { cpu: "CPU cores", offcpu: "Threads waiting", wall: "Threads running or waiting" };
-
 export class TimelineCard {
   #chart;
-  #title = el("h2");
+  #title = el("h2", {}, "Over time");
   #legend = el("div", "legend grow");
   #notes = el("div", "row quiet");
   #colours = new SeriesColours();
@@ -51,8 +48,7 @@ export class TimelineCard {
    * @param {Plot["bands"]} bands
    */
   update(selection, label, bands = []) {
-    const { kind, match } = selection.params;
-    this.#title.textContent = TITLES[String(kind)] ?? "Time";
+    const { match } = selection.params;
     if (JSON.stringify(bands) !== JSON.stringify(this.#bands)) {
       this.#bands = bands;
       if (this.#plot) this.#chart.show({ ...this.#plot, bands });
@@ -93,7 +89,8 @@ export class TimelineCard {
         ? { ...one, name: waitName(one.labels.wait), colour: waitColour(one.labels.wait ?? "") }
         : { ...one, colour: colours[i] },
     );
-    fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label)));
+    this.#title.textContent = `${reply.title}, ${ratesOf(reply).words}`;
+    fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label, reply.unit)));
     this.#plot = { reply, layers, marks: releaseMarks(reply, releases) };
     this.#showNotes();
     this.card.show(this.#chart.element);
@@ -110,13 +107,14 @@ const isRest = ({ name }) => name === "[other]";
 /**
  * @param {Layer & Series} layer
  * @param {string} label
+ * @param {string} unit
  */
-function legendEntry(layer, label) {
+function legendEntry(layer, label, unit) {
   const value = layer.labels[label];
   if (!value || isRest(layer)) return legendItem(layer.colour, layer.name);
   const entry = button(layer.name, () => addFilters(equalities({ [label]: value })), {
     class: "plain",
-    title: `${formatWeight(layer.total)}. Click to show only this.`,
+    title: `${formatWeight(layer.total, unit)}. Click to show only this.`,
   });
   entry.prepend(swatch(layer.colour));
   return entry;
@@ -138,9 +136,9 @@ function releaseMarks({ times, step }, releases) {
 }
 
 /** @param {Header} header */
-function coverageNotes({ coverage, idle_hidden: idle, kind }) {
+function coverageNotes({ coverage, idle_hidden: idle, waits }) {
   const lost = Object.values(coverage?.lost ?? {}).reduce((sum, count) => sum + count, 0);
-  const shown = state.flag("idle") && kind !== "cpu";
+  const shown = state.flag("idle") && !!waits;
   return [
     lost > 0 && el("a", { href: state.link({ view: "health" }) }, `${formatCount(lost)} lost`),
     !!idle &&

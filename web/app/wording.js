@@ -24,7 +24,8 @@ const CONTROLS = new Map([
   ["pid", "Process ids"],
   ["seconds", "Seconds"],
   ["frequency", "Samples a second"],
-  ["sample_type", "Sample type"],
+  ["unit", "Unit"],
+  ["inverted", "Inverted"],
   ["time", "the time"],
 ]);
 
@@ -36,12 +37,12 @@ const PHRASES = [
   ],
   [/give a window such as .*/, "choose a To that is later than From"],
   [/\(?base_work and target_work\)?/, "in the two Requests boxes"],
-  [/give frequency=(\d+)/, "type $1 in Samples a second"],
+  [/give '(\w+)':/, "in '$1', choose"],
   [/'smolder releases' lists them.*/, "choose two from the lists"],
   [/`smolder status` shows them/, "Health shows them, under Scope"],
   [/GET \/api\/v1\/captures lists those/, "the list has those"],
   [/^\/api\/v1\/openapi\.json .*|^send 'Authorization.*/, ""],
-  [/(?:the daemon's )?(?<![\w-])--([a-z][a-z-]+)/g, "the daemon's “$1” setting"],
+  [/(?:the daemon's )?(?<![\w-])--([a-z][a-z-]+)/g, "the setting “$1”"],
 ];
 
 /** @param {string} text */

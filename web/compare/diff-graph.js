@@ -63,7 +63,7 @@ export class DiffGraph {
   );
   #scale = segments("Scale", "scale", [
     ["", "Equal load", "Before is scaled to the load, or the requests, after"],
-    ["absolute", "Absolute", "Time in each second"],
+    ["absolute", "Absolute", "As measured, for equal lengths of time"],
     ["share", "Share", "Each side as parts of its own total"],
   ]);
   card = new Card(

@@ -4,13 +4,13 @@ import { rewordAdvice } from "../app/wording.js";
 import { omissionsNote } from "../explorer/omissions.js";
 import { exactly } from "../model/pattern.js";
 import { formatSpan } from "../model/time.js";
-import { formatChange, formatCores, formatShare, plural } from "../model/units.js";
+import { formatChange, formatShare, plural, ratesOf } from "../model/units.js";
 import { button, el, facts } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
 
-/** @import { DiffReply, Finding } from "../model/types.js" */
+/** @import { DiffReply, Finding, Side } from "../model/types.js" */
 
 /**
  * Intervals are drawn on a scale where half is as far from no change as double.
@@ -18,8 +18,12 @@ import { numberCell, numberHeading, table } from "../ui/table.js";
  */
 const logRatio = (change) => Math.log(Math.max(1 + change, 0.01));
 
-/** @param {DiffReply["base"]} side */
-const rateUnit = ({ kind }) => (kind === "offcpu" || kind === "wall" ? "threads" : "cores");
+/**
+ * A weight as the chart over time would show it, so that sides of different lengths compare.
+ * @param {number} weight
+ * @param {Side} side
+ */
+const rateOf = (weight, side) => ratesOf(side).of(weight, side.seconds ?? NaN);
 
 /** @param {DiffReply} reply */
 export function describeDiff(reply) {
@@ -53,12 +57,12 @@ function badge({ verdict, findings }) {
 
 /** @param {DiffReply} reply */
 function figures({ base, target, load_ratio: load, detectable }) {
-  /** @param {DiffReply["base"]} side */
-  const describe = ({ from, to, samples, cores }) =>
+  /** @param {Side} side */
+  const describe = (side) =>
     [
-      from && to && formatSpan({ from, to }),
-      plural(samples, "sample"),
-      cores && `${formatCores(cores)} ${rateUnit(target)}`,
+      side.from && side.to && formatSpan({ from: side.from, to: side.to }),
+      plural(side.samples, "sample"),
+      side.seconds && ratesOf(side).format(rateOf(side.total, side)),
     ]
       .filter(Boolean)
       .join(" · ");
@@ -90,22 +94,22 @@ function findingTable(title, findings, reply) {
       Math.abs(logRatio(high ?? 0)),
     ]),
   );
-  const unit = rateUnit(reply.target);
+  const { words } = ratesOf(reply.target);
   const headings = [
     title,
     numberHeading("Change", "For each unit of load"),
     numberHeading("Interval"),
     el("td"),
-    numberHeading("Before", `In ${unit}`),
-    numberHeading("After", `In ${unit}`),
-    numberHeading(`Cost in ${unit}`, "What the change costs at the later load"),
+    numberHeading("Before", `Its cost ${words}`),
+    numberHeading("After", `Its cost ${words}`),
+    numberHeading(`Cost ${words}`, "What the change costs at the later load"),
   ];
   return scroller(
     title,
     "findings",
     table(
       headings,
-      findings.map((finding) => findingRow(finding, reach)),
+      findings.map((finding) => findingRow(finding, reach, reply)),
     ),
   );
 }
@@ -113,12 +117,17 @@ function findingTable(title, findings, reply) {
 /**
  * @param {Finding} finding
  * @param {number} reach The logRatio() at the ends of the intervals' scale.
+ * @param {DiffReply} reply
  */
-function findingRow(finding, reach) {
+function findingRow(finding, reach, { base, target }) {
   const { function: name, change, low, high, direction, status, scope, path } = finding;
   const show = () => state.set({ zoom: path.slice(0, -1), search: exactly(name) });
-  /** @param {number | null} value */
-  const cores = (value) => numberCell(value === null ? "" : formatCores(value));
+  /**
+   * @param {number | null} weight
+   * @param {Side} side
+   */
+  const cost = (weight, side) =>
+    numberCell(weight !== null && !!side.seconds && ratesOf(side).figure(rateOf(weight, side)));
   const link = button(name, show, { class: "code", title: path.join(" › ") });
   return el(
     "tr",
@@ -136,9 +145,9 @@ function findingRow(finding, reach) {
     numberCell(el("strong", direction, change === null ? status : formatChange(change))),
     numberCell(low !== null && high !== null && `${formatChange(low)} to ${formatChange(high)}`),
     el("td", direction, intervalBar(finding, reach)),
-    cores(finding.base_cores),
-    cores(finding.target_cores),
-    cores(finding.cost_cores),
+    cost(finding.base, base),
+    cost(finding.target, target),
+    cost(finding.cost, target),
   );
 }
 

@@ -1,6 +1,7 @@
 // Choosing what to compare: two releases of a service, or two windows.
 
 import { get } from "../app/api.js";
+import { kindControl } from "../app/kind-control.js";
 import { Selection, freshness } from "../app/selection.js";
 import { TimelineCard } from "../app/timeline-card.js";
 import { describeWindow, pickWindow } from "../app/window-picker.js";
@@ -113,7 +114,10 @@ export class ReleaseSides {
     const unnamed = Object.entries(names).some(([key, name]) => state.get(key) !== name);
     if (base && target && unnamed) state.settle(names);
     else if (base && target) this.#compareReleases(base, target);
-    else this.#compare(nothingToCompare(service, own.length));
+    else {
+      kindControl.update(new Selection());
+      this.#compare(nothingToCompare(service, own.length));
+    }
   }
 
   /**
@@ -127,7 +131,9 @@ export class ReleaseSides {
       from: Math.min(base.first_seen ?? 0, target.first_seen ?? 0),
       to: Math.max(base.last_seen ?? 0, target.last_seen ?? 0),
     };
-    this.#timeline.update(new Selection(this.#scope), "release");
+    const selection = new Selection(this.#scope);
+    kindControl.update(selection);
+    this.#timeline.update(selection, "release");
     this.#compare({
       match: state.get("match"),
       service,
@@ -226,7 +232,9 @@ export class WindowSides {
       return start === null || end === null ? [] : [{ from: start, to: end, label }];
     });
     this.#clear.hidden = !base.from && !target.from;
-    this.#timeline.update(new Selection(), "service", bands);
+    const selection = new Selection();
+    kindControl.update(selection);
+    this.#timeline.update(selection, "service", bands);
     if (base.from && target.from)
       this.#compare({ match: state.get("match"), ...sideKeys("base", base), ...target });
     else {

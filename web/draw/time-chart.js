@@ -1,7 +1,7 @@
-// Time spent through a window, stacked by series. A drag, or Shift and the arrows, selects a span.
+// A kind's weight through a window, stacked by series. A drag, or Shift and the arrows, selects a span.
 
 import { formatSpan, timeTicks } from "../model/time.js";
-import { formatCores, roundStep } from "../model/units.js";
+import { ratesOf } from "../model/units.js";
 import { el, facts } from "../ui/dom.js";
 import { announceTooltip, hideTooltip, showTooltip } from "../ui/floating.js";
 import { ink } from "../ui/theme.js";
@@ -21,7 +21,7 @@ import { Surface, onDrag, onKeys } from "./surface.js";
  * @property {(Span & {label: string})[]} [bands]
  */
 
-const LEFT = 38;
+const LEFT = 52;
 const TOP = 16;
 const BOTTOM = 20;
 
@@ -152,9 +152,9 @@ export class TimeChart {
       plot.layers.reduce((sum, layer) => sum + rate(plot, layer, step), 0),
     );
     const peak = Math.max(...sums) || 1;
-    const gridStep = roundStep(peak / 3);
+    const gridStep = ratesOf(plot.reply).roundStep(peak / 3);
     const ceiling = Math.max(peak, gridStep);
-    this.#paintAxes(gridStep, ceiling);
+    this.#paintAxes(plot, gridStep, ceiling);
     this.#paintGaps(plot);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
     this.#paintLayers(plot, ceiling);
@@ -181,10 +181,11 @@ export class TimeChart {
   }
 
   /**
+   * @param {Plot} plot
    * @param {number} gridStep
    * @param {number} ceiling
    */
-  #paintAxes(gridStep, ceiling) {
+  #paintAxes(plot, gridStep, ceiling) {
     const { context, width, height } = this.#surface;
     const floor = height - BOTTOM;
     context.textAlign = "right";
@@ -193,7 +194,14 @@ export class TimeChart {
       context.fillStyle = line ? ink().line : ink().edge;
       context.fillRect(LEFT, y, width - LEFT, 1);
       context.fillStyle = ink().quiet;
-      context.fillText(String(Number((line * gridStep).toPrecision(3))), LEFT - 5, y, LEFT - 6);
+      context.fillText(
+        ratesOf(plot.reply)
+          .figure(line * gridStep)
+          .replace(/(\.\d*[1-9])0+$|\.0+$/, "$1"),
+        LEFT - 5,
+        y,
+        LEFT - 6,
+      );
     }
     context.textAlign = "center";
     for (const { time, label } of timeTicks(this.#spanOf(), width / 90)) {
@@ -270,13 +278,13 @@ export class TimeChart {
 }
 
 /**
- * Seconds spent in each second: cores, or threads. Only the time that the daemon ran counts.
+ * The height of a layer at a step. Only the time that the daemon ran counts.
  * @param {Plot} plot
  * @param {Layer} layer
  * @param {number} step
  */
 function rate({ reply }, { values }, step) {
-  return (values[step] ?? 0) / 1e9 / (reply.covered[step] || reply.step);
+  return ratesOf(reply).of(values[step] ?? 0, reply.covered[step] || reply.step);
 }
 
 /**
@@ -293,8 +301,7 @@ function isGap({ reply, layers }, step) {
  * @param {Span} span
  */
 function describeStep(plot, step, { from, to }) {
-  if (isGap(plot, step)) return "No data: the daemon was not sampling.";
-  const unit = plot.reply.kind === "cpu" ? "cores" : "threads";
+  if (isGap(plot, step)) return "No data: nothing was sampled or imported.";
   const list = facts([
     ...plot.layers
       .filter(({ values }) => values[step])
@@ -302,12 +309,12 @@ function describeStep(plot, step, { from, to }) {
         const name = el("span", "name", swatch(layer.colour), layer.name);
         return /** @type {[Node, string]} */ ([
           name,
-          `${formatCores(rate(plot, layer, step))} ${unit}`,
+          ratesOf(plot.reply).format(rate(plot, layer, step)),
         ]);
       }),
     ...(plot.marks ?? [])
       .filter(({ time }) => time >= from && time < to)
       .map(({ label }) => /** @type {[string, string]} */ (["Release", label])),
   ]);
-  return list.childElementCount ? list : "Nothing ran.";
+  return list.childElementCount ? list : "Nothing in this selection.";
 }

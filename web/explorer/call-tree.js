@@ -3,7 +3,7 @@
 import { onKeys } from "../draw/surface.js";
 import { hashOf } from "../model/hash.js";
 import { ROOT } from "../model/tree.js";
-import { plural } from "../model/units.js";
+import { measureOf, plural } from "../model/units.js";
 import { errorNote } from "../ui/card.js";
 import { el, fill } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
@@ -115,7 +115,10 @@ export class CallTree {
     const { tree, inverted } = this.#data;
     this.#rows = this.#listRows(tree);
     if (!this.#rows.some(({ key }) => key === this.#current)) this.#current = this.#rows[0]?.key;
-    const total = [numberHeading(inverted ? "Time" : "Total"), numberHeading("Share")];
+    const total = [
+      numberHeading(inverted ? measureOf(tree.unit) : "Total"),
+      numberHeading("Share"),
+    ];
     const self = inverted ? [] : [numberHeading("Self"), numberHeading("Share")];
     const grid = table(
       [...total, ...self, inverted ? "Function, then its callers" : "Function, then its callees"],

@@ -8,7 +8,7 @@ import { LocalSource } from "../model/source.js";
 import { readSpan, writeSpan } from "../model/time.js";
 import { formatCount, formatWeight } from "../model/units.js";
 import { Card } from "../ui/card.js";
-import { kindControl } from "../ui/controls.js";
+import { chosenAmong, segments } from "../ui/controls.js";
 import { button, chip, el, fill, message, setOptions } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { chosenMatches } from "./choices.js";
@@ -21,6 +21,16 @@ import { Explorer } from "./explorer.js";
 const REST_MS = 200;
 /** About as many rows as the chart shows without scrolling. */
 const ROWS_IN_VIEW = 26;
+
+/**
+ * Each of a capture's samples either ran or waited.
+ * @type {import("../ui/controls.js").Choices}
+ */
+const KINDS = [
+  ["cpu", "CPU", "Time running on a CPU"],
+  ["offcpu", "Off-CPU", "Time blocked, or waiting for a CPU"],
+  ["wall", "Wall", "Both: all of each thread's time"],
+];
 
 export class CaptureExplorer {
   #chart = new FlameChart({
@@ -66,7 +76,7 @@ export class CaptureExplorer {
     "div",
     "stack",
     this.#card.element,
-    el("div", "row", kindControl(), this.#threads, this.#range),
+    el("div", "row", segments("Kind", "kind", KINDS), this.#threads, this.#range),
     this.#explorer.element,
   );
 
@@ -91,7 +101,7 @@ export class CaptureExplorer {
       ? Number(state.get("thread"))
       : null;
     const slice = {
-      kind: state.get("kind"),
+      kind: chosenAmong("kind", KINDS),
       span: range ?? { from: 0, to: capture.length },
       thread,
     };

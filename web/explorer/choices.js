@@ -39,7 +39,11 @@ export function chosenMatches(frames, readings = chosenReadings()) {
   if (!readings.length) return null;
   const key = JSON.stringify(readings);
   if (searched.get(frames)?.key !== key) {
-    const each = readings.map(({ pattern }) => matchingFrames(frames, compile(pattern)));
+    const each = readings.map(({ pattern, names }) =>
+      matchingFrames(frames, compile(pattern)).map(
+        (match, i) => match || Number(!!names?.includes(frames[i].name)),
+      ),
+    );
     searched.set(frames, { key, matches: each.find((matches) => matches.includes(1)) ?? each[0] });
   }
   return searched.get(frames)?.matches ?? null;
@@ -83,7 +87,7 @@ export function filterActions(name) {
       note: "Keep only stacks with it",
       act: () => state.set({ focus: exactly(name) }),
     },
-    { label: "Hide", note: "Give its time to its caller", act: () => alsoFilter("hide", name) },
+    { label: "Hide", note: "Give its share to its caller", act: () => alsoFilter("hide", name) },
     { label: "Ignore", note: "Drop stacks with it", act: () => alsoFilter("ignore", name) },
     {
       label: "Highlight",

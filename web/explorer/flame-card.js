@@ -117,7 +117,7 @@ export class FlameCard {
       this.#crumbs,
       ...crumbs(tree, look.zoom),
       isFunction(tree, look.zoom) && more,
-      zoomSummary(tree, look.zoom),
+      zoomSummary(tree, look.zoom, header),
     );
     this.card.show(omissionsNote(header), this.#crumbRow, this.#graph.element);
     return this.#graph.show({
@@ -172,12 +172,14 @@ function lacksDetail({ tree, path, pruned }, zoom) {
 /**
  * @param {Tree} tree
  * @param {number} zoom
+ * @param {Header} header
  */
-function zoomSummary(tree, zoom) {
+function zoomSummary(tree, zoom, { aggregation }) {
   const share = zoom !== ROOT && `${formatShare(tree.total[zoom], tree.total[ROOT])} of all`;
   const plainCounts = tree.unit === "count" && tree.total[zoom] === tree.samples[zoom];
+  const weight = formatWeight(tree.total[zoom], tree.unit);
   const parts = [
-    !plainCounts && formatWeight(tree.total[zoom], tree.unit),
+    aggregation === "mean" ? `${weight} on average` : !plainCounts && weight,
     share,
     plural(tree.samples[zoom], "sample"),
   ];

@@ -1,7 +1,7 @@
 // One function: its cost, its callers and its callees.
 
 import { onKeys } from "../draw/surface.js";
-import { formatShare, formatWeight, plural } from "../model/units.js";
+import { formatShare, formatWeight, measureOf, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, el, facts, message } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
@@ -77,7 +77,7 @@ export class FunctionCard {
   }
 
   /** @param {FunctionReply} reply */
-  #show({ function: row, callers, callees, total, unit }) {
+  #show({ function: row, callers, callees, namesakes = [], total, unit }) {
     if (!row?.total) return this.card.show(message("This function has no samples here"));
     /**
      * @param {number} weight
@@ -97,6 +97,9 @@ export class FunctionCard {
       ]),
       el("div", "row tight", ...actions),
       this.#history,
+      ...(namesakes.length
+        ? neighbourTable("Functions of this name", row.name, namesakes, { total: row.total, unit })
+        : []),
       ...neighbourTable("Callers", row.name, callers, { total: row.total, unit }),
       ...neighbourTable("Callees", row.name, callees, { total: row.total, unit }),
     );
@@ -117,7 +120,7 @@ function neighbourTable(title, name, neighbours, whole) {
   });
   const headings = [
     title,
-    numberHeading("Time"),
+    numberHeading(measureOf(whole.unit)),
     numberHeading("Share", "Of this function's total"),
   ];
   const box = scroller(title, "", table(headings, rows));

@@ -1,6 +1,7 @@
 // What a reply says that it left out, to stand beside its figures.
 
-import { formatCount, formatSeconds, plural } from "../model/units.js";
+import { formatInstant } from "../model/time.js";
+import { formatCount, formatSeconds } from "../model/units.js";
 import { el } from "../ui/dom.js";
 
 /** @import { Coverage, Header } from "../model/types.js" */
@@ -10,7 +11,7 @@ import { el } from "../ui/dom.js";
  * @param {Header} header
  * @param {Coverage} coverage
  */
-function pausedFor({ from, to }, { gaps, covered_seconds: covered }) {
+function unsampled({ from, to }, { gaps, covered_seconds: covered }) {
   if (!covered || !from || !to) return 0;
   return gaps.reduce(
     (sum, gap) => sum + Math.max(0, Math.min(gap.to, to) - Math.max(gap.from, from)),
@@ -26,15 +27,19 @@ function omissionsOf(header) {
   const { coverage } = header;
   if (!coverage) return [];
   const lost = Object.values(coverage.lost).reduce((sum, count) => sum + count, 0);
-  const paused = pausedFor(header, coverage);
-  const folded = coverage.folded ?? [];
+  const missing = unsampled(header, coverage);
+  const { folded_in_use: folded = [], evicted_until: evicted, paused_seconds: paused } = coverage;
   return [
     lost > 0 &&
       `${formatCount(lost)} ${lost === 1 ? "sample was" : "samples were"} lost; Health says why.`,
-    paused >= 1 && `Nothing was sampled for ${formatSeconds(Math.round(paused))} of this window.`,
+    missing >= 1 && `Nothing was sampled for ${formatSeconds(Math.round(missing))} of this window.`,
+    !!paused &&
+      `The collector was paused for ${formatSeconds(Math.round(paused))}. That time's samples are spread evenly over it.`,
+    !!evicted &&
+      `History before ${formatInstant(evicted)} was deleted early, because the store was full.`,
     coverage.thinned && "The stacks were thinned, so narrow frames are estimates.",
     folded.length > 0 &&
-      `A cap folded the lightest values of ${plural(folded.length, "label")} into [other]: ${folded.join(", ")}.`,
+      `Some values of ${folded.join(" and ")} were folded together here, by a cap or with age, so a figure for one value may be too low.`,
   ].filter((sentence) => sentence !== false);
 }
 

@@ -50,7 +50,9 @@ export class SearchStatus {
       count,
       (found) => {
         say(found ? summarise(found.reply, found.reading, zoom) : readings[0] ? "No match" : "");
-        this.readings = found ? [found.reading] : undefined;
+        this.readings = found
+          ? [{ ...found.reading, names: found.reply.matched_names }]
+          : undefined;
         if (readings.length > 1) this.#redraw();
       },
       (error) => say(explain(error).text),

@@ -75,9 +75,9 @@ export class TablesCard {
     const { functions, function_count: count } = reply;
     if (!functions.length) return this.card.show(message("No functions"));
     const headings = [
-      sortHeading("Self", "self", "Time in the function's own code"),
+      sortHeading("Self", "self", "In the function's own code"),
       numberHeading("Share"),
-      sortHeading("Total", "total", "Time in the function and all that it calls"),
+      sortHeading("Total", "total", "In the function and all that it calls"),
       numberHeading("Share"),
       numberHeading("Samples", "In the function's own code"),
       "Function",

@@ -1,75 +1,99 @@
 // Costs by function, for profiles that are held in the browser. Recursion counts once.
+// lib/query/functions.c is its twin, and tests/cases/functions.json holds both to the same answers.
 
 import { NONE, ROOT } from "./tree.js";
 
 /** @import { Tree } from "./tree.js" */
-/** @import { FunctionRow, Neighbour } from "./types.js" */
+/** @import { FunctionRow } from "./types.js" */
 
 /**
- * Adds up, for each frame that `credit` names at some node, the stacks through such a node.
+ * The frame that stands for each node's function. An inlined call counts as the function itself,
+ * and a label is NONE.
  * @param {Tree} tree
- * @param {(node: number) => number} credit A frame, or NONE.
  */
-function countOnce(tree, credit) {
-  const total = new Float64Array(tree.frames.length);
-  const samples = new Float64Array(tree.frames.length);
-  const open = new Int32Array(tree.frames.length);
+export function functionsByNode({ frames, frame }) {
+  /** @type {Map<string, number>} */
+  const whole = new Map();
+  for (const wanted of ["jit", "user"])
+    frames.forEach(({ name, kind }, i) => kind === wanted && whole.set(name, i));
+  const byFrame = frames.map(({ name, kind }, i) =>
+    kind === "label" ? NONE : kind === "inlined" ? (whole.get(name) ?? i) : i,
+  );
+  return Int32Array.from(frame, (index) => byFrame[index] ?? NONE);
+}
+
+/**
+ * Adds the nodes up by their keys.
+ * @param {Tree} tree
+ * @param {Int32Array} keys By node: a frame, or NONE.
+ * @param {"self" | "total"} sort
+ * @returns {FunctionRow[]}
+ */
+function sumByKey(tree, keys, sort) {
+  const [self, selfSamples, total, samples, open] = Array.from(
+    { length: 5 },
+    () => new Float64Array(tree.frames.length),
+  );
   tree.walk(
     ROOT,
     (node) => {
-      const frame = node === ROOT ? NONE : credit(node);
-      if (frame === NONE || open[frame]++ > 0) return;
-      total[frame] += tree.total[node];
-      samples[frame] += tree.samples[node];
+      const key = keys[node];
+      if (key === NONE) return;
+      self[key] += tree.self[node];
+      selfSamples[key] += tree.selfSamples[node];
+      if (open[key]++ > 0) return;
+      total[key] += tree.total[node];
+      samples[key] += tree.samples[node];
     },
-    (node) => {
-      const frame = node === ROOT ? NONE : credit(node);
-      if (frame !== NONE) open[frame]--;
-    },
+    (node) => keys[node] === NONE || open[keys[node]]--,
   );
-  return { total, samples };
+  const then = sort === "self" ? "total" : "self";
+  return tree.frames
+    .map((frame, i) => ({
+      ...frame,
+      self: self[i],
+      total: total[i],
+      self_samples: selfSamples[i],
+      total_samples: samples[i],
+    }))
+    .filter((row) => row.total > 0)
+    .sort((a, b) => b[sort] - a[sort] || b[then] - a[then] || (a.name < b.name ? -1 : 1));
 }
 
 /**
  * @param {Tree} tree
- * @returns {FunctionRow[]}
+ * @param {"self" | "total"} sort
  */
-export function functionRows(tree) {
-  const { total, samples } = countOnce(tree, (node) => tree.frame[node]);
-  const rows = tree.frames.map((frame, index) => ({
-    ...frame,
-    self: 0,
-    self_samples: 0,
-    total: total[index],
-    total_samples: samples[index],
-  }));
-  for (let node = 1; node < tree.size; node++) {
-    rows[tree.frame[node]].self += tree.self[node];
-    rows[tree.frame[node]].self_samples += tree.selfSamples[node];
-  }
-  return rows.filter((row) => row.total > 0 && row.kind !== "label");
-}
+export const functionRows = (tree, sort) => sumByKey(tree, functionsByNode(tree), sort);
 
 /**
+ * One function with its callers and callees. A name that namesakes share stands for them all.
  * @param {Tree} tree
  * @param {string} name
  */
-export function neighbours(tree, name) {
-  /** @param {number} node */
-  const named = (node) => node !== ROOT && tree.frameOf(node).name === name;
-  /**
-   * @param {(node: number) => number} credit
-   * @returns {Neighbour[]}
-   */
-  const list = (credit) => {
-    const { total } = countOnce(tree, credit);
-    return tree.frames
-      .map((frame, index) => ({ ...frame, total: total[index] }))
-      .filter((row) => row.total > 0)
-      .sort((a, b) => b.total - a.total);
-  };
+export function describeFunction(tree, name) {
+  const all = functionsByNode(tree);
+  const named = tree.frames.map((frame) => frame.name === name || frame.plain === name);
+  const meant = all.find((frame) => named[frame]) ?? NONE;
+  const functions = all.map((frame) => (named[frame] ? meant : frame));
+  /** @param {(own: number, caller: number) => number} keyOf */
+  const rows = (keyOf) =>
+    sumByKey(
+      tree,
+      functions.map((own, node) => keyOf(own, functions[tree.parent[node]] ?? NONE)),
+      "total",
+    );
+  const [row] = rows((own) => (own === meant ? own : NONE));
+  if (!row) return { function: null, callers: [], callees: [] };
+  const namesakes = sumByKey(
+    tree,
+    all.map((frame) => (named[frame] ? frame : NONE)),
+    "total",
+  );
   return {
-    callers: list((node) => (named(node) ? tree.frame[tree.parent[node]] : NONE)),
-    callees: list((node) => (named(tree.parent[node]) ? tree.frame[node] : NONE)),
+    function: namesakes.length === 1 ? row : { ...row, name, file: undefined, module: undefined },
+    namesakes: namesakes.length > 1 ? namesakes : [],
+    callers: rows((own, caller) => (own === meant ? caller : NONE)),
+    callees: rows((own, caller) => (caller === meant ? own : NONE)),
   };
 }

@@ -36,7 +36,11 @@ function isExpression(pattern) {
 /** As a regular expression, each of these would match far more than was meant. */
 const SURELY_A_NAME = /^\[[^\]]*\](\+0x[0-9a-f]*)?$|\|$|\(\)/;
 
-/** @typedef {{pattern: string, regex: boolean}} Reading */
+/**
+ * `names` are some that the server matched. It alone knows that a namesake's longer name still
+ * stands for its function in a window where that has no namesake.
+ * @typedef {{pattern: string, regex: boolean, names?: string[]}} Reading
+ */
 
 /**
  * The ways to read what was typed in the search box. The first that matches anything is meant:
@@ -78,5 +82,7 @@ export function alternativesOf(pattern) {
  * @param {RegExp} expression
  */
 export function matchingFrames(frames, expression) {
-  return Uint8Array.from(frames, (frame) => Number(expression.test(frame.name)));
+  return Uint8Array.from(frames, (frame) =>
+    Number(expression.test(frame.name) || (!!frame.plain && expression.test(frame.plain))),
+  );
 }

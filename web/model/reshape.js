@@ -1,4 +1,5 @@
 // What the server does to a profile before it is drawn, for profiles that are held in the browser.
+// lib/query/reshape.c and filter.c are its twins, and tests/cases/shapes.json holds both to the same answers.
 
 import { compile, matchingFrames } from "./pattern.js";
 import { NONE, ROOT, Tree, TreeBuilder, isStep } from "./tree.js";
@@ -68,6 +69,20 @@ export function filter(tree, { focus, ignore, hide }) {
     (node) => !!((!focus || focused[node]) && !ignored[node] && visible[node]),
     hidden,
   );
+}
+
+/**
+ * The stacks that pass through the kernel's scheduler, which are those of threads that waited.
+ * @param {Tree} tree
+ */
+export function blockedStacks(tree) {
+  const blocked = stacksWith(
+    tree,
+    Uint8Array.from(tree.frames, ({ kind, layer }) =>
+      Number(kind === "kernel" && layer === "scheduler"),
+    ),
+  );
+  return rebuild(tree, (node) => !!blocked[node], new Uint8Array(tree.frames.length));
 }
 
 /**

@@ -1,4 +1,5 @@
 // Prometheus selectors, as lists of matchers.
+// lib/query/selector.c is its twin, and tests/cases/selectors.json holds both to the same answers.
 
 /** @typedef {{name: string, operator: string, value: string}} Matcher */
 
@@ -15,8 +16,8 @@ const ESCAPES = { n: "\n", t: "\t", r: "\r", '"': '"', "'": "'", "\\": "\\" };
 
 /** @param {string} text */
 function unescape(text) {
-  return text.replace(/(?:\\x[\da-f]{2})+|\\u[\da-f]{4}|\\U[\da-f]{8}|\\./gis, (whole) => {
-    if (whole.length === 2) return ESCAPES[whole[1]] ?? whole;
+  return text.replace(/(?:\\x\p{AHex}{2})+|\\u\p{AHex}{4}|\\U\p{AHex}{8}|\\./gsu, (whole) => {
+    if (whole.length < 4) return ESCAPES[whole[1]] ?? whole;
     if (whole[1] !== "x") return String.fromCodePoint(parseInt(whole.slice(2), 16));
     return decodeURIComponent(whole.replaceAll("\\x", "%"));
   });

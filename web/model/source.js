@@ -1,6 +1,6 @@
 // Where a flame graph and its tables get their figures: the server, or a tree in the browser.
 
-import { functionRows, neighbours } from "./functions.js";
+import { describeFunction, functionRows } from "./functions.js";
 import { findHotSpot } from "./hot-spot.js";
 import { compile, matchingFrames } from "./pattern.js";
 import { filter, foldRecursion, invert, stacksWith, ungroup } from "./reshape.js";
@@ -90,7 +90,7 @@ export class LocalSource {
   /** @type {Source["top"]} */
   async top(filters, sort, limit) {
     const tree = this.#filtered(filters);
-    const rows = functionRows(tree).sort((a, b) => b[sort] - a[sort] || b.total - a.total);
+    const rows = functionRows(tree, sort);
     const buildWaits = this.#buildWaits;
     return {
       ...headerOf(tree),
@@ -99,7 +99,7 @@ export class LocalSource {
       // The table does not need it, so it is found only when read.
       get hot_spot() {
         const waits = buildWaits();
-        return findHotSpot(tree, waits && filter(waits, filters));
+        return findHotSpot(tree, waits && tree.weightsOf(filter(waits, filters)));
       },
     };
   }
@@ -107,9 +107,7 @@ export class LocalSource {
   /** @type {Source["function"]} */
   async function(filters, name) {
     const tree = this.#filtered(filters);
-    const rows = functionRows(tree).filter((row) => row.name === name);
-    rows.sort((a, b) => b.total - a.total);
-    return { ...headerOf(tree), function: rows[0] ?? null, ...neighbours(tree, name) };
+    return { ...headerOf(tree), ...describeFunction(tree, name) };
   }
 }
 

@@ -26,7 +26,8 @@ export const nameOfStep = (step) => step.replace(/_\[[kij]\]$/, "");
  * @param {Frame} frame
  * @param {string} step One with no mark stands for a frame of any kind.
  */
-export const isStep = (frame, step) => frame.name === step || stepOf(frame) === step;
+export const isStep = (frame, step) =>
+  frame.name === step || stepOf(frame) === step || frame.plain === step;
 
 export class Tree {
   /** @type {Record<Order, Map<number, number[]>>} */
@@ -136,6 +137,25 @@ export class Tree {
       [reached, at] = [at, this.parent[at]];
     }
     return reached;
+  }
+
+  /**
+   * The own weight that each node has in a part of this tree, over the same frames.
+   * @param {Tree} part
+   */
+  weightsOf(part) {
+    const weights = new Float64Array(this.size);
+    const places = new Int32Array(part.size);
+    /** @type {Map<number, number>} */
+    const nodes = new Map();
+    for (let node = 1; node < this.size; node++)
+      nodes.set(this.parent[node] * this.frames.length + this.frame[node], node);
+    for (let node = 1; node < part.size; node++) {
+      places[node] =
+        nodes.get(places[part.parent[node]] * this.frames.length + part.frame[node]) ?? ROOT;
+      weights[places[node]] += part.self[node];
+    }
+    return weights;
   }
 
   /**

@@ -1,7 +1,19 @@
 // The API's replies, as far as the page reads them. Instants are Unix seconds.
 
 /** @typedef {"user" | "kernel" | "inlined" | "jit" | "label"} FrameKind */
-/** @typedef {{name: string, kind: FrameKind, module?: string, file?: string, line?: number}} Frame */
+/** @typedef {"scheduler" | "system"} Layer */
+
+/**
+ * @typedef {object} Frame
+ * @property {string} name As it is shown, which tells it from its namesakes.
+ * @property {string} [plain] The name before it was lengthened for that.
+ * @property {FrameKind} kind
+ * @property {string} [module]
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {Layer} [layer] In captures and exports, for code that is not the program's own.
+ */
+
 /** @typedef {{from: number, to: number}} Span */
 /** @typedef {Record<string, string>} Labels */
 
@@ -13,7 +25,9 @@
  * @property {Span[]} gaps
  * @property {Record<string, number>} lost
  * @property {boolean} thinned
- * @property {string[]} [folded]
+ * @property {string[]} [folded_in_use] The query's labels of which some values are no longer told apart.
+ * @property {number | null} [evicted_until]
+ * @property {number} [paused_seconds]
  * @property {number | null} oldest
  * @property {number | null} newest
  */
@@ -24,6 +38,10 @@
  * @property {number} total
  * @property {number} samples
  * @property {string} [kind]
+ * @property {string} [title]
+ * @property {"sum" | "mean"} [aggregation]
+ * @property {boolean} [waits]
+ * @property {string | null} [rate] What one second of it in each second is called, such as "cores".
  * @property {number} [now]
  * @property {number | null} [from]
  * @property {number | null} [to]
@@ -31,9 +49,11 @@
  * @property {number} [idle_hidden]
  */
 
+/** @typedef {Header & {kinds: {name: string, title: string, total: number, unit: string}[]}} KindsReply */
+
 /** @typedef {Record<"parent" | "frame" | "self" | "total" | "samples" | "self_samples", number[]>} Nodes */
 /** @typedef {Header & {frames: Frame[], nodes: Nodes, pruned: boolean}} ProfileReply */
-/** @typedef {{total: number, matched: number, matched_in_path?: number, path_total: number}} SearchReply */
+/** @typedef {{total: number, matched: number, matched_in_path?: number, matched_names?: string[], path_total: number}} SearchReply */
 
 /** @typedef {Record<"self" | "total" | "self_samples" | "total_samples", number>} Costs */
 /** @typedef {Frame & Costs & {self_margin?: number, total_margin?: number}} FunctionRow */
@@ -45,6 +65,7 @@
  * @property {number} self
  * @property {number} share
  * @property {number} samples
+ * @property {number} callers
  * @property {string[]} path
  * @property {"plateau" | "spread" | "recursion" | "waiting" | "flat"} shape
  * @property {boolean} too_few_samples
@@ -53,7 +74,7 @@
 
 /** @typedef {Header & {functions: FunctionRow[], function_count: number, hot_spot: HotSpot | null}} TopReply */
 /** @typedef {Frame & {total: number}} Neighbour */
-/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[]}} FunctionReply */
+/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[]}} FunctionReply */
 
 /** @typedef {{labels: Labels, name: string, total: number, values: (number | null)[]}} Series */
 /** @typedef {Header & {step: number, times: number[], covered: number[], series: Series[]}} SeriesReply */
@@ -90,8 +111,9 @@
  * @property {number | null} high
  * @property {"self" | "subtree"} scope
  * @property {"changed" | "new" | "vanished"} status
- * @property {number | null} base_cores
- * @property {number | null} target_cores
+ * @property {number} base
+ * @property {number} target
+ * @property {number | null} cost
  * @property {number | null} cost_cores
  * @property {string[]} path
  */
@@ -100,6 +122,8 @@
  * @typedef {Record<"parent" | "frame" | "base" | "target" | "base_self" | "target_self" | "significant" | "shift", number[]>
  *   & {change: (number | null)[]}} DiffNodes
  */
+
+/** @typedef {Header & {seconds: number | null, work: number | null}} Side */
 
 /**
  * @typedef {object} DiffReply
@@ -110,8 +134,8 @@
  * @property {number | null} detectable
  * @property {Finding[]} findings
  * @property {Finding[]} shifts
- * @property {Header & {cores: number | null, work: number | null}} base
- * @property {Header & {cores: number | null, work: number | null}} target
+ * @property {Side} base
+ * @property {Side} target
  * @property {{view: string, frames: Frame[], nodes: DiffNodes, pruned: boolean}} graph
  */
 
@@ -144,16 +168,16 @@
  * @property {string} [error]
  */
 
+/** @typedef {{id: number, time: number, duration: number, labels: Labels, capture: number | null}} StoredImport */
+/** @typedef {StoredImport & {kind: string, unit: string, total: number, repeated: boolean, warnings: string[]}} ImportReply */
+
 /**
- * @typedef {object} ImportReply
- * @property {string} format
- * @property {string} kind
- * @property {number} time
- * @property {number} total
- * @property {number} stacks
- * @property {string[]} warnings
- * @property {number | null} capture
+ * @typedef {object} ImportsReply
+ * @property {(StoredImport & {name: string | null, stored: number, kinds: {kind: string, unit: string, total: number}[]})[]} imports
+ * @property {boolean} more
  */
+
+/** @typedef {{cause: string, count: number, unit: string, meaning: string, remedy: string}} Loss */
 
 /**
  * @typedef {object} Executable
@@ -179,7 +203,8 @@
  * @property {{bytes: number, oldest: number | null, newest: number | null, error: string | null} | null} store
  * @property {{cpu_cores: number, memory_bytes: number}} overhead
  * @property {string[]} warnings
- * @property {{cpus: number, kernel: string, ticks: number, lost: Record<string, number>} | null} [sampling]
+ * @property {Loss[]} losses
+ * @property {{cpus: number, kernel: string, ticks: number} | null} [sampling]
  * @property {{hook: string, threshold: number} | null} [offcpu]
  * @property {{table_bytes: number, table_budget: number} | null} [unwinding]
  * @property {{bytes: number, budget: number} | null} [symbols]

@@ -70,6 +70,43 @@ export function formatWeight(value, unit = "ns") {
 }
 
 /**
+ * What a column of weights in this unit is headed.
+ * @param {string} unit
+ */
+export function measureOf(unit) {
+  if (Object.hasOwn(NANOSECONDS, unit)) return "Time";
+  return unit.charAt(0).toUpperCase() + unit.slice(1);
+}
+
+/**
+ * How a kind is shown over time. A level, such as a heap's size, is shown as it is, and anything
+ * else for each second. CPU time in each second is a number of cores.
+ * @param {import("./types.js").Header} header
+ */
+export function ratesOf({ unit, aggregation, rate }) {
+  const isLevel = aggregation === "mean";
+  const isTime = unit === "ns" && !isLevel;
+  /** @param {number} value */
+  const figure = (value) =>
+    isTime || unit === "count" ? formatCores(value) : formatWeight(value, unit);
+  const suffix = isTime ? ` ${rate ?? "s/s"}` : isLevel ? "" : "/s";
+  return {
+    /** @type {(weight: number, seconds: number) => number} */
+    of: (weight, seconds) => (isLevel ? weight : weight / seconds / (isTime ? 1e9 : 1)),
+    figure,
+    /** @param {number} value */
+    format: (value) => figure(value) + suffix,
+    /** What the figures are, as in "Cost in cores". */
+    words: isTime ? `in ${rate ?? "s/s"}` : isLevel ? "on average" : "each second",
+    /** @param {number} least */
+    roundStep(least) {
+      const scale = unit === "bytes" ? 1024 ** Math.max(0, Math.floor(Math.log2(least) / 10)) : 1;
+      return scale * roundStep(least / scale);
+    },
+  };
+}
+
+/**
  * @param {number} part
  * @param {number} whole
  */

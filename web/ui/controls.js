@@ -9,15 +9,24 @@ function follow(show) {
   state.watch(show);
 }
 
+/** @typedef {[value: string, label: string, title?: string][]} Choices The first stands for any other value. */
+
+/**
+ * @param {string} key
+ * @param {Choices} choices
+ */
+export const chosenAmong = (key, choices) =>
+  (choices.find(([value]) => value === state.get(key)) ?? choices[0])[0];
+
 /**
  * @param {string} label
  * @param {string} key
- * @param {[value: string, label: string, title?: string][]} choices The first stands for no value.
+ * @param {Choices} choices
  */
 export function segments(label, key, choices) {
   const buttons = choices.map(([value, text, title]) => {
     const element = button(text, () => state.set({ [key]: value }), { title });
-    follow(() => setPressed(element, (state.get(key) || choices[0][0]) === value));
+    follow(() => setPressed(element, chosenAmong(key, choices) === value));
     return element;
   });
   return el("div", { class: "segments", role: "group", "aria-label": label }, ...buttons);
@@ -36,19 +45,11 @@ export function toggle(label, title, key, on = "1") {
   return element;
 }
 
-export function kindControl() {
-  return segments("Kind of time", "kind", [
-    ["cpu", "CPU", "Time running on a CPU"],
-    ["offcpu", "Off-CPU", "Time blocked, or waiting for a CPU"],
-    ["wall", "Wall", "Both: all of each thread's time"],
-  ]);
-}
-
 export function searchBox() {
   const input = el("input", {
     type: "search",
     class: "search",
-    placeholder: "Search: a name or a regex",
+    placeholder: "Search (name or regex)",
     "aria-label": "Search functions",
     spellcheck: "false",
   });

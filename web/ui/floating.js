@@ -1,4 +1,4 @@
-// What floats above the page: the tooltip, menus and dialogs.
+// What floats above the page: the tooltip, menus, dialogs and the toast.
 
 import { button, el, fill } from "./dom.js";
 
@@ -7,6 +7,7 @@ import { button, el, fill } from "./dom.js";
 /** @typedef {{label: string, note?: string, act: () => void}} Action */
 
 const MARGIN = 8;
+const TOAST_MS = 8000;
 
 const tip = el("div", { class: "tooltip", role: "tooltip", hidden: true });
 const announcer = el("div", { class: "unseen", "aria-live": "polite" });
@@ -94,6 +95,22 @@ export function openMenu(point, title, actions) {
     const index = items.findIndex((item) => item === document.activeElement);
     items.at((index + step) % items.length)?.focus();
   });
+}
+
+/**
+ * A line in the corner. It goes by itself, unless it has more to read or something to press.
+ * @param {Child[]} line
+ * @param {Child[]} more
+ */
+export function showToast(line, more = []) {
+  const close = button("×", () => toast.remove(), { class: "plain", "aria-label": "Dismiss" });
+  const row = el("div", "row", ...line);
+  const lasts = more.length > 0 || !!row.querySelector("a, button");
+  const toast = el("aside", { class: "toast stack", role: "status" }, row, ...more);
+  row.append(close);
+  document.querySelector(".toast")?.remove();
+  document.body.append(toast);
+  if (!lasts) setTimeout(() => toast.remove(), TOAST_MS);
 }
 
 /**

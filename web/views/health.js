@@ -2,6 +2,7 @@
 
 import { get } from "../app/api.js";
 import { freshness } from "../app/selection.js";
+import { rewordAdvice } from "../app/wording.js";
 import { formatInstant, formatSpan } from "../model/time.js";
 import {
   formatBytes,
@@ -11,7 +12,7 @@ import {
   formatWeight,
   plural,
 } from "../model/units.js";
-import { Card } from "../ui/card.js";
+import { Card, withCommands } from "../ui/card.js";
 import { el, facts } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
@@ -50,13 +51,13 @@ const section = (title, ...content) =>
 /** @param {Status} status */
 function describe(status) {
   return [
-    ...status.warnings.map((warning) => el("p", "note", warning)),
+    ...status.warnings.map((warning) => el("p", "note", ...withCommands(rewordAdvice(warning)))),
     el("div", "tiles", ...tiles(status)),
+    section("Losses", ...losses(status)),
     section("Stack quality", quality(status)),
     el(
       "div",
       "columns",
-      section("Losses", losses(status)),
       section("Sampling", sampling(status)),
       section("Store", store(status)),
       status.shipping && section("Shipping", shipping(status.shipping)),
@@ -64,14 +65,31 @@ function describe(status) {
   ];
 }
 
-/** @param {Status} status */
-const lostCount = (status) =>
-  Object.values(status.sampling?.lost ?? {}).reduce((sum, count) => sum + count, 0);
+/**
+ * @param {number} count
+ * @param {string} unit In the plural.
+ */
+const amount = (count, unit) =>
+  unit === "seconds" ? formatSeconds(count) : plural(count, unit.slice(0, -1));
+
+/**
+ * Losses add up only within a unit: one bucket holds many samples.
+ * @param {Status} status
+ */
+function lostTile({ losses: lost, sampling: figures }) {
+  /** @param {string} unit */
+  const count = (unit) =>
+    lost.reduce((sum, loss) => sum + (loss.unit === unit ? loss.count : 0), 0);
+  const [first, ...others] = [...new Set(lost.map(({ unit }) => unit))].map((unit) =>
+    amount(count(unit), unit),
+  );
+  if (!first) return ["Lost", "Nothing", `of ${plural(figures?.ticks ?? 0, "sample")}`];
+  return ["Lost", first, others.length ? `and ${others.join(", ")}` : "see Losses"];
+}
 
 /** @param {Status} status */
 function tiles(status) {
   const { overhead, settings, collecting, now, started } = status;
-  const lost = lostCount(status);
   return [
     [
       "Daemon",
@@ -85,7 +103,7 @@ function tiles(status) {
       formatBytes(status.store?.bytes ?? 0),
       `of at most ${formatBytes(settings.max_size)}`,
     ],
-    ["Lost", formatCount(lost), `in ${plural(status.sampling?.ticks ?? 0, "sample")}`],
+    lostTile(status),
   ].map(([title, figure, note]) =>
     el(
       "div",
@@ -146,10 +164,17 @@ function executableRow({ name, path, samples, whole, named, problems, runtime })
 const spaced = (cause) => cause.replaceAll("_", " ");
 
 /** @param {Status} status */
-function losses(status) {
-  const lost = Object.entries(status.sampling?.lost ?? {}).filter(([, count]) => count > 0);
-  if (!lost.length) return el("p", "quiet", "Nothing has been lost since the daemon started.");
-  return facts(lost.map(([cause, count]) => [spaced(cause), formatCount(count)]));
+function losses({ losses: lost }) {
+  if (!lost.length) return [el("p", "quiet", "Nothing has been lost since the daemon started.")];
+  return lost.map(({ cause, count, unit, meaning, remedy }) =>
+    el(
+      "div",
+      "loss",
+      el("h3", {}, amount(count, unit), el("span", "quiet", ` · ${spaced(cause)}`)),
+      el("p", {}, rewordAdvice(meaning)),
+      el("p", {}, el("span", "quiet", "What to do: "), ...withCommands(rewordAdvice(remedy))),
+    ),
+  );
 }
 
 /** @param {Status} status */

@@ -4,6 +4,7 @@ import { capturesView } from "./captures.js";
 import { compareView } from "./compare.js";
 import { fleetView } from "./fleet.js";
 import { healthView } from "./health.js";
+import { importsView } from "./imports.js";
 import { profileView } from "./profile.js";
 import { waitingView } from "./waiting.js";
 
@@ -32,4 +33,5 @@ export const VIEWS = [
   { id: "captures", title: "Captures", create: capturesView },
   { id: "health", title: "Health", create: healthView, alwaysLive: true },
   { id: "fleet", title: "Fleet", create: fleetView, needsFleet: true },
+  { id: "imports", title: "Imports", create: importsView },
 ];

@@ -5,6 +5,7 @@ import { Selection, chooseWindow } from "../app/selection.js";
 import { TimelineCard } from "../app/timeline-card.js";
 import { WAITS, swatch, waitColour, waitName } from "../draw/colours.js";
 import { chosenFilters } from "../explorer/choices.js";
+import { omissionsNote } from "../explorer/omissions.js";
 import { equalities, formatSelector, parseSelector } from "../model/selector.js";
 import { formatShare, formatWeight } from "../model/units.js";
 import { Card } from "../ui/card.js";
@@ -104,6 +105,7 @@ function describeThreads(reply) {
   const waited =
     !!reply.idle_hidden || groups.some(({ causes }) => [...causes.keys()].some(Boolean));
   return [
+    omissionsNote(reply),
     !waited &&
       el("p", "note", "No waiting was recorded here. Health says whether off-CPU time is sampled."),
     scroller(

@@ -78,7 +78,7 @@ const field = /** @type {HTMLInputElement} */ (
   add("input", controls, {
     id: "search",
     type: "search",
-    placeholder: "Search: a name or a regex",
+    placeholder: "Search (name or regex)",
     "aria-label": "Search",
   })
 );
