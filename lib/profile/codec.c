@@ -36,11 +36,31 @@ static void encode_tree(const struct profile *tree, struct buf *out)
 	}
 }
 
-static void decode_tree(struct cursor *in, uint64_t version, struct profile *tree)
+/* In version 1, an inlined frame was one function with the plain frame of its name, whatever their
+ * modules. It stays so by taking that frame's place. */
+static void join_plain_frames(struct frame *frames, size_t count)
 {
-	size_t count = cursor_count(in);
+	AUTO(map) struct map plain = {};
 
-	for (size_t i = 0; i < count && !in->failed; i++) {
+	for (struct frame *frame = frames; frame < frames + count; frame++)
+		map_insert(&plain, hash_string(frame->name, frame->kind), NULL)->pointer = frame;
+	for (struct frame *frame = frames; frame < frames + count; frame++) {
+		const struct frame *whole =
+			map_pointer(&plain, hash_string(frame->name, FRAME_USER)) ?:
+				map_pointer(&plain, hash_string(frame->name, FRAME_JIT));
+
+		if (frame->kind == FRAME_INLINED && whole) {
+			*frame = *whole;
+			frame->kind = FRAME_INLINED;
+		}
+	}
+}
+
+static void decode_frames(struct cursor *in, uint64_t version, struct profile *tree)
+{
+	AUTO_FREE VEC(struct frame) frames = {};
+
+	for (size_t left = cursor_count(in); left && !in->failed; left--) {
 		struct frame frame = { .name = cursor_string(in) };
 
 		frame.module = cursor_string(in);
@@ -52,9 +72,20 @@ static void decode_tree(struct cursor *in, uint64_t version, struct profile *tre
 			frame.twin = (uint32_t)cursor_varint(in);
 			frame.at = (uint32_t)cursor_varint(in);
 		}
-		if (profile_frame(tree, &frame) != i)
-			cursor_fail(in);
+		vec_push(&frames, frame);
 	}
+	if (version == 1 && frames.count)
+		join_plain_frames(frames.items, frames.count);
+	for (size_t i = 0; i < frames.count && !in->failed; i++)
+		if (profile_frame(tree, &frames.items[i]) != i)
+			cursor_fail(in);
+}
+
+static void decode_tree(struct cursor *in, uint64_t version, struct profile *tree)
+{
+	size_t count;
+
+	decode_frames(in, version, tree);
 	count = cursor_count(in);
 	for (uint32_t i = 1; i <= count && !in->failed; i++) {
 		uint32_t parent = i - 1 - decode_below(in, i);

@@ -187,7 +187,8 @@ int file_open_reader(const char *path, struct db **ret, struct error *err)
 		return refuse_foreign(path, err);
 	if (format < 0)
 		return format;
-	db_script(db, "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024");
+	/* A query looks frames up in no order. The cache is emptied when it ends. */
+	db_script(db, "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096");
 	if (db_end(db, err) < 0)
 		return error_code(err->code);
 	*ret = MOVE(db);

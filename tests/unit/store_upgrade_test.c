@@ -1,6 +1,7 @@
 /* Upgrading the store that the first release wrote, when things go wrong on the way. */
 #include <sys/wait.h>
 
+#include "profile/codec.h"
 #include "tests/unit/faulty_disk.h"
 #include "tests/unit/store_support.h"
 
@@ -116,6 +117,22 @@ static void inlined_and_plain_frames_of_one_name_stay_one_function(UNUSED void *
 	assert_int_equal(found, 4);
 }
 
+static void so_they_do_in_a_capture(UNUSED void **state)
+{
+	/* Version 1, no times or labels, two frames and no nodes or threads. */
+	static const char bytes[] = "\1\0\0\0\0\0\2"
+				    "f\0b\0b.c\0\7\2"
+				    "f\0a\0a.c\0\11\0"
+				    "\0\0";
+	AUTO(capture) struct capture *capture = NULL;
+
+	assert_ok(capture_decode(bytes, sizeof(bytes) - 1, &capture, &bench.err), &bench.err);
+	capture_settle(capture, false);
+	assert_int_equal(capture->stacks->frames.count, 2);
+	vec_for_each(frame, &capture->stacks->frames)
+		assert_string_equal(frame->name, "f");
+}
+
 /* The names of an old import are among those of collected data, and must outlast that. */
 static void old_import_keeps_its_names_through_sweeps(UNUSED void **state)
 {
@@ -135,6 +152,7 @@ int main(void)
 		store_test(on_a_full_disk_history_is_served_and_the_upgrade_waits),
 		store_test(upgrade_writes_no_more_for_a_larger_store),
 		store_test(inlined_and_plain_frames_of_one_name_stay_one_function),
+		store_test(so_they_do_in_a_capture),
 		store_test(old_import_keeps_its_names_through_sweeps),
 	};
 
