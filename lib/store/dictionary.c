@@ -64,7 +64,8 @@ uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const st
 {
 	uint64_t hash = frame_hash(frame) + (user->imported ? IMPORTED_FRAME : COLLECTED_FRAME);
 	/* A frame that comes back from another folder or line is looked at again. */
-	uint64_t key = hash_bytes(frame->file ?: "", frame->root, hash + 4ULL * frame->line);
+	uint64_t key = (frame->root ? hash_bytes(frame->file, frame->root, hash) : hash) +
+		       4ULL * frame->line;
 	int64_t used = use_needed(user);
 	int64_t id = recall(&dictionary->frames, key, used);
 
