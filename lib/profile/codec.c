@@ -67,6 +67,7 @@ static void decode_frames(struct cursor *in, uint64_t version, struct profile *t
 		frame.file = cursor_string(in);
 		frame.line = (uint32_t)cursor_varint(in);
 		frame.kind = decode_below(in, FRAME_KIND_COUNT);
+		frame.of_format_1 = version == 1;
 		if (version > 1) {
 			frame.root = (uint32_t)cursor_varint(in);
 			frame.twin = (uint32_t)cursor_varint(in);

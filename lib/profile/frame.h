@@ -34,6 +34,9 @@ struct frame {
 	uint32_t twin;
 	/* The line that was running: the call, or in a leaf its own. 0 if it is not known. */
 	uint32_t at;
+	/* It was stored in format 1, which knew a function by its name and kind alone. Such frames
+	 * keep their names unless a newer frame shares one. */
+	bool of_format_1;
 	/* Set where `name` was lengthened to tell namesakes apart: the name before that. */
 	const char *plain;
 };

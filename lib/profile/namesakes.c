@@ -258,13 +258,22 @@ static void choose_spellings(struct family *family)
 			is_shared(family, key_of_path_and_module, 0, *function);
 }
 
+static bool is_all_of_format_1(const struct family *family)
+{
+	vec_for_each(member, &family->members)
+		if (!member->frame.of_format_1)
+			return false;
+	return true;
+}
+
 static void name_members(struct family *family, struct arena *strings)
 {
 	family->functions.count = 0;
 	for (size_t i = 0; i < family->members.count; i++)
 		if (family->members.items[i].joins == i)
 			vec_push(&family->functions, &family->members.items[i]);
-	if (family->functions.count < 2 || family->members.items[0].frame.kind == FRAME_LABEL)
+	if (family->functions.count < 2 || family->members.items[0].frame.kind == FRAME_LABEL ||
+	    is_all_of_format_1(family))
 		return;
 	choose_spellings(family);
 	map_clear(&family->scratch);

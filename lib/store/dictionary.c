@@ -230,7 +230,8 @@ static uint32_t read_frame(struct frame_reader *reader, uint32_t id)
 		frame.kind = sqlite3_column_int(row, COLUMN_KIND);
 		frame.name = db_text(row, COLUMN_NAME);
 		read_place(row, &frame);
-		if (frame.kind == FRAME_INLINED && !db_has(row, COLUMN_ROOT))
+		frame.of_format_1 = !db_has(row, COLUMN_ROOT);
+		if (frame.kind == FRAME_INLINED && frame.of_format_1)
 			join_plain_frame(db, &frame);
 	} else {
 		db_damaged(db, "the number of a frame");

@@ -121,6 +121,8 @@ int store_open(const struct store_options *options, struct store **ret, struct e
 	    (options->mode == STORE_WRITE ? open_writer(store, options->host, err) :
 					    open_reader(store, err)) < 0) {
 		db_free(MOVE(store->writer));
+		if (err->code == -ENOSPC)
+			return error_hint(err, "free a little space, and start again");
 		return error_code(err->code);
 	}
 	*ret = MOVE(store);

@@ -101,20 +101,25 @@ static void upgrade_writes_no_more_for_a_larger_store(UNUSED void **state)
 	assert_in_range(writes_to_upgrade(), 1, writes + 4);
 }
 
-static void inlined_and_plain_frames_of_one_name_stay_one_function(UNUSED void **state)
+static void frames_keep_their_names_and_inlined_ones_their_functions(UNUSED void **state)
 {
 	struct source_request request = { SOURCE_MERGED, KIND_CPU, .window = ALL_TIME };
 	AUTO(source_result) struct source_result result = {};
-	size_t found = 0;
+	struct frame of_kind[FRAME_KIND_COUNT] = {};
 
 	restore_format_1();
-	file_number(bench.path, "UPDATE frames SET module = iif(kind = 2, 'b', 'a'),"
-				" file = iif(kind = 2, 'b.c', 'a.c') WHERE name = 'f'");
+	file_number(bench.path, "UPDATE frames SET module = 'm' || kind,"
+				" file = kind || '.c' WHERE name = 'f'");
 	bench_open();
 	bench_read(&request, &result);
 	vec_for_each(frame, &result.stacks->frames)
-		found += strcmp(frame->name, "f") == 0;
-	assert_int_equal(found, 4);
+		if (strcmp(frame->name, "f") == 0)
+			of_kind[frame->kind] = *frame;
+	for (enum frame_kind kind = 0; kind < FRAME_LABEL; kind++)
+		assert_non_null(of_kind[kind].name);
+	assert_int_equal(frame_place_key(&of_kind[FRAME_INLINED]),
+			 frame_place_key(&of_kind[FRAME_USER]));
+	assert_string_equal(of_kind[FRAME_JIT].file, "3.c");
 }
 
 static void so_they_do_in_a_capture(UNUSED void **state)
@@ -151,7 +156,7 @@ int main(void)
 		store_test(upgrade_survives_a_kill_in_each_write),
 		store_test(on_a_full_disk_history_is_served_and_the_upgrade_waits),
 		store_test(upgrade_writes_no_more_for_a_larger_store),
-		store_test(inlined_and_plain_frames_of_one_name_stay_one_function),
+		store_test(frames_keep_their_names_and_inlined_ones_their_functions),
 		store_test(so_they_do_in_a_capture),
 		store_test(old_import_keeps_its_names_through_sweeps),
 	};
