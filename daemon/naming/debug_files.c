@@ -121,20 +121,23 @@ static void list_places(struct debug_hunt *hunt, const char *name)
 		add_place(hunt, xasprintf("%.*s%s", folder, path, name), false);
 }
 
-/* In the process's own root, and then in the host's. */
+/* In the process's own root, and then in the host's. Where those are one, each place is tried once.
+ */
 static int hunt_down(struct debug_hunt *hunt, const char *name)
 {
 	AUTO(vantage) struct vantage daemon = vantage_of_daemon();
 	AUTO(vantage) struct vantage process = { .root = -1 };
+	bool is_on_host;
 	int fd = -1;
 
 	list_places(hunt, name);
 	{
 		UNLOCKED;
 		process = vantage_of_process(hunt->user);
+		is_on_host = vantage_same_root(&process, &daemon);
 	}
 	vec_for_each(place, &hunt->places) {
-		if (fd < 0 && process.root >= 0)
+		if (fd < 0 && process.root >= 0 && !(is_on_host && place->is_configured))
 			fd = try_place(hunt, &process, place->path, false);
 	}
 	{
@@ -142,7 +145,7 @@ static int hunt_down(struct debug_hunt *hunt, const char *name)
 		vantage_use_host(&process);
 	}
 	vec_for_each(place, &hunt->places) {
-		if (fd < 0)
+		if (fd < 0 && (place->is_configured || !is_on_host))
 			fd = try_place(hunt, place->is_configured ? &daemon : &process, place->path,
 				       place->is_configured);
 		free(place->path);

@@ -193,7 +193,7 @@ static void note_stall(struct job *job)
 static void schedule_look(struct file_names *names)
 {
 	names->look_interval =
-		CLAMP(2 * names->look_interval, FIRST_LOOK_INTERVAL, LAST_LOOK_INTERVAL);
+		CLAMP(4 * names->look_interval, FIRST_LOOK_INTERVAL, LAST_LOOK_INTERVAL);
 	names->next_look = clock_monotonic() + names->look_interval;
 }
 

@@ -77,6 +77,16 @@ struct vantage vantage_of_process(struct process_ids ids)
 	return vantage;
 }
 
+bool vantage_same_root(const struct vantage *a, const struct vantage *b)
+{
+	const int flags = AT_EMPTY_PATH | AT_STATX_DONT_SYNC;
+	struct statx one, other;
+
+	return statx(a->root, "", flags, STATX_INO, &one) == 0 &&
+	       statx(b->root, "", flags, STATX_INO, &other) == 0 && one.stx_ino == other.stx_ino &&
+	       one.stx_dev_major == other.stx_dev_major && one.stx_dev_minor == other.stx_dev_minor;
+}
+
 void vantage_free(struct vantage *vantage)
 {
 	descriptor_auto(&vantage->root);

@@ -25,6 +25,9 @@ struct vantage vantage_of_process(struct process_ids ids);
 /* Moves it to the daemon's root, with the rights that it has. */
 void vantage_use_host(struct vantage *vantage);
 
+/* Whether both have one folder as their root. What is mounted below it may differ. */
+bool vantage_same_root(const struct vantage *a, const struct vantage *b);
+
 void vantage_free(struct vantage *vantage);
 DEFINE_AUTO_VALUE(vantage, vantage_free);
 
