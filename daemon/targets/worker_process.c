@@ -121,7 +121,7 @@ static _Noreturn void work(int socket, int leash)
 	if (seal_limit_worker(leash, &ignored) == 0 &&
 	    write(socket, &pid, sizeof(pid)) == sizeof(pid))
 		while (take_order(socket, leash))
-			malloc_trim(MIB(4));
+			malloc_trim(MIB(1));
 	_exit(0);
 }
 
