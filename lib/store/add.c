@@ -167,7 +167,8 @@ static void write_imported(struct bucket_encoder *encoder)
 	encode_rows(encoder);
 	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,
 		   encoder->is_ready ? &encoder->addition->ready : &encoder->own.nodes);
-	db_run(encoder->store->writer, "INSERT INTO imports VALUES (?, nullif(?, 0), ?, NULL)",
+	db_run(encoder->store->writer,
+	       "INSERT INTO imports VALUES (?, nullif(?, 0), substr(?, 1, 255), NULL)",
 	       DB_INT(encoder->record.id), DB_INT(note->key), DB_TEXT(note->name));
 	*encoder->addition->receipt =
 		(struct import_receipt){ .id = encoder->record.id, .start = encoder->record.start };

@@ -5,9 +5,6 @@
 #include "profile/capture.h"
 #include "store/store.h"
 
-/* These numbers are stored. */
-enum capture_state { CAPTURE_RECORDING, CAPTURE_DONE, CAPTURE_FAILED };
-
 struct capture_info {
 	int64_t id;
 	enum capture_state state;

@@ -1,6 +1,5 @@
 #include "store/evict.h"
 
-#include "store/captures.h"
 #include "store/expire.h"
 #include "store/schema.h"
 #include "store/space.h"

@@ -1,6 +1,6 @@
 #include "store/expire.h"
 
-#include "store/captures.h"
+#include "profile/capture.h"
 #include "store/kinds.h"
 #include "store/space.h"
 
@@ -149,10 +149,22 @@ static bool sweep_chunks(struct store *store)
 	return false;
 }
 
+/* A release that only imports named goes with them, or junk could fill the store with releases. */
+static bool sweep_releases(struct db *db)
+{
+	return db_run(
+		db,
+		"DELETE FROM releases WHERE (service, name) IN (SELECT service, name FROM"
+		" releases WHERE NOT collected AND last_seen <= (SELECT coalesce(min(first), ?)"
+		" FROM records WHERE parent = 0 AND imported) LIMIT 32)",
+		DB_INT(INT64_MAX));
+}
+
 int store_sweep(struct store *store, UNUSED void *context)
 {
 	if (store->untidy)
 		store->untidy = sweep_chunks(store) || kinds_sweep(store->writer) ||
+				sweep_releases(store->writer) ||
 				dictionary_sweep(store->writer, &store->dictionary,
 						 space_step_size(store)) ||
 				!db_ok(store->writer);

@@ -2,6 +2,7 @@
 #include "store/evict.h"
 #include "store/expire.h"
 #include "store/merge.h"
+#include "store/repair.h"
 #include "store/rollup.h"
 #include "store/space.h"
 #include "store/writer.h"
@@ -73,6 +74,7 @@ static int take_step(struct store *store, struct digest *digest, struct error *e
 	if (result < 0)
 		return result;
 	result = keep_within_cap(store, err);
+	result = result ?: store_transact_shrinking(store, store_repair_noted, NULL, err);
 	result = result ?: store_transact_shrinking(store, store_expire, NULL, err);
 	result = result ?: store_transact_shrinking(store, store_trim_captures, NULL, err);
 	result = result ?: roll_up(store, digest, err);

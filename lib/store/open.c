@@ -1,6 +1,5 @@
 /* Opening and closing. */
 #include "base/units.h"
-#include "store/captures.h"
 #include "store/file.h"
 #include "store/kinds.h"
 #include "store/read.h"

@@ -74,3 +74,29 @@ bool repair_if_damaged(struct store *store, struct record *record)
 	}
 	return true;
 }
+
+static int64_t take_noted(struct store *store)
+{
+	int64_t id = 0;
+
+	pthread_mutex_lock(&store->mutex);
+	map_for_each(entry, &store->damaged) {
+		if (!id && !entry->value) {
+			id = (int64_t)entry->key;
+			entry->value = 1;
+		}
+	}
+	pthread_mutex_unlock(&store->mutex);
+	return id;
+}
+
+int store_repair_noted(struct store *store, UNUSED void *context)
+{
+	AUTO(record) struct record record = {};
+
+	for (int64_t id; (id = take_noted(store));)
+		if (record_find(store->writer, id, &record) && record.divisible &&
+		    repair_if_damaged(store, &record))
+			return 1;
+	return 0;
+}

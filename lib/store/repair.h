@@ -10,6 +10,10 @@
 /* Deletes a record that has no children, and leaves word of that for a fleet. */
 void repair_remove(struct store *store, const struct record *record);
 
+/* A job that looks into one record which a query found damaged, while a rollup's children are still
+ * there to make it again. */
+store_job store_repair_noted;
+
 /* Reads all of a record, and returns whether it was damaged. A damaged rollup is made again from
  * its children. A record that has none loses its samples, and notes them as a loss. */
 bool repair_if_damaged(struct store *store, struct record *record);

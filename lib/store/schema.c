@@ -63,6 +63,7 @@ static const char format_2[] =
 	" old_imports_until = (SELECT max(until) FROM records WHERE parent = 0 AND imported);"
 	"ALTER TABLE records ADD COLUMN origin INTEGER DEFAULT 0;"
 	"ALTER TABLE bodies ADD COLUMN times BLOB;"
+	"ALTER TABLE releases ADD COLUMN collected INTEGER DEFAULT 1;"
 	"ALTER TABLE sets RENAME COLUMN day TO used;"
 	"ALTER TABLE frames RENAME COLUMN day TO used;"
 	"ALTER TABLE frames ADD COLUMN root INTEGER;"

@@ -67,7 +67,7 @@ struct store {
 	VEC(struct db *) idle_readers;
 	int64_t clock_doubt;
 	uint64_t write_errors;
-	struct map damaged; /* the ids of the records that were found damaged */
+	struct map damaged; /* by id, the records that were found damaged; 1 once looked into */
 	struct error error;
 };
 

@@ -70,6 +70,9 @@ MUST_CHECK int store_maintain(struct store *store, struct error *err);
  * one. What is stored already keeps the old UUID. */
 MUST_CHECK int store_become_new_host(struct store *store, struct error *err);
 
+/* Of a capture in the store; see captures.h. These numbers are stored. */
+enum capture_state { CAPTURE_RECORDING, CAPTURE_DONE, CAPTURE_FAILED };
+
 /* What the size cap can delete before its time. These numbers are stored. */
 enum eviction_sort {
 	EVICTED_HISTORY,       /* collected data, counted in seconds */

@@ -326,21 +326,36 @@ static void only_the_damaged_bucket_is_lost(UNUSED void **state)
 	}
 }
 
+/* The first is met by the next rollup. The others are in no later one's way, and a query meets
+ * them. */
 static void damaged_rollup_is_made_again_from_its_children(UNUSED void **state)
 {
-	bench_open();
-	add_three_in_one_slot(true);
-	bench_pass(10 * MINUTE);
-	bench_maintain();
-	file_number(bench.path, "UPDATE bodies SET totals = zeroblob(length(totals))"
-				" WHERE id IN (SELECT id FROM records WHERE tier = 1)");
-	for (int day = 0; day < 10; day += 3) {
-		assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
-		assert_int_equal(count_damaged(), 0);
-		bench_pass(day ? 3 * DAY : DAY);
+	static const int64_t pauses[] = { 10 * MINUTE, DAY + MINUTE, DAY + MINUTE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pauses); i++) {
+		AUTO_FREE char *damage =
+			xasprintf("UPDATE bodies SET totals = zeroblob(length(totals))"
+				  " WHERE id IN (SELECT id FROM records WHERE tier > %zu)",
+				  i);
+
+		bench_open();
+		add_three_in_one_slot(true);
+		bench_pass(pauses[i]);
 		bench_maintain();
+		file_number(bench.path, damage);
+		if (i > 0) {
+			assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
+			assert_int_equal(count_damaged(), 0);
+		}
+		bench_pass(HOUR);
+		bench_maintain();
+		bench_pass(9 * DAY);
+		bench_maintain();
+		assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
+		bench_close();
+		assert_int_equal(unlink(bench.path), 0);
+		bench.time.wall = TEST_EPOCH;
 	}
-	assert_int_equal(bench_samples(ALL_TIME), 3 * STACKS + 3);
 }
 
 static void second_writer_is_refused_and_a_reader_is_not(UNUSED void **state)

@@ -6,7 +6,11 @@
 
 static void add_junk(int64_t start, unsigned int salt)
 {
-	bench_add(wide_bucket(start, false, 400, 1000000 + salt));
+	struct bucket *bucket = wide_bucket(start, false, 400, 1000000 + salt);
+	AUTO_FREE char *release = xasprintf("%u", salt);
+
+	labels_set(&bucket->rows.items[0].labels, "release", release);
+	bench_add(bucket);
 	bench_pass(SECOND);
 	if (salt % 4 == 0)
 		bench_maintain();
@@ -42,6 +46,10 @@ static void junk_imports_evict_only_each_other(UNUSED void **state)
 	assert_int_equal(bench_samples((struct window){ end, INT64_MAX }),
 			 400 * (60 - status.evictions[EVICTED_IMPORTS].count));
 	assert_true(status.bytes <= CAP);
+	/* Those of ten seconds more, since each import lasts that long. */
+	assert_in_range(file_number(bench.path, "SELECT count(*) FROM releases") +
+				status.evictions[EVICTED_IMPORTS].count,
+			60, 70);
 }
 
 static void imports_give_back_what_they_borrowed_and_keep_their_share(UNUSED void **state)
