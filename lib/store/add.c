@@ -69,12 +69,12 @@ static int compare_members(const void *left, const void *right)
 }
 
 static void finish_row(struct bucket_encoder *encoder, const struct row_in_set *member,
-		       entry_vec *entries)
+		       int64_t period, entry_vec *entries)
 {
 	const struct bucket *bucket = encoder->addition->bucket;
 	struct row row = { .set = member->set,
 			   .kind = member->row->kind,
-			   .period = MAX(member->row->period, 0),
+			   .period = period,
 			   .snapshots = 1,
 			   .active = bucket->length };
 
@@ -92,6 +92,7 @@ static void encode_rows(struct bucket_encoder *encoder)
 	struct store *store = encoder->store;
 	AUTO_FREE VEC(struct row_in_set) members = {};
 	AUTO_FREE entry_vec entries = {};
+	int64_t period = 0; /* the longest of the rows that a cap folds into one */
 
 	for (size_t i = 0; i < addition->fold.rows.count; i++)
 		vec_push(&members,
@@ -104,8 +105,11 @@ static void encode_rows(struct bucket_encoder *encoder)
 		vec_for_each(entry, &member->row->entries)
 			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
 					     entry->weight, entry->events });
-		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0)
-			finish_row(encoder, member, &entries);
+		period = MAX(period, member->row->period);
+		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0) {
+			finish_row(encoder, member, period, &entries);
+			period = 0;
+		}
 	}
 	encoder->record.row_count = (int64_t)(encoder->rows.list.count + encoder->sightings.count);
 }

@@ -115,7 +115,7 @@ bool rows_entries(const struct rows *rows, const struct row *row, size_t node_co
 
 static int kind_flags(const struct row *row, const struct row *before)
 {
-	if (kind_includes(KIND_WALL, row->kind))
+	if (row->kind == KIND_CPU || row->kind == KIND_OFFCPU)
 		return row->kind == KIND_OFFCPU ? ROW_OFFCPU : 0;
 	return ROW_OTHER_KIND | (row->kind != before->kind ? ROW_NEW_KIND : 0);
 }

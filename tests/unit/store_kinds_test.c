@@ -209,6 +209,26 @@ static void waits_keep_their_events(UNUSED void **state)
 	assert_int_equal(result.cells.items[0].events, 40);
 }
 
+static void wall_time_of_its_own_is_neither_cpu_time_nor_waiting(UNUSED void **state)
+{
+	const struct kind *const kinds[] = { KIND_CPU, KIND_OFFCPU, KIND_WALL };
+	static const double totals[] = { 1, 10, 111 };
+	struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
+
+	bench_open();
+	put_stack(bucket, KIND_CPU, "", "main", 1, 1);
+	put_stack(bucket, KIND_OFFCPU, "", "main", 1, 10);
+	put_stack(bucket, KIND_WALL, "", "main", 1, 100);
+	bench_add(bucket);
+	bench_pass(2 * DAY);
+	bench_maintain();
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		AUTO(source_result) struct source_result result = {};
+
+		assert_true(mean_of_all(kinds[i], &result) == totals[i]);
+	}
+}
+
 static int import_kind(const char *unit, struct import_receipt *receipt)
 {
 	AUTO(bucket) struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
@@ -254,6 +274,7 @@ int main(void)
 		store_test(cap_folds_own_labels_first_so_the_series_stays_one),
 		store_test(thinned_level_keeps_its_mean_and_its_events),
 		store_test(waits_keep_their_events),
+		store_test(wall_time_of_its_own_is_neither_cpu_time_nor_waiting),
 		store_test(kind_has_one_unit_until_its_imports_are_gone),
 	};
 
