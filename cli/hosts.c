@@ -1,14 +1,22 @@
+#include <math.h>
+
 #include "client.h"
 #include "show.h"
 
 static void add_host(struct table *table, const json_t *host)
 {
+	double offset = number_of(host, "clock_offset");
+
 	table_cell(table, "%s", text_of(host, "host"));
 	table_cell(table, "%s", show_time(number_of(host, "last_heard")).text);
 	table_cell(table, "%s", show_time(number_of(host, "newest")).text);
 	table_cell(table, "%s", text_of(host, "version"));
 	if (json_is_true(json_object_get(host, "silent")))
 		table_styled(table, STYLE_WORSE, "silent");
+	else if (json_is_true(json_object_get(host, "clock_wrong")))
+		table_styled(table, STYLE_WORSE, "clock %s %s",
+			     show_seconds(round(fabs(offset))).text,
+			     offset > 0 ? "ahead" : "behind");
 	else if (number_of(host, "behind") > 0)
 		table_styled(table, STYLE_WARNING, "records behind: %s",
 			     show_count(number_of(host, "behind")).text);

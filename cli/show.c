@@ -220,6 +220,9 @@ void print_caveats(const json_t *reply)
 		print_line(STYLE_WARNING, "Samples lost on the host: %s.", buf_text(&lost));
 	print_folded(json_object_get(coverage, "folded"),
 		     number_of(reply, "total") > 0 ? STYLE_DIM : STYLE_WARNING);
+	if (number_of(coverage, "wrong_clocks") > 0)
+		print_line(STYLE_WARNING, "Some hosts have a wrong clock, so their samples may be "
+					  "missing here; smolder hosts says which.");
 	if (json_is_true(json_object_get(coverage, "thinned")))
 		print_line(STYLE_DIM, "This is old, thinned data: the total is exact, and small "
 				      "functions are estimates.");

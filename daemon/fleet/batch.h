@@ -2,24 +2,16 @@
 #pragma once
 
 #include "fleet/schema.h"
+#include "fleet/sender.h"
 #include "store/changes.h"
 
-/* Whose records they are. */
-struct origin {
-	uint64_t store; /* the hash of its UUID */
-	const char *uuid, *host;
-	bool collecting;
-	int64_t retention; /* in the fleet */
-	int64_t heartbeat; /* how often it reports, at least */
-};
-
-/* Set `origin`; the rest starts as zeroes. */
+/* Set `sender`; the rest starts as zeroes. */
 struct batch {
-	const struct origin *origin;
+	const struct sender *sender;
 	struct buf rows[TABLE_COUNT];
 	size_t records;
 	struct map partitions;
-	/* The stacks and frames that the fleet has, or will once this batch is sent. */
+	/* The kinds, stacks and frames that the fleet has, or will once this batch is sent. */
 	struct map known;
 };
 

@@ -28,21 +28,23 @@ enum {
 	REQUIRED_PASSWORD = 194,
 	MEMORY_LIMIT_EXCEEDED = 241,
 	TOO_MANY_PARTS = 252,
+	TABLE_SIZE_EXCEEDS_MAX_DROP_SIZE_LIMIT = 359,
 	ACCESS_DENIED = 497,
 	AUTHENTICATION_FAILED = 516,
 	CLUSTER_DOESNT_EXIST = 701,
 };
 
 struct clickhouse {
-	const struct account *account;
+	const struct fleet_account *account;
 	char *url, *shown_url;
 	const struct budget *budget;
 	const _Atomic int64_t *deadline;
 	CURL *curl;
 	uint64_t bytes_sent;
+	VEC(const char *) turned_off; /* settings */
 };
 
-struct call {
+struct http_call {
 	struct clickhouse *server;
 	const char *sql;
 	bool outside_database;
@@ -57,7 +59,7 @@ struct call {
 	struct error stopped; /* why a callback ended it */
 };
 
-static int parse_credentials(struct account *account, char *text, struct error *err)
+static int parse_credentials(struct fleet_account *account, char *text, struct error *err)
 {
 	char *password = text;
 
@@ -73,9 +75,10 @@ static int parse_credentials(struct account *account, char *text, struct error *
 	return 0;
 }
 
-int account_load(const struct fleet_options *options, struct account **ret, struct error *err)
+int fleet_account_load(const struct fleet_options *options, struct fleet_account **ret,
+		       struct error *err)
 {
-	AUTO(account) struct account *account = xcalloc(1, sizeof(*account));
+	AUTO(fleet_account) struct fleet_account *account = xcalloc(1, sizeof(*account));
 	AUTO(buf) struct buf text = {};
 	const char *path = options->credentials_file;
 
@@ -89,7 +92,7 @@ int account_load(const struct fleet_options *options, struct account **ret, stru
 	return 0;
 }
 
-int account_check_ca(const struct account *account, struct error *err)
+int fleet_account_check_ca(const struct fleet_account *account, struct error *err)
 {
 	const char *path = account->options->ca_file;
 
@@ -99,7 +102,7 @@ int account_check_ca(const struct account *account, struct error *err)
 	return error_hint(err, "the user that owns the store must be able to read it");
 }
 
-void account_free(struct account *account)
+void fleet_account_free(struct fleet_account *account)
 {
 	if (!account)
 		return;
@@ -126,7 +129,7 @@ char *clickhouse_shown_url(const char *url)
 	return shown;
 }
 
-struct clickhouse *clickhouse_new(const struct account *account, const char *url,
+struct clickhouse *clickhouse_new(const struct fleet_account *account, const char *url,
 				  const struct budget *budget, const _Atomic int64_t *deadline)
 {
 	struct clickhouse *server = xmalloc(sizeof(*server));
@@ -144,7 +147,12 @@ struct clickhouse *clickhouse_new(const struct account *account, const char *url
 
 struct clickhouse *clickhouse_peer(const struct clickhouse *server, const char *url)
 {
-	return clickhouse_new(server->account, url, server->budget, server->deadline);
+	struct clickhouse *peer = clickhouse_new(server->account, url ?: server->url,
+						 server->budget, server->deadline);
+
+	vec_for_each(name, &server->turned_off)
+		vec_push(&peer->turned_off, *name);
+	return peer;
 }
 
 void clickhouse_free(struct clickhouse *server)
@@ -154,6 +162,7 @@ void clickhouse_free(struct clickhouse *server)
 	curl_easy_cleanup(server->curl);
 	free(server->url);
 	free(server->shown_url);
+	vec_free(&server->turned_off);
 	free(server);
 }
 
@@ -167,7 +176,7 @@ uint64_t clickhouse_bytes_sent(const struct clickhouse *server)
 	return server->bytes_sent;
 }
 
-static bool must_stop(struct call *call)
+static bool must_stop(struct http_call *call)
 {
 	const struct clickhouse *server = call->server;
 	int64_t deadline = server->deadline ? *server->deadline : 0;
@@ -184,7 +193,7 @@ static bool must_stop(struct call *call)
 
 static size_t receive(char *data, size_t size, size_t count, void *context)
 {
-	struct call *call = context;
+	struct http_call *call = context;
 
 	buf_add(call->reply, data, size * count);
 	return must_stop(call) ? 0 : size * count;
@@ -196,7 +205,7 @@ static int progress(void *call, UNUSED curl_off_t to_get, UNUSED curl_off_t got,
 	return must_stop(call);
 }
 
-static PRINTF(2, 3) void add_param(struct call *call, const char *format, ...)
+static PRINTF(2, 3) void add_param(struct http_call *call, const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;
 	va_list arguments;
@@ -208,7 +217,7 @@ static PRINTF(2, 3) void add_param(struct call *call, const char *format, ...)
 	curl_url_set(call->url, CURLUPART_QUERY, text, CURLU_APPENDQUERY | CURLU_URLENCODE);
 }
 
-static void add_settings(struct call *call)
+static void add_settings(struct http_call *call)
 {
 	const struct budget *budget = call->server->budget;
 
@@ -218,12 +227,14 @@ static void add_settings(struct call *call)
 	add_param(call, "wait_end_of_query=1");
 	add_param(call, "insert_distributed_sync=1");
 	add_param(call, "skip_unavailable_shards=0");
+	vec_for_each(name, &call->server->turned_off)
+		add_param(call, "%s=0", *name);
 	if (budget && budget->deadline)
 		add_param(call, "max_execution_time=%" PRId64,
 			  MAX(budget->deadline - clock_monotonic(), 0) / SECOND + 1);
 }
 
-static void attach(struct call *call, const struct attachment *table)
+static void attach(struct http_call *call, const struct attachment *table)
 {
 	curl_mimepart *part = curl_mime_addpart(call->form);
 
@@ -234,7 +245,7 @@ static void attach(struct call *call, const struct attachment *table)
 	curl_mime_data(part, table->rows->data, table->rows->size);
 }
 
-static void set_body(struct call *call)
+static void set_body(struct http_call *call)
 {
 	CURL *curl = call->server->curl;
 	const struct buf *rows = call->gzipped;
@@ -256,9 +267,9 @@ static void set_body(struct call *call)
 	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, rows ? rows->data : call->sql);
 }
 
-static void set_transport(struct call *call)
+static void set_transport(struct http_call *call)
 {
-	const struct account *account = call->server->account;
+	const struct fleet_account *account = call->server->account;
 	const char *url = call->server->shown_url;
 	CURL *curl = call->server->curl;
 
@@ -291,7 +302,7 @@ static void set_transport(struct call *call)
 	}
 }
 
-static int unreachable(const struct call *call, CURLcode code, struct error *err)
+static int unreachable(const struct http_call *call, CURLcode code, struct error *err)
 {
 	error_fill(err, -EBUSY, "cannot reach ClickHouse at %s: %s", call->server->shown_url,
 		   code == CURLE_COULDNT_CONNECT || !*call->problem ? curl_easy_strerror(code) :
@@ -312,6 +323,8 @@ static int explain(long code, struct error *err)
 		return err->code = -ETIME;
 	case MEMORY_LIMIT_EXCEEDED:
 		return err->code = -ENOMEM;
+	case TABLE_SIZE_EXCEEDS_MAX_DROP_SIZE_LIMIT:
+		return err->code = -EFBIG;
 	case UNKNOWN_USER:
 	case WRONG_PASSWORD:
 	case REQUIRED_PASSWORD:
@@ -332,12 +345,14 @@ static int explain(long code, struct error *err)
 }
 
 /* The status says little, as old servers give 500 for everything; the body has the real code. */
-static int refused(struct call *call, long status, struct error *err)
+static int refused(struct http_call *call, long status, struct error *err)
 {
 	AUTO(buf) struct buf shown = {};
 	char *body = buf_text(call->reply);
 	const char *code = text_after(body, "Code: ");
 	char *words = strstr(body, "Exception: ");
+	/* A shard that lacks a table counts as one that cannot be reached, but for these words. */
+	bool shard_lacks_table = strstr(body, "There is no table");
 
 	if (!code || !words) {
 		error_fill(err, -EBUSY, "%s answered with HTTP status %ld", call->server->shown_url,
@@ -350,10 +365,10 @@ static int refused(struct call *call, long status, struct error *err)
 	text_add_printable(&shown, words);
 	error_fill(err, -EBUSY, "ClickHouse at %s says: %s", call->server->shown_url,
 		   buf_text(&shown));
-	return explain(strtol(code, NULL, 10), err);
+	return explain(shard_lacks_table ? UNKNOWN_TABLE : strtol(code, NULL, 10), err);
 }
 
-static int exchange(struct call *call, struct error *err)
+static int exchange(struct http_call *call, struct error *err)
 {
 	CURL *curl = call->server->curl;
 	CURLcode code;
@@ -376,7 +391,7 @@ static int exchange(struct call *call, struct error *err)
 	return status == 200 ? 0 : refused(call, status, err);
 }
 
-static int perform(struct call call, struct error *err)
+static int perform(struct http_call call, struct error *err)
 {
 	AUTO(buf) struct buf unwanted = {};
 	int result;
@@ -401,18 +416,50 @@ int clickhouse_select(struct clickhouse *server, const char *sql,
 
 	rows->size = 0;
 	return perform(
-		(struct call){ server, formatted, .attachments = attachments, .reply = rows }, err);
+		(struct http_call){ server, formatted, .attachments = attachments, .reply = rows },
+		err);
+}
+
+int clickhouse_number(struct clickhouse *server, uint64_t *ret, struct error *err,
+		      const char *format, ...)
+{
+	AUTO(buf) struct buf reply = {};
+	AUTO_FREE char *sql = NULL;
+	struct cursor rows;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&sql, format, arguments) < 0)
+		abort();
+	va_end(arguments);
+	if (clickhouse_select(server, sql, NULL, &reply, err) < 0)
+		return error_code(err->code);
+	rows = cursor_over(reply.data, reply.size);
+	*ret = reply.size ? cursor_u64(&rows) : 0;
+	return clickhouse_check_rows(&rows, err);
+}
+
+int clickhouse_turn_off(struct clickhouse *server, const char *setting, struct error *err)
+{
+	uint64_t known;
+
+	if (clickhouse_number(server, &known, err,
+			      "SELECT count() FROM system.settings WHERE name = '%s'", setting) < 0)
+		return error_code(err->code);
+	if (known)
+		vec_push(&server->turned_off, setting);
+	return 0;
 }
 
 int clickhouse_run(struct clickhouse *server, const char *sql, const struct attachment *attachments,
 		   struct error *err)
 {
-	return perform((struct call){ server, sql, .attachments = attachments }, err);
+	return perform((struct http_call){ server, sql, .attachments = attachments }, err);
 }
 
 int clickhouse_define(struct clickhouse *server, const char *sql, struct error *err)
 {
-	return perform((struct call){ server, sql, .outside_database = true }, err);
+	return perform((struct http_call){ server, sql, .outside_database = true }, err);
 }
 
 int clickhouse_insert(struct clickhouse *server, const char *into, const struct buf *rows,
@@ -424,7 +471,7 @@ int clickhouse_insert(struct clickhouse *server, const char *into, const struct 
 	if (!rows->size)
 		return 0;
 	gzip_compress(rows->data, rows->size, &gzipped);
-	if (perform((struct call){ server, sql, .gzipped = &gzipped }, err) < 0)
+	if (perform((struct http_call){ server, sql, .gzipped = &gzipped }, err) < 0)
 		return error_code(err->code);
 	server->bytes_sent += gzipped.size;
 	return 0;

@@ -1,7 +1,7 @@
 /* ClickHouse's HTTP interface. No error holds a password.
  *
- * A failure that may pass gives -EBUSY, a deadline -ETIME, a memory limit -ENOMEM, and a missing
- * table or database -ENODATA. */
+ * A failure that may pass gives -EBUSY, a deadline -ETIME, a memory limit -ENOMEM, a missing table
+ * or database -ENODATA, and a partition that the server finds too large to drop -EFBIG. */
 #pragma once
 
 #include "base/budget.h"
@@ -10,19 +10,19 @@
 #include "fleet/settings.h"
 
 /* Who we are to the servers. It never changes once loaded, so threads may share it. */
-struct account {
+struct fleet_account {
 	const struct fleet_options *options;
 	char *user, *password; /* NULL without a credentials file */
 };
 
-MUST_CHECK int account_load(const struct fleet_options *options, struct account **ret,
-			    struct error *err);
+MUST_CHECK int fleet_account_load(const struct fleet_options *options, struct fleet_account **ret,
+				  struct error *err);
 
 /* libcurl opens that file at each connection, so call this once privileges are dropped. */
-MUST_CHECK int account_check_ca(const struct account *account, struct error *err);
+MUST_CHECK int fleet_account_check_ca(const struct fleet_account *account, struct error *err);
 
-void account_free(struct account *account);
-DEFINE_AUTO(account, account_free);
+void fleet_account_free(struct fleet_account *account);
+DEFINE_AUTO(fleet_account, fleet_account_free);
 
 /* A URL without its password and parameters. The caller frees it. NULL if it is not a URL. */
 char *clickhouse_shown_url(const char *url);
@@ -31,13 +31,13 @@ char *clickhouse_shown_url(const char *url);
 struct clickhouse;
 
 /* Calls stop at the budget's deadline, or at *deadline if that is not 0. Either may be NULL. */
-ALLOCATES struct clickhouse *clickhouse_new(const struct account *account, const char *url,
+ALLOCATES struct clickhouse *clickhouse_new(const struct fleet_account *account, const char *url,
 					    const struct budget *budget,
 					    const _Atomic int64_t *deadline);
 void clickhouse_free(struct clickhouse *server);
 DEFINE_AUTO(clickhouse, clickhouse_free);
 
-/* Another server, with the same account and limits. */
+/* A connection with the same account, limits and settings. A NULL `url` is the same server. */
 ALLOCATES struct clickhouse *clickhouse_peer(const struct clickhouse *server, const char *url);
 
 const struct fleet_options *clickhouse_options(const struct clickhouse *server);
@@ -53,6 +53,15 @@ struct attachment {
 MUST_CHECK int clickhouse_select(struct clickhouse *server, const char *sql,
 				 const struct attachment *attachments, struct buf *rows,
 				 struct error *err);
+
+/* A SELECT of one UInt64. No row gives 0. */
+MUST_CHECK PRINTF(4, 5) int clickhouse_number(struct clickhouse *server, uint64_t *ret,
+					      struct error *err, const char *format, ...);
+
+/* Sets a setting to 0 for all later statements, if this version of ClickHouse has it. The name must
+ * outlive the connection. */
+MUST_CHECK int clickhouse_turn_off(struct clickhouse *server, const char *setting,
+				   struct error *err);
 
 /* A statement that gives no rows. */
 MUST_CHECK int clickhouse_run(struct clickhouse *server, const char *sql,

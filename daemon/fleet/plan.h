@@ -7,42 +7,46 @@
 #pragma once
 
 #include "fleet/clickhouse.h"
-#include "profile/source.h"
-
-/* The steps of the rollups, coarsest first, and then a bucket's 0. */
-#define PLAN_TIERS 3
-extern const int64_t plan_steps[PLAN_TIERS + 1];
+#include "fleet/layout.h"
+#include "tiers/tiers.h"
 
 struct fleet_record {
+	const struct layout *layout; /* of the tables that hold it */
 	uint64_t key, store, host;
 	int64_t id, version;
-	int64_t step, start, first, last, until, covered;
+	enum tier tier;
+	int64_t start, covered;
+	struct record_times times;
 	uint64_t samples, lost_labels;
-	bool imported, thinned;
-	struct cursor notes; /* the arrays of its spans and losses */
+	bool imported, thinned, deleted;
+	struct cursor notes; /* the arrays of its spans, losses and folded labels */
+
+	int64_t grain; /* the shortest step that it allows */
+	bool chosen;   /* it has a row that the request selects; kept for imports only */
 };
 
 typedef VEC(struct fleet_record) fleet_record_vec;
 
+/* Set the first two; the rest starts as zeroes. */
 struct fleet_plan {
 	const struct source_request *request;
-	fleet_record_vec records; /* by tier, and then by start */
+	struct layout_list layouts;
+
+	fleet_record_vec records; /* the coarsest first, and then by start */
 	int64_t ran_until;	  /* the end of what was collected just before the window, or 0 */
-	int64_t grain;
-	struct buf replies[PLAN_TIERS + 1]; /* what the notes point into */
+	struct buf replies[TIER_COUNT]; /* what the notes point into */
 };
 
-/* `plan` starts as all zeroes but for its request, and needs freeing even after a failure. */
+/* The plan needs freeing even after a failure. */
 MUST_CHECK int fleet_plan_make(struct clickhouse *server, struct fleet_plan *plan,
 			       struct error *err);
 void fleet_plan_free(struct fleet_plan *plan);
 DEFINE_AUTO_VALUE(fleet_plan, fleet_plan_free);
 
 size_t fleet_plan_bytes(const struct fleet_plan *plan);
-uint32_t fleet_plan_slice(const struct fleet_plan *plan, int64_t time);
 
 /* Appends a condition on the sorting key that every planned record meets. There must be one. */
 void fleet_plan_add_ranges(const struct fleet_plan *plan, struct buf *sql);
 
-/* Appends an expression that tells apart each store's slots of that step, imported or not. */
-void plan_add_slot_key(int64_t step, struct buf *sql);
+/* Appends an expression that tells apart each store's slots of that tier, imported or not. */
+void plan_add_slot_key(enum tier tier, struct buf *sql);

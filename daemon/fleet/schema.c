@@ -1,76 +1,27 @@
 #include "fleet/schema.h"
 
-#include "base/text.h"
 #include "fleet/wire.h"
 
+/* This view gives the oldest format that the database has tables of. Each later format adds a view
+ * with its number at the end of this name. */
 #define VERSION_VIEW "schema_version"
 
-/* Every table is a ReplacingMergeTree, so that a row which is sent twice counts once. */
-static const struct {
-	const char *name;
-	const char *columns;  /* none of whose types holds a comma; `expires` follows them */
-	const char *computed; /* by the server */
-	const char *order, *newest, *shard;
-	int granularity;
-} tables[TABLE_COUNT] = {
-	[TABLE_RECORDS] = { "records",
-			    "step UInt32, start UInt64, store UInt64, id UInt64, version UInt64, "
-			    "record UInt64, imported UInt8, late UInt8, thinned UInt8, "
-			    "first_start UInt64, last_start UInt64, end_time UInt64, "
-			    "covered UInt64, sample_count UInt64, lost_labels UInt64, "
-			    "span_starts Array(UInt64), span_ends Array(UInt64), "
-			    "loss_causes Array(String), loss_counts Array(UInt64), host String, "
-			    "retained Date",
-			    "", "step, start, store, id", "version", "store", 8192 },
-	[TABLE_SAMPLES] = { "samples",
-			    "step UInt32, start UInt64, kind UInt8, service String, record UInt64, "
-			    "position UInt32, store UInt64, first_start UInt64, end_time UInt64, "
-			    "active UInt64, thinned UInt8, period UInt64, "
-			    "label_names Array(String), label_values Array(String), "
-			    "nanoseconds UInt64, sample_count UInt64, stack_ids Array(UInt64), "
-			    "stack_nanoseconds Array(UInt64), stack_samples Array(UInt64)",
-			    "", "step, start, kind, service, record, position", "expires", "store",
-			    256 },
-	[TABLE_STACKS] = { "stacks", "stack UInt64, frame_ids Array(UInt64)", "", "expires, stack",
-			   "", "stack", 256 },
-	[TABLE_FRAMES] = { "frames",
-			   "frame UInt64, name String, kind UInt8, module String, file String, "
-			   "line UInt32",
-			   "", "expires, frame", "", "frame", 1024 },
-	[TABLE_RELEASES] = { "releases",
-			     "service String, release String, store UInt64, version UInt64, "
-			     "first_seen UInt64, last_seen UInt64, nanoseconds Float64, "
-			     "sample_count UInt64",
-			     "", "service, release, store", "version", "store", 8192 },
-	[TABLE_HOSTS] = { "hosts",
-			  "store UInt64, uuid String, host String, daemon_version String, "
-			  "collecting UInt8, heartbeat UInt32, shipped UInt64, behind UInt64, "
-			  "oldest UInt64, newest UInt64",
-			  ", heard DateTime DEFAULT now()", "store", "heard", "store", 1024 },
+struct format_span {
+	uint32_t oldest, newest;
 };
 
-const char *schema_name(enum table table)
-{
-	return tables[table].name;
-}
-
-void schema_add_columns(enum table table, struct buf *sql)
-{
-	for (const char *at = tables[table].columns; *at; at += strspn(at, ", ")) {
-		buf_printf(sql, "%.*s, ", (int)strcspn(at, " "), at);
-		at += strcspn(at, ",");
-	}
-	buf_add_text(sql, "expires");
-}
-
-int schema_insert(struct clickhouse *server, enum table table, const struct buf *rows,
+int schema_insert(struct clickhouse *server, enum fleet_table table, const struct buf *rows,
 		  struct error *err)
 {
+	const struct table_definition *definition = &LAYOUT_CURRENT->tables[table];
 	AUTO(buf) struct buf into = {};
 
-	buf_printf(&into, "%s (", tables[table].name);
-	schema_add_columns(table, &into);
-	buf_add_char(&into, ')');
+	buf_printf(&into, "%s (", definition->name);
+	for (const char *at = definition->columns; *at; at += strspn(at, ", ")) {
+		buf_printf(&into, "%.*s, ", (int)strcspn(at, " "), at);
+		at += strcspn(at, ",");
+	}
+	buf_add_text(&into, "expires)");
 	return clickhouse_insert(server, buf_text(&into), rows, err);
 }
 
@@ -102,72 +53,150 @@ static const char *storage_suffix(const struct clickhouse *server)
 	return clickhouse_options(server)->cluster ? "_local" : "";
 }
 
-static int create_table(struct clickhouse *server, enum table table, struct error *err)
+static int create_table(struct clickhouse *server, const struct table_definition *table,
+			struct error *err)
 {
 	const struct fleet_options *options = clickhouse_options(server);
-	const char *verb = "CREATE TABLE IF NOT EXISTS", *name = tables[table].name;
+	const char *verb = "CREATE TABLE IF NOT EXISTS";
 	AUTO_FREE char *columns =
-		xasprintf("(%s, expires Date%s)", tables[table].columns, tables[table].computed);
-	AUTO_FREE char *stored = xasprintf("%s ENGINE = ReplacingMergeTree(%s) PARTITION BY expires"
-					   " ORDER BY (%s) SETTINGS index_granularity = %d",
-					   columns, tables[table].newest, tables[table].order,
-					   tables[table].granularity);
+		xasprintf("(%s, expires Date%s)", table->columns, table->computed);
+	AUTO_FREE char *stored =
+		xasprintf("%s ENGINE = ReplacingMergeTree(%s) PARTITION BY expires"
+			  " ORDER BY (%s) SETTINGS index_granularity = %d",
+			  columns, table->newest, table->order, table->granularity);
 	AUTO_FREE char *spread = NULL;
 
-	if (define(server, verb, name, storage_suffix(server), stored, err) < 0)
+	if (define(server, verb, table->name, storage_suffix(server), stored, err) < 0)
 		return error_code(err->code);
 	if (!options->cluster)
 		return 0;
 	spread = xasprintf("%s ENGINE = Distributed('%s', '%s', '%s_local', %s)", columns,
-			   options->cluster, options->database, name, tables[table].shard);
-	return define(server, verb, name, "", spread, err);
+			   options->cluster, options->database, table->name, table->shard);
+	return define(server, verb, table->name, "", spread, err);
 }
 
-/* The version comes last, and so tells that the rest is there. */
+static int create_view(struct clickhouse *server, const char *name, int format, struct error *err)
+{
+	AUTO_FREE char *view = xasprintf("AS SELECT toUInt32(%d) AS version", format);
+
+	return define(server, "CREATE VIEW IF NOT EXISTS", name, "", view, err);
+}
+
+/* Asks every shard, since one that lost its disk must get the same tables as the others have. */
+static int find_oldest(struct clickhouse *server, const struct layout **ret, struct error *err)
+{
+	const struct fleet_options *options = clickhouse_options(server);
+	AUTO_FREE char *tables =
+		options->cluster ? xasprintf("cluster('%s', system, tables)", options->cluster) :
+				   xstrdup("system.tables");
+	uint64_t found = 0;
+
+	for (*ret = layouts; *ret != LAYOUT_CURRENT; ++*ret) {
+		if (clickhouse_number(
+			    server, &found, err,
+			    "SELECT count() FROM %s WHERE database = '%s' AND name = '%s'", tables,
+			    options->database, layout_table(*ret, TABLE_RECORDS)) < 0)
+			return error_code(err->code);
+		if (found)
+			break;
+	}
+	return 0;
+}
+
+/* The views come last, and so tell that the rest is there. */
 static int create_all(struct clickhouse *server, struct error *err)
 {
-	AUTO_FREE char *view = xasprintf("AS SELECT toUInt32(%d) AS version", SCHEMA_VERSION);
+	AUTO_FREE char *marker = xasprintf(VERSION_VIEW "_%d", LAYOUT_CURRENT->format);
+	const struct layout *oldest;
 
-	if (define(server, "CREATE DATABASE IF NOT EXISTS", NULL, "", "", err) < 0)
+	if (define(server, "CREATE DATABASE IF NOT EXISTS", NULL, "", "", err) < 0 ||
+	    find_oldest(server, &oldest, err) < 0)
 		return error_code(err->code);
-	for (enum table table = 0; table < TABLE_COUNT; table++)
-		if (create_table(server, table, err) < 0)
-			return error_code(err->code);
-	return define(server, "CREATE VIEW IF NOT EXISTS", VERSION_VIEW, "", view, err);
+	for (const struct layout *layout = oldest; layout <= LAYOUT_CURRENT; layout++)
+		for (enum fleet_table table = 0; table < TABLE_COUNT; table++)
+			if (layout_table(layout, table) &&
+			    create_table(server, &layout->tables[table], err) < 0)
+				return error_code(err->code);
+	return create_view(server, marker, LAYOUT_CURRENT->format, err) ?:
+		       create_view(server, VERSION_VIEW, oldest->format, err);
 }
 
-static int know_version(uint32_t version, struct error *err)
-{
-	if (version == SCHEMA_VERSION)
-		return 0;
-	error_fill(err, -ENOTSUP, "the fleet's tables are of version %u, and this release knows %d",
-		   version, SCHEMA_VERSION);
-	return error_hint(err, "upgrade Smolder, or choose another --clickhouse-database");
-}
-
-int schema_check(struct clickhouse *server, struct error *err)
+static int read_formats(struct clickhouse *server, struct format_span *formats, struct error *err)
 {
 	AUTO(buf) struct buf reply = {};
 	struct cursor rows;
-	uint32_t version;
 
-	if (clickhouse_select(server, "SELECT toUInt32(version) FROM " VERSION_VIEW, NULL, &reply,
-			      err) < 0)
+	if (clickhouse_select(server,
+			      "SELECT min(number), max(number) FROM (SELECT toUInt32(version) AS"
+			      " number FROM " VERSION_VIEW " UNION ALL SELECT"
+			      " toUInt32OrZero(splitByChar('_', name)[3]) AS number FROM"
+			      " system.tables WHERE database = currentDatabase() AND name LIKE"
+			      " '" VERSION_VIEW "_%')",
+			      NULL, &reply, err) < 0)
 		return error_code(err->code);
 	rows = cursor_over(reply.data, reply.size);
-	version = cursor_u32(&rows);
-	return clickhouse_check_rows(&rows, err) ?: know_version(version, err);
+	formats->oldest = cursor_u32(&rows);
+	formats->newest = cursor_u32(&rows);
+	if (!formats->oldest)
+		cursor_fail(&rows);
+	return clickhouse_check_rows(&rows, err);
 }
 
-int schema_prepare(struct clickhouse *server, bool incomplete, struct error *err)
+static int refuse_format(uint32_t format, struct error *err)
+{
+	error_fill(err, -ENOTSUP, "the fleet's tables are of version %u, and this release knows %d",
+		   format, LAYOUT_COUNT);
+	return error_hint(err, "upgrade Smolder, or choose another --clickhouse-database");
+}
+
+static struct layout_list known_layouts(struct format_span formats)
+{
+	return (struct layout_list){ &layouts[formats.oldest - 1],
+				     MIN(formats.newest, LAYOUT_COUNT) - formats.oldest + 1 };
+}
+
+int schema_find(struct clickhouse *server, struct layout_list *ret, struct error *err)
+{
+	struct format_span formats;
+
+	if (read_formats(server, &formats, err) < 0)
+		return error_code(err->code);
+	if (formats.newest > LAYOUT_COUNT)
+		return refuse_format(formats.newest, err);
+	*ret = known_layouts(formats);
+	return 0;
+}
+
+/* With internal_replication, a Distributed table writes each batch to one replica and leaves the
+ * copying to Replicated tables, which these are not. Older servers do not show that setting. */
+static int check_replicas(struct clickhouse *server, struct error *err)
+{
+	const char *cluster = clickhouse_options(server)->cluster;
+	uint64_t count = 0;
+
+	if (cluster && clickhouse_number(server, &count, err,
+					 "SELECT count() FROM system.columns WHERE database ="
+					 " 'system' AND table = 'clusters' AND name = '%s'",
+					 "internal_replication") < 0)
+		return error_code(err->code);
+	if (count && clickhouse_number(server, &count, err,
+				       "SELECT count() FROM system.clusters WHERE cluster = '%s'"
+				       " AND replica_num > 1 AND internal_replication = 1",
+				       cluster) < 0)
+		return error_code(err->code);
+	if (!count)
+		return 0;
+	error_fill(err, -ENOTSUP, "each replica in the cluster %s would get only part of the data",
+		   cluster);
+	return error_hint(err, "name a cluster whose shards have internal_replication off");
+}
+
+static int make_tables(struct clickhouse *server, struct error *err)
 {
 	const struct fleet_options *options = clickhouse_options(server);
-	int result = schema_check(server, err);
 
-	if (result != -ENODATA && (result < 0 || !incomplete))
-		return result;
 	if (create_all(server, err) == 0)
-		return schema_check(server, err);
+		return 0;
 	/* Each version of ClickHouse has other words and another code for this. */
 	if (options->cluster && !options->nodes.count && !*err->hint)
 		error_hint(err, "if the cluster has no Keeper or ZooKeeper, name each server with "
@@ -175,14 +204,27 @@ int schema_prepare(struct clickhouse *server, bool incomplete, struct error *err
 	return error_wrap(err, "cannot make the tables");
 }
 
-int schema_drop(struct clickhouse *server, enum table table, uint16_t day, struct error *err)
+int schema_prepare(struct clickhouse *server, bool incomplete, struct layout_list *ret,
+		   struct error *err)
 {
-	AUTO(buf) struct buf rest = {};
+	struct format_span formats = {};
+	int result = read_formats(server, &formats, err);
 
-	buf_add_text(&rest, "DROP PARTITION ");
-	sql_add_date(&rest, day);
-	return define(server, "ALTER TABLE", tables[table].name, storage_suffix(server),
-		      buf_text(&rest), err);
+	if (result < 0 && result != -ENODATA)
+		return result;
+	if (formats.oldest <= LAYOUT_COUNT && (incomplete || formats.newest < LAYOUT_COUNT) &&
+	    (make_tables(server, err) < 0 || read_formats(server, &formats, err) < 0))
+		return error_code(err->code);
+	if (formats.oldest > LAYOUT_COUNT)
+		return refuse_format(formats.oldest, err);
+	*ret = known_layouts(formats);
+	return check_replicas(server, err);
+}
+
+int schema_alter(struct clickhouse *server, const char *table, const char *action,
+		 struct error *err)
+{
+	return define(server, "ALTER TABLE", table, storage_suffix(server), action, err);
 }
 
 int64_t schema_lifetime(int64_t step, int64_t retention)

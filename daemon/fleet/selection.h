@@ -1,40 +1,56 @@
-/* The rows of `samples` that a read sums, and the cell that each goes to.
+/* The rows of samples that a read sums, and the cell that each goes to.
  *
- * ClickHouse reduces the label sets to the labels that the request names. The request chooses among
- * what is left, and its choices go back as a table: so no selector is turned into SQL, and patterns
- * mean just what they mean on a host. */
+ * ClickHouse reduces each row to its choice: its kind, and the labels that the request names. The
+ * request picks among the distinct choices, and what it picks goes back as a table. So no selector
+ * is turned into SQL, and patterns mean just what they mean on a host. */
 #pragma once
 
 #include "fleet/plan.h"
 
-/* Set the first three; the rest starts as zeroes. */
-struct selection {
+/* Set the first three, and call choices_make() for the rest. */
+struct row_selection {
 	struct clickhouse *server;
-	const struct fleet_plan *plan;
+	struct fleet_plan *plan;
 	struct source_result *result;
 
-	VEC(const char *) names;
-	struct buf choice;	     /* the expression that reduces a row's kind and labels */
+	struct layout_list layouts;  /* that hold a record to read */
+	VEC(const char *) names;     /* of the labels in a choice */
 	struct buf records, choices; /* attachments */
-	struct buf services;	     /* literals, while there are few enough to narrow the scan */
-	struct map service_index;
-	struct map stores; /* that have a chosen row, unless it may be any */
-	bool any_service, any_store, any_skipped, many_groups;
-	const struct kind *kinds; /* of the chosen rows; 0 if there is none */
-	uint32_t group;		  /* of all rows, unless there are many */
+	kind_vec kinds;		     /* that a row to read may have; empty if that is any */
+	bool averaged;		     /* it may be a level */
+	bool any_skipped, many_groups;
+	uint32_t group; /* of all rows, unless there are many */
+	/* Conditions that narrow the scan, where few services or stores have a chosen row. */
+	struct buf narrowing;
 };
 
-/* Also fills the result's sets, where the request wants them. */
-MUST_CHECK int selection_make(struct selection *selection, struct error *err);
-void selection_free(struct selection *selection);
-DEFINE_AUTO_VALUE(selection, selection_free);
+void row_selection_free(struct row_selection *selection);
+DEFINE_AUTO_VALUE(row_selection, row_selection_free);
+
+/* Appends an expression for a row's choice. That is a list of strings, each with a NUL: the kind,
+ * its unit, and the value of each of `names`. If LABEL_OWN is among those, the name and the value
+ * of each of the row's own labels follow. */
+void selection_add_choice(const struct row_selection *selection, const struct layout *layout,
+			  struct buf *sql);
+
+/* Appends " WHERE ...", for all rows of the records and kinds to read, chosen or not. */
+void selection_add_planned(const struct row_selection *selection, const struct layout *layout,
+			   struct buf *sql);
 
 /* Appends "GROUP AS grp, SLICE AS slice". */
-void selection_add_cell(const struct selection *selection, struct buf *sql);
+void selection_add_cell(const struct row_selection *selection, const struct layout *layout,
+			struct buf *sql);
 
-/* Appends " FROM ... WHERE ...". */
-void selection_add_rows(const struct selection *selection, struct buf *sql);
+/* Appends " FROM ...", for the chosen rows. */
+void selection_add_rows(const struct row_selection *selection, const struct layout *layout,
+			struct buf *sql);
 
-/* Runs a SELECT that was made with the two above. */
-MUST_CHECK int selection_select(const struct selection *selection, const char *sql,
+enum mean_over { MEAN_OVER_SLICE, MEAN_OVER_WINDOW };
+
+/* SQL to put after a weight of those rows. It turns a level into its share of a mean. */
+const char *selection_divisor(const struct row_selection *selection, const struct layout *layout,
+			      enum mean_over span);
+
+/* Runs a SELECT that was made with the functions above. */
+MUST_CHECK int selection_select(const struct row_selection *selection, const char *sql,
 				struct buf *rows, struct error *err);

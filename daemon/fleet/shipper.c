@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/monitor.h"
+#include "fleet/batch.h"
 #include "fleet/expire.h"
 #include "fleet/summary.h"
 
@@ -17,19 +18,21 @@
 #define HEARTBEAT	MINUTE
 #define SUMMARY_BUCKETS 6
 #define EXPIRY_INTERVAL HOUR
+#define EXPIRY_RETRY	(10 * MINUTE)
 
 struct shipper {
 	struct store *store;
 	struct clickhouse *server;
-	char uuid[37], *url;
-	struct origin origin;
+	char *url;
 	int64_t interval;
 	pthread_t thread;
 	_Atomic int64_t deadline; /* set when it is told to finish */
 
 	/* The thread's own. Times are on the monotonic clock. */
+	struct sender sender;
+	struct layout_list layouts;
 	struct batch batch;
-	struct summary summary;
+	struct host_summary summary;
 	bool connected, tables_missing, summary_stale;
 	int64_t position;   /* the version up to which the fleet has everything */
 	int64_t summarized; /* the position that the fleet was last told */
@@ -44,7 +47,37 @@ static int64_t jitter(const struct shipper *shipper, int64_t most)
 {
 	int64_t now = clock_monotonic();
 
-	return most - (int64_t)(hash_bytes(&now, sizeof(now), shipper->origin.store) % (most / 2));
+	return most - (int64_t)(hash_bytes(&now, sizeof(now), shipper->sender.store) % (most / 2));
+}
+
+static void forget_what_was_sent(struct shipper *shipper)
+{
+	batch_clear(&shipper->batch);
+	summary_clear(&shipper->summary);
+}
+
+static void show_clock_offset(struct shipper *shipper)
+{
+	HOLD(&shipper->monitor);
+
+	shipper->status.clock_offset = shipper->sender.clock_offset;
+}
+
+/* Asks the fleet for its time, and for the version up to which it has the store. */
+static int check_in(struct shipper *shipper, int64_t *shipped, struct error *err)
+{
+	int renamed;
+
+	if (schema_prepare(shipper->server, shipper->tables_missing, &shipper->layouts, err) < 0 ||
+	    sender_measure_clock(&shipper->sender, shipper->server, err) < 0)
+		return error_code(err->code);
+	shipper->tables_missing = false;
+	show_clock_offset(shipper);
+	renamed = sender_check_in(&shipper->sender, shipper->store, shipper->server,
+				  shipper->layouts, shipped, err);
+	if (renamed > 0)
+		forget_what_was_sent(shipper);
+	return MIN(renamed, 0);
 }
 
 /* Starts from what the fleet has, which is less than the cursor says if it is new or lost data. */
@@ -52,12 +85,12 @@ static int connect_to_fleet(struct shipper *shipper, struct error *err)
 {
 	struct store_cursor cursor;
 
-	batch_clear(&shipper->batch);
-	summary_clear(&shipper->summary);
-	if (schema_prepare(shipper->server, shipper->tables_missing, err) < 0 ||
-	    summary_read_position(&shipper->summary, shipper->server, &shipper->summarized, err) <
-		    0 ||
-	    store_get_cursor(shipper->store, CURSOR, &cursor, err) < 0)
+	forget_what_was_sent(shipper);
+	if (store_get_cursor(shipper->store, CURSOR, &cursor, err) < 0)
+		return error_code(err->code);
+	if (shipper->sender.trusted < 0)
+		shipper->sender.trusted = cursor.version;
+	if (check_in(shipper, &shipper->summarized, err) < 0)
 		return error_code(err->code);
 	shipper->position = MIN(cursor.version, shipper->summarized);
 	if (shipper->position < cursor.version &&
@@ -66,7 +99,6 @@ static int connect_to_fleet(struct shipper *shipper, struct error *err)
 	shipper->summarized = shipper->position;
 	shipper->summary_due = 0;
 	shipper->connected = true;
-	shipper->tables_missing = false;
 	return 0;
 }
 
@@ -76,6 +108,44 @@ static void hasten_summary(struct shipper *shipper, const struct store_change *c
 
 	shipper->summary_stale = true;
 	shipper->summary_due = MIN(shipper->summary_due, clock_monotonic() + MIN(delay, HEARTBEAT));
+}
+
+static void count_success(struct shipper *shipper, size_t records)
+{
+	HOLD(&shipper->monitor);
+
+	shipper->status.records += records;
+	shipper->status.bytes = clickhouse_bytes_sent(shipper->server);
+	shipper->status.last_success = clock_wall();
+}
+
+static int flush_batch(struct shipper *shipper, struct error *err)
+{
+	size_t records = shipper->batch.records;
+
+	if (batch_send(&shipper->batch, shipper->server, err) < 0)
+		return error_code(err->code);
+	count_success(shipper, records);
+	if (records > 1)
+		malloc_trim(0);
+	return 0;
+}
+
+static int add_record(struct shipper *shipper, struct store_change *change, struct error *err)
+{
+	int finer = 0;
+
+	if (sender_inherited_rollup(&shipper->sender, change))
+		finer = flush_batch(shipper, err) ?:
+				sender_find_finer(shipper->server, shipper->layouts, change, err);
+	if (finer < 0 || (finer && change->bucket->collected))
+		return MIN(finer, 0);
+	/* An earlier version of it may hold an import that has been deleted since. */
+	change->deleted |= finer;
+	shipper->summary.any_deleted |= change->deleted;
+	if (batch_add(&shipper->batch, change, clock_wall() - shipper->sender.clock_offset))
+		hasten_summary(shipper, change);
+	return 0;
 }
 
 /* Moves *version past the next record. 1 if there was one, else 0. */
@@ -91,40 +161,26 @@ static int take_record(struct shipper *shipper, int64_t *version, struct error *
 		shipper->status.unreadable++;
 	} else if (result <= 0) {
 		return result;
-	} else if (batch_add(&shipper->batch, &change, clock_wall())) {
-		hasten_summary(shipper, &change);
+	} else if (add_record(shipper, &change, err) < 0) {
+		return error_code(err->code);
 	}
 	*version = change.version;
 	return 1;
-}
-
-static void count_success(struct shipper *shipper, size_t records)
-{
-	HOLD(&shipper->monitor);
-
-	shipper->status.records += records;
-	shipper->status.bytes = clickhouse_bytes_sent(shipper->server);
-	shipper->status.last_success = clock_wall();
 }
 
 /* Returns 1 if more may be waiting. */
 static int send_batch(struct shipper *shipper, struct error *err)
 {
 	int64_t version = shipper->position;
-	size_t records;
 	int more = 1;
 
 	while (more > 0 && !batch_is_full(&shipper->batch))
 		more = take_record(shipper, &version, err);
 	if (more < 0 || version == shipper->position)
 		return more;
-	records = shipper->batch.records;
-	if (batch_send(&shipper->batch, shipper->server, err) < 0)
+	if (flush_batch(shipper, err) < 0)
 		return error_code(err->code);
 	shipper->position = version;
-	count_success(shipper, records);
-	if (records > 1)
-		malloc_trim(0);
 	return more;
 }
 
@@ -133,13 +189,12 @@ static int send_summary(struct shipper *shipper, struct error *err)
 	struct store_cursor cursor = { .version = shipper->position };
 	int64_t known;
 
-	if (schema_check(shipper->server, err) < 0 ||
-	    summary_read_position(&shipper->summary, shipper->server, &known, err) < 0)
+	if (check_in(shipper, &known, err) < 0)
 		return error_code(err->code);
 	if (known < shipper->summarized)
 		return error_set(err, -ESTALE, "the fleet no longer has all that it was sent");
 	if (store_measure_backlog(shipper->store, &cursor, err) < 0 ||
-	    summary_send(&shipper->summary, shipper->store, &cursor, shipper->server, err) < 0)
+	    summary_send(&shipper->summary, shipper->store, &cursor, err) < 0)
 		return error_code(err->code);
 	shipper->summarized = cursor.version;
 	shipper->summary_stale = false;
@@ -152,10 +207,17 @@ static int send_summary(struct shipper *shipper, struct error *err)
 static void expire(struct shipper *shipper)
 {
 	struct error err = {};
+	bool failed = expire_partitions(shipper->server, shipper->layouts, &err) < 0;
+	HOLD(&shipper->monitor);
 
-	if (expire_partitions(shipper->server, &err) < 0 && !shipper->deadline)
+	if (shipper->deadline)
+		return;
+	if (failed && strcmp(shipper->status.expiry_error.message, err.message) != 0)
 		log_warning(&err, "%s", "");
-	shipper->expiry_due = clock_monotonic() + jitter(shipper, EXPIRY_INTERVAL);
+	shipper->status.expiry_error = err;
+	shipper->status.expiry_failures += failed;
+	shipper->expiry_due =
+		clock_monotonic() + jitter(shipper, failed ? EXPIRY_RETRY : EXPIRY_INTERVAL);
 }
 
 /* Returns 1 if more may be waiting. */
@@ -228,26 +290,26 @@ static void *run(void *context)
 	}
 }
 
-struct shipper *shipper_start(const struct account *account, struct store *store, const char *host,
-			      bool collecting)
+struct shipper *shipper_start(const struct fleet_account *account, struct store *store,
+			      const char *host, bool collecting)
 {
 	const struct fleet_options *options = account->options;
 	struct shipper *shipper = xmalloc(sizeof(*shipper));
-	struct store_status status = {};
 
-	store_get_status(store, &status);
 	*shipper = (struct shipper){
 		.store = store,
 		.server = clickhouse_new(account, options->ship_to, NULL, &shipper->deadline),
 		.url = clickhouse_shown_url(options->ship_to),
-		.origin = { hash_string(status.uuid, 0), shipper->uuid, host, collecting,
-			    options->ship_retention, MAX(options->ship_interval, HEARTBEAT) },
 		.interval = MAX(options->ship_interval, POLL_INTERVAL),
-		.batch.origin = &shipper->origin,
-		.summary.origin = &shipper->origin,
+		.sender = { host, collecting, options->ship_retention,
+			    MAX(options->ship_interval, HEARTBEAT), .run = clock_wall(),
+			    .trusted = -1 },
+		.batch.sender = &shipper->sender,
 		.monitor = MONITOR_INIT,
 	};
-	memcpy(shipper->uuid, status.uuid, sizeof(shipper->uuid));
+	shipper->summary = (struct host_summary){ &shipper->sender, shipper->server,
+						  .layouts = &shipper->layouts };
+	sender_identify(&shipper->sender, store);
 	shipper->thread = thread_start("ship", run, shipper);
 	return shipper;
 }
@@ -272,8 +334,7 @@ void shipper_free(struct shipper *shipper)
 {
 	if (!shipper)
 		return;
-	batch_clear(&shipper->batch);
-	summary_clear(&shipper->summary);
+	forget_what_was_sent(shipper);
 	clickhouse_free(shipper->server);
 	free(shipper->url);
 	free(shipper);

@@ -4,4 +4,4 @@
 #include "fleet/selection.h"
 
 /* The result has its cells and its total already, and an empty profile. */
-MUST_CHECK int stacks_read(const struct selection *selection, struct error *err);
+MUST_CHECK int stacks_read(const struct row_selection *selection, struct error *err);

@@ -1,22 +1,22 @@
-/* What a host tells the fleet of itself: its row in `hosts`, and its own sums in `releases`. */
+/* What a host tells the fleet of itself: its row among the hosts, and its sums for each release. */
 #pragma once
 
-#include "fleet/batch.h"
+#include "fleet/schema.h"
+#include "fleet/sender.h"
 
-/* Set `origin`; the rest starts as zeroes. */
-struct summary {
-	const struct origin *origin;
+/* Set the first three; the rest starts as zeroes. */
+struct host_summary {
+	const struct sender *sender;
+	struct clickhouse *server;
+	const struct layout_list *layouts;
+
+	bool any_deleted;    /* set this when a deleted import is shipped */
 	struct map releases; /* for each that the fleet has, a hash of its figures */
 };
 
 /* `cursor` says how far the fleet has the store's records. */
-MUST_CHECK int summary_send(struct summary *summary, struct store *store,
-			    const struct store_cursor *cursor, struct clickhouse *server,
-			    struct error *err);
-
-/* The version of the last summary's cursor; 0 if the fleet does not know this store. */
-MUST_CHECK int summary_read_position(const struct summary *summary, struct clickhouse *server,
-				     int64_t *version, struct error *err);
+MUST_CHECK int summary_send(struct host_summary *summary, struct store *store,
+			    const struct store_cursor *cursor, struct error *err);
 
 /* Forgets what was sent. The summary can be used again. */
-void summary_clear(struct summary *summary);
+void summary_clear(struct host_summary *summary);

@@ -11,6 +11,8 @@ struct stack_sum {
 	uint16_t expires; /* a partition that describes the stack */
 	uint64_t stack;
 	struct profile_sum sum;
+	/* Turns a level's mean over its slice into its part of the mean over the window. Else 1. */
+	double scale;
 };
 
 typedef VEC(struct stack_sum) stack_sum_vec;

@@ -4,6 +4,16 @@
 
 #include "base/units.h"
 
+struct cursor wire_read_texts(struct cursor *cursor)
+{
+	size_t count = cursor_count(cursor);
+	const uint8_t *start = cursor->at;
+
+	for (; count > 0; count--)
+		cursor_blob(cursor);
+	return cursor_over(start, cursor->failed ? 0 : (size_t)(cursor->at - start));
+}
+
 void sql_add_literal(struct buf *sql, const char *text)
 {
 	buf_add_char(sql, '\'');

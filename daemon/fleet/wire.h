@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/cursor.h"
-#include "profile/kind.h"
 
 #define WIRE_SCALAR(name, type)                              \
 	static inline void name(struct buf *out, type value) \
@@ -32,14 +31,18 @@ static inline char *wire_read_text(struct cursor *cursor, struct arena *arena)
 	return arena_strndup(arena, (const char *)text.at, cursor_left(&text));
 }
 
+/* An array of numbers of 64 bits, as a cursor over them. */
+static inline struct cursor wire_read_numbers(struct cursor *cursor)
+{
+	return cursor_slice(cursor, cursor_count(cursor) * sizeof(uint64_t));
+}
+
+/* An array of strings, as a cursor over them. */
+struct cursor wire_read_texts(struct cursor *cursor);
+
 /* The only way by which a name or a value enters SQL. Any byte but a letter or a digit is escaped.
  */
 void sql_add_literal(struct buf *sql, const char *text);
 
 /* A day since the epoch, as a quoted date. */
 void sql_add_date(struct buf *sql, uint16_t day);
-
-static inline uint8_t wire_kind(const struct kind *kind)
-{
-	return kind == KIND_CPU ? 1 : 2;
-}

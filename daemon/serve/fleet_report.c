@@ -1,6 +1,9 @@
 #include "serve/fleet_report.h"
 
+#include <inttypes.h>
+
 #include "api/header.h"
+#include "base/units.h"
 #include "serve/server.h"
 
 static void add_host(struct json_writer *json, const struct fleet_host *host)
@@ -12,6 +15,8 @@ static void add_host(struct json_writer *json, const struct fleet_host *host)
 	jw_bool(json, "collecting", host->collecting);
 	jw_time(json, "last_heard", host->last_heard);
 	jw_bool(json, "silent", host->silent);
+	jw_number(json, "clock_offset", to_seconds(host->clock_offset));
+	jw_bool(json, "clock_wrong", clock_is_wrong(host->clock_offset));
 	jw_time_or_null(json, "oldest", host->oldest);
 	jw_time_or_null(json, "newest", host->newest);
 	jw_int(json, "behind", (int64_t)host->behind);
@@ -60,6 +65,10 @@ static void add_shipping(struct json_writer *json, struct shipper *shipper)
 	jw_int(json, "failures", (int64_t)status.failures);
 	jw_int(json, "unreadable", (int64_t)status.unreadable);
 	jw_string(json, "error", status.error.code ? status.error.message : NULL);
+	jw_number(json, "clock_offset", to_seconds(status.clock_offset));
+	jw_int(json, "expiry_failures", (int64_t)status.expiry_failures);
+	jw_string(json, "expiry_error",
+		  status.expiry_error.code ? status.expiry_error.message : NULL);
 	jw_end_object(json);
 }
 
@@ -90,13 +99,44 @@ static void warn_of(struct json_writer *json, const char *work, struct error err
 	jw_string(json, NULL, text);
 }
 
+static void warn_of_own_clock(struct json_writer *json, int64_t offset)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (!clock_is_wrong(offset))
+		return;
+	text = xasprintf(
+		"this host's clock is %s %s ClickHouse's, so the fleet shows its samples at "
+		"the wrong times; check that both keep time by NTP",
+		format_duration((double)llabs(offset)).text, offset > 0 ? "ahead of" : "behind");
+	jw_string(json, NULL, text);
+}
+
+static void warn_of_hosts_clocks(struct json_writer *json, uint64_t count)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (!count)
+		return;
+	text = xasprintf("the clock is wrong on %" PRIu64
+			 " host%s, whose samples show at the wrong "
+			 "times; the list of hosts says which",
+			 count, count == 1 ? "" : "s");
+	jw_string(json, NULL, text);
+}
+
 void fleet_add_warnings(struct json_writer *json, const struct server *server)
 {
 	struct shipper_status status = {};
+	struct fleet_condition condition = {};
 
 	if (server->shipper)
 		shipper_get_status(server->shipper, &status);
-	warn_of(json, "shipping", status.error);
 	if (server->fleet)
-		warn_of(json, "reading the fleet", fleet_outage(server->fleet));
+		condition = fleet_get_condition(server->fleet);
+	warn_of(json, "shipping", status.error);
+	warn_of(json, "expiry in the fleet", status.expiry_error);
+	warn_of_own_clock(json, status.clock_offset);
+	warn_of(json, "reading the fleet", condition.outage);
+	warn_of_hosts_clocks(json, condition.wrong_clocks);
 }

@@ -192,6 +192,31 @@ static void add_shipping(struct page *page, struct shipper *shipper)
 		   (double)status.bytes);
 	add_single(page, "ship_failures_total", "Attempts to ship that failed.",
 		   (double)status.failures);
+	add_single(page, "ship_expiry_failures_total",
+		   "Attempts to drop the fleet's old data that failed.",
+		   (double)status.expiry_failures);
+	add_single(page, "ship_clock_offset_seconds",
+		   "How far this host's clock is ahead of ClickHouse's.",
+		   to_seconds(status.clock_offset));
+}
+
+/* While ClickHouse cannot be read, these are left out. */
+static void add_fleet(struct page *page, struct fleet *fleet)
+{
+	AUTO(fleet_hosts) struct fleet_hosts hosts = {};
+	size_t silent = 0, wrong_clock = 0;
+	struct error ignored;
+
+	if (fleet_list_hosts(fleet, NULL, &hosts, &ignored) < 0)
+		return;
+	vec_for_each(host, &hosts.list) {
+		silent += host->silent;
+		wrong_clock += !host->silent && clock_is_wrong(host->clock_offset);
+	}
+	begin_family(page, "fleet_hosts", "The hosts that ship to the fleet, by state.");
+	add_sample(page, hosts.list.count - silent - wrong_clock, "state", "reporting");
+	add_sample(page, wrong_clock, "state", "wrong_clock");
+	add_sample(page, silent, "state", "silent");
 }
 
 static void add_http(struct page *page, struct server *server)
@@ -312,6 +337,8 @@ static int get_metrics(const struct api *api, UNUSED const struct api_request *r
 	add_store(&page, server);
 	if (server->shipper)
 		add_shipping(&page, server->shipper);
+	if (server->fleet)
+		add_fleet(&page, server->fleet);
 	add_http(&page, server);
 	add_services(&page, server);
 	add_verdicts(&page, api);

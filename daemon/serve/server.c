@@ -107,10 +107,10 @@ static int start(struct server *server, struct error *err)
 	if (options_serve_http(options) && http_open(options, &server->http, err) < 0)
 		return error_code(err->code);
 	if ((options->fleet.ship_to || options->fleet.read_from) &&
-	    account_load(&options->fleet, &server->account, err) < 0)
+	    fleet_account_load(&options->fleet, &server->account, err) < 0)
 		return error_code(err->code);
 	if (open_store(server, err) < 0 ||
-	    (server->account && account_check_ca(server->account, err) < 0))
+	    (server->account && fleet_account_check_ca(server->account, err) < 0))
 		return error_code(err->code);
 	join_fleet(server);
 	server->services = services_new();
@@ -247,7 +247,7 @@ static int stop(struct server *server, int status)
 	upkeep_free(server->upkeep);
 	shipper_free(server->shipper);
 	fleet_free(server->fleet);
-	account_free(server->account);
+	fleet_account_free(server->account);
 	link_free(server->link);
 	ingest_free(server->ingest);
 	services_free(server->services);

@@ -24,9 +24,9 @@ struct server {
 	struct ingest *ingest;
 	struct services *services;
 	struct upkeep *upkeep;
-	struct account *account; /* for ClickHouse; NULL if both of the next are */
-	struct shipper *shipper; /* NULL without --ship-to */
-	struct fleet *fleet;	 /* NULL without --fleet */
+	struct fleet_account *account; /* for ClickHouse; NULL if both of the next are */
+	struct shipper *shipper;       /* NULL without --ship-to */
+	struct fleet *fleet;	       /* NULL without --fleet */
 	struct usage_meter meter;
 	_Atomic bool stopping;
 };

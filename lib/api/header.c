@@ -74,6 +74,7 @@ static void write_coverage(const struct query *query, const struct source_covera
 		if (query_uses_label(query, *name))
 			jw_string(json, NULL, *name);
 	jw_end_array(json);
+	jw_int(json, "wrong_clocks", (int64_t)coverage->wrong_clocks);
 	jw_time_or_null(json, "oldest", coverage->oldest);
 	jw_time_or_null(json, "newest", coverage->newest);
 	jw_end_object(json);
@@ -153,6 +154,9 @@ void header_describe(const struct reply_header *header, struct buf *out)
 		if (query_uses_label(header->query, *name))
 			buf_printf(out, SEPARATOR "some values of %s are folded into " LABEL_FOLDED,
 				   *name);
+	if (coverage->wrong_clocks)
+		buf_printf(out, SEPARATOR "wrong clock on %" PRIu64 " host%s",
+			   coverage->wrong_clocks, coverage->wrong_clocks == 1 ? "" : "s");
 	if (extent->idle_hidden > 0)
 		buf_printf(out, SEPARATOR "%s of idle time left out",
 			   format_duration(extent->idle_hidden).text);

@@ -179,6 +179,10 @@ static void warn_of_method(struct diff *diff)
 			 xasprintf("Noise was measured between only %u windows on one side; "
 				   "%d or more make the test dependable.",
 				   fewest, GOOD_WINDOWS));
+	if (sides[TARGET].extent.coverage.wrong_clocks)
+		warn(diff,
+		     "Some hosts have a wrong clock, so their samples may be missing or on the "
+		     "wrong side. The list of hosts says which.");
 	if (sides[BASE].extent.coverage.thinned || sides[TARGET].extent.coverage.thinned)
 		warn(diff, "Some of this data was thinned when it was rolled up, so small "
 			   "functions are estimates.");

@@ -11,13 +11,11 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->node, b->node);
 }
 
-static void renumber_entries(struct source_cell *cell, const uint32_t *numbers)
+void source_merge_entries(struct source_cell *cell)
 {
 	struct source_entry *entries = cell->entries.items;
 	size_t kept = 0;
 
-	vec_for_each(entry, &cell->entries)
-		entry->node = numbers[entry->node];
 	vec_sort(&cell->entries, compare_entries);
 	vec_for_each(entry, &cell->entries) {
 		if (kept && entries[kept - 1].node == entry->node) {
@@ -38,6 +36,13 @@ static void take_out_pauses(struct source_coverage *coverage)
 			vec_remove(&coverage->losses, i);
 		}
 	}
+}
+
+static void renumber_entries(struct source_cell *cell, const uint32_t *numbers)
+{
+	vec_for_each(entry, &cell->entries)
+		entry->node = numbers[entry->node];
+	source_merge_entries(cell);
 }
 
 int source_read(struct source *source, const struct source_request *request,

@@ -101,6 +101,8 @@ struct source_coverage {
 	/* The size cap has deleted what was collected before this time, ahead of the retention.
 	 * It is 0 unless the window starts before that time. */
 	int64_t evicted_until;
+	/* How many of a fleet's hosts have a wrong clock now, and so put samples at wrong times. */
+	uint64_t wrong_clocks;
 };
 
 struct source_result {
@@ -152,6 +154,9 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 /* For a source: gives the result its slices, or refuses a request for too many. */
 MUST_CHECK int source_make_slices(const struct source_request *request,
 				  struct source_result *result, struct error *err);
+
+/* For a source: sums a cell's entries that have the same node. */
+void source_merge_entries(struct source_cell *cell);
 
 /* For a source: adds a label to `folded`, unless it is there. */
 void source_note_folded(struct source_coverage *coverage, const char *name);

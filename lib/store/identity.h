@@ -15,6 +15,8 @@ struct store_identity {
 	uint8_t uuid[16];
 	char *host;	  /* NULL until a daemon has opened the store */
 	uint64_t machine; /* a hash of the machine's id */
+	uint64_t file;	  /* a hash of what tells the file from its copies */
+	int64_t began;	  /* when it took the place of the origin before; 0 for the first */
 };
 
 #define LATEST_ORIGIN INT64_MAX
@@ -22,12 +24,12 @@ struct store_identity {
 /* Reads an origin into `identity`, which starts as all zeroes. */
 void identity_read(struct db *db, int64_t origin, struct store_identity *identity);
 
-/* Notes that this machine writes under the name `host`. If another did before, a new origin begins.
- */
-void identity_claim(struct store_identity *identity, const char *host);
+/* Notes that this machine writes to the file `fd` under the name `host`. If any of the three was
+ * another before, a new origin begins. */
+void identity_claim(struct store_identity *identity, const char *host, int fd, int64_t now);
 
 /* Begins a new origin. */
-void identity_renew(struct store_identity *identity);
+void identity_renew(struct store_identity *identity, int64_t now);
 
 void identity_save(struct db *db, const struct store_identity *identity);
 void identity_format_uuid(const struct store_identity *identity, char text[static UUID_TEXT_SIZE]);

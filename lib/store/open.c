@@ -54,7 +54,7 @@ static int open_writer(struct store *store, const char *host, struct error *err)
 		return error_code(err->code);
 	store->untidy = true;
 	if (host)
-		identity_claim(&store->identity, host);
+		identity_claim(&store->identity, host, store->lock_fd, store->clock().wall);
 	if (store_take_turn(store, PRIORITY_REQUEST, err) < 0)
 		return error_code(err->code);
 	/* This upgrades the file. On a full disk that must wait, but there is history to serve. */
@@ -166,7 +166,7 @@ int store_become_new_host(struct store *store, struct error *err)
 	if (result < 0)
 		return result;
 	renewed = store->identity;
-	identity_renew(&renewed);
+	identity_renew(&renewed, store->wall);
 	result = store_transact(store, renew_identity, &renewed, err);
 	pthread_mutex_lock(&store->mutex);
 	if (result > 0)

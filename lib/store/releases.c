@@ -1,20 +1,14 @@
 #include "store/releases.h"
 
+#include "store/schema.h"
 #include "store/snapshot.h"
 #include "store/writer.h"
 
-int store_list_releases(struct store *store, const char *service, struct source_releases *result,
-			struct error *err)
-{
-	sqlite3_stmt *row;
-	struct db *db;
+/* The columns that read_releases() takes, with these sums. */
+#define SELECT_RELEASES(sums) "SELECT service, name, first_seen, last_seen, " sums " FROM releases"
 
-	if (store_begin_read(store, &db, err) < 0)
-		return error_code(err->code);
-	row = db_query(db,
-		       "SELECT service, name, first_seen, last_seen, cpu, samples FROM releases"
-		       " WHERE ?1 IS NULL OR service = ?1 ORDER BY first_seen, last_seen, 1, 2",
-		       DB_TEXT(service));
+static void read_releases(struct db *db, sqlite3_stmt *row, struct source_releases *result)
+{
 	while (db_next(db, row))
 		vec_push(&result->list, { .service = xstrdup(db_text(row, 0)),
 					  .release = xstrdup(db_text(row, 1)),
@@ -22,6 +16,38 @@ int store_list_releases(struct store *store, const char *service, struct source_
 					  .last_seen = sqlite3_column_int64(row, 3),
 					  .cpu = { sqlite3_column_double(row, 4),
 						   sqlite3_column_int64(row, 5) } });
+}
+
+int store_list_releases(struct store *store, const char *service, struct source_releases *result,
+			struct error *err)
+{
+	static const char query[] = SELECT_RELEASES(
+		"cpu, samples") " WHERE ?1 IS NULL OR service = ?1 ORDER BY 3, 4, 1, 2";
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	read_releases(db, db_query(db, query, DB_TEXT(service)), result);
+	return store_end_read(store, db, err);
+}
+
+int store_split_releases(struct store *store, struct source_releases *own,
+			 struct source_releases *inherited, struct error *err)
+{
+	static const char since[] =
+		SELECT_RELEASES("max(cpu - inherited_cpu, 0), max(samples - inherited_samples, 0)");
+	static const char before[] =
+		SELECT_RELEASES("inherited_cpu, inherited_samples") " WHERE inherited_samples";
+	struct db *db;
+
+	if (store_begin_read(store, &db, err) < 0)
+		return error_code(err->code);
+	if (schema_format(db) < 2) {
+		read_releases(db, db_query(db, SELECT_RELEASES("cpu, samples")), own);
+	} else {
+		read_releases(db, db_query(db, since), own);
+		read_releases(db, db_query(db, before), inherited);
+	}
 	return store_end_read(store, db, err);
 }
 

@@ -10,6 +10,11 @@
 MUST_CHECK int store_list_releases(struct store *store, const char *service,
 				   struct source_releases *result, struct error *err);
 
+/* Splits the releases of a store that began as a copy: `inherited` has their sums at that moment,
+ * and `own` lists every release with what was added since. Neither list is in order. */
+MUST_CHECK int store_split_releases(struct store *store, struct source_releases *own,
+				    struct source_releases *inherited, struct error *err);
+
 struct announcement {
 	char *service, *version;
 	int64_t since; /* it names the processes that start from then on */

@@ -70,8 +70,11 @@ static const char format_2[] =
 	"ALTER TABLE frames ADD COLUMN twin INTEGER;"
 	"ALTER TABLE frames ADD COLUMN at INTEGER;"
 
-	"CREATE TABLE origins (id INTEGER PRIMARY KEY, uuid BLOB, host TEXT, machine INTEGER);"
-	"INSERT INTO origins SELECT 0, uuid, NULL, NULL FROM state;"
+	"CREATE TABLE origins (id INTEGER PRIMARY KEY, uuid BLOB, host TEXT, machine INTEGER,"
+	" file INTEGER, began INTEGER);"
+	"INSERT INTO origins (id, uuid) SELECT 0, uuid FROM state;"
+	"ALTER TABLE releases ADD COLUMN inherited_cpu REAL DEFAULT 0;"
+	"ALTER TABLE releases ADD COLUMN inherited_samples INTEGER DEFAULT 0;"
 	"CREATE TABLE kinds (name TEXT PRIMARY KEY, unit TEXT, day INTEGER, collected INTEGER,"
 	" imports INTEGER) WITHOUT ROWID;"
 	"INSERT INTO kinds SELECT name, 'ns', until / 86400000000000, 1, 0"

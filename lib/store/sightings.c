@@ -46,8 +46,8 @@ void releases_note_seen(struct db *db, const struct bucket *bucket, const struct
 	}
 	vec_for_each(one, &seen)
 		db_run(db,
-		       "INSERT INTO releases VALUES (?1,?2,?3,?4,?5,?6,?7) ON CONFLICT DO UPDATE "
-		       "SET"
+		       "INSERT INTO releases (service, name, first_seen, last_seen, cpu, samples,"
+		       " collected) VALUES (?1,?2,?3,?4,?5,?6,?7) ON CONFLICT DO UPDATE SET"
 		       " first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?4),"
 		       " cpu = cpu + ?5, samples = samples + ?6, collected = collected OR ?7",
 		       DB_TEXT(one->service), DB_TEXT(one->release), DB_INT(bucket->start),

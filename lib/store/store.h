@@ -42,7 +42,7 @@ struct store_options {
 	uint64_t max_size;
 	struct store_time (*clock)(void); /* NULL for the system's */
 	/* The name of the host that writes to it; may be NULL. A store that was last written under
-	 * another name, or on another machine, is a copy, and takes a new UUID. */
+	 * another name, on another machine or as another file is a copy, and takes a new UUID. */
 	const char *host;
 };
 
@@ -96,6 +96,9 @@ struct eviction {
 struct store_status {
 	const char *path;
 	char uuid[37];
+	/* For a store that began as a copy: the UUID that it had, and when it took its own. */
+	char former_uuid[37];
+	int64_t became_host_at;
 	int format;
 	int64_t retention;
 	uint64_t max_size;

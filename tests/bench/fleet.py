@@ -63,8 +63,8 @@ def sizes(server, host: Daemon, buckets: int) -> list[str]:
     figures = {
         "The host's own store": own,
         "On the wire": shipping(host)["bytes"],
-        "ClickHouse: samples and records": disk_bytes(server, "one", "samples", "records"),
-        "ClickHouse: stacks and frames": disk_bytes(server, "one", "stacks", "frames"),
+        "ClickHouse: samples and records": disk_bytes(server, "one", "samples_2", "records_2"),
+        "ClickHouse: stacks and frames": disk_bytes(server, "one", "stacks_2", "frames_2"),
     }
     return [
         f"| One host's first {buckets // 6} minutes | Bytes a sample | Against its own store |",
@@ -97,7 +97,7 @@ def queries(server, reader: Daemon, host: Daemon, hosts: int, slot: int) -> list
     window = {"from_": slot - 900, "to": slot + 60}
     samples = reader.get("labels/service/values", **window).json()["samples"]
     assert samples == hosts * 96 * SAMPLES, samples
-    entries = server.number("SELECT sum(length(stack_ids)) FROM smolder.samples")
+    entries = server.number("SELECT sum(length(stack_ids)) FROM smolder.samples_2")
     lines = [
         f"| 16 minutes: {samples:,} samples in {entries:,} entries | Seconds | ClickHouse's CPU"
         " | Against asking each host in turn |",

@@ -76,34 +76,35 @@ static struct store_change make_record(int64_t start, int64_t length, uint64_t *
 static void add_as(struct batch *batch, struct store_change *change, const char *release)
 {
 	vec_for_each(row, &change->bucket->rows) {
-		labels_set(&row->labels, "host", batch->origin->host);
+		labels_set(&row->labels, "host", batch->sender->host);
 		labels_set(&row->labels, "release", release);
 	}
+	memcpy(change->uuid, batch->sender->uuid, sizeof(change->uuid));
 	batch_add(batch, change, clock_wall());
 }
 
 /* The hosts share what they know of the fleet's stacks, so each stack is sent once. */
 static void ship(const char *url, int64_t count, int64_t length, int64_t hosts)
 {
-	AUTO(account) struct account *account = NULL;
+	AUTO(fleet_account) struct fleet_account *account = NULL;
 	AUTO(clickhouse) struct clickhouse *server = NULL;
 	struct fleet_options options = { .database = (char *)"smolder" };
-	char name[32];
-	struct origin origin = { .host = name, .retention = 30 * DAY };
-	AUTO(batch) struct batch batch = { .origin = &origin };
+	struct sender sender = { .host = sender.uuid, .retention = 30 * DAY };
+	AUTO(batch) struct batch batch = { .sender = &sender };
+	struct layout_list formats;
 	uint64_t seed = (uint64_t)length << 8;
 
-	must(account_load(&options, &account, &err));
+	must(fleet_account_load(&options, &account, &err));
 	server = clickhouse_new(account, url, NULL, NULL);
-	must(schema_prepare(server, false, &err));
+	must(schema_prepare(server, false, &formats, &err));
 	for (int64_t history = 0; history < HISTORIES; history++) {
 		AUTO_FREE change_vec changes = {};
 
 		for (int64_t i = 0; i < count; i++)
 			vec_push(&changes, make_record(now + i * length, length, &seed));
 		for (int64_t host = history; host < hosts; host += HISTORIES) {
-			snprintf(name, sizeof(name), "host-%lld", (long long)host);
-			origin.store = hash_string(name, 0);
+			snprintf(sender.uuid, sizeof(sender.uuid), "host-%lld", (long long)host);
+			sender.store = sender_store_key(sender.uuid);
 			vec_for_each(change, &changes)
 				add_as(&batch, change, host % 2 ? "new" : "old");
 			if (length == HOST_BUCKET || batch_is_full(&batch))

@@ -45,7 +45,7 @@ before(async () => {
   [browser] = await Promise.all([launch(), server.start()]);
   await Promise.all(hosts.map((daemon, i) => fill(daemon, NAMES[i], i + 1)));
   await hosts[0].stop();
-  await server.sql(`ALTER TABLE smolder.hosts UPDATE heartbeat = 0 WHERE host = 'web-1'`);
+  await server.sql(`ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 0 WHERE host = 'web-1'`);
   await reader.start("--no-collect", "--fleet", server.url, "--bucket=1s", "--release-warmup=0");
   await waitFor("silence", async () => (await reader.get("hosts")).hosts.some((h) => h.silent));
   await waitFor("a verdict", async () => (await reader.get("releases")).releases.at(-1).verdict);

@@ -10,19 +10,11 @@ from contextlib import ExitStack
 import pytest
 
 from harness import clickhouse
-from harness.fleet import Fleet, shipping, wait_until_shipped
+from harness.fleet import TRICKLE, Fleet, shipping, wait_for_records, wait_until_shipped
 from harness.programs import smolder, wait_for
 from harness.relay import Relay
 from harness.scope import Scope
 from harness.service import run_smolderd, scrape, sole_message
-
-# Enough work to be sampled in most buckets, at little cost.
-TRICKLE = ["/usr/bin/python3", "-Sc", "import time\nwhile 1: sum(range(99999)); time.sleep(.05)"]
-
-
-def wait_for_records(daemon, count):
-    goal = shipping(daemon)["records"] + count
-    wait_for(lambda: shipping(daemon)["records"] >= goal, "more records to be shipped")
 
 
 def test_a_killed_shard_a_killed_daemon_and_resends_lose_nothing_and_double_nothing(fleet):
@@ -80,10 +72,10 @@ def test_a_store_that_is_sent_twice_counts_once(fleet):
     for server in fleet.servers:
         server.sql("SYSTEM STOP MERGES")
         fleet.callback(server.sql, "SYSTEM START MERGES")
-        server.sql(f"TRUNCATE TABLE {fleet.database}.hosts_local")
+        server.sql(f"TRUNCATE TABLE {fleet.database}.hosts_2_local")
     host.start()
     wait_until_shipped(host)
-    assert fleet.count("samples", "step = 0") == 2
+    assert fleet.count("samples_2", "step = 0") == 2
     assert reader.folded(value="samples") == {("a", "b"): 5}
 
 
@@ -98,6 +90,25 @@ def test_one_server_that_lost_its_database_is_sent_everything_again(shards, tmp_
         host.post("import", "a;c 7\n")
         wait_until_shipped(host)
         assert reader.folded(value="samples") == {("a", "b"): 5, ("a", "c"): 7}
+
+
+def test_a_shard_that_lost_its_disk_takes_nothing_of_other_shards_hosts_with_it(fleet):
+    first, second = fleet.servers
+    hosts, before = {}, 0
+    # A store's shard is as random as its UUID, so go on until each has one.
+    while len(hosts) < 2:
+        host = fleet.host(f"h{time.monotonic_ns()}")
+        host.post("import", "".join(f"main;f{i} 1\n" for i in range(20)))
+        wait_until_shipped(host)
+        host.stop()
+        after = first.number(f"SELECT count() FROM {fleet.database}.records_2_local")
+        hosts.setdefault(first if after > before else second, []).append(host)
+        before = after
+    second.sql(f"DROP DATABASE {fleet.database}")
+    hosts[second][0].start()
+    wait_until_shipped(hosts[second][0])
+    expected = {("main", f"f{i}"): len(hosts[first]) + 1 for i in range(20)}
+    assert fleet.reader().folded(value="samples") == expected
 
 
 def test_what_was_gathered_is_sent_at_shutdown(fleet):

@@ -16,6 +16,12 @@ import urllib.parse
 from pathlib import Path
 
 POINTER = ctypes.c_void_p
+SETTINGS = {
+    "insert_distributed_sync",
+    "skip_unavailable_shards",
+    "max_partition_size_to_drop",
+    "parallel_distributed_insert_select",
+}
 
 
 class Refusal(Exception):
@@ -29,6 +35,11 @@ class Engine:
         self.session = None
         arguments = (ctypes.c_char_p * 2)(b"clickhouse", b"--path=data")
         self.connection = self.call("connect", ctypes.POINTER(POINTER), 2, arguments).contents
+        # A server reads this from its config.
+        for limit in re.findall(
+            r"<max_partition_size_to_drop>(\d+)", Path("config.xml").read_text()
+        ):
+            self.run(f"SET max_partition_size_to_drop = {limit}")
 
     def call(self, name, result, *arguments):
         function = getattr(self.library, f"chdb_{name}")
@@ -52,7 +63,7 @@ class Engine:
         return self.run(re.sub("FORMAT RowBinary$", r"FROM INFILE 'rows' \g<0>;", statement))
 
     def enter(self, params):
-        settings = sorted(params.keys() & {"insert_distributed_sync", "skip_unavailable_shards"})
+        settings = sorted(params.keys() & SETTINGS)
         wanted = [f"USE {params.get('database', 'default')}"]
         wanted += [f"SET {name} = {params[name]}" for name in settings]
         if wanted != self.session:

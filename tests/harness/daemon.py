@@ -81,13 +81,14 @@ class Client:
 class Daemon(Client):
     """Keeps its store and log in `folder`. The flags must limit what it profiles."""
 
-    def __init__(self, folder, *flags, wrapper=(), headers=None, env=None):
+    def __init__(self, folder, *flags, wrapper=(), headers=None, env=None, program=SMOLDERD):
         self.flags = [str(flag) for flag in flags]
         scoped = {"--cgroup", "--pid", "--no-collect"} & set(self.flags)
         assert scoped or "--pid" in wrapper, "a test may profile only what it started"
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.db = Path(folder) / "smolder.db"
         self.log_file = Path(folder) / "smolderd.log"
+        self.program = program
         self.wrapper = wrapper
         self.headers = headers or {}
         self.env = env
@@ -97,7 +98,7 @@ class Daemon(Client):
         own = ["--config", "/dev/null", "--db", self.db, "--listen", "127.0.0.1:0"]
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, SMOLDERD, *own, *self.flags], stderr=log, env=self.env
+                [*self.wrapper, self.program, *own, *self.flags], stderr=log, env=self.env
             )
         try:
             self.url = wait_for(self._announced_url, "smolderd to start", timeout=120)

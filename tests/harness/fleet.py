@@ -10,11 +10,19 @@ from harness import clickhouse
 from harness.daemon import Daemon
 from harness.programs import BUILD, ROOT, wait_for, workload
 
+# Enough work to be sampled in most buckets, at little cost.
+TRICKLE = ["/usr/bin/python3", "-Sc", "import time\nwhile 1: sum(range(99999)); time.sleep(.05)"]
+
 _numbers = itertools.count()
 
 
 def shipping(daemon):
     return daemon.get("status").json()["shipping"]
+
+
+def wait_for_records(daemon, count):
+    goal = shipping(daemon)["records"] + count
+    wait_for(lambda: shipping(daemon)["records"] >= goal, "more records to be shipped")
 
 
 def wait_until_shipped(daemon):
@@ -34,12 +42,12 @@ def wait_until_shipped(daemon):
 
 
 def write_history(folder, buckets):
-    """Makes a daemon's store of (start, host, service, function, milliseconds), as if collected."""
+    """Stores (start, host, service, function, milliseconds) as if collected; see history.c."""
     library = BUILD / "release" / "libsmolder.a"
     libraries = ["-lsqlite3", "-lz", "-lxxhash", "-lm", f"-DBUILT={library.stat().st_mtime_ns}"]
     program = workload("history.c", f"-I{ROOT}/lib", str(library), *libraries)
     lines = "".join(" ".join(map(str, bucket)) + "\n" for bucket in sorted(buckets))
-    Path(folder).mkdir(parents=True)
+    Path(folder).mkdir(parents=True, exist_ok=True)
     subprocess.run([program, Path(folder, "smolder.db")], input=lines, text=True, check=True)
 
 
@@ -65,23 +73,27 @@ class Fleet(contextlib.ExitStack):
         self.servers = servers
         self.folder = Path(folder)
         self.database = f"fleet_{next(_numbers)}"
+        self.past_day = time.strftime("%F", time.gmtime(time.time() - 2 * 86400))
         self.flags = ["--clickhouse-database", self.database]
         if len(servers) > 1:
             self.flags += ["--clickhouse-cluster", clickhouse.CLUSTER]
             self.flags += [f"--clickhouse-node={server.url}" for server in servers]
 
-    def _start(self, name, *flags, kind=Daemon):
+    def _start(self, folder, *flags, kind=Daemon, **options):
         scope = [] if "--cgroup" in flags else ["--no-collect"]
-        return self.enter_context(kind(self.folder / name, *scope, *self.flags, *flags))
+        daemon = kind(self.folder / folder, *scope, *self.flags, *flags, **options)
+        return self.enter_context(daemon)
 
-    def host(self, name, *flags, url=None):
-        url = url or self.servers[0].url
-        return self._start(name, "--ship-to", url, "--label", f"host={name}", *flags)
+    def host(self, name, *flags, url=None, folder=None, **options):
+        own = ["--ship-to", url or self.servers[0].url, "--label", f"host={name}"]
+        return self._start(folder or name, *own, *flags, **options)
 
-    def reader(self, *flags, url=None):
-        return self._start(
-            f"reader-{next(_numbers)}", "--fleet", url or self.servers[-1].url, *flags
-        )
+    def unshipped(self, name):
+        return self._start(name, "--label", f"host={name}")
+
+    def reader(self, *flags, url=None, **options):
+        own = ["--fleet", url or self.servers[-1].url]
+        return self._start(f"reader-{next(_numbers)}", *own, *flags, **options)
 
     def round_trip(self, *flags):
         urls = ["--ship-to", self.servers[0].url, "--fleet", self.servers[-1].url]
@@ -91,3 +103,17 @@ class Fleet(contextlib.ExitStack):
         return self.servers[0].number(
             f"SELECT count() FROM {self.database}.{table} WHERE {condition}"
         )
+
+    def age(self, tables, columns=(), keep=False):
+        """Moves or copies every row to the partition of `past_day`, and sets `columns` to it too."""
+        for server in self.servers:
+            for table in tables:
+                name = f"{self.database}.{table}{'_local' * (len(self.servers) > 1)}"
+                days = server.sql(f"SELECT DISTINCT expires FROM {name}")
+                moved = ", ".join(
+                    f"toDate('{self.past_day}')" if column in ("expires", *columns) else column
+                    for column, *_ in server.sql(f"DESCRIBE {name}")
+                )
+                server.sql(f"INSERT INTO {name} SELECT {moved} FROM {name}")
+                for (day,) in [] if keep else days:
+                    server.sql(f"ALTER TABLE {name} DROP PARTITION '{day}'")

@@ -7,16 +7,19 @@ import threading
 
 
 class Relay(http.server.ThreadingHTTPServer):
-    """Passes every request on. While `losing`, one insert in seven then gets no reply."""
+    """Passes requests on. While `losing`, one insert in seven then gets no reply."""
 
-    def __init__(self, server):
+    def __init__(self, server, losing=True):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.target = server
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.inserts = itertools.count()
-        self.losing = True
+        self.losing = losing
         self.lost = 0
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def answer(self, path, headers, body):
+        return self.target.exchange("POST", path, headers, body)
 
     def __exit__(self, *_):
         self.shutdown()
@@ -29,7 +32,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name: value for name, value in self.headers.items() if "Content" in name}
         with contextlib.suppress(OSError):
-            reply = relay.target.exchange("POST", self.path, headers, body)
+            reply = relay.answer(self.path, headers, body)
             stored = reply.status == 200 and "INSERT" in self.path
             if stored and relay.losing and next(relay.inserts) % 7 == 6:
                 relay.lost += 1

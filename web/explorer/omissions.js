@@ -40,6 +40,8 @@ function omissionsOf(header) {
     coverage.thinned && "The stacks were thinned, so narrow frames are estimates.",
     folded.length > 0 &&
       `Some values of ${folded.join(" and ")} were folded together here, by a cap or with age, so a figure for one value may be too low.`,
+    !!coverage.wrong_clocks &&
+      `The clock is wrong on ${plural(coverage.wrong_clocks, "host")}, whose samples may be missing here; Fleet says which.`,
   ].filter((sentence) => sentence !== false);
 }
 

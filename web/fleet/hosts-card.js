@@ -47,10 +47,12 @@ export class HostsCard {
    */
   #show({ hosts, now }, costs) {
     const silent = hosts.filter((host) => host.silent).length;
+    const mistimed = hosts.filter((host) => !host.silent && host.clock_wrong).length;
     fill(
       this.#summary,
       `${formatCount(hosts.length - silent)} reporting`,
       silent > 0 && el("span", "badge bad", `${formatCount(silent)} silent`),
+      mistimed > 0 && el("span", "badge bad", plural(mistimed, "wrong clock")),
     );
     if (!hosts.length) {
       this.#card.show(
@@ -64,7 +66,7 @@ export class HostsCard {
     const sought = this.#search.value.trim().toLowerCase();
     const found = hosts
       .filter(({ host }) => host.toLowerCase().includes(sought))
-      .sort((a, b) => Number(b.silent) - Number(a.silent) || weightOf(b) - weightOf(a));
+      .sort((a, b) => trouble(b) - trouble(a) || weightOf(b) - weightOf(a));
     const rows = found
       .slice(0, MOST_ROWS)
       .map((host) => el("tr", {}, ...hostCells(host, now), ...coreCells(weightOf(host), costs)));
@@ -72,7 +74,7 @@ export class HostsCard {
     this.#card.show(
       rows.length
         ? scrollingTable(
-            "Silent ones first, then by cores",
+            "Those in trouble first, then by cores",
             [...headings, numberHeading("Cores"), numberHeading("Share")],
             rows,
           )
@@ -83,24 +85,34 @@ export class HostsCard {
   }
 }
 
+/** @param {Host} host */
+const trouble = (host) => (host.silent ? 2 : Number(host.clock_wrong));
+
+/** @param {Host} host */
+function stateBadge({ silent, behind, clock_wrong: wrong, clock_offset: offset }) {
+  if (silent) return el("span", "badge bad", "Silent");
+  if (wrong) {
+    const amount = formatSeconds(Math.round(Math.abs(offset)));
+    return el("span", "badge bad", `Clock ${amount} ${offset > 0 ? "ahead" : "behind"}`);
+  }
+  if (behind) return el("span", "badge warn", `${plural(behind, "record")} behind`);
+  return el("span", "badge good", "Up to date");
+}
+
 /**
  * @param {Host} host
  * @param {number} now
  */
-function hostCells({ host, store, silent, behind, last_heard: heard, version }, now) {
-  const condition = silent
-    ? el("span", "badge bad", "Silent")
-    : behind
-      ? el("span", "badge warn", `${plural(behind, "record")} behind`)
-      : el("span", "badge good", "Up to date");
+function hostCells(host, now) {
+  const { host: name, store, last_heard: heard, version } = host;
   const age = formatSeconds(Math.max(Math.round(now - heard), 1));
   return [
     el(
       "td",
       { class: "host-name", title: `Store ${store}` },
-      el("div", "name", profileLink(host, { host })),
+      el("div", "name", profileLink(name, { host: name })),
     ),
-    el("td", {}, condition),
+    el("td", {}, stateBadge(host)),
     el("td", { title: formatInstant(heard) }, `${age} ago`),
     el("td", "quiet rest", version),
   ];

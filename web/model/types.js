@@ -28,6 +28,7 @@
  * @property {string[]} [folded_in_use] The query's labels of which some values are no longer told apart.
  * @property {number | null} [evicted_until]
  * @property {number} [paused_seconds]
+ * @property {number} [wrong_clocks]
  * @property {number | null} oldest
  * @property {number | null} newest
  */
@@ -97,6 +98,8 @@
  * @property {string} version
  * @property {number} last_heard
  * @property {boolean} silent
+ * @property {number} clock_offset
+ * @property {boolean} clock_wrong
  * @property {number} behind
  */
 
@@ -209,7 +212,7 @@
  * @property {{table_bytes: number, table_budget: number} | null} [unwinding]
  * @property {{bytes: number, budget: number} | null} [symbols]
  * @property {Executable[]} [executables]
- * @property {{url: string, behind: number, lag: number, last_success: number | null, bytes: number} | null} [shipping]
+ * @property {{url: string, behind: number, lag: number, last_success: number | null, bytes: number, expiry_error: string | null} | null} [shipping]
  * @property {{url: string, database: string} | null} [fleet]
  */
 

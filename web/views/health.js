@@ -223,11 +223,12 @@ function store({ store: kept, settings, last_bucket_end: last, rollups_pending: 
 }
 
 /** @param {NonNullable<Status["shipping"]>} status */
-function shipping({ url, behind, lag, last_success: last, bytes }) {
+function shipping({ url, behind, lag, last_success: last, bytes, expiry_error: expiry }) {
   return facts([
     ["To", url],
     ["Waiting", behind ? `${plural(behind, "record")}, for ${formatSeconds(lag)}` : "nothing"],
     ["Last sent", last ? formatInstant(last) : "never"],
     ["Sent", `${formatBytes(bytes)} since the start`],
+    !!expiry && ["Expiry", el("span", "bad", expiry)],
   ]);
 }
