@@ -7,6 +7,7 @@ the CPUs. It is emulated: timings mean nothing, and a boot costs seconds, so sha
 import http.client
 import io
 import itertools
+import select
 import shlex
 import shutil
 import socket
@@ -96,6 +97,11 @@ class Guest:
         with self._mailbox.open("r+b") as mailbox:
             mailbox.write(payload)
         self._control.sendall(f"{line}\n".encode())
+        # Now and then QEMU's serial port holds a line's end and raises no interrupt for it. Another
+        # byte shakes it loose, and the agent skips blank lines.
+        while timeout > 1 and not select.select([self._control], [], [], 1)[0]:
+            self._control.sendall(b"\n")
+            timeout -= 1
         status, output_size, errors_size = map(int, self._read_line(timeout).split())
         with self._mailbox.open("rb") as mailbox:
             return status, mailbox.read(output_size), mailbox.read(errors_size)
