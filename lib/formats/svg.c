@@ -123,6 +123,20 @@ static void add_place(struct buf *tooltip, const struct frame *frame)
 		buf_printf(tooltip, ":%" PRIu32, frame->line);
 }
 
+/* An inverted stack starts with the function that ran, so all of that first box is self time. */
+static double self_of(const struct picture *picture, uint32_t node)
+{
+	const struct profile *profile = picture->profile;
+	uint32_t parent = profile->nodes.items[node].parent;
+
+	if (!picture->options->inverted)
+		return profile->nodes.items[node].weight;
+	if (node == PROFILE_ROOT || profile_node_frame(profile, node)->kind == FRAME_LABEL ||
+	    (parent != PROFILE_ROOT && profile_node_frame(profile, parent)->kind != FRAME_LABEL))
+		return 0;
+	return picture->outline.sums[node].weight;
+}
+
 static uint32_t paint_by_kind(void *context, uint32_t node, struct buf *tooltip)
 {
 	struct picture *picture = context;
@@ -135,8 +149,8 @@ static uint32_t paint_by_kind(void *context, uint32_t node, struct buf *tooltip)
 		buf_add_text(tooltip, ", ");
 		add_weight(tooltip, (double)sum->samples, UNIT_COUNT);
 	}
-	if (profile->nodes.items[node].weight > 0)
-		add_share(picture, "\nself ", profile->nodes.items[node].weight);
+	if (self_of(picture, node) > 0)
+		add_share(picture, "\nself ", self_of(picture, node));
 	if (node == PROFILE_ROOT)
 		return palette[FRAME_LABEL].from;
 	frame = profile_node_frame(profile, node);

@@ -37,9 +37,9 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-function convert(input, name) {
+function convert(input, name, ...flags) {
   const path = join(folder, name);
-  execFileSync(SMOLDER, ["convert", "-", "-o", path], { input });
+  execFileSync(SMOLDER, ["convert", "-", "-o", path, ...flags], { input });
   return path;
 }
 
@@ -97,6 +97,23 @@ test("a tooltip shows a hostile name as text", () =>
     await box(page, 500).locator("rect").hover();
     const text = await page.locator("#tooltip").innerText();
     assert.deepEqual(text.split("\n"), [HOSTILE, "500 samples, 0.50%", "self 500 samples, 0.50%"]);
+  }));
+
+test("an inverted picture gives self time to the function that ran, not to its callers", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(
+      pathToFileURL(convert("main;a;leaf 30\nmain;leaf 40\nother 5\n", "up.svg", "--invert")).href,
+    );
+    const tooltipOf = async (weight) => {
+      await box(page, weight).locator("rect").hover();
+      return (await page.locator("#tooltip").innerText()).split("\n");
+    };
+    assert.deepEqual(await tooltipOf(70), [
+      "leaf",
+      "70 samples, 93.33%",
+      "self 70 samples, 93.33%",
+    ]);
+    assert.deepEqual(await tooltipOf(40), ["main", "40 samples, 53.33%"]);
   }));
 
 test("a tall picture opens at its root, with the search box in view", () =>

@@ -52,6 +52,9 @@ export function profileView() {
     update() {
       const selection = new Selection();
       const label = chosenGroup() === UNGROUPED ? "" : chosenGroup();
+      // The server runs few queries at once, so those that matter most are asked first.
+      explorer.update(selection, label);
+      timeline.update(selection, label);
       /** @param {{labels: string[]}} reply */
       const adopt = (reply) => {
         [labels, groups.ariaBusy] = [reply.labels, null];
@@ -68,8 +71,6 @@ export function profileView() {
         groups.ariaBusy = "true";
       showGroups();
       kindControl.update(selection);
-      timeline.update(selection, label);
-      explorer.update(selection, label);
     },
   };
 }
