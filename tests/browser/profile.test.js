@@ -171,6 +171,8 @@ journey("the hot spot is found and its shape named", { from: "now-3h" }, async (
   await find("spread", /spread over many callers lock has 60.0%/);
   assert.match(await frameAt(graph, 1, 0.9), /^lock Self 6.00 s/);
   await find("recursive", /Deep recursion descend has/);
+  await expectText(page.locator("[aria-current=location]"), /^main$/);
+  assert.equal(stateOf(page).fold, undefined);
   await find("scarce", /Only 4 samples/);
 });
 

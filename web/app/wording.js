@@ -29,6 +29,10 @@ const CONTROLS = new Map([
   ["time", "the time"],
 ]);
 
+/** The daemon's own. Other flags belong to other programs, such as perf or node. */
+const SETTINGS =
+  "max-size|retention|frequency|bucket|cgroup|pid|no-collect|ship-to|(?:query|import)-memory|query-timeout";
+
 /** @type {[RegExp, string][]} */
 const PHRASES = [
   [
@@ -42,7 +46,7 @@ const PHRASES = [
   [/`smolder status` shows them/, "Health shows them, under Scope"],
   [/GET \/api\/v1\/captures lists those/, "the list has those"],
   [/^\/api\/v1\/openapi\.json .*|^send 'Authorization.*/, ""],
-  [/(?:the daemon's )?(?<![\w-])--([a-z][a-z-]+)/g, "the setting “$1”"],
+  [new RegExp(`(?:the daemon's )?--(${SETTINGS})(?![\\w-])`), "the setting “$1”"],
 ];
 
 /** @param {string} text */

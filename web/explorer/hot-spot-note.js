@@ -1,7 +1,6 @@
 // The button that finds the hot spot, and the note that says what to make of it.
 
 import { exactly } from "../model/pattern.js";
-import { foldPath } from "../model/reshape.js";
 import { plural } from "../model/units.js";
 import { Loader, errorNote } from "../ui/card.js";
 import { button, el, fill } from "../ui/dom.js";
@@ -23,7 +22,7 @@ const SHAPES = {
   },
   recursion: {
     title: "Deep recursion",
-    advice: "The recursion is folded here. Look for work that is repeated at each level.",
+    advice: "Look for work that is repeated at each level. Fold recursion draws the levels as one.",
   },
   waiting: {
     title: "Mostly waiting",
@@ -81,24 +80,32 @@ export class HotSpotNote {
   }
 }
 
+/**
+ * The zoom stops at the caller, to show the hot spot among its neighbours. Where recursion is the
+ * point or is folded, it stops above the recursion.
+ * @param {HotSpot} spot
+ */
+function zoomFor({ shape, path, function: name }) {
+  if (shape === "spread") return [name];
+  if (shape === "flat") return [];
+  const last = new Map(path.map((step, i) => [step, i]));
+  const recursive = shape === "recursion" || state.flag("fold");
+  return path.slice(0, recursive ? path.findIndex((step, i) => last.get(step) !== i) : -1);
+}
+
 /** @param {HotSpot} spot */
-function goTo({ shape, path, function: name }) {
-  const fold = shape === "recursion";
-  // The zoom stops at the caller, to show the hot spot among its neighbours.
-  const zoom =
-    shape === "spread"
-      ? [name]
-      : shape === "flat"
-        ? []
-        : (fold ? foldPath(path) : path).slice(0, -1);
-  const invert = shape === "spread" || shape === "flat";
-  state.set({ invert, fold, zoom, search: exactly(name), function: name }, { replace: true });
+function goTo(spot) {
+  const invert = spot.shape === "spread" || spot.shape === "flat";
+  const { function: name } = spot;
+  state.set(
+    { invert, zoom: zoomFor(spot), search: exactly(name), function: name },
+    { replace: true },
+  );
 }
 
 /** @param {HotSpot | null} spot */
 function note(spot) {
-  const dismiss = () =>
-    state.set({ hot: null, search: null, zoom: null, invert: null, fold: null });
+  const dismiss = () => state.set({ hot: null, search: null, zoom: null, invert: null });
   const close = button("×", dismiss, { class: "plain", "aria-label": "Leave the hot spot" });
   if (!spot)
     return el(

@@ -100,7 +100,6 @@ export function ungroup(tree) {
  * A call to a function that is on the stack already goes back to that call, unless a function in
  * between would then be on the stack no more: a;b;a;b;c becomes a;b;c, but a;b;a;c stays.
  * @param {Tree} tree
- * @returns {{tree: Tree, copies: Int32Array}} With the folded node for each node.
  */
 export function foldRecursion(tree) {
   const builder = new TreeBuilder(tree.frames, tree.unit);
@@ -125,22 +124,7 @@ export function foldRecursion(tree) {
     if (node !== ROOT) copies[node] = foldCall(copies[tree.parent[node]], tree.frame[node]);
     builder.add(copies[node], tree.self[node], tree.selfSamples[node]);
   }
-  return { tree: builder.finish(), copies };
-}
-
-/**
- * The same, for one path of names.
- * @param {string[]} path
- */
-export function foldPath(path) {
-  const frames = new Map([...new Set(path)].map((name, i) => [name, i]));
-  const builder = new TreeBuilder(
-    [...frames.keys()].map((name) => ({ name, kind: "user" })),
-    "",
-  );
-  const leaf = path.reduce((node, name) => builder.child(node, frames.get(name) ?? 0), ROOT);
-  const { tree, copies } = foldRecursion(builder.finish());
-  return tree.path(copies[leaf]);
+  return builder.finish();
 }
 
 /** @type {Frame} */

@@ -56,7 +56,7 @@ export class LocalSource {
   /** @param {Shape} shape */
   #upright(shape) {
     const tree = shape.invert ? ungroup(this.#filtered(shape)) : this.#filtered(shape);
-    return shape.fold ? foldRecursion(tree).tree : tree;
+    return shape.fold ? foldRecursion(tree) : tree;
   }
 
   /** @type {Source["graph"]} */
