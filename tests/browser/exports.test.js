@@ -37,9 +37,9 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-function convert(input, name, ...flags) {
+function convert(input, name, command = ["convert"]) {
   const path = join(folder, name);
-  execFileSync(SMOLDER, ["convert", "-", "-o", path, ...flags], { input });
+  execFileSync(SMOLDER, [...command, "-", "-o", path], { input });
   return path;
 }
 
@@ -102,7 +102,9 @@ test("a tooltip shows a hostile name as text", () =>
 test("an inverted picture gives self time to the function that ran, not to its callers", () =>
   withPage(browser, {}, async (page) => {
     await page.goto(
-      pathToFileURL(convert("main;a;leaf 30\nmain;leaf 40\nother 5\n", "up.svg", "--invert")).href,
+      pathToFileURL(
+        convert("main;a;leaf 30\nmain;leaf 40\nother 5\n", "up.svg", ["flame", "--invert"]),
+      ).href,
     );
     const tooltipOf = async (weight) => {
       await box(page, weight).locator("rect").hover();
