@@ -5,7 +5,8 @@
 #include "store/sightings.h"
 #include "store/writer.h"
 
-/* Past this a shared tree ends with its five minutes, and past twice this at once. */
+/* A shared tree with more nodes than this is replaced when the next five minutes begin. One with
+ * twice as many is replaced at once. */
 #define TREE_MAX_NODES 750000
 #define NAMES_IN_TURN  8192
 #define NODES_IN_TURN  131072
@@ -21,7 +22,7 @@ struct addition {
 	id_vec named; /* the store's ids for the first of its frames, if they were stored ahead */
 	size_t first_unnamed; /* where this turn's part of them starts */
 	uint64_t sweeps;      /* the dictionary's count when that began */
-	node_vec ready;	      /* once all are stored: `nodes`, over those ids */
+	node_vec ready;	      /* once all are stored: `nodes`, with those ids as frames */
 };
 
 /* One attempt at writing it. */
@@ -114,7 +115,8 @@ static void encode_rows(struct bucket_encoder *encoder)
 	encoder->record.row_count = (int64_t)(encoder->rows.list.count + encoder->sightings.count);
 }
 
-/* A tree goes only when its last record does, so under a small cap it must be small too. */
+/* A shared tree can be deleted only with the last record that uses it. So under a small size cap,
+ * trees are kept small too. */
 static struct live_tree *choose_live_tree(struct store *store, const struct record *record)
 {
 	struct live_tree *live = &store->live;
@@ -289,8 +291,9 @@ static int write_names(struct store *store, void *context)
 	return 1;
 }
 
-/* An import that may be too large for the cap must be refused whole, with nothing deleted for it.
- */
+/* Whether a generous estimate of an import is within the size that one may have. If not, its names
+ * are not stored ahead, since making room for those would evict data for an import that is then
+ * refused. */
 static bool surely_fits(const struct store *store, const struct bucket *bucket)
 {
 	uint64_t bytes = 8 * bucket->stacks->nodes.count;
@@ -344,7 +347,8 @@ static int add_prepared(struct store *store, struct addition *addition, struct e
 	store->importing = !bucket->collected;
 	result = bucket->collected ? 0 : check_import_time(store, bucket, err);
 	result = result ?: store_transact(store, write_bucket, addition, err);
-	/* Nobody asked for this bucket, so a cap that is too small for it is the store's fault. */
+	/* A collected bucket has no caller to blame. If the cap is too small for it, that is a
+	 * fault of the store, which the status must show. */
 	if (bucket->collected && result == -E2BIG)
 		result = err->code = -ENOSPC;
 	if (bucket->collected)
@@ -383,7 +387,7 @@ int store_import(struct store *store, const struct bucket *bucket, const struct 
 	vec_free(&addition.nodes);
 	vec_free(&addition.named);
 	vec_free(&addition.ready);
-	/* The store's own code for a kind in another unit, since -EBADMSG there means damage. */
+	/* Within a turn -EBADMSG means damage, so until here a kind in another unit is -EDOM. */
 	if (result == -EDOM)
 		result = err->code = -EBADMSG;
 	return MIN(result, 0);

@@ -37,7 +37,8 @@ static void read_rows(struct db *db, const struct record *record, struct store_c
 	frame_reader_free(&frames);
 }
 
-/* A finer root in its slot is due to join it, or was given up on. */
+/* A rollup is partial if a finer record in its slot is still a root. That record is either due to
+ * join it, or was given up on. */
 static bool is_partial(struct db *db, const struct record *record)
 {
 	return record->tier != TIER_BUCKET &&
@@ -50,7 +51,8 @@ static bool is_partial(struct db *db, const struct record *record)
 			 DB_INT(record->origin));
 }
 
-/* A version is no less than the time of its writing, and no rollup is written before it is due. */
+/* A version is at least the time at which its record was written, and no rollup is written before
+ * it is due. So a bucket with an earlier version than that came before every rollup of its slot. */
 static bool is_late(const struct record *record)
 {
 	int64_t step = tier_step(TIER_5_MINUTES);

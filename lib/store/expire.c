@@ -23,7 +23,8 @@ static void delete_record(struct store *store, int64_t id)
 		store_drop_live_tree(store);
 }
 
-/* Only of a finer tier, so that no damage can make a loop. */
+/* The children of record ?1. Asking for a finer tier keeps a damaged `parent` from making a loop.
+ */
 #define CHILDREN_OF_1 \
 	"FROM records WHERE parent = ?1 AND tier < (SELECT tier FROM records WHERE id = ?1)"
 
@@ -152,12 +153,11 @@ static bool sweep_chunks(struct store *store)
 /* A release that only imports named goes with them, or junk could fill the store with releases. */
 static bool sweep_releases(struct db *db)
 {
-	return db_run(
-		db,
-		"DELETE FROM releases WHERE (service, name) IN (SELECT service, name FROM"
-		" releases WHERE NOT collected AND last_seen <= (SELECT coalesce(min(first), ?)"
-		" FROM records WHERE parent = 0 AND imported) LIMIT 32)",
-		DB_INT(INT64_MAX));
+	return db_run(db,
+		      "DELETE FROM releases WHERE (service, name) IN (SELECT service, name FROM"
+		      " releases WHERE NOT collected AND last_seen <= coalesce((SELECT start FROM"
+		      " records WHERE parent = 0 AND imported ORDER BY start), ?) LIMIT 32)",
+		      DB_INT(INT64_MAX));
 }
 
 int store_sweep(struct store *store, UNUSED void *context)

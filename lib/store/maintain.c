@@ -10,7 +10,8 @@
 /* After a failure with nothing else to write, this often see whether writing works again. */
 #define PROBE_INTERVAL (5 * SECOND)
 
-/* Rollups wait for a run of imports to pause, and then take them all at once; but not for ever. */
+/* While imports keep coming, rollups wait, and then take them all at once. They wait for a pause of
+ * the first length, but no longer than the second. */
 #define IMPORT_PAUSE	(300 * MILLISECOND)
 #define IMPORT_PATIENCE (30 * SECOND)
 

@@ -176,7 +176,7 @@ static void assign_sets(struct merger *merger)
 	AUTO(fold) struct fold fold = {};
 	AUTO(map) struct map by_set = {};
 	AUTO(map) struct map by_labels = {};
-	AUTO_FREE VEC(int64_t) sets = {};
+	AUTO_FREE int64_t *sets = NULL;
 
 	vec_for_each(input, &merger->inputs) {
 		vec_for_each(row, &input->list) {
@@ -192,11 +192,12 @@ static void assign_sets(struct merger *merger)
 	count_own_snapshots(merger, &fold);
 	merger->rollup->lost_labels |= fold_labels(&fold);
 	count_folded_snapshots(merger, &fold);
+	sets = xcalloc(fold.rows.count, sizeof(*sets));
 	vec_for_each(row, &fold.rows)
-		vec_push(&sets, dictionary_set(store->writer, &store->dictionary, &row->labels,
-					       row->kind, merger->rollup));
+		sets[row - fold.rows.items] = dictionary_set(
+			store->writer, &store->dictionary, &row->labels, row->kind, merger->rollup);
 	vec_for_each(part, &merger->parts)
-		part->set = sets.items[part->set];
+		part->set = sets[part->set];
 	vec_sort(&merger->parts, compare_parts);
 }
 

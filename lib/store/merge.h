@@ -11,7 +11,8 @@ struct digest {
 	struct tree tree;
 };
 
-/* Needs no turn to write, since it is for records that never change. */
+/* Reads an imported bucket and thins it. That needs no turn to write, since buckets never change.
+ */
 void digest_make(struct store *store, struct digest *digest);
 void digest_free(struct digest *digest);
 DEFINE_AUTO_VALUE(digest, digest_free);

@@ -17,7 +17,8 @@ uint64_t rollups_count_due(struct db *db, int64_t wall)
 			 DB_INT(wall - ROLLUP_GRACE));
 }
 
-/* A tree of its own is decoded, indexed and ranked; stacks in a shared one stay as they are. */
+/* An estimate. A record's own tree must be decoded, indexed and ranked, which takes several times
+ * its stored size. Stacks in a shared tree stay encoded. */
 static uint64_t memory_to_merge(const struct record *record)
 {
 	return record->size * (record->tree ? 1 : 6) + record->row_count * 100;
@@ -81,7 +82,7 @@ static void update_ancestors(struct store *store, const struct records *batch,
 		merge_records(store, batch, &ancestor, THIN_STACKS, digest);
 }
 
-/* Such an import is a batch by itself. */
+/* An import that is this large is always the only record of its batch. */
 static bool needs_digest(const struct record *record)
 {
 	return record->imported && record->tier == TIER_BUCKET &&
@@ -118,7 +119,8 @@ int store_roll_up(struct store *store, void *context)
 	find_rollup(store->writer, &batch.list.items[0], &rollup);
 	if (keep_late_imports_apart(store->writer, &batch, &rollup))
 		return 1;
-	/* Each thinning adds error, so those before the last are gentler. */
+	/* Each thinning adds error, so more stacks are kept while more children are still to come.
+	 */
 	merge_records(store, &batch, &rollup, more ? 2 * THIN_STACKS : THIN_STACKS, digest);
 	update_ancestors(store, &batch, &rollup, digest);
 	vec_for_each(child, &batch.list) {

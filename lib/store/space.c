@@ -49,7 +49,8 @@ static uint64_t cached_as_frames(struct store *store)
 	return (uint64_t)bytes + 4 * FRAME_SIZE;
 }
 
-/* With spilling off, the pages that the cache cannot let go of are the changed ones. */
+/* SQLite does not count changed pages. But with spilling off, they are the only ones that its cache
+ * cannot let go of. */
 uint64_t space_dirty(struct store *store, uint64_t limit)
 {
 	if (cached_as_frames(store) > limit)

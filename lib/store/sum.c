@@ -93,28 +93,12 @@ static size_t find_cell(struct result_sum *sum, struct set_choice *choice, uint3
 	return entry->value;
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-	return COMPARE(((const struct source_entry *)a)->node,
-		       ((const struct source_entry *)b)->node);
-}
-
 static void tidy_cell(struct result_sum *sum, size_t index)
 {
 	struct source_cell *cell = &sum->result->cells.items[index];
-	struct source_entry *items = cell->entries.items;
-	size_t kept = 0;
 
-	vec_sort(&cell->entries, compare_entries);
-	vec_for_each(entry, &cell->entries) {
-		if (kept && items[kept - 1].node == entry->node) {
-			items[kept - 1].weight += entry->weight;
-			items[kept - 1].samples += entry->samples;
-		} else {
-			items[kept++] = *entry;
-		}
-	}
-	cell->entries.count = sum->cells.items[index].tidy_count = kept;
+	source_merge_entries(cell);
+	sum->cells.items[index].tidy_count = cell->entries.count;
 }
 
 /* Copying a stack into a large result is bound by cache misses: first in the result's index, and

@@ -11,9 +11,10 @@ struct thin_share {
 	uint64_t quota;		 /* how many stacks it may keep; at least one */
 };
 
-/* Shares `budget` stacks out by the square root of weight, so that a small service stays legible
- * beside a large one. What a row does not need goes to the others. Up to half as many
- * again are let be: each thinning adds error, so a trickle of late data must not cause many. */
+/* Shares `budget` stacks among rows by the square root of their weight, so that a small service
+ * stays legible beside a large one. What a row does not need goes to the others. Nothing is thinned
+ * until the rows have 1.5 times the budget, so that a trickle of late data does not thin them many
+ * times. */
 void thin_share_out(struct thin_share *shares, size_t count, uint64_t budget);
 
 /* Leaves about `quota` of one row's normalized entries. Those of tau or more stay as they are.

@@ -31,7 +31,7 @@ int store_take_turn(struct store *store, enum priority priority, struct error *e
 	return 0;
 }
 
-/* The others are faults of the request. */
+/* A bad request, such as an import that is too large, is no fault of the store. */
 static bool is_store_fault(int code)
 {
 	return code < 0 && code != -EINVAL && code != -E2BIG && code != -ENOENT && code != -EDOM;
@@ -69,8 +69,9 @@ static void commit(struct store *store)
 	db_run(store->writer, "COMMIT");
 }
 
-/* A file that is over its limit already, because the cap was lowered, may still take buckets while
- * it shrinks. A step that shrinks it must always be possible once the log is empty. */
+/* Whether the open transaction may commit. There are two exceptions to the cap. A file that is over
+ * it already, because the cap was lowered, may take buckets while it shrinks. And a step that
+ * shrinks the file is always allowed once the log is empty. */
 static bool fits(struct store *store, struct space before, bool shrinking, struct room_needed *need)
 {
 	struct space after = space_measure(store);

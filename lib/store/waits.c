@@ -51,8 +51,8 @@ void waits_extract(struct wait_table *table, const struct row *row, int64_t leng
 	entries->count = kept;
 }
 
-/* A sighting is expected to be of the next wait, with each thread weighing what it did in the last.
- * The arithmetic wraps alike on both sides. */
+/* Sightings are stored as differences from a guess: that each thread of this wait weighs what each
+ * thread of the previous one did. An overflow is harmless, since it is the same when decoding. */
 static struct wait_sighting expect(const struct wait_table *table,
 				   const struct wait_sighting *before, uint32_t wait)
 {

@@ -375,6 +375,37 @@ static void value_that_a_rollup_folded_is_found_in_finer_data(UNUSED void **stat
 	assert_int_equal(samples_with("service", "small", &sets), 1);
 }
 
+static void assert_folded(const char *asked, const char *expected)
+{
+	const char *const names[] = { asked, NULL };
+	AUTO(source_result) struct source_result result = {};
+
+	bench_read(
+		&(struct source_request){ SOURCE_TOTALS, KIND_CPU, ALL_TIME, .label_names = names },
+		&result);
+	assert_string_equal(result.coverage.folded.count ? vec_last(&result.coverage.folded) : "",
+			    expected);
+}
+
+static void reply_names_what_was_folded_or_dropped(UNUSED void **state)
+{
+	struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
+
+	bench_open();
+	bucket->collected = true;
+	put_stack(bucket, KIND_CPU, "service=api,pid=7", "main", 1, 1);
+	bench_add(bucket);
+	bench_pass(DAY + MINUTE);
+	bench_maintain();
+	assert_folded("pid", "");
+	bench_pass(2 * DAY);
+	bench_maintain();
+	assert_folded("pid", "pid");
+	assert_folded("service", "");
+	bench_add(crowded_bucket(2000, 1));
+	assert_folded("service", "service");
+}
+
 static void unchanged_waits_take_next_to_no_space(UNUSED void **state)
 {
 	char labels[40];
@@ -534,6 +565,7 @@ int main(void)
 		store_test(lightest_values_fold_into_one),
 		store_test(too_many_sets_lose_their_threads_but_not_their_services),
 		store_test(value_that_a_rollup_folded_is_found_in_finer_data),
+		store_test(reply_names_what_was_folded_or_dropped),
 		store_test(unchanged_waits_take_next_to_no_space),
 		store_test(query_stops_at_its_budget),
 		store_test(bucket_is_stored_in_the_middle_of_a_query),
