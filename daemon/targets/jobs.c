@@ -221,21 +221,30 @@ static void begin_stall(struct job *job, int64_t since)
 		job->on_stall(job);
 }
 
+static bool is_known_to_stall(const struct job_pool *pool, dev_t mount)
+{
+	vec_for_each(job, &pool->running) {
+		if ((*job)->mount_name && (*job)->mount == mount)
+			return true;
+	}
+	return false;
+}
+
 /* A thread that only lacks a CPU is not stalled. This lets go of the lock to find out. */
 static void check_overdue(struct job_pool *pool, struct job *job, int64_t since)
 {
 	pid_t thread = job->thread, asker = job->asker.pid;
 	dev_t mount = job->mount;
 	AUTO_FREE char *name = NULL;
-	bool runnable;
+	bool is_news = !is_known_to_stall(pool, mount), runnable;
 
 	monitor_leave(&pool->monitor);
 	runnable = proc_own_thread_state(thread) == 'R';
-	if (mount && !runnable) {
+	if (mount && !runnable)
 		name = proc_mount_name(asker, mount);
+	if (name && is_news)
 		log_warning(NULL, "the mount %s does not answer; the names in its files will wait",
 			    name);
-	}
 	monitor_enter(&pool->monitor);
 	job = runnable ? NULL : find_waiting(pool, thread, since);
 	if (job) {

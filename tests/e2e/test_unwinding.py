@@ -196,8 +196,9 @@ def test_evicted_table_comes_back(scope, start_daemon):
         daemon.settle()
         if shape != "by_signal":
             time.sleep(2.2)  # a table is safe for two ticks after its last use
-    expected = {ROUTES[shape] for shape in ("by_alloca", "by_callback", "by_signal")}
-    assert routes_taken(user_stacks(daemon)) == expected
+    for kib, shapes in (600, ("by_alloca", "by_signal")), (610, ("by_callback",)):
+        stacks = user_stacks(daemon, match=f'{{comm="table_{kib}"}}')
+        assert routes_taken(stacks) == {ROUTES[shape] for shape in shapes}
 
     unwinding = daemon.get("status").json()["unwinding"]
     assert unwinding["evictions"] >= 2

@@ -24,11 +24,16 @@ ROUTES = {
 OWN = {name for route in ROUTES.values() for name in route} | {TRUNCATED}
 
 
+def _plain_root(name):
+    """The dynamic loader has a _start too. Once that is sampled, each is shown with its file."""
+    return "_start" if name.startswith("_start (") else name
+
+
 def user_stacks(daemon, **params):
     """Samples by user stack, leaving out those that have none."""
     stacks = Counter()
     for stack, samples in daemon.folded(value="samples", **params).items():
-        stacks[tuple(name for name in stack if not name.endswith("_[k]"))] += samples
+        stacks[tuple(_plain_root(x) for x in stack if not x.endswith("_[k]"))] += samples
     del stacks[()]
     return stacks
 
