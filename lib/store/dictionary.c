@@ -3,6 +3,9 @@
 /* Bounds the writer's memory; what is forgotten is looked up again. */
 #define MAX_REMEMBERED 98000
 
+/* What an entry takes in the file beyond its text. schema.c takes as much off for one that goes. */
+#define ENTRY_BYTES 64
+
 /* Added to a hash, so that these never share an entry with each other or with format 1. */
 enum { COLLECTED_FRAME = 1, IMPORTED_FRAME = 2, BRIEF_SET = 1, IMPORTED_SET = 2 };
 
@@ -82,6 +85,10 @@ uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const st
 		       DB_TEXT(frame->file), DB_INT(frame->line), DB_INT(frame->root),
 		       DB_INT(frame->twin), DB_INT(frame->at));
 		id = inserted_id(db);
+		if (user->imported)
+			dictionary->import_bytes += ENTRY_BYTES + strlen(frame_plain_name(frame)) +
+						    strlen(frame->module ?: "") +
+						    strlen(frame->file ?: "");
 	}
 	return remember(db, &dictionary->frames, key, used, id);
 }
@@ -111,6 +118,7 @@ int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struc
 		db_run(db, "INSERT INTO sets VALUES (NULL,?,?,?,?)", DB_INT(hash),
 		       DB_INT(sign_for(user) * used), DB_INT(brief), DB_BLOB(&bytes));
 		id = inserted_id(db);
+		dictionary->import_bytes += user->imported ? ENTRY_BYTES + bytes.size : 0;
 	}
 	return remember(db, &dictionary->sets, hash, used, id);
 }

@@ -12,6 +12,7 @@
 struct dictionary {
 	struct map frames, sets; /* by hash: `used` in the high half, the id in the low */
 	uint64_t sweeps;	 /* an id from before a sweep may be gone */
+	uint64_t import_bytes;	 /* of the entries added for imports, until the commit saves it */
 };
 
 /* Each finds or adds one, for a record that will use it. */

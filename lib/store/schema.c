@@ -45,11 +45,13 @@ static const char format_1[] =
 /* About what a row takes in the file, with its indexes. */
 #define RECORD_BYTES(row) "(" row "size + 320)"
 #define SET_BYTES(row)	  "(length(" row "labels) + 64)"
+#define TEXT_BYTES(text)  "coalesce(length(CAST(" text " AS BLOB)), 0)"
 #define FRAME_BYTES(row)                                                            \
-	"(length(CAST(" row "name AS BLOB)) + coalesce(length(" row "module), 0) +" \
-	" coalesce(length(" row "file), 0) + 64)"
+	"(" TEXT_BYTES(row "name") " + " TEXT_BYTES(row "module") " + " TEXT_BYTES( \
+		row "file") " + 64)"
 
-/* A trigger that keeps `state.import_bytes` at the sum of those for all imported rows. */
+/* A trigger that keeps `state.import_bytes` at the sum of those for all imported rows. New frames
+ * and sets are counted by dictionary.c instead, since a trigger would slow every insert. */
 #define TRACK(name, event, condition, change)                     \
 	"CREATE TRIGGER " name " AFTER " event " WHEN " condition \
 	" BEGIN UPDATE state SET import_bytes = import_bytes " change "; END;"
@@ -92,9 +94,7 @@ static const char format_2[] =
 
 	TRACK("record_added", "INSERT ON records", "new.imported", "+ " RECORD_BYTES("new."))
 	TRACK("record_gone", "DELETE ON records", "old.imported", "- " RECORD_BYTES("old."))
-	TRACK("set_added", "INSERT ON sets", "new.used < 0", "+ " SET_BYTES("new."))
 	TRACK("set_gone", "DELETE ON sets", "old.used < 0", "- " SET_BYTES("old."))
-	TRACK("frame_added", "INSERT ON frames", "new.used < 0", "+ " FRAME_BYTES("new."))
 	TRACK("frame_gone", "DELETE ON frames", "old.used < 0", "- " FRAME_BYTES("old."))
 	TRACK("frame_moved", "UPDATE OF file ON frames", "new.used < 0",
 	      "+ " FRAME_BYTES("new.") " - " FRAME_BYTES("old."));

@@ -62,10 +62,10 @@ static void commit(struct store *store)
 {
 	db_run(store->writer,
 	       "UPDATE state SET version = ?, retention = ?, max_size = ?, clock = ?, uptime = ?,"
-	       " boot = ?, doubted = ?",
+	       " boot = ?, doubted = ?, import_bytes = import_bytes + ?",
 	       DB_INT(store->version), DB_INT(store->retention), DB_INT(store->max_size),
 	       DB_INT(store->age.clock), DB_INT(store->age.uptime), DB_INT(store->age.boot),
-	       DB_INT(store->age.doubted));
+	       DB_INT(store->age.doubted), DB_INT(store->dictionary.import_bytes));
 	db_run(store->writer, "COMMIT");
 }
 
@@ -97,6 +97,7 @@ static int attempt(struct store *store, store_job *job, void *context, bool shri
 		db_damaged(db, "the structure of its pages");
 		return db_end(db, err);
 	}
+	store->dictionary.import_bytes = 0;
 	db_run(db, "BEGIN IMMEDIATE");
 	before = space_measure(store);
 	if (!store->settled) {

@@ -90,6 +90,30 @@ static void evicted_history_is_told_apart_from_a_gap(UNUSED void **state)
 	assert_int_equal(bench_status().evictions[EVICTED_HISTORY].count, 0);
 }
 
+static void imports_are_charged_for_their_names_until_those_go(UNUSED void **state)
+{
+	static const char *const files[] = { "/é/ü.c", "/éléphant/ü.c" };
+
+	bench_open();
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		struct bucket *bucket = wide_bucket(TEST_EPOCH, false, 1000, 0);
+		struct frame frame = { "größe", "mödule", files[i],
+				       .root = strlen(files[i]) - strlen("ü.c") };
+
+		bucket_add(
+			bucket, 0,
+			(struct bucket_entry){ profile_child(bucket->stacks, PROFILE_ROOT,
+							     profile_frame(bucket->stacks, &frame)),
+					       1, .weight = 1 });
+		bench_add(bucket);
+	}
+	assert_in_range(file_number(bench.path, "SELECT import_bytes FROM state"),
+			1000 * strlen("leaf_0_0"), bench_status().bytes);
+	bench_pass(32 * DAY);
+	bench_maintain();
+	assert_int_equal(file_number(bench.path, "SELECT import_bytes FROM state"), 0);
+}
+
 static struct store_status open_as(const char *host)
 {
 	bench.options.host = host;
@@ -136,6 +160,7 @@ int main(void)
 		store_test(junk_imports_evict_only_each_other),
 		store_test(imports_give_back_what_they_borrowed_and_keep_their_share),
 		store_test(evicted_history_is_told_apart_from_a_gap),
+		store_test(imports_are_charged_for_their_names_until_those_go),
 		store_test(copy_on_another_host_takes_a_new_uuid_for_new_data_only),
 	};
 
