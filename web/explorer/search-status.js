@@ -53,7 +53,7 @@ export class SearchStatus {
         this.readings = found
           ? [{ ...found.reading, names: found.reply.matched_names }]
           : undefined;
-        if (readings.length > 1) this.#redraw();
+        if (found) this.#redraw();
       },
       (error) => say(explain(error).text),
     );

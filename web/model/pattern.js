@@ -45,12 +45,13 @@ const SURELY_A_NAME = /^\[[^\]]*\](\+0x[0-9a-f]*)?$|\|$|\(\)/;
 /**
  * The ways to read what was typed in the search box. The first that matches anything is meant:
  * `operator()` and `libc.so.6+0x1f0` are names before they are regular expressions.
- * Case counts only if a capital was typed.
+ * Case counts only if a capital was typed, or in one whole name as exactly() writes it.
  * @param {string} typed
  * @returns {Reading[]}
  */
 export function searchReadings(typed) {
   const text = typed.trim().replace(/(?<=.)_\[[kij]\]$/, "") || typed;
+  if (describePattern(text) !== text) return [{ pattern: text, regex: true }];
   /** @param {string} letters */
   const prefix = (letters) => (/\p{Lu}/u.test(letters) ? "" : ANY_CASE);
   const literal = { pattern: prefix(text) + escape(text), regex: false };

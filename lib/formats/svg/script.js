@@ -114,17 +114,18 @@ function zoom(target) {
   search();
 }
 
+const WHOLE_NAME = /^\^(\\[\\^$.*+?()[\]{}|]|[^\\^$.*+?()[\]{}|])*\$$/;
 /** As a regular expression, each of these would match far more than was meant. */
 const SURELY_A_NAME = /^\[[^\]]*\](\+0x[0-9a-f]*)?$|\|$|\(\)/;
 
 /**
  * The text is part of a name if any box has it, such as `operator()`, and else a regular expression.
- * Case counts only if a capital was typed.
+ * Case counts only if a capital was typed, or in one whole name between ^ and $.
  */
 function pattern() {
   const text = field.value.trim().replace(/(?<=.)_\[[kij]\]$/, "") || field.value;
   /** @param {string} letters */
-  const flags = (letters) => (/\p{Lu}/u.test(letters) ? "su" : "isu");
+  const flags = (letters) => (WHOLE_NAME.test(text) || /\p{Lu}/u.test(letters) ? "su" : "isu");
   const literal = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags(text));
   if (SURELY_A_NAME.test(text) || boxes.some((box) => box.parent && literal.test(box.name)))
     return literal;
