@@ -153,6 +153,7 @@ static void add_row(struct record_encoder *encoder, size_t position)
 	add_kind(encoder, row->kind);
 	wire_u32(out, (uint32_t)(change->step / SECOND));
 	wire_u64(out, change->bucket->start);
+	wire_u64(out, kind_hash(row->kind));
 	wire_text(out, row->kind->name);
 	wire_text(out, row->kind->unit);
 	wire_text(out, labels_get(&row->labels, "service"));

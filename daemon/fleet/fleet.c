@@ -212,8 +212,7 @@ static int read_kinds(struct source *source, kind_vec *kinds, struct error *err)
 int fleet_list_hosts(struct fleet *fleet, const struct budget *budget, struct fleet_hosts *hosts,
 		     struct error *err)
 {
-	struct budget brief = budget_start(LISTING_TIME, LISTING_MEMORY);
-	AUTO(clickhouse) struct clickhouse *server = connect_to(fleet, budget ?: &brief);
+	AUTO(clickhouse) struct clickhouse *server = connect_to(fleet, budget);
 	struct layout_list list;
 	int result = has_tables(server, &list, err);
 	uint64_t wrong_clocks = 0;

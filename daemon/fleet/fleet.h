@@ -27,6 +27,5 @@ void fleet_cancel(struct fleet *fleet);
 struct source *fleet_source(struct fleet *fleet);
 const char *fleet_url(const struct fleet *fleet);
 
-/* A NULL budget is a short one. */
 MUST_CHECK int fleet_list_hosts(struct fleet *fleet, const struct budget *budget,
 				struct fleet_hosts *hosts, struct error *err);

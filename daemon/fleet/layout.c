@@ -1,6 +1,6 @@
 #include "fleet/layout.h"
 
-#include "fleet/wire.h"
+#include <inttypes.h>
 
 #define RECORD_COLUMNS                                                                   \
 	"step UInt32, start UInt64, store UInt64, id UInt64, version UInt64, "           \
@@ -72,14 +72,14 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 		/* Small granules let a read of one host skip most of each service's rows. */
 		[TABLE_SAMPLES] = {
 			"samples_2",
-			"step UInt32, start UInt64, kind String, unit String, service String, "
-			"host String, store UInt64, record UInt64, position UInt32, "
+			"step UInt32, start UInt64, kind_key UInt64, kind String, unit String, "
+			"service String, host String, store UInt64, record UInt64, position UInt32, "
 			"first_start UInt64, end_time UInt64, active UInt64, thinned UInt8, "
 			"period UInt64, series UInt64, snapshots UInt32, label_names Array(String), "
 			"label_values Array(String), weight UInt64, sample_count UInt64, "
 			"event_count UInt64, stack_ids Array(UInt64), stack_weights Array(UInt64), "
 			"stack_samples Array(UInt64), stack_events Array(UInt64), times String",
-			"", "step, start, kind, service, store, record, position", "expires",
+			"", "step, start, kind_key, service, store, record, position", "expires",
 			"store", 64 },
 		[TABLE_STACKS] = {
 			"stacks_2", "stack UInt64, frame_ids Array(UInt64), store UInt64",
@@ -113,14 +113,10 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 
 void layout_add_kind_test(const struct layout *layout, const struct kind *kind, struct buf *sql)
 {
-	if (layout->format == 1) {
+	if (layout->format == 1)
 		buf_printf(sql, "kind = %d", kind == KIND_CPU ? 1 : kind == KIND_OFFCPU ? 2 : 0);
-		return;
-	}
-	buf_add_text(sql, "kind = ");
-	sql_add_literal(sql, kind->name);
-	buf_add_text(sql, " AND unit = ");
-	sql_add_literal(sql, kind->unit);
+	else
+		buf_printf(sql, "kind_key = %" PRIu64, kind_hash(kind));
 }
 
 void layouts_add_union(struct layout_list list,

@@ -169,7 +169,7 @@ int schema_find(struct clickhouse *server, struct layout_list *ret, struct error
 
 /* With internal_replication, a Distributed table writes each batch to one replica and leaves the
  * copying to Replicated tables, which these are not. Older servers do not show that setting. */
-static int check_replicas(struct clickhouse *server, struct error *err)
+int schema_check_replicas(struct clickhouse *server, struct error *err)
 {
 	const char *cluster = clickhouse_options(server)->cluster;
 	uint64_t count = 0;
@@ -218,7 +218,7 @@ int schema_prepare(struct clickhouse *server, bool incomplete, struct layout_lis
 	if (formats.oldest > LAYOUT_COUNT)
 		return refuse_format(formats.oldest, err);
 	*ret = known_layouts(formats);
-	return check_replicas(server, err);
+	return 0;
 }
 
 int schema_alter(struct clickhouse *server, const char *table, const char *action,

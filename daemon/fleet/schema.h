@@ -11,6 +11,9 @@
 MUST_CHECK int schema_prepare(struct clickhouse *server, bool incomplete, struct layout_list *ret,
 			      struct error *err);
 
+/* -ENOTSUP for a cluster in which each replica would get only part of the rows. */
+MUST_CHECK int schema_check_replicas(struct clickhouse *server, struct error *err);
+
 /* For a reader. -ENODATA if there are no tables, and -ENOTSUP if any is of a later format. */
 MUST_CHECK int schema_find(struct clickhouse *server, struct layout_list *ret, struct error *err);
 

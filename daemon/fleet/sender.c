@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/text.h"
+#include "fleet/wire.h"
 
 void sender_identify(struct sender *sender, struct store *store)
 {
@@ -28,40 +30,51 @@ int sender_measure_clock(struct sender *sender, struct clickhouse *server, struc
 	return 0;
 }
 
+/* What the fleet was told under this store's UUID, and under the one before. */
+struct fleet_position {
+	int64_t shipped;
+	int64_t by_other_runs;
+	bool by_other_name;
+};
+
 static void ask_for_runs(const struct layout *layout, const void *context, struct buf *sql)
 {
 	const struct sender *sender = context;
 
 	buf_printf(sql,
-		   "SELECT store, shipped, %s FROM %s WHERE store IN (%" PRIu64 ", %" PRIu64 ")",
+		   "SELECT store, host, shipped, %s FROM %s WHERE store IN (%" PRIu64 ", %" PRIu64
+		   ")",
 		   layout->host_extras, layout_table(layout, TABLE_HOSTS), sender->store,
 		   sender->former);
 }
 
-/* *others is how far other runs have shipped under this UUID. */
-static int read_positions(const struct sender *sender, struct clickhouse *server,
-			  struct layout_list list, int64_t *shipped, int64_t *others,
-			  struct error *err)
+static int read_position(const struct sender *sender, struct clickhouse *server,
+			 struct layout_list list, struct fleet_position *position,
+			 struct error *err)
 {
 	AUTO(buf) struct buf sql = {};
 	AUTO(buf) struct buf reply = {};
+	AUTO(arena) struct arena texts = {};
 	struct cursor rows;
 
-	*shipped = *others = 0;
-	buf_add_text(&sql, "SELECT store, run, max(shipped) FROM (");
+	buf_add_text(&sql, "SELECT store, run, host, max(shipped) FROM (");
 	layouts_add_union(list, ask_for_runs, sender, &sql);
-	buf_add_text(&sql, ") GROUP BY store, run");
+	buf_add_text(&sql, ") GROUP BY store, run, host");
 	if (clickhouse_select(server, buf_text(&sql), NULL, &reply, err) < 0)
 		return error_code(err->code);
 	for (rows = cursor_over(reply.data, reply.size); cursor_left(&rows);) {
 		bool own = cursor_u64(&rows) == sender->store;
 		bool this_run = (int64_t)cursor_u64(&rows) == sender->run;
+		const char *name = wire_read_text(&rows, &texts);
 		int64_t version = (int64_t)cursor_u64(&rows);
 
-		*shipped =
-			MAX(*shipped, own ? version : MIN(version, sender->parted / MICROSECOND));
-		if (own && !this_run)
-			*others = MAX(*others, version);
+		if (!own)
+			version = MIN(version, sender->parted / MICROSECOND);
+		position->shipped = MAX(position->shipped, version);
+		if (own && !this_run) {
+			position->by_other_runs = MAX(position->by_other_runs, version);
+			position->by_other_name |= !text_equal(name, sender->host);
+		}
 	}
 	return clickhouse_check_rows(&rows, err);
 }
@@ -75,25 +88,34 @@ static int has_version(struct store *store, int64_t version, struct error *err)
 	return result < 0 && !change.version ? result : change.version == version;
 }
 
+/* 1 if all that the fleet was told under this UUID came from this store, else 0. */
+static int is_alone(const struct sender *sender, struct store *store,
+		    const struct fleet_position *position, struct error *err)
+{
+	if (position->by_other_name)
+		return 0;
+	if (position->by_other_runs <= sender->trusted)
+		return 1;
+	/* An earlier run may have been killed between telling the fleet and moving its cursor. */
+	return has_version(store, position->by_other_runs, err);
+}
+
 int sender_check_in(struct sender *sender, struct store *store, struct clickhouse *server,
 		    struct layout_list list, int64_t *shipped, struct error *err)
 {
-	int64_t others;
-	int ours;
+	struct fleet_position position = {};
+	int alone = read_position(sender, server, list, &position, err) ?:
+			    is_alone(sender, store, &position, err);
 
-	if (read_positions(sender, server, list, shipped, &others, err) < 0)
+	if (alone < 0 || (!alone && store_become_new_host(store, err) < 0))
 		return error_code(err->code);
-	/* An earlier run may have been killed between telling the fleet and moving its cursor. */
-	ours = others <= sender->trusted ? 1 : has_version(store, others, err);
-	if (ours < 0 || (!ours && store_become_new_host(store, err) < 0))
-		return error_code(err->code);
-	if (ours) {
-		sender->trusted = MAX(sender->trusted, others);
+	*shipped = position.shipped;
+	if (alone) {
+		sender->trusted = MAX(sender->trusted, position.by_other_runs);
 		return 0;
 	}
-	log_info(
-		"the fleet has data of store %s that this copy of it lacks, so it takes a new UUID",
-		sender->uuid);
+	log_info("another copy of store %s has shipped to the fleet, so this one takes a new UUID",
+		 sender->uuid);
 	sender_identify(sender, store);
 	return 1;
 }
@@ -109,23 +131,30 @@ static void ask_for_finer(const struct layout *layout, const void *context, stru
 	const struct store_change *rollup = context;
 
 	buf_printf(sql,
-		   "SELECT id FROM %s WHERE imported = %d AND step < %" PRId64
-		   " AND start >= %" PRId64 " AND start <= %" PRId64 " AND store = %" PRIu64
-		   " AND first_start <= %" PRId64,
-		   layout_table(layout, TABLE_RECORDS), !rollup->bucket->collected,
-		   rollup->step / SECOND, rollup->bucket->start, rollup->first,
-		   sender_store_key(rollup->uuid), rollup->first);
+		   "SELECT toUInt8(%d) AS layout, host, first_start FROM %s WHERE imported = %d AND"
+		   " step < %" PRId64 " AND start >= %" PRId64 " AND start < %" PRId64
+		   " AND store = %" PRIu64,
+		   layout->format, layout_table(layout, TABLE_RECORDS), !rollup->bucket->collected,
+		   rollup->step / SECOND, rollup->bucket->start,
+		   rollup->bucket->start + rollup->step, sender_store_key(rollup->uuid));
 }
 
-int sender_find_finer(struct clickhouse *server, struct layout_list list,
-		      const struct store_change *rollup, struct error *err)
+/* In format 1, clones shipped side by side under one UUID. Each of them must still send its rollup
+ * of the slot in which they part, or the other's would hide its records. */
+int sender_find_finer(const struct sender *sender, struct clickhouse *server,
+		      struct layout_list list, const struct store_change *rollup, struct error *err)
 {
 	AUTO(buf) struct buf finer = {};
-	uint64_t count;
+	AUTO(buf) struct buf name = {};
+	uint64_t found;
 
 	layouts_add_union(list, ask_for_finer, rollup, &finer);
-	if (clickhouse_number(server, &count, err, "SELECT count() FROM (%s)", buf_text(&finer)) <
-	    0)
+	sql_add_literal(&name, sender->host);
+	if (clickhouse_number(
+		    server, &found, err,
+		    "SELECT toUInt64(countIf(first_start <= %" PRId64 ") > 0 AND"
+		    " (uniqExact(host) = 1 OR countIf(layout = 1 AND host = %s) = 0)) FROM (%s)",
+		    rollup->first, buf_text(&name), buf_text(&finer)) < 0)
 		return error_code(err->code);
-	return count > 0;
+	return found > 0;
 }

@@ -49,5 +49,6 @@ bool sender_inherited_rollup(const struct sender *sender, const struct store_cha
 
 /* For such a rollup: 1 if the fleet has finer records from its start on, else 0. Then it must not
  * be shipped, since it would hide what the original store went on to add to its slot. */
-MUST_CHECK int sender_find_finer(struct clickhouse *server, struct layout_list list,
-				 const struct store_change *rollup, struct error *err);
+MUST_CHECK int sender_find_finer(const struct sender *sender, struct clickhouse *server,
+				 struct layout_list list, const struct store_change *rollup,
+				 struct error *err);

@@ -80,6 +80,19 @@ static int check_in(struct shipper *shipper, int64_t *shipped, struct error *err
 	return MIN(renamed, 0);
 }
 
+/* Reports, and then looks again before any record is sent. Of two clones that start together, at
+ * least one thus sees the other in time. */
+static int introduce(struct shipper *shipper, struct error *err)
+{
+	struct store_cursor cursor = { .version = shipper->position };
+	int64_t shipped;
+
+	if (store_measure_backlog(shipper->store, &cursor, err) < 0 ||
+	    summary_send(&shipper->summary, shipper->store, &cursor, err) < 0)
+		return error_code(err->code);
+	return check_in(shipper, &shipped, err);
+}
+
 /* Starts from what the fleet has, which is less than the cursor says if it is new or lost data. */
 static int connect_to_fleet(struct shipper *shipper, struct error *err)
 {
@@ -90,13 +103,16 @@ static int connect_to_fleet(struct shipper *shipper, struct error *err)
 		return error_code(err->code);
 	if (shipper->sender.trusted < 0)
 		shipper->sender.trusted = cursor.version;
-	if (check_in(shipper, &shipper->summarized, err) < 0)
+	if (check_in(shipper, &shipper->summarized, err) < 0 ||
+	    schema_check_replicas(shipper->server, err) < 0)
 		return error_code(err->code);
 	shipper->position = MIN(cursor.version, shipper->summarized);
 	if (shipper->position < cursor.version &&
 	    store_rewind_cursor(shipper->store, CURSOR, shipper->position, err) < 0)
 		return error_code(err->code);
 	shipper->summarized = shipper->position;
+	if (introduce(shipper, err) < 0)
+		return error_code(err->code);
 	shipper->summary_due = 0;
 	shipper->connected = true;
 	return 0;
@@ -137,7 +153,8 @@ static int add_record(struct shipper *shipper, struct store_change *change, stru
 
 	if (sender_inherited_rollup(&shipper->sender, change))
 		finer = flush_batch(shipper, err) ?:
-				sender_find_finer(shipper->server, shipper->layouts, change, err);
+				sender_find_finer(&shipper->sender, shipper->server,
+						  shipper->layouts, change, err);
 	if (finer < 0 || (finer && change->bucket->collected))
 		return MIN(finer, 0);
 	/* An earlier version of it may hold an import that has been deleted since. */

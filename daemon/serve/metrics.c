@@ -200,14 +200,15 @@ static void add_shipping(struct page *page, struct shipper *shipper)
 		   to_seconds(status.clock_offset));
 }
 
-/* While ClickHouse cannot be read, these are left out. */
+/* While ClickHouse cannot be read, these are left out, and the scrape is not held up. */
 static void add_fleet(struct page *page, struct fleet *fleet)
 {
 	AUTO(fleet_hosts) struct fleet_hosts hosts = {};
+	struct budget budget = budget_start(1500 * MILLISECOND, MIB(64));
 	size_t silent = 0, wrong_clock = 0;
 	struct error ignored;
 
-	if (fleet_list_hosts(fleet, NULL, &hosts, &ignored) < 0)
+	if (fleet_list_hosts(fleet, &budget, &hosts, &ignored) < 0)
 		return;
 	vec_for_each(host, &hosts.list) {
 		silent += host->silent;

@@ -46,8 +46,15 @@ before(async () => {
   await Promise.all(hosts.map((daemon, i) => fill(daemon, NAMES[i], i + 1)));
   await hosts[0].stop();
   await server.sql(`ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 0 WHERE host = 'web-1'`);
+  await hosts[2].stop();
+  await server.sql(
+    `ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 3600, clock_offset = 3600000000000 WHERE host = '<b>db</b>'`,
+  );
   await reader.start("--no-collect", "--fleet", server.url, "--bucket=1s", "--release-warmup=0");
   await waitFor("silence", async () => (await reader.get("hosts")).hosts.some((h) => h.silent));
+  await waitFor("a wrong clock", async () =>
+    (await reader.get("hosts")).hosts.some((host) => host.clock_wrong),
+  );
   await waitFor("a verdict", async () => (await reader.get("releases")).releases.at(-1).verdict);
 });
 
@@ -60,7 +67,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
   withPage(browser, {}, async (page) => {
     await page.goto(reader.url + hash(WINDOW));
     await page.getByRole("link", { name: "Fleet", exact: true }).click();
-    await expectText(card(page, "Hosts"), /2 reporting 1 silent/);
+    await expectText(card(page, "Hosts"), /2 reporting 1 silent 1 wrong clock/);
     await expectAccessible(page);
     assert.deepEqual(await rowsOf(card(page, "Services")), [
       ["shop", "36", "92.3%"],
@@ -71,7 +78,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
       (await rowsOf(card(page, "Hosts"))).map(([name, state, , , cores]) => [name, state, cores]);
     assert.deepEqual(await listed(), [
       ["web-1", "Silent", "7"],
-      ["<b>db</b>", "Up to date", "19"],
+      ["<b>db</b>", "Clock 1 h ahead", "19"],
       ["web-2", "Up to date", "13"],
     ]);
 
@@ -79,6 +86,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
     assert.deepEqual(await listed(), [["web-2", "Up to date", "13"]]);
     await page.getByRole("link", { name: "web-2" }).click();
     await expectText(page.locator("main"), /130,000 samples.* 30\.8% 40,000 parse/);
+    await expectText(page.locator("main"), /The clock is wrong on 1 host/);
     assert.equal(stateOf(page).match, '{host="web-2"}');
   }));
 

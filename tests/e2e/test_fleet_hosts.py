@@ -56,6 +56,17 @@ def test_hosts_from_one_image_are_each_their_own_and_its_data_counts_once(fleet,
     assert {host["store"] for host in listed} == uuids and len(uuids) == 2
 
 
+def test_clones_of_a_store_that_no_daemon_had_opened_find_each_other_in_the_fleet(fleet):
+    write_history(fleet.folder / "a", [(SLOT, "image", "x", "built", 3)])
+    shutil.copytree(fleet.folder / "a", fleet.folder / "b")
+    hosts, reader = [fleet.host(name) for name in "ab"], fleet.reader()
+    wait_for(lambda: names(reader) == ["a", "b"], "the clones to part")
+    for number, host in enumerate(hosts):
+        import_and_ship(host, f"own{number} {10 ** (number + 1)}\n")
+    assert samples(reader) == {"built": 3, "own0": 10, "own1": 100}
+    assert release_samples(reader) == 110
+
+
 @pytest.mark.parametrize("restore", [os.rename, shutil.copyfile], ids=["new file", "same file"])
 def test_a_restored_backup_counts_nothing_twice_and_hides_nothing(fleet, restore):
     """A restore into the same file is like a disk's snapshot: only the fleet can tell."""

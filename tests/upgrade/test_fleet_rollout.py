@@ -4,6 +4,7 @@
 """
 
 import os
+import shutil
 import time
 from collections import Counter
 
@@ -82,3 +83,29 @@ def test_nothing_is_lost_or_doubled_at_any_step_of_a_rollout(fleet):
     hosts[0].start()
     wait_for(lambda: not fleet.count("frames", "expires < today()"), "the old tables to expire")
     expect_the_sum_of_the_hosts(reader, hosts)
+
+
+def test_clones_that_shared_a_uuid_part_at_the_upgrade_and_keep_their_past(fleet):
+    released = os.environ["RELEASED_SMOLDERD"]
+    fleet.host("a", program=released).stop()
+    shutil.copytree(fleet.folder / "a", fleet.folder / "b")
+    hosts, reader = [fleet.host(name, program=released) for name in "ab"], fleet.reader()
+    at = (int(time.time()) // DAY - 2) * DAY
+
+    def import_on_each_host(when):
+        for number, host in enumerate(hosts):
+            host.post("import", f"{when}{number} 1\n", time=at + 60 * number)
+            wait_for(lambda host=host: not host.get("status").json()["rollups_pending"], "rollups")
+            wait_until_shipped(host)
+
+    import_on_each_host("before")
+    for host in hosts:
+        host.stop()
+        host.program = SMOLDERD
+        host.start()
+        wait_until_shipped(host)
+    import_on_each_host("after")
+    expected = {(f"{when}{number}",): 1 for when in ("before", "after") for number in (0, 1)}
+    assert reader.folded(from_=at, to=at + DAY, value="samples") == expected
+    assert len({host.get("status").json()["store"]["uuid"] for host in hosts}) == 2
+    assert [host["host"] for host in reader.get("hosts").json()["hosts"]] == ["a", "b"]
