@@ -32,6 +32,8 @@ def test_a_paused_collectors_time_is_spread_and_its_losses_listed(scope, start_d
     stopped = int(time.time()) + 1
     try:
         scope.run(program, 600, 900, 0)
+        for _ in range(20):
+            scope.run("sleep", 0.05)
         time.sleep(max(stopped + 4.2 - time.time(), 0))
     finally:
         os.kill(collector_pid(daemon), signal.SIGCONT)
@@ -47,7 +49,7 @@ def test_a_paused_collectors_time_is_spread_and_its_losses_listed(scope, start_d
     status = daemon.get("status").json()
     assert found["paused"] >= 4
     assert found["ring_full"] == status["sampling"]["lost"]["ring_full"] > 0
-    assert found.get("offcpu_ring_full", 0) == status["offcpu"]["lost"]["ring_full"]
+    assert found["offcpu_ring_full"] == status["offcpu"]["lost"]["ring_full"] > 0
     assert daemon.get("top").json()["samples"] >= status["sampling"]["stored"]
 
 
