@@ -1,7 +1,7 @@
 // What a reply says that it left out, to stand beside its figures.
 
 import { formatInstant } from "../model/time.js";
-import { formatCount, formatSeconds } from "../model/units.js";
+import { formatCount, formatSeconds, plural } from "../model/units.js";
 import { el } from "../ui/dom.js";
 
 /** @import { Coverage, Header } from "../model/types.js" */
