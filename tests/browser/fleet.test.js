@@ -48,7 +48,7 @@ before(async () => {
   await server.sql(`ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 0 WHERE host = 'web-1'`);
   await hosts[2].stop();
   await server.sql(
-    `ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 3600, clock_offset = 3600000000000 WHERE host = '<b>db</b>'`,
+    `ALTER TABLE smolder.hosts_2 UPDATE heartbeat = 3600, clock_offset = toInt64(3600e9) WHERE host = '<b>db</b>'`,
   );
   await reader.start("--no-collect", "--fleet", server.url, "--bucket=1s", "--release-warmup=0");
   await waitFor("silence", async () => (await reader.get("hosts")).hosts.some((h) => h.silent));
