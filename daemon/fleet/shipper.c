@@ -33,7 +33,7 @@ struct shipper {
 	struct layout_list layouts;
 	struct batch batch;
 	struct host_summary summary;
-	bool connected, tables_missing, summary_stale;
+	bool connected, introduced, tables_missing, summary_stale;
 	int64_t position;   /* the version up to which the fleet has everything */
 	int64_t summarized; /* the position that the fleet was last told */
 	int64_t summary_due, expiry_due, retry;
@@ -106,13 +106,18 @@ static int connect_to_fleet(struct shipper *shipper, struct error *err)
 	if (check_in(shipper, &shipper->summarized, err) < 0 ||
 	    schema_check_replicas(shipper->server, err) < 0)
 		return error_code(err->code);
-	shipper->position = MIN(cursor.version, shipper->summarized);
+	/* If only the summary's acknowledgement was lost, the cursor has not caught up yet. */
+	shipper->position = MIN(MAX(cursor.version, shipper->position), shipper->summarized);
+	if (shipper->position > cursor.version &&
+	    store_advance_cursor(shipper->store, CURSOR, shipper->position, err) < 0)
+		return error_code(err->code);
 	if (shipper->position < cursor.version &&
 	    store_rewind_cursor(shipper->store, CURSOR, shipper->position, err) < 0)
 		return error_code(err->code);
 	shipper->summarized = shipper->position;
-	if (introduce(shipper, err) < 0)
+	if (!shipper->introduced && introduce(shipper, err) < 0)
 		return error_code(err->code);
+	shipper->introduced = true;
 	shipper->summary_due = 0;
 	shipper->connected = true;
 	return 0;
