@@ -78,7 +78,7 @@ test("it ranks services, functions and hosts in cores, and leads to their stacks
       (await rowsOf(card(page, "Hosts"))).map(([name, state, , , cores]) => [name, state, cores]);
     assert.deepEqual(await listed(), [
       ["web-1", "Silent", "7"],
-      ["<b>db</b>", "Clock 1 h ahead", "19"],
+      ["<b>db</b>", "Clock 60 min ahead", "19"],
       ["web-2", "Up to date", "13"],
     ]);
 
