@@ -40,12 +40,15 @@ static __always_inline int walk_native_frame(struct unwind_walk *walk)
 	if (mapping_awaits_table(&walk->mapping))
 		return STACK_TABLE_LATE;
 	if (walk->mapping.file.runtime || mapping_is_generated(&walk->mapping)) {
-		int end = walk_runtime_frame(walk);
+		int taken = walk_runtime_frame(walk);
 
-		if (end != RUNTIME_PASS)
-			return end;
+		if (taken != RUNTIME_PASS)
+			return taken;
 	}
-	return walk_plain_frame(walk);
+
+	int end = walk_plain_frame(walk);
+
+	return end == STACK_RUNTIME && walk->rule.kind == RULE_GOROUTINE ? go_step(walk) : end;
 }
 
 static __always_inline int walk_past_cut(struct unwind_walk *walk)

@@ -128,7 +128,11 @@ static void print_quality(const json_t *executables)
 		table_cell(&table, "%s", show_count(number_of(executable, "samples")).text);
 		table_cell(&table, "%s", show_share(number_of(executable, "whole"), 1).text);
 		table_cell(&table, "%s", show_share(number_of(executable, "named"), 1).text);
-		table_cell(&table, "%s", text_of(executable, "name"));
+		table_cell(&table, "%s%s", text_of(executable, "name"),
+			   json_is_false(json_object_get(json_object_get(executable, "runtime"),
+							 "supported")) ?
+				   " (native frames only)" :
+				   "");
 	}
 	putchar('\n');
 	table_print(&table);

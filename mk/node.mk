@@ -1,7 +1,7 @@
 # The Node tests on each supported version. NODES names builds that are already there.
 
 MICROMAMBA ?= micromamba
-NODE_VERSIONS ?= 18 20 22 24
+NODE_VERSIONS ?= 18 20 22 24 26
 NODES ?= $(NODE_VERSIONS:%=$(BUILD)/nodes/%/bin/node)
 
 .PHONY: test-node

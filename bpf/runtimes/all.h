@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "bpf/runtimes/go/go.h"
 #include "bpf/runtimes/hotspot/hotspot.h"
 #include "bpf/runtimes/ids.h"
 #include "bpf/runtimes/python/python.h"

@@ -186,6 +186,8 @@ UNWIND_FUNCTION int step_native(struct unwind_walk *walk)
 	case RULE_ROOT:
 	case RULE_CONTEXT:
 		return STACK_WHOLE;
+	case RULE_GOROUTINE:
+		return STACK_RUNTIME;
 	default:
 		return step_by_frame_pointer(walk, walk->rule.kind != RULE_OTHER_STACK);
 	}

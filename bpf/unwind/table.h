@@ -35,13 +35,14 @@ struct table_place {
 
 /* The CFA is DWARF's canonical frame address: the caller's SP. */
 enum rule_kind {
-	RULE_NONE,	 /* nothing is known: try the frame pointer */
-	RULE_OFFSET,	 /* CFA = base + offset */
-	RULE_INDIRECT,	 /* CFA = *(base + offset + 8 * index) + addend */
-	RULE_SIGNAL,	 /* a signal trampoline: the kernel saved every register */
-	RULE_ROOT,	 /* there is no caller */
-	RULE_CONTEXT,	 /* nor here, where a coroutine returns to */
-	RULE_OTHER_STACK /* the frame pointer leads to the caller, on whichever stack */
+	RULE_NONE,	  /* nothing is known: try the frame pointer */
+	RULE_OFFSET,	  /* CFA = base + offset */
+	RULE_INDIRECT,	  /* CFA = *(base + offset + 8 * index) + addend */
+	RULE_SIGNAL,	  /* a signal trampoline: the kernel saved every register */
+	RULE_ROOT,	  /* there is no caller */
+	RULE_CONTEXT,	  /* nor here, where a coroutine returns to */
+	RULE_OTHER_STACK, /* the frame pointer leads to the caller, on whichever stack */
+	RULE_GOROUTINE,	  /* only the Go runtime knows the caller: see bpf/runtimes/go/go.h */
 };
 
 #define RULE_NO_INDEX 0xff

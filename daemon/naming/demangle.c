@@ -72,6 +72,17 @@ static bool run_demanglers(const char *stem, struct buf *out)
 	return cplus_demangle_v3_callback(stem, DMGL_NO_RECURSE_LIMIT, collect, &sink);
 }
 
+/* Go's symbol for a generic function spells out its type arguments. Go itself prints `[...]`. */
+static bool add_generic_go_name(const char *symbol, struct buf *out)
+{
+	const char *open = strchr(symbol, '['), *close = strrchr(symbol, ']');
+
+	if (!open || !close || close < open || !memchr(symbol, '.', (size_t)(open - symbol)))
+		return false;
+	buf_printf(out, "%.*s[...]%s", (int)(open - symbol), symbol, close + 1);
+	return true;
+}
+
 void demangle(const char *symbol, struct buf *out)
 {
 	size_t length = symbol_stem_length(symbol);
@@ -79,7 +90,8 @@ void demangle(const char *symbol, struct buf *out)
 	bool mangled = text_after(stem, "_Z") || text_after(stem, "_R");
 
 	out->size = 0;
-	if (!mangled || length > MANGLED_MAX_LENGTH || !run_demanglers(stem, out)) {
+	if (mangled ? length > MANGLED_MAX_LENGTH || !run_demanglers(stem, out) :
+		      !add_generic_go_name(symbol, out)) {
 		out->size = 0;
 		buf_add(out, stem, length);
 	}

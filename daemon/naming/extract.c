@@ -45,8 +45,9 @@ static void read_symbols(struct extractor *extractor)
 	Elf *program = extractor->files[FILE_PROGRAM];
 	const function_vec *unwound = &extractor->unwound;
 	AUTO_FREE function_vec layer = {};
+	struct pclntab go;
 
-	if (go_functions(program, &layer))
+	if (pclntab_find(program, &go) && pclntab_add_functions(&go, &layer))
 		extractor->sources |= SOURCE_PARTIAL;
 	functions_fill(&extractor->settled, &layer);
 

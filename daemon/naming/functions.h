@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "unwind/code_file.h"
 
 /* A function as its source has it. The strings belong to whoever found it. */
 struct code_origin {
@@ -30,7 +31,6 @@ struct inlined {
 
 typedef VEC(struct code_function) function_vec;
 typedef VEC(struct inlined) inlined_vec;
-typedef VEC(uint64_t) address_vec;
 
 void functions_sort(function_vec *functions);
 

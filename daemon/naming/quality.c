@@ -1,5 +1,6 @@
 #include "naming/quality.h"
 
+#include "base/log.h"
 #include "base/text.h"
 
 #define PERIOD		(10 * MINUTE)
@@ -13,6 +14,12 @@
 #define RUNTIME_LATE                                                              \
 	"This is normal in the first samples, before the runtime has been read. " \
 	"If it lasts, another JIT in the process needs a perf map and frame pointers."
+
+/* The same, where the runtime's note has the remedy. */
+#define RUNTIME_UNREAD "This is the runtime's generated code. Its note says what would help."
+
+/* Comes before the usual remedy, where that would not bring what the user is after. */
+#define RUNTIME_ITSELF "These are the runtime's own functions, and not the program's. "
 
 static const struct {
 	const char *cause, *remedy;
@@ -62,6 +69,7 @@ struct executable_quality {
 	recent samples, whole, frames, named;
 	struct shortfall problems[CAUSE_COUNT];
 	uint32_t runtime_file;
+	bool has_perf_map;
 };
 
 static uint64_t sum(const recent count)
@@ -126,6 +134,7 @@ void quality_count(struct quality *quality, const char *path, const struct resol
 	executable->frames[0] += samples * stack->frames;
 	executable->named[0] += samples * stack->named;
 	executable->runtime_file = stack->runtime_file ?: executable->runtime_file;
+	executable->has_perf_map |= stack->has_perf_map;
 	if (stack->end == STACK_WHOLE)
 		executable->whole[0] += samples;
 	else
@@ -160,8 +169,35 @@ static bool age_executable(struct map_entry *entry, UNUSED void *context)
 	return false;
 }
 
+/* NULL if it has run none, or if a perf map makes up for a runtime that is not supported. */
+static struct runtime_file *runtime_of(const struct quality *quality,
+				       const struct executable_quality *executable, bool *supported)
+{
+	const struct mapped_file *file = files_find(quality->files, executable->runtime_file);
+
+	*supported = file && file->runtime && file->entry.runtime != RUNTIME_NONE &&
+		     !file->runtime->failed;
+	return file && (*supported || !executable->has_perf_map) ? file->runtime : NULL;
+}
+
+/* This is how `smolder record`, which has no status to ask, tells its user. */
+static void log_unsupported(const struct quality *quality)
+{
+	map_for_each(entry, &quality->executables) {
+		const struct executable_quality *executable = entry->pointer;
+		bool supported;
+		struct runtime_file *runtime = runtime_of(quality, executable, &supported);
+
+		if (runtime && !supported && !runtime->logged) {
+			log_warning(NULL, "%s: %s", path_base(executable->path), runtime->note);
+			runtime->logged = true;
+		}
+	}
+}
+
 void quality_end_bucket(struct quality *quality, int64_t now)
 {
+	log_unsupported(quality);
 	if (quality->period_start && now - quality->period_start < PERIOD)
 		return;
 	if (quality->period_start)
@@ -208,8 +244,11 @@ static bool is_in_generated_code(size_t cause, const struct shortfall *problem)
 }
 
 static void write_problems(const struct quality *quality, struct executable_quality *executable,
-			   bool runtime_is_read, struct json_writer *json)
+			   struct json_writer *json)
 {
+	bool supported;
+	const struct runtime_file *runtime = runtime_of(quality, executable, &supported);
+
 	jw_array(json, "problems");
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
 		struct shortfall *problem = &executable->problems[cause];
@@ -228,10 +267,16 @@ static void write_problems(const struct quality *quality, struct executable_qual
 		jw_string(json, "of", is_cut ? "stacks" : "frames");
 		jw_number(json, "share",
 			  share(problem->count, is_cut ? executable->samples : executable->frames));
-		jw_string(json, "remedy",
-			  runtime_is_read && is_in_generated_code(cause, problem) ?
-				  RUNTIME_LATE :
-				  problem->remedy);
+		if (runtime && is_in_generated_code(cause, problem)) {
+			jw_string(json, "remedy", supported ? RUNTIME_LATE : RUNTIME_UNREAD);
+		} else {
+			bool is_beside_the_point =
+				runtime && !supported && file && file->runtime == runtime;
+			AUTO_FREE char *remedy = xasprintf(
+				"%s%s", is_beside_the_point ? RUNTIME_ITSELF : "", problem->remedy);
+
+			jw_string(json, "remedy", remedy);
+		}
 		jw_end_object(json);
 	}
 	jw_end_array(json);
@@ -240,8 +285,8 @@ static void write_problems(const struct quality *quality, struct executable_qual
 static void write_executable(const struct quality *quality, struct executable_quality *executable,
 			     struct json_writer *json)
 {
-	const struct mapped_file *file = files_find(quality->files, executable->runtime_file);
-	bool supported = file && file->runtime && file->entry.runtime != RUNTIME_NONE;
+	bool supported;
+	const struct runtime_file *runtime = runtime_of(quality, executable, &supported);
 
 	jw_object(json, NULL);
 	jw_string(json, "name", path_base(executable->path));
@@ -249,12 +294,12 @@ static void write_executable(const struct quality *quality, struct executable_qu
 	jw_int(json, "samples", sum(executable->samples));
 	jw_number(json, "whole", share(executable->whole, executable->samples));
 	jw_number(json, "named", share(executable->named, executable->frames));
-	write_problems(quality, executable, supported, json);
-	if (file && file->runtime) {
+	write_problems(quality, executable, json);
+	if (runtime) {
 		jw_object(json, "runtime");
-		jw_string(json, "name", file->runtime->runtime->name);
+		jw_string(json, "name", runtime->runtime->name);
 		jw_bool(json, "supported", supported);
-		jw_string(json, "note", file->runtime->note);
+		jw_string(json, "note", runtime->note);
 		jw_end_object(json);
 	}
 	jw_end_object(json);

@@ -169,6 +169,7 @@ static void add_nodes(struct resolver *resolver, struct resolved_stack *stack)
 		stack->frames++;
 		if (frame->named.naming == NAMING_NAMED) {
 			stack->named++;
+			stack->has_perf_map |= frame->tag == WORD_JIT;
 			continue;
 		}
 		stack->naming =

@@ -13,6 +13,7 @@ struct resolved_stack {
 	enum stack_end end;
 	uint32_t frames, named;
 	uint32_t naming, unnamed_file, cut_file, runtime_file; /* for quality_count() */
+	bool has_perf_map; /* which has named some of its generated code */
 };
 
 /* Start with the first five set, and all else zero. */

@@ -21,6 +21,7 @@
 #include "bpf/unwind/records.h"
 #include "bpf/unwind/stack.h"
 #include "naming/named.h"
+#include "runtimes/homes.h"
 #include "targets/workers.h"
 
 #define RUNTIME_NOTE_SIZE 256
@@ -31,6 +32,8 @@ struct runtime_file {
 	/* What status shows beside each executable that runs it: which version it is, and if its
 	 * frames cannot be shown, why and what would help. Any call may rewrite it. */
 	char note[RUNTIME_NOTE_SIZE];
+	bool failed; /* the last process that was tried could not be described */
+	bool logged; /* that its frames cannot be shown */
 };
 
 struct runtime_process {
@@ -39,7 +42,9 @@ struct runtime_process {
 	uint64_t image;
 	uint64_t bias; /* added to an address in the file, gives that in the process */
 	struct runtime_file *file;
-	void *data;	      /* the runtime's own; NULL at first */
+	void *data; /* the runtime's own; NULL at first */
+	struct script_homes homes;
+	bool rejected; /* set it to have the description withdrawn, and describe() called anew */
 	struct image *record; /* the collector's; NULL in tests */
 };
 
@@ -74,8 +79,9 @@ struct runtime {
 
 	/* Optional, for what can be walked from the file alone: called once for a RECOGNISED one.
 	 * BPF uses these words in a process that is not yet described, so that it has frames from
-	 * its first sample, however short its life. */
-	void (*describe_file)(struct runtime_file *file, void *words);
+	 * its first sample, however short its life. Returns false if they must not be
+	 * used, since the layout has yet to be checked against a process. */
+	bool (*describe_file)(struct runtime_file *file, void *words);
 
 	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as
 	 * while the runtime starts up, it is called again at a sample some 130 ms on. Any other
@@ -106,9 +112,18 @@ struct runtime {
 /* Ends with NULL. */
 extern const struct runtime *const all_runtimes[];
 
+/* A release that is newer than the tests cover is read by the layout that it publishes, if that
+ * holds in a running process. These give the two outcomes their words. `version` is as
+ * "CPython 3.16.0", and `whose` as "Python's". The second returns the error. */
+void runtime_note_checked(struct runtime_file *file, const char *version);
+int runtime_fail_check(struct error *err, const char *version, const char *whose);
+
 /* Reads a process's memory. Returns false unless all of it could be read. The pid may since have
  * come to mean another process or image, so check what is read. */
 bool runtime_read(const struct runtime_process *process, uint64_t address, void *into, size_t size);
+
+/* Fills in the process's `homes`. For describe(), in a runtime whose frames have paths. */
+void runtime_find_homes(struct runtime_process *process);
 
 /* Has a message handed to receive(), as if BPF had sent it. */
 void runtime_ask(struct runtime_process *process, const void *data, size_t size);

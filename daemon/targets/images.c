@@ -46,6 +46,8 @@ static void describe(struct image *image)
 				     UNWIND_MAX_PROCESSES);
 	image->described = result == 0;
 	image->wants_description = false;
+	if (result != -EAGAIN)
+		process->file->failed = result < 0;
 	if (result == 0 || result == -EAGAIN)
 		return;
 	image->next_try = image->used + RETRY_AFTER;
@@ -120,7 +122,7 @@ bool image_announce(struct image *image, const struct process_record *record)
 		image->wants_description = true;
 		add_job(image);
 	}
-	return holds_runtime;
+	return holds_runtime && !file->runtime->failed;
 }
 
 void image_deliver(struct image *image, const void *data, size_t size)
@@ -153,6 +155,7 @@ static void image_free(struct image *image)
 		image->process.file->runtime->forget_process(&image->process);
 		image->file->references--;
 	}
+	script_homes_free(&image->process.homes);
 	buf_free(&image->inbox);
 	free(image);
 }
@@ -164,7 +167,8 @@ static bool sweep_image(struct map_entry *entry, void *context)
 	struct image *image = entry->pointer;
 	bool idle = *now - image->used > WORDS_LIFETIME;
 
-	if (image->described && (idle || (kill(image->process.pid, 0) < 0 && errno == ESRCH))) {
+	if (image->described && (idle || image->process.rejected ||
+				 (kill(image->process.pid, 0) < 0 && errno == ESRCH))) {
 		bpf_map_delete_elem(image->images->map, &image->process.image);
 		image->described = false;
 		image->used = *now;

@@ -33,8 +33,6 @@ static void add_code(struct code_file *file, struct file_part part)
 
 static void read_sections(struct code_file *file)
 {
-	struct file_part relocated = {};
-	bool is_go = false;
 	size_t names = 0;
 	GElf_Shdr header;
 
@@ -51,19 +49,9 @@ static void read_sections(struct code_file *file)
 
 		if (header.sh_flags & SHF_EXECINSTR)
 			add_code(file, part);
-		if (text_equal(name, ".text"))
-			file->text_address = part.address;
-		else if (text_equal(name, ".eh_frame"))
+		if (text_equal(name, ".eh_frame"))
 			file->eh_frame = part;
-		else if (text_ends_with(name, ".gopclntab"))
-			file->go_table = part;
-		else if (text_equal(name, ".data.rel.ro"))
-			relocated = part;
-		is_go |= text_equal(name, ".go.buildinfo");
 	}
-	/* A C linker merges the table of a position-independent Go program into this section. */
-	if (is_go && !file->go_table.size)
-		file->go_table = relocated;
 }
 
 /* With no section headers, .eh_frame is found as the C runtime finds it. It marks its own end. */

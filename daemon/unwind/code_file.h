@@ -31,8 +31,7 @@ struct code_file {
 	uint64_t entry;		    /* 0 for none */
 	bool is_program;	    /* and not a library, whose entry may be any function */
 	VEC(struct file_part) code; /* by offset */
-	struct file_part eh_frame, go_table; /* of size 0 where there is none */
-	uint64_t text_address;
+	struct file_part eh_frame;  /* of size 0 if there is none */
 };
 
 /* -ENOEXEC if it is no ELF file at all, -EBADMSG if it is corrupt. The descriptor stays the

@@ -25,7 +25,7 @@
 struct table_builder {
 	const struct code_file *file;
 	struct eh_frame eh_frame;
-	struct go_frames go;
+	struct pclntab go;
 	described_vec functions;
 	address_vec starts;
 	bool has_starts;
@@ -164,7 +164,6 @@ int unwind_table_build(const struct code_file *file, size_t max_bytes, struct un
 		       struct error *err)
 {
 	AUTO_FREE void *eh_frame = NULL;
-	AUTO_FREE void *go_table = NULL;
 	struct table_builder builder = {
 		.file = file,
 		.eh_frame.data =
@@ -172,11 +171,10 @@ int unwind_table_build(const struct code_file *file, size_t max_bytes, struct un
 		.eh_frame.address = file->eh_frame.address,
 		.rows.max_cells = max_bytes / sizeof(uint32_t),
 	};
-	struct cursor go = code_file_read(file, file->go_table, MAX_DESCRIPTION_BYTES, &go_table);
 	uint64_t done = 0;
 
 	eh_frame_list(&builder.eh_frame, &builder.functions);
-	if (go_frames_open(&builder.go, go, file->text_address))
+	if (pclntab_find(file->elf, &builder.go))
 		go_frames_list(&builder.go, &builder.functions);
 	vec_sort(&builder.functions, compare_starts);
 	vec_for_each(part, &file->code) {

@@ -59,10 +59,8 @@ static void describe_file(const struct unwind_tables *tables, struct mapped_file
 	uint64_t key = file_description_key(file->entry.id);
 
 	file->entry.runtime = runtime->id;
-	if (!runtime->describe_file)
-		return;
-	runtime->describe_file(file->runtime, description.words);
-	bpf_map_update_elem(tables->descriptions, &key, &description, BPF_ANY);
+	if (runtime->describe_file && runtime->describe_file(file->runtime, description.words))
+		bpf_map_update_elem(tables->descriptions, &key, &description, BPF_ANY);
 }
 
 static void identify(const struct unwind_tables *tables, struct mapped_file *file,

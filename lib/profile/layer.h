@@ -1,6 +1,6 @@
 /* Whose code a frame is: the program's own, or something beneath it that every program goes
- * through. These rules are written here alone. Captures and HTML exports carry their outcome to the
- * page. */
+ * through. Each language's rules are in lib/languages/. Captures and HTML exports carry their
+ * outcome to the page. */
 #pragma once
 
 #include "profile/frame.h"

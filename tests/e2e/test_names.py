@@ -14,7 +14,7 @@ import pytest
 
 from harness import folded
 from harness.elf import build_id, split_debug
-from harness.programs import wait_for, workload
+from harness.programs import smolder, wait_for, workload
 from harness.stacks import quality, user_stacks, whole_share
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -308,3 +308,13 @@ def test_the_helper_has_no_privileges(profiler):
     assert int(uid) not in {user.pw_uid for user in pwd.getpwall()}, "its user could kill it"
     assert int(status["CapPrm"][0], 16) == 0
     assert status["NoNewPrivs"] == ["1"]
+
+
+def test_status_tells_of_an_interpreter_whose_frames_cannot_be_read(scope, profiler):
+    scope.run("perl", "-e", "1 while (times)[0] < 0.3")
+    profiler.settle()
+    found = quality(profiler, "perl")
+    assert not found["runtime"]["supported"] and "Perl's frames" in found["runtime"]["note"]
+    stripped = [x["remedy"] for x in found["problems"] if "/perl has no symbol" in x["remedy"]]
+    assert all(remedy.startswith("These are the runtime's own") for remedy in stripped)
+    assert "perl (native frames only)" in smolder("status", "--server", profiler.url).stdout

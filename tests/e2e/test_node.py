@@ -1,6 +1,7 @@
 """JavaScript frames, against stacks that are known from tests/workloads/node/cart.js."""
 
 import re
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -223,7 +224,8 @@ def test_waits_from_before_the_daemon_and_after(scope, start_daemon, node):
     def time_in(function, **params):
         waits = daemon.folded(kind="offcpu", **params)
         route = "<module>", "waits", function
-        return sum(n for stack, n in waits.items() if own(stack) == route and stack[0] == "_start")
+        whole = {stack: n for stack, n in waits.items() if stack[0].startswith("_start")}
+        return sum(n for stack, n in whole.items() if own(stack) == route)
 
     wait_for(lambda: time_in("inPipe") > 500_000, "the blocked thread's frames")
     print(file=process.stdin, flush=True)
@@ -262,4 +264,60 @@ def test_an_unknown_version_stays_native_and_status_says_why(stage):
     assert "_[j]" not in str(stacks)
     runtime = quality(stage.daemon, program.name)["runtime"]
     assert not runtime["supported"]
-    assert re.match(r"V8 99\.1 is not one .* Node 18, 20, 22 or 24", runtime["note"])
+    assert re.match(r"V8 99\.1 has no usable v8dbg_.*--perf-basic-prof", runtime["note"])
+
+
+def relabelled(node, folder, major, minor):
+    """A copy whose V8 claims another version, as a command that `env` can run."""
+    libraries = subprocess.check_output(["ldd", node.path], text=True)
+    library = re.search(r"=> (\S*libnode\S*)", libraries)
+    copy = Path(shutil.copy(library[1] if library else node.path, folder))
+    symbols = subprocess.check_output(["nm", "-D", copy], text=True)
+    segments = subprocess.check_output(["readelf", "-lW", copy], text=True)
+    loads = [[int(x, 16) for x in row] for row in re.findall(r"LOAD +(\w+) (\w+)", segments)]
+    # Its snapshot has the version too, as text that must keep its length.
+    old, new = (f"{version}.".encode() for version in (node.v8, f"{major}.{minor}"))
+    copy.write_bytes(re.sub(re.escape(old) + rb"(?=\d+\.\d+-node)", new, copy.read_bytes()))
+    with copy.open("r+b") as file:
+        for name, value in ("major", major), ("minor", minor):
+            address = int(re.search(rf"(\w+) . _ZN2v88internal7Version6{name}_E", symbols)[1], 16)
+            offset, start = max(load for load in loads if load[1] <= address)
+            file.seek(address - start + offset)
+            file.write(value.to_bytes(4, "little"))
+    return (f"LD_PRELOAD={copy}", node.path) if library else (copy,)
+
+
+def run_relabelled(stage, command, is_done):
+    stage.scenes += 1
+    script = "function spin() { for (let i = 0; i < 1e7; i++); } setInterval(spin)"
+    process = stage.scope.start(
+        "env", f"SCENE={stage.scenes}", *command, "--no-verify-snapshot-checksum", "-e", script
+    )
+
+    def runtime():
+        assert process.poll() is None
+        executables = stage.daemon.get("status").json()["executables"]
+        notes = (x["runtime"] for x in executables if "runtime" in x)
+        return next(filter(is_done, notes), None)
+
+    found = wait_for(runtime, "a verdict on the layout")
+    stage.daemon.settle()
+    process.kill()
+    return found
+
+
+def test_a_later_release_is_read_once_its_layout_is_checked(stage, node, tmp_path):
+    major = int(node.v8.split(".")[0])
+    command = relabelled(node, tmp_path, major, 9)
+    checked = rf"V8 {major}\.9, which is untested"
+    assert run_relabelled(stage, command, lambda x: re.match(checked, x["note"]))["supported"]
+    assert share(stage.stacks(), lambda stack: "spin ([eval])_[j]" in stack) > 0.3
+
+
+def test_a_layout_that_is_not_the_processes_is_given_up(stage, node, tmp_path):
+    """V8 13 moved the members of a scope, and publishes no offsets for them."""
+    major = 99 if int(node.v8.split(".")[0]) < 13 else 12
+    command = relabelled(node, tmp_path, major, 8)
+    failed = rf"V8 {major}\.8 is not laid out"
+    assert not run_relabelled(stage, command, lambda x: re.match(failed, x["note"]))["supported"]
+    assert not any(frames_in("[eval]", stack) for stack in stage.stacks())

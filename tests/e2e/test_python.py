@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -291,10 +292,47 @@ def test_an_unknown_version_stays_native_and_status_says_why(stage, tmp_path):
     with program.open("r+b") as file:
         file.seek(address - int(start, 16) + int(offset, 16))
         file.write((0x036300F0).to_bytes(4, "little"))
-    # From 3.13 on, the layout that it publishes has the version too.
-    published = re.compile(rb"(?<=xdebugpy)...\x03(?=\0{4})", re.DOTALL)
-    program.write_bytes(published.sub(b"\xf0\x00\x63\x03", program.read_bytes()))
-    check_native(stage, program, r"CPython 3\.99\.0 is newer.*Upgrade Smolder")
+    program.write_bytes(program.read_bytes().replace(b"xdebugpy", b"whatever"))
+    check_native(stage, program, r"CPython 3\.99\.0 does not publish.*Upgrade Smolder")
+
+
+if publishing := each(lambda python: python.minor >= 13):
+
+    def future_release(python, folder, change=lambda words: None):
+        """A copy that calls itself 3.99, after a change to the offsets that it publishes."""
+        (folder / "bin").mkdir()
+        (folder / "lib").symlink_to(python.path.parent.parent / "lib")
+        program = Path(shutil.copy(python.path, folder / "bin" / "future"))
+        content = bytearray(program.read_bytes())
+        start = re.search(rb"xdebugpy...\x03\0{4}", content, re.DOTALL).end()
+        words = list(struct.unpack_from("<70Q", content, start))
+        change(words)
+        struct.pack_into("<71Q", content, start - 8, 0x036300F0, *words)
+        program.write_bytes(content)
+        return program
+
+    @pytest.mark.parametrize("interpreter", publishing)
+    def test_a_later_release_is_read_by_the_layout_it_publishes(stage, interpreter, tmp_path):
+        program = future_release(interpreter, tmp_path)
+        stage.run(program, CART, "spin")
+        assert own(stage.stacks().most_common(1)[0][0]) == ("<module>", "spin")
+        runtime = stage.quality(program)["runtime"]
+        assert runtime["supported"] and re.match(r"CPython 3\.99\.0.*untested", runtime["note"])
+
+    @pytest.mark.parametrize("interpreter", publishing)
+    def test_a_layout_that_is_not_the_processes_is_given_up(stage, interpreter, tmp_path):
+        def move_names(words):
+            at = next(
+                i
+                for i in range(30, 66)
+                if words[i : i + 4] == list(range(words[i], words[i] + 32, 8))
+                and words[i] >= 96
+                and words[i + 4] < words[i]
+            )
+            words[at : at + 4] = [word - 16 for word in words[at : at + 4]]
+
+        program = future_release(interpreter, tmp_path, move_names)
+        check_native(stage, program, r"CPython 3\.99\.0 is not laid out.*Upgrade Smolder")
 
 
 if with_trampolines := each(lambda python: python.minor >= 12):
@@ -312,23 +350,25 @@ if with_trampolines := each(lambda python: python.minor >= 12):
         check_routes(stage, interpreter.minor, copied=copies() - before)
 
 
+def numbers_from(*command, **options):
+    lines = subprocess.check_output(command, **options).decode().splitlines()
+    return {name: int(value) for name, value in map(str.split, lines)}
+
+
 def test_offsets_are_those_of_the_headers(python):
     flags = "-w", f"-I{python.include}", f"-I{python.include}/internal"
-    lines = subprocess.check_output([workload("python_layout.c", *flags)], text=True).splitlines()
-    theirs = {name: int(value) for name, value in map(str.split, lines)}
-
-    source = (ROOT / "daemon/runtimes/python/layouts.c").read_text()
-    rows = re.findall(rf"\[{python.minor}\] = {{(.*?)}}", source, re.DOTALL)
-    ours = {
-        prefix + name: int(value)
-        for prefix, row in zip(("", "published_"), rows, strict=False)
-        for name, value in re.findall(r"\.(\w+) = (\d+)", row)
-    }
+    theirs = numbers_from(workload("python_layout.c", *flags))
+    if python.minor >= 13:
+        dump = "import ctypes as c, os; "
+        dump += "os.write(1, (c.c_char * 4096).in_dll(c.pythonapi, '_PyRuntime'))"
+        reader = workload("published_layout.c", f"-I{ROOT}", f"-I{ROOT}/daemon")
+        ours = numbers_from(reader, input=subprocess.check_output([python.path, "-c", dump]))
+    else:
+        source = (ROOT / "daemon/runtimes/python/layouts.c").read_text()
+        row = re.search(rf"\[{python.minor}\] = {{(.*?)}}", source, re.DOTALL)[1]
+        ours = {name: int(value) for name, value in re.findall(r"\.(\w+) = (\d+)", row)}
     header = (ROOT / "bpf/runtimes/python/layout.h").read_text()
     ours |= {k: int(v) for k, v in re.findall(r"#define (\w+)\s+(\d+)", header) if k in theirs}
-    if python.minor >= 13:
-        ours |= {"published": 0, "published_version": 8, "published_free_threaded": 16}
-        theirs = {k: v for k, v in theirs.items() if f"published_{k}" not in theirs}
     assert ours == theirs
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -103,3 +104,9 @@ def test_a_capture_keeps_the_order_of_what_ran(steps, scope, profiler, tmp_path)
     # It takes twenty turns of 80 ms; samples out of order would change far more often.
     assert len(order) > 50 and 1 <= changes <= 19
     assert f"{capture['id']}  done" in smolder("captures", "--server", profiler.url).stdout
+
+
+def test_an_interpreter_whose_frames_cannot_be_read_is_said_so(tmp_path):
+    busy = "1 while (times)[0] < 0.3"
+    done = smolder("record", "-o", tmp_path / "out.folded", "--", "perl", "-e", busy)
+    assert re.search(r"perl: Smolder cannot read Perl's frames.*NYTProf", done.stderr)

@@ -39,14 +39,17 @@ static void fuzz_elf(char *image, size_t size)
 	AUTO_FREE function_vec found = {};
 	AUTO_FREE function_vec settled = {};
 	Elf *elf = elf_version(EV_CURRENT) ? elf_memory(image, size) : NULL;
+	struct pclntab go;
 
-	pclntab_read(cursor_over(image, size), 0x1000, &found);
+	if (pclntab_open(cursor_over(image, size), &go))
+		pclntab_add_functions(&go, &found);
 	if (elf_kind(elf) == ELF_K_ELF) {
 		elf_unwound_functions(elf, &unwound);
 		elf_symbols(elf, SHT_SYMTAB, &unwound, &found);
 		elf_symbols(elf, SHT_DYNSYM, &unwound, &found);
 		elf_plt_stubs(elf, &names, &found);
-		go_functions(elf, &found);
+		if (pclntab_find(elf, &go))
+			pclntab_add_functions(&go, &found);
 	}
 	functions_fill(&settled, &found);
 	functions_fill(&settled, &unwound);

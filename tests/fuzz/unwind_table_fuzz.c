@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/buf.h"
+#include "runtimes/go/frames.h"
 #include "unwind/host_walk.h"
 #include "unwind/table_build.h"
 
@@ -46,6 +47,25 @@ static void walk(const struct unwind_table *table, const uint8_t *data, size_t s
 		abort();
 }
 
+static int build_for_go(struct cursor bytes, struct unwind_table *ret, struct error *err)
+{
+	struct rule_rows rows = { .max_cells = KIB(16), .offset_of_zero = -(uint64_t)CODE_ADDRESS };
+	AUTO_FREE described_vec functions = {};
+	struct pclntab go;
+
+	if (pclntab_open(bytes, &go))
+		go_frames_list(&go, &functions);
+	vec_for_each(function, &functions) {
+		if (function->start + function->size < CODE_ADDRESS + KIB(64))
+			go_frames_add_rows(&go, function, function->start + function->size, &rows);
+	}
+
+	int result = rule_rows_finish(&rows, ret, err);
+
+	rule_rows_free(&rows);
+	return result;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("input", 0);
@@ -70,10 +90,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		file = (struct code_file){ .fd = fd, .size = content.size };
 		file.eh_frame = kind == 1 ? all : file.eh_frame;
-		file.go_table = kind == 2 ? all : file.go_table;
 		vec_push(&file.code, (struct file_part){ CODE_ADDRESS, 0, content.size });
 	}
-	if (unwind_table_build(&file, KIB(64), &table, &err) == 0)
+	if ((kind == 2 ? build_for_go(cursor_over(content.data, content.size), &table, &err) :
+			 unwind_table_build(&file, KIB(64), &table, &err)) == 0)
 		walk(&table, data, size);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -25,9 +26,9 @@ class Node:
 
 
 def frames_in(script, stack):
-    """The names of the functions of one script."""
-    ending = f" ({script})_[j]"
-    return tuple(name.removesuffix(ending) for name in stack if name.endswith(ending))
+    """The names of the functions of one script, without the lines that tell namesakes apart."""
+    ending = re.compile(rf"(.*) \({re.escape(script)}(:\d+)?\)( #\d+)?_\[j\]", re.DOTALL)
+    return tuple(found[1] for name in stack if (found := ending.fullmatch(name)))
 
 
 def share(stacks: Counter, wanted):

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "runtimes/homes.h"
 #include "runtimes/python/names.h"
 #include "runtimes/python/source.h"
 
@@ -36,8 +37,9 @@ static void source_gives_the_qualified_names_that_python_does(void **state UNUSE
 		struct error err = {};
 
 		assert_ok(buf_read_fd(&source, fd, MIB(1), &err), &err);
-		assert_true(python_source_qualify(cursor_over(source.data, source.size),
-						  strtoul(line, NULL, 10), name, &found));
+		assert_true(python_source_find(cursor_over(source.data, source.size),
+					       strtoul(line, NULL, 10), name, &found,
+					       &(uint32_t){ 0 }));
 		buf_add_text(&found, name);
 		assert_string_equal(buf_text(&found), qualified);
 	}
@@ -51,8 +53,58 @@ static void source_that_has_changed_qualifies_nothing(void **state UNUSED)
 	AUTO(buf) struct buf found = {};
 
 	for (size_t size = 0; size < sizeof(source); size++)
-		assert_false(python_source_qualify(cursor_over(source, size), 2, "total", &found));
+		assert_false(python_source_find(cursor_over(source, size), 2, "total", &found,
+						&(uint32_t){ 0 }));
 	assert_int_equal(found.size, 0);
+}
+
+static void namesakes_in_one_scope_are_numbered(void **state UNUSED)
+{
+	static const char source[] = "class Cart:\n"
+				     "    @property\n"
+				     "    def size(self): pass\n"
+				     "    @size.setter\n"
+				     "    def size(self, n):\n"
+				     "        f(lambda: 'lambda', [x for x in n])\n"
+				     "        for y in n: g(lambda: y)\n"
+				     "def size(): pass\n"
+				     "first = lambda: 0\n";
+	static const struct {
+		uint32_t line;
+		const char *name;
+		uint32_t twin;
+	} cases[] = {
+		{ 2, "size", 1 },     { 4, "size", 2 },	    { 8, "size", 0 },
+		{ 6, "<lambda>", 1 }, { 7, "<lambda>", 2 }, { 6, "<listcomp>", 0 },
+		{ 9, "<lambda>", 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(buf) struct buf scope = {};
+		uint32_t twin;
+
+		assert_true(python_source_find(cursor_over(source, strlen(source)), cases[i].line,
+					       cases[i].name, &scope, &twin));
+		assert_int_equal(twin, cases[i].twin);
+	}
+}
+
+static void two_files_of_a_program_never_share_a_path(void **state UNUSED)
+{
+	struct script_homes homes = { .folders = { xstrdup("/"), xstrdup("/srv/app/bin/") } };
+	static const char *const cases[][2] = {
+		{ "/srv/app/bin/util.py", "util.py" },
+		{ "/srv/app/orders/views.py", "orders/views.py" },
+		{ "/srv/app/util.py", "app/util.py" },
+		{ "/srv/app/bin/util.py", "util.py" },
+		{ "/srv/app/.venv/lib/python3.11/site-packages/flask/app.py", "flask/app.py" },
+		{ "<string>", "<string>" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(cases[i][0] + script_homes_root(&homes, cases[i][0]),
+				    cases[i][1]);
+	script_homes_free(&homes);
 }
 
 static void a_name_that_is_not_text_is_made_valid(void **state UNUSED)
@@ -88,6 +140,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(source_gives_the_qualified_names_that_python_does),
 		cmocka_unit_test(source_that_has_changed_qualifies_nothing),
+		cmocka_unit_test(namesakes_in_one_scope_are_numbered),
+		cmocka_unit_test(two_files_of_a_program_never_share_a_path),
 		cmocka_unit_test(a_name_that_is_not_text_is_made_valid),
 		cmocka_unit_test(a_process_that_makes_endless_functions_leaves_room),
 	};

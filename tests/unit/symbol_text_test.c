@@ -18,6 +18,9 @@ static void symbols_are_readable_and_stable(void **state UNUSED)
 	static const char *const cases[][2] = {
 		{ "_ZN4shop4Cart5totalEi", "shop::Cart::total" },
 		{ "_ZNK4shop4Cart5totalEv.isra.0.cold", "shop::Cart::total" },
+		{ "main.(*List[go.shape.struct { A []int \"a@b\" }]).Push",
+		  "main.(*List[...]).Push" },
+		{ "_ZN1fixEi", "f::operator[]" },
 		{ "_ZN1fIL1E0EE1gEv", "f<(E)0>::g" },
 		{ "_ZN1fIL1E1EE1gEv", "f<(E)1>::g" },
 		{ "_Z3maxIiET_S0_S0_", "max<int>" },

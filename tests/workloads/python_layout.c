@@ -102,40 +102,10 @@ static void show_strings(void)
 	STATE_BITS(PYTHON_TEXT_ASCII, ascii);
 }
 
-#if PY_MINOR_VERSION >= 13
-#define PUBLISHED(name, member) MEMBER(published_##name, _Py_DebugOffsets, member)
-
-static void show_published(void)
-{
-	MEMBER(published, _PyRuntimeState, debug_offsets);
-	PUBLISHED(version, version);
-	PUBLISHED(free_threaded, free_threaded);
-	PUBLISHED(runtime_interpreters, runtime_state.interpreters_head);
-	PUBLISHED(interpreter_next, interpreter_state.next);
-	PUBLISHED(interpreter_threads, interpreter_state.threads_head);
-	PUBLISHED(thread_next, thread_state.next);
-	PUBLISHED(thread_interpreter, thread_state.interp);
-	PUBLISHED(thread_id, thread_state.thread_id);
-	PUBLISHED(thread_frame, thread_state.current_frame);
-	PUBLISHED(frame_previous, interpreter_frame.previous);
-	PUBLISHED(frame_code, interpreter_frame.executable);
-	PUBLISHED(frame_mark, interpreter_frame.owner);
-	PUBLISHED(code_name, code_object.qualname);
-	PUBLISHED(code_file, code_object.filename);
-	PUBLISHED(code_line, code_object.firstlineno);
-	PUBLISHED(text_length, unicode_object.length);
-	PUBLISHED(text_state, unicode_object.state);
-	PUBLISHED(text_ascii, unicode_object.asciiobject_size);
-}
-#endif
-
 int main(void)
 {
 	show_threads();
 	show_frames();
 	show_strings();
-#if PY_MINOR_VERSION >= 13
-	show_published();
-#endif
 	return 0;
 }

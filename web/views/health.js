@@ -155,7 +155,9 @@ function executableRow({ name, path, samples, whole, named, problems, runtime })
     el("td", { class: "code", title: path }, name),
     numberCell(formatCount(samples)),
     grade(whole),
-    grade(named),
+    runtime?.supported === false
+      ? numberCell(el("span", "badge warn", "Native only"))
+      : grade(named),
     el("td", {}, ...advice),
   );
 }

@@ -179,6 +179,9 @@ static __always_inline int python_group_by_mark(struct unwind_walk *walk,
 		state->ahead = walk_fetched(walk, python->layout.frame_previous);
 		if ((__u8)walk_fetched(walk, python->layout.frame_mark) >=
 		    (by_entry ? PYTHON_OWNED_BY_LOOP : 1)) {
+			/* From 3.15, a thread's frames end with one that belongs to no loop. */
+			if (by_entry && frame == state->frame && !state->ahead)
+				return python_go(walk, PYTHON_NEXT_INTERPRETER);
 			state->anchor = by_entry ? frame : 0;
 			state->boundary = state->ahead;
 			return python_go(walk, PYTHON_FIND_LOOP);

@@ -60,9 +60,11 @@ static inline __u64 v8_mix(__u64 hash, __u64 value)
 	return hash;
 }
 
+#define V8_FUNCTION_BIT (1ULL << 55) /* set in the id of every function */
+
 /* An isolate numbers its scripts, and a script its functions. No number is used twice, and they
  * stay as they are when the garbage collector moves the objects. */
 static inline __u64 v8_function_id(__u64 isolate, __u32 script, __u32 number)
 {
-	return v8_mix(isolate, (__u64)script << 32 | number) >> 8 | 1ULL << 55;
+	return v8_mix(isolate, (__u64)script << 32 | number) >> 8 | V8_FUNCTION_BIT;
 }

@@ -7,19 +7,13 @@
 #define HEADER_TEXT_AT 24  /* pcHeader.textStart */
 #define MODULE_TEXT_AT 176 /* moduledata.text */
 
-struct pclntab {
-	uint32_t magic;
-	uint64_t count, text;
-	struct cursor names, units, files, values, functions;
-};
-
 static struct cursor cursor_from(struct cursor cursor, uint64_t offset)
 {
 	cursor_seek(&cursor, offset);
 	return cursor_slice(&cursor, cursor_left(&cursor));
 }
 
-static bool read_header(struct cursor bytes, struct pclntab *table)
+bool pclntab_open(struct cursor bytes, struct pclntab *table)
 {
 	struct cursor *parts[] = { &table->names, &table->units, &table->files, &table->values,
 				   &table->functions };
@@ -61,51 +55,69 @@ static const char *string_at(struct cursor strings, uint64_t offset)
 	return *text ? text : NULL;
 }
 
-/* Reads a runtime._func. */
-static struct code_origin read_origin(const struct pclntab *table, struct cursor func)
+bool pclntab_has_flags(const struct pclntab *table)
 {
-	struct code_origin origin;
-	struct cursor unit;
-	uint32_t file;
+	return table->magic != GO_1_16;
+}
 
-	read_field(table, &func); /* entry */
-	origin.name = string_at(table->names, cursor_u32(&func));
-	cursor_take(&func, 12); /* args, deferreturn, pcsp */
-	file = first_value(table, cursor_u32(&func));
-	origin.line = first_value(table, cursor_u32(&func));
-	cursor_u32(&func); /* npcdata */
-	unit = cursor_from(table->units, ((uint64_t)cursor_u32(&func) + file) * 4);
+/* Reads a runtime._func. */
+static void read_record(const struct pclntab *table, struct cursor record,
+			struct go_function *function)
+{
+	struct code_origin origin = {};
+	uint32_t depths, file;
+	struct cursor unit;
+
+	read_field(table, &record); /* entry */
+	origin.name = string_at(table->names, cursor_u32(&record));
+	cursor_take(&record, 8); /* args, deferreturn */
+	depths = cursor_u32(&record);
+	file = first_value(table, cursor_u32(&record));
+	origin.line = first_value(table, cursor_u32(&record));
+	cursor_u32(&record); /* npcdata */
+	unit = cursor_from(table->units, ((uint64_t)cursor_u32(&record) + file) * 4);
 	origin.file = string_at(table->files, cursor_u32(&unit));
 	if (unit.failed || origin.line == UINT32_MAX)
 		origin = (struct code_origin){ .name = origin.name };
-	return func.failed ? (struct code_origin){} : origin;
+	cursor_take(&record, table->magic == GO_1_20 ? 5 : 1); /* startLine from 1.20, and funcID */
+	function->flags = cursor_u8(&record);
+	if (record.failed)
+		return;
+	function->origin = origin;
+	if (depths)
+		function->depths = cursor_from(table->values, depths);
 }
 
-void pclntab_read(struct cursor bytes, uint64_t text, function_vec *out)
+/* The list is of pairs, a function's start and its record's place, and ends with one more start. */
+struct go_function pclntab_function(const struct pclntab *table, uint64_t index)
 {
-	struct pclntab table;
-	struct cursor index;
-	uint64_t start;
+	size_t pair_size = table->magic == GO_1_16 ? 16 : 8;
+	struct cursor list = cursor_from(table->functions, index * pair_size);
+	struct go_function function = { .start = table->text + read_field(table, &list) };
+	struct cursor record = cursor_from(table->functions, read_field(table, &list));
 
-	if (!read_header(bytes, &table))
-		return;
-	index = table.functions;
-	start = text + read_field(&table, &index);
-	for (uint64_t i = 0; i < table.count; i++) {
-		struct cursor func = cursor_from(table.functions, read_field(&table, &index));
-		struct code_function function = { start, text + read_field(&table, &index),
-						  .origin = read_origin(&table, func) };
+	function.end = table->text + read_field(table, &list);
+	if (!list.failed && function.end > function.start)
+		read_record(table, record, &function);
+	return function;
+}
 
-		if (index.failed)
-			return;
+bool pclntab_add_functions(const struct pclntab *table, function_vec *out)
+{
+	size_t before = out->count;
+
+	for (uint64_t i = 0; i < table->count; i++) {
+		struct go_function function = pclntab_function(table, i);
+
 		if (function.origin.name)
-			vec_push(out, function);
-		start = function.end;
+			vec_push(out, (struct code_function){ function.start, function.end,
+							      .origin = function.origin });
 	}
+	return out->count > before;
 }
 
 /* An external linker may merge the table into .data.rel.ro, so that is searched too. */
-static bool find_table(Elf *elf, struct cursor *bytes, uint64_t *address, struct pclntab *table)
+static bool find_table(Elf *elf, uint64_t *address, struct pclntab *table)
 {
 	static const char *const names[] = { ".gopclntab", ".data.rel.ro.gopclntab",
 					     ".data.rel.ro" };
@@ -117,9 +129,8 @@ static bool find_table(Elf *elf, struct cursor *bytes, uint64_t *address, struct
 		if (!section_find(elf, names[i], &section))
 			continue;
 		for (size_t at = 0; at < section.data->d_size; at += 8) {
-			*bytes = cursor_from(section_cursor(&section), at);
 			*address = section.header.sh_addr + at;
-			if (read_header(*bytes, table))
+			if (pclntab_open(cursor_from(section_cursor(&section), at), table))
 				return true;
 		}
 	}
@@ -152,22 +163,15 @@ static uint64_t text_from_module(Elf *elf)
 	return cursor_u64(&module) ?: relocated(elf, section.header.sh_addr + MODULE_TEXT_AT);
 }
 
-bool go_functions(Elf *elf, function_vec *out)
+bool pclntab_find(Elf *elf, struct pclntab *ret)
 {
-	size_t before = out->count;
-	struct pclntab table;
-	struct cursor bytes;
 	uint64_t address;
 
-	if (!find_table(elf, &bytes, &address, &table))
+	if (!find_table(elf, &address, ret))
 		return false;
-	if (table.magic != GO_1_16) {
-		table.text = table.text					      ?:
-				     relocated(elf, address + HEADER_TEXT_AT) ?:
-										text_from_module(elf);
-		if (!table.text)
-			return false;
-	}
-	pclntab_read(bytes, table.text, out);
-	return out->count > before;
+	if (ret->magic == GO_1_16)
+		return true;
+	ret->text = ret->text ?: relocated(elf, address + HEADER_TEXT_AT);
+	ret->text = ret->text ?: text_from_module(elf);
+	return ret->text != 0;
 }

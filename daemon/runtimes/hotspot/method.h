@@ -4,9 +4,19 @@
 #include "base/buf.h"
 #include "runtimes/hotspot/vm.h"
 
-/* Adds `com.shop.Cart.total` for the Method at an address, and returns its fingerprint. Returns 0
- * if there is none there. */
-uint64_t hotspot_name_method(struct hotspot_vm *vm, uint64_t method, struct buf *out);
+struct hotspot_method {
+	struct buf name; /* com.shop.Cart.total */
+	struct buf file; /* com/shop/Cart.java, or empty */
+	uint32_t line;	 /* of its first statement, or 0 */
+	uint32_t twin;	 /* a hash of its signature if it is overloaded, and else 0 */
+};
+
+void hotspot_method_free(struct hotspot_method *method);
+DEFINE_AUTO_VALUE(hotspot_method, hotspot_method_free);
+
+/* Fills in the zeroed `out` for the Method at an address, and returns its fingerprint. Returns 0 if
+ * there is none there. */
+uint64_t hotspot_name_method(struct hotspot_vm *vm, uint64_t method, struct hotspot_method *out);
 
 /* Adds `[vtable chunks]` for a blob's name at an address. Returns false if there is none there. */
 bool hotspot_name_stub(struct hotspot_vm *vm, uint64_t name, struct buf *out);

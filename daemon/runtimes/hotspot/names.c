@@ -9,14 +9,15 @@
 
 #define FRAME_ELIDED "[more inlined]"
 
-/* Text is kept under its hash. A frame has the hashes of its names, outermost first, or none if it
- * could not be read. So has each method that is inlined in an nmethod. */
-struct entry {
+/* A name, with its file, line and twin, is kept under its hash. A frame has the hashes of its
+ * names, outermost first, or none if it could not be read. So has each method that is inlined in an
+ * nmethod. */
+struct hotspot_entry {
 	uint32_t size;
 	char data[];
 };
 
-struct chain {
+struct hotspot_chain {
 	size_t count;
 	uint64_t names[SYMBOLS_MAX_FRAMES];
 };
@@ -35,10 +36,10 @@ static void turn(struct hotspot_names *names, int64_t now)
 	names->turned = now;
 }
 
-static const struct entry *put(struct hotspot_names *names, uint64_t key, const void *data,
-			       size_t size)
+static const struct hotspot_entry *put(struct hotspot_names *names, uint64_t key, const void *data,
+				       size_t size)
 {
-	struct entry *entry = arena_alloc(&names->newer.arena, sizeof(*entry) + size);
+	struct hotspot_entry *entry = arena_alloc(&names->newer.arena, sizeof(*entry) + size);
 
 	entry->size = size;
 	memcpy(entry->data, data, size);
@@ -46,9 +47,9 @@ static const struct entry *put(struct hotspot_names *names, uint64_t key, const 
 	return entry;
 }
 
-static const struct entry *use(struct hotspot_names *names, uint64_t key)
+static const struct hotspot_entry *use(struct hotspot_names *names, uint64_t key)
 {
-	const struct entry *entry = map_pointer(&names->newer.by_key, key);
+	const struct hotspot_entry *entry = map_pointer(&names->newer.by_key, key);
 
 	if (entry)
 		return entry;
@@ -56,13 +57,34 @@ static const struct entry *use(struct hotspot_names *names, uint64_t key)
 	return entry ? put(names, key, entry->data, entry->size) : NULL;
 }
 
-static uint64_t intern(struct hotspot_names *names, const char *text)
+static uint64_t intern(struct hotspot_names *names, struct hotspot_method *method)
 {
-	uint64_t key = hash_string(text, 0);
+	AUTO(buf) struct buf bytes = {};
+
+	buf_add_varint(&bytes, method->line);
+	buf_add_varint(&bytes, method->twin);
+	buf_add_string(&bytes, buf_text(&method->name));
+	buf_add_string(&bytes, buf_text(&method->file));
+
+	uint64_t key = hash_bytes(bytes.data, bytes.size, 0);
 
 	if (!use(names, key))
-		put(names, key, text, strlen(text) + 1);
+		put(names, key, bytes.data, bytes.size);
 	return key;
+}
+
+/* Inlined or not, a method is one kind of frame: that changes from tier to tier. */
+static struct frame interned_frame(const struct hotspot_entry *entry)
+{
+	struct cursor bytes = cursor_over(entry->data, entry->size);
+	struct frame frame = { .kind = FRAME_JIT };
+
+	frame.line = cursor_varint(&bytes);
+	frame.twin = cursor_varint(&bytes);
+	frame.name = cursor_string(&bytes);
+	frame.file = cursor_string(&bytes);
+	frame.file = *frame.file ? frame.file : NULL;
+	return frame;
 }
 
 static uint64_t key_of(const struct hotspot_vm *vm, uint64_t a, uint64_t b)
@@ -71,9 +93,9 @@ static uint64_t key_of(const struct hotspot_vm *vm, uint64_t a, uint64_t b)
 }
 
 /* Returns false unless the chain is there with all of its names. */
-static bool recall(struct hotspot_names *names, uint64_t key, struct chain *ret)
+static bool recall(struct hotspot_names *names, uint64_t key, struct hotspot_chain *ret)
 {
-	const struct entry *entry = use(names, key);
+	const struct hotspot_entry *entry = use(names, key);
 
 	if (!entry || entry->size > sizeof(ret->names))
 		return false;
@@ -91,15 +113,15 @@ static uint64_t name_inlined(struct hotspot_names *names, struct hotspot_vm *vm,
 			     uint64_t method)
 {
 	uint64_t key = key_of(vm, head >> 32 & HOTSPOT_ID_MASK, method);
-	AUTO(buf) struct buf text = {};
-	struct chain known;
+	AUTO(hotspot_method) struct hotspot_method read = {};
+	struct hotspot_chain known;
 
 	if (recall(names, key, &known) && known.count)
 		return known.names[0];
-	if (!hotspot_name_method(vm, method, &text))
+	if (!hotspot_name_method(vm, method, &read))
 		return 0;
 
-	uint64_t name = intern(names, buf_text(&text));
+	uint64_t name = intern(names, &read);
 
 	put(names, key, &name, sizeof(name));
 	return name;
@@ -107,7 +129,7 @@ static uint64_t name_inlined(struct hotspot_names *names, struct hotspot_vm *vm,
 
 /* Of too long a chain, the compiled method and the innermost ones are kept. */
 static bool read_compiled(struct hotspot_names *names, struct hotspot_vm *vm, uint64_t head,
-			  struct chain *ret)
+			  struct hotspot_chain *ret)
 {
 	struct hotspot_site site;
 
@@ -120,7 +142,10 @@ static bool read_compiled(struct hotspot_names *names, struct hotspot_vm *vm, ui
 			return false;
 		ret->names[ret->count++] = name;
 		if (i >= SYMBOLS_MAX_FRAMES) {
-			ret->names[ret->count++] = intern(names, FRAME_ELIDED);
+			AUTO(hotspot_method) struct hotspot_method elided = {};
+
+			buf_add_text(&elided.name, FRAME_ELIDED);
+			ret->names[ret->count++] = intern(names, &elided);
 			i = SYMBOLS_MAX_FRAMES - ret->count;
 		}
 	}
@@ -128,23 +153,23 @@ static bool read_compiled(struct hotspot_names *names, struct hotspot_vm *vm, ui
 }
 
 static bool read_frame(struct hotspot_names *names, struct hotspot_vm *vm,
-		       struct hotspot_frame frame, struct chain *ret)
+		       struct hotspot_frame frame, struct hotspot_chain *ret)
 {
 	uint64_t kind = frame.head >> HOTSPOT_KIND_SHIFT, value = frame.head & HOTSPOT_VALUE_MASK;
-	AUTO(buf) struct buf text = {};
+	AUTO(hotspot_method) struct hotspot_method read = {};
 
 	if (kind >= HOTSPOT_COMPILED)
 		return read_compiled(names, vm, frame.head, ret);
-	if (kind == HOTSPOT_STUB ? !hotspot_name_stub(vm, value, &text) :
-				   !frame.fingerprint || hotspot_name_method(vm, value, &text) !=
+	if (kind == HOTSPOT_STUB ? !hotspot_name_stub(vm, value, &read.name) :
+				   !frame.fingerprint || hotspot_name_method(vm, value, &read) !=
 								 frame.fingerprint)
 		return false;
-	ret->names[ret->count++] = intern(names, buf_text(&text));
+	ret->names[ret->count++] = intern(names, &read);
 	return true;
 }
 
 static bool recall_frame(struct hotspot_names *names, const struct hotspot_process *process,
-			 struct hotspot_frame frame, struct chain *ret)
+			 struct hotspot_frame frame, struct hotspot_chain *ret)
 {
 	/* With room for its map to double. */
 	if (generation_bytes(&names->newer) + map_bytes(&names->newer.by_key) >=
@@ -156,7 +181,7 @@ static bool recall_frame(struct hotspot_names *names, const struct hotspot_proce
 bool hotspot_names_know(struct hotspot_names *names, const struct hotspot_process *process,
 			struct hotspot_frame frame)
 {
-	struct chain chain;
+	struct hotspot_chain chain;
 
 	return recall_frame(names, process, frame, &chain);
 }
@@ -165,7 +190,7 @@ void hotspot_names_learn(struct hotspot_names *names, struct hotspot_process *pr
 			 struct hotspot_frame frame)
 {
 	struct hotspot_vm *vm = &process->vm;
-	struct chain chain = {};
+	struct hotspot_chain chain = {};
 
 	if (hotspot_names_know(names, process, frame) ||
 	    !allowance_left(&process->allowance, clock_monotonic()))
@@ -183,18 +208,16 @@ void hotspot_names_name(struct hotspot_names *names, struct hotspot_process *pro
 			struct hotspot_frame frame, struct profile *profile,
 			struct named_offset *ret)
 {
-	struct chain chain;
+	struct hotspot_chain chain;
 
 	if (!recall_frame(names, process, frame, &chain) || !chain.count)
 		return;
 	ret->naming = NAMING_NAMED;
 	ret->count = chain.count;
-	/* Inlined or not, a method is one kind of frame: that changes from tier to tier. */
 	for (size_t i = 0; i < chain.count; i++) {
-		const struct entry *text = use(names, chain.names[i]);
+		struct frame named = interned_frame(use(names, chain.names[i]));
 
-		ret->frames[i] = profile_frame_named(profile, text->data,
-						     strnlen(text->data, text->size), FRAME_JIT);
+		ret->frames[i] = profile_frame(profile, &named);
 	}
 }
 

@@ -1,23 +1,19 @@
 #include "runtimes/hotspot/nmethod.h"
 
-#include "base/cursor.h"
+#include "runtimes/hotspot/coded.h"
 
-#define MAX_HEADER    1024
-#define MAX_HOPS      64
-#define PC_WINDOW     4096 /* so few bytes of the table are read at once */
-#define MAX_CODED     5	   /* bytes of a number in a scope */
-#define FIRST_HIGH    192  /* a byte from here up has another after it */
-#define HIGH_BITS     6
-#define NO_ZERO_SINCE 20 /* from this version, each byte is one more than its value */
+#define MAX_HEADER 1024
+#define MAX_HOPS   64
+#define PC_WINDOW  4096 /* so few bytes of the table are read at once */
 
 /* A block's header and its nmethod's. */
-struct header {
+struct nmethod_header {
 	uint64_t nmethod;
 	size_t skip;
 	uint8_t bytes[MAX_HEADER];
 };
 
-struct tables {
+struct nmethod_tables {
 	uint64_t code, pcs, pcs_end, scopes, metadata;
 };
 
@@ -31,7 +27,7 @@ static uint64_t number_in(const uint8_t *bytes, size_t size, uint64_t offset, si
 	return value;
 }
 
-static uint64_t get(const struct hotspot_vm *vm, const struct header *header,
+static uint64_t get(const struct hotspot_vm *vm, const struct nmethod_header *header,
 		    enum hotspot_fact fact, size_t width)
 {
 	return number_in(header->bytes, MAX_HEADER, header->skip + vm->facts[fact], width);
@@ -59,9 +55,10 @@ static uint64_t find_blob(struct hotspot_vm *vm, uint64_t address)
 }
 
 /* No compile id is used twice, and an nmethod is freed or loses its method before its class. */
-static bool read_header(struct hotspot_vm *vm, uint64_t nmethod, uint64_t head, struct header *ret)
+static bool read_header(struct hotspot_vm *vm, uint64_t nmethod, uint64_t head,
+			struct nmethod_header *ret)
 {
-	*ret = (struct header){ .nmethod = nmethod, .skip = vm->facts[VM_SIZEOF_BLOCK] };
+	*ret = (struct nmethod_header){ .nmethod = nmethod, .skip = vm->facts[VM_SIZEOF_BLOCK] };
 
 	size_t size = MIN(ret->skip + vm->facts[VM_SIZEOF_NMETHOD], MAX_HEADER);
 
@@ -72,10 +69,11 @@ static bool read_header(struct hotspot_vm *vm, uint64_t nmethod, uint64_t head, 
 	       get(vm, ret, VM_NMETHOD_METHOD, 8);
 }
 
-static struct tables find_tables(const struct hotspot_vm *vm, const struct header *header)
+static struct nmethod_tables find_tables(const struct hotspot_vm *vm,
+					 const struct nmethod_header *header)
 {
 	uint64_t start = header->nmethod;
-	struct tables at = {};
+	struct nmethod_tables at = {};
 
 	at.code = hotspot_knows(vm, VM_BLOB_CODE_ADDRESS) ?
 			  get(vm, header, VM_BLOB_CODE_ADDRESS, 8) :
@@ -101,7 +99,7 @@ static struct tables find_tables(const struct hotspot_vm *vm, const struct heade
 }
 
 /* Each PcDesc is at the end of the instructions that it describes. Returns 0 for no scope. */
-static uint32_t find_scope(struct hotspot_vm *vm, const struct tables *at, int64_t offset)
+static uint32_t find_scope(struct hotspot_vm *vm, const struct nmethod_tables *at, int64_t offset)
 {
 	uint64_t step = vm->facts[VM_SIZEOF_PC];
 	uint64_t low = 0, high = at->pcs_end > at->pcs ? (at->pcs_end - at->pcs) / step : 0;
@@ -127,33 +125,18 @@ static uint32_t find_scope(struct hotspot_vm *vm, const struct tables *at, int64
 	return 0;
 }
 
-/* Pack200's UNSIGNED5. */
-static uint32_t take_coded(const struct hotspot_vm *vm, struct cursor *bytes)
-{
-	uint32_t value = 0;
-
-	for (int i = 0; i < MAX_CODED; i++) {
-		uint32_t byte = cursor_u8(bytes);
-
-		value += (byte - (vm->version >= NO_ZERO_SINCE)) << HIGH_BITS * i;
-		if (byte < FIRST_HIGH)
-			break;
-	}
-	return value;
-}
-
 /* A scope starts with its caller's offset, and its method's place in the metadata, from 1. */
-static bool follow_scopes(struct hotspot_vm *vm, const struct tables *at, uint32_t scope,
+static bool follow_scopes(struct hotspot_vm *vm, const struct nmethod_tables *at, uint32_t scope,
 			  struct hotspot_site *site)
 {
 	for (site->count = 0; scope && site->count < HOTSPOT_MAX_INLINED; site->count++) {
-		uint8_t start[2 * MAX_CODED];
+		uint8_t start[2 * HOTSPOT_MAX_CODED];
 		struct cursor bytes = cursor_over(start, sizeof(start));
 
 		hotspot_read(vm, at->scopes + scope, start, sizeof(start));
-		scope = take_coded(vm, &bytes);
+		scope = hotspot_take_coded(vm, &bytes);
 
-		uint64_t place = take_coded(vm, &bytes);
+		uint64_t place = hotspot_take_coded(vm, &bytes);
 
 		if (!place || vm->failed)
 			return false;
@@ -165,12 +148,12 @@ static bool follow_scopes(struct hotspot_vm *vm, const struct tables *at, uint32
 bool hotspot_read_site(struct hotspot_vm *vm, uint64_t head, struct hotspot_site *ret)
 {
 	uint64_t address = vm->description.code_start + (uint32_t)head;
-	struct header header;
+	struct nmethod_header header;
 
 	if (!read_header(vm, find_blob(vm, address), head, &header))
 		return false;
 
-	struct tables at = find_tables(vm, &header);
+	struct nmethod_tables at = find_tables(vm, &header);
 	uint64_t method = get(vm, &header, VM_NMETHOD_METHOD, 8);
 	bool in_body = head >> HOTSPOT_KIND_SHIFT == HOTSPOT_COMPILED;
 	uint32_t scope = in_body ? find_scope(vm, &at, (int64_t)(address - at.code)) : 0;
@@ -185,7 +168,7 @@ bool hotspot_read_site(struct hotspot_vm *vm, uint64_t head, struct hotspot_site
 
 bool hotspot_site_holds(struct hotspot_vm *vm, uint64_t head, const struct hotspot_site *site)
 {
-	struct header header;
+	struct nmethod_header header;
 
 	return read_header(vm, site->nmethod, head, &header);
 }

@@ -92,16 +92,24 @@ static const char *const fact_names[VM_FACT_COUNT][2] = {
 	[VM_NMETHOD_IMMUTABLE] = { "nmethod::_immutable_data" },
 	[VM_NMETHOD_SCOPES_ADDRESS] = { "CompiledMethod::_scopes_data_begin" },
 	[VM_NMETHOD_SCOPES_OFFSET] = { "nmethod::_scopes_data_offset" },
+	[VM_POOL_SOURCE] = { "ConstantPool::_source_file_name_index" },
+	[VM_CLASS_SOURCE] = { "InstanceKlass::_source_file_name_index" },
+	[VM_CLASS_METHODS] = { "InstanceKlass::_methods" },
+	[VM_SIZEOF_CONST] = { "ConstMethod" },
+	[VM_CONST_CODE_SIZE] = { "ConstMethod::_code_size" },
+	[VM_CONST_FLAGS] = { "ConstMethod::_flags._flags", "ConstMethod::_flags" },
+	[VM_CONST_NUMBER] = { "ConstMethod::_method_idnum" },
+	[VM_CONST_SIGNATURE] = { "ConstMethod::_signature_index" },
 };
 
-struct found {
+struct hotspot_scan {
 	struct hotspot_exports exports;
 	bool is_jvm;
 };
 
 static void visit_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-	struct found *found = context;
+	struct hotspot_scan *found = context;
 	const char *rest = text_after(name, "gHotSpotVM");
 
 	found->is_jvm |= rest || text_equal(name, "JVM_FindSignal");
@@ -113,7 +121,7 @@ static void visit_symbol(void *context, const char *name, const GElf_Sym *symbol
 
 enum recognition hotspot_find_exports(Elf *elf, struct hotspot_exports *ret)
 {
-	struct found found = {};
+	struct hotspot_scan found = {};
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -160,11 +168,11 @@ static void learn(struct hotspot_vm *vm, const char *name, uint64_t value, bool 
 	vm->known |= 1ULL << fact;
 }
 
-struct entry {
+struct hotspot_table_row {
 	uint8_t bytes[MAX_ENTRY_SIZE + sizeof(uint64_t)];
 };
 
-static uint64_t entry_word(const struct entry *entry, uint64_t offset)
+static uint64_t entry_word(const struct hotspot_table_row *entry, uint64_t offset)
 {
 	uint64_t word;
 
@@ -178,7 +186,7 @@ static void read_members(struct hotspot_vm *vm, const uint64_t *values)
 	char type[MAX_NAME], member[MAX_NAME], name[2 * MAX_NAME + 2];
 	uint64_t stride = MIN(values[MEMBER_STRIDE], MAX_ENTRY_SIZE);
 	uint64_t last_type = 0;
-	struct entry entry = {};
+	struct hotspot_table_row entry = {};
 	bool wanted = false;
 
 	for (size_t i = 0; i < MAX_ENTRIES; i++) {
@@ -208,7 +216,7 @@ static void read_members(struct hotspot_vm *vm, const uint64_t *values)
 static void read_types(struct hotspot_vm *vm, const uint64_t *values)
 {
 	uint64_t stride = MIN(values[TYPE_STRIDE], MAX_ENTRY_SIZE);
-	struct entry entry = {};
+	struct hotspot_table_row entry = {};
 	char name[MAX_NAME];
 
 	for (size_t i = 0; i < MAX_ENTRIES; i++) {

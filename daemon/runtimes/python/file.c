@@ -1,5 +1,7 @@
 #include "runtimes/python/file.h"
 
+#include <stdio.h>
+
 #include "arch/instruction.h"
 #include "base/text.h"
 #include "runtimes/python/layouts.h"
@@ -30,26 +32,23 @@ static const char *const symbol_names[SYMBOL_COUNT] = {
 	[SYMBOL_TRACE_REFS] = "_Py_ForgetReference",
 };
 
-struct found {
+struct python_scan {
 	Elf *elf;
 	int fd;
 	GElf_Sym symbols[SYMBOL_COUNT];
 	uint64_t runtime;
 	uint32_t version;
-	union {
-		struct python_published head;
-		uint8_t bytes[PYTHON_PUBLISHED_SIZE];
-	} published;
+	struct python_published published;
 };
 
-static bool has(const struct found *found, enum symbol symbol)
+static bool has(const struct python_scan *found, enum symbol symbol)
 {
 	return found->symbols[symbol].st_value != 0;
 }
 
 static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-	struct found *found = context;
+	struct python_scan *found = context;
 
 	if (!text_after(name + (*name == '_'), "Py"))
 		return;
@@ -61,7 +60,7 @@ static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 
 /* An interpreter exports its symbols for extensions, unless it is wholly static. From 3.10,
  * _PyRuntime is also the start of a section, which stripping keeps. */
-static void read_sections(struct found *found)
+static void read_sections(struct python_scan *found)
 {
 	Elf_Scn *exported = NULL, *all = NULL;
 	size_t names = 0;
@@ -85,17 +84,17 @@ static void read_sections(struct found *found)
 	found->runtime = found->symbols[SYMBOL_RUNTIME].st_value ?: found->runtime;
 }
 
-static bool read_at(const struct found *found, uint64_t address, void *into, size_t size)
+static bool read_at(const struct python_scan *found, uint64_t address, void *into, size_t size)
 {
 	return runtime_elf_read(found->elf, found->fd, address, into, size);
 }
 
 /* Leaves it 0 for one before 3.9, and for one with no symbols that does not publish it. */
-static void read_version(struct found *found)
+static void read_version(struct python_scan *found)
 {
 	if (read_at(found, found->runtime, &found->published, sizeof(found->published)) &&
-	    memcmp(found->published.head.cookie, "xdebugpy", 8) == 0) {
-		found->version = found->published.head.version;
+	    memcmp(found->published.cookie, "xdebugpy", 8) == 0) {
+		found->version = found->published.version;
 		return;
 	}
 	memset(&found->published, 0, sizeof(found->published));
@@ -107,12 +106,12 @@ static void read_version(struct found *found)
 			3 << 24 | (has(found, SYMBOL_SINCE_3_10) ? 10 : 9) << 16 | RELEASE_FINAL;
 }
 
-static unsigned int minor_of(const struct found *found)
+static unsigned int minor_of(const struct python_scan *found)
 {
 	return found->version >> 16 & 0xff;
 }
 
-static void add_version(const struct found *found, struct buf *note)
+static void add_version(const struct python_scan *found, struct buf *note)
 {
 	buf_add_text(note, "CPython");
 	if (found->version)
@@ -122,7 +121,7 @@ static void add_version(const struct found *found, struct buf *note)
 }
 
 /* Why its frames cannot be read, and what would help; or NULL. */
-static const char *find_obstacle(const struct found *found)
+static const char *find_obstacle(const struct python_scan *found)
 {
 	unsigned int minor = minor_of(found);
 
@@ -130,10 +129,11 @@ static const char *find_obstacle(const struct found *found)
 		return "has no symbols, so its version is unknown. Link it with -rdynamic, or do "
 		       "not strip it";
 	if (minor < PYTHON_OLDEST)
-		return "is older than 3.9. Use 3.9 to 3.14";
-	if (found->version >> 24 != 3 || minor > PYTHON_NEWEST)
-		return "is newer than this Smolder knows. Upgrade Smolder, or use 3.9 to 3.14";
-	if ((found->version & 0xf0) < RELEASE_CANDIDATE)
+		return "is older than 3.9. Use a later one";
+	if (found->version >> 24 != 3 ||
+	    (minor >= PYTHON_FIRST_PUBLISHED && !found->published.version))
+		return "does not publish its layout as earlier ones do. Upgrade Smolder";
+	if (minor < PYTHON_FIRST_PUBLISHED && (found->version & 0xf0) < RELEASE_CANDIDATE)
 		return "is an alpha or a beta, whose layout may differ. Use a final release";
 	if (minor < PYTHON_FIRST_PUBLISHED && has(found, SYMBOL_TRACE_REFS))
 		return "was configured --with-trace-refs. Use a build without it";
@@ -179,7 +179,7 @@ static struct python_range find_cold_part(int fd, struct file_part loop)
 	return (struct python_range){};
 }
 
-static void place_code(const struct found *found, struct python_description *description)
+static void place_code(const struct python_scan *found, struct python_description *description)
 {
 	const GElf_Sym *symbol = &found->symbols[SYMBOL_LOOP];
 	GElf_Ehdr header = {};
@@ -202,7 +202,7 @@ static void place_code(const struct found *found, struct python_description *des
 
 enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, struct buf *note)
 {
-	struct found found = { .elf = elf, .fd = fd };
+	struct python_scan found = { .elf = elf, .fd = fd };
 	struct python_file file = {};
 
 	read_sections(&found);
@@ -216,16 +216,18 @@ enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, str
 	file.runtime = found.runtime;
 
 	const char *obstacle = find_obstacle(&found);
-	struct cursor published = cursor_over(&found.published, sizeof(found.published));
 
-	if (!obstacle && !python_lay_out(file.minor, published, &file.description))
-		obstacle = "has an unknown layout. Use an unpatched build";
+	if (!obstacle && !python_lay_out(file.minor, &found.published, &file.description))
+		obstacle = "has an unknown layout. Upgrade Smolder, or use an unpatched build";
 	if (obstacle) {
 		buf_printf(note, " %s, to see Python's own frames.", obstacle);
 		return RECOGNISED_UNSUPPORTED;
 	}
-	if (found.published.head.free_threaded && file.minor >= 14)
+	if (found.published.free_threaded && file.minor >= 14)
 		file.description.text_shift = PYTHON_TEXT_ATOMIC_SHIFT;
+	file.trusted =
+		file.minor <= PYTHON_NEWEST_TESTED && (found.version & 0xf0) >= RELEASE_CANDIDATE;
+	snprintf(file.version, sizeof(file.version), "%s", buf_text(note));
 	place_code(&found, &file.description);
 	*ret = file;
 	return RECOGNISED;

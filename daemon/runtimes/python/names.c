@@ -4,6 +4,7 @@
 #include "runtimes/python/source.h"
 
 #define MAX_SOURCE_BYTES MIB(2)
+#define TWIN_BY_LINE	 (1U << 31)
 
 struct python_name {
 	struct frame frame;
@@ -27,20 +28,33 @@ static void add_text(struct buf *out, const struct python_text *text)
 	}
 }
 
-int python_find_scope(struct cursor request, int files[WORKER_FILES], struct buf *reply,
+/* "total" of "Cart.total". */
+static const char *last_part(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot ? dot + 1 : name;
+}
+
+/* The reply is the twin and then the scope, or nothing if the source does not have the function. */
+int python_find_place(struct cursor request, int files[WORKER_FILES], struct buf *reply,
 		      struct error *err)
 {
 	AUTO(buf) struct buf source = {};
 	AUTO(buf) struct buf name = {};
+	AUTO(buf) struct buf scope = {};
 	struct python_function function;
+	uint32_t twin;
 
 	cursor_read(&request, &function, sizeof(function));
 	add_text(&name, &function.name);
 	if (buf_read_fd(&source, files[0], MAX_SOURCE_BYTES, err) < 0)
 		return error_code(err->code);
-	python_source_qualify(cursor_over(source.data, source.size), function.line, buf_text(&name),
-			      reply);
-	buf_add_char(reply, '\0');
+	if (python_source_find(cursor_over(source.data, source.size), function.line,
+			       last_part(buf_text(&name)), &scope, &twin)) {
+		buf_add(reply, &twin, sizeof(twin));
+		buf_add_string(reply, buf_text(&scope));
+	}
 	return 0;
 }
 
@@ -50,10 +64,18 @@ static bool has_source(const struct frame *bare)
 	       !text_equal(bare->name, "<module>");
 }
 
-/* `scope` is NULL if it is not known. */
+/* With no source, a lambda's line is all that tells it from the next one. */
+static uint32_t twin_without_source(const struct frame *bare)
+{
+	return *last_part(bare->name) == '<' && !text_equal(bare->name, "<module>") ?
+		       TWIN_BY_LINE | bare->line :
+		       0;
+}
+
+/* `place` is NULL if the source has not been read. */
 static const struct python_name *put_entry(struct python_names *names, struct python_sender *sender,
 					   const struct python_function *function,
-					   const char *scope, int64_t now)
+					   struct cursor *place, int64_t now)
 {
 	AUTO(buf) struct buf name = {};
 	AUTO(buf) struct buf file = {};
@@ -64,11 +86,15 @@ static const struct python_name *put_entry(struct python_names *names, struct py
 
 	struct frame frame = { buf_text(&name), NULL, buf_text(&file), function->line,
 			       .kind = FRAME_JIT };
-	bool settled = scope || !sender->unqualified || !has_source(&frame);
+	bool settled = place || !has_source(&frame);
+	bool is_placed = place && cursor_left(place);
 	/* From 3.13, a constructor returns through a code object of the interpreter's own. */
 	bool is_shim = text_equal(frame.name, "__init__") && text_equal(frame.file, "__init__");
 
-	buf_printf(&text, "%.1024s%s (%s)", scope ?: "", frame.name, path_base(frame.file));
+	frame.twin = is_placed ? cursor_u32(place) : twin_without_source(&frame);
+	buf_printf(&text, "%.1024s%s (%s)",
+		   is_placed && sender->unqualified ? cursor_string(place) : "", frame.name,
+		   path_base(frame.file));
 	buf_add_char(&text, 0);
 	buf_add_string(&text, frame.file);
 
@@ -92,11 +118,11 @@ const char *python_names_add(struct python_names *names, struct python_sender *s
 	return entry && entry->provisional ? entry->frame.file : NULL;
 }
 
-void python_names_qualify(struct python_names *names, struct python_sender *sender,
-			  const struct python_function *function, const char *scope, int64_t now)
+void python_names_place(struct python_names *names, struct python_sender *sender,
+			const struct python_function *function, struct cursor place, int64_t now)
 {
 	if (id_cache_use(&names->cache, function->id, now))
-		put_entry(names, sender, function, scope, now);
+		put_entry(names, sender, function, &place, now);
 }
 
 const struct frame *python_names_use(struct python_names *names, uint64_t id, int64_t now)

@@ -20,19 +20,21 @@ struct python_names {
 struct python_sender {
 	bool unqualified; /* its version's names must be qualified from their source */
 	struct id_share share;
+	unsigned int failed_checks; /* of its layout */
 };
 
 /* The function is untrusted. It is dropped if there is no room. Returns the path of its source if
- * its name is still to be qualified from that, or else NULL. */
+ * it has yet to be looked up there, or else NULL. */
 const char *python_names_add(struct python_names *names, struct python_sender *sender,
 			     const struct python_function *function, int64_t now);
 
-/* The request is the function, and the file its source. The reply is the `scope` below. */
-worker_task python_find_scope;
+/* The request is the function, and the file its source. The reply is the `place` below. */
+worker_task python_find_place;
 
-/* Puts a scope, such as "Cart.", before the function's name. */
-void python_names_qualify(struct python_names *names, struct python_sender *sender,
-			  const struct python_function *function, const char *scope, int64_t now);
+/* Takes what only the source tells: which of its file's namesakes the function is, and its scope.
+ */
+void python_names_place(struct python_names *names, struct python_sender *sender,
+			const struct python_function *function, struct cursor place, int64_t now);
 
 /* NULL if it is not known. A frame with no name is the interpreter's own, and not to be shown.
  * Valid until the next addition or trimming. */

@@ -4,9 +4,13 @@
 #include <sys/random.h>
 
 #include "base/text.h"
+#include "languages/language.h"
 #include "runtimes/marks.h"
+#include "runtimes/python/check.h"
 #include "runtimes/python/file.h"
 #include "runtimes/python/names.h"
+
+#define MAX_FAILED_CHECKS 3
 
 /* BPF sends a function once for all processes and interpreters, so there is one table. */
 static struct {
@@ -32,6 +36,8 @@ static const char *const glue[] = {
 	"gen_send_ex",
 	"py_trampoline_evaluator",
 	"_TAIL_CALL_",
+	"_Py_VectorCall",
+	"_StackRef",
 	NULL,
 };
 
@@ -49,7 +55,7 @@ static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
 }
 
 /* A new table gets a new secret, so that BPF takes no function to have been sent to it. */
-static void describe_file(struct runtime_file *file, void *words)
+static bool describe_file(struct runtime_file *file, void *words)
 {
 	struct python_file *python = file->data;
 
@@ -58,6 +64,7 @@ static void describe_file(struct runtime_file *file, void *words)
 		shared.secret = clock_monotonic();
 	python->description.secret = shared.secret;
 	memcpy(words, &python->description, sizeof(python->description));
+	return python->trusted;
 }
 
 static void forget_file(struct runtime_file *file)
@@ -67,14 +74,33 @@ static void forget_file(struct runtime_file *file)
 	free(file->data);
 }
 
-static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
+static struct python_sender *sender_of(struct runtime_process *process)
 {
-	const struct python_file *python = process->file->data;
+	if (!process->data)
+		process->data = xcalloc(1, sizeof(struct python_sender));
+	return process->data;
+}
+
+static int describe(struct runtime_process *process, void *words, struct error *err)
+{
+	struct python_file *python = process->file->data;
 	struct python_description *description = words;
+	int result;
 
 	*description = python->description;
 	description->runtime = python->runtime + process->bias;
-	return 0;
+	runtime_find_homes(process);
+	if (python->trusted)
+		return 0;
+	result = python_check_layout(process, description);
+	if (result == 0) {
+		python->trusted = true;
+		runtime_note_checked(process->file, python->version);
+		return 0;
+	}
+	if (result == -EAGAIN || ++sender_of(process)->failed_checks < MAX_FAILED_CHECKS)
+		return -EAGAIN;
+	return runtime_fail_check(err, python->version, "Python's");
 }
 
 static void forget_process(struct runtime_process *process)
@@ -82,32 +108,31 @@ static void forget_process(struct runtime_process *process)
 	free(process->data);
 }
 
-static void take_scope(struct runtime_process *process, struct cursor request, struct cursor scope)
+static void take_place(struct runtime_process *process, struct cursor request, struct cursor place)
 {
 	struct python_function function;
 
 	cursor_read(&request, &function, sizeof(function));
-	python_names_qualify(&shared.names, process->data, &function, cursor_string(&scope),
-			     clock_monotonic());
+	python_names_place(&shared.names, process->data, &function, place, clock_monotonic());
 }
 
 static void receive(struct runtime_process *process, const void *data, size_t size)
 {
 	const struct python_file *python = process->file->data;
-	struct python_sender *sender = process->data ?: xcalloc(1, sizeof(*sender));
+	struct python_sender *sender = sender_of(process);
 	const char *source;
 
-	process->data = sender;
 	sender->unqualified = python->minor < 11;
 	if (size != sizeof(struct python_function))
 		return;
 	source = python_names_add(&shared.names, sender, data, clock_monotonic());
 	if (source)
-		runtime_parse_file(process, source, python_find_scope, cursor_over(data, size),
-				   take_scope);
+		runtime_parse_file(process, source, python_find_place, cursor_over(data, size),
+				   take_place);
 }
 
-static void name_function(struct stack_frame *frame, struct profile *profile, int64_t now)
+static void name_function(struct runtime_process *process, struct stack_frame *frame,
+			  struct profile *profile, int64_t now)
 {
 	const struct frame *known = python_names_use(&shared.names, frame->value, now);
 
@@ -115,8 +140,13 @@ static void name_function(struct stack_frame *frame, struct profile *profile, in
 		return;
 	frame->named.naming = NAMING_NAMED;
 	frame->named.count = known->name != NULL;
-	if (known->name)
-		frame->named.frames[0] = profile_frame(profile, known);
+	if (!known->name)
+		return;
+
+	struct frame placed = *known;
+
+	placed.root = script_homes_root(&process->homes, placed.file);
+	frame->named.frames[0] = profile_frame(profile, &placed);
 }
 
 static void hide_glue(struct named_offset *named, const struct profile *profile)
@@ -148,8 +178,8 @@ static void mark_gil(struct stack_frame *frames, size_t count, struct profile *p
 /* One Python function reaches another by many routes through the interpreter, which would split
  * it in a flame graph. So its frames go where they only pass a call on, and where they have no name
  * and lie between Python's. The leaf always stays, since the time is its own. */
-static void name_frames(UNUSED struct runtime_process *process, struct stack_frame *frames,
-			size_t count, struct profile *profile)
+static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
+			struct profile *profile)
 {
 	size_t innermost = count, outermost = 0;
 	int64_t now = clock_monotonic();
@@ -157,7 +187,7 @@ static void name_frames(UNUSED struct runtime_process *process, struct stack_fra
 	for (size_t i = 0; i < count; i++) {
 		if (frames[i].tag != WORD_RUNTIME)
 			continue;
-		name_function(&frames[i], profile, now);
+		name_function(process, &frames[i], profile, now);
 		innermost = MIN(innermost, i);
 		outermost = i;
 	}

@@ -18,7 +18,7 @@
 #define INLINING_SHIFT 31
 #define INLINING_MASK  0xffff
 
-struct inlining {
+struct v8_inlining {
 	uint64_t call;	 /* a SourcePosition */
 	int32_t literal; /* which holds the function; negative for the outermost one, again */
 };
@@ -53,16 +53,13 @@ static uint64_t find_stream(struct v8_heap *heap, uint64_t address)
 	return 0;
 }
 
-/* The table is pairs of differences, in offset and in position. The sign of the first says only
- * whether a statement starts there. */
-static uint64_t position_at(struct cursor table, uint64_t offset)
+/* The table is pairs of differences, in offset and in position. The first has flags below it. */
+static uint64_t position_at(struct cursor table, uint32_t flag_bits, uint64_t offset)
 {
 	uint64_t position = 0;
 
 	for (uint64_t at = 0; cursor_left(&table);) {
-		int64_t step = cursor_zigzag(&table);
-
-		at += step < 0 ? ~step : step;
+		at += cursor_varint(&table) >> flag_bits;
 		if (at > offset)
 			break;
 		position += cursor_zigzag(&table);
@@ -93,7 +90,7 @@ static size_t follow_inlinings(struct v8_heap *heap, uint64_t data, uint64_t out
 	struct cursor inlinings = cursor_over(bytes.data, bytes.size);
 
 	for (uint64_t index; (index = position >> INLINING_SHIFT & INLINING_MASK); count++) {
-		struct inlining inlining;
+		struct v8_inlining inlining;
 
 		cursor_seek(&inlinings, (index - 1) * sizeof(inlining));
 		cursor_read(&inlinings, &inlining, sizeof(inlining));
@@ -143,7 +140,8 @@ size_t v8_code_inlined(struct v8_heap *heap, const struct v8_sighting *sighting,
 		return 0;
 	v8_add_bytes(heap, v8_member(heap, code, version->code_positions), MAX_TABLE_BYTES, &table);
 
-	uint64_t position = position_at(cursor_over(table.data, table.size), address - start);
+	uint64_t position = position_at(cursor_over(table.data, table.size),
+					version->position_flags, address - start);
 
 	count = follow_inlinings(heap, data, outermost, position, ret);
 	return is_still_there(heap, sighting) ? count : 0;

@@ -1,5 +1,7 @@
 #include "runtimes/v8/file.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 #include "runtimes/runtime_elf.h"
 
@@ -8,20 +10,24 @@
 #define ABSENT		   UINT32_MAX
 #define WORD		   8
 
+/* In order. A release that is not here is taken to be like the one before it, and is checked. */
 static const struct v8_version versions[] = {
-	{ 10, 2, .node = 18, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24 },
+	{ 10, 2, .node = 18, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24,
+	  .position_flags = 1 },
 	{ 11, 3, .node = 20, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24,
-	  .stream_code = 8 },
+	  .stream_code = 8, .position_flags = 1 },
 	{ 12, 4, .node = 22, .scope_flags = 12, .code_deoptimization = 8, .code_positions = 16,
-	  .stream_code = 8 },
+	  .stream_code = 8, .position_flags = 1 },
 	{ 13, 6, .node = 24, .scope_flags = 8, .scope_position = 32, .code_deoptimization = 8,
-	  .code_positions = 16, .stream_code = 8 },
+	  .code_positions = 16, .stream_code = 8, .position_flags = 1 },
+	{ 14, 6, .node = 26, .scope_flags = 8, .scope_position = 32, .code_deoptimization = 8,
+	  .code_positions = 16, .stream_code = 8, .position_flags = 2 },
 };
 
 /* A member's symbol ends with its type, which V8 often respells, so a name that ends in `__` is
  * matched up to there. Of the names for one place, a build has one at least, unless `otherwise`
  * is set. The value, with `plus` added, goes to that place. */
-struct constant {
+struct v8_constant {
 	const char *name;
 	size_t place;
 	uint32_t plus;
@@ -31,7 +37,7 @@ struct constant {
 #define SHARED(member) offsetof(struct v8_file, description.layout.member)
 #define OWN(member)    offsetof(struct v8_file, constants.member)
 
-static const struct constant constants[] = {
+static const struct v8_constant constants[] = {
 	{ "class_Map__instance_type__", .place = SHARED(map_type) },
 	{ "class_JSFunction__shared__", .place = SHARED(function_shared) },
 	{ "class_SharedFunctionInfo__script__", .place = SHARED(shared_script) },
@@ -76,7 +82,7 @@ static const struct constant constants[] = {
 	{ "DeoptimizationDataSharedFunctionInfoIndex", OWN(inlined_into), .otherwise = 6 },
 };
 
-struct found {
+struct v8_scan {
 	Elf *elf;
 	int fd;
 	GElf_Shdr text;
@@ -84,12 +90,12 @@ struct found {
 	struct v8_file file;
 };
 
-static uint32_t *place_of(struct v8_file *file, const struct constant *constant)
+static uint32_t *place_of(struct v8_file *file, const struct v8_constant *constant)
 {
 	return (uint32_t *)((char *)file + constant->place);
 }
 
-static uint32_t value_of(const struct found *found, const GElf_Sym *symbol)
+static uint32_t value_of(const struct v8_scan *found, const GElf_Sym *symbol)
 {
 	uint32_t value = 0;
 
@@ -99,7 +105,7 @@ static uint32_t value_of(const struct found *found, const GElf_Sym *symbol)
 
 static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-	struct found *found = context;
+	struct v8_scan *found = context;
 	const char *rest = text_after(name, "v8dbg_");
 
 	if (text_equal(name, "_ZN2v88internal7Version6major_E"))
@@ -110,7 +116,7 @@ static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 		return;
 	if (text_equal(rest, "TaggedSize"))
 		found->tagged_size = value_of(found, symbol);
-	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+	for (const struct v8_constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
 		const char *end = text_after(rest, c->name);
 
 		if (end && (!*end || text_ends_with(c->name, "__")))
@@ -118,7 +124,7 @@ static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 	}
 }
 
-static void read_sections(struct found *found)
+static void read_sections(struct v8_scan *found)
 {
 	size_t names = 0;
 	GElf_Shdr header;
@@ -144,11 +150,11 @@ static const char *complete_constants(struct v8_file *file)
 {
 	const struct v8_layout *layout = &file->description.layout;
 
-	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+	for (const struct v8_constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
 		if (!*place_of(file, c) && c->otherwise != ABSENT)
 			*place_of(file, c) = c->otherwise;
 	}
-	for (const struct constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
+	for (const struct v8_constant *c = constants; c < constants + ARRAY_SIZE(constants); c++) {
 		if (!*place_of(file, c) && c->otherwise != ABSENT)
 			return c->name;
 	}
@@ -165,7 +171,7 @@ static int compare_starts(const void *a, const void *b)
 
 /* The builtins are one block of a MiB or two, and by far the largest with no unwind information.
  * Unlike their symbols, that is still so in a stripped file. */
-static bool find_builtins(struct found *found)
+static bool find_builtins(struct v8_scan *found)
 {
 	struct v8_description *description = &found->file.description;
 	AUTO(code_file) struct code_file file = {};
@@ -192,30 +198,30 @@ static bool find_builtins(struct found *found)
 	       description->builtins_size < found->text.sh_size / 2;
 }
 
-static struct v8_version find_version(const struct found *found)
+static struct v8_version find_version(const struct v8_scan *found)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		if (versions[i].major == found->major && versions[i].minor == found->minor)
+	for (size_t i = ARRAY_SIZE(versions); i-- > 0;) {
+		if ((COMPARE(versions[i].major, found->major) ?:
+			     COMPARE(versions[i].minor, found->minor)) <= 0)
 			return versions[i];
 	}
 	return (struct v8_version){};
 }
 
 /* Adds to the note why its frames cannot be read, and what would help, if that is so. */
-static bool find_obstacle(struct found *found, struct buf *note)
+static bool find_obstacle(struct v8_scan *found, struct buf *note)
 {
 	const char *missing = complete_constants(&found->file);
 	size_t before = note->size;
 
 	if (!found->file.version.major)
-		buf_add_text(note,
-			     " is not one that this Smolder knows. Use Node 18, 20, 22 or 24");
+		buf_add_text(note, " is older than Node 18's. Use a later Node");
 	else if (!found->tagged_size)
 		buf_add_text(note, " exports no v8dbg_ constants. Use a build that does");
 	else if (found->tagged_size != WORD)
 		buf_add_text(note, " compresses its pointers. Use a build that does not");
 	else if (missing)
-		buf_printf(note, " has no usable v8dbg_%s. Use an unpatched build", missing);
+		buf_printf(note, " has no usable v8dbg_%s. Upgrade Smolder", missing);
 	else if (!find_builtins(found))
 		buf_add_text(note,
 			     " has no .eh_frame to find its builtins by. Use a build with one");
@@ -224,7 +230,7 @@ static bool find_obstacle(struct found *found, struct buf *note)
 
 enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf *note)
 {
-	struct found found = { .elf = elf, .fd = fd };
+	struct v8_scan found = { .elf = elf, .fd = fd };
 
 	read_sections(&found);
 	if (!found.major && !found.tagged_size)
@@ -233,8 +239,11 @@ enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf 
 	buf_add_text(note, "V8");
 	if (found.major)
 		buf_printf(note, " %u.%u", found.major, found.minor);
-	if (found.file.version.major)
+	found.file.trusted = found.file.tested =
+		found.file.version.major == found.major && found.file.version.minor == found.minor;
+	if (found.major && found.file.trusted)
 		buf_printf(note, " (Node %u)", found.file.version.node);
+	snprintf(found.file.title, sizeof(found.file.title), "%s", buf_text(note));
 	if (find_obstacle(&found, note)) {
 		buf_add_text(note,
 			     ", or start it with --perf-basic-prof, to see JavaScript frames.");

@@ -12,7 +12,8 @@ struct v8_version {
 	uint32_t scope_flags;	 /* the offset of a ScopeInfo's flags, as 32 bits */
 	uint32_t scope_position; /* of its start in the source; 0 if that follows its names */
 	uint32_t code_deoptimization, code_positions;
-	uint32_t stream_code; /* an InstructionStream's Code; 0 where they are one object */
+	uint32_t stream_code;	 /* an InstructionStream's Code; 0 where they are one object */
+	uint32_t position_flags; /* how many low bits of an offset in a table of positions */
 };
 
 /* Offsets of members and types of objects, beyond those that BPF needs. */
@@ -31,7 +32,10 @@ struct v8_constants {
 struct v8_file {
 	struct v8_description description;
 	struct v8_constants constants;
-	struct v8_version version; /* all zeroes if it is not known */
+	struct v8_version version; /* the nearest that is known */
+	char title[32];		   /* "V8 14.6 (Node 26)" */
+	bool tested;		   /* the tests cover its release */
+	bool trusted;		   /* they do, or its layout has held in a process */
 };
 
 /* Sets *ret only for RECOGNISED. The note gives the version, and what would help. */

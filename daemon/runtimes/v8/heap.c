@@ -2,12 +2,11 @@
 
 #include "base/text.h"
 
-#define WORD	      8
-#define WEAK_BIT      2
-#define MAX_NAME      240
-#define MAX_CHAIN     4	 /* strings that only stand for another */
-#define MAX_PIECES    64 /* of a concatenation */
-#define SCRIPT_ITSELF UINT32_MAX
+#define WORD	   8
+#define WEAK_BIT   2
+#define MAX_NAME   240
+#define MAX_CHAIN  4  /* strings that only stand for another */
+#define MAX_PIECES 64 /* of a concatenation */
 
 #define SHARED_DATA \
 	8 /* the offset of its bytecode, or of what stands for that until it is compiled */
@@ -227,7 +226,8 @@ struct v8_function v8_function(struct v8_heap *heap, uint64_t shared)
 	function.is_wasm = v8_integer(v8_member(heap, function.script,
 						layout->script_id - 2 * WORD)) == SCRIPT_OF_WASM;
 	function.id = v8_function_id(heap->isolate, script, function.number);
-	function.script_id = v8_function_id(heap->isolate, script, SCRIPT_ITSELF);
+	/* They share a cache, and a function may have any number: one for WebAssembly has -1. */
+	function.script_id = v8_function_id(heap->isolate, script, 0) & ~V8_FUNCTION_BIT;
 	return function;
 }
 

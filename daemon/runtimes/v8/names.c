@@ -4,34 +4,35 @@
 #include "runtimes/v8/code.h"
 #include "runtimes/v8/script.h"
 
-#define TRIES 3 /* for when the garbage collector moves something midway */
+#define MIN_TELLING_NAME 3
+#define TRIES		 3 /* for when the garbage collector moves something midway */
 
-struct function {
+struct v8_name {
 	uint64_t script;
-	uint32_t line;
+	uint32_t line, twin;
 	bool provisional; /* its script's source has yet to be scanned */
 	char name[];	  /* empty for one that is left out */
 };
 
-struct site {
+struct v8_site {
 	uint64_t count;
 	uint64_t functions[]; /* outermost first */
 };
 
-struct reading {
+struct v8_reading {
 	struct v8_names *names;
 	struct v8_shares *shares;
 	struct v8_heap heap;
 	int64_t now;
 };
 
-static bool admits(struct reading *reading)
+static bool admits(struct v8_reading *reading)
 {
 	return id_cache_admits(&reading->names->functions, &reading->shares->functions,
 			       reading->now);
 }
 
-static void *put(struct reading *reading, uint64_t id, size_t size)
+static void *put(struct v8_reading *reading, uint64_t id, size_t size)
 {
 	return id_cache_put(&reading->names->functions, &reading->shares->functions, id, size,
 			    reading->now);
@@ -46,7 +47,7 @@ static bool has_stayed(struct v8_heap *heap, uint64_t shared, const struct v8_fu
 	       again.scope == function->scope && again.data == function->data;
 }
 
-static const struct v8_script *learn_script(struct reading *reading, uint64_t shared,
+static const struct v8_script *learn_script(struct v8_reading *reading, uint64_t shared,
 					    const struct v8_function *function)
 {
 	struct v8_names *names = reading->names;
@@ -70,7 +71,7 @@ static const struct v8_script *learn_script(struct reading *reading, uint64_t sh
 /* As `Cart.total (cart.js)`. A constructor has its class's name already. Node wraps a CommonJS
  * module in a function that starts where the source does. */
 static uint32_t read_name(struct v8_heap *heap, const struct v8_function *function,
-			  const struct v8_script *script, struct buf *out)
+			  const struct v8_script *script, struct buf *out, uint32_t *twin)
 {
 	AUTO(buf) struct buf own = {};
 
@@ -81,8 +82,15 @@ static uint32_t read_name(struct v8_heap *heap, const struct v8_function *functi
 	const char *class_name = v8_script_class(script, position);
 	const char *path = v8_script_path(script);
 
+	bool is_module = !own.size && function->number <= 1 && !position;
+
+	*twin = is_module ? 0 : v8_script_twin(script, position, !own.size);
+	/* Its number in the script changes when a function is added before it, so that comes last.
+	 */
+	if (!own.size && !is_module && !*twin)
+		*twin = function->number;
 	if (!own.size)
-		buf_add_text(&own, function->number <= 1 && !position ? "<module>" : "<anonymous>");
+		buf_add_text(&own, is_module ? "<module>" : "<anonymous>");
 	if (class_name && !text_equal(class_name, buf_text(&own)))
 		buf_printf(out, "%s.", class_name);
 	buf_printf(out, "%s (%s)", buf_text(&own),
@@ -91,7 +99,7 @@ static uint32_t read_name(struct v8_heap *heap, const struct v8_function *functi
 }
 
 /* Its strings may move while they are read, so it takes two readings that agree. */
-static bool read_function(struct reading *reading, uint64_t shared,
+static bool read_function(struct v8_reading *reading, uint64_t shared,
 			  const struct v8_function *function)
 {
 	const struct v8_script *script = learn_script(reading, shared, function);
@@ -101,40 +109,41 @@ static bool read_function(struct reading *reading, uint64_t shared,
 	if (!script)
 		return false;
 
-	uint32_t line = read_name(&reading->heap, function, script, &name);
+	uint32_t twin = 0;
+	uint32_t line = read_name(&reading->heap, function, script, &name, &twin);
 
-	if (read_name(&reading->heap, function, script, &again) != line ||
+	if (read_name(&reading->heap, function, script, &again, &twin) != line ||
 	    !text_equal(buf_text(&name), buf_text(&again)) ||
 	    !has_stayed(&reading->heap, shared, function))
 		return false;
 
-	struct function *entry = put(reading, function->id, sizeof(*entry) + name.size + 1);
+	struct v8_name *entry = put(reading, function->id, sizeof(*entry) + name.size + 1);
 
-	*entry = (struct function){ function->script_id, line, !v8_script_has_source(script) };
+	*entry = (struct v8_name){ function->script_id, line, twin, !v8_script_has_source(script) };
 	memcpy(entry->name, buf_text(&name), name.size + 1);
 	return true;
 }
 
-static const struct function *use_function(struct v8_names *names, uint64_t id, int64_t now,
-					   const struct v8_script **script)
+static const struct v8_name *use_function(struct v8_names *names, uint64_t id, int64_t now,
+					  const struct v8_script **script)
 {
-	const struct function *function = id_cache_use(&names->functions, id, now);
+	const struct v8_name *function = id_cache_use(&names->functions, id, now);
 
 	*script = function ? id_cache_use(&names->functions, function->script, now) : NULL;
 	return *script ? function : NULL;
 }
 
-static bool is_settled(struct reading *reading, uint64_t id)
+static bool is_settled(struct v8_reading *reading, uint64_t id)
 {
 	const struct v8_script *script;
-	const struct function *known = use_function(reading->names, id, reading->now, &script);
+	const struct v8_name *known = use_function(reading->names, id, reading->now, &script);
 
 	return known &&
 	       (!known->provisional || !allowance_left(&reading->names->scanning, reading->now));
 }
 
 /* Gives the id of the function whose SharedFunctionInfo is there now, once it has a name; or 0. */
-static uint64_t learn_function(struct reading *reading, uint64_t shared)
+static uint64_t learn_function(struct v8_reading *reading, uint64_t shared)
 {
 	for (int try = 0; try < TRIES; try++) {
 		reading->heap.failed = false;
@@ -150,9 +159,9 @@ static uint64_t learn_function(struct reading *reading, uint64_t shared)
 	return 0;
 }
 
-static bool is_site_settled(struct reading *reading, uint64_t id)
+static bool is_site_settled(struct v8_reading *reading, uint64_t id)
 {
-	const struct site *site = id_cache_use(&reading->names->sites, id, reading->now);
+	const struct v8_site *site = id_cache_use(&reading->names->sites, id, reading->now);
 
 	for (size_t i = 0; site && i < site->count; i++) {
 		if (site->functions[i] && !is_settled(reading, site->functions[i]))
@@ -171,7 +180,7 @@ static bool is_builtin(struct v8_heap heap, uint64_t shared)
 	       type != layout->script_type && type != layout->debug_info_type;
 }
 
-static void learn_site(struct reading *reading, const struct v8_sighting *sighting)
+static void learn_site(struct v8_reading *reading, const struct v8_sighting *sighting)
 {
 	struct v8_names *names = reading->names;
 	uint64_t inlined[V8_MAX_INLINED], functions[V8_MAX_INLINED];
@@ -194,8 +203,9 @@ static void learn_site(struct reading *reading, const struct v8_sighting *sighti
 	if (!kept)
 		return;
 
-	struct site *site = id_cache_put(&names->sites, &reading->shares->sites, sighting->site,
-					 sizeof(*site) + kept * sizeof(*functions), reading->now);
+	struct v8_site *site =
+		id_cache_put(&names->sites, &reading->shares->sites, sighting->site,
+			     sizeof(*site) + kept * sizeof(*functions), reading->now);
 
 	site->count = kept;
 	memcpy(site->functions, functions, kept * sizeof(*functions));
@@ -204,7 +214,7 @@ static void learn_site(struct reading *reading, const struct v8_sighting *sighti
 void v8_names_add(struct v8_names *names, struct v8_shares *shares,
 		  const struct runtime_process *process, const struct v8_sighting *sighting)
 {
-	struct reading reading = {
+	struct v8_reading reading = {
 		names,
 		shares,
 		{ process, process->file->data, .isolate = sighting->isolate },
@@ -214,23 +224,41 @@ void v8_names_add(struct v8_names *names, struct v8_shares *shares,
 	/* If another function has taken its place, that one is named, under its own id. */
 	if (!is_settled(&reading, sighting->function))
 		learn_function(&reading, sighting->shared);
-	if (sighting->site)
+	/* Nothing in a process shows whether another release's tables of inlining are read rightly.
+	 */
+	if (sighting->site && reading.heap.file->tested)
 		learn_site(&reading, sighting);
 }
 
-static bool add_frame(struct v8_names *names, uint64_t id, uint32_t unknown, int64_t now,
-		      struct profile *profile, struct named_offset *named)
+bool v8_name_is_in_source(const struct runtime_process *process, const struct v8_sighting *sighting)
+{
+	struct v8_heap heap = { process, process->file->data, .isolate = sighting->isolate };
+	struct v8_function function = v8_function(&heap, sighting->shared);
+	AUTO(buf) struct buf name = {};
+	uint32_t position = v8_add_function_name(&heap, &function, &name);
+
+	return !heap.failed && name.size >= MIN_TELLING_NAME &&
+	       v8_script_has_text(&heap, function.script, position, buf_text(&name));
+}
+
+static bool add_frame(struct v8_names *names, struct script_homes *homes, uint64_t id,
+		      uint32_t unknown, int64_t now, struct profile *profile,
+		      struct named_offset *named)
 {
 	const struct v8_script *script;
-	const struct function *function = use_function(names, id, now, &script);
+	const struct v8_name *function = use_function(names, id, now, &script);
 
 	if (!function) {
 		named->frames[named->count++] = unknown;
 		return false;
 	}
 
-	struct frame frame = { function->name, NULL, v8_script_path(script), function->line,
-			       .kind = FRAME_JIT };
+	struct frame frame = {
+		function->name,		NULL,
+		v8_script_path(script), function->line,
+		.kind = FRAME_JIT,	.root = script_homes_root(homes, v8_script_path(script)),
+		.twin = function->twin
+	};
 
 	if (*frame.name)
 		named->frames[named->count++] = profile_frame(profile, &frame);
@@ -238,19 +266,20 @@ static bool add_frame(struct v8_names *names, uint64_t id, uint32_t unknown, int
 }
 
 /* An inlined function is of the same kind as any other, so that it is one frame across tiers. */
-void v8_names_use(struct v8_names *names, uint64_t function, uint64_t site, struct profile *profile,
-		  struct named_offset *named)
+void v8_names_use(struct v8_names *names, struct script_homes *homes, uint64_t function,
+		  uint64_t site, struct profile *profile, struct named_offset *named)
 {
 	int64_t now = clock_monotonic();
-	const struct site *inlined = site ? id_cache_use(&names->sites, site, now) : NULL;
+	const struct v8_site *inlined = site ? id_cache_use(&names->sites, site, now) : NULL;
 	uint32_t unknown = named->frames[0];
 
 	named->count = 0;
 
-	bool all_named = add_frame(names, function, unknown, now, profile, named);
+	bool all_named = add_frame(names, homes, function, unknown, now, profile, named);
 
 	for (size_t i = 0; inlined && i < inlined->count; i++)
-		all_named &= add_frame(names, inlined->functions[i], unknown, now, profile, named);
+		all_named &= add_frame(names, homes, inlined->functions[i], unknown, now, profile,
+				       named);
 	if (all_named)
 		named->naming = NAMING_NAMED;
 }

@@ -26,10 +26,15 @@ struct v8_shares {
 void v8_names_add(struct v8_names *names, struct v8_shares *shares,
 		  const struct runtime_process *process, const struct v8_sighting *sighting);
 
+/* Whether the function's name, as the layout gives it, stands just before its parameters in its
+ * source. One such function shows that the layout is right. */
+bool v8_name_is_in_source(const struct runtime_process *process,
+			  const struct v8_sighting *sighting);
+
 /* Names a function, and those inlined at the site, which may be 0. `named` comes with the frame
  * that stands for any that is unknown. */
-void v8_names_use(struct v8_names *names, uint64_t function, uint64_t site, struct profile *profile,
-		  struct named_offset *named);
+void v8_names_use(struct v8_names *names, struct script_homes *homes, uint64_t function,
+		  uint64_t site, struct profile *profile, struct named_offset *named);
 
 void v8_names_trim(struct v8_names *names);
 void v8_names_free(struct v8_names *names);

@@ -3,21 +3,28 @@
 #include "base/text.h"
 #include "runtimes/v8/source.h"
 
-#define MAX_PATH   1024
-#define MAX_SOURCE MIB(32) /* characters */
-#define BLOCK	   4096
-#define READ_SIZE  MIB(1)
+#define MAX_PATH     1024
+#define MAX_SOURCE   MIB(32) /* characters */
+#define BLOCK	     4096
+#define MAX_PREAMBLE 16 /* V8 takes `async (x) =>` to start at its first word */
+#define READ_SIZE    MIB(1)
 
-/* Then come the line at the start of each block, the methods, the path and the classes' names. */
+/* Then come the line at the start of each block, the methods, the starts, the path and the classes'
+ * names. */
 struct v8_script {
 	uint32_t has_source;
-	uint32_t blocks, methods, names_size;
+	uint32_t blocks, methods, starts, names_size;
 	uint32_t lines[];
 };
 
 static const struct v8_method *methods_of(const struct v8_script *script)
 {
 	return (const struct v8_method *)(script->lines + script->blocks);
+}
+
+static const struct v8_start *starts_of(const struct v8_script *script)
+{
+	return (const struct v8_start *)(methods_of(script) + script->methods);
 }
 
 bool v8_script_has_source(const struct v8_script *script)
@@ -27,7 +34,7 @@ bool v8_script_has_source(const struct v8_script *script)
 
 const char *v8_script_path(const struct v8_script *script)
 {
-	return (const char *)(methods_of(script) + script->methods);
+	return (const char *)(starts_of(script) + script->starts);
 }
 
 static struct v8_text source_of(struct v8_heap *heap, uint64_t object)
@@ -45,7 +52,7 @@ static uint32_t count_lines(const uint16_t *units, size_t count)
 }
 
 /* In a worker. The request is the width of a character, and then the text. The reply is a blob of
- * each block's line, a blob of the methods, and the classes' names. */
+ * each block's line, blobs of the methods and of the starts, and the classes' names. */
 static int scan(struct cursor text, UNUSED int files[WORKER_FILES], struct buf *reply,
 		UNUSED struct error *err)
 {
@@ -66,6 +73,7 @@ static int scan(struct cursor text, UNUSED int files[WORKER_FILES], struct buf *
 	v8_source_finish(&source);
 	buf_add_blob(reply, lines.data, lines.size);
 	buf_add_blob(reply, source.methods.items, source.methods.count * sizeof(struct v8_method));
+	buf_add_blob(reply, source.starts.items, source.starts.count * sizeof(struct v8_start));
 	buf_add(reply, source.class_names.data, source.class_names.size);
 	return 0;
 }
@@ -123,13 +131,16 @@ size_t v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, s
 
 	struct cursor reply = cursor_over(scanned.data, scanned.size);
 	struct cursor lines = cursor_blob(&reply), methods = cursor_blob(&reply);
+	struct cursor starts = cursor_blob(&reply);
 	struct v8_script head = { with_source, cursor_left(&lines) / sizeof(uint32_t),
 				  cursor_left(&methods) / sizeof(struct v8_method),
+				  cursor_left(&starts) / sizeof(struct v8_start),
 				  cursor_left(&reply) };
 
 	buf_add(out, &head, sizeof(head));
 	buf_add(out, lines.at, head.blocks * sizeof(uint32_t));
 	buf_add(out, methods.at, head.methods * sizeof(struct v8_method));
+	buf_add(out, starts.at, head.starts * sizeof(struct v8_start));
 	buf_add_string(out, path.data);
 	buf_add(out, reply.at, head.names_size);
 	buf_add_char(out, '\0');
@@ -152,6 +163,24 @@ const char *v8_script_class(const struct v8_script *script, uint32_t position)
 		       NULL;
 }
 
+uint32_t v8_script_twin(const struct v8_script *script, uint32_t position, bool is_anonymous)
+{
+	const struct v8_start *starts = starts_of(script);
+	uint32_t low = 0, high = script->starts;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (starts[middle].position < position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == script->starts || starts[low].position - position > MAX_PREAMBLE)
+		return 0;
+	return is_anonymous || starts[low].mark & V8_HAS_TWIN ? starts[low].mark & ~V8_HAS_TWIN : 0;
+}
+
 uint32_t v8_script_line(const struct v8_script *script, struct v8_heap *heap, uint64_t object,
 			uint32_t position)
 {
@@ -162,4 +191,20 @@ uint32_t v8_script_line(const struct v8_script *script, struct v8_heap *heap, ui
 	v8_read_text(heap, source_of(heap, object), position - position % BLOCK, position % BLOCK,
 		     units);
 	return script->lines[position / BLOCK] + count_lines(units, position % BLOCK);
+}
+
+bool v8_script_has_text(struct v8_heap *heap, uint64_t object, uint32_t end, const char *text)
+{
+	struct v8_text source = source_of(heap, object);
+	size_t length = strlen(text);
+	uint16_t units[BLOCK];
+
+	if (length > MIN(end, BLOCK) || end > source.length)
+		return false;
+	v8_read_text(heap, source, end - length, length, units);
+	for (size_t i = 0; i < length; i++) {
+		if (units[i] != (uint8_t)text[i])
+			return false;
+	}
+	return !heap->failed;
 }

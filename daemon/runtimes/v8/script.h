@@ -18,6 +18,12 @@ const char *v8_script_path(const struct v8_script *script);
 /* Of the class whose method has its parameters at a position; NULL if there is none. */
 const char *v8_script_class(const struct v8_script *script, uint32_t position);
 
+/* A `twin` for the function at a position; 0 if it needs none, or if the source does not tell. */
+uint32_t v8_script_twin(const struct v8_script *script, uint32_t position, bool is_anonymous);
+
 /* From 1; 0 if it is not known. It reads a little of the source again. */
 uint32_t v8_script_line(const struct v8_script *script, struct v8_heap *heap, uint64_t object,
 			uint32_t position);
+
+/* Whether the source has this ASCII text, which is not empty, just before a position. */
+bool v8_script_has_text(struct v8_heap *heap, uint64_t object, uint32_t end, const char *text);

@@ -1,8 +1,10 @@
 #include "runtimes/v8/source.h"
 
+#include "base/map.h"
 #include "runtimes/v8/heap.h"
 
 #define MAX_METHODS	65536
+#define MAX_STARTS	65536
 #define MAX_NAMES_BYTES KIB(256)
 
 enum state {
@@ -49,21 +51,41 @@ static void copy_word(struct v8_word *to, const struct v8_word *from)
 	memcpy(to->units, from->units, from->length * sizeof(*from->units));
 }
 
+static bool word_is_any(const struct v8_word *word, const char *const *texts)
+{
+	while (*texts && !word_is(word, *texts))
+		texts++;
+	return *texts != NULL;
+}
+
 /* Only a parser can be sure. After `)` it is taken to divide, and after `}` not to. */
 static bool slash_divides(const struct v8_source *source)
 {
-	static const char *const keywords[] = { "return", "typeof", "case", "in",	 "of",
-						"else",	  "do",	    "void", "throw",	 "yield",
-						"await",  "delete", "new",  "instanceof" };
+	static const char *const keywords[] = { "return", "typeof", "case", "in",	  "of",
+						"else",	  "do",	    "void", "throw",	  "yield",
+						"await",  "delete", "new",  "instanceof", NULL };
 
 	if (source->token != TOKEN_WORD)
 		return source->token == TOKEN_VALUE || source->token == TOKEN_PROPERTY ||
 		       source->token == ')' || source->token == ']';
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		if (word_is(&source->last_word, keywords[i]))
-			return false;
-	}
-	return true;
+	return !word_is_any(&source->last_word, keywords);
+}
+
+static void lead_with_word(struct v8_source *source)
+{
+	const struct v8_word *word = &source->word;
+
+	source->candidate = (struct v8_start){ source->position - word->length, source->lead };
+	if (!word_is(word, "function") && !word_is(word, "async"))
+		source->lead =
+			hash_bytes(word->units, word->length * sizeof(*word->units),
+				   source->token == '.' && source->in_chain ? source->lead : 0);
+}
+
+static void add_start(struct v8_source *source)
+{
+	if (source->starts.count < MAX_STARTS)
+		vec_push(&source->starts, source->candidate);
 }
 
 /* A class with no name of its own takes that of what it is assigned to. */
@@ -82,6 +104,7 @@ static void end_word(struct v8_source *source)
 		if (source->token == TOKEN_ASSIGNMENT)
 			copy_word(&source->header.name, &source->last_word);
 	}
+	lead_with_word(source);
 	copy_word(&source->last_word, &source->word);
 	source->token = is_property ? TOKEN_PROPERTY : TOKEN_WORD;
 }
@@ -112,19 +135,30 @@ static void open_brace(struct v8_source *source)
 	open_bracket(source, '}', class_name);
 }
 
-static void open_parenthesis(struct v8_source *source)
+static void open_parenthesis(struct v8_source *source, bool follows_word)
 {
+	static const char *const conditions[] = { "if",	   "for",  "while", "switch",
+						  "catch", "with", "await", NULL };
 	uint32_t class_name = source->depth ? source->open[source->depth - 1].class_name : 0;
+	const char *scope = class_name ? source->class_names.data + class_name - 1 : "";
 
 	if (class_name && source->methods.count < MAX_METHODS)
 		vec_push(&source->methods, (struct v8_method){ source->position, class_name - 1 });
 	open_bracket(source, ')', 0);
+	source->open[source->depth - 1].start =
+		(struct v8_start){ source->position, hash_string(scope, source->lead) };
+	source->open[source->depth - 1].is_condition =
+		follows_word && !class_name && word_is_any(&source->last_word, conditions);
 }
 
 static enum state close_bracket(struct v8_source *source, uint16_t c)
 {
 	uint8_t closer = source->depth ? source->open[--source->depth].closer : 0;
 
+	if (closer == ')') {
+		source->candidate = source->open[source->depth].start;
+		source->is_condition = source->open[source->depth].is_condition;
+	}
 	if (source->depth < source->header.depth)
 		source->header.stage = NO_HEADER;
 	if (closer == TEMPLATE_CLOSER && c == '}')
@@ -136,7 +170,14 @@ static enum state close_bracket(struct v8_source *source, uint16_t c)
 static enum state take_punctuation(struct v8_source *source, uint16_t c)
 {
 	bool follows_name = source->token == TOKEN_WORD || source->token == TOKEN_PROPERTY;
+	bool follows_word = source->token == TOKEN_WORD;
 
+	if (c == '{' ? source->token == ')' && !source->is_condition :
+		       c == '>' && source->previous == '=')
+		add_start(source);
+	if (c == '{' || c == '}' || c == ';')
+		source->lead = 0;
+	source->in_chain = follows_name;
 	/* Then `class` was only the name of a property. */
 	if (source->header.stage == AFTER_KEYWORD && c != '{')
 		source->header.stage = NO_HEADER;
@@ -152,7 +193,7 @@ static enum state take_punctuation(struct v8_source *source, uint16_t c)
 		open_brace(source);
 		break;
 	case '(':
-		open_parenthesis(source);
+		open_parenthesis(source, follows_word);
 		break;
 	case '[':
 		open_bracket(source, ']', 0);
@@ -192,6 +233,8 @@ static enum state take_code(struct v8_source *source, uint16_t c)
 static enum state take_literal(struct v8_source *source, enum state state, uint16_t *c)
 {
 	source->token = TOKEN_VALUE;
+	if (state == IN_STRING && *c != source->quote)
+		source->lead = source->lead * 31 + *c;
 	if (source->escaped || *c == '\\') {
 		source->escaped = !source->escaped || *c == '\r';
 		*c = 0;
@@ -258,14 +301,39 @@ void v8_source_add(struct v8_source *source, const uint16_t *units, size_t count
 	}
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct v8_start *)a)->position,
+		       ((const struct v8_start *)b)->position);
+}
+
+static void number_starts(struct v8_source *source)
+{
+	AUTO(map) struct map all = {};
+	AUTO(map) struct map seen = {};
+
+	vec_sort(&source->starts, compare_starts);
+	vec_for_each(start, &source->starts)
+		map_insert(&all, start->mark + 1ULL, NULL)->value++;
+	vec_for_each(start, &source->starts) {
+		uint64_t lead = start->mark + 1ULL;
+		uint64_t earlier = map_insert(&seen, lead, NULL)->value++;
+
+		start->mark = ((uint32_t)hash_bytes(&earlier, sizeof(earlier), lead) >> 1 ?: 1) |
+			      (map_find(&all, lead)->value > 1 ? V8_HAS_TWIN : 0);
+	}
+}
+
 void v8_source_finish(struct v8_source *source)
 {
 	if (source->confused || source->depth || source->state > IN_LINE_COMMENT)
-		source->methods.count = source->class_names.size = 0;
+		source->methods.count = source->class_names.size = source->starts.count = 0;
+	number_starts(source);
 }
 
 void v8_source_free(struct v8_source *source)
 {
 	vec_free(&source->methods);
+	vec_free(&source->starts);
 	buf_free(&source->class_names);
 }

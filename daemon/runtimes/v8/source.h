@@ -1,7 +1,8 @@
-/* Finds which class each method belongs to, which V8 does not keep, in a script's source.
+/* Finds in a script's source what V8 does not keep: which class each method belongs to, and what
+ * tells a function from others of its name. It only tokenises, and the text is untrusted.
  *
- * V8 knows a function by where its parameters start, so this lists each `(` that lies directly in
- * the body of a class. It only tokenises, and the text is untrusted. */
+ * V8 knows a function by where its parameters start. So this lists each `(` that lies directly in
+ * the body of a class, and the start of whatever looks like a function's parameters. */
 #pragma once
 
 #include "base/buf.h"
@@ -15,6 +16,16 @@ struct v8_method {
 	uint32_t class_name; /* an offset in `class_names` */
 };
 
+#define V8_HAS_TWIN (1U << 31)
+
+/* `mark` is a hash of what leads up to the function, such as `app.get("/orders",` or `function
+ * total`, and of how many earlier ones have the same. So it stays as it is when lines move. It has
+ * V8_HAS_TWIN set if there is any such other function. */
+struct v8_start {
+	uint32_t position;
+	uint32_t mark;
+};
+
 struct v8_word {
 	uint32_t length;
 	uint16_t units[V8_SOURCE_MAX_WORD];
@@ -24,6 +35,12 @@ struct v8_word {
 struct v8_source {
 	VEC(struct v8_method) methods; /* by position */
 	struct buf class_names;	       /* each with a NUL */
+	VEC(struct v8_start) starts;   /* by position, once finished */
+
+	uint32_t lead;		   /* a hash of the last name, and of the strings after it */
+	bool in_chain;		   /* the last `.` came after a name */
+	struct v8_start candidate; /* the last word or parentheses, which `=>` or `{` may follow */
+	bool is_condition;	   /* they were those of an `if` or its like */
 
 	uint32_t position;
 	uint8_t state, quote;
@@ -40,13 +57,15 @@ struct v8_source {
 	struct {
 		uint8_t closer;
 		uint32_t class_name; /* plus 1; 0 if it is no named class's body */
+		struct v8_start start;
+		bool is_condition;
 	} open[V8_SOURCE_MAX_DEPTH];
 };
 
 /* Takes the next part of the text, in UTF-16. */
 void v8_source_add(struct v8_source *source, const uint16_t *units, size_t count);
 
-/* Unless the brackets have all matched, the text was misread, and no method is left listed. */
+/* Unless the brackets have all matched, the text was misread, and nothing is left listed. */
 void v8_source_finish(struct v8_source *source);
 
 void v8_source_free(struct v8_source *source);

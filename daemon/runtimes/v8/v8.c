@@ -7,6 +7,15 @@
 #include "runtimes/marks.h"
 #include "runtimes/v8/names.h"
 
+/* Buckets with JavaScript frames and no name that checks out, before a layout is given up. */
+#define MAX_DOUBTFUL_BUCKETS 2
+
+struct v8_process {
+	struct v8_shares shares;
+	bool has_doubts; /* in this bucket */
+	unsigned int doubtful_buckets;
+};
+
 /* All processes have one budget. */
 static struct {
 	struct v8_names names;
@@ -67,7 +76,7 @@ static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
 }
 
 /* New tables get a new secret, so that BPF takes no function to have been sent to them. */
-static void describe_file(struct runtime_file *file, void *words)
+static bool describe_file(struct runtime_file *file, void *words)
 {
 	struct v8_file *v8 = file->data;
 
@@ -76,6 +85,7 @@ static void describe_file(struct runtime_file *file, void *words)
 		shared.secret = clock_monotonic();
 	v8->description.secret = shared.secret;
 	memcpy(words, &v8->description, sizeof(v8->description));
+	return v8->trusted;
 }
 
 static void forget_file(struct runtime_file *file)
@@ -86,10 +96,14 @@ static void forget_file(struct runtime_file *file)
 }
 
 /* V8 may map its builtins a second time, near its generated code, so nothing here is an address. */
-static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
+static int describe(struct runtime_process *process, void *words, struct error *err)
 {
 	const struct v8_file *v8 = process->file->data;
 
+	process->rejected = process->rejected && !v8->trusted;
+	if (process->rejected)
+		return runtime_fail_check(err, v8->title, "JavaScript");
+	runtime_find_homes(process);
 	memcpy(words, &v8->description, sizeof(v8->description));
 	return 0;
 }
@@ -99,12 +113,24 @@ static void forget_process(struct runtime_process *process)
 	free(process->data);
 }
 
-static void receive(struct runtime_process *process, const void *data, size_t size)
+static struct v8_process *state_of(struct runtime_process *process)
 {
 	if (!process->data)
-		process->data = xcalloc(1, sizeof(struct v8_shares));
-	if (size == sizeof(struct v8_sighting))
-		v8_names_add(&shared.names, process->data, process, data);
+		process->data = xcalloc(1, sizeof(struct v8_process));
+	return process->data;
+}
+
+static void receive(struct runtime_process *process, const void *data, size_t size)
+{
+	struct v8_file *v8 = process->file->data;
+
+	if (size != sizeof(struct v8_sighting))
+		return;
+	if (!v8->trusted && v8_name_is_in_source(process, data)) {
+		v8->trusted = true;
+		runtime_note_checked(process->file, v8->title);
+	}
+	v8_names_add(&shared.names, &state_of(process)->shares, process, data);
 }
 
 /* Such code comes with its address first, which stays only if a perf map names it. */
@@ -155,20 +181,24 @@ static void add_marks(struct stack_frame *frames, size_t native, struct profile 
 static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
 			struct profile *profile)
 {
+	const struct v8_file *v8 = process->file->data;
 	size_t native = count;
 
-	for (size_t i = 0; i < count; i++) {
+	/* Until the layout has been checked, a name could be any string. */
+	for (size_t i = 0; i < count && !v8->trusted; i++)
+		state_of(process)->has_doubts |= frames[i].tag == WORD_RUNTIME;
+	for (size_t i = 0; i < count && v8->trusted; i++) {
 		struct stack_frame *frame = &frames[i];
 
 		if (frame->tag == WORD_RUNTIME)
 			native = MIN(native, i);
 		if (frame->tag == WORD_RUNTIME && frame->value >= V8_FIRST_ID)
-			v8_names_use(&shared.names, frame->value,
+			v8_names_use(&shared.names, &process->homes, frame->value,
 				     frame->extra_count ? frame->extra[0] : 0, profile,
 				     &frame->named);
 		else if (frame->tag == WORD_RUNTIME && frame->value != V8_UNREADABLE)
 			name_other_code(frame, i ? frame - 1 : NULL, profile);
-		else if (is_builtin(process->file->data, frame) &&
+		else if (is_builtin(v8, frame) &&
 			 (frame->named.naming != NAMING_NAMED ||
 			  name_holds_any(stack_frame_name(frame, profile), glue)))
 			frame->named.count = 0;
@@ -176,8 +206,13 @@ static void name_frames(struct runtime_process *process, struct stack_frame *fra
 	add_marks(frames, native, profile);
 }
 
-static void end_bucket(UNUSED struct runtime_process *process)
+static void end_bucket(struct runtime_process *process)
 {
+	struct v8_process *state = state_of(process);
+
+	if (state->has_doubts && ++state->doubtful_buckets >= MAX_DOUBTFUL_BUCKETS)
+		process->rejected = true;
+	state->has_doubts = false;
 	v8_names_trim(&shared.names);
 }
 

@@ -1,0 +1,81 @@
+#include "runtimes/interpreters.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "runtimes/runtime_elf.h"
+
+#define IMPORT(tool) "For those, record with " tool ", and use `smolder import`."
+
+static const struct known_interpreter {
+	const char *language;
+	const char *symbol; /* that it exports */
+	const char *remedy;
+	/* Part of its file's name. Programs that embed Lua export it too, and mostly run their own
+	 * code. */
+	const char *file;
+} interpreters[] = {
+	{ "Perl", "Perl_runops_standard", .remedy = IMPORT("Devel::NYTProf and nytprofcalls") },
+	{ "Ruby", "ruby_run_node", .remedy = IMPORT("rbspy, in its collapsed format") },
+	{ "PHP", "zend_execute", .remedy = IMPORT("Excimer, in its collapsed format") },
+	{ "Lua", "luaJIT_setmode", IMPORT("luajit -jp=G"), "lua" },
+	{ "Lua", "lua_newstate", "Only a profiler that runs within Lua can see those.", "lua" },
+	{ "PyPy", "pypy_setup_home",
+	  .remedy = "A profiler for PyPy, such as vmprof, can see those." },
+	{ "R", "Rf_eval", .remedy = "R's own Rprof() can see those." },
+	{ "Tcl", "Tcl_EvalObjv", "Only a profiler that runs within Tcl can see those.", "tcl" },
+	{ "Erlang", "enif_alloc_env", .remedy = "To name those, start it with +JPperf true." },
+	{ ".NET", "coreclr_initialize",
+	  .remedy = "To name those, start it with DOTNET_PerfMapEnabled=1." },
+};
+
+struct interpreter_search {
+	const char *file;
+	const struct known_interpreter *found;
+};
+
+/* LuaJIT also exports Lua's symbols, so the first row that matches wins. */
+static void take_symbol(void *context, const char *name, UNUSED const GElf_Sym *symbol)
+{
+	struct interpreter_search *search = context;
+	const struct known_interpreter *end =
+		search->found ?: interpreters + ARRAY_SIZE(interpreters);
+
+	for (const struct known_interpreter *row = interpreters; row < end; row++) {
+		if (*name == *row->symbol && text_equal(name, row->symbol) &&
+		    strstr(search->file, row->file ?: ""))
+			search->found = row;
+	}
+}
+
+static enum recognition recognise(struct runtime_file *file, Elf *elf, UNUSED int fd,
+				  const char *path)
+{
+	struct interpreter_search search = { .file = path_base(path) };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM) {
+			runtime_elf_symbols(elf, section, take_symbol, &search);
+			break;
+		}
+	}
+	if (!search.found)
+		return NOT_RECOGNISED;
+	snprintf(file->note, sizeof(file->note),
+		 "Smolder cannot read %s's frames, so stacks show the runtime's own functions and "
+		 "not the program's. %s",
+		 search.found->language, search.found->remedy);
+	return RECOGNISED_UNSUPPORTED;
+}
+
+static void forget_file(UNUSED struct runtime_file *file)
+{
+}
+
+const struct runtime other_interpreters = {
+	.id = RUNTIME_NONE,
+	.name = "other",
+	.recognise = recognise,
+	.forget_file = forget_file,
+};

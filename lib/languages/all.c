@@ -1,0 +1,6 @@
+#include "languages/language.h"
+
+const struct language *const all_languages[] = {
+	&python_language, &java_language, &javascript_language, &go_language, &rust_language,
+	&c_language,	  NULL,
+};

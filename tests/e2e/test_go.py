@@ -1,0 +1,85 @@
+"""Go programs, however they are linked, against stacks that are known from tests/workloads/go."""
+
+import os
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from harness.daemon import Daemon
+from harness.programs import WORKLOADS
+from harness.scope import Scope
+from harness.stacks import user_stacks, whole_share
+from harness.waiting import QUICK
+
+# `make test-go` names every release, and has each build the program in every way.
+GOS = os.environ.get("GOS", "go").split()
+BUILDS = {
+    "plain": (),
+    "cgo": (),
+    "cgo-stripped": ("-ldflags=-s -w",),
+}
+if "GOS" in os.environ:
+    BUILDS |= {
+        "stripped": ("-ldflags=-s -w",),
+        "external": ("-ldflags=-linkmode=external",),
+        "pie": ("-buildmode=pie",),
+        "pie-stripped": ("-buildmode=pie", "-ldflags=-s -w"),
+        "cgo-pie-stripped": ("-buildmode=pie", "-ldflags=-s -w"),
+    }
+
+
+def version_of(go):
+    return re.search(r"go1\.\d+", subprocess.check_output([go, "version"], text=True))[0]
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    with Scope() as scope:
+        flags = "--cgroup", scope.path, *QUICK, "--no-offcpu", "--label-from-env", "scene=SCENE"
+        with Daemon(tmp_path_factory.mktemp("go"), *flags) as daemon:
+            yield scope, daemon
+
+
+def build(go, way, program):
+    tax = "tax_in_c.go" if "cgo" in way else "tax_in_go.go"
+    uses_c = "cgo" in way or way == "external"
+    environment = os.environ | {"CGO_ENABLED": str(int(uses_c)), "CC": "gcc"}
+    command = [go, "build", *BUILDS[way], "-o", program, "shop.go", tax]
+    subprocess.run(command, cwd=WORKLOADS / "go", env=environment, check=True)
+
+
+def having(stacks, name):
+    return Counter({stack: n for stack, n in stacks.items() if name in stack})
+
+
+@pytest.mark.parametrize("way", BUILDS)
+@pytest.mark.parametrize("go", GOS, ids=version_of)
+def test_stacks_are_whole_and_named(stage, tmp_path, go, way):
+    scope, daemon = stage
+    scene = f"{version_of(go)}-{way}"
+    build(go, way, tmp_path / "shop")
+    scope.run("env", f"SCENE={scene}", tmp_path / "shop")
+    daemon.settle()
+    stacks = user_stacks(daemon, match=f'{{scene="{scene}"}}')
+    assert whole_share(stacks) > 0.97
+
+    # By the program's own clock, the workers take half of its time.
+    serving = having(stacks, "main.serve")
+    assert serving.total() > 0.3 * stacks.total()
+    assert {stack[0] for stack in serving} == {"runtime.goexit"}
+    assert all(stack[stack.index("main.serve") - 1] == "main.worker" for stack in serving)
+
+    generic = {name for stack in stacks for name in stack if name.startswith("main.count")}
+    assert generic == {"main.count[...]"}
+
+    growing = having(stacks, "runtime.copystack")
+    assert growing.total() > 0.1 * stacks.total()
+    assert having(having(growing, "main.dive"), "main.diver").total() > 0.9 * growing.total()
+
+    if "cgo" in way:
+        in_c = Counter(
+            {s: n for s, n in stacks.items() if s[-1] == "tax_in_c" or s[-1].startswith("shop+")}
+        )
+        assert having(in_c, "main.serve").total() > 0.02 * stacks.total()

@@ -1,0 +1,5 @@
+package main
+
+func tax(n int) int {
+	return n % 7
+}
