@@ -10,7 +10,7 @@ import pytest
 from harness.daemon import Daemon
 from harness.programs import WORKLOADS
 from harness.scope import Scope
-from harness.stacks import user_stacks, whole_share
+from harness.stacks import TRUNCATED, user_stacks, whole_share
 from harness.waiting import QUICK
 
 # `make test-go` names every release, and has each build the program in every way.
@@ -78,7 +78,14 @@ def test_stacks_are_whole_and_named(stage, tmp_path, go, way):
     assert growing.total() > 0.1 * stacks.total()
     assert having(having(growing, "main.dive"), "main.diver").total() > 0.9 * growing.total()
 
+    # The collector marks on the thread's own stack, in a closure of the function that moves there.
+    marking = [s for s in having(stacks, "runtime.gcDrain") if "runtime.gcAssistAlloc1" not in s]
+    whole = [stack for stack in marking if stack[0] != TRUNCATED]
+    assert {s[s.index("runtime.systemstack") - 1] for s in whole} <= {"runtime.gcBgMarkWorker"}
+
     if "cgo" in way:
+        calls = having(serving, "runtime.asmcgocall")
+        assert having(calls, "runtime.cgocall").total() > 0.9 * calls.total()
         in_c = Counter(
             {s: n for s, n in stacks.items() if s[-1] == "tax_in_c" or s[-1].startswith("shop+")}
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.daemon import Daemon
+from harness.elf import misreport
 from harness.node import NODES, Node, frames_in, is_whole_and_named, share
 from harness.programs import WORKLOADS, wait_for, workload
 from harness.scope import Scope
@@ -272,27 +273,15 @@ def relabelled(node, folder, major, minor):
     libraries = subprocess.check_output(["ldd", node.path], text=True)
     library = re.search(r"=> (\S*libnode\S*)", libraries)
     copy = Path(shutil.copy(library[1] if library else node.path, folder))
-    symbols = subprocess.check_output(["nm", "-D", copy], text=True)
-    segments = subprocess.check_output(["readelf", "-lW", copy], text=True)
-    loads = [[int(x, 16) for x in row] for row in re.findall(r"LOAD +(\w+) (\w+)", segments)]
-    # Its snapshot has the version too, as text that must keep its length.
-    old, new = (f"{version}.".encode() for version in (node.v8, f"{major}.{minor}"))
-    copy.write_bytes(re.sub(re.escape(old) + rb"(?=\d+\.\d+-node)", new, copy.read_bytes()))
-    with copy.open("r+b") as file:
-        for name, value in ("major", major), ("minor", minor):
-            address = int(re.search(rf"(\w+) . _ZN2v88internal7Version6{name}_E", symbols)[1], 16)
-            offset, start = max(load for load in loads if load[1] <= address)
-            file.seek(address - start + offset)
-            file.write(value.to_bytes(4, "little"))
+    symbol = "_ZN2v88internal7Version6{}_E".format
+    misreport(copy, {symbol("major"): major, symbol("minor"): minor})
     return (f"LD_PRELOAD={copy}", node.path) if library else (copy,)
 
 
 def run_relabelled(stage, command, is_done):
     stage.scenes += 1
-    script = "function spin() { for (let i = 0; i < 1e7; i++); } setInterval(spin)"
-    process = stage.scope.start(
-        "env", f"SCENE={stage.scenes}", *command, "--no-verify-snapshot-checksum", "-e", script
-    )
+    script = "function spin() { for (;;); } setTimeout(spin)"
+    process = stage.scope.start("env", f"SCENE={stage.scenes}", *command, "-e", script)
 
     def runtime():
         assert process.poll() is None
@@ -301,7 +290,7 @@ def run_relabelled(stage, command, is_done):
         return next(filter(is_done, notes), None)
 
     found = wait_for(runtime, "a verdict on the layout")
-    stage.daemon.settle()
+    wait_for(lambda: stage.stacks().total() > 300, "more samples")
     process.kill()
     return found
 

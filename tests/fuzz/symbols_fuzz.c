@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_file(fd);
 	buf_add(&input, data, size);
 	jit_tidy(buf_text(&input), &scratch);
-	python_source_qualify(header, size % 32, "<lambda>", &scratch);
+	python_source_find(header, size % 32, "<lambda>", &scratch, &(uint32_t){ 0 });
 	cgroup_parse(buf_text(&input), &place);
 	if (symbol_stem_length(buf_text(&input)) > size)
 		abort();

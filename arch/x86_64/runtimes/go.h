@@ -7,12 +7,18 @@
 /* Go code keeps the current `g` in this register, so the leaf's value holds in its callers. */
 #define GO_REG_G 14
 
-/* Steps to the caller of a function that has no frame. */
-static __always_inline int go_leave_frameless(struct unwind_walk *walk)
-{
-	const __u64 *regs = walk->at.regs.value;
+/* Where runtime.asmcgocall keeps the `g` that called it, and how deep its stack was. With no `g` it
+ * has stayed on the same stack, and keeps its old SP in place of the depth. */
+#define GO_CGO_DEPTH_AT 40
+#define GO_CGO_G_AT	48
 
-	position_move(&walk->at, walk_stack_word(walk, regs[REG_SP]), regs[REG_SP] + 8,
-		      regs[REG_FP]);
-	return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
+/* Steps to the caller of a function that has no frame, given the SP that it was entered with. */
+static __always_inline int go_leave_frameless(struct unwind_walk *walk, __u64 sp)
+{
+	__u64 ip = walk_stack_word(walk, sp);
+
+	if (walk->failed)
+		return STACK_RUNTIME;
+	position_move(&walk->at, ip, sp + 8, walk->at.regs.value[REG_FP]);
+	return STACK_GOES_ON;
 }

@@ -2,6 +2,7 @@
 
 #include "arch/registers.h"
 #include "base/text.h"
+#include "bpf/runtimes/go/layout.h"
 
 void go_frames_list(const struct pclntab *table, described_vec *out)
 {
@@ -36,13 +37,29 @@ static void add_depths(struct cursor values, uint64_t start, uint64_t end, struc
 	}
 }
 
-/* The rule for a function that changes stacks, whose depths say nothing. */
-static enum rule_kind rule_across_stacks(const char *name)
+/* Whether the depth ever changes after the first of its table's entries. */
+static bool has_frame(struct cursor depths)
 {
+	cursor_zigzag(&depths);
+	cursor_varint(&depths);
+	return cursor_zigzag(&depths) != 0;
+}
+
+/* The rule for a function that changes stacks. */
+static struct unwind_rule rule_across_stacks(const struct go_function *function)
+{
+	const char *name = function->origin.name;
+
 	/* It has left the goroutine for good, which by now may be running on another thread. */
 	if (text_equal(name, "runtime.mcall"))
-		return RULE_ROOT;
-	return text_equal(name, "runtime.morestack") ? RULE_GOROUTINE : RULE_OTHER_STACK;
+		return (struct unwind_rule){ .kind = RULE_ROOT };
+	if (text_equal(name, "runtime.morestack"))
+		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_MORESTACK };
+	if (text_equal(name, "runtime.systemstack") && !has_frame(function->depths))
+		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_SYSTEMSTACK };
+	if (text_equal(name, "runtime.asmcgocall") && !has_frame(function->depths))
+		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_ASMCGOCALL };
+	return (struct unwind_rule){ .kind = RULE_OTHER_STACK };
 }
 
 void go_frames_add_rows(const struct pclntab *table, const struct described *listed, uint64_t end,
@@ -53,7 +70,9 @@ void go_frames_add_rows(const struct pclntab *table, const struct described *lis
 	if (function.flags & GO_TOP_FRAME) {
 		rule_rows_add_kind(rows, function.start, RULE_ROOT);
 	} else if (function.flags & GO_WRITES_SP) {
-		rule_rows_add_kind(rows, function.start, rule_across_stacks(function.origin.name));
+		struct unwind_rule rule = rule_across_stacks(&function);
+
+		rule_rows_add(rows, function.start, &rule);
 	} else {
 		rule_rows_add_kind(rows, function.start, RULE_NONE);
 		add_depths(function.depths, function.start, end, rows);
