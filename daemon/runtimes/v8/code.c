@@ -36,8 +36,8 @@ static uint64_t find_stream(struct v8_heap *heap, uint64_t address)
 		uint64_t start = (end - 1) & ~(READ_SIZE - 1);
 
 		v8_read(heap, start, words, sizeof(words));
-		for (uint64_t at = end - 1 - (end - 1) % HEADER_ALIGNMENT; at + 1 > start;
-		     at -= HEADER_ALIGNMENT) {
+		for (uint64_t slot = (end - 1 - start) / HEADER_ALIGNMENT + 1; slot-- > 0;) {
+			uint64_t at = start + slot * HEADER_ALIGNMENT;
 			uint64_t map = words[(at - start) / sizeof(*words)];
 
 			if (map % sizeof(map) != V8_OBJECT_TAG || map < LOWEST_MAP ||
