@@ -68,8 +68,6 @@ test("behind a proxy's prefix and a token, the page signs in and downloads", asy
 /** Passes a port on to the daemon's as the user `nobody`, as that user's SSH tunnel would. */
 const TUNNEL = `
 const net = require("node:net");
-process.setgid("nogroup");
-process.setuid("nobody");
 const server = net.createServer((near) => {
   const far = net.connect(process.argv[1], "127.0.0.1");
   for (const end of [near, far]) end.on("error", () => {});
@@ -83,6 +81,9 @@ test("a user who is not let in is told the command that would do it, and sees no
   await daemon.start("--no-collect");
   await daemon.import("main;secret 100\n", { service: "guarded" }, { time: "now-1m" });
   const tunnel = spawn(process.execPath, ["-e", TUNNEL, new URL(daemon.url).port], {
+    uid: 65534,
+    gid: 65534,
+    cwd: "/",
     stdio: ["ignore", "pipe", "inherit"],
   });
   t.after(() => tunnel.kill());
