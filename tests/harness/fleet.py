@@ -105,7 +105,7 @@ class Fleet(contextlib.ExitStack):
         )
 
     def age(self, tables, columns=(), keep=False):
-        """Moves or copies every row to the partition of `past_day`, and sets `columns` to it too."""
+        """Moves or copies all rows to the partition of `past_day`, and sets `columns` to it."""
         for server in self.servers:
             for table in tables:
                 name = f"{self.database}.{table}{'_local' * (len(self.servers) > 1)}"
