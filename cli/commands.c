@@ -89,11 +89,13 @@ const struct command commands[] = {
 	  .examples = "smolder captures\n"
 		      "smolder captures 3 -o chart.speedscope.json\n" },
 	{ "import", command_import, "FILE...", 1, SIZE_MAX,
-	  .flags = "key time duration labels label service:import kind:import frequency "
+	  .flags = "key time duration labels label service:import kind:import unit frequency "
+		   "inverted "
 		   "sample-type json " CONNECTION,
 	  .summary = "Load profiles into the store",
-	  .description = "Each file is stored whole or not at all. Plain counts become time at "
-			 "--frequency (99).",
+	  .description =
+		  "Each file is stored whole or not at all. Bare numbers are taken for samples at "
+		  "--frequency (99).",
 	  .examples = "smolder import --service api --label release=1.5 cpu.pprof\n"
 		      "perf script | smolder import --time now-1h -\n" },
 	{ "imports", command_imports, "",

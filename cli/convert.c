@@ -37,7 +37,7 @@ int command_convert(const struct invocation *invocation, struct error *err)
 	/* A conversion loses nothing, unless it is to a picture. */
 	if (!options.max_nodes && !text_equal(output.format->name, "svg"))
 		options.max_nodes = SIZE_MAX;
-	if (read_document(invocation, path, true, &document, err) < 0)
+	if (read_document(invocation, path, output.format, &document, err) < 0)
 		return error_code(err->code);
 	progress = progress_begin(0, "Writing %s", output.format->name);
 	if (format_write(output.format, &document, &options, &content, err) < 0)

@@ -43,10 +43,11 @@ static int parse_document(const char *path, const struct read_options *options,
 	return 0;
 }
 
-int read_document(const struct invocation *invocation, const char *path, bool want_capture,
-		  struct document *ret, struct error *err)
+int read_document(const struct invocation *invocation, const char *path,
+		  const struct format *output, struct document *ret, struct error *err)
 {
-	struct read_options options = { .no_capture = !want_capture,
+	struct read_options options = { .no_capture = !output,
+					.detailed = output && output->detailed,
 					.sample_type = flag_value(invocation, "sample-type") };
 
 	if (parse_document(path, &options, ret, err) < 0)
@@ -70,7 +71,7 @@ int read_profile_file(const struct invocation *invocation, const char *path,
 			return error_hint(err, "leave out one or the other");
 		}
 	}
-	if (read_document(invocation, path, false, &ret->document, err) < 0)
+	if (read_document(invocation, path, NULL, &ret->document, err) < 0)
 		return error_code(err->code);
 	ret->file = (struct api_file){ .name = path_base(input_name(path)),
 				       .profile = ret->document.profile,

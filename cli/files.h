@@ -10,9 +10,10 @@ const char *input_name(const char *path);
 
 MUST_CHECK int read_input(const char *path, struct buf *content, struct error *err);
 
-/* Reads a profile of any format, honouring --sample-type, and prints its warnings. */
+/* Reads a profile of any format, honouring --sample-type, and prints its warnings.
+ * `output` is the format that it will be written in, or NULL if only its totals are wanted. */
 MUST_CHECK int read_document(const struct invocation *invocation, const char *path,
-			     bool want_capture, struct document *ret, struct error *err);
+			     const struct format *output, struct document *ret, struct error *err);
 
 /* The same, as the API takes it. */
 struct profile_file {

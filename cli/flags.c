@@ -80,8 +80,12 @@ static const struct flag flags[] = {
 	  .repeats = true },
 	{ "service", "NAME", .help = "The service that it is of", .key = "service:import",
 	  .letter = 's' },
-	{ "kind", "KIND", .help = "cpu or offcpu (default: the file's own, else cpu)", "cpu offcpu",
-	  .key = "kind:import", .forwarded = true },
+	{ "kind", "KIND", .help = "What it measures (default: the file's own, else cpu)",
+	  "cpu offcpu wall", .key = "kind:import", .forwarded = true },
+	{ "unit", "UNIT", .help = "What bare numbers are: samples (default), us, ns, bytes...",
+	  "samples ns us ms s bytes count", .forwarded = true },
+	{ "inverted", "YES|NO", .help = "Whether folded stacks start from their leaves", "yes no",
+	  .forwarded = true },
 	{ "key", "TEXT", .help = "Tells this import from an earlier one of the same file" },
 	{ "from", "TIME", .help = "Only those of this time or later", .key = "from:imports",
 	  .forwarded = true },
@@ -89,7 +93,8 @@ static const struct flag flags[] = {
 	  .forwarded = true },
 	{ "delete", "ID", .help = "Delete this import; repeatable", .repeats = true },
 	{ "to", "FORMAT", .help = "The format to write", .key = "to:format" },
-	{ "sample-type", "NAME", .help = "The pprof sample type or perf event to read" },
+	{ "sample-type", "NAME",
+	  .help = "The pprof sample type, perf event or bpftrace map to read" },
 };
 
 const struct flag *flag_find(const char *key, size_t length)

@@ -48,9 +48,9 @@ static void print_import(const char *path, const json_t *reply)
 	json_t *warning;
 	size_t i;
 
-	buf_printf(&line, "%s (%s): %s in %s, %s at %s", input_name(path), text_of(reply, "format"),
-		   format_duration(number_of(reply, "total")).text,
-		   show_counted(number_of(reply, "stacks"), "stack").text,
+	buf_printf(&line, "%s (%s): %s of %s in %s, %s at %s", input_name(path),
+		   text_of(reply, "format"), show_weight(reply, number_of(reply, "total")).text,
+		   text_of(reply, "kind"), show_counted(number_of(reply, "stacks"), "stack").text,
 		   repeated ? "already stored" : "stored",
 		   show_time(number_of(reply, "time")).text);
 	buf_printf(&line, " as import %.0f", number_of(reply, "id"));

@@ -127,7 +127,13 @@ is standard input or output.
 	Makes these labels' values the root frames.
 
 *--sample-type* _name_
-	Reads this pprof sample type or perf event of a file, not its default.
+	Reads this pprof sample type, perf event or bpftrace map of a file, not its
+	default.
+
+*--unit* _unit_, *--inverted* _yes_|_no_
+	For *import* of a file that does not say so itself: what its numbers are
+	(*samples*, *us*, *bytes* and so on), and whether its stacks start from
+	their leaves.
 
 ## What to write
 

@@ -193,6 +193,28 @@ static void queries_free(struct queries *queries)
 }
 DEFINE_AUTO_VALUE(queries, queries_free);
 
+static bool selectors_equal(const struct query queries[SIDES])
+{
+	AUTO(buf) struct buf base = {};
+	AUTO(buf) struct buf target = {};
+
+	selector_format(&queries[BASE].selector, &base);
+	selector_format(&queries[TARGET].selector, &target);
+	return text_equal(buf_text(&base), buf_text(&target));
+}
+
+/* A bucket that lies across the edge between two windows goes to the earlier one. Two releases
+ * have rows of their own in it, so there it goes to both. */
+static void share_no_bucket(struct query queries[SIDES])
+{
+	if (selector_mentions(&queries[BASE].selector, "release") &&
+	    selector_mentions(&queries[TARGET].selector, "release") && !selectors_equal(queries))
+		return;
+	for (int side = 0; side < SIDES; side++)
+		if (queries[!side].window.to <= queries[side].window.from)
+			queries[side].taken_until = queries[!side].window.to;
+}
+
 static int get_diff(const struct api *api, const struct api_request *request,
 		    struct api_reply *reply, struct error *err)
 {
@@ -206,6 +228,7 @@ static int get_diff(const struct api *api, const struct api_request *request,
 	    params_read_path(request, &path, &format.options, err) < 0 ||
 	    read_queries(api, request, queries.of, err) < 0)
 		return error_code(err->code);
+	share_no_bucket(queries.of);
 	format.options.value = format.options.value ?: params_usual_value(queries.of[BASE].kind);
 	for (int i = 0; i < SIDES; i++) {
 		if (side_read(api->source, &queries.of[i], &diff.pair.sides[i], err) < 0)

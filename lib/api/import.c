@@ -7,19 +7,17 @@
 #include "api/routes.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/quantum.h"
+#include "formats/to_bucket.h"
 #include "store/captures.h"
 
 #define MAX_IMPORT_SIZE MIB(256)
 /* What a file is taken to cover if it does not say: one bucket of the daemon's default. */
 #define DEFAULT_LENGTH (10 * SECOND)
-/* Nanoseconds: 146 years, which leaves the store's sums room. */
-#define MAX_TOTAL 0x1p62
 
 struct import {
 	struct document document;
 	struct labels labels;
-	const struct kind *kind; /* NULL until it is known */
+	const struct kind *kind;
 	int64_t start, length;
 	double frequency; /* 0 unless it was given */
 
@@ -41,131 +39,66 @@ static int read_params(const struct api_request *request, struct import *import,
 {
 	if (labels_parse(&import->labels, api_param(request, "labels"), err) < 0)
 		return error_wrap(err, "bad 'labels'");
-	if (params_read_sampled_kind(request, &import->kind, err) < 0 ||
-	    params_read_frequency(request, &import->frequency, err) < 0 ||
+	if (params_read_frequency(request, &import->frequency, err) < 0 ||
 	    api_param_time(request, "time", &import->start, err) < 0 ||
 	    api_param_duration(request, "duration", &import->length, err) < 0)
 		return -EINVAL;
-	if (import->kind == KIND_WALL) {
-		error_fill(err, -EINVAL,
-			   "bad 'kind': an import is on-CPU or off-CPU time, not wall");
-		return error_hint(err, "use cpu or offcpu; a query of wall time adds the two");
-	}
 	if (api_param(request, "duration") &&
 	    (import->length < MILLISECOND || import->length > DAY))
 		return error_set(err, -EINVAL, "bad 'duration': it must be from 1ms to 24h");
 	return 0;
 }
 
-static void warn_if_time(struct document *document)
+static int read_file(const struct api_request *request, struct document *document,
+		     struct error *err)
 {
-	struct quantum quantum;
+	struct read_options options = { .budget = &request->budget,
+					.detailed = true,
+					.sample_type = api_param(request, "sample_type") };
 
-	if (!quantum_find(document->profile, &quantum))
-		return;
-	vec_push(
-		&document->warnings,
-		xasprintf(
-			"The weights were stored as sample counts, but look like time, in steps of "
-			"%.0f. For microseconds give frequency=1000000; better, export with "
-			"value=samples or as pprof.",
-			quantum.weight));
+	if (api_param_bool(request, "inverted", &options.inverted, err) < 0 ||
+	    format_read(request->body, request->body_size, &options, document, err) < 0)
+		return error_code(err->code);
+	if (api_param(request, "inverted") || !document_seems_inverted(document))
+		return 0;
+	error_fill(err, -EBADMSG,
+		   "the stacks seem to be inverted, as most end where a thread starts");
+	return error_hint(err, "give 'inverted': yes to turn them upright, or no to keep them so");
 }
 
 /* A parameter wins over the file, and the file over the default. */
-static void settle(const struct api_request *request, struct import *import)
+static int make_bucket(const struct api *api, const struct api_request *request,
+		       struct import *import, struct error *err)
 {
 	struct document *document = &import->document;
+	struct measure_hints hints = { api_param(request, "kind"), api_param(request, "unit"),
+				       .frequency = import->frequency };
+	struct measure measure;
+	struct error unknown;
 
 	if (!api_param(request, "time"))
 		import->start = document->start ?: request->now;
 	if (!import->length)
 		import->length = document->length > 0 ? MIN(document->length, DAY) : DEFAULT_LENGTH;
-	if (!import->kind && document->kind == KIND_WALL && !document->capture)
-		vec_push(&document->warnings,
-			 xstrdup("The file holds wall time and does not say which part is waiting; "
-				 "all of it is stored as on-CPU time."));
-	if (!import->frequency && !document->period)
-		warn_if_time(document);
-	if (!import->frequency)
-		import->frequency = document->period ? (double)SECOND / (double)document->period :
-						       DEFAULT_FREQUENCY;
-}
-
-static int nanoseconds_in_unit(const struct import *import, double *ret, struct error *err)
-{
-	const char *unit = import->document.profile->unit;
-
-	if (text_equal(unit, UNIT_COUNT))
-		*ret = (double)SECOND / import->frequency;
-	else
-		*ret = (double)unit_nanoseconds(unit);
-	if (*ret > 0)
-		return 0;
-	error_fill(err, -EBADMSG, "the file counts %s, not time, and the store holds only time",
-		   unit);
-	return error_hint(err, "view it with 'smolder convert FILE --to html', or record time, as "
-			       "with 'perf record -e cpu-clock'");
-}
-
-static int add_row(struct import *import, const struct kind *kind, const struct profile *profile,
-		   double scale, struct error *err)
-{
-	struct bucket *bucket = import->bucket;
-	AUTO(profile_copier) struct profile_copier copier = { .into = bucket->stacks,
-							      .from = profile };
-	bool counts = text_equal(profile->unit, UNIT_COUNT);
-	double weight = profile_total(profile).weight * scale;
-	int64_t period = counts ? llround(scale) : import->document.period;
-	size_t row;
-
-	if (!(import->total.weight + weight < MAX_TOTAL)) {
-		error_fill(err, -E2BIG, "the file's weights add up to more than a century");
-		return error_hint(err, "if they are microseconds, give frequency=1000000");
-	}
-	if (weight == 0)
-		return 0;
-	row = bucket_row(bucket, kind, &import->labels, MAX(period, 0));
-	for (uint32_t i = 0; i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		uint64_t nanoseconds = (uint64_t)llround(node->weight * scale);
-
-		if (!nanoseconds)
-			continue;
-		bucket_add(bucket, row,
-			   (struct bucket_entry){ profile_copy_stack(&copier, i), node->samples,
-						  .weight = nanoseconds });
-		import->total.weight += (double)nanoseconds;
-		import->total.samples += node->samples;
-		import->stacks++;
-	}
-	return 0;
-}
-
-/* A capture of wall time knows of each sample whether it was a wait. */
-static int add_both_kinds(struct import *import, struct error *err)
-{
-	AUTO(profile) struct profile *cpu = capture_to_profile(import->document.capture, KIND_CPU);
-	AUTO(profile) struct profile *off =
-		capture_to_profile(import->document.capture, KIND_OFFCPU);
-
-	import->kind = KIND_WALL;
-	return add_row(import, KIND_CPU, cpu, 1, err) ?: add_row(import, KIND_OFFCPU, off, 1, err);
-}
-
-static int make_bucket(struct import *import, struct error *err)
-{
-	const struct document *document = &import->document;
-	double scale = 0;
-
+	hints.length = import->length;
+	if (hints.kind &&
+	    source_find_kind(store_source(api->store), hints.kind, &hints.stored, &unknown) < 0)
+		hints.stored = NULL;
 	import->bucket = bucket_new(import->start, import->length);
-	if (nanoseconds_in_unit(import, &scale, err) < 0)
-		return -EBADMSG;
-	if (!import->kind && document->kind == KIND_WALL && document->capture)
-		return add_both_kinds(import, err);
-	if (!import->kind)
-		import->kind = document->kind == KIND_OFFCPU ? KIND_OFFCPU : KIND_CPU;
-	return add_row(import, import->kind, document->profile, scale, err);
+	if (measure_document(document, &hints, &measure, err) < 0 ||
+	    document_to_bucket(document, &measure, &import->labels, import->bucket, err) < 0)
+		return error_code(err->code);
+	import->kind = measure.kind;
+	vec_for_each(row, &import->bucket->rows) {
+		import->stacks += row->entries.count;
+		vec_for_each(entry, &row->entries) {
+			import->total.weight += (double)entry->weight;
+			import->total.samples += entry->samples;
+		}
+	}
+	if (!import->stacks)
+		return error_set(err, -EBADMSG, "the file holds no stack with any weight");
+	return 0;
 }
 
 /* The bucket is on disk by now, so a failure here must not make the caller send the file again. */
@@ -193,7 +126,7 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 	jw_bool(&json, "repeated", import->receipt.repeated);
 	jw_string(&json, "format", import->document.format->name);
 	jw_string(&json, "kind", import->kind->name);
-	jw_string(&json, "unit", UNIT_NANOSECONDS);
+	jw_string(&json, "unit", import->kind->unit);
 	jw_time(&json, "time", import->start);
 	jw_number(&json, "duration", to_seconds(import->length));
 	jw_number(&json, "total", import->total.weight);
@@ -240,18 +173,11 @@ static int post_import(const struct api *api, const struct api_request *request,
 		       struct api_reply *reply, struct error *err)
 {
 	AUTO(import) struct import import = {};
-	struct read_options options = { .budget = &request->budget,
-					.lines = true,
-					.sample_type = api_param(request, "sample_type") };
 
 	if (api_need_store(api, err) < 0 || read_params(request, &import, err) < 0 ||
-	    format_read(request->body, request->body_size, &options, &import.document, err) < 0)
+	    read_file(request, &import.document, err) < 0 ||
+	    make_bucket(api, request, &import, err) < 0)
 		return error_code(err->code);
-	settle(request, &import);
-	if (make_bucket(&import, err) < 0)
-		return error_code(err->code);
-	if (!import.stacks)
-		return error_set(err, -EBADMSG, "the file holds no stack with any weight");
 	profile_free(MOVE(import.document.profile));
 	if (store_bucket(api->store, request, &import, err) < 0)
 		return error_code(err->code);
@@ -261,7 +187,7 @@ static int post_import(const struct api *api, const struct api_request *request,
 
 const struct api_route api_import_routes[] = {
 	{ API_POST, "/api/v1/import", post_import,
-	  .params = "time duration labels kind frequency sample_type key name",
+	  .params = "time duration labels kind unit frequency inverted sample_type key name",
 	  .access = ACCESS_WRITE, .max_body = MAX_IMPORT_SIZE },
 	{},
 };

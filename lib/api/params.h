@@ -2,15 +2,13 @@
 #pragma once
 
 #include "api/files.h"
-#include "formats/format.h"
+#include "formats/measure.h"
 #include "query/query.h"
 
 /* For routes' lists of parameters. */
 #define SELECTION_PARAMS "kind from to match idle"
 #define FILTER_PARAMS	 "focus ignore hide"
 #define QUERY_PARAMS	 SELECTION_PARAMS " " FILTER_PARAMS " group_by"
-
-#define DEFAULT_FREQUENCY 99
 
 /* Reads QUERY_PARAMS. `hide_idle` is the default of `idle`, if the caller has set it. */
 MUST_CHECK int params_read_query(const struct api *api, const struct api_request *request,

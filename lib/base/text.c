@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <iconv.h>
+
 #define MAX_WORD 64
 
 uint32_t utf8_next(const char **text)
@@ -116,4 +118,32 @@ bool text_lists(const char *list, char separator, const char *word)
 			return true;
 	}
 	return false;
+}
+
+const char *text_marked_encoding(const void *bytes, size_t size)
+{
+	if (size >= 4 && (!memcmp(bytes, "\xff\xfe\0\0", 4) || !memcmp(bytes, "\0\0\xfe\xff", 4)))
+		return "UTF-32";
+	if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
+		return "UTF-16";
+	return NULL;
+}
+
+int text_decode(const char *encoding, const void *bytes, size_t size, struct buf *out,
+		struct error *err)
+{
+	iconv_t decoder = iconv_open("UTF-8", encoding);
+	size_t left = size, room = 2 * size;
+	char *in = (char *)bytes, *start, *end;
+
+	if ((intptr_t)decoder == -1)
+		return error_errno(err, "cannot read %s text", encoding);
+	start = end = buf_reserve(out, room);
+	iconv(decoder, &in, &left, &end, &room);
+	iconv_close(decoder);
+	out->size += (size_t)(end - start);
+	if (left)
+		return error_set(err, -EBADMSG, "the %s text is cut short or invalid at byte %zu",
+				 encoding, size - left);
+	return 0;
 }

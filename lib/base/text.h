@@ -10,6 +10,13 @@
 uint32_t utf8_next(const char **text);
 void utf8_add(struct buf *out, uint32_t character);
 
+/* "UTF-16" or "UTF-32" if the bytes start with its byte-order mark; else NULL. */
+const char *text_marked_encoding(const void *bytes, size_t size);
+
+/* Appends the bytes as UTF-8. -EBADMSG names the first one that is not valid in that encoding. */
+MUST_CHECK int text_decode(const char *encoding, const void *bytes, size_t size, struct buf *out,
+			   struct error *err);
+
 /* For a terminal or a log line: control characters become \x1b and the like. */
 void text_add_printable(struct buf *out, const char *text);
 

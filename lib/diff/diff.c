@@ -33,7 +33,7 @@ double diff_cores(const struct diff *diff, int side, double weight)
 {
 	const struct side *own = &diff->pair.sides[side];
 
-	return own->duration && own->kind->rate ? weight / (double)own->duration : NAN;
+	return own->duration && own->kind && own->kind->rate ? weight / (double)own->duration : NAN;
 }
 
 static bool ran_together(struct window a, struct window b)

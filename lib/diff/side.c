@@ -151,8 +151,8 @@ static double thinning_weight(const struct scan *scan, const struct source_cell 
 
 static void take_cells(const struct scan *scan, struct side *side)
 {
-	AUTO(stack_copier) struct stack_copier copier = { .from = scan->result.stacks,
-							  .hidden = scan->marks.hidden };
+	AUTO(profile_copier) struct profile_copier copier = { .from = scan->result.stacks,
+							      .hidden = scan->marks.hidden };
 	AUTO_FREE id_vec times = {};
 	AUTO_FREE id_vec hosts = {};
 
@@ -173,7 +173,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 			if (!scan->marks.kept[entry->node])
 				continue;
 			taken.node = cell->group < MAX_PARTS ?
-					     stack_copier_copy(&copier, PROFILE_ROOT, entry->node) :
+					     profile_copy_stack(&copier, entry->node) :
 					     runqueue_node(side->stacks);
 			taken.amount = (struct amount){ entry->weight, (double)entry->samples, 0 };
 			if (entry->weight < 2 * thinned)

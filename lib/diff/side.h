@@ -53,7 +53,7 @@ struct side {
 /* Whether its weight grows with its duration, which a file's or a level's does not. */
 static inline bool side_accrues(const struct side *side)
 {
-	return side->duration && !side->kind->level;
+	return side->duration && !(side->kind && side->kind->level);
 }
 
 /* `side` starts as all zeroes but for `work`, and needs freeing even after a failure. */

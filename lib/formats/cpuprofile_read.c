@@ -126,6 +126,12 @@ static uint32_t node_of(struct cpuprofile *cpu, int64_t id)
 	return above.node;
 }
 
+static bool is_gap(const struct profile *profile, uint32_t node)
+{
+	return node != PROFILE_ROOT && profile_node_frame(profile, node)->kind == FRAME_LABEL &&
+	       text_equal(profile_node_frame(profile, node)->name, CPUPROFILE_GAP);
+}
+
 /* A sample lasts until the next. V8's deltas can be negative, but time never goes back. */
 static void read_samples(struct cpuprofile *cpu, struct capture *capture)
 {
@@ -140,7 +146,7 @@ static void read_samples(struct cpuprofile *cpu, struct capture *capture)
 		uint32_t node = node_of(cpu, jr_integer(json, 0, MAX_ID));
 
 		written += count < cpu->deltas.count ? cpu->deltas.items[count] : 0;
-		if (count && written > time) {
+		if (count && written > time && !is_gap(cpu->profile, previous)) {
 			if (!json->failed &&
 			    jr_check(json, reader_check_weight(written - time, json->err)))
 				previous =
@@ -170,6 +176,7 @@ static void read_profile(struct cpuprofile *cpu)
 	merged = jr_find(json, &cpu->members, "merged") && jr_bool(json);
 	if (merged && jr_find(json, &cpu->members, "unitName"))
 		json_file_unit(&cpu->file);
+	json_file_own_members(&cpu->file, &cpu->members);
 	jr_require(json, &cpu->members, "timeDeltas");
 	json_file_numbers(&cpu->file, &cpu->deltas);
 	jr_require(json, &cpu->members, "samples");

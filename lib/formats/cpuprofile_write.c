@@ -1,5 +1,6 @@
 /* V8's .cpuprofile. It has one thread and no weights: a sample lasts until the next. So stacks are
  * laid end to end, threads one after another, and gaps are "(idle)". */
+#include "formats/json.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
 
@@ -49,7 +50,7 @@ static void lay_thread(struct timeline *timeline, const struct capture *capture,
 		int64_t start = lane_place(end, sample);
 
 		if (start > end)
-			add_tick(timeline, top_node(timeline->tree, "(idle)", FRAME_USER),
+			add_tick(timeline, top_node(timeline->tree, CPUPROFILE_GAP, FRAME_LABEL),
 				 (double)(start - end));
 		add_tick(timeline, profile_copy_stack(&copier, sample->node),
 			 (double)sample->duration);
@@ -79,6 +80,8 @@ static void add_call_frame(struct json_writer *json, const struct frame *frame)
 	jw_int(json, "columnNumber", -1);
 	if (frame)
 		jw_string(json, "kind", frame_kind_name(frame->kind));
+	if (frame && frame->plain)
+		jw_string(json, "plain", frame->plain);
 	if (frame && frame->module)
 		jw_string(json, "module", frame->module);
 	jw_end_object(json);
@@ -153,6 +156,7 @@ int cpuprofile_write(const struct document *document, const struct write_options
 	jw_object(&json, NULL);
 	result = add_nodes(&json, tree, options, err);
 	add_ticks(&json, &timeline);
+	json_add_own_members(&json, document, options);
 	if (!capture)
 		jw_bool(&json, "merged", true);
 	if (!unit)

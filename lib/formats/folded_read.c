@@ -12,8 +12,7 @@ struct folded {
 	struct span previous;
 	VEC(struct step) steps;
 	size_t stacks, two_weights;
-	bool has_calls;
-	struct skipped skipped;
+	struct skipped skipped, rows;
 };
 
 bool folded_detect(const struct reader *reader)
@@ -110,9 +109,18 @@ static int add_stack(struct folded *folded, struct span stack, double weight, st
 		vec_push(&folded->steps, last);
 	}
 	folded->previous = stack;
-	folded->has_calls |= folded->steps.count > 1;
 	reader_add(folded->reader, last.node, weight, samples_in_count(weight));
 	return 0;
+}
+
+/* Other tools' reports have columns of numbers, of which the last looks like a weight. */
+static bool is_table_row(struct span stack)
+{
+	double number;
+
+	return !span_find(stack, ";") && (span_find(stack, "   ") || span_find(stack, "\t") ||
+					  (parse_weight(take_last_field(&stack), &number) &&
+					   parse_weight(take_last_field(&stack), &number)));
 }
 
 static int read_line(struct folded *folded, struct span line, size_t number, struct error *err)
@@ -134,6 +142,8 @@ static int read_line(struct folded *folded, struct span line, size_t number, str
 	}
 	if (reader_check_weight(weight, err) < 0)
 		return error_code(err->code);
+	if (is_table_row(stack))
+		skipped_add(&folded->rows, number, line);
 	if (folded->two_weights == folded->stacks++)
 		folded->two_weights += parse_weight(take_last_field(&rest), &other);
 	return weight == 0 ? 0 : add_stack(folded, stack, weight, err);
@@ -190,11 +200,13 @@ int folded_read(struct reader *reader, struct error *err)
 	if (result < 0)
 		return result;
 	/* Any text has a few lines that end in a number. */
-	if (folded.skipped.count > folded.stacks && !folded.has_calls) {
+	if (2 * (folded.skipped.count + folded.rows.count) > folded.skipped.count + folded.stacks) {
+		const struct skipped *bad = folded.skipped.count ? &folded.skipped : &folded.rows;
+
 		error_fill(err, -EBADMSG,
 			   "this is not a profile in a known format: line %zu, '%.*s', is not a "
 			   "stack and a weight",
-			   folded.skipped.first_number, SPAN_QUOTE(folded.skipped.first));
+			   bad->first_number, SPAN_QUOTE(bad->first));
 		return error_hint(err, READABLE_FORMATS);
 	}
 	if (folded.stacks == 0)

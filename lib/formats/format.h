@@ -20,6 +20,8 @@
 
 /* Where a stack has no frames, or a frame no name. */
 #define FRAME_UNKNOWN "[unknown]"
+/* In a .cpuprofile that Smolder wrote, a label frame with this name fills time with no sample. */
+#define CPUPROFILE_GAP "(idle)"
 /* Stands for all that pruning took from beneath its parent. */
 #define FRAME_PRUNED "[pruned]"
 
@@ -41,6 +43,10 @@ struct document {
 
 	/* It covers one command from start to end, so two of them are equal work. */
 	bool whole_run;
+	/* Its capture tells waits from time on the CPU. */
+	bool capture_has_waits;
+	/* Only while it is being read: the file has its stacks leaf first. */
+	bool inverted;
 	/* The file did not state its frames' kinds, so folded text leaves their names unmarked. */
 	bool kinds_inferred;
 
@@ -105,8 +111,11 @@ MUST_CHECK int format_by_ending(const char *path, const struct format **ret, str
 struct read_options {
 	const struct budget *budget; /* covers all but the input itself; may be NULL */
 	bool no_capture;	     /* saves the memory of one, where only totals are wanted */
-	bool lines;		     /* frames that differ only in the running line stay apart */
-	const char *sample_type;     /* a pprof type or perf event to read instead of the default */
+	/* Keeps the running lines, and the samples' own labels. Each label is a FRAME_LABEL frame
+	 * near the root, with the label's name as its module. */
+	bool detailed;
+	bool inverted;		 /* the file has its stacks leaf first, though it does not say so */
+	const char *sample_type; /* a pprof type, perf event or bpftrace map to read */
 };
 
 /* Reads a file of any format, gzipped or not, told from its content. `options` may be NULL.

@@ -17,6 +17,10 @@ void json_add_frame(struct json_writer *json, const struct frame *frame);
 /* "frames": all of a profile's, in the order of their ids. */
 void json_add_frames(struct json_writer *json, const struct profile *profile, bool with_layers);
 
+/* For other tools' formats: the members by which Smolder knows what a file of its own holds. */
+void json_add_own_members(struct json_writer *json, const struct document *document,
+			  const struct write_options *options);
+
 /* What the json format writes within its braces: the header, the profile's members, and for a
  * document with a capture, "capture": an object of the capture's members. Needs a profile. */
 void json_add_document(struct json_writer *json, const struct document *document,

@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 void json_file_free(struct json_file *file)
 {
 	json_reader_free(&file->json);
 	buf_free(&file->name);
 	buf_free(&file->module);
 	buf_free(&file->file);
+	buf_free(&file->plain);
 }
 
 bool json_file_spend(struct json_file *file, size_t bytes)
@@ -39,6 +42,7 @@ struct frame json_file_frame(struct json_file *file, const struct frame_keys *ke
 {
 	struct json_reader *json = &file->json;
 	struct frame frame = { .name = "" };
+	uint32_t column = 0;
 
 	for (jr_object(json); jr_member(json);) {
 		enum json_type type = jr_peek(json);
@@ -53,6 +57,12 @@ struct frame json_file_frame(struct json_file *file, const struct frame_keys *ke
 			double line = jr_number(json) + 1 - keys->first_line;
 
 			frame.line = (uint32_t)CLAMP(line, 0, INT32_MAX);
+		} else if (jr_key_is(json, "columnNumber") && type == JSON_IS_NUMBER) {
+			double number = jr_number(json);
+
+			column = (uint32_t)CLAMP(number, 0, INT32_MAX);
+		} else if (jr_key_is(json, "plain") && type == JSON_IS_STRING) {
+			frame.plain = json_file_name(file, &file->plain);
 		} else if (jr_key_is(json, "kind") && type == JSON_IS_STRING) {
 			frame.kind = frame_kind_named(jr_string(json));
 			if (has_kind)
@@ -61,6 +71,14 @@ struct frame json_file_frame(struct json_file *file, const struct frame_keys *ke
 			jr_skip(json);
 		}
 	}
+	frame.name = frame.plain && *frame.plain ? frame.plain : frame.name;
+	frame.plain = NULL;
+	if (file->running_lines) {
+		frame.at = frame.line;
+		frame.line = 0;
+	}
+	/* Minified code has many functions on one line. */
+	frame.twin = frame.line + column * 100003;
 	return frame;
 }
 
@@ -94,6 +112,24 @@ void json_file_unit(struct json_file *file)
 
 	if (*name)
 		profile_set_unit(file->reader->document.profile, time ? time->symbol : name);
+}
+
+void json_file_own_members(struct json_file *file, const struct json_index *members)
+{
+	struct document *document = &file->reader->document;
+	struct json_reader *json = &file->json;
+	AUTO_FREE char *unit = xstrdup(document->profile->unit);
+	const char *kind;
+
+	document->inverted = json_index_type(members, "inverted") != JSON_IS_NOTHING &&
+			     jr_find(json, members, "inverted") && jr_bool(json);
+	if (json_index_type(members, "kind") != JSON_IS_STRING || !jr_find(json, members, "kind"))
+		return;
+	kind = json_file_name(file, &file->name);
+	if (!json->failed)
+		jr_check(json,
+			 reader_set_type(file->reader, kind,
+					 text_equal(unit, kind) ? UNIT_COUNT : unit, json->err));
 }
 
 void json_file_add_timed(struct json_file *file, size_t thread, uint32_t node, double offset,

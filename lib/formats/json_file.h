@@ -8,7 +8,8 @@ typedef VEC(double) number_vec;
 struct json_file {
 	struct reader *reader;
 	struct json_reader json;
-	struct buf name, module, file;
+	struct buf name, module, file, plain;
+	bool running_lines; /* a frame's line is not its first, but the one that was running */
 };
 
 static inline struct json_file json_file_over(struct reader *reader, struct error *err)
@@ -45,6 +46,10 @@ void json_file_frames(struct json_file *file, struct profile *profile, id_vec *i
 
 /* Reads a string that names the document's unit. */
 void json_file_unit(struct json_file *file);
+
+/* Reads what Smolder adds to a file's top object: "kind" and "inverted". Call it
+ * once the profile has its unit. */
+void json_file_own_members(struct json_file *file, const struct json_index *members);
 
 /* A time in `unit` nanoseconds as nanoseconds; fails past READER_MAX_TIME. */
 int64_t json_file_time(struct json_file *file, double time, int64_t unit);

@@ -166,15 +166,17 @@ static void read_header(struct own *own, const struct json_index *members)
 {
 	struct document *document = own->document;
 	struct json_reader *json = &own->file.json;
-	struct error unknown;
+	struct json_index page;
 	int64_t end;
 
-	if (kind_parse_sampled(read_text(own, members, "kind", &own->file.name), &document->kind,
-			       &unknown) < 0)
-		document->kind = 0;
 	profile_set_unit(document->profile, UNIT_NANOSECONDS);
 	if (jr_find(json, members, "unit"))
 		json_file_unit(&own->file);
+	json_file_own_members(&own->file, members);
+	if (json_index_type(members, "page") == JSON_IS_OBJECT && jr_find(json, members, "page")) {
+		jr_index(json, &page);
+		document->inverted |= jr_find(json, &page, "inverted") && jr_bool(json);
+	}
 	document->start = read_instant(own, members, "from");
 	end = read_instant(own, members, "to");
 	document->length = document->start ? CLAMP(end - document->start, 0, READER_MAX_TIME) : 0;
@@ -245,6 +247,7 @@ static void read_capture(struct own *own, const struct json_index *members)
 	struct json_reader *json = &own->file.json;
 	struct json_index inner;
 
+	own->document->capture_has_waits = true;
 	capture->start = read_instant(own, members, "start");
 	capture->length = read_whole(own, members, "length", READER_MAX_TIME);
 	capture->frequency = read_whole(own, members, "frequency", UINT32_MAX);

@@ -174,6 +174,15 @@ void json_add_capture(struct json_writer *json, const struct capture *capture)
 	jw_end_array(json);
 }
 
+void json_add_own_members(struct json_writer *json, const struct document *document,
+			  const struct write_options *options)
+{
+	if (document->kind)
+		jw_string(json, "kind", document->kind->name);
+	if (options->inverted)
+		jw_bool(json, "inverted", true);
+}
+
 static void add_own_header(struct json_writer *json, const struct document *document)
 {
 	struct profile_sum total = profile_total(document->profile);
@@ -199,6 +208,8 @@ void json_add_document(struct json_writer *json, const struct document *document
 		add_own_header(json, document);
 	if (document->period)
 		jw_int(json, "period", document->period);
+	if (options->inverted)
+		jw_bool(json, "inverted", true);
 	if (document->whole_run)
 		jw_bool(json, "whole_run", true);
 	json_add_profile(json, document->profile, options);

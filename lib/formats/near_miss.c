@@ -10,7 +10,7 @@
 enum place {
 	AT_START,
 	IN_HEAD,   /* of text */
-	AS_MEMBER, /* of a JSON object */
+	AS_MEMBER, /* of a JSON object; a sign may name several, with spaces between */
 };
 
 struct near_miss {
@@ -60,28 +60,36 @@ static const struct near_miss near_misses[] = {
 	{ IN_HEAD, SIGN("\n# Event count (approx.)"), "the output of `perf report`", BY_PERF },
 	{ IN_HEAD, SIGN("\nFull thread dump "), "a Java thread dump",
 	  "fold it with FlameGraph's `stackcollapse-jstack.pl FILE >profile.folded`" },
-	{ IN_HEAD, SIGN("@[\n"), "the output of bpftrace",
-	  "fold it with FlameGraph's `stackcollapse-bpftrace.pl FILE >profile.folded`" },
 	{ IN_HEAD, SIGN("FUNCTION:NAME\n"), "the output of DTrace",
 	  "fold it with FlameGraph's `stackcollapse.pl FILE >profile.folded`" },
 	{ AS_MEMBER, SIGN("traceEvents"), "a Chrome trace", BY_SPEEDSCOPE },
-	{ AS_MEMBER, SIGN("libs"), "a Firefox profile",
+	{ AS_MEMBER, SIGN("libs threads"), "a Firefox profile",
 	  "if it came from perf, use `perf script -i perf.data`; speedscope converts only some of "
 	  "them" },
-	{ AS_MEMBER, SIGN("ticks"), "the output of `node --prof-process`", BY_SPEEDSCOPE },
-	{ AS_MEMBER, SIGN("head"), "a V8 heap profile, or a CPU profile in V8's old layout",
+	{ AS_MEMBER, SIGN("ticks code"), "the output of `node --prof-process`", BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("head samples"), "a V8 heap profile, or a CPU profile in V8's old layout",
 	  BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("raw_timestamp_deltas"), "a profile from Ruby's stackprof",
 	  BY_SPEEDSCOPE },
 	{ AS_MEMBER, SIGN("rts_arguments"), "a profile from GHC", BY_SPEEDSCOPE },
-	{ AS_MEMBER, SIGN("recording"), "a Safari recording", BY_SPEEDSCOPE },
-	{ AS_MEMBER, SIGN("snapshot"), "a V8 heap snapshot",
+	{ AS_MEMBER, SIGN("recording version"), "a Safari recording", BY_SPEEDSCOPE },
+	{ AS_MEMBER, SIGN("snapshot strings"), "a V8 heap snapshot",
 	  "record a CPU profile with `node --cpu-prof`" },
-	{ AS_MEMBER, SIGN("verdict"), "the result of a diff",
+	{ AS_MEMBER, SIGN("verdict findings"), "the result of a diff",
 	  "export each side with `smolder flame -o FILE`" },
 	{ AS_MEMBER, SIGN("error"), "a server's error reply",
 	  "read it, and download with `curl --fail` to see such errors at once" },
 };
+
+static bool has_members(const struct reader *reader, const char *names)
+{
+	AUTO_FREE char *copy = xstrdup(names);
+
+	for (char *rest = copy, *name; (name = strsep(&rest, " "));)
+		if (json_index_type(&reader->members, name) == JSON_IS_NOTHING)
+			return false;
+	return true;
+}
 
 static bool shows_sign(const struct reader *reader, const struct near_miss *miss)
 {
@@ -89,7 +97,7 @@ static bool shows_sign(const struct reader *reader, const struct near_miss *miss
 		span_head(reader->input, miss->place == IN_HEAD ? HEAD_SIZE : miss->sign_size);
 
 	if (miss->place == AS_MEMBER)
-		return json_index_type(&reader->members, miss->sign) != JSON_IS_NOTHING;
+		return has_members(reader, miss->sign);
 	return memmem(head.start, span_length(head), miss->sign, miss->sign_size);
 }
 

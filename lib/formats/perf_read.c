@@ -37,11 +37,30 @@ static bool is_indented(struct span line)
 	return span_length(line) && is_blank(*line.start);
 }
 
+/* Text that was pasted or trimmed has lost its indentation. */
+static bool parse_bare_frame(struct span line, bool has_modules, struct perf_frame *frame)
+{
+	struct perf_header header;
+
+	if (is_indented(line) || !perf_parse_frame(line, has_modules, frame) ||
+	    span_length(frame->address) < 3 || !span_length(frame->symbol))
+		return false;
+	header = perf_parse_header(line, true);
+	return header.time < 0 && !header.certain && !(header.has_id && span_length(header.event));
+}
+
+static bool is_bare_frame(struct span line)
+{
+	struct perf_frame frame;
+
+	return parse_bare_frame(line, false, &frame) && span_length(frame.module);
+}
+
 static bool is_frame_line(struct span line)
 {
 	struct perf_frame frame;
 
-	return is_indented(line) && perf_parse_frame(line, false, &frame);
+	return is_indented(line) ? perf_parse_frame(line, false, &frame) : is_bare_frame(line);
 }
 
 static bool frame_is_next(struct lines lines)
@@ -82,7 +101,7 @@ bool perf_detect(const struct reader *reader)
 	for (int looked = 0; looked < 40 && lines_next(&lines, &line);) {
 		if (span_length(line) == 0 || *line.start == '#')
 			continue;
-		if (is_plainly_frame(line) || is_plainly_header(line))
+		if (is_plainly_frame(line) || is_bare_frame(line) || is_plainly_header(line))
 			return true;
 		looked++;
 	}
@@ -99,7 +118,8 @@ static bool survey_ids(struct span input)
 	while (lines_next(&lines, &line)) {
 		struct perf_header header;
 
-		if (span_length(line) == 0 || *line.start == '#' || *line.start == '\t')
+		if (span_length(line) == 0 || *line.start == '#' || *line.start == '\t' ||
+		    is_bare_frame(line))
 			continue;
 		header = perf_parse_header(line, true);
 		if (header.certain && !header.has_id)
@@ -148,9 +168,8 @@ static struct span event_base(struct span event)
 	return event;
 }
 
-/* Samples of a clock or of cycles are spread evenly over CPU time. Those of other events are not,
- * so their counts keep the event's name and cannot be turned into time. */
-static void choose_unit(struct perf *perf)
+/* Samples of a clock, or of cycles with no period, are CPU time. Any other event is a kind. */
+static int choose_unit(struct perf *perf, struct error *err)
 {
 	struct span base = event_base(perf->event);
 	bool clock = span_equal(base, "cpu-clock") || span_equal(base, "task-clock");
@@ -158,21 +177,23 @@ static void choose_unit(struct perf *perf)
 	AUTO_FREE char *name = xstrndup(base.start, span_length(base));
 
 	perf->is_clock = clock && perf->has_periods;
-	if (perf->is_clock)
-		profile_set_unit(perf->profile, UNIT_NANOSECONDS);
-	else if (steady && !perf->has_periods)
-		profile_set_unit(perf->profile, UNIT_COUNT);
-	else
-		profile_set_unit(perf->profile, *name && !unit_nanoseconds(name) ? name : "events");
-	if (steady)
-		perf->reader->document.kind = KIND_CPU;
 	if (perf->is_clock && perf->header.period <= (double)HOUR)
 		perf->reader->document.period = (int64_t)perf->header.period;
+	if (clock || (steady && !perf->has_periods))
+		return reader_set_type(perf->reader, KIND_CPU->name,
+				       perf->is_clock ? UNIT_NANOSECONDS : UNIT_COUNT, err);
+	return reader_set_type(perf->reader, *name && !unit_nanoseconds(name) ? name : "events",
+			       UNIT_COUNT, err);
 }
 
-static bool same_text(struct span a, struct span b)
+/* A CPU with two types of core counts one event on each: cpu_core/cycles/ and cpu_atom/cycles/. */
+static bool same_event(struct span a, struct span b)
 {
-	return span_length(a) == span_length(b) && memcmp(a.start, b.start, span_length(a)) == 0;
+	const char *in_a = span_find(a, "/"), *in_b = span_find(b, "/");
+
+	if (in_a && in_b && span_same(event_base(a), event_base(b)))
+		return span_same((struct span){ in_a, a.end }, (struct span){ in_b, b.end });
+	return span_same(a, b);
 }
 
 static void count_other_event(struct perf *perf, struct span name)
@@ -180,7 +201,7 @@ static void count_other_event(struct perf *perf, struct span name)
 	for (size_t i = 0; i < MAX_OTHER_EVENTS; i++) {
 		struct other_event *other = &perf->others[i];
 
-		if (other->samples == 0 || same_text(other->name, name)) {
+		if (other->samples == 0 || span_same(other->name, name)) {
 			other->name = name;
 			other->samples++;
 			return;
@@ -193,7 +214,9 @@ static bool is_wanted(struct perf *perf, struct span event)
 	const char *asked = perf->reader->options.sample_type;
 
 	if (perf->samples)
-		return same_text(event, perf->event);
+		return asked && span_equal(perf->event, asked) && strchr(asked, '/') ?
+			       span_same(event, perf->event) :
+			       same_event(event, perf->event);
 	return !asked || span_equal(event, asked) || span_equal(event_base(event), asked);
 }
 
@@ -296,7 +319,8 @@ static int begin_sample(struct perf *perf, const struct perf_header *header, str
 	if (perf->samples++ == 0) {
 		perf->event = header->event;
 		perf->has_periods = header->period >= 0;
-		choose_unit(perf);
+		if (choose_unit(perf, err) < 0)
+			return error_code(err->code);
 	}
 	if (perf->has_periods != (header->period >= 0)) {
 		error_fill(err, -EBADMSG, "this sample has %s period, unlike the first",
@@ -365,6 +389,10 @@ static int read_line(struct perf *perf, struct span line, const struct lines *li
 			       0 :
 			       end_sample(perf, err);
 	if (*line.start == '\t' && perf_parse_frame(line, perf->has_modules, &frame))
+		return read_frame(perf, &frame, err);
+	if (parse_bare_frame(line, perf->has_modules, &frame) &&
+	    (span_length(frame.module) ||
+	     (perf->state != BETWEEN_SAMPLES && span_length(frame.address) >= 6)))
 		return read_frame(perf, &frame, err);
 	header = perf_parse_header(line, perf->has_ids);
 	if (is_header(perf, &header, line, lines))

@@ -8,6 +8,7 @@
 
 #define MAX_TYPES   256
 #define MAX_INLINED 1024 /* frames at one location */
+#define MAX_LABELS  256
 #define MAX_SCALAR  FUNCTION_LINE
 
 struct value_type {
@@ -36,6 +37,8 @@ struct pprof {
 	struct value_type period_type;
 	uint64_t period;
 	size_t weight_column, count_column;
+	bool has_data[MAX_TYPES];
+	id_vec lines, labels;
 
 	pb_numbers numbers, values;
 };
@@ -154,6 +157,7 @@ static int read_comments(struct pprof *pprof, const struct pb_field *field, stru
 			return error_code(err->code);
 		pprof->own |= text_equal(comment, PPROF_OWN_COMMENT);
 		pprof->reader->document.whole_run |= text_equal(comment, PPROF_WHOLE_RUN_COMMENT);
+		pprof->reader->document.inverted |= text_equal(comment, PPROF_INVERTED_COMMENT);
 	}
 	return 0;
 }
@@ -204,21 +208,24 @@ static int read_function_entry(struct pprof *pprof, const struct pb_field *field
 		AUTO_FREE char *kind = xstrndup(system_name, MIN(strcspn(system_name, ":"), 16));
 
 		frame.kind = frame_kind_named(kind);
+		frame.name = strchr(system_name, ':') ? strchr(system_name, ':') + 1 : frame.name;
 	}
 	if (!*frame.name)
 		frame.name = *system_name ? system_name : FRAME_UNKNOWN;
 	frame.line = fields.of[FUNCTION_LINE] <= INT32_MAX ? fields.of[FUNCTION_LINE] : 0;
+	frame.twin = frame.line;
 	vec_push(&pprof->functions, frame);
 	return add_id(&pprof->function_ids, "function", fields.of[FUNCTION_ID],
 		      pprof->functions.count - 1, err);
 }
 
-/* The functions of a location's lines, innermost first, into `numbers`. */
+/* The functions of a location's lines, innermost first, into `numbers`, and the lines into `lines`.
+ */
 static int read_lines(struct pprof *pprof, struct cursor location, struct error *err)
 {
 	struct pb_field field;
 
-	pprof->numbers.count = 0;
+	pprof->numbers.count = pprof->lines.count = 0;
 	while (pb_next(&location, &field)) {
 		struct scalars line;
 		uint64_t function;
@@ -237,6 +244,8 @@ static int read_lines(struct pprof *pprof, struct cursor location, struct error 
 					 "a location has more lines than the limit of %d",
 					 MAX_INLINED);
 		vec_push(&pprof->numbers, function);
+		vec_push(&pprof->lines,
+			 line.of[LINE_NUMBER] <= INT32_MAX ? line.of[LINE_NUMBER] : 0);
 	}
 	return 0;
 }
@@ -246,7 +255,8 @@ static int add_to_chain(struct pprof *pprof, struct frame frame, const char *pat
 {
 	size_t length = strlen(path);
 
-	frame.module = path_base(path);
+	/* A label with a module would be taken for one of the sample's own. */
+	frame.module = frame.kind == FRAME_LABEL ? NULL : path_base(path);
 	if (!pprof->own && inlined)
 		frame.kind = FRAME_INLINED;
 	else if (!pprof->own && module_is_kernel((struct span){ path, path + length }))
@@ -270,8 +280,11 @@ static int read_location(struct pprof *pprof, const struct pb_field *field, stru
 	do {
 		struct frame frame = { .name = FRAME_UNKNOWN };
 
-		if (pprof->numbers.count)
+		if (pprof->numbers.count) {
 			frame = pprof->functions.items[vec_pop(&pprof->numbers)];
+			frame.at = vec_pop(&pprof->lines);
+			frame.at = pprof->reader->options.detailed ? frame.at : 0;
+		}
 		if (add_to_chain(pprof, frame, path, location.count++ > 0, err) < 0)
 			return error_code(err->code);
 	} while (pprof->numbers.count);
@@ -280,15 +293,59 @@ static int read_location(struct pprof *pprof, const struct pb_field *field, stru
 		      pprof->locations.count - 1, err);
 }
 
-/* Its locations into `numbers`, and its values into `values`. */
+/* Only labels that hold text are kept. Those that hold a number are sizes or ids. */
+static int read_label(struct pprof *pprof, struct cursor label, struct error *err)
+{
+	struct frame frame = { .kind = FRAME_LABEL };
+	struct scalars fields;
+
+	if (read_scalars(label, &fields, err) < 0 ||
+	    find_string(pprof, fields.of[LABEL_KEY], &frame.module, err) < 0 ||
+	    find_string(pprof, fields.of[LABEL_TEXT], &frame.name, err) < 0)
+		return error_code(err->code);
+	if (!*frame.module || !*frame.name)
+		return 0;
+	if (pprof->labels.count == MAX_LABELS)
+		return error_set(err, -E2BIG, "a sample has more labels than the limit of %d",
+				 MAX_LABELS);
+	vec_push(&pprof->labels, profile_frame(pprof->profile, &frame));
+	return reader_spend(pprof->reader, 1 + (strlen(frame.name) + strlen(frame.module)) / 64,
+			    err);
+}
+
+static int by_label_name(const void *left, const void *right, void *context)
+{
+	const struct frame *frames = context;
+
+	return strcmp(frames[*(const uint32_t *)left].module,
+		      frames[*(const uint32_t *)right].module);
+}
+
+/* The node of the sample's labels, which are put in order so that equal sets are one. */
+static uint32_t add_labels(struct pprof *pprof)
+{
+	uint32_t node = PROFILE_ROOT;
+
+	if (pprof->labels.count > 1)
+		qsort_r(pprof->labels.items, pprof->labels.count, sizeof(uint32_t), by_label_name,
+			pprof->profile->frames.items);
+	vec_for_each(label, &pprof->labels)
+		node = profile_child(pprof->profile, node, *label);
+	return node;
+}
+
+/* Its locations into `numbers`, its values into `values`, and its labels into `labels`. */
 static int read_sample_fields(struct pprof *pprof, struct cursor sample, struct error *err)
 {
 	struct pb_field field;
 
-	pprof->numbers.count = pprof->values.count = 0;
+	pprof->numbers.count = pprof->values.count = pprof->labels.count = 0;
 	while (pb_next(&sample, &field)) {
 		bool stack = field.number == SAMPLE_LOCATIONS;
 
+		if (field.number == SAMPLE_LABEL && pprof->reader->options.detailed &&
+		    read_label(pprof, field.bytes, err) < 0)
+			return error_code(err->code);
 		if (!stack && field.number != SAMPLE_VALUES)
 			continue;
 		/* A varint takes ten bytes at most, so this refuses before it allocates. */
@@ -315,15 +372,19 @@ static uint64_t count_samples(const struct pprof *pprof, double weight)
 	if (pprof->count_column != SIZE_MAX)
 		return CLAMP((int64_t)pprof->values.items[pprof->count_column], 0,
 			     INT64_C(1) << 53);
-	return unit > 0 && document->period ?
-		       samples_in_count(weight * unit / (double)document->period) :
-		       1;
+	if (unit > 0 && document->period)
+		return samples_in_count(weight * unit / (double)document->period);
+	/* A heap profile takes a sample in each period of so many bytes. */
+	if (pprof->period && pprof->period_type.unit &&
+	    text_equal(pprof->period_type.unit, pprof->profile->unit))
+		return samples_in_count(weight / (double)pprof->period);
+	return 1;
 }
 
 static int read_sample(struct pprof *pprof, const struct pb_field *field, struct error *err)
 {
-	uint32_t node = PROFILE_ROOT;
 	size_t depth = 0;
+	uint32_t node;
 	double weight;
 
 	if (read_sample_fields(pprof, field->bytes, err) < 0)
@@ -331,7 +392,16 @@ static int read_sample(struct pprof *pprof, const struct pb_field *field, struct
 	weight = (double)(int64_t)pprof->values.items[pprof->weight_column];
 	if (reader_check_weight(weight, err) < 0)
 		return error_code(err->code);
-	while (weight > 0 && pprof->numbers.count) {
+	for (size_t i = 0; i < pprof->values.count; i++)
+		pprof->has_data[i] |= pprof->values.items[i] != 0;
+	if (weight == 0)
+		return 0;
+	node = add_labels(pprof);
+	if (!pprof->numbers.count)
+		node = profile_child(
+			pprof->profile, node,
+			profile_frame(pprof->profile, &(struct frame){ .name = FRAME_UNKNOWN }));
+	while (pprof->numbers.count) {
 		struct location location;
 		uint64_t index;
 
@@ -408,29 +478,6 @@ static size_t find_type(const struct pprof *pprof, const char *name)
 	return SIZE_MAX;
 }
 
-static const struct kind *kind_of_type(const char *name)
-{
-	const struct kind *kind = kind_known(name);
-
-	return kind && kind_includes(KIND_WALL, kind) ? kind : NULL;
-}
-
-/* A count of objects or goroutines takes its type's name, so that it is not turned into time. */
-static const char *unit_of_type(struct value_type type)
-{
-	const struct time_unit *time = time_unit_find(type.unit);
-	bool counted = text_equal(type.unit, "count") || !*type.unit;
-
-	if (time)
-		return time->symbol;
-	if (!counted)
-		return text_equal(type.unit, "samples") ? UNIT_COUNT : type.unit;
-	if (text_after(type.name, "sample") || !*type.name || kind_of_type(type.name) ||
-	    time_unit_find(type.name))
-		return UNIT_COUNT;
-	return type.name;
-}
-
 static int refuse_type(const struct pprof *pprof, const char *asked, struct error *err)
 {
 	AUTO(buf) struct buf names = {};
@@ -441,30 +488,59 @@ static int refuse_type(const struct pprof *pprof, const char *asked, struct erro
 	return error_hint(err, "it has %s", buf_text(&names));
 }
 
+static int use_column(struct pprof *pprof, size_t column, struct error *err)
+{
+	struct value_type type = pprof->types.items[column];
+
+	pprof->weight_column = column;
+	pprof->count_column = MIN(find_type(pprof, "samples"), find_type(pprof, "sample"));
+	if (pprof->count_column == SIZE_MAX && text_equal(type.unit, "count"))
+		pprof->count_column = column;
+	return reader_set_type(pprof->reader, type.name, type.unit, err);
+}
+
 static int choose_type(struct pprof *pprof, struct error *err)
 {
 	struct document *document = &pprof->reader->document;
 	const char *asked = pprof->reader->options.sample_type;
+	size_t column = find_type(pprof, asked ?: pprof->default_type);
 	int64_t period_unit =
 		pprof->period_type.unit ? unit_nanoseconds(pprof->period_type.unit) : 0;
-	struct value_type type;
 
 	if (pprof->types.count == 0)
 		return error_set(err, -EBADMSG, "this pprof file has no sample types");
-	pprof->weight_column = find_type(pprof, asked ?: pprof->default_type);
-	if (pprof->weight_column == SIZE_MAX && asked)
+	if (column == SIZE_MAX && asked)
 		return refuse_type(pprof, asked, err);
-	pprof->weight_column = MIN(pprof->weight_column, pprof->types.count - 1);
-	type = pprof->types.items[pprof->weight_column];
-	profile_set_unit(pprof->profile, unit_of_type(type));
-	pprof->count_column = MIN(find_type(pprof, "samples"), find_type(pprof, "sample"));
-	if (pprof->count_column == SIZE_MAX && text_equal(type.unit, "count"))
-		pprof->count_column = pprof->weight_column;
-	document->kind = kind_of_type(type.name);
 	if (period_unit && pprof->period <= (uint64_t)(HOUR / period_unit))
 		document->period = (int64_t)pprof->period * period_unit;
 	document->kinds_inferred = !pprof->own;
-	return 0;
+	return use_column(pprof, MIN(column, pprof->types.count - 1), err);
+}
+
+/* Some profilers write every type that they know, and leave those that they did not measure at 0.
+ * Time is the likeliest to be wanted, and bare counts of samples the least. */
+static int read_column_with_data(struct pprof *pprof, struct error *err)
+{
+	const struct value_type *types = pprof->types.items;
+	size_t best = SIZE_MAX;
+	int best_rank = -1;
+
+	if (pprof->has_data[pprof->weight_column] || pprof->reader->options.sample_type)
+		return 0;
+	for (size_t i = 0; i < pprof->types.count; i++) {
+		int rank =
+			unit_nanoseconds(types[i].unit) ? 2 : !text_after(types[i].name, "sample");
+
+		if (pprof->has_data[i] && rank > best_rank) {
+			best = i;
+			best_rank = rank;
+		}
+	}
+	if (best == SIZE_MAX)
+		return 0;
+	reader_warn(pprof->reader, "the sample type %.60s is all zero, so %.60s was read",
+		    types[pprof->weight_column].name, types[best].name);
+	return use_column(pprof, best, err) ?: run_pass(pprof, PASS_SAMPLES, err);
 }
 
 static void pprof_free(struct pprof *pprof)
@@ -475,6 +551,8 @@ static void pprof_free(struct pprof *pprof)
 	vec_free(&pprof->functions);
 	vec_free(&pprof->locations);
 	vec_free(&pprof->chains);
+	vec_free(&pprof->lines);
+	vec_free(&pprof->labels);
 	vec_free(&pprof->numbers);
 	vec_free(&pprof->values);
 	map_free(&pprof->mapping_files);
@@ -491,5 +569,5 @@ int pprof_read(struct reader *reader, struct error *err)
 		if (run_pass(&pprof, pass, err) < 0 ||
 		    (pass == PASS_SETTINGS && choose_type(&pprof, err) < 0))
 			return error_code(err->code);
-	return 0;
+	return read_column_with_data(&pprof, err);
 }

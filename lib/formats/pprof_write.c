@@ -12,8 +12,7 @@ struct pprof {
 	const struct profile *stacks;
 	/* Tables are kept apart, since one may grow in the middle of a sample. */
 	struct buf samples, tables, strings;
-	struct map string_ids, mapping_ids, location_ids;
-	bool *function_written;
+	struct map string_ids, mapping_ids, function_ids, location_ids;
 	/* By node: its location, and the node above that location's outermost frame. */
 	struct place {
 		uint32_t location, caller;
@@ -63,25 +62,31 @@ static uint64_t mapping_id(struct pprof *pprof, const char *module)
 	return entry->value;
 }
 
-static void need_function(struct pprof *pprof, uint32_t id)
+/* A function has a frame for each of its lines. */
+static uint64_t function_id(struct pprof *pprof, const struct frame *frame)
 {
-	const struct frame *frame = &pprof->stacks->frames.items[id];
+	struct frame function = *frame;
 	AUTO_FREE char *system_name = NULL;
+	struct map_entry *entry;
 	size_t begun;
+	bool added;
 
-	if (pprof->function_written[id])
-		return;
-	pprof->function_written[id] = true;
-	system_name = xasprintf("%s:%s", frame_kind_name(frame->kind), frame->name);
+	function.at = 0;
+	entry = map_insert(&pprof->function_ids, frame_hash(&function), &added);
+	if (!added)
+		return entry->value;
+	entry->value = pprof->function_ids.count;
+	system_name = xasprintf("%s:%s", frame_kind_name(frame->kind), frame_plain_name(frame));
 	begun = pb_begin(&pprof->tables, PPROF_FUNCTION);
-	pb_add_varint(&pprof->tables, FUNCTION_ID, id + 1);
+	pb_add_varint(&pprof->tables, FUNCTION_ID, entry->value);
 	pb_add_varint(&pprof->tables, FUNCTION_NAME,
 		      string_id(pprof, *frame->name ? frame->name : FRAME_UNKNOWN));
-	if (frame->kind != FRAME_USER)
+	if (frame->kind != FRAME_USER || frame->plain)
 		pb_add_varint(&pprof->tables, FUNCTION_SYSTEM_NAME, string_id(pprof, system_name));
 	pb_add_varint(&pprof->tables, FUNCTION_FILE, string_id(pprof, frame->file));
 	pb_add_varint(&pprof->tables, FUNCTION_LINE, frame->line);
 	pb_end(&pprof->tables, begun);
+	return entry->value;
 }
 
 static void add_location(struct pprof *pprof, uint64_t id, const uint32_t *chain, size_t count)
@@ -89,21 +94,27 @@ static void add_location(struct pprof *pprof, uint64_t id, const uint32_t *chain
 	const struct frame *frames = pprof->stacks->frames.items;
 	uint64_t mapping = mapping_id(pprof, frames[chain[count - 1]].module);
 	struct buf *out = &pprof->tables;
+	uint64_t functions[MAX_INLINED];
 	size_t begun;
 
 	for (size_t i = 0; i < count; i++)
-		need_function(pprof, chain[i]);
+		functions[i] = function_id(pprof, &frames[chain[i]]);
 	begun = pb_begin(out, PPROF_LOCATION);
 	pb_add_varint(out, LOCATION_ID, id);
 	pb_add_varint(out, LOCATION_MAPPING, mapping);
 	for (size_t i = 0; i < count; i++) {
 		size_t line = pb_begin(out, LOCATION_LINE);
 
-		pb_add_varint(out, LINE_FUNCTION, chain[i] + 1);
-		pb_add_varint(out, LINE_NUMBER, frames[chain[i]].line);
+		pb_add_varint(out, LINE_FUNCTION, functions[i]);
+		pb_add_varint(out, LINE_NUMBER, frames[chain[i]].at ?: frames[chain[i]].line);
 		pb_end(out, line);
 	}
 	pb_end(out, begun);
+}
+
+static bool is_above_code(const struct profile *stacks, uint32_t node)
+{
+	return node == PROFILE_ROOT || frame_is_own_label(profile_node_frame(stacks, node));
 }
 
 /* Inlined frames share a location with the function that they were inlined into. */
@@ -122,7 +133,7 @@ static struct place place_of(struct pprof *pprof, uint32_t node)
 		chain[count++] = stacks->nodes.items[node].frame;
 		node = stacks->nodes.items[node].parent;
 	} while (stacks->frames.items[chain[count - 1]].kind == FRAME_INLINED &&
-		 node != PROFILE_ROOT && count < MAX_INLINED);
+		 !is_above_code(stacks, node) && count < MAX_INLINED);
 	entry = map_insert(&pprof->location_ids, hash_bytes(chain, count * sizeof(*chain), 0),
 			   &added);
 	if (added) {
@@ -167,7 +178,7 @@ static int add_sample(struct pprof *pprof, uint32_t node, struct profile_sum sum
 	size_t sample = pb_begin(out, PPROF_SAMPLE);
 	size_t packed = pb_begin(out, SAMPLE_LOCATIONS);
 
-	while (node != PROFILE_ROOT) {
+	while (!is_above_code(pprof->stacks, node)) {
 		struct place place = place_of(pprof, node);
 
 		buf_add_varint(out, place.location);
@@ -179,6 +190,9 @@ static int add_sample(struct pprof *pprof, uint32_t node, struct profile_sum sum
 		buf_add_varint(out, MIN(sum.samples, INT64_MAX));
 	buf_add_varint(out, (uint64_t)value);
 	pb_end(out, packed);
+	for (; node != PROFILE_ROOT; node = pprof->stacks->nodes.items[node].parent)
+		add_label(pprof, profile_node_frame(pprof->stacks, node)->module,
+			  profile_node_frame(pprof->stacks, node)->name, 0, NULL);
 	if (timed)
 		add_labels(pprof, timed);
 	pb_end(out, sample);
@@ -258,7 +272,7 @@ static int add_types(struct pprof *pprof, const struct document *document, struc
 	const struct profile *profile = document->profile;
 	const char *name = profile->unit;
 	const char *unit = "count";
-	const char *kind = (document->kind ?: KIND_CPU)->name;
+	const struct kind *kind = document->kind ?: KIND_CPU;
 	double total = profile_total(profile).weight;
 
 	if (unit_nanoseconds(profile->unit)) {
@@ -266,11 +280,14 @@ static int add_types(struct pprof *pprof, const struct document *document, struc
 
 		pprof->scale =
 			(double)unit_nanoseconds(profile->unit) / (double)chosen->nanoseconds;
-		name = kind;
+		name = kind->name;
 		unit = chosen->word;
-	} else if (text_equal(profile->unit, "bytes")) {
+	} else if (!unit_nanoseconds(kind->unit)) {
+		name = kind->name;
+		unit = kind->unit;
+	} else if (text_equal(profile->unit, UNIT_BYTES)) {
 		name = "space";
-		unit = "bytes";
+		unit = UNIT_BYTES;
 	}
 	if (total * pprof->scale >= 0x1p62)
 		return error_set(err, -E2BIG, "a total of %g %s is too large for pprof", total,
@@ -280,7 +297,8 @@ static int add_types(struct pprof *pprof, const struct document *document, struc
 	if (!pprof->only_counts)
 		add_type(pprof, PPROF_SAMPLE_TYPE, name, unit);
 	/* pprof merges or compares only files whose period types agree, so this is always there. */
-	add_type(pprof, PPROF_PERIOD_TYPE, kind, "nanoseconds");
+	add_type(pprof, PPROF_PERIOD_TYPE, kind->name,
+		 unit_nanoseconds(kind->unit) ? "nanoseconds" : kind->unit);
 	return 0;
 }
 
@@ -288,6 +306,7 @@ static void add_settings(struct pprof *pprof, const struct document *document)
 {
 	const char *comments[] = { PPROF_OWN_COMMENT,
 				   document->whole_run ? PPROF_WHOLE_RUN_COMMENT : NULL,
+				   pprof->options->inverted ? PPROF_INVERTED_COMMENT : NULL,
 				   pprof->options->title, pprof->options->subtitle };
 
 	pb_add_varint(&pprof->samples, PPROF_TIME, document->start);
@@ -305,7 +324,7 @@ static void pprof_free(struct pprof *pprof)
 	map_free(&pprof->string_ids);
 	map_free(&pprof->mapping_ids);
 	map_free(&pprof->location_ids);
-	free(pprof->function_written);
+	map_free(&pprof->function_ids);
 	free(pprof->places);
 }
 DEFINE_AUTO_VALUE(pprof, pprof_free);
@@ -318,7 +337,6 @@ int pprof_write(const struct document *document, const struct write_options *opt
 	double unit = (double)unit_nanoseconds(document->profile->unit);
 	AUTO(pprof) struct pprof pprof = { .options = options, .stacks = stacks, .scale = 1 };
 
-	pprof.function_written = xcalloc(stacks->frames.count + 1, sizeof(*pprof.function_written));
 	pprof.places = xcalloc(stacks->nodes.count, sizeof(*pprof.places));
 	string_id(&pprof, "");
 	if (add_types(&pprof, document, err) < 0)

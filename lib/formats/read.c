@@ -2,16 +2,13 @@
 #include "base/gzip.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/places.h"
 #include "formats/reader.h"
 #include "profile/namesakes.h"
+#include "query/reshape.h"
 
 /* A pprof file is gzipped already, and is often gzipped again. */
 #define MAX_GZIP_LAYERS 2
-
-struct encoding {
-	size_t width; /* bytes in a code unit */
-	bool big_endian;
-};
 
 /* Makes `bytes` the input, and `storage` their owner. */
 static void replace_input(struct reader *reader, struct buf *storage, struct buf *bytes)
@@ -41,68 +38,19 @@ static int inflate_input(struct reader *reader, struct buf *storage, struct erro
 	return 0;
 }
 
-static uint32_t code_unit(const char *at, struct encoding encoding)
-{
-	uint32_t unit = 0;
-
-	for (size_t i = 0; i < encoding.width; i++)
-		unit = unit << 8 | (uint8_t)at[encoding.big_endian ? i : encoding.width - 1 - i];
-	return unit;
-}
-
-/* By a byte-order mark, or else by a start that is Latin text in that encoding. */
-static bool is_encoded_as(struct span input, struct encoding encoding)
-{
-	size_t units = MIN(span_length(input) / encoding.width, 8);
-
-	if (units && code_unit(input.start, encoding) == 0xfeff)
-		return true;
-	for (size_t i = 0; i < units; i++) {
-		uint32_t unit = code_unit(input.start + i * encoding.width, encoding);
-
-		if (unit < '\t' || unit > 0xff)
-			return false;
-	}
-	return units >= 3;
-}
-
-static int transcode(const struct reader *reader, struct encoding encoding, struct buf *out,
-		     struct error *err)
-{
-	struct span input = reader->input;
-
-	if (span_length(input) % encoding.width)
-		return error_set(err, -EBADMSG, "the UTF-%zu text is cut short at byte %zu",
-				 8 * encoding.width, span_length(input));
-	if (budget_check(reader->options.budget, reader->held + span_length(input) / encoding.width,
-			 err) < 0)
-		return error_code(err->code);
-	for (const char *at = input.start; at < input.end; at += encoding.width) {
-		uint32_t unit = code_unit(at, encoding);
-		bool last = at + encoding.width == input.end;
-
-		if (!last && utf16_join(&unit, code_unit(at + encoding.width, encoding)))
-			at += encoding.width;
-		utf8_add(out, unicode_scalar(unit));
-	}
-	return 0;
-}
-
 static int decode_input(struct reader *reader, struct buf *storage, struct error *err)
 {
-	static const struct encoding encodings[] = {
-		{ 4, false }, { 4, true }, { 2, false }, { 2, true }
-	};
+	const char *encoding =
+		text_marked_encoding(reader->input.start, span_length(reader->input));
+	AUTO(buf) struct buf text = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
-		AUTO(buf) struct buf text = {};
-
-		if (!is_encoded_as(reader->input, encodings[i]))
-			continue;
-		if (transcode(reader, encodings[i], &text, err) < 0)
+	if (encoding) {
+		if (budget_check(reader->options.budget,
+				 reader->held + 2 * span_length(reader->input), err) < 0 ||
+		    text_decode(encoding, reader->input.start, span_length(reader->input), &text,
+				err) < 0)
 			return error_code(err->code);
 		replace_input(reader, storage, &text);
-		break;
 	}
 	while (span_starts_with(reader->input, "\xef\xbb\xbf"))
 		reader->input.start += 3;
@@ -141,12 +89,15 @@ static int detect_format(struct reader *reader, struct error *err)
 	if (refuse_near_miss(reader, err) < 0)
 		return error_code(err->code);
 	nul = memchr(reader->input.start, '\0', span_length(reader->input));
-	if (nul)
-		error_fill(err, -EBADMSG, "this is neither pprof nor text: byte %td is a NUL",
-			   nul - reader->input.start);
-	else
+	if (!nul) {
 		error_fill(err, -EBADMSG, "this JSON is not a profile in a known format");
-	return error_hint(err, READABLE_FORMATS);
+		return error_hint(err, READABLE_FORMATS);
+	}
+	error_fill(err, -EBADMSG, "this is neither pprof nor UTF-8 text: byte %td is a NUL",
+		   nul - reader->input.start);
+	return error_hint(
+		err,
+		"if it is UTF-16 with no byte-order mark, save it as UTF-8. " READABLE_FORMATS);
 }
 
 /* A capture's samples have held the profile's nodes so far. */
@@ -164,6 +115,7 @@ static void finish_document(struct reader *reader)
 {
 	struct document *document = &reader->document;
 
+	profile_guess_places(document->profile);
 	if (profile_total(document->profile).weight == 0)
 		reader_warn(reader, "the profile has no samples");
 	if (reader->timed_samples == 0)
@@ -172,10 +124,26 @@ static void finish_document(struct reader *reader)
 		return;
 	if (document->capture->stacks->nodes.count == 1)
 		copy_stacks(document->capture, document->profile);
-	capture_settle(document->capture, reader->options.lines);
+	else
+		profile_guess_places(document->capture->stacks);
+	if (!document->capture_has_waits && document->kind && document->kind->waiting)
+		vec_for_each(thread, &document->capture->threads)
+			vec_for_each(sample, &thread->samples)
+				sample->wait = WAIT_OTHER;
+	capture_settle(document->capture, reader->options.detailed);
 	capture_finish(document->capture);
 	document->capture->start = document->capture->start ?: document->start;
 	document->length = document->length ?: document->capture->length;
+}
+
+static int turn_upright(struct reader *reader, struct error *err)
+{
+	struct document *document = &reader->document;
+	AUTO(profile) struct profile *inverted = MOVE(document->profile);
+
+	document->inverted = false;
+	capture_free(MOVE(document->capture));
+	return profile_invert(inverted, reader->options.budget, &document->profile, err);
 }
 
 static int read_document(struct reader *reader, struct error *err)
@@ -189,8 +157,9 @@ static int read_document(struct reader *reader, struct error *err)
 	    detect_format(reader, err) < 0 || reader->document.format->read(reader, err) < 0)
 		return error_code(err->code);
 	finish_document(reader);
-	free(profile_settle(reader->document.profile, reader->options.lines));
-	return 0;
+	free(profile_settle(reader->document.profile, reader->options.detailed));
+	return reader->document.inverted || reader->options.inverted ? turn_upright(reader, err) :
+								       0;
 }
 
 int format_read(const void *data, size_t size, const struct read_options *options,

@@ -1,5 +1,6 @@
 #include "formats/reader.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -115,6 +116,42 @@ void reader_warn_skipped(struct reader *reader, const struct skipped *skipped, c
 		reader_warn(reader, "skipped %zu line%s %s; the first is line %zu: '%.*s'",
 			    skipped->count, skipped->count == 1 ? "" : "s", why,
 			    skipped->first_number, SPAN_QUOTE(skipped->first));
+}
+
+static char *as_word(const char *text, size_t longest)
+{
+	char *word = xstrndup(text, longest);
+
+	for (char *at = word; *at; at++)
+		*at = isalnum((unsigned char)*at) || strchr("-.", *at) ? *at : '_';
+	return word;
+}
+
+int reader_set_type(struct reader *reader, const char *name, const char *unit, struct error *err)
+{
+	struct document *document = &reader->document;
+	const struct time_unit *time = time_unit_find(unit);
+	bool counted = !*unit || text_lists(UNIT_COUNT " samples", ' ', unit);
+	AUTO_FREE char *word = as_word(name, KIND_NAME_MAX);
+	AUTO_FREE char *stored = as_word(time	 ? UNIT_NANOSECONDS :
+					 counted ? UNIT_COUNT :
+						   unit,
+					 KIND_UNIT_MAX);
+	AUTO_FREE char *qualified = xasprintf("%s_%s", word, stored);
+	const struct kind *known = kind_known(word);
+
+	profile_set_unit(document->profile, time ? time->symbol : stored);
+	document->kind = known;
+	if (!*name || text_after(name, "sample") || time_unit_find(name) ||
+	    (counted && known && unit_nanoseconds(known->unit)))
+		return 0;
+	/* "cpu" in cycles is not the kind cpu. */
+	if (kind_get(known && !text_equal(known->unit, stored) ? qualified : word, stored,
+		     &document->kind, err) < 0)
+		return error_code(err->code);
+	if (!time)
+		profile_set_unit(document->profile, kind_weight_unit(document->kind));
+	return 0;
 }
 
 enum frame_kind frame_kind_named(const char *name)

@@ -10,7 +10,7 @@
 
 #define READABLE_FORMATS                                                                         \
 	"Smolder reads folded stacks, `perf script` text, pprof, .cpuprofile, speedscope JSON, " \
-	"and its own JSON and HTML"
+	"the text of bpftrace and bcc, and its own JSON and HTML"
 
 /* Bytes in place, with no NUL after them. */
 struct span {
@@ -32,10 +32,10 @@ struct reader {
 typedef bool detect_function(const struct reader *reader);
 typedef int read_function(struct reader *reader, struct error *err);
 
-detect_function cpuprofile_detect, folded_detect, html_detect, json_detect, perf_detect,
-	pprof_detect, speedscope_detect;
-read_function cpuprofile_read, folded_read, html_read, json_read, perf_read, pprof_read,
-	speedscope_read;
+detect_function bcc_detect, bpftrace_detect, cpuprofile_detect, folded_detect, html_detect,
+	json_detect, perf_detect, pprof_detect, speedscope_detect;
+read_function bcc_read, bpftrace_read, cpuprofile_read, folded_read, html_read, json_read,
+	perf_read, pprof_read, speedscope_read;
 
 /* Counts work done, in frames or the like, and checks the budget and limits now and then. */
 MUST_CHECK int reader_spend(struct reader *reader, size_t work, struct error *err);
@@ -59,6 +59,11 @@ struct capture *reader_capture(struct reader *reader);
 void reader_add_timed(struct reader *reader, size_t thread, struct capture_sample sample);
 
 PRINTF(2, 3) void reader_warn(struct reader *reader, const char *format, ...);
+
+/* Gives the document the kind and the unit of a sample type, as a file names them. A type that only
+ * counts samples leaves it with no kind. */
+MUST_CHECK int reader_set_type(struct reader *reader, const char *name, const char *unit,
+			       struct error *err);
 
 /* A kind by frame_kind_name(); FRAME_USER for any other word. */
 enum frame_kind frame_kind_named(const char *name);
@@ -94,6 +99,11 @@ static inline bool span_ends_with(struct span span, const char *suffix)
 static inline bool span_equal(struct span span, const char *text)
 {
 	return span_length(span) == strlen(text) && span_starts_with(span, text);
+}
+
+static inline bool span_same(struct span a, struct span b)
+{
+	return span_length(a) == span_length(b) && memcmp(a.start, b.start, span_length(a)) == 0;
 }
 
 static inline const char *span_find(struct span span, const char *text)

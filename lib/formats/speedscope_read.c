@@ -250,6 +250,21 @@ static void each_lane(struct speedscope *scope,
 	}
 }
 
+/* The format does not say which line a frame's is. These exporters give the one that was running.
+ */
+static bool has_running_lines(struct speedscope *scope)
+{
+	const struct json_index *members = &scope->file.reader->members;
+	const char *exporter;
+
+	if (json_index_type(members, "exporter") != JSON_IS_STRING ||
+	    !jr_find(&scope->file.json, members, "exporter"))
+		return false;
+	exporter = jr_string(&scope->file.json);
+	return text_after(exporter, "py-spy") || text_after(exporter, "rbspy") ||
+	       text_after(exporter, "Austin");
+}
+
 int speedscope_read(struct reader *reader, struct error *err)
 {
 	struct speedscope scope = { .file = json_file_over(reader, err),
@@ -258,12 +273,14 @@ int speedscope_read(struct reader *reader, struct error *err)
 	struct json_reader *json = &scope.file.json;
 	struct json_index shared;
 
+	scope.file.running_lines = has_running_lines(&scope);
 	jr_require(json, &reader->members, "shared");
 	jr_index(json, &shared);
 	jr_require(json, &shared, "frames");
 	json_file_frames(&scope.file, scope.profile, &scope.frames);
 	each_lane(&scope, survey_lane);
 	each_lane(&scope, read_lane);
+	json_file_own_members(&scope.file, &reader->members);
 	if (scope.left_out)
 		reader_warn(reader,
 			    "left out %zu of %zu profiles, whose unit cannot be added to %s",

@@ -18,7 +18,7 @@ struct speedscope {
 static void begin_profile(struct speedscope *scope, const char *type, const char *name)
 {
 	const struct time_unit *time = time_unit_find(scope->unit);
-	bool bytes = text_equal(scope->unit, "bytes");
+	bool bytes = text_equal(scope->unit, UNIT_BYTES);
 
 	jw_object(&scope->json, NULL);
 	jw_string(&scope->json, "type", type);
@@ -159,6 +159,7 @@ int speedscope_write(const struct document *document, const struct write_options
 	jw_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	jw_string(json, "exporter", "smolder@" SMOLDER_VERSION);
 	jw_string(json, "name", title);
+	json_add_own_members(json, document, options);
 	jw_int(json, "activeProfileIndex", (int64_t)busiest_thread(capture));
 	jw_object(json, "shared");
 	json_add_frames(json, scope.stacks, false);

@@ -47,6 +47,12 @@ static inline const char *frame_plain_name(const struct frame *frame)
 	return frame->plain ?: frame->name;
 }
 
+/* One of a sample's own labels: its name is the frame's module, and its value the frame's name. */
+static inline bool frame_is_own_label(const struct frame *frame)
+{
+	return frame->kind == FRAME_LABEL && frame->module;
+}
+
 /* Its file without the root; "" if it has none. */
 static inline const char *frame_path(const struct frame *frame)
 {

@@ -12,13 +12,14 @@
 
 /* The first three rows are named by the macros in kind.h. */
 const struct kind known_kinds[] = {
-	{ "cpu", UNIT_NANOSECONDS, .title = "CPU time", .rate = "cores", .aliases = "cpu-time",
+	{ "cpu", UNIT_NANOSECONDS, .title = "CPU time", .rate = "cores",
+	  .aliases = "cpu-time cpu_time cpu-clock task-clock itimer ctimer",
 	  .pyroscope = "process_cpu:cpu:nanoseconds:cpu:nanoseconds" },
 	{ "offcpu", UNIT_NANOSECONDS, .title = "Off-CPU time", .rate = "threads", .waiting = true,
 	  .aliases = "off_cpu off-cpu delay",
 	  .pyroscope = "offcpu:offcpu:nanoseconds:offcpu:nanoseconds" },
-	{ "wall", UNIT_NANOSECONDS, .title = "Wall time", .rate = "threads", .aliases = "wall-time",
-	  .pyroscope = "wall:wall:nanoseconds:wall:nanoseconds",
+	{ "wall", UNIT_NANOSECONDS, .title = "Wall time", .rate = "threads",
+	  .aliases = "wall-time wall_time", .pyroscope = "wall:wall:nanoseconds:wall:nanoseconds",
 	  .parts = { KIND_CPU, KIND_OFFCPU } },
 	{ "inuse_space", UNIT_BYTES, .level = true, .title = "Memory in use",
 	  .pyroscope = "memory:inuse_space:bytes:space:bytes" },

@@ -205,33 +205,42 @@ size_t profile_bytes(const struct profile *profile)
 	       map_bytes(&profile->place_index) + profile->strings.bytes;
 }
 
-/* The copier's tables hold an id plus one, so that zero means "not copied yet". */
+static uint32_t copy_frame(struct profile_copier *copier, uint32_t frame)
+{
+	uint32_t *known = &copier->frames.items[frame];
+
+	if (!*known)
+		*known = profile_frame(copier->into, &copier->from->frames.items[frame]) + 1;
+	return *known - 1;
+}
+
 uint32_t profile_copy_stack(struct profile_copier *copier, uint32_t node)
 {
-	const struct profile *from = copier->from;
+	const struct node *nodes = copier->from->nodes.items;
+	uint32_t mark = copier->beneath + 1;
 	uint32_t copy;
 
-	vec_resize(&copier->nodes, from->nodes.count);
-	vec_resize(&copier->frames, from->frames.count);
-	copier->nodes.items[PROFILE_ROOT] = copier->beneath + 1;
-	for (; !copier->nodes.items[node]; node = from->nodes.items[node].parent)
+	vec_resize(&copier->copies, copier->from->nodes.count);
+	vec_resize(&copier->marks, copier->from->nodes.count);
+	vec_resize(&copier->frames, copier->from->frames.count);
+	for (; node != PROFILE_ROOT && copier->marks.items[node] != mark; node = nodes[node].parent)
 		vec_push(&copier->pending, node);
-	copy = copier->nodes.items[node] - 1;
+	copy = node == PROFILE_ROOT ? copier->beneath : copier->copies.items[node];
 	while (copier->pending.count) {
-		uint32_t next = vec_pop(&copier->pending);
-		uint32_t *frame = &copier->frames.items[from->nodes.items[next].frame];
-
-		if (!*frame)
-			*frame = profile_frame(copier->into, profile_node_frame(from, next)) + 1;
-		copy = profile_child(copier->into, copy, *frame - 1);
-		copier->nodes.items[next] = copy + 1;
+		node = vec_pop(&copier->pending);
+		if (!copier->hidden || !copier->hidden[nodes[node].frame])
+			copy = profile_child(copier->into, copy,
+					     copy_frame(copier, nodes[node].frame));
+		copier->copies.items[node] = copy;
+		copier->marks.items[node] = mark;
 	}
 	return copy;
 }
 
 void profile_copier_free(struct profile_copier *copier)
 {
-	vec_free(&copier->nodes);
+	vec_free(&copier->copies);
+	vec_free(&copier->marks);
 	vec_free(&copier->frames);
 	vec_free(&copier->pending);
 }

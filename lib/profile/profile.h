@@ -92,8 +92,11 @@ size_t profile_bytes(const struct profile *profile);
 struct profile_copier {
 	struct profile *into;
 	const struct profile *from;
-	uint32_t beneath;
-	id_vec nodes, frames, pending; /* start empty */
+	uint32_t beneath;   /* may change between copies */
+	const bool *hidden; /* by frame: those to leave out. May be NULL. */
+
+	/* These start empty. A node's copy holds while its mark is that of the node beneath. */
+	id_vec copies, marks, frames, pending;
 };
 
 /* The node of `into` for a node of `from`. No weight is copied. */

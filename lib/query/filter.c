@@ -54,7 +54,7 @@ int frame_filter_apply(const struct frame_filter *filter, const struct profile *
 		       const struct budget *budget, struct profile **ret, struct error *err)
 {
 	AUTO(profile) struct profile *copy = profile_new(profile->unit);
-	AUTO(stack_copier) struct stack_copier copier = { .into = copy, .from = profile };
+	AUTO(profile_copier) struct profile_copier copier = { .into = copy, .from = profile };
 	AUTO(filter_marks) struct filter_marks marks = {};
 
 	if (frame_filter_mark(filter, profile, budget, &marks, err) < 0)
@@ -64,7 +64,7 @@ int frame_filter_apply(const struct frame_filter *filter, const struct profile *
 		const struct node *node = &profile->nodes.items[i];
 
 		if (marks.kept[i] && (node->weight != 0 || node->samples))
-			profile_add(copy, stack_copier_copy(&copier, PROFILE_ROOT, i), node->weight,
+			profile_add(copy, profile_copy_stack(&copier, i), node->weight,
 				    node->samples);
 	}
 	*ret = MOVE(copy);
@@ -110,44 +110,4 @@ int profile_search(const struct profile *profile, struct pattern *pattern, uint3
 			ret->matched_in_path += node->weight;
 	}
 	return 0;
-}
-
-static uint32_t copy_frame(struct stack_copier *copier, uint32_t frame)
-{
-	uint32_t *known = &copier->frames.items[frame];
-
-	if (!*known)
-		*known = profile_frame(copier->into, &copier->from->frames.items[frame]) + 1;
-	return *known - 1;
-}
-
-uint32_t stack_copier_copy(struct stack_copier *copier, uint32_t beneath, uint32_t node)
-{
-	const struct node *nodes = copier->from->nodes.items;
-	uint32_t mark = beneath + 1;
-	uint32_t copy;
-
-	vec_resize(&copier->copies, copier->from->nodes.count);
-	vec_resize(&copier->marks, copier->from->nodes.count);
-	vec_resize(&copier->frames, copier->from->frames.count);
-	for (; node != PROFILE_ROOT && copier->marks.items[node] != mark; node = nodes[node].parent)
-		vec_push(&copier->pending, node);
-	copy = node == PROFILE_ROOT ? beneath : copier->copies.items[node];
-	while (copier->pending.count) {
-		node = vec_pop(&copier->pending);
-		if (!copier->hidden || !copier->hidden[nodes[node].frame])
-			copy = profile_child(copier->into, copy,
-					     copy_frame(copier, nodes[node].frame));
-		copier->copies.items[node] = copy;
-		copier->marks.items[node] = mark;
-	}
-	return copy;
-}
-
-void stack_copier_free(struct stack_copier *copier)
-{
-	vec_free(&copier->copies);
-	vec_free(&copier->marks);
-	vec_free(&copier->frames);
-	vec_free(&copier->pending);
 }

@@ -52,17 +52,3 @@ struct search_result {
 MUST_CHECK int profile_search(const struct profile *profile, struct pattern *pattern, uint32_t zoom,
 			      const struct budget *budget, struct search_result *ret,
 			      struct error *err);
-
-/* Copies stacks without their hidden frames, beneath any number of nodes in turn. */
-struct stack_copier {
-	struct profile *into;
-	const struct profile *from;
-	const bool *hidden; /* by frame; may be NULL */
-
-	/* These start empty. A copy holds while its mark is that of the node beneath. */
-	id_vec copies, marks, frames, pending;
-};
-
-uint32_t stack_copier_copy(struct stack_copier *copier, uint32_t beneath, uint32_t node);
-void stack_copier_free(struct stack_copier *copier);
-DEFINE_AUTO_VALUE(stack_copier, stack_copier_free);

@@ -78,19 +78,20 @@ static uint32_t add_label_frames(struct profile *profile, const struct query *qu
 }
 
 static void add_cell(const struct scan *scan, const struct source_cell *cell,
-		     struct stack_copier *copier, struct query_profile *answer)
+		     struct profile_copier *copier, struct query_profile *answer)
 {
 	const struct scan_group *group = &scan->groups.items[cell->group];
-	uint32_t beneath = PROFILE_NONE;
 
+	copier->beneath = PROFILE_NONE;
 	vec_for_each(entry, &cell->entries) {
 		uint32_t node;
 
 		if (!scan->marks.kept[entry->node])
 			continue;
-		if (beneath == PROFILE_NONE)
-			beneath = add_label_frames(answer->profile, scan->query, &group->labels);
-		node = stack_copier_copy(copier, beneath, entry->node);
+		if (copier->beneath == PROFILE_NONE)
+			copier->beneath =
+				add_label_frames(answer->profile, scan->query, &group->labels);
+		node = profile_copy_stack(copier, entry->node);
 		profile_add(answer->profile, node, entry->weight, entry->samples);
 		if (scan->by_kind)
 			vec_resize(&answer->waiting, answer->profile->nodes.count);
@@ -101,8 +102,8 @@ static void add_cell(const struct scan *scan, const struct source_cell *cell,
 
 static int assemble(const struct scan *scan, struct query_profile *answer, struct error *err)
 {
-	AUTO(stack_copier) struct stack_copier copier = { .from = scan->result.stacks,
-							  .hidden = scan->marks.hidden };
+	AUTO(profile_copier) struct profile_copier copier = { .from = scan->result.stacks,
+							      .hidden = scan->marks.hidden };
 	size_t held = profile_bytes(scan->result.stacks);
 
 	copier.into = answer->profile = profile_new(scan->result.stacks->unit);

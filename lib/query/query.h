@@ -10,6 +10,7 @@
 struct query {
 	const struct kind *kind;
 	struct window window;
+	int64_t taken_until; /* as in struct source_request */
 	struct selector selector;
 	/* Leaves out wait="idle", unless the selector names `wait`. */
 	bool hide_idle;

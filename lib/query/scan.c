@@ -109,7 +109,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .kind = query->kind,
 					  .window = scan->window,
 					  .step = scan->step,
-					  .taken_until = scan->taken_until,
+					  .taken_until = MAX(scan->taken_until, query->taken_until),
 					  .choose = choose,
 					  .context = scan,
 					  .budget = query->budget,

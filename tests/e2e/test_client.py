@@ -128,11 +128,14 @@ def test_a_bad_file_fails_by_name_and_the_others_are_still_imported(where, tmp_p
     assert "bad.json" in done.stderr and "good.folded" in done.stdout
 
 
-def test_a_file_that_is_not_time_does_not_stop_the_next(where, tmp_path):
+def test_a_file_that_is_refused_does_not_stop_the_next(where, tmp_path):
     (tmp_path / "faults.txt").write_text("a 1 1.0: 5 page-faults:\n\t1 f (/m)\n")
     (tmp_path / "good.folded").write_text("late 5\n")
-    done = smolder("import", *where, tmp_path / "faults.txt", tmp_path / "good.folded", status=1)
-    assert "page-faults" in done.stderr and "in 1 stack," in done.stdout
+    (tmp_path / "notes.txt").write_text("some words\n")
+    files = [tmp_path / name for name in ("notes.txt", "faults.txt", "good.folded")]
+    done = smolder("import", *where, *files, status=1)
+    assert "notes.txt" in done.stderr and "of cpu in 1 stack," in done.stdout
+    assert "5 of page-faults" in done.stdout
     assert "5 page-faults in 1 sample" in smolder("top", tmp_path / "faults.txt").stdout
 
 
@@ -147,7 +150,7 @@ def test_folded_microseconds_are_not_taken_for_samples(tmp_path):
     done = smolder("diff", *files, "--json", status=None)
     assert json.loads(done.stdout)["findings"] == [] and "20408 us" in done.stderr
     assert json.loads(smolder("top", files[0], "--json").stdout)["samples"] == 273
-    assert "look like time" in smolder("import", *store, files[0]).stderr
+    assert "look like time" in smolder("import", *store, files[0], status=1).stderr
 
 
 def test_an_announced_release_is_listed(where):

@@ -201,6 +201,14 @@ def speedscope(unit):
     )
 
 
+def test_the_sides_of_a_diff_share_no_bucket(server):
+    for offset in (0, 10, 20):
+        put(server, "main;work 100\n", offset, '{service="a"}')
+    sides = {"base_from": START, "base_to": START + 15, "from_": START + 15, "to": START + 30}
+    reply = server.get("diff", **sides).json()
+    assert (reply["base"]["samples"], reply["target"]["samples"]) == (200, 100)
+
+
 def test_a_file_with_times_is_a_capture_too(server):
     receipt = server.post("import", speedscope("milliseconds"), labels='{service="js"}').json()
     assert server.folded() == {("a",): 10_000, ("a", "b"): 20_000}
@@ -212,13 +220,13 @@ def test_a_file_with_times_is_a_capture_too(server):
 @pytest.mark.parametrize(
     ("body", "params", "words"),
     [
-        (speedscope("bytes"), {}, "bytes, not time"),
+        (speedscope("bytes"), {}, "does not say what it measures"),
         (speedscope("milliseconds")[:-20], {}, "byte"),
         (speedscope("milliseconds"), {"time": "now-400d"}, "bad 'time'"),
         ("a 1\n", {"labels": '{a=~"b"}'}, "bad 'labels'"),
-        ("a 1\n", {"kind": "wall"}, "bad 'kind'"),
+        ("a 1\n", {"kind": "wal"}, "bad 'kind'"),
         ("a 1\n", {"frequency": 0}, "bad 'frequency'"),
-        ("a 1\nb 900000000000000\n", {}, "century"),
+        ("a 1\nb 900000000000000\n", {"frequency": 99}, "century"),
         ("", {}, "empty"),
     ],
 )

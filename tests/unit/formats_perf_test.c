@@ -98,7 +98,7 @@ static void only_a_clock_gives_time(void **state)
 	static const char *const cases[][2] = {
 		{ "5 task-clock:ppp", "ns" },	  { "5 cpu-clock/freq=99/", "ns" },
 		{ "cycles:u", "count" },	  { "5 cycles:u", "cycles" },
-		{ "page-faults", "page-faults" }, { "sched:sched_switch", "sched:sched_switch" },
+		{ "page-faults", "page-faults" }, { "sched:sched_switch", "sched_sched_switch" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -55,7 +55,7 @@ static void names_that_look_like_other_formats_are_folded_text(void **state)
 
 static void lines_with_no_weight_are_counted_in_a_warning(void **state)
 {
-	AUTO(document) struct document document = read_text("a;b 1\nno weight\na;c\n");
+	AUTO(document) struct document document = read_text("a;b 1\nno weight\na;c\na;d 2\n");
 
 	assert_int_equal(document.warnings.count, 1);
 	assert_contains(document.warnings.items[0], "skipped 2 lines");
@@ -78,12 +78,11 @@ static void line_ends_tabs_and_marks_change_nothing(void **state)
 
 static void wide_encodings_change_nothing(void **state)
 {
-	static const char *const encodings[] = { "UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32",
-						 "UTF-32BE" };
+	static const char *const encodings[] = { "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
 		iconv_t converter = iconv_open(encodings[i], "UTF-8");
-		char text[] = CLEAN;
+		char text[] = "\xef\xbb\xbf" CLEAN;
 		char wide[256];
 		char *from = text;
 		char *to = wide;
@@ -94,6 +93,7 @@ static void wide_encodings_change_nothing(void **state)
 		iconv_close(converter);
 		assert_bytes_are_clean(wide, to - wide);
 		assert_bytes_refused(wide, to - wide - 1, -EBADMSG, "cut short");
+		assert_bytes_refused(wide + 4, to - wide - 4, -EBADMSG, "no byte-order mark");
 	}
 }
 
@@ -135,7 +135,6 @@ static void near_misses_get_the_command_that_converts_them(void **state)
 		{ "{\"traceEvents\":[]}", "speedscope FILE" },
 		{ "[\n {\"ph\":\"X\"}]", "Chrome trace" },
 		{ "heap profile: 1: 2 [3: 4] @ heap/1048576\n", "go tool pprof -proto" },
-		{ "Attaching 1 probe...\n@[\n    main+4\n]: 7\n", "stackcollapse-bpftrace" },
 		{ "CPU ID FUNCTION:NAME\n\n              unix`idle+0x1\n               12\n",
 		  "stackcollapse.pl" },
 		{ "{\"mode\":\"cpu\",\"raw_timestamp_deltas\":[]}", "stackprof" },
