@@ -92,6 +92,17 @@ test("a bad file stops no other, and a failure is shown after the dialog was clo
     assert.equal(await samplesOf("slow"), 5);
   }));
 
+test("a file of microseconds is refused, with the control that settles it", () =>
+  withPage(browser, { expected: /status of 422/ }, async (page) => {
+    await page.goto(daemon.url);
+    const lines = [3, 5, 8, 13, 21, 34, 55, 89].map((count, i) => `main;f${i} ${count * 10_000}\n`);
+    await drop(page, { "micro.folded": lines.join("") });
+    await expectText(page.getByRole("dialog").getByRole("alert"), /In Unit, choose us /);
+    await page.getByLabel("Unit").selectOption("us");
+    await press(page.getByRole("dialog"), "Import");
+    await expectText(page.locator(".toast"), /^Imported 2.28 s/);
+  }));
+
 test("an import whose reply was lost is stored once, and can be deleted", () =>
   withPage(browser, { expected: /ERR_FAILED/ }, async (page) => {
     await page.goto(daemon.url);
