@@ -29,9 +29,11 @@ def fleet(request, tmp_path):
 
 
 def expect_the_sum_of_the_hosts(reader, hosts):
+    for host in hosts:
+        wait_for(lambda host=host: host.folded(match='{service!="shop"}'), "samples")
+        wait_for_records(host, 2)
     window = {"from_": "now-5d", "to": int(time.time())}
     for host in hosts:
-        wait_for_records(host, 2)
         host.settle()
         wait_until_shipped(host)
     for selection in (
