@@ -12,7 +12,7 @@ test-all: test-fleet-rollout
 
 test-chdb: all $(LIBCHDB)
 	SMOLDER_LIBCHDB=$(abspath $(LIBCHDB)) $(PYTEST) \
-		$(patsubst %,tests/e2e/test_fleet_%.py,sources queries kinds hosts expiry formats)
+		$(patsubst %,tests/e2e/test_fleet_%.py,sources imports queries kinds hosts expiry formats)
 
 # Upgrades a fleet from the release that wrote tables of format 1. Its build needs bpftool.
 RELEASED_COMMIT := 58e017c

@@ -63,7 +63,7 @@ def test_format_1_is_read_before_any_host_has_upgraded(fleet):
 
 def test_both_formats_add_up_and_a_function_in_both_is_one(fleet):
     host, reader = fleet.host("new"), fleet.reader()
-    url = "file:///srv/releases/41/orders/views.js"
+    url = "file:///srv/releases/42/orders/views.js"
     nodes = [
         {"id": 1, "callFrame": {"functionName": "(root)", "url": ""}, "children": [2]},
         {"id": 2, "callFrame": {"functionName": "get", "url": url, "lineNumber": 9}},

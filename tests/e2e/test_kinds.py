@@ -122,6 +122,10 @@ def test_levels_are_compared_by_their_means(server, go):
     for offset in range(0, 120, 20):
         put(server, go / "small.pb.gz", offset, '{v="1"}')
     put(server, go / "large.pb.gz", 300, '{v="2"}')
+    assert server.get("labels/v/values", kind="inuse_space", **WINDOW).json()["values"] == [
+        "2",
+        "1",
+    ]
     sides = ["--base", '{v="1"}', "--target", '{v="2"}', "--kind", "inuse_space"]
     reply = json.loads(
         smolder("diff", "--server", server.url, *sides, *FLAGS, "--json", status=None).stdout
