@@ -1,4 +1,4 @@
-"""Real Go profiles go in with their kinds, lines and labels. `go tool pprof` says what they hold."""
+"""Real Go profiles go in with their kinds, lines and labels. `go tool pprof` is the judge."""
 
 import json
 import re
