@@ -37,8 +37,9 @@ void namer_prepare(struct name_sources *sources, const struct sample_key *key, i
 			      stack ? files_find(&sources->files, stack->program) : NULL);
 }
 
-static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
+static struct resolved_stack name_user_stack(struct namer *namer, const struct sample_key *key)
 {
+	uint64_t id = key->user_stack;
 	struct resolved_stack resolved = { .node = PROFILE_ROOT, .end = STACK_NONE };
 	const struct raw_stack *stack;
 	struct map_entry *entry;
@@ -52,6 +53,8 @@ static struct resolved_stack name_user_stack(struct namer *namer, uint64_t id)
 	stack = catalog_stack(&namer->sources->catalog, id);
 	{
 		HOLD(jobs_lock(namer->sources->jobs));
+		namer->sources->resolver.service =
+			process_table_service(namer->sources->processes, key->process);
 		resolver_add_stack(&namer->sources->resolver, stack->words, stack->count,
 				   stack->end, namer->stacks, &resolved);
 	}
@@ -122,7 +125,7 @@ static uint32_t find_leaf(struct namer *namer, uint32_t node, const struct sampl
 
 struct named_sample namer_name(struct namer *namer, const struct sample_key *key)
 {
-	struct named_sample named = { .user = name_user_stack(namer, key->user_stack) };
+	struct named_sample named = { .user = name_user_stack(namer, key) };
 	const uint64_t parts[] = { named.user.node, key->kernel_stack, key->hint };
 	bool added;
 	struct map_entry *entry =

@@ -218,9 +218,10 @@ static char *find_remedy(const struct quality *quality, size_t cause,
 	AUTO(buf) struct buf text = {};
 
 	if (cause == CAUSE_COUNT - 1) {
-		buf_add_text(&text,
-			     "The runtime no longer had these functions' names when they were "
-			     "looked up. A shorter --bucket looks sooner.");
+		buf_add_text(
+			&text,
+			"These functions' names could not be read: the process or the code had "
+			"gone first, or more functions were in use than there is room for.");
 	} else if (cause >= STACK_END_COUNT) {
 		symbols_remedy(quality->symbols, file, cause - STACK_END_COUNT, &text);
 	} else {

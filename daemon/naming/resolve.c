@@ -143,6 +143,7 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 	}
 	if (runtime) {
 		stack->runtime_file = resolver->image->file->entry.id;
+		script_homes_set_service(&process->homes, resolver->service);
 		runtime->name_frames(process, resolver->frames.items, resolver->frames.count,
 				     resolver->profile);
 		id_cache_unpin();

@@ -30,6 +30,7 @@ struct resolver {
 	id_vec names;
 
 	/* The stack in hand. */
+	const char *service; /* of its process, or NULL; the caller sets it */
 	VEC(struct stack_frame) frames;
 	VEC(uint32_t) frame_files;
 	struct image *image;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/frame.h"
+#include "base/alloc.h"
 
 #define MAX_REMEMBERED 1024 /* files */
 
@@ -26,24 +26,34 @@ static bool is_taken(struct script_homes *homes, const char *path, uint32_t root
 	return known && known->value != whole;
 }
 
+/* The instances of a systemd template, such as shop@1 and shop@2, are one program. */
+void script_homes_set_service(struct script_homes *homes, const char *service)
+{
+	free(homes->service);
+	homes->service = service ? xstrndup(service, strcspn(service, "@")) : NULL;
+}
+
 /* With a home in app/bin, both app/bin/util.js and app/util.js come out as util.js. The one that is
  * seen second then keeps another folder. */
-uint32_t script_homes_root(struct script_homes *homes, const char *path)
+void script_homes_place(struct script_homes *homes, struct frame *frame)
 {
-	uint32_t guess = path_guess_root(path);
+	const char *path = frame->file;
 	uint32_t root =
 		MAX(shared_start(path, homes->folders[0]), shared_start(path, homes->folders[1]));
 
-	if (root <= guess)
-		return guess;
+	frame->root = path_guess_root(path);
+	if (!root || root < frame->root)
+		return;
 	while (root > 1 && is_taken(homes, path, root))
 		root = (uint32_t)((const char *)memrchr(path, '/', root - 1) + 1 - path);
-	return root;
+	frame->root = root;
+	frame->module = homes->service;
 }
 
 void script_homes_free(struct script_homes *homes)
 {
 	free(homes->folders[0]);
 	free(homes->folders[1]);
+	free(homes->service);
 	map_free(&homes->by_rest);
 }

@@ -434,3 +434,11 @@ void process_table_free(struct process_table *table)
 	rules_free(table->rules);
 	free(table);
 }
+
+const char *process_table_service(struct process_table *table, uint64_t key)
+{
+	struct process *process = find(table, key);
+
+	refresh(table, process);
+	return process->service;
+}

@@ -53,6 +53,9 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 bool process_table_labels(struct process_table *table, uint64_t key, const char *thread,
 			  struct labels *labels);
 
+/* NULL if a rule leaves the process out. Valid while the lock is held. */
+const char *process_table_service(struct process_table *table, uint64_t key);
+
 /* The executable's path, or at least its name, or "". Valid while the lock is held. */
 const char *process_table_executable(const struct process_table *table, uint64_t key);
 

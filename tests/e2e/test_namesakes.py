@@ -125,3 +125,14 @@ def test_overloads_are_apart_and_have_their_file_and_line(stage, tmp_path, home)
     assert set(samples_by_name(daemon, r"com\.shop\.Till\.spin")) == {"com.shop.Till.spin"}
     frames = daemon.get("profile", format="json").json()["frames"]
     assert {x["file"] for x in frames if "Till." in x["name"]} == {"com/shop/Till.java"}
+
+
+def test_two_services_with_one_layout_have_their_own_functions(stage, tmp_path):
+    scope, daemon = stage
+    main = "def main():\n    while time.process_time() < {}: sum(range(999))\nmain()"
+    for service, seconds in ("warm", 0.3), ("orders", 0.9), ("users", 0.3):
+        script = deploy(tmp_path / service, {"app.py": "import time\n" + main.format(seconds)})
+        scope.run(PYTHONS[0], "app.py", cwd=script, below=f"system.slice/{service}.service")
+        daemon.settle()
+    found = samples_by_name(daemon, r"main \(app(?!.*warm)")
+    check_split(found, r"\(app\.py, orders\)", r"\(app\.py, users\)")

@@ -1,5 +1,5 @@
-/* Stands in for a process: the input is its memory, repeated without end, so that most words are
- * pointers to something. This runtime_read() is linked in place of the collector's. */
+/* Stands in for a process: its memory is `process_memory`, repeated without end, so that most words
+ * are pointers to something. This runtime_read() is linked in place of the collector's. */
 #pragma once
 
 #include "runtimes/runtime.h"

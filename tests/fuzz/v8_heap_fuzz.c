@@ -1,11 +1,11 @@
-/* Names a function, and what is inlined in it, from a heap that is the input. */
+/* Names a function, and what is inlined in it, from a small heap that the input corrupts. */
 #include "process_memory.h"
 #include "runtimes/id_cache.h"
 #include "runtimes/v8/names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Small offsets and types, so that a short input can hold every kind of object. */
+/* Small offsets and types, so that a small heap can hold every kind of object. */
 static const struct v8_file layout = {
 	.description.layout = { .map_type = 8,
 				.shared_script = 16,
@@ -34,7 +34,7 @@ static const struct v8_file layout = {
 		       .array_data = 16,
 		       .code_type = 68,
 		       .stream_type = 69,
-		       .stream_start = 16,
+		       .stream_start = 32,
 		       .wrapper_type = 70,
 		       .wrapper_shared = 8,
 		       .inlined_literals = 1,
@@ -44,15 +44,68 @@ static const struct v8_file layout = {
 	.tested = true,
 };
 
-/* BPF gives a sighting whose id and code agree with the heap. */
+enum object {
+	MAPS,
+	SHARED,
+	SCRIPT,
+	SCOPE,
+	NAME,
+	SOURCE,
+	CODE,
+	DATA,
+	LITERALS,
+	INLININGS,
+	POSITIONS
+};
+
+#define HEAP_AT		(1ULL << 24)
+#define OBJECT_WORDS	8
+#define POINTER(object) (HEAP_AT + sizeof(uint64_t) * OBJECT_WORDS * (object) + V8_OBJECT_TAG)
+#define MAP(slot)	(POINTER(MAPS) + sizeof(uint64_t) * ((slot)-1))
+#define INTEGER(value)	((uint64_t)(value) << 32)
+
+static uint64_t heap_words[16][OBJECT_WORDS];
+
+/* The method A.total, compiled, with itself inlined. */
+static void lay_out_heap(void)
+{
+	static const char source[] = "class A { total(x) { return y => `${x}`; } }";
+	const uint64_t sound[ARRAY_SIZE(heap_words)][OBJECT_WORDS] = {
+		[MAPS] = { 0, 64, 65, 67, 8, 69, 1, 70 },
+		[SHARED] = { MAP(1), POINTER(SCRIPT), POINTER(SCRIPT), 2, POINTER(SCOPE) },
+		[SCRIPT] = { MAP(2), POINTER(SOURCE), 0, POINTER(NAME), INTEGER(1) },
+		[SCOPE] = { MAP(3), INTEGER(1 << 12), 0, 0, POINTER(NAME), 0, INTEGER(15) },
+		[NAME] = { MAP(4), INTEGER(5) },
+		[SOURCE] = { MAP(4), INTEGER(strlen(source)) },
+		[CODE] = { MAP(5), POINTER(DATA), POINTER(POSITIONS), POINTER(CODE) },
+		[DATA] = { 0, INTEGER(4), INTEGER(1), POINTER(LITERALS), POINTER(INLININGS),
+			   POINTER(SHARED) },
+		[LITERALS] = { 0, INTEGER(1), POINTER(SHARED) },
+		[INLININGS] = { 0, INTEGER(16) },
+		[POSITIONS] = { 0, INTEGER(6), 0x108080808000 },
+	};
+
+	memcpy(heap_words, sound, sizeof(sound));
+	memcpy(&heap_words[NAME][2], "total", sizeof("total"));
+	memcpy(&heap_words[SOURCE][2], source, sizeof(source));
+}
+
+/* The input is pairs of a place and a byte. BPF's sighting agrees with the heap as they leave it.
+ */
 static struct v8_sighting sight(const struct runtime_process *process, struct cursor *input)
 {
 	struct v8_heap heap = { process, .file = process->file->data };
-	struct v8_sighting sighting = { .shared = cursor_u8(input), .site = 1 };
+	struct v8_sighting sighting = { .shared = POINTER(SHARED),
+					.site = 1,
+					.address = POINTER(CODE) + 40 };
 
-	sighting.address = KIB(64) + cursor_u8(input);
-	sighting.is_return = cursor_u8(input) & 1;
-	process_memory = *input;
+	lay_out_heap();
+	while (cursor_left(input)) {
+		size_t place = cursor_u16(input) % sizeof(heap_words);
+
+		((uint8_t *)heap_words)[place] = cursor_u8(input);
+	}
+	process_memory = cursor_over(heap_words, sizeof(heap_words));
 	sighting.function = v8_function(&heap, sighting.shared).id;
 	v8_read(&heap, sighting.address - sizeof(*sighting.code), sighting.code,
 		sizeof(sighting.code));
@@ -67,12 +120,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct runtime_file file = { .data = &v8 };
 	struct runtime_process process = { .file = &file };
 	struct v8_names names = V8_NAMES_EMPTY;
-	struct named_offset named = { .frames = {
+	struct named_offset named = { .naming = NAMING_NO_JIT_MAP,
+				      .frames = {
 					      profile_frame_named(profile, "?", 1, FRAME_JIT) } };
 	uint8_t variant = cursor_u8(&input);
 
 	v8.version.scope_position = variant & 32;
-	v8.version.stream_code = variant & 8;
+	v8.version.stream_code = variant & 2 ? 24 : 0;
 	v8.version.position_flags = 1 + (variant & 1);
 
 	struct v8_sighting sighting = sight(&process, &input);
@@ -81,6 +135,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	v8_names_add(&names, &(struct v8_shares){}, &process, &sighting);
 	v8_names_use(&names, &process.homes, sighting.function, sighting.site, profile, &named);
 	check_named(profile, &named);
+	if (size == 0 && (named.naming != NAMING_NAMED || named.count != 2))
+		abort(); /* the sound heap has gone out of date */
 	id_cache_unpin();
 	v8_names_free(&names);
 	script_homes_free(&process.homes);

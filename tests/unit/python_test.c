@@ -101,9 +101,12 @@ static void two_files_of_a_program_never_share_a_path(void **state UNUSED)
 		{ "<string>", "<string>" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_string_equal(cases[i][0] + script_homes_root(&homes, cases[i][0]),
-				    cases[i][1]);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct frame frame = { .file = cases[i][0] };
+
+		script_homes_place(&homes, &frame);
+		assert_string_equal(frame_path(&frame), cases[i][1]);
+	}
 	script_homes_free(&homes);
 }
 

@@ -66,6 +66,45 @@ static void a_source_that_was_misread_has_no_classes(UNUSED void **state)
 	assert_classes(buf_text(&deep), "");
 }
 
+/* The mark of the function whose parameters start where `at` first comes in the text. */
+static uint32_t mark_at(const char *text, const char *at)
+{
+	AUTO(v8_source) struct v8_source source = {};
+
+	for (const char *c = text; *c; c++)
+		v8_source_add(&source, &(uint16_t){ *c }, 1);
+	v8_source_finish(&source);
+	vec_for_each(start, &source.starts) {
+		if (text + start->position == strstr(text, at))
+			return start->mark;
+	}
+	return 0;
+}
+
+static void a_function_keeps_its_mark_when_others_are_added(UNUSED void **state)
+{
+	const char *before = "app.get('/a', (a) => 1); app.get('/b', async b => 2);"
+			     "function f(c) { if (x) {} } class A { m(d) {} }";
+	const char *after = "app.get('/new', () => 0);\nclass B { m() {} }\n"
+			    "app.get('/a', (a) => 3); app.get('/b', async b => 2);"
+			    "function f(c) { if (x) {} } class A { m(d) {} }";
+	static const char *const starts[] = { "(a)", "b =>", "(c)", "(d)" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		assert_in_range(mark_at(before, starts[i]), 1, V8_HAS_TWIN - 1);
+		assert_int_equal(mark_at(before, starts[i]), mark_at(after, starts[i]));
+	}
+	assert_int_equal(mark_at(before, "(x)"), 0);
+}
+
+static void functions_that_start_alike_have_different_marks(UNUSED void **state)
+{
+	const char *text = "{ function step(a) {} } { const step = (b) => 1; }";
+
+	assert_true(mark_at(text, "(a)") & mark_at(text, "(b)") & V8_HAS_TWIN);
+	assert_int_not_equal(mark_at(text, "(a)"), mark_at(text, "(b)"));
+}
+
 /* Types and offsets as Node 20's v8dbg_ constants give them. */
 enum { TWO_BYTE = 32, CONS = 41, EXTERNAL = 42, SLICED = 43, THIN = 45, ONE_BYTE = 40 };
 
@@ -157,6 +196,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(methods_belong_to_the_class_that_they_are_directly_in),
 		cmocka_unit_test(text_that_is_no_code_makes_no_class),
+		cmocka_unit_test(a_function_keeps_its_mark_when_others_are_added),
+		cmocka_unit_test(functions_that_start_alike_have_different_marks),
 		cmocka_unit_test(a_source_that_was_misread_has_no_classes),
 		cmocka_unit_test(each_shape_of_string_is_read),
 		cmocka_unit_test(corrupt_strings_fail),

@@ -25,7 +25,7 @@ static const struct way_out {
 	{ "\x5f\x49\x8b\xe3", "\xff\xe7", 1, REG_DI, 11 },	   /* a native method */
 };
 
-struct scan {
+struct interpreter_scan {
 	const char *code;
 	size_t start, end; /* of the codelet */
 	struct hotspot_edge *edges;
@@ -33,7 +33,8 @@ struct scan {
 };
 
 /* Where the bytes first are within `reach` of `from`, or 0. A codelet starts with no code. */
-static size_t find(const struct scan *scan, size_t from, size_t reach, const char *bytes)
+static size_t find(const struct interpreter_scan *scan, size_t from, size_t reach,
+		   const char *bytes)
 {
 	const char *found =
 		memmem(scan->code + from, MIN(reach, scan->end - from), bytes, strlen(bytes));
@@ -41,14 +42,15 @@ static size_t find(const struct scan *scan, size_t from, size_t reach, const cha
 	return found ? found - scan->code : 0;
 }
 
-static void add_edge(struct scan *scan, size_t start, size_t end, uint8_t ip, uint8_t sp)
+static void add_edge(struct interpreter_scan *scan, size_t start, size_t end, uint8_t ip,
+		     uint8_t sp)
 {
 	if (scan->count < HOTSPOT_MAX_EDGES)
 		scan->edges[scan->count] = (struct hotspot_edge){ start, end - start, ip, sp };
 	scan->count++;
 }
 
-static void scan_entry(struct scan *scan)
+static void scan_entry(struct interpreter_scan *scan)
 {
 	size_t pop = find(scan, scan->start, MAX_ENTRY, POP_RETURN);
 	size_t link = pop ? find(scan, pop, MAX_GAP, LINK) : 0;
@@ -63,7 +65,7 @@ static void scan_entry(struct scan *scan)
 	scan->entries++;
 }
 
-static void scan_exit(struct scan *scan, const struct way_out *way)
+static void scan_exit(struct interpreter_scan *scan, const struct way_out *way)
 {
 	size_t pop = find(scan, scan->start, SIZE_MAX, way->restore);
 	size_t jump = pop ? find(scan, pop, MAX_GAP, way->jump) : 0;
@@ -91,7 +93,7 @@ bool hotspot_find_interpreter(struct hotspot_vm *vm)
 		return false;
 
 	AUTO_FREE char *code = xmalloc(size);
-	struct scan scan = { .code = code, .edges = description->edges };
+	struct interpreter_scan scan = { .code = code, .edges = description->edges };
 	struct cursor codelets = cursor_over(code, size);
 
 	if (!hotspot_read(vm, start, code, size))

@@ -145,7 +145,7 @@ static void name_function(struct runtime_process *process, struct stack_frame *f
 
 	struct frame placed = *known;
 
-	placed.root = script_homes_root(&process->homes, placed.file);
+	script_homes_place(&process->homes, &placed);
 	frame->named.frames[0] = profile_frame(profile, &placed);
 }
 

@@ -253,13 +253,11 @@ static bool add_frame(struct v8_names *names, struct script_homes *homes, uint64
 		return false;
 	}
 
-	struct frame frame = {
-		function->name,		NULL,
-		v8_script_path(script), function->line,
-		.kind = FRAME_JIT,	.root = script_homes_root(homes, v8_script_path(script)),
-		.twin = function->twin
-	};
+	struct frame frame = { function->name,	       NULL,
+			       v8_script_path(script), function->line,
+			       .kind = FRAME_JIT,      .twin = function->twin };
 
+	script_homes_place(homes, &frame);
 	if (*frame.name)
 		named->frames[named->count++] = profile_frame(profile, &frame);
 	return true;
