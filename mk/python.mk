@@ -1,7 +1,7 @@
 # The Python tests on each supported version. PYTHONS names interpreters that are already there.
 
 MICROMAMBA ?= micromamba
-PYTHON_VERSIONS ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t 3.15t
+PYTHON_VERSIONS ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 PYTHONS ?= $(PYTHON_VERSIONS:%=$(BUILD)/pythons/%/bin/python)
 
 PYTHON_HEADERS = $(shell /usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')

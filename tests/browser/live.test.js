@@ -157,6 +157,25 @@ journey(
   },
 );
 
+test("health says when an interpreter's own frames cannot be read", async () => {
+  const perl = spawn("perl", ["-e", "1 while 1"], { stdio: "ignore" });
+  const own = new Daemon();
+  try {
+    await own.start("--pid", perl.pid, "--bucket", "1s");
+    await waitFor("samples", async () => (await own.get("top")).samples >= 10);
+    await withPage(browser, {}, async (page) => {
+      await page.goto(`${own.url}/${hash({ view: "health" })}`);
+      await expectText(
+        card(page, "Stack quality"),
+        /perl .* Native only .* Perl's frames.*NYTProf/,
+      );
+    });
+  } finally {
+    perl.kill();
+    await own.stop();
+  }
+});
+
 journey(
   "a real loss appears in Health by itself, and beside the figures",
   { view: "health" },
