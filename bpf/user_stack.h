@@ -199,6 +199,24 @@ static __always_inline void walk_send_copy(struct walk_loop *loop, int sleeping)
 		walk->stack.end = STACK_COPIED;
 }
 
+static __always_inline void walk_frames(struct walk_loop *loop, int sleeping)
+{
+	if (sleeping)
+		bpf_loop(WALK_MAX_SLOW_STEPS, walk_sleeping_frame, loop, 0);
+	else
+		bpf_loop(WALK_MAX_STEPS, walk_current_frame, loop, 0);
+}
+
+/* A copy holds only the native stack, so the frames that a runtime keeps elsewhere follow it. */
+static __always_inline void walk_past_copy(struct walk_loop *loop, int sleeping)
+{
+	struct unwind_walk *walk = loop->walk;
+
+	walk->at.cut = walk->stack.end;
+	walk_frames(loop, sleeping);
+	walk->stack.end = walk->at.cut;
+}
+
 static __always_inline void walk_stack(struct unwind_walk *walk, struct task_struct *task,
 				       __u32 pid, __u32 tid, __u32 max_words, int sleeping)
 {
@@ -212,16 +230,14 @@ static __always_inline void walk_stack(struct unwind_walk *walk, struct task_str
 	walk->max_words = max_words < USER_STACK_WORDS ? max_words : USER_STACK_WORDS;
 	walk->sleeping = sleeping;
 	walk->stack.end = walk_begin(walk, *(volatile __u64 *)&walk->mm);
-	if (walk->stack.end == STACK_GOES_ON) {
-		if (sleeping)
-			bpf_loop(WALK_MAX_SLOW_STEPS, walk_sleeping_frame, &loop, 0);
-		else
-			bpf_loop(WALK_MAX_STEPS, walk_current_frame, &loop, 0);
-	}
 	if (walk->stack.end == STACK_GOES_ON)
+		walk_frames(&loop, sleeping);
+	if (walk->stack.end == STACK_GOES_ON) {
 		walk->stack.end = STACK_TOO_DEEP;
-	else if (walk->stack.end == STACK_TABLE_LATE)
+	} else if (walk->stack.end == STACK_TABLE_LATE) {
 		walk_send_copy(&loop, sleeping);
+		walk_past_copy(&loop, sleeping);
+	}
 }
 
 /* `task` is the current one. `pid` and `tid` are its ids in the collector's namespace. */

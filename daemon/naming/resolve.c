@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "runtimes/id_cache.h"
+#include "runtimes/marks.h"
 
 static void name_unknown(struct resolver *resolver, const char *what, enum frame_kind kind,
 			 enum naming naming, struct named_offset *ret)
@@ -42,8 +44,8 @@ static void add_word(struct resolver *resolver, const __u64 *word, uint32_t extr
 		 });
 }
 
-/* Returns the id of the copy in which the stack goes on, or 0. */
-static uint64_t add_words(struct resolver *resolver, const __u64 *words, size_t count)
+/* Stops at a copy. Returns how many words it has taken. */
+static size_t add_words(struct resolver *resolver, const __u64 *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		enum word_tag tag = word_tag(words[i]);
@@ -51,13 +53,13 @@ static uint64_t add_words(struct resolver *resolver, const __u64 *words, size_t 
 			tag == WORD_RUNTIME ? word_value(words[i]) >> RUNTIME_SIZE_SHIFT : 0;
 
 		if (tag == WORD_COPY)
-			return word_value(words[i]);
+			return i;
 		if (tag > WORD_RUNTIME || i + extra >= count)
 			break;
 		add_word(resolver, &words[i], extra);
 		i += extra;
 	}
-	return 0;
+	return count;
 }
 
 /* A copy's walk starts with the frame that BPF's ended with. */
@@ -76,6 +78,55 @@ static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
 
 	add_words(resolver, copy->words.items, MIN(copy->words.count, room));
 	return copy->words.count > room ? STACK_TOO_DEEP : copy->end;
+}
+
+/* Returns how the stack ends. After a copy come the runtime's frames that it cannot hold, unless a
+ * perf map has already put them in it. */
+static enum stack_end add_all_words(struct resolver *resolver, const __u64 *words, size_t count,
+				    enum stack_end end)
+{
+	size_t taken = add_words(resolver, words, count), before = resolver->frames.count;
+
+	resolver->copy_start = resolver->copy_end = 0;
+	if (end != STACK_COPIED)
+		return end;
+	if (taken == count)
+		return STACK_TABLE_LATE;
+	end = add_copy(resolver, word_value(words[taken]));
+	for (size_t i = before; i < resolver->frames.count; i++) {
+		if (resolver->frames.items[i].tag == WORD_JIT)
+			return end;
+	}
+	resolver->copy_start = before ? before - 1 : 0;
+	resolver->copy_end = resolver->frames.count;
+	add_words(resolver, words + taken + 1, count - taken - 1);
+	return end;
+}
+
+/* Moves the frames that followed a copy to where the runtime's loop first comes in it. */
+static void place_frames_after_copy(struct resolver *resolver, const struct runtime *runtime)
+{
+	struct stack_frame *frames = resolver->frames.items;
+	uint32_t *files = resolver->frame_files.items;
+	size_t place = resolver->copy_end;
+
+	for (size_t i = resolver->copy_start; runtime->loop && i < resolver->copy_end; i++) {
+		if (!frames[i].in_runtime_file)
+			continue;
+		place = MIN(place, i);
+		if (text_equal(stack_frame_name(&frames[i], resolver->profile), runtime->loop)) {
+			place = i;
+			break;
+		}
+	}
+	for (size_t i = resolver->copy_end; place < i && i < resolver->frames.count; i++, place++) {
+		struct stack_frame moved = frames[i];
+
+		memmove(&frames[place + 1], &frames[place], (i - place) * sizeof(*frames));
+		memmove(&files[place + 1], &files[place], (i - place) * sizeof(*files));
+		frames[place] = moved;
+		files[place] = 0;
+	}
 }
 
 void resolver_forget_names(struct resolver *resolver)
@@ -143,6 +194,7 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 	}
 	if (runtime) {
 		stack->runtime_file = resolver->image->file->entry.id;
+		place_frames_after_copy(resolver, runtime);
 		script_homes_set_service(&process->homes, resolver->service);
 		runtime->name_frames(process, resolver->frames.items, resolver->frames.count,
 				     resolver->profile);
@@ -190,11 +242,7 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 	resolver->image = NULL;
 	resolver->profile = profile;
 	resolver->now = clock_monotonic();
-
-	uint64_t copy = add_words(resolver, words, count);
-
-	if (end == STACK_COPIED)
-		ret->end = add_copy(resolver, copy);
+	ret->end = add_all_words(resolver, words, count, end);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		if (resolver->frames.items[i].tag != WORD_RUNTIME)
 			ret->cut_file = resolver->frame_files.items[i];
@@ -208,14 +256,11 @@ uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_
 {
 	struct runtime_process *process;
 	uint32_t program = 0;
-	uint64_t copy;
 
 	resolver->frames.count = resolver->frame_files.count = 0;
 	resolver->image = NULL;
 	resolver->now = clock_monotonic();
-	copy = add_words(resolver, words, count);
-	if (copy)
-		add_copy(resolver, copy);
+	add_all_words(resolver, words, count, STACK_COPIED);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		struct mapped_file *file =
 			files_find(resolver->files, resolver->frame_files.items[i]);

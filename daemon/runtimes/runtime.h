@@ -68,6 +68,9 @@ enum recognition {
 struct runtime {
 	enum runtime_id id;
 	const char *name; /* in lower case; a frame that it leaves unnamed is `[name]` */
+	/* For a runtime whose frames outlast a cut: the native function that runs them. Else NULL.
+	 */
+	const char *loop;
 	size_t file_size; /* of a file's `data`, which is copied from the worker to the collector */
 
 	/* Called for every new file, so turn most down cheaply. `elf` reads from `fd` on demand,

@@ -262,6 +262,29 @@ def test_python_frames_survive_wrong_unwind_rules_and_status_blames_those(stage,
     assert str(library) in json.dumps(stage.quality(python.path)["problems"])
 
 
+def test_the_first_samples_in_a_new_library_have_their_python_frames(stage, python, tmp_path):
+    """Its table is late, so these stacks are unwound from copies."""
+
+    def copies():
+        return stage.daemon.get("status").json()["unwinding"]["copies"]
+
+    (tmp_path / "new.c").write_text("void burn() { for (volatile int i = 0; i < 1e7; i++); }")
+    subprocess.run(["gcc", "-shared", "-o", "new.so", "new.c"], cwd=tmp_path, check=True)
+    (tmp_path / "loads.py").write_text(
+        "import ctypes, shutil, time\n"
+        "def inner(path): ctypes.CDLL(shutil.copy('new.so', path)).burn()\n"
+        "while time.process_time() < 0.2: pass\n"
+        "for i in range(30): inner(f'./new{i}.so')\n"
+    )
+    before = copies()
+    stage.run(python.path, "loads.py", cwd=tmp_path)
+    wait_for(lambda: copies() > before, "the status to count a copy", timeout=15)
+    burning = [stack for stack in stage.native_stacks() if stack[-1].startswith("burn")]
+    routes = {tuple(x for x in python_frames(stack) if x != TRUNCATED) for stack in burning}
+    assert routes == {("<module> (loads.py)", "inner (loads.py)")}
+    assert {stack[0] for stack in burning} <= {"_start", TRUNCATED}
+
+
 def test_corrupt_memory_costs_only_its_own_frames(stage, python):
     stage.run(python.path, CART, "bad_name")
     assert ("<module> (cart.py)", "bad_name (cart.py)", "[python]", "spin (cart.py)") in (

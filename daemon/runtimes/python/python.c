@@ -212,6 +212,7 @@ static void end_bucket(UNUSED struct runtime_process *process)
 const struct runtime python_runtime = {
 	.id = RUNTIME_PYTHON,
 	.name = "python",
+	.loop = "_PyEval_EvalFrameDefault",
 	.file_size = sizeof(struct python_file),
 	.recognise = recognise,
 	.describe_file = describe_file,
