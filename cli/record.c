@@ -21,7 +21,7 @@
 #define EXIT_NOT_FOUND	  127
 #define EXIT_SIGNAL_BASE  128
 
-struct child {
+struct recorded_command {
 	pid_t pid;
 	int gate; /* a byte sent here lets it run; it answers with an errno if it cannot */
 };
@@ -60,7 +60,8 @@ static _Noreturn void wait_then_exec(const struct invocation *invocation, int ga
 	_exit(EXIT_FAILURE);
 }
 
-static int child_hold(const struct invocation *invocation, struct child *child, struct error *err)
+static int child_hold(const struct invocation *invocation, struct recorded_command *child,
+		      struct error *err)
 {
 	int ends[2];
 
@@ -77,7 +78,7 @@ static int child_hold(const struct invocation *invocation, struct child *child, 
 }
 
 /* Gives its exit status, or -errno if it could not be run. */
-static int child_run(struct child *child)
+static int child_run(struct recorded_command *child)
 {
 	int failure = 0;
 	int status = 0;
@@ -94,13 +95,13 @@ static int child_run(struct child *child)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
 }
 
-static void child_free(struct child *child)
+static void child_free(struct recorded_command *child)
 {
 	descriptor_auto(&child->gate);
 	if (child->pid > 0)
 		waitpid(child->pid, NULL, 0);
 }
-DEFINE_AUTO_VALUE(child, child_free);
+DEFINE_AUTO_VALUE(recorded_command, child_free);
 
 static int write_profile(const struct invocation *invocation, const char *store,
 			 const struct output *output, struct error *err)
@@ -144,7 +145,7 @@ static int check_flags(const struct invocation *invocation, const struct kind **
 
 int command_record(const struct invocation *invocation, struct error *err)
 {
-	AUTO(child) struct child child = { .gate = -1 };
+	AUTO(recorded_command) struct recorded_command child = { .gate = -1 };
 	AUTO(recorder) struct recorder *recorder = NULL;
 	const char *frequency = flag_value(invocation, "frequency") ?: DEFAULT_FREQUENCY;
 	struct output output;

@@ -9,13 +9,13 @@
 
 #define HELP_COLUMN 32
 
-struct flag {
+struct given_option {
 	const struct option_spec *spec;
 	const char *value;
 };
 
 struct command_line {
-	VEC(struct flag) flags;
+	VEC(struct given_option) flags;
 	const char *config;
 };
 

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "bpf/shared.h"
-#include "collect/collector.h"
+#include "targets/settings.h"
 
 #define MAX_RUNNING_CAPTURES 4
 

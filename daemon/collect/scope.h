@@ -1,7 +1,7 @@
 /* Checks --cgroup and --pid, and hands them to the kernel side, which does the filtering. */
 #pragma once
 
-#include "collect/collector.h"
+#include "targets/settings.h"
 
 /* -EINVAL or -ENOENT, naming the flag, for one that could never match anything. */
 MUST_CHECK int scope_check(const struct collector_options *options, struct error *err);

@@ -1,7 +1,7 @@
 #include "naming/namer.h"
 
 #include "base/text.h"
-#include "collect/wait_cause.h"
+#include "naming/wait_cause.h"
 
 /* For a sample with no frame at all, whose time would otherwise sit on the root. */
 #define FRAME_NO_STACK	"[no stack]"

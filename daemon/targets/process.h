@@ -3,8 +3,8 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "collect/collector.h"
 #include "targets/files.h"
+#include "targets/settings.h"
 
 /* One program in one process in one cgroup, as BPF saw it. */
 struct process_sighting {

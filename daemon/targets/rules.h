@@ -2,7 +2,7 @@
  * A pattern is a PCRE2 regular expression that must match all of its field. */
 #pragma once
 
-#include "collect/collector.h"
+#include "targets/settings.h"
 
 /* What a rule can look at. None is NULL. */
 struct rule_subject {

@@ -4,8 +4,8 @@
 
 #include "api/params.h"
 #include "base/text.h"
-#include "diff/markdown.h"
 #include "diff/words.h"
+#include "report/markdown.h"
 
 enum { AS_JSON, AS_SVG, AS_FOLDED, AS_MARKDOWN };
 
@@ -96,7 +96,7 @@ void diff_write_verdict(const struct diff *diff, struct json_writer *json)
 	jw_end_array(json);
 }
 
-static void write_gate(const struct gate *gate, struct json_writer *json)
+static void write_gate(const struct regression_gate *gate, struct json_writer *json)
 {
 	if (!gate) {
 		jw_string(json, "gate", NULL);
@@ -162,9 +162,9 @@ static int choose_view(const struct diff *diff, int asked, enum diff_view *view,
 int diff_write_reply(const struct diff *diff, const struct reply_header headers[SIDES],
 		     const struct diff_format *format, struct api_reply *reply, struct error *err)
 {
-	struct gate judged =
-		isnan(format->limit) ? (struct gate){} : diff_gate(diff, format->limit);
-	const struct gate *gate = isnan(format->limit) ? NULL : &judged;
+	struct regression_gate judged =
+		isnan(format->limit) ? (struct regression_gate){} : diff_gate(diff, format->limit);
+	const struct regression_gate *gate = isnan(format->limit) ? NULL : &judged;
 	enum diff_view view = VIEW_LOAD;
 	struct json_writer json;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/header.h"
-#include "diff/graph.h"
+#include "report/graph.h"
 
 struct diff_format {
 	int format, view; /* the view is -1 unless it was asked for */

@@ -75,12 +75,6 @@ void pb_add_double(struct buf *out, uint32_t number, double value)
 	buf_add(out, &value, sizeof(value));
 }
 
-void pb_add_bytes(struct buf *out, uint32_t number, const void *data, size_t size)
-{
-	add_tag(out, number, PB_BYTES);
-	buf_add_blob(out, data, size);
-}
-
 void pb_add_string(struct buf *out, uint32_t number, const char *text)
 {
 	size_t begun = pb_begin(out, number);

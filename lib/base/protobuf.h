@@ -26,7 +26,6 @@ bool pb_read_numbers(const struct pb_field *field, pb_numbers *into);
 /* Leaves 0 out, as it is the default. Pass a negative int64 as it is. */
 void pb_add_varint(struct buf *out, uint32_t number, uint64_t value);
 void pb_add_double(struct buf *out, uint32_t number, double value);
-void pb_add_bytes(struct buf *out, uint32_t number, const void *data, size_t size);
 
 /* A string must be UTF-8, so each byte that is not becomes U+FFFD. */
 void pb_add_string(struct buf *out, uint32_t number, const char *text);

@@ -20,14 +20,14 @@ struct bar {
 	uint32_t depth;
 };
 
-struct graph {
+struct flame_levels {
 	VEC(struct level) levels;
 	text_vec names;
 	struct map name_index;
 	int64_t max_self;
 };
 
-static void graph_free(struct graph *graph)
+static void graph_free(struct flame_levels *graph)
 {
 	vec_for_each(level, &graph->levels)
 		vec_free(&level->values);
@@ -35,9 +35,9 @@ static void graph_free(struct graph *graph)
 	vec_free(&graph->names);
 	map_free(&graph->name_index);
 }
-DEFINE_AUTO_VALUE(graph, graph_free);
+DEFINE_AUTO_VALUE(flame_levels, graph_free);
 
-static int64_t name_of(struct graph *graph, const struct profile *profile, uint32_t node)
+static int64_t name_of(struct flame_levels *graph, const struct profile *profile, uint32_t node)
 {
 	struct map_entry *entry;
 	bool added;
@@ -52,7 +52,7 @@ static int64_t name_of(struct graph *graph, const struct profile *profile, uint3
 	return (int64_t)entry->value;
 }
 
-static void place(struct graph *graph, const struct bar *bar, int64_t start, int64_t name)
+static void place(struct flame_levels *graph, const struct bar *bar, int64_t start, int64_t name)
 {
 	struct level *level;
 
@@ -89,7 +89,7 @@ static struct bar *measure(const struct profile *profile, const struct outline *
 	return bars;
 }
 
-static void lay_out(struct graph *graph, const struct profile *profile,
+static void lay_out(struct flame_levels *graph, const struct profile *profile,
 		    const struct outline *outline)
 {
 	AUTO_FREE struct bar *bars = measure(profile, outline);
@@ -111,7 +111,7 @@ static void lay_out(struct graph *graph, const struct profile *profile,
 	}
 }
 
-static void write_graph(struct connect_writer *writer, const struct graph *graph)
+static void write_graph(struct connect_writer *writer, const struct flame_levels *graph)
 {
 	connect_begin_list(writer, "names");
 	vec_for_each(name, &graph->names)
@@ -133,7 +133,7 @@ int connect_add_levels(struct connect_writer *writer, const struct profile *prof
 {
 	struct write_options options = { .max_nodes = max_nodes };
 	AUTO(outline) struct outline outline = outline_make(profile, &options);
-	AUTO(graph) struct graph graph = {};
+	AUTO(flame_levels) struct flame_levels graph = {};
 
 	if (outline.sums[PROFILE_ROOT].weight >= 0x1p62) {
 		error_fill(err, -EINVAL, "this selection's total does not fit in a 64-bit integer");

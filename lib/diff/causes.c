@@ -28,7 +28,7 @@
 
 #define Z_POWER 0.84 /* a change is detectable if four comparisons in five would show it */
 
-struct search {
+struct cause_search {
 	struct diff *diff;
 	struct model model;
 	struct noise noise;
@@ -47,7 +47,8 @@ struct lead {
 	double score;
 };
 
-static enum cause_status status_of(const struct search *search, const struct candidate *candidate)
+static enum cause_status status_of(const struct cause_search *search,
+				   const struct candidate *candidate)
 {
 	const struct both *total = &search->diff->pair.function_total[candidate->frame];
 
@@ -70,7 +71,7 @@ static double cost_of(const struct measurement *measured)
 
 /* What part of the difference between a candidate and its peers comes from the peers having moved,
  * as seen from the code around them, or else from the work or the time. */
-static double peers_part(const struct search *search, const struct measurement *measured,
+static double peers_part(const struct cause_search *search, const struct measurement *measured,
 			 bool by_work)
 {
 	double peers = log_ratio(&measured->expected.sum);
@@ -82,7 +83,7 @@ static double peers_part(const struct search *search, const struct measurement *
 
 /* With the work known, a function whose own cost held still did not change, whatever its peers did.
  */
-static bool is_ruled_out(const struct search *search, const struct measurement *measured)
+static bool is_ruled_out(const struct cause_search *search, const struct measurement *measured)
 {
 	return diff_knows_work(search->diff) && isnan(measured->outside) &&
 	       peers_part(search, measured, true) > 0.75;
@@ -90,7 +91,7 @@ static bool is_ruled_out(const struct search *search, const struct measurement *
 
 /* Where two candidates explain the same, prefers own code to a subtree, the deepest subtree that
  * changed, and the one that moved to the one that stood still. */
-static double score_of(const struct search *search, const struct candidate *candidate,
+static double score_of(const struct cause_search *search, const struct candidate *candidate,
 		       const struct measurement *measured)
 {
 	double depth = 1e-7 * search->model.places.items[measured->place].depth;
@@ -101,7 +102,8 @@ static double score_of(const struct search *search, const struct candidate *cand
 	return peers_part(search, measured, false) > 0.5 ? 0.7 * score : score;
 }
 
-static bool run_trial(struct search *search, const struct candidate *candidate, struct trial *trial)
+static bool run_trial(struct cause_search *search, const struct candidate *candidate,
+		      struct trial *trial)
 {
 	if (!model_measure(&search->model, candidate, true, &trial->measured))
 		return false;
@@ -109,7 +111,7 @@ static bool run_trial(struct search *search, const struct candidate *candidate, 
 	return true;
 }
 
-static bool is_worth_telling(const struct search *search, const struct measurement *measured)
+static bool is_worth_telling(const struct cause_search *search, const struct measurement *measured)
 {
 	const struct side *sides = search->diff->pair.sides;
 	double total = MIN(sides[TARGET].total.weight,
@@ -118,7 +120,7 @@ static bool is_worth_telling(const struct search *search, const struct measureme
 	return fabs(cost_of(measured)) >= MIN_COST_SHARE * total && !is_ruled_out(search, measured);
 }
 
-static bool is_significant(struct search *search, const struct candidate *candidate,
+static bool is_significant(struct cause_search *search, const struct candidate *candidate,
 			   struct trial *trial)
 {
 	return run_trial(search, candidate, trial) && trial->test.chance < search->threshold &&
@@ -133,7 +135,7 @@ static int compare_leads(const void *left, const void *right)
 }
 
 /* Counting error is the least that noise can be, so it rules most candidates out cheaply. */
-static bool is_beyond_counting(struct search *search, const struct candidate *candidate,
+static bool is_beyond_counting(struct cause_search *search, const struct candidate *candidate,
 			       struct trial *trial)
 {
 	return model_measure(&search->model, candidate, false, &trial->measured) &&
@@ -143,7 +145,7 @@ static bool is_beyond_counting(struct search *search, const struct candidate *ca
 
 /* Code that one side lacks says nothing of the load. Callers come before callees, so that a new
  * subtree is one cause; slivers are left, as they can mislead no test. */
-static void set_one_sided_aside(struct search *search, bool subtrees)
+static void set_one_sided_aside(struct cause_search *search, bool subtrees)
 {
 	const struct pair *pair = &search->diff->pair;
 	struct measurement measured;
@@ -161,7 +163,7 @@ static void set_one_sided_aside(struct search *search, bool subtrees)
 	}
 }
 
-static bool choose_next(struct search *search)
+static bool choose_next(struct cause_search *search)
 {
 	struct model *model = &search->model;
 	AUTO_FREE VEC(struct lead) leads = {};
@@ -185,8 +187,8 @@ static bool choose_next(struct search *search)
 }
 
 /* Tries any candidate, chosen or not, with all the other chosen ones out of its peers. */
-static bool retry(struct search *search, struct candidate *candidate, struct trial *trial,
-		  bool (*try)(struct search *, const struct candidate *, struct trial *))
+static bool retry(struct cause_search *search, struct candidate *candidate, struct trial *trial,
+		  bool (*try)(struct cause_search *, const struct candidate *, struct trial *))
 {
 	bool chosen = candidate->chosen, result;
 
@@ -198,7 +200,7 @@ static bool retry(struct search *search, struct candidate *candidate, struct tri
 	return result;
 }
 
-static void drop_echoes(struct search *search)
+static void drop_echoes(struct cause_search *search)
 {
 	struct trial trial;
 
@@ -220,7 +222,7 @@ static void drop_echoes(struct search *search)
 typedef VEC(struct trial) trial_vec;
 
 /* The own code of the heaviest functions that both sides have. */
-static void try_heaviest(struct search *search, trial_vec *trials)
+static void try_heaviest(struct cause_search *search, trial_vec *trials)
 {
 	struct trial trial;
 
@@ -233,7 +235,7 @@ static void try_heaviest(struct search *search, trial_vec *trials)
 	}
 }
 
-static void learn_dispersion(struct search *search)
+static void learn_dispersion(struct cause_search *search)
 {
 	AUTO_FREE trial_vec trials = {};
 	AUTO_FREE VEC(double) values = {};
@@ -249,7 +251,7 @@ static void learn_dispersion(struct search *search)
 
 /* Most functions are the same in two builds. So if the typical one differs by more than its error,
  * the runs differ in a way that no window shows: caches, neighbours, the layout of the code. */
-static void learn_run_to_run(struct search *search)
+static void learn_run_to_run(struct cause_search *search)
 {
 	AUTO_FREE trial_vec trials = {};
 	AUTO_FREE VEC(double) missing = {};
@@ -266,12 +268,12 @@ static void learn_run_to_run(struct search *search)
 				 RUN_TO_RUN_HIGH);
 }
 
-static double smallest_shown(const struct search *search, double error, double degrees)
+static double smallest_shown(const struct cause_search *search, double error, double degrees)
 {
 	return expm1((student_quantile(search->threshold, degrees) + Z_POWER) * error);
 }
 
-static void measure_reach(struct search *search)
+static void measure_reach(struct cause_search *search)
 {
 	struct diff *diff = search->diff;
 	AUTO_FREE trial_vec trials = {};
@@ -291,7 +293,7 @@ static void measure_reach(struct search *search)
 /* A subtree that grew may be a new mix of requests. It is a finding only where the sides ran at
  * once or did the same work, or where it left its history far behind and not at its peers' expense.
  */
-static bool is_shift(const struct search *search, const struct cause *cause,
+static bool is_shift(const struct cause_search *search, const struct cause *cause,
 		     const struct trial *trial)
 {
 	const struct diff *diff = search->diff;
@@ -319,7 +321,7 @@ static void set_change(struct cause *cause, double effect, double error, double 
 }
 
 /* Returns whether it is a finding. */
-static bool report(struct search *search, struct candidate *candidate)
+static bool report(struct cause_search *search, struct candidate *candidate)
 {
 	struct cause cause = { .frame = candidate->frame,
 			       .subtree = candidate->subtree,
@@ -345,7 +347,7 @@ static bool report(struct search *search, struct candidate *candidate)
 }
 
 /* Leaves in the pools what no finding explains: shifts are part of the load. */
-static void report_all(struct search *search)
+static void report_all(struct cause_search *search)
 {
 	struct model *model = &search->model;
 	AUTO_FREE id_vec unexplained = {};
@@ -366,7 +368,7 @@ static void report_all(struct search *search)
 }
 
 /* The deepest place that holds nearly all that is unexplained. */
-static const struct place *find_trunk(const struct search *search)
+static const struct place *find_trunk(const struct cause_search *search)
 {
 	const struct pair *pair = &search->diff->pair;
 	const struct place *trunk = search->model.places.items;
@@ -380,7 +382,7 @@ static const struct place *find_trunk(const struct search *search)
 }
 
 /* With the work known, all the rest can be held against it too. */
-static void test_against_work(struct search *search, const struct both *rest)
+static void test_against_work(struct cause_search *search, const struct both *rest)
 {
 	struct diff *diff = search->diff;
 	const struct pair *pair = &diff->pair;
@@ -403,7 +405,7 @@ static void test_against_work(struct search *search, const struct both *rest)
 
 /* A function with most of the weight has hardly any peers, but the total speaks for it wherever
  * the work is known or the total stood still. */
-static void reach_by_total(struct search *search)
+static void reach_by_total(struct cause_search *search)
 {
 	struct diff *diff = search->diff;
 	const struct candidate *top = search->model.candidates.items;
@@ -425,7 +427,7 @@ static int compare_costs(const void *left, const void *right)
 	return COMPARE(fabs(b->cost), fabs(a->cost)) ?: COMPARE(b->cost, a->cost);
 }
 
-static void conclude(struct search *search)
+static void conclude(struct cause_search *search)
 {
 	struct diff *diff = search->diff;
 	const struct both *rest = &search->model.places.items[PROFILE_ROOT].pool.sum;
@@ -444,7 +446,7 @@ static void conclude(struct search *search)
 
 int causes_find(struct diff *diff, const struct budget *budget, struct error *err)
 {
-	struct search search = { .diff = diff, .noise = { 1, RUN_TO_RUN_LOW } };
+	struct cause_search search = { .diff = diff, .noise = { 1, RUN_TO_RUN_LOW } };
 	int result;
 
 	model_build(&search.model, &diff->pair);

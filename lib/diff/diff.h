@@ -74,12 +74,12 @@ const char *verdict_name(enum verdict verdict);
 
 enum gate_result { GATE_PASS, GATE_REGRESSION, GATE_UNDECIDED };
 
-struct gate {
+struct regression_gate {
 	double limit;
 	enum gate_result result;
 	char reason[640];
 };
 
 /* Whether any function got slower by more than `limit`, which is relative. */
-struct gate diff_gate(const struct diff *diff, double limit);
+struct regression_gate diff_gate(const struct diff *diff, double limit);
 const char *gate_result_name(enum gate_result result);

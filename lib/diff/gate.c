@@ -92,10 +92,10 @@ static bool find_doubt(const struct diff *diff, double limit, struct buf *reason
 	return times > 1;
 }
 
-struct gate diff_gate(const struct diff *diff, double limit)
+struct regression_gate diff_gate(const struct diff *diff, double limit)
 {
 	AUTO(buf) struct buf reason = {};
-	struct gate gate = { .limit = limit };
+	struct regression_gate gate = { .limit = limit };
 
 	if (find_regression(diff, limit, &reason) || find_costlier_work(diff, limit, &reason)) {
 		gate.result = GATE_REGRESSION;

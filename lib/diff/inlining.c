@@ -20,7 +20,7 @@ struct suspect {
 	double found; /* how much of its weight the other side has in its callers */
 };
 
-struct search {
+struct inlining_search {
 	struct pair *pair;
 	double scale; /* the target's weight for each unit of the base's, where nothing changed */
 	VEC(struct suspect) suspects;
@@ -64,7 +64,7 @@ static double median_ratio(const struct pair *pair)
 	return pair->sides[TARGET].total.weight / pair->sides[BASE].total.weight;
 }
 
-static struct flow *find_flow(struct search *search, uint32_t from_node, uint32_t to_frame)
+static struct flow *find_flow(struct inlining_search *search, uint32_t from_node, uint32_t to_frame)
 {
 	uint32_t caller = search->pair->tree->nodes.items[search->anchor[from_node]].frame;
 	bool added;
@@ -78,7 +78,7 @@ static struct flow *find_flow(struct search *search, uint32_t from_node, uint32_
 	return &search->flows.items[entry->value];
 }
 
-static void add_flow(struct search *search, uint32_t from_node, uint32_t to_frame,
+static void add_flow(struct inlining_search *search, uint32_t from_node, uint32_t to_frame,
 		     const struct both *amount)
 {
 	struct flow *flow = find_flow(search, from_node, to_frame);
@@ -89,7 +89,7 @@ static void add_flow(struct search *search, uint32_t from_node, uint32_t to_fram
 	sums[TARGET] += amount->of[TARGET].weight;
 }
 
-static void trace_flows(struct search *search)
+static void trace_flows(struct inlining_search *search)
 {
 	const struct pair *pair = search->pair;
 
@@ -108,7 +108,7 @@ static void trace_flows(struct search *search)
 
 /* How much of `amount`, which flows through a suspect, the other side has too. Callees count even
  * where the other side reaches them through a suspect of its own, as after a renaming. */
-static double found_in_flow(struct search *search, uint32_t from_node, uint32_t to_frame,
+static double found_in_flow(struct inlining_search *search, uint32_t from_node, uint32_t to_frame,
 			    const struct both *amount)
 {
 	const struct flow *flow = find_flow(search, from_node, to_frame);
@@ -122,7 +122,7 @@ static double found_in_flow(struct search *search, uint32_t from_node, uint32_t 
 	return amount->of[side].weight * CLAMP(spare / flow->through_suspects[side], 0, 1);
 }
 
-static void weigh_suspects(struct search *search)
+static void weigh_suspects(struct inlining_search *search)
 {
 	const struct pair *pair = search->pair;
 	AUTO_FREE double *found = xcalloc(pair->tree->nodes.count, sizeof(*found));
@@ -143,7 +143,7 @@ static void weigh_suspects(struct search *search)
 
 /* With SIDES, suspects are the functions that either side lacks; with a side, the calls that only
  * it makes. Returns whether there is any. */
-static bool name_suspects(struct search *search, int side)
+static bool name_suspects(struct inlining_search *search, int side)
 {
 	const struct profile *tree = search->pair->tree;
 	AUTO(map) struct map index = {};
@@ -175,7 +175,7 @@ static bool name_suspects(struct search *search, int side)
 	return any;
 }
 
-static void absorb(const struct search *search)
+static void absorb(const struct inlining_search *search)
 {
 	struct pair *pair = search->pair;
 	AUTO_FREE uint32_t *frames = xcalloc(pair->tree->nodes.count, sizeof(*frames));
@@ -207,8 +207,8 @@ static void absorb_once(struct pair *pair, int side)
 {
 	AUTO_FREE uint32_t *suspect_of = xcalloc(pair->tree->nodes.count, sizeof(*suspect_of));
 	AUTO_FREE uint32_t *anchor = xcalloc(pair->tree->nodes.count, sizeof(*anchor));
-	struct search search = { pair, median_ratio(pair), .suspect_of = suspect_of,
-				 .anchor = anchor };
+	struct inlining_search search = { pair, median_ratio(pair), .suspect_of = suspect_of,
+					  .anchor = anchor };
 
 	if (name_suspects(&search, side)) {
 		trace_flows(&search);

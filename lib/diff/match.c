@@ -8,7 +8,7 @@
 #define MAX_MOVED 64
 
 /* A function of one side. */
-struct candidate {
+struct side_function {
 	struct frame frame;
 	int side;
 	uint32_t next;	  /* the next of its name, on either side */
@@ -17,7 +17,7 @@ struct candidate {
 };
 
 struct matching {
-	VEC(struct candidate) candidates;
+	VEC(struct side_function) candidates;
 	struct map by_name, by_place[SIDES];
 	struct arena names;
 	struct buf name;
@@ -62,7 +62,7 @@ static uint32_t add_candidate(struct matching *matching, int side, struct frame 
 static uint32_t add_part(struct matching *matching, int side, struct frame frame)
 {
 	const struct map_entry *first = map_find(&matching->by_name, frame_name_key(&frame));
-	const struct candidate *all = matching->candidates.items;
+	const struct side_function *all = matching->candidates.items;
 	uint32_t id = first && !frame.file ? (uint32_t)first->value : PROFILE_NONE;
 
 	for (int left = MAX_MOVED; id != PROFILE_NONE && left--; id = all[id].next)
@@ -115,7 +115,7 @@ static size_t likeness(const struct frame *a, const struct frame *b)
 	return folders ? 2 * folders + frame_same_module(a, b) : 0;
 }
 
-static void marry(struct candidate *all, uint32_t a, uint32_t b)
+static void marry(struct side_function *all, uint32_t a, uint32_t b)
 {
 	all[a].partner = b;
 	all[b].partner = a;
@@ -123,14 +123,14 @@ static void marry(struct candidate *all, uint32_t a, uint32_t b)
 
 static int by_line(const void *left, const void *right, void *context)
 {
-	const struct candidate *all = context;
+	const struct side_function *all = context;
 
 	return COMPARE(all[*(const uint32_t *)left].frame.line,
 		       all[*(const uint32_t *)right].frame.line);
 }
 
 /* The most alike first. Equals go by their order in the file, as anonymous functions must. */
-static void match_moved(struct candidate *all, id_vec single[SIDES])
+static void match_moved(struct side_function *all, id_vec single[SIDES])
 {
 	for (int side = 0; side < SIDES; side++)
 		qsort_r(single[side].items, single[side].count, sizeof(uint32_t), by_line, all);
@@ -157,7 +157,7 @@ static void match_moved(struct candidate *all, id_vec single[SIDES])
 
 static void match_name(struct matching *matching, uint32_t first, id_vec single[SIDES])
 {
-	struct candidate *all = matching->candidates.items;
+	struct side_function *all = matching->candidates.items;
 	size_t count = 0;
 
 	single[BASE].count = single[TARGET].count = 0;
@@ -182,7 +182,7 @@ void match_functions(struct profile *tree, const struct side sides[SIDES], uint3
 {
 	AUTO(matching) struct matching matching = {};
 	id_vec single[SIDES] = {};
-	struct candidate *all;
+	struct side_function *all;
 
 	for (int side = 0; side < SIDES; side++)
 		joined[side] = add_side(&matching, side, sides[side].stacks);

@@ -19,11 +19,12 @@
 /* A candidate at one place. */
 struct visit {
 	bool seen;
-	struct tally beneath;
+	struct part_tally beneath;
 	double served; /* the weight of the sites whose peers are here */
 };
 
-static void tally_add(struct tally *sum, const struct tally *more, double factor, bool with_parts)
+static void tally_add(struct part_tally *sum, const struct part_tally *more, double factor,
+		      bool with_parts)
 {
 	float *into = &sum->parts[0][0][0];
 	const float *from = &more->parts[0][0][0];
@@ -133,7 +134,7 @@ static void add_cells(struct model *model, const uint32_t *place_of)
 			uint32_t frame = pair->tree->nodes.items[entry->node].frame;
 			uint32_t cell = find_cell(model, &index, place_of[entry->node],
 						  frame == PROFILE_NONE ? 0 : candidate_of[frame]);
-			struct tally *tally = &model->cells.items[cell].tally;
+			struct part_tally *tally = &model->cells.items[cell].tally;
 
 			amount_add(&tally->sum.of[side], entry->amount);
 			for (int cut = 0; cut < CUTS; cut++)
@@ -218,7 +219,7 @@ void model_add_pools(struct model *model)
 	struct place *places = model->places.items;
 
 	vec_for_each(place, &model->places)
-		place->pool = (struct tally){};
+		place->pool = (struct part_tally){};
 	vec_for_each(cell, &model->cells)
 		if (!cell->explained)
 			tally_add(&places[cell->place].pool, &cell->tally, 1, true);
@@ -236,7 +237,7 @@ static uint32_t climb(const struct model *model, uint32_t place)
 }
 
 struct site {
-	const struct tally *tally;
+	const struct part_tally *tally;
 	uint32_t place, first; /* where it is, and the first place to look for its peers at */
 };
 
@@ -261,7 +262,7 @@ static void visit_ancestors(struct model *model, struct site site, bool with_par
 			visit->seen = true;
 			visit->served = 0;
 			memset(&visit->beneath, 0,
-			       with_parts ? sizeof(struct tally) : sizeof(struct both));
+			       with_parts ? sizeof(struct part_tally) : sizeof(struct both));
 			vec_push(&model->visited, at);
 		}
 		tally_add(&visit->beneath, site.tally, 1, with_parts);
@@ -333,7 +334,7 @@ static bool reaches_root(const struct model *model, uint32_t place)
 
 static double ratio_outside(const struct model *model, uint32_t place)
 {
-	struct tally outside = model->places.items[PROFILE_ROOT].pool;
+	struct part_tally outside = model->places.items[PROFILE_ROOT].pool;
 	const struct amount *rest = outside.sum.of;
 
 	if (reaches_root(model, place))

@@ -5,7 +5,7 @@
 
 #include "diff/pair.h"
 
-struct tally {
+struct part_tally {
 	struct both sum;
 	float parts[SIDES][CUTS][MAX_PARTS]; /* each replicate's weight */
 };
@@ -14,7 +14,7 @@ struct tally {
 struct cell {
 	uint32_t place;
 	bool explained;
-	struct tally tally;
+	struct part_tally tally;
 };
 
 /* A node of the pair's tree that is heavy enough to keep. Parents come first. */
@@ -22,7 +22,8 @@ struct place {
 	uint32_t node, parent, depth;
 	/* Its subtree changed as a whole: it has no peers above it, and is no peer to them. */
 	bool detached;
-	struct tally pool; /* of the cells beneath it that are neither explained nor detached */
+	struct part_tally
+		pool; /* of the cells beneath it that are neither explained nor detached */
 };
 
 /* A function's own code, or all that runs beneath it. */
@@ -38,7 +39,7 @@ struct model {
 	VEC(struct place) places;
 	VEC(struct cell) cells;
 	VEC(struct candidate) candidates; /* those of own code first, heaviest first */
-	struct tally whole;
+	struct part_tally whole;
 	bool stale; /* the pools need adding up again */
 
 	/* Scratch space by place, for model_measure(). */
@@ -58,7 +59,7 @@ void model_add_pools(struct model *model);
 
 struct measurement {
 	/* `expected` is the peers' weight, scaled so that over both sides it equals `own`. */
-	struct tally own, expected;
+	struct part_tally own, expected;
 	double peer_variance[SIDES]; /* of the logarithm of `expected`, from counting alone */
 	uint32_t place;		     /* the site that changed most */
 	/* The log ratio of target to base in what lies outside the main site's peers; NAN if little

@@ -9,7 +9,7 @@
 /* Profiler.stop's reply, saved whole, has the profile in this member. */
 #define WRAPPER "profile"
 
-struct call {
+struct v8_node {
 	int64_t id;
 	uint32_t frame; /* PROFILE_NONE for "(root)" */
 	uint32_t node;	/* in the profile; PROFILE_NONE until a sample needs it */
@@ -20,7 +20,7 @@ struct cpuprofile {
 	struct json_file file;
 	struct profile *profile;
 	struct json_index members;
-	VEC(struct call) calls;
+	VEC(struct v8_node) calls;
 	struct map call_ids, parent_ids;
 	id_vec pending;
 	number_vec deltas;
@@ -63,7 +63,7 @@ static void set_parent(struct cpuprofile *cpu, int64_t child, int64_t parent)
 static void read_call(struct cpuprofile *cpu)
 {
 	struct json_reader *json = &cpu->file.json;
-	struct call call = { .node = PROFILE_NONE };
+	struct v8_node call = { .node = PROFILE_NONE };
 	struct json_index members;
 	const char *after;
 	bool added;
@@ -87,7 +87,7 @@ static void read_call(struct cpuprofile *cpu)
 	jr_resume(json, after);
 }
 
-static struct call *find_call(struct cpuprofile *cpu, uint64_t id)
+static struct v8_node *find_call(struct cpuprofile *cpu, uint64_t id)
 {
 	const struct map_entry *entry = map_find(&cpu->call_ids, id);
 
@@ -100,8 +100,8 @@ static struct call *find_call(struct cpuprofile *cpu, uint64_t id)
 static uint32_t node_of(struct cpuprofile *cpu, int64_t id)
 {
 	struct json_reader *json = &cpu->file.json;
-	struct call above = { .node = PROFILE_ROOT };
-	struct call *call = find_call(cpu, id);
+	struct v8_node above = { .node = PROFILE_ROOT };
+	struct v8_node *call = find_call(cpu, id);
 
 	while (call && call->node == PROFILE_NONE) {
 		const struct map_entry *parent = map_find(&cpu->parent_ids, call->id);
@@ -171,7 +171,8 @@ static void read_profile(struct cpuprofile *cpu)
 	    jr_find(json, &cpu->members, WRAPPER))
 		jr_index(json, &cpu->members);
 	jr_require(json, &cpu->members, "nodes");
-	for (jr_array(json); jr_item(json) && json_file_spend(&cpu->file, 4 * sizeof(struct call));)
+	for (jr_array(json);
+	     jr_item(json) && json_file_spend(&cpu->file, 4 * sizeof(struct v8_node));)
 		read_call(cpu);
 	merged = jr_find(json, &cpu->members, "merged") && jr_bool(json);
 	if (merged && jr_find(json, &cpu->members, "unitName"))

@@ -65,7 +65,7 @@ struct write_options {
 	enum folded_value value;
 	/* The roots of the stacks are leaves, so pictures hang from the top. */
 	bool inverted;
-	bool layers; /* in JSON, each frame says whose code it is; see profile/layer.h */
+	bool layers; /* in JSON, each frame says whose code it is; see languages/layer.h */
 
 	/* Only pictures and json are pruned: to the heaviest `max_nodes` (0 for DEFAULT_MAX_NODES,
 	 * SIZE_MAX for all) beneath `path`, which is frame names from the root. Totals stay exact.

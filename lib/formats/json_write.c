@@ -1,7 +1,7 @@
 #include "formats/json.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
-#include "profile/layer.h"
+#include "languages/layer.h"
 
 enum column { COLUMN_SELF, COLUMN_TOTAL, COLUMN_SAMPLES, COLUMN_SELF_SAMPLES, COLUMN_COUNT };
 

@@ -3,7 +3,7 @@
 #include "profile/namesakes.h"
 
 /* A node that will be a row, with what orders it among its siblings. */
-struct child {
+struct outline_child {
 	const struct frame *frame;
 	uint32_t node;
 };
@@ -109,18 +109,18 @@ static void keep_heaviest(const struct profile *profile, const struct outline *o
 
 static int by_name(const void *left, const void *right)
 {
-	const struct frame *a = ((const struct child *)left)->frame;
-	const struct frame *b = ((const struct child *)right)->frame;
+	const struct frame *a = ((const struct outline_child *)left)->frame;
+	const struct frame *b = ((const struct outline_child *)right)->frame;
 
 	return strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind);
 }
 
 /* Groups the kept nodes by parent: node i's children are from starts[i] to starts[i + 1]. */
-static struct child *group_children(const struct profile *profile, const uint8_t *marks,
-				    uint32_t *starts)
+static struct outline_child *group_children(const struct profile *profile, const uint8_t *marks,
+					    uint32_t *starts)
 {
 	size_t count = profile->nodes.count;
-	struct child *children;
+	struct outline_child *children;
 
 	for (size_t i = 1; i < count; i++)
 		starts[profile->nodes.items[i].parent] += marks[i] == KEPT;
@@ -130,21 +130,21 @@ static struct child *group_children(const struct profile *profile, const uint8_t
 	for (uint32_t i = 1; i < count; i++)
 		if (marks[i] == KEPT)
 			children[--starts[profile->nodes.items[i].parent]] =
-				(struct child){ profile_node_frame(profile, i), i };
+				(struct outline_child){ profile_node_frame(profile, i), i };
 	return children;
 }
 
 static void add_rows(const struct profile *profile, const uint8_t *marks, struct outline *outline)
 {
 	AUTO_FREE uint32_t *starts = xcalloc(profile->nodes.count + 1, sizeof(*starts));
-	AUTO_FREE struct child *children = group_children(profile, marks, starts);
+	AUTO_FREE struct outline_child *children = group_children(profile, marks, starts);
 	AUTO_FREE VEC(struct outline_row) pending = {};
 
 	vec_reserve(&outline->rows, starts[profile->nodes.count] + 1);
 	vec_push(&pending, { .node = PROFILE_ROOT, .parent = PROFILE_NONE });
 	while (pending.count) {
 		struct outline_row row = vec_pop(&pending);
-		struct child *first = &children[starts[row.node]];
+		struct outline_child *first = &children[starts[row.node]];
 		size_t count = starts[row.node + 1] - starts[row.node];
 
 		if (count > 1)

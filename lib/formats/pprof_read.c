@@ -20,7 +20,7 @@ struct location {
 	uint32_t first, count;
 };
 
-struct pprof {
+struct pprof_reader {
 	struct reader *reader;
 	struct profile *profile;
 	bool own;
@@ -48,7 +48,8 @@ struct scalars {
 	uint64_t of[MAX_SCALAR + 1];
 };
 
-typedef int field_handler(struct pprof *pprof, const struct pb_field *field, struct error *err);
+typedef int field_handler(struct pprof_reader *pprof, const struct pb_field *field,
+			  struct error *err);
 
 static bool fits_schema(const struct pb_field *field)
 {
@@ -91,7 +92,7 @@ static int read_scalars(struct cursor message, struct scalars *ret, struct error
 	return message.failed ? malformed(err) : 0;
 }
 
-static int find_string(const struct pprof *pprof, uint64_t index, const char **ret,
+static int find_string(const struct pprof_reader *pprof, uint64_t index, const char **ret,
 		       struct error *err)
 {
 	if (index >= pprof->strings.count)
@@ -101,7 +102,7 @@ static int find_string(const struct pprof *pprof, uint64_t index, const char **r
 	return 0;
 }
 
-static int read_string(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_string(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
 {
 	size_t length = cursor_left(&field->bytes);
 
@@ -112,7 +113,8 @@ static int read_string(struct pprof *pprof, const struct pb_field *field, struct
 	return 0;
 }
 
-static int read_value_type(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_value_type(struct pprof_reader *pprof, const struct pb_field *field,
+			   struct error *err)
 {
 	struct value_type type;
 	struct scalars fields;
@@ -130,7 +132,7 @@ static int read_value_type(struct pprof *pprof, const struct pb_field *field, st
 	return 0;
 }
 
-static int read_setting(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_setting(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
 {
 	struct document *document = &pprof->reader->document;
 
@@ -145,7 +147,8 @@ static int read_setting(struct pprof *pprof, const struct pb_field *field, struc
 	return 0;
 }
 
-static int read_comments(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_comments(struct pprof_reader *pprof, const struct pb_field *field,
+			 struct error *err)
 {
 	pprof->numbers.count = 0;
 	if (!pb_read_numbers(field, &pprof->numbers))
@@ -181,7 +184,7 @@ static int find_id(const struct map *ids, const char *what, uint64_t id, uint64_
 	return 0;
 }
 
-static int read_mapping(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_mapping(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
 {
 	struct scalars fields;
 	const char *file;
@@ -193,7 +196,8 @@ static int read_mapping(struct pprof *pprof, const struct pb_field *field, struc
 		      fields.of[MAPPING_FILE], err);
 }
 
-static int read_function_entry(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_function_entry(struct pprof_reader *pprof, const struct pb_field *field,
+			       struct error *err)
 {
 	struct frame frame = {};
 	struct scalars fields;
@@ -221,7 +225,7 @@ static int read_function_entry(struct pprof *pprof, const struct pb_field *field
 
 /* The functions of a location's lines, innermost first, into `numbers`, and the lines into `lines`.
  */
-static int read_lines(struct pprof *pprof, struct cursor location, struct error *err)
+static int read_lines(struct pprof_reader *pprof, struct cursor location, struct error *err)
 {
 	struct pb_field field;
 
@@ -250,8 +254,8 @@ static int read_lines(struct pprof *pprof, struct cursor location, struct error 
 	return 0;
 }
 
-static int add_to_chain(struct pprof *pprof, struct frame frame, const char *path, bool inlined,
-			struct error *err)
+static int add_to_chain(struct pprof_reader *pprof, struct frame frame, const char *path,
+			bool inlined, struct error *err)
 {
 	size_t length = strlen(path);
 
@@ -265,7 +269,8 @@ static int add_to_chain(struct pprof *pprof, struct frame frame, const char *pat
 	return reader_spend(pprof->reader, 1 + (length + strlen(frame.name)) / 64, err);
 }
 
-static int read_location(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_location(struct pprof_reader *pprof, const struct pb_field *field,
+			 struct error *err)
 {
 	struct location location = { .first = pprof->chains.count };
 	const struct map_entry *mapping;
@@ -294,7 +299,7 @@ static int read_location(struct pprof *pprof, const struct pb_field *field, stru
 }
 
 /* Only labels that hold text are kept. Those that hold a number are sizes or ids. */
-static int read_label(struct pprof *pprof, struct cursor label, struct error *err)
+static int read_label(struct pprof_reader *pprof, struct cursor label, struct error *err)
 {
 	struct frame frame = { .kind = FRAME_LABEL };
 	struct scalars fields;
@@ -322,7 +327,7 @@ static int by_label_name(const void *left, const void *right, void *context)
 }
 
 /* The node of the sample's labels, which are put in order so that equal sets are one. */
-static uint32_t add_labels(struct pprof *pprof)
+static uint32_t add_labels(struct pprof_reader *pprof)
 {
 	uint32_t node = PROFILE_ROOT;
 
@@ -335,7 +340,7 @@ static uint32_t add_labels(struct pprof *pprof)
 }
 
 /* Its locations into `numbers`, its values into `values`, and its labels into `labels`. */
-static int read_sample_fields(struct pprof *pprof, struct cursor sample, struct error *err)
+static int read_sample_fields(struct pprof_reader *pprof, struct cursor sample, struct error *err)
 {
 	struct pb_field field;
 
@@ -364,7 +369,7 @@ static int read_sample_fields(struct pprof *pprof, struct cursor sample, struct 
 	return 0;
 }
 
-static uint64_t count_samples(const struct pprof *pprof, double weight)
+static uint64_t count_samples(const struct pprof_reader *pprof, double weight)
 {
 	const struct document *document = &pprof->reader->document;
 	double unit = (double)unit_nanoseconds(pprof->profile->unit);
@@ -381,7 +386,7 @@ static uint64_t count_samples(const struct pprof *pprof, double weight)
 	return 1;
 }
 
-static int read_sample(struct pprof *pprof, const struct pb_field *field, struct error *err)
+static int read_sample(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
 {
 	size_t depth = 0;
 	uint32_t node;
@@ -420,7 +425,7 @@ static int read_sample(struct pprof *pprof, const struct pb_field *field, struct
 	return reader_spend(pprof->reader, depth, err);
 }
 
-static size_t table_bytes(const struct pprof *pprof)
+static size_t table_bytes(const struct pprof_reader *pprof)
 {
 	return pprof->arena.bytes + vec_bytes(&pprof->strings) + vec_bytes(&pprof->functions) +
 	       vec_bytes(&pprof->locations) + vec_bytes(&pprof->chains) +
@@ -448,7 +453,7 @@ static const struct {
 	[PPROF_SAMPLE] = { PASS_SAMPLES, read_sample },
 };
 
-static int run_pass(struct pprof *pprof, enum pass pass, struct error *err)
+static int run_pass(struct pprof_reader *pprof, enum pass pass, struct error *err)
 {
 	struct reader *reader = pprof->reader;
 	struct cursor file = cursor_over(reader->input.start, span_length(reader->input));
@@ -470,7 +475,7 @@ static int run_pass(struct pprof *pprof, enum pass pass, struct error *err)
 	return 0;
 }
 
-static size_t find_type(const struct pprof *pprof, const char *name)
+static size_t find_type(const struct pprof_reader *pprof, const char *name)
 {
 	for (size_t i = 0; name && i < pprof->types.count; i++)
 		if (text_equal(pprof->types.items[i].name, name))
@@ -478,7 +483,7 @@ static size_t find_type(const struct pprof *pprof, const char *name)
 	return SIZE_MAX;
 }
 
-static int refuse_type(const struct pprof *pprof, const char *asked, struct error *err)
+static int refuse_type(const struct pprof_reader *pprof, const char *asked, struct error *err)
 {
 	AUTO(buf) struct buf names = {};
 
@@ -488,7 +493,7 @@ static int refuse_type(const struct pprof *pprof, const char *asked, struct erro
 	return error_hint(err, "it has %s", buf_text(&names));
 }
 
-static int use_column(struct pprof *pprof, size_t column, struct error *err)
+static int use_column(struct pprof_reader *pprof, size_t column, struct error *err)
 {
 	struct value_type type = pprof->types.items[column];
 
@@ -499,7 +504,7 @@ static int use_column(struct pprof *pprof, size_t column, struct error *err)
 	return reader_set_type(pprof->reader, type.name, type.unit, err);
 }
 
-static int choose_type(struct pprof *pprof, struct error *err)
+static int choose_type(struct pprof_reader *pprof, struct error *err)
 {
 	struct document *document = &pprof->reader->document;
 	const char *asked = pprof->reader->options.sample_type;
@@ -519,7 +524,7 @@ static int choose_type(struct pprof *pprof, struct error *err)
 
 /* Some profilers write every type that they know, and leave those that they did not measure at 0.
  * Time is the likeliest to be wanted, and bare counts of samples the least. */
-static int read_column_with_data(struct pprof *pprof, struct error *err)
+static int read_column_with_data(struct pprof_reader *pprof, struct error *err)
 {
 	const struct value_type *types = pprof->types.items;
 	size_t best = SIZE_MAX;
@@ -543,7 +548,7 @@ static int read_column_with_data(struct pprof *pprof, struct error *err)
 	return use_column(pprof, best, err) ?: run_pass(pprof, PASS_SAMPLES, err);
 }
 
-static void pprof_free(struct pprof *pprof)
+static void pprof_free(struct pprof_reader *pprof)
 {
 	arena_free(&pprof->arena);
 	vec_free(&pprof->strings);
@@ -559,11 +564,12 @@ static void pprof_free(struct pprof *pprof)
 	map_free(&pprof->function_ids);
 	map_free(&pprof->location_ids);
 }
-DEFINE_AUTO_VALUE(pprof, pprof_free);
+DEFINE_AUTO_VALUE(pprof_reader, pprof_free);
 
 int pprof_read(struct reader *reader, struct error *err)
 {
-	AUTO(pprof) struct pprof pprof = { .reader = reader, .profile = reader->document.profile };
+	AUTO(pprof_reader) struct pprof_reader pprof = { .reader = reader,
+							 .profile = reader->document.profile };
 
 	for (enum pass pass = PASS_STRINGS; pass <= PASS_SAMPLES; pass++)
 		if (run_pass(&pprof, pass, err) < 0 ||

@@ -7,7 +7,7 @@
 
 #define MAX_INLINED 64 /* frames at one location; a longer run starts another */
 
-struct pprof {
+struct pprof_writer {
 	const struct write_options *options;
 	const struct profile *stacks;
 	/* Tables are kept apart, since one may grow in the middle of a sample. */
@@ -28,7 +28,7 @@ struct timed {
 	const struct capture_sample *sample;
 };
 
-static uint64_t string_id(struct pprof *pprof, const char *text)
+static uint64_t string_id(struct pprof_writer *pprof, const char *text)
 {
 	bool added;
 	struct map_entry *entry =
@@ -42,7 +42,7 @@ static uint64_t string_id(struct pprof *pprof, const char *text)
 }
 
 /* pprof joins mappings that touch, so each gets a range of its own. */
-static uint64_t mapping_id(struct pprof *pprof, const char *module)
+static uint64_t mapping_id(struct pprof_writer *pprof, const char *module)
 {
 	uint64_t file = string_id(pprof, module);
 	bool added;
@@ -63,7 +63,7 @@ static uint64_t mapping_id(struct pprof *pprof, const char *module)
 }
 
 /* A function has a frame for each of its lines. */
-static uint64_t function_id(struct pprof *pprof, const struct frame *frame)
+static uint64_t function_id(struct pprof_writer *pprof, const struct frame *frame)
 {
 	struct frame function = *frame;
 	AUTO_FREE char *system_name = NULL;
@@ -89,7 +89,8 @@ static uint64_t function_id(struct pprof *pprof, const struct frame *frame)
 	return entry->value;
 }
 
-static void add_location(struct pprof *pprof, uint64_t id, const uint32_t *chain, size_t count)
+static void add_location(struct pprof_writer *pprof, uint64_t id, const uint32_t *chain,
+			 size_t count)
 {
 	const struct frame *frames = pprof->stacks->frames.items;
 	uint64_t mapping = mapping_id(pprof, frames[chain[count - 1]].module);
@@ -118,7 +119,7 @@ static bool is_above_code(const struct profile *stacks, uint32_t node)
 }
 
 /* Inlined frames share a location with the function that they were inlined into. */
-static struct place place_of(struct pprof *pprof, uint32_t node)
+static struct place place_of(struct pprof_writer *pprof, uint32_t node)
 {
 	const struct profile *stacks = pprof->stacks;
 	struct place *place = &pprof->places[node];
@@ -144,7 +145,7 @@ static struct place place_of(struct pprof *pprof, uint32_t node)
 	return *place;
 }
 
-static void add_label(struct pprof *pprof, const char *key, const char *text, int64_t number,
+static void add_label(struct pprof_writer *pprof, const char *key, const char *text, int64_t number,
 		      const char *unit)
 {
 	size_t begun;
@@ -159,7 +160,7 @@ static void add_label(struct pprof *pprof, const char *key, const char *text, in
 	pb_end(&pprof->samples, begun);
 }
 
-static void add_labels(struct pprof *pprof, const struct timed *timed)
+static void add_labels(struct pprof_writer *pprof, const struct timed *timed)
 {
 	add_label(pprof, "comm", timed->thread->process, 0, NULL);
 	add_label(pprof, "thread", timed->thread->name, 0, NULL);
@@ -170,7 +171,7 @@ static void add_labels(struct pprof *pprof, const struct timed *timed)
 }
 
 /* `timed` may be NULL. */
-static int add_sample(struct pprof *pprof, uint32_t node, struct profile_sum sum,
+static int add_sample(struct pprof_writer *pprof, uint32_t node, struct profile_sum sum,
 		      const struct timed *timed, struct error *err)
 {
 	struct buf *out = &pprof->samples;
@@ -199,7 +200,7 @@ static int add_sample(struct pprof *pprof, uint32_t node, struct profile_sum sum
 	return writer_check(pprof->options, out, &pprof->checked, err);
 }
 
-static int add_merged(struct pprof *pprof, struct error *err)
+static int add_merged(struct pprof_writer *pprof, struct error *err)
 {
 	for (uint32_t i = 0; i < pprof->stacks->nodes.count; i++) {
 		const struct node *node = &pprof->stacks->nodes.items[i];
@@ -220,7 +221,7 @@ static int by_offset(const void *left, const void *right)
 	return COMPARE(a->sample->offset, b->sample->offset) ?: COMPARE(a->thread, b->thread);
 }
 
-static int add_timed(struct pprof *pprof, const struct capture *capture, double unit,
+static int add_timed(struct pprof_writer *pprof, const struct capture *capture, double unit,
 		     struct error *err)
 {
 	AUTO_FREE VEC(struct timed) all = {};
@@ -238,7 +239,7 @@ static int add_timed(struct pprof *pprof, const struct capture *capture, double 
 	return 0;
 }
 
-static void add_type(struct pprof *pprof, uint32_t field, const char *name, const char *unit)
+static void add_type(struct pprof_writer *pprof, uint32_t field, const char *name, const char *unit)
 {
 	size_t begun = pb_begin(&pprof->samples, field);
 
@@ -267,7 +268,7 @@ static const struct time_unit *choose_time_unit(const struct profile *profile, d
 	return time_unit_find(total < 0x1p62 ? UNIT_NANOSECONDS : "ms");
 }
 
-static int add_types(struct pprof *pprof, const struct document *document, struct error *err)
+static int add_types(struct pprof_writer *pprof, const struct document *document, struct error *err)
 {
 	const struct profile *profile = document->profile;
 	const char *name = profile->unit;
@@ -302,7 +303,7 @@ static int add_types(struct pprof *pprof, const struct document *document, struc
 	return 0;
 }
 
-static void add_settings(struct pprof *pprof, const struct document *document)
+static void add_settings(struct pprof_writer *pprof, const struct document *document)
 {
 	const char *comments[] = { PPROF_OWN_COMMENT,
 				   document->whole_run ? PPROF_WHOLE_RUN_COMMENT : NULL,
@@ -316,7 +317,7 @@ static void add_settings(struct pprof *pprof, const struct document *document)
 		pb_add_varint(&pprof->samples, PPROF_COMMENT, string_id(pprof, comments[i]));
 }
 
-static void pprof_free(struct pprof *pprof)
+static void pprof_free(struct pprof_writer *pprof)
 {
 	buf_free(&pprof->samples);
 	buf_free(&pprof->tables);
@@ -327,7 +328,7 @@ static void pprof_free(struct pprof *pprof)
 	map_free(&pprof->function_ids);
 	free(pprof->places);
 }
-DEFINE_AUTO_VALUE(pprof, pprof_free);
+DEFINE_AUTO_VALUE(pprof_writer, pprof_free);
 
 int pprof_write(const struct document *document, const struct write_options *options,
 		struct buf *out, struct error *err)
@@ -335,7 +336,9 @@ int pprof_write(const struct document *document, const struct write_options *opt
 	const struct capture *capture = capture_to_write(document);
 	const struct profile *stacks = capture ? capture->stacks : document->profile;
 	double unit = (double)unit_nanoseconds(document->profile->unit);
-	AUTO(pprof) struct pprof pprof = { .options = options, .stacks = stacks, .scale = 1 };
+	AUTO(pprof_writer) struct pprof_writer pprof = { .options = options,
+							 .stacks = stacks,
+							 .scale = 1 };
 
 	pprof.places = xcalloc(stacks->nodes.count, sizeof(*pprof.places));
 	string_id(&pprof, "");

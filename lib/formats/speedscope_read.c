@@ -12,7 +12,7 @@ struct lane {
 	size_t thread;
 };
 
-struct speedscope {
+struct speedscope_reader {
 	struct json_file file;
 	struct profile *profile;
 	int64_t unit;	 /* the document's, in nanoseconds; 0 if it is not time */
@@ -28,7 +28,7 @@ bool speedscope_detect(const struct reader *reader)
 	return json_index_type(&reader->members, "profiles") == JSON_IS_ARRAY;
 }
 
-static const char *read_unit(struct speedscope *scope, const struct json_index *members)
+static const char *read_unit(struct speedscope_reader *scope, const struct json_index *members)
 {
 	struct json_reader *json = &scope->file.json;
 	const struct time_unit *time;
@@ -43,7 +43,7 @@ static const char *read_unit(struct speedscope *scope, const struct json_index *
 	return text_equal(name, "none") || !*name ? UNIT_COUNT : name;
 }
 
-static double read_start(struct speedscope *scope, const struct json_index *members)
+static double read_start(struct speedscope_reader *scope, const struct json_index *members)
 {
 	struct json_reader *json = &scope->file.json;
 	const char *text;
@@ -61,7 +61,7 @@ static double read_start(struct speedscope *scope, const struct json_index *memb
 }
 
 /* The document's unit is the first profile's, or the finest of them if that is time. */
-static void survey_lane(struct speedscope *scope, const struct json_index *members)
+static void survey_lane(struct speedscope_reader *scope, const struct json_index *members)
 {
 	const char *name = read_unit(scope, members);
 	int64_t unit = unit_nanoseconds(name);
@@ -74,7 +74,7 @@ static void survey_lane(struct speedscope *scope, const struct json_index *membe
 		scope->earliest = fmin(scope->earliest, read_start(scope, members) * (double)unit);
 }
 
-static uint32_t read_frame_id(struct speedscope *scope)
+static uint32_t read_frame_id(struct speedscope_reader *scope)
 {
 	struct json_reader *json = &scope->file.json;
 	size_t index = jr_integer(json, 0, UINT32_MAX);
@@ -85,8 +85,8 @@ static uint32_t read_frame_id(struct speedscope *scope)
 	return json->failed ? PROFILE_NONE : scope->frames.items[index];
 }
 
-static void add_weight(struct speedscope *scope, const struct lane *lane, uint32_t node, double at,
-		       double weight, double count)
+static void add_weight(struct speedscope_reader *scope, const struct lane *lane, uint32_t node,
+		       double at, double weight, double count)
 {
 	struct json_reader *json = &scope->file.json;
 	bool counted = text_equal(scope->profile->unit, UNIT_COUNT);
@@ -103,7 +103,7 @@ static void add_weight(struct speedscope *scope, const struct lane *lane, uint32
 			scope->unit);
 }
 
-static uint32_t read_stack(struct speedscope *scope)
+static uint32_t read_stack(struct speedscope_reader *scope)
 {
 	struct json_reader *json = &scope->file.json;
 	uint32_t node = PROFILE_ROOT;
@@ -119,7 +119,7 @@ static uint32_t read_stack(struct speedscope *scope)
 	return node;
 }
 
-static void read_sampled(struct speedscope *scope, const struct lane *lane,
+static void read_sampled(struct speedscope_reader *scope, const struct lane *lane,
 			 const struct json_index *members)
 {
 	struct json_reader *json = &scope->file.json;
@@ -149,7 +149,7 @@ struct event {
 	double at;
 };
 
-static struct event read_event(struct speedscope *scope)
+static struct event read_event(struct speedscope_reader *scope)
 {
 	struct json_reader *json = &scope->file.json;
 	struct event event = { .frame = PROFILE_NONE, .at = NAN };
@@ -170,7 +170,7 @@ static struct event read_event(struct speedscope *scope)
 	return event;
 }
 
-static void read_evented(struct speedscope *scope, const struct lane *lane,
+static void read_evented(struct speedscope_reader *scope, const struct lane *lane,
 			 const struct json_index *members)
 {
 	struct json_reader *json = &scope->file.json;
@@ -198,7 +198,7 @@ static void read_evented(struct speedscope *scope, const struct lane *lane,
 	scope->left_open += depth;
 }
 
-static void read_lane(struct speedscope *scope, const struct json_index *members)
+static void read_lane(struct speedscope_reader *scope, const struct json_index *members)
 {
 	struct json_reader *json = &scope->file.json;
 	const char *unit = read_unit(scope, members);
@@ -233,8 +233,8 @@ static void read_lane(struct speedscope *scope, const struct json_index *members
 		jr_fail(json, "a profile's type is '%.40s', not sampled or evented", type);
 }
 
-static void each_lane(struct speedscope *scope,
-		      void (*visit)(struct speedscope *, const struct json_index *))
+static void each_lane(struct speedscope_reader *scope,
+		      void (*visit)(struct speedscope_reader *, const struct json_index *))
 {
 	struct json_reader *json = &scope->file.json;
 
@@ -252,7 +252,7 @@ static void each_lane(struct speedscope *scope,
 
 /* The format does not say which line a frame's is. These exporters give the one that was running.
  */
-static bool has_running_lines(struct speedscope *scope)
+static bool has_running_lines(struct speedscope_reader *scope)
 {
 	const struct json_index *members = &scope->file.reader->members;
 	const char *exporter;
@@ -267,9 +267,9 @@ static bool has_running_lines(struct speedscope *scope)
 
 int speedscope_read(struct reader *reader, struct error *err)
 {
-	struct speedscope scope = { .file = json_file_over(reader, err),
-				    .profile = reader->document.profile,
-				    .earliest = INFINITY };
+	struct speedscope_reader scope = { .file = json_file_over(reader, err),
+					   .profile = reader->document.profile,
+					   .earliest = INFINITY };
 	struct json_reader *json = &scope.file.json;
 	struct json_index shared;
 

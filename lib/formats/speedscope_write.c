@@ -6,7 +6,7 @@
 #include "formats/outline.h"
 #include "formats/writer.h"
 
-struct speedscope {
+struct speedscope_writer {
 	struct json_writer json;
 	const struct write_options *options;
 	const struct profile *stacks;
@@ -15,7 +15,7 @@ struct speedscope {
 	size_t checked;
 };
 
-static void begin_profile(struct speedscope *scope, const char *type, const char *name)
+static void begin_profile(struct speedscope_writer *scope, const char *type, const char *name)
 {
 	const struct time_unit *time = time_unit_find(scope->unit);
 	bool bytes = text_equal(scope->unit, UNIT_BYTES);
@@ -29,7 +29,7 @@ static void begin_profile(struct speedscope *scope, const char *type, const char
 	jw_int(&scope->json, "startValue", 0);
 }
 
-static int add_stacks(struct speedscope *scope, const id_vec *nodes, struct error *err)
+static int add_stacks(struct speedscope_writer *scope, const id_vec *nodes, struct error *err)
 {
 	jw_array(&scope->json, "samples");
 	vec_for_each(node, nodes) {
@@ -45,7 +45,7 @@ static int add_stacks(struct speedscope *scope, const id_vec *nodes, struct erro
 	return 0;
 }
 
-static int add_merged(struct speedscope *scope, const char *name, struct error *err)
+static int add_merged(struct speedscope_writer *scope, const char *name, struct error *err)
 {
 	AUTO(outline) struct outline outline = outline_make(scope->stacks, NULL);
 	const struct node *all = scope->stacks->nodes.items;
@@ -71,12 +71,12 @@ static int add_merged(struct speedscope *scope, const char *name, struct error *
 	return 0;
 }
 
-static double in_own_unit(const struct speedscope *scope, int64_t time)
+static double in_own_unit(const struct speedscope_writer *scope, int64_t time)
 {
 	return (double)time / (double)unit_nanoseconds(scope->unit);
 }
 
-static void add_event(struct speedscope *scope, const char *type, uint32_t frame, double at)
+static void add_event(struct speedscope_writer *scope, const char *type, uint32_t frame, double at)
 {
 	jw_object(&scope->json, NULL);
 	jw_string(&scope->json, "type", type);
@@ -86,7 +86,7 @@ static void add_event(struct speedscope *scope, const char *type, uint32_t frame
 }
 
 /* Closes and opens frames until the open ones are the node's stack. */
-static void move_to(struct speedscope *scope, uint32_t node, int64_t time)
+static void move_to(struct speedscope_writer *scope, uint32_t node, int64_t time)
 {
 	double at = in_own_unit(scope, time);
 	size_t common = 0;
@@ -101,7 +101,7 @@ static void move_to(struct speedscope *scope, uint32_t node, int64_t time)
 		add_event(scope, "O", *vec_push(&scope->open, scope->stack.items[i]), at);
 }
 
-static int add_thread(struct speedscope *scope, const struct capture *capture,
+static int add_thread(struct speedscope_writer *scope, const struct capture *capture,
 		      const struct capture_thread *thread, struct error *err)
 {
 	AUTO_FREE char *name = lane_name(thread);
@@ -148,10 +148,10 @@ int speedscope_write(const struct document *document, const struct write_options
 {
 	const struct capture *capture = capture_to_write(document);
 	const char *title = options->title ?: "Profile";
-	struct speedscope scope = { .json.out = out,
-				    .options = options,
-				    .stacks = capture ? capture->stacks : document->profile,
-				    .unit = document->profile->unit };
+	struct speedscope_writer scope = { .json.out = out,
+					   .options = options,
+					   .stacks = capture ? capture->stacks : document->profile,
+					   .unit = document->profile->unit };
 	struct json_writer *json = &scope.json;
 	int result = 0;
 

@@ -244,17 +244,3 @@ void profile_copier_free(struct profile_copier *copier)
 	vec_free(&copier->frames);
 	vec_free(&copier->pending);
 }
-
-void profile_merge(struct profile *into, uint32_t beneath, const struct profile *from)
-{
-	AUTO(profile_copier)
-	struct profile_copier copier = { .into = into, .from = from, .beneath = beneath };
-
-	for (uint32_t i = 0; i < from->nodes.count; i++) {
-		const struct node *node = &from->nodes.items[i];
-
-		if (node->weight != 0 || node->samples != 0)
-			profile_add(into, profile_copy_stack(&copier, i), node->weight,
-				    node->samples);
-	}
-}

@@ -103,6 +103,3 @@ struct profile_copier {
 uint32_t profile_copy_stack(struct profile_copier *copier, uint32_t node);
 void profile_copier_free(struct profile_copier *copier);
 DEFINE_AUTO_VALUE(profile_copier, profile_copier_free);
-
-/* Adds every weighted stack of `from` beneath a node of `into`. */
-void profile_merge(struct profile *into, uint32_t beneath, const struct profile *from);

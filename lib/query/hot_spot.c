@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/buf.h"
-#include "profile/layer.h"
+#include "languages/layer.h"
 #include "query/functions.h"
 #include "query/tree.h"
 

@@ -1,9 +1,9 @@
 /* Comparisons of made-up services, whose true changes are known. */
 #include "base/text.h"
-#include "diff/graph.h"
-#include "diff/markdown.h"
 #include "diff/names.h"
 #include "diff/statistics.h"
+#include "report/graph.h"
+#include "report/markdown.h"
 #include "simulated_service.h"
 
 #define STEADY "main;io;read 300,main;io;write 200,main;log 100,main;gc 150,"

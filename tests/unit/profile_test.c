@@ -27,17 +27,19 @@ static void each_call_has_one_node_whatever_the_order(void **state)
 	}
 }
 
-static void merging_adds_up_stacks_of_the_same_names(void **state)
+static void a_copy_joins_the_stacks_of_the_same_functions(void **state)
 {
 	AUTO(profile) struct profile *into = profile_new(UNIT_COUNT);
 	AUTO(profile) struct profile *from = profile_new(UNIT_COUNT);
 	uint32_t leaf = profile_frame(from, &(struct frame){ .name = "leaf", .file = "a.c" });
 	uint32_t root = profile_frame(from, &(struct frame){ .name = "main" });
+	AUTO(profile_copier) struct profile_copier copier = { .into = into, .from = from };
 	AUTO_FREE struct profile_sum *sums = NULL;
+	uint32_t node;
 
 	profile_add(into, profile_child(into, 0, profile_frame_named(into, "main", 4, 0)), 1, 1);
-	profile_add(from, profile_child(from, profile_child(from, 0, root), leaf), 2.5, 2);
-	profile_merge(into, PROFILE_ROOT, from);
+	node = profile_child(from, profile_child(from, 0, root), leaf);
+	profile_add(into, profile_copy_stack(&copier, node), 2.5, 2);
 
 	sums = profile_subtree_sums(into);
 	assert_int_equal(into->nodes.count, 3);
@@ -49,7 +51,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_call_has_one_node_whatever_the_order),
-		cmocka_unit_test(merging_adds_up_stacks_of_the_same_names),
+		cmocka_unit_test(a_copy_joins_the_stacks_of_the_same_functions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,14 +40,21 @@ static struct profile *random_profile(uint64_t seed, char stacks[STACKS][MAX_DEP
 	return profile;
 }
 
+static void add_stacks(struct profile *into, const struct profile *from, double sign)
+{
+	AUTO(profile_copier) struct profile_copier copier = { .into = into, .from = from };
+
+	for (uint32_t i = 0; i < from->nodes.count; i++)
+		profile_add(into, profile_copy_stack(&copier, i),
+			    sign * from->nodes.items[i].weight, 0);
+}
+
 static void assert_same_stacks(const struct profile *actual, const struct profile *expected)
 {
 	AUTO(profile) struct profile *difference = profile_new(UNIT_NANOSECONDS);
 
-	profile_merge(difference, PROFILE_ROOT, expected);
-	vec_for_each(node, &difference->nodes)
-		node->weight = -node->weight;
-	profile_merge(difference, PROFILE_ROOT, actual);
+	add_stacks(difference, expected, -1);
+	add_stacks(difference, actual, 1);
 	vec_for_each(node, &difference->nodes)
 		assert_true(node->weight == 0);
 }

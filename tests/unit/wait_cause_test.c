@@ -1,4 +1,4 @@
-#include "collect/wait_cause.h"
+#include "naming/wait_cause.h"
 
 #include "base/text.h"
 #include "test.h"

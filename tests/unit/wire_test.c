@@ -105,10 +105,10 @@ static void a_long_message_gets_a_longer_length(void **state)
 {
 	AUTO(buf) struct buf out = {};
 	size_t begun = pb_begin(&out, 1);
-	char content[297];
+	char content[298] = {};
 
-	memset(content, 'x', sizeof(content));
-	pb_add_bytes(&out, 2, content, sizeof(content));
+	memset(content, 'x', sizeof(content) - 1);
+	pb_add_string(&out, 2, content);
 	pb_end(&out, begun);
 	assert_int_equal(out.size, 303);
 	assert_memory_equal(out.data, "\x0a\xac\x02\x12\xa9\x02xx", 8);

@@ -1,4 +1,4 @@
-#include "profile/layer.h"
+#include "languages/layer.h"
 
 #include <fnmatch.h>
 

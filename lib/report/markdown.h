@@ -4,4 +4,4 @@
 #include "diff/diff.h"
 
 /* `gate` may be NULL. */
-void markdown_write(const struct diff *diff, const struct gate *gate, struct buf *out);
+void markdown_write(const struct diff *diff, const struct regression_gate *gate, struct buf *out);

@@ -1,4 +1,4 @@
-#include "diff/markdown.h"
+#include "report/markdown.h"
 
 #include <math.h>
 
@@ -99,7 +99,7 @@ static void add_sides(const struct diff *diff, struct buf *out)
 	buf_add_char(out, '\n');
 }
 
-void markdown_write(const struct diff *diff, const struct gate *gate, struct buf *out)
+void markdown_write(const struct diff *diff, const struct regression_gate *gate, struct buf *out)
 {
 	buf_printf(out, "## Profile comparison: %s\n", verdict_name(diff->verdict));
 	if (gate) {

@@ -1,4 +1,4 @@
-#include "collect/wait_cause.h"
+#include "naming/wait_cause.h"
 
 #include "languages/language.h"
 

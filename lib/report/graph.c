@@ -1,4 +1,4 @@
-#include "diff/graph.h"
+#include "report/graph.h"
 
 #include <math.h>
 
