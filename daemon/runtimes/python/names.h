@@ -20,7 +20,6 @@ struct python_names {
 struct python_sender {
 	bool unqualified; /* its version's names must be qualified from their source */
 	struct id_share share;
-	unsigned int failed_checks; /* of its layout */
 };
 
 /* The function is untrusted. It is dropped if there is no room. Returns the path of its source if

@@ -74,33 +74,26 @@ static void forget_file(struct runtime_file *file)
 	free(file->data);
 }
 
-static struct python_sender *sender_of(struct runtime_process *process)
-{
-	if (!process->data)
-		process->data = xcalloc(1, sizeof(struct python_sender));
-	return process->data;
-}
-
 static int describe(struct runtime_process *process, void *words, struct error *err)
 {
 	struct python_file *python = process->file->data;
 	struct python_description *description = words;
-	int result;
+	int result = -EBADMSG;
 
 	*description = python->description;
 	description->runtime = python->runtime + process->bias;
 	runtime_find_homes(process);
 	if (python->trusted)
 		return 0;
-	result = python_check_layout(process, description);
+	for (int i = 0; i < MAX_FAILED_CHECKS && result == -EBADMSG; i++)
+		result = python_check_layout(process, description);
+	if (result == -EBADMSG)
+		return runtime_fail_check(err, python->version, "Python's");
 	if (result == 0) {
 		python->trusted = true;
 		runtime_note_checked(process->file, python->version);
-		return 0;
 	}
-	if (result == -EAGAIN || ++sender_of(process)->failed_checks < MAX_FAILED_CHECKS)
-		return -EAGAIN;
-	return runtime_fail_check(err, python->version, "Python's");
+	return result;
 }
 
 static void forget_process(struct runtime_process *process)
@@ -119,9 +112,10 @@ static void take_place(struct runtime_process *process, struct cursor request, s
 static void receive(struct runtime_process *process, const void *data, size_t size)
 {
 	const struct python_file *python = process->file->data;
-	struct python_sender *sender = sender_of(process);
+	struct python_sender *sender = process->data ?: xcalloc(1, sizeof(*sender));
 	const char *source;
 
+	process->data = sender;
 	sender->unqualified = python->minor < 11;
 	if (size != sizeof(struct python_function))
 		return;
