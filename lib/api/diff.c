@@ -229,6 +229,9 @@ static int get_diff(const struct api *api, const struct api_request *request,
 	    read_queries(api, request, queries.of, err) < 0)
 		return error_code(err->code);
 	share_no_bucket(queries.of);
+	/* A level is compared as it stands: a heap that has doubled is not twice the load. */
+	if (queries.of[BASE].kind->level && !diff_knows_work(&diff))
+		diff.pair.sides[BASE].work = diff.pair.sides[TARGET].work = 1;
 	format.options.value = format.options.value ?: params_usual_value(queries.of[BASE].kind);
 	for (int i = 0; i < SIDES; i++) {
 		if (side_read(api->source, &queries.of[i], &diff.pair.sides[i], err) < 0)
@@ -294,7 +297,7 @@ int api_file_diff(const struct api_file *base, const struct api_file *target,
 	struct reply_header headers[SIDES];
 	bool as_time = !text_equal(base->profile->unit, target->profile->unit);
 
-	if (base->whole_run && target->whole_run)
+	if ((base->whole_run && target->whole_run) || (base->kind && base->kind->level))
 		diff.pair.sides[BASE].work = diff.pair.sides[TARGET].work = 1;
 	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
 	    check_units(files, err) < 0)

@@ -21,6 +21,7 @@ struct matching {
 	struct map by_name, by_place[SIDES];
 	struct arena names;
 	struct buf name;
+	bool by_shown_name; /* a side has no places, as folded text has none */
 };
 
 static void matching_free(struct matching *matching)
@@ -78,7 +79,8 @@ static uint32_t *add_side(struct matching *matching, int side, const struct prof
 	for (int parts = 0; parts < 2; parts++) {
 		for (size_t i = 0; i < stacks->frames.count; i++) {
 			struct frame frame = stacks->frames.items[i];
-			const char *own = frame_plain_name(&frame);
+			const char *own =
+				matching->by_shown_name ? frame.name : frame_plain_name(&frame);
 
 			name_normalize(own, &matching->name);
 			frame.name = buf_text(&matching->name);
@@ -178,12 +180,22 @@ static void match_name(struct matching *matching, uint32_t first, id_vec single[
 		match_moved(all, single);
 }
 
+static bool has_places(const struct profile *stacks)
+{
+	vec_for_each(frame, &stacks->frames)
+		if (frame->module || frame->file)
+			return true;
+	return false;
+}
+
 void match_functions(struct profile *tree, const struct side sides[SIDES], uint32_t *joined[SIDES])
 {
 	AUTO(matching) struct matching matching = {};
 	id_vec single[SIDES] = {};
 	struct side_function *all;
 
+	matching.by_shown_name =
+		!has_places(sides[BASE].stacks) || !has_places(sides[TARGET].stacks);
 	for (int side = 0; side < SIDES; side++)
 		joined[side] = add_side(&matching, side, sides[side].stacks);
 	map_for_each(first, &matching.by_name)

@@ -80,6 +80,8 @@ static void add_call_frame(struct json_writer *json, const struct frame *frame)
 	jw_int(json, "columnNumber", -1);
 	if (frame)
 		jw_string(json, "kind", frame_kind_name(frame->kind));
+	if (frame && frame->root)
+		jw_int(json, "root", frame->root);
 	if (frame && frame->plain)
 		jw_string(json, "plain", frame->plain);
 	if (frame && frame->module)

@@ -15,6 +15,8 @@ void json_add_frame(struct json_writer *json, const struct frame *frame)
 		jw_string(json, "module", frame->module);
 	if (frame->file)
 		jw_string(json, "file", frame->file);
+	if (frame->root)
+		jw_int(json, "root", frame->root);
 	if (frame->line)
 		jw_int(json, "line", frame->line);
 }

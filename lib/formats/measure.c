@@ -7,7 +7,7 @@
 
 /* Real counts of samples are not both this many CPUs' worth, and this large for each stack. */
 #define MOST_CPUS     256
-#define LARGEST_COUNT 1000
+#define LARGEST_COUNT 10000
 #define LONG_PERIOD   10000
 
 /* Counts of about 1,000 or 2,000 often fit a short period by chance, so nearly all must. */

@@ -48,16 +48,21 @@ static void note(struct map *meanings, uint64_t key, uint64_t value)
 static void guess_roots(struct profile *profile)
 {
 	AUTO(map) struct map files = {};
+	AUTO(map) struct map stated = {};
 
 	vec_for_each(frame, &profile->frames) {
 		if (!frame->file)
 			continue;
+		if (frame->root) {
+			map_insert(&stated, hash_string(frame->file, 0), NULL);
+			continue;
+		}
 		frame->root = guess_root(frame->file);
 		frame->root = frame->file[frame->root] ? frame->root : 0;
 		note(&files, hash_string(frame_path(frame), 0), hash_string(frame->file, 0));
 	}
 	vec_for_each(frame, &profile->frames)
-		if (frame->file &&
+		if (frame->file && !map_find(&stated, hash_string(frame->file, 0)) &&
 		    map_find(&files, hash_string(frame_path(frame), 0))->value == SEVERAL)
 			frame->root = 0;
 }

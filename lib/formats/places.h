@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/* A reader gives each frame its whole path, no root, and its first line as its `twin`. This guesses
- * the roots, and keeps a `twin` only where it is needed to tell two functions apart, so that the
- * next deploy's or the next edit's file has the same functions. */
+/* A reader gives each frame its whole path, a root only if the file states it, and its first line
+ * as its `twin`. This guesses the roots, and keeps a `twin` only where it is needed to tell two
+ * functions apart, so that the next deploy's or the next edit's file has the same functions. */
 void profile_guess_places(struct profile *profile);

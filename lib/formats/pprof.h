@@ -27,9 +27,9 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
 
-/* In a file with this comment, a function's system name is its kind, a colon and its plain name, or
- * empty for a user frame with no namesake. Were it the name itself, pprof would shorten C++ names
- * until two are one. */
+/* In a file with this comment, a function's system name is "KIND:NAME" or "KIND/ROOT:NAME", with
+ * the frame's kind, root and plain name. It is empty where they say nothing new. Were it the name
+ * itself, pprof would shorten C++ names until two are one. */
 #define PPROF_OWN_COMMENT "Written by Smolder"
 
 #define PPROF_WHOLE_RUN_COMMENT "One whole run of a command"

@@ -209,8 +209,11 @@ static int read_function_entry(struct pprof_reader *pprof, const struct pb_field
 	    find_string(pprof, fields.of[FUNCTION_FILE], &frame.file, err) < 0)
 		return error_code(err->code);
 	if (pprof->own) {
-		AUTO_FREE char *kind = xstrndup(system_name, MIN(strcspn(system_name, ":"), 16));
+		AUTO_FREE char *kind = xstrndup(system_name, MIN(strcspn(system_name, ":"), 24));
+		char *root = strchrnul(kind, '/');
 
+		frame.root = *root ? (uint32_t)strtoul(root + 1, NULL, 10) : 0;
+		*root = '\0';
 		frame.kind = frame_kind_named(kind);
 		frame.name = strchr(system_name, ':') ? strchr(system_name, ':') + 1 : frame.name;
 	}
@@ -548,6 +551,23 @@ static int read_column_with_data(struct pprof_reader *pprof, struct error *err)
 	return use_column(pprof, best, err) ?: run_pass(pprof, PASS_SAMPLES, err);
 }
 
+/* A heap profile has four types, and it is not plain that only one was read. */
+static void warn_of_other_types(const struct pprof_reader *pprof)
+{
+	const struct kind *kind = pprof->reader->document.kind;
+	AUTO(buf) struct buf names = {};
+
+	if (pprof->reader->options.sample_type || !kind || unit_nanoseconds(kind->unit))
+		return;
+	for (size_t i = 0; i < pprof->types.count; i++)
+		if (i != pprof->weight_column && i != pprof->count_column && pprof->has_data[i])
+			buf_printf(&names, "%s%.60s", names.size ? ", " : "",
+				   pprof->types.items[i].name);
+	if (names.size)
+		reader_warn(pprof->reader, "only the sample type %s was read; the file also has %s",
+			    kind->name, buf_text(&names));
+}
+
 static void pprof_free(struct pprof_reader *pprof)
 {
 	arena_free(&pprof->arena);
@@ -575,5 +595,8 @@ int pprof_read(struct reader *reader, struct error *err)
 		if (run_pass(&pprof, pass, err) < 0 ||
 		    (pass == PASS_SETTINGS && choose_type(&pprof, err) < 0))
 			return error_code(err->code);
-	return read_column_with_data(&pprof, err);
+	if (read_column_with_data(&pprof, err) < 0)
+		return error_code(err->code);
+	warn_of_other_types(&pprof);
+	return 0;
 }

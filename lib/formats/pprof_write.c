@@ -76,12 +76,15 @@ static uint64_t function_id(struct pprof_writer *pprof, const struct frame *fram
 	if (!added)
 		return entry->value;
 	entry->value = pprof->function_ids.count;
-	system_name = xasprintf("%s:%s", frame_kind_name(frame->kind), frame_plain_name(frame));
+	system_name = frame->root ? xasprintf("%s/%u:%s", frame_kind_name(frame->kind), frame->root,
+					      frame_plain_name(frame)) :
+				    xasprintf("%s:%s", frame_kind_name(frame->kind),
+					      frame_plain_name(frame));
 	begun = pb_begin(&pprof->tables, PPROF_FUNCTION);
 	pb_add_varint(&pprof->tables, FUNCTION_ID, entry->value);
 	pb_add_varint(&pprof->tables, FUNCTION_NAME,
 		      string_id(pprof, *frame->name ? frame->name : FRAME_UNKNOWN));
-	if (frame->kind != FRAME_USER || frame->plain)
+	if (frame->kind != FRAME_USER || frame->plain || frame->root)
 		pb_add_varint(&pprof->tables, FUNCTION_SYSTEM_NAME, string_id(pprof, system_name));
 	pb_add_varint(&pprof->tables, FUNCTION_FILE, string_id(pprof, frame->file));
 	pb_add_varint(&pprof->tables, FUNCTION_LINE, frame->line);

@@ -113,3 +113,22 @@ def test_a_diff_names_the_namesake_that_changed(tmp_path):
     (finding,) = json.loads(done.stdout)["findings"]
     assert finding["function"] == "get (orders/views.py)"
     assert finding["change"] == pytest.approx(1, abs=0.05)
+
+
+def test_a_profile_equals_its_own_folded_text(tmp_path):
+    (tmp_path / "whole.json").write_text(shop("/srv/shop"))
+    smolder(
+        "convert", tmp_path / "whole.json", "--value", "samples", "-o", tmp_path / "text.folded"
+    )
+    done = smolder("diff", tmp_path / "whole.json", tmp_path / "text.folded", "--json", status=None)
+    assert json.loads(done.stdout)["findings"] == []
+
+
+@pytest.mark.parametrize("through", ["json", "pprof", "speedscope", "cpuprofile"])
+def test_a_stated_root_survives_every_format(tmp_path, through):
+    file = json.loads(profile(("f", "/a/x/m.c", 1, 1), ("f", "/a/y/m.c", 1, 2)))
+    for frame, module in zip(file["shared"]["frames"][1:], ("api", "web"), strict=True):
+        frame |= {"root": 5, "module": module}
+    smolder("convert", "-", "--to", through, "-o", tmp_path / "between", input=json.dumps(file))
+    stacks = folded.parse(smolder("convert", tmp_path / "between", "--to", "folded").stdout)
+    assert set(stacks) == {("main", "f (api)"), ("main", "f (web)")}

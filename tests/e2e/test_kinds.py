@@ -37,7 +37,7 @@ def pprof_total(path, sample_type, unit, *flags):
     top = pprof(
         path, "-top", f"-sample_index={sample_type}", f"-unit={unit}", "-nodefraction=0", *flags
     )
-    return int(re.search(r"accounting for (\d+)", top)[1])
+    return int(re.search(r"% of (\d+)", top)[1])
 
 
 def put(server, path, offset=0, labels='{service="shop"}', **params):
@@ -64,7 +64,8 @@ def test_lines_and_labels_come_out_as_they_went_in(server, go, tmp_path, view):
 def test_samples_are_selected_by_their_own_labels(server, go):
     put(server, go / "cpu.pb.gz")
     cart = server.get("top", match='{http_route="/cart"}', **WINDOW).json()
-    assert cart["total"] == pprof_total(go / "cpu.pb.gz", "cpu", "ns", "-tagfocus=http.route=/cart")
+    focused = pprof(go / "cpu.pb.gz", "-top", "-unit=ns", "-tagfocus=http.route=/cart")
+    assert cart["total"] == int(re.search(r"accounting for (\d+)", focused)[1])
     assert server.get("labels", **WINDOW).json()["labels"] == ["http_route", "service", "tenant"]
     everything = server.get("top", **WINDOW).json()
     assert everything["total"] == pprof_total(go / "cpu.pb.gz", "cpu", "ns")
@@ -133,6 +134,11 @@ def test_levels_are_compared_by_their_means(server, go):
     assert (reply["base"]["total"], reply["target"]["total"]) == pytest.approx((small, large))
     assert reply["total_change"] == pytest.approx(large / small - 1, rel=0.01)
     assert reply["base"]["cores"] is None
+
+
+def test_a_heap_that_doubles_is_a_regression_and_not_more_load(go):
+    done = smolder("diff", go / "small.pb.gz", go / "large.pb.gz", "--fail-over", "5%", status=3)
+    assert "alloc_space" in done.stderr
 
 
 def test_a_new_kind_keeps_its_unit(server):
