@@ -6,6 +6,9 @@
 #include "naming/source_roots.h"
 #include "runtimes/go/pclntab.h"
 
+/* A static function that more files than this have is taken for copies of one, from a header. */
+#define MOST_NAMESAKES 64
+
 /* All that the table's strings point into. */
 struct extractor {
 	Elf *files[FILE_ROLES], *mini;
@@ -150,6 +153,8 @@ static void place_namesakes(function_vec *functions)
 		while (end < sorted.count &&
 		       text_equal(items[end]->origin.name, items[first]->origin.name))
 			end++;
+		if (end - first > MOST_NAMESAKES)
+			continue;
 		for (size_t i = first; i < end && items[first]->unit != items[end - 1]->unit; i++) {
 			const struct code_function *last = i > first ? items[i - 1] : NULL;
 
