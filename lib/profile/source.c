@@ -61,6 +61,15 @@ int source_read(struct source *source, const struct source_request *request,
 	return 0;
 }
 
+/* One store keeps a kind in one unit, but the hosts of a fleet need not agree. */
+static int refuse_two_units(const struct kind *one, const struct kind *other, struct error *err)
+{
+	error_fill(err, -EINVAL, "some hosts have %s in %s, and others in %s", one->name, one->unit,
+		   other->unit);
+	return error_hint(err, "ask for %s:%s or %s:%s", one->name, one->unit, other->name,
+			  other->unit);
+}
+
 int source_find_kind(struct source *source, const char *name, const struct kind **ret,
 		     struct error *err)
 {
@@ -71,8 +80,13 @@ int source_find_kind(struct source *source, const char *name, const struct kind 
 	if (!found && source->kinds && source->kinds(source, &stored, err) < 0)
 		return error_code(err->code);
 	vec_for_each(kind, &stored) {
-		if (!found && text_equal((*kind)->name, name))
+		const char *unit = text_after(name, (*kind)->name);
+
+		if (unit && (!*unit || (*unit == ':' && text_equal(unit + 1, (*kind)->unit)))) {
+			if (found && found != *kind)
+				return refuse_two_units(found, *kind, err);
 			found = *kind;
+		}
 		if (!kind_includes(KIND_WALL, *kind))
 			buf_printf(&names, ", %s", (*kind)->name);
 	}

@@ -1,4 +1,5 @@
 /* Selectors, patterns and transforms, against a naive model that works on whole stacks. */
+#include "profile/source.h"
 #include "query/query.h"
 
 #include "base/clock.h"
@@ -304,6 +305,24 @@ static void the_hot_spot_has_the_shape_of_its_cost(UNUSED void **state)
 	}
 }
 
+static int list_two_units(UNUSED struct source *source, kind_vec *kinds, struct error *err)
+{
+	return kind_get("sent", "bytes", vec_push(kinds, NULL), err) ?:
+		       kind_get("sent", "packets", vec_push(kinds, NULL), err);
+}
+
+static void a_kind_in_two_units_must_be_asked_for_with_one(void **state)
+{
+	struct source source = { .kinds = list_two_units };
+	const struct kind *kind = NULL;
+	struct error err = {};
+
+	assert_int_equal(source_find_kind(&source, "sent", &kind, &err), -EINVAL);
+	assert_contains(err.hint, "sent:packets");
+	assert_ok(source_find_kind(&source, "sent:packets", &kind, &err), &err);
+	assert_string_equal(kind->unit, "packets");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -314,6 +333,7 @@ int main(void)
 		cmocka_unit_test(inverting_and_folding_agree_with_the_model),
 		cmocka_unit_test(recursion_counts_once_in_functions_and_calls),
 		cmocka_unit_test(search_counts_each_stack_once),
+		cmocka_unit_test(a_kind_in_two_units_must_be_asked_for_with_one),
 		cmocka_unit_test(a_very_deep_stack_overflows_nothing),
 		cmocka_unit_test(the_hot_spot_has_the_shape_of_its_cost),
 	};
