@@ -116,11 +116,16 @@ static int add_stack(struct folded *folded, struct span stack, double weight, st
 /* Other tools' reports have columns of numbers, of which the last looks like a weight. */
 static bool is_table_row(struct span stack)
 {
+	size_t numbers = 0;
 	double number;
 
-	return !span_find(stack, ";") && (span_find(stack, "   ") || span_find(stack, "\t") ||
-					  (parse_weight(take_last_field(&stack), &number) &&
-					   parse_weight(take_last_field(&stack), &number)));
+	if (span_find(stack, ";"))
+		return false;
+	if (span_find(stack, "   ") || span_find(stack, "\t"))
+		return true;
+	while (numbers < 2 && parse_weight(take_last_field(&stack), &number))
+		numbers++;
+	return numbers == 2;
 }
 
 static int read_line(struct folded *folded, struct span line, size_t number, struct error *err)

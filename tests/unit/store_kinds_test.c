@@ -170,7 +170,7 @@ static void cap_folds_own_labels_first_so_the_series_stays_one(UNUSED void **sta
 	put_stack(small, HEAP, "env=prod", "main", 1, 20000);
 	bench_add(crowded);
 	bench_add(small);
-	assert_true(mean_of_all(HEAP, &result) == (60000 + 20000) / 2);
+	assert_true(mean_of_all(HEAP, &result) == (60000 + 20000) / 2.0);
 	assert_int_equal(result.coverage.folded.count, 2);
 }
 
