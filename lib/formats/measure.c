@@ -109,10 +109,17 @@ static int scale_to_time(const struct document *document, const struct measure_h
 			 const char *unit, struct measure *measure, struct error *err)
 {
 	struct profile_sum total = profile_total(document->profile);
+	struct quantum quantum;
 
 	if (unit && unit_nanoseconds(unit)) {
 		measure->scale = (double)unit_nanoseconds(unit);
 		measure->period = document->period;
+		if (!text_equal(document->profile->unit, UNIT_COUNT))
+			return 0;
+		if (hints->frequency)
+			measure->period = llround(sample_period(document, hints));
+		else if (quantum_find(document->profile, &quantum))
+			measure->period = llround(quantum.weight * measure->scale);
 		return 0;
 	}
 	measure->scale = sample_period(document, hints);
@@ -154,11 +161,22 @@ int measure_document(const struct document *document, const struct measure_hints
 	return 0;
 }
 
+/* Without what may follow it to tell it from a namesake, as in "_start (python3)". */
+static bool has_name_among(const struct frame *frame, const char *names)
+{
+	AUTO_FREE char *name = xstrndup(frame->name, strcspn(frame->name, " "));
+
+	/* A script's "main (app.py)" is called by other code. */
+	return frame->kind != FRAME_JIT &&
+	       (text_equal(name, frame->name) || !text_equal(name, "main")) &&
+	       text_lists(names, ' ', name);
+}
+
 static bool starts_threads(const struct frame *frame)
 {
-	return text_lists("_start clone clone3 __clone __clone3 __GI___clone3 start_thread "
-			  "runtime.goexit ret_from_fork ret_from_fork_asm main " FRAME_TRUNCATED,
-			  ' ', frame->name);
+	return has_name_among(
+		frame, "_start clone clone3 __clone __clone3 __GI___clone3 start_thread "
+		       "runtime.goexit ret_from_fork ret_from_fork_asm main " FRAME_TRUNCATED);
 }
 
 bool document_seems_inverted(const struct document *document)
@@ -182,7 +200,7 @@ bool document_seems_inverted(const struct document *document)
 			     text_after(profile_node_frame(profile, i)->name, "__libc_start");
 		if (starts && deep &&
 		    (!upright[node->parent] ||
-		     text_equal(profile_node_frame(profile, i)->name, "_start")))
+		     has_name_among(profile_node_frame(profile, i), "_start")))
 			inverted += node->weight;
 	}
 	return inverted > profile_total(profile).weight / 2;

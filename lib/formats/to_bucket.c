@@ -59,6 +59,7 @@ static size_t find_row(struct row_maker *maker, uint32_t node)
 static int add_rows(struct row_maker *maker, struct error *err)
 {
 	const struct profile *profile = maker->profile;
+	double period = (double)maker->measure.period;
 	AUTO_FREE uint32_t *labelled = xcalloc(profile->nodes.count, sizeof(*labelled));
 	AUTO_FREE bool *is_label = xcalloc(profile->frames.count + 1, sizeof(*is_label));
 	AUTO(profile_copier) struct profile_copier copier = { .into = maker->bucket->stacks,
@@ -90,7 +91,10 @@ static int add_rows(struct row_maker *maker, struct error *err)
 			continue;
 		/* Bare numbers were read as counts of samples, but are not. */
 		if (text_equal(profile->unit, UNIT_COUNT) && !maker->measure.counts_samples)
-			entry.samples = 1;
+			entry.samples =
+				period > 0 ?
+					(uint64_t)fmax(rint((double)entry.weight / period), 1) :
+					1;
 		entry.node = profile_copy_stack(&copier, i);
 		bucket_add(maker->bucket, find_row(maker, labelled[i]), entry);
 	}

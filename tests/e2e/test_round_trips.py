@@ -81,3 +81,17 @@ def test_large_counts_are_samples_once_the_user_says_so(server):
     assert send(server, "main;a 900000\n")[1].status == 422
     assert send(server, "main;a 900000\n", unit="samples")[1].json()["samples"] == 900000
     assert send(server, "main;a 900000\n", duration="1h")[1].json()["samples"] == 900000
+
+
+def test_folded_microseconds_get_their_sample_counts_back(server):
+    export = server.get("profile", format="folded", match=SOURCE, **WINDOW)
+    assert (
+        send(server, export.body, unit="us")[1].json()["samples"]
+        == (server.get("top", match=SOURCE, **WINDOW).json()["samples"])
+    )
+
+
+def test_inverted_text_is_noticed_among_namesakes(server):
+    text = "spin;main (api);__libc_start_main;_start (api) 9\nnap;_start (web) 1\n"
+    assert "'inverted'" in send(server, text)[1].json()["hint"]
+    assert send(server, "run;main (app.py) 9\n")[1].status == 200
