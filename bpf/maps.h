@@ -41,7 +41,7 @@ struct thread_state {
 	__u8 swept;	      /* a sweep has seen this wait */
 	__u8 remembered;      /* and took these: */
 	__u8 hint;
-	__u64 user_stack, kernel_stack;
+	__u64 user_stack, kernel_stack, labels, peer;
 
 	struct throttle process; /* in the group leader only */
 	struct carry blocked, queued;

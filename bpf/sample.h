@@ -11,6 +11,7 @@
 struct sample {
 	struct sample_key key;
 	__u64 began;
+	__u64 events; /* for count_sample() to add */
 	__u32 tid;
 	__u32 loss; /* enum loss_cause: why it cannot be counted */
 	struct wait wait;
@@ -51,6 +52,7 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	__builtin_memset(&sample->key, 0, sizeof(sample->key));
 	BPF_CORE_READ_STR_INTO(&sample->key.thread, task, comm);
 	sample->loss = LOSS_NONE;
+	sample->events = 0;
 	sample->tid = visible_id(control, task);
 	sample->process.pid = visible_pid(control, task);
 	identify_process(task, &sample->process);
@@ -192,6 +194,8 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 	}
 	__sync_fetch_and_add(&count->samples, 1);
 	__sync_fetch_and_add(&count->nanoseconds, first.nanoseconds);
+	if (first.events)
+		__sync_fetch_and_add(&count->events, first.events);
 	if (count->threshold < first.threshold)
 		count->threshold = first.threshold;
 	return LOSS_NONE;
@@ -212,6 +216,7 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 	tally = hint_is_tick(hint) ? &control->sets[set].ticks : &control->sets[set].waits;
 	key = sample->key;
 	key.hint = hint;
+	count.events = sample->events;
 	if (!hint_is_tick(hint))
 		count.threshold = sample->wait.threshold;
 	if (!sample->loss)

@@ -36,16 +36,39 @@ static inline int hint_is_tick(__u64 hint)
 	return hint <= HINT_UNSAMPLED;
 }
 
+/* Which kind a sample counts towards. */
+enum sample_kind {
+	SAMPLE_THREAD, /* cpu or offcpu, as its hint says */
+	SAMPLE_REMOTE,
+	SAMPLE_AWAIT,
+	SAMPLE_HOLDER,
+	SAMPLE_REQUESTS,
+};
+
 struct sample_key {
 	__u64 process;
 	__u64 user_stack, kernel_stack; /* 0 for none */
+	__u64 labels;			/* the id of a struct own_labels; 0 for none */
+	__u64 peer;			/* the id of a connection's other end; 0 for none */
 	char thread[TASK_NAME_SIZE];
-	__u64 hint; /* enum wait_hint */
+	__u32 hint; /* enum wait_hint */
+	__u32 kind; /* enum sample_kind */
+};
+
+#define OWN_LABEL_WORDS 64
+
+/* A name and a value in turn, each ended by a NUL. It is sent as a stack is. */
+struct own_labels {
+	union {
+		char text[OWN_LABEL_WORDS * sizeof(__u64)];
+		__u64 words[OWN_LABEL_WORDS];
+	};
 };
 
 struct sample_count {
 	__u64 samples, nanoseconds;
 	__u64 threshold; /* the highest at which these waits were sampled; 0 for ticks */
+	__u64 events;	 /* how many things happened, where they are counted */
 };
 
 enum loss_cause {

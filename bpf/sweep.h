@@ -128,6 +128,8 @@ static __always_inline void remember_stacks(const struct control *control, struc
 		return;
 	thread->user_stack = sample->key.user_stack;
 	thread->kernel_stack = sample->key.kernel_stack;
+	thread->labels = sample->key.labels;
+	thread->peer = sample->key.peer;
 	thread->hint = hint;
 	thread->remembered = true;
 	/* If it woke meanwhile, they are not the stacks of its present wait. A compare-and-swap

@@ -207,6 +207,8 @@ static __always_inline void recall_stacks(struct sample *sample, const struct th
 {
 	sample->key.user_stack = thread->user_stack;
 	sample->key.kernel_stack = thread->kernel_stack;
+	sample->key.labels = thread->labels;
+	sample->key.peer = thread->peer;
 }
 
 /* Charges the sample's wait, whose blocked part has this hint. */

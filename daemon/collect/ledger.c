@@ -35,6 +35,7 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 
 		sum->samples += count.samples;
 		sum->nanoseconds += count.nanoseconds;
+		sum->events += count.events;
 		sum->threshold = MAX(sum->threshold, count.threshold);
 	} else if (ledger->entries.count < LEDGER_MAX_ENTRIES) {
 		map_insert(&ledger->index, hash, NULL)->value = ledger->entries.count;
@@ -62,13 +63,27 @@ struct bucket_filler {
 	struct namer namer;
 	struct bucket *bucket;
 	int64_t period;
-	struct map rows; /* by process, thread and cause */
+	struct map rows; /* by process, thread, kind, cause and own labels */
 };
+
+static const struct kind *kind_of(const struct sample_key *key, enum wait_cause wait)
+{
+	static const struct kind *const kinds[] = {
+		[SAMPLE_THREAD] = KIND_OFFCPU,	   [SAMPLE_REMOTE] = KIND_REMOTE,
+		[SAMPLE_AWAIT] = KIND_AWAIT,	   [SAMPLE_HOLDER] = KIND_HOLDER,
+		[SAMPLE_REQUESTS] = KIND_REQUESTS,
+	};
+
+	return key->kind == SAMPLE_THREAD && wait == WAIT_NONE ? KIND_CPU : kinds[key->kind];
+}
 
 static uint64_t find_row(struct bucket_filler *filler, const struct sample_key *key,
 			 enum wait_cause wait)
 {
-	uint64_t hash = hash_bytes(key->thread, sizeof(key->thread), key->process + wait);
+	const uint64_t parts[] = { key->process, key->kind, key->labels, key->peer, wait };
+	uint64_t hash =
+		hash_bytes(key->thread, sizeof(key->thread), hash_bytes(parts, sizeof(parts), 0));
+	const struct kind *kind = kind_of(key, wait);
 	AUTO(labels) struct labels labels = {};
 	bool added;
 	struct map_entry *entry = map_insert(&filler->rows, hash, &added);
@@ -77,9 +92,9 @@ static uint64_t find_row(struct bucket_filler *filler, const struct sample_key *
 		return entry->value;
 	if (!namer_labels(&filler->namer, key, &labels))
 		return entry->value = NO_ROW;
-	labels_set(&labels, "wait", wait_cause_name(wait));
-	return entry->value = bucket_row(filler->bucket, wait ? KIND_OFFCPU : KIND_CPU, &labels,
-					 filler->period);
+	labels_set(&labels, "wait", kind->waiting ? wait_cause_name(wait) : NULL);
+	namer_own_labels(&filler->namer, key, &labels);
+	return entry->value = bucket_row(filler->bucket, kind, &labels, filler->period);
 }
 
 static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *entry,
@@ -96,7 +111,8 @@ static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *
 	}
 	bucket_add(filler->bucket, row,
 		   (struct bucket_entry){ named.node, entry->count.samples,
-					  .weight = entry->count.nanoseconds });
+					  .weight = entry->count.nanoseconds,
+					  .events = entry->count.events });
 	period = &filler->bucket->rows.items[row].period;
 	*period = MAX(*period, (int64_t)entry->count.threshold);
 	account->stored += entry->count.samples;

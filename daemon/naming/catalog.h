@@ -1,4 +1,5 @@
-/* The stacks that BPF has sent, by their ids. Each is kept while buckets use it. For one thread. */
+/* The stacks that BPF has sent, by their ids, and the labels, which it sends in the same way.
+ * Each is kept while buckets use it. For one thread. */
 #pragma once
 
 #include "base/map.h"

@@ -1,5 +1,6 @@
 #include "naming/namer.h"
 
+#include "base/cursor.h"
 #include "base/text.h"
 #include "naming/wait_cause.h"
 
@@ -11,9 +12,10 @@ bool namer_covers(struct name_sources *sources, const struct sample_key *key)
 {
 	bool user = !key->user_stack || catalog_stack(&sources->catalog, key->user_stack);
 	bool kernel = !key->kernel_stack || catalog_stack(&sources->catalog, key->kernel_stack);
+	bool labels = !key->labels || catalog_stack(&sources->catalog, key->labels);
 	HOLD(jobs_lock(sources->jobs));
 
-	return process_table_use(sources->processes, key->process) && user && kernel;
+	return process_table_use(sources->processes, key->process) && user && kernel && labels;
 }
 
 void namer_begin_preparing(struct name_sources *sources)
@@ -147,6 +149,25 @@ bool namer_labels(const struct namer *namer, const struct sample_key *key, struc
 	HOLD(jobs_lock(namer->sources->jobs));
 
 	return process_table_labels(namer->sources->processes, key->process, key->thread, labels);
+}
+
+void namer_own_labels(const struct namer *namer, const struct sample_key *key,
+		      struct labels *labels)
+{
+	const struct raw_stack *sent =
+		key->labels ? catalog_stack(&namer->sources->catalog, key->labels) : NULL;
+	struct cursor text = sent ? cursor_over(sent->words, sent->count * sizeof(sent->words[0])) :
+				    (struct cursor){};
+
+	while (cursor_left(&text)) {
+		const char *name = cursor_string(&text);
+		const char *value = cursor_string(&text);
+
+		/* A program cannot change what its process is labelled with. */
+		if (!text.failed && *value &&
+		    !*labels_get(labels, label_name_of(name, strlen(name)).text))
+			labels_set_own(labels, name, value);
+	}
 }
 
 void namer_count(const struct namer *namer, const struct sample_key *key,

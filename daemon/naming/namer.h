@@ -65,8 +65,12 @@ struct named_sample {
 /* The key must be covered. */
 struct named_sample namer_name(struct namer *namer, const struct sample_key *key);
 
-/* Sets all of a sample's labels but `wait`. False if a rule leaves its process out. */
+/* Sets the labels of a sample's process and thread. False if a rule leaves the process out. */
 bool namer_labels(const struct namer *namer, const struct sample_key *key, struct labels *labels);
+
+/* Adds the sample's own labels, but for names that are set already. The key must be covered. */
+void namer_own_labels(const struct namer *namer, const struct sample_key *key,
+		      struct labels *labels);
 
 /* Counts samples towards the quality that status shows for their executable. */
 void namer_count(const struct namer *namer, const struct sample_key *key,

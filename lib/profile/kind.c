@@ -10,7 +10,7 @@
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
-/* The first three rows are named by the macros in kind.h. */
+/* The first seven rows are named by the macros in kind.h. */
 const struct kind known_kinds[] = {
 	{ "cpu", UNIT_NANOSECONDS, .title = "CPU time", .rate = "cores",
 	  .aliases = "cpu-time cpu_time cpu-clock task-clock itimer ctimer",
@@ -21,6 +21,12 @@ const struct kind known_kinds[] = {
 	{ "wall", UNIT_NANOSECONDS, .title = "Wall time", .rate = "threads",
 	  .aliases = "wall-time wall_time", .pyroscope = "wall:wall:nanoseconds:wall:nanoseconds",
 	  .parts = { KIND_CPU, KIND_OFFCPU } },
+	{ "remote", UNIT_NANOSECONDS, .title = "Time waiting for peers", .rate = "calls in flight",
+	  .waiting = true, .event = "call" },
+	{ "await", UNIT_NANOSECONDS, .title = "Time parked", .rate = "tasks", .waiting = true },
+	{ "holder", UNIT_NANOSECONDS, .title = "Time that lock holders cost others",
+	  .rate = "threads", .event = "wait" },
+	{ "requests", UNIT_COUNT, .title = "Requests served", .rate = "requests a second" },
 	{ "inuse_space", UNIT_BYTES, .level = true, .title = "Memory in use",
 	  .pyroscope = "memory:inuse_space:bytes:space:bytes" },
 	{ "inuse_objects", UNIT_COUNT, .level = true, .title = "Objects in use",

@@ -24,6 +24,8 @@ struct kind {
 	const char *title; /* "Off-CPU time" */
 	/* What one second of it per second is called, such as "cores". May be NULL. */
 	const char *rate;
+	/* What one of its entries' `events` is called, such as "call". NULL if none are counted. */
+	const char *event;
 	bool waiting; /* all of it is time spent off the CPU, and has a `wait` label */
 	/* Other tools' names for it, separated by spaces. May be NULL. */
 	const char *aliases;
@@ -38,9 +40,13 @@ typedef VEC(const struct kind *) kind_vec;
 /* Ends with a row that has no name. */
 extern const struct kind known_kinds[];
 
-#define KIND_CPU    (&known_kinds[0])
-#define KIND_OFFCPU (&known_kinds[1])
-#define KIND_WALL   (&known_kinds[2])
+#define KIND_CPU      (&known_kinds[0])
+#define KIND_OFFCPU   (&known_kinds[1])
+#define KIND_WALL     (&known_kinds[2])
+#define KIND_REMOTE   (&known_kinds[3])
+#define KIND_AWAIT    (&known_kinds[4])
+#define KIND_HOLDER   (&known_kinds[5])
+#define KIND_REQUESTS (&known_kinds[6])
 
 /* The row of the table with this name or alias; NULL if there is none. */
 const struct kind *kind_known(const char *name);
