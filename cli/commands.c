@@ -138,12 +138,3 @@ int command_find(const char *name, const struct command **ret, struct error *err
 		return error_hint(err, "did you mean '%s'?", suggestion.best);
 	return error_hint(err, "'smolder help' lists the commands");
 }
-
-const struct flag *command_next_flag(const char **rest)
-{
-	const char *name = *rest + strspn(*rest, " ");
-	size_t length = strcspn(name, " ");
-
-	*rest = name + length;
-	return length ? flag_find(name, length) : NULL;
-}

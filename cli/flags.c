@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "command.h"
 
 static const struct flag flags[] = {
@@ -106,4 +107,23 @@ const struct flag *flag_find(const char *key, size_t length)
 			return &flags[i];
 	}
 	return NULL;
+}
+
+const char *flag_value(const struct invocation *invocation, const char *name)
+{
+	const char *value = NULL;
+
+	vec_for_each(given, &invocation->flags)
+		if (text_equal(given->flag->name, name))
+			value = given->value;
+	return value;
+}
+
+const struct flag *command_next_flag(const char **rest)
+{
+	const char *name = *rest + strspn(*rest, " ");
+	size_t length = strcspn(name, " ");
+
+	*rest = name + length;
+	return length ? flag_find(name, length) : NULL;
 }

@@ -133,13 +133,3 @@ void invocation_free(struct invocation *invocation)
 	vec_free(&invocation->flags);
 	vec_free(&invocation->arguments);
 }
-
-const char *flag_value(const struct invocation *invocation, const char *name)
-{
-	const char *value = NULL;
-
-	vec_for_each(given, &invocation->flags)
-		if (text_equal(given->flag->name, name))
-			value = given->value;
-	return value;
-}

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "serve/http.h"
+#include "serve/user.h"
 #include "store/store.h"
-#include "user.h"
 
 /* Each describes what it found in `found`. */
 static int check_config(const struct options *options, struct buf *found, UNUSED struct error *err)

@@ -2,7 +2,7 @@
  * It holds the capabilities, and touches neither the network nor the store. */
 #pragma once
 
-#include "channel.h"
+#include "collect/channel.h"
 #include "targets/settings.h"
 
 /* Finds the usual mistakes at once: a bad scope, no privilege, no BTF, a locked kernel. */

@@ -2,7 +2,7 @@
  * While the disk is full they wait in a bounded queue, from which the oldest are dropped. */
 #pragma once
 
-#include "channel.h"
+#include "collect/channel.h"
 #include "serve/services.h"
 #include "store/store.h"
 

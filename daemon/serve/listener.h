@@ -3,15 +3,7 @@
 
 #include <netdb.h>
 
-#include "base/error.h"
-
-struct address {
-	char host[256]; /* with no brackets; empty for every interface */
-	uint16_t port;
-};
-
-/* HOST:PORT, [IPV6]:PORT or :PORT. Looks nothing up. */
-MUST_CHECK int address_parse(const char *text, struct address *ret, struct error *err);
+#include "options/address.h"
 
 bool address_is_loopback(const struct sockaddr *address);
 

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "options.h"
+#include "options/options.h"
 
 enum user_rights { RIGHTS_NONE, RIGHTS_READ, RIGHTS_FULL };
 

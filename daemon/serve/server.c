@@ -12,8 +12,8 @@
 #include "serve/notify.h"
 #include "serve/openapi.h"
 #include "serve/report.h"
+#include "serve/user.h"
 #include "store/releases.h"
-#include "user.h"
 
 #define MAX_QUEUED_BYTES   MIB(32)
 #define COLLECTOR_PATIENCE MINUTE

@@ -3,9 +3,9 @@
 
 #include <signal.h>
 
-#include "child.h"
 #include "fleet/fleet.h"
 #include "fleet/shipper.h"
+#include "serve/child.h"
 #include "serve/http.h"
 #include "serve/link.h"
 #include "serve/upkeep.h"

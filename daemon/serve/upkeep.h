@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/api.h"
-#include "options.h"
+#include "options/options.h"
 
 struct upkeep;
 

@@ -62,6 +62,9 @@ static inline bool diff_knows_work(const struct diff *diff)
 	return diff->pair.sides[BASE].work > 0 && diff->pair.sides[TARGET].work > 0;
 }
 
+/* The target's duration over the base's; 1 where weights do not grow with time. */
+double diff_duration_ratio(const struct diff *diff);
+
 /* What the ratio of target to base would be if nothing had changed: that of their work, else that
  * of their durations, else 1. */
 double diff_fair_ratio(const struct diff *diff);

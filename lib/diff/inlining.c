@@ -3,7 +3,7 @@
  * cost directly in the caller, the function is counted as part of the caller on both sides. */
 #include <math.h>
 
-#include "diff/pair.h"
+#include "diff/inlining.h"
 
 #define SELF	      PROFILE_NONE
 #define VOTER_SAMPLES 8

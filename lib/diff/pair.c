@@ -231,7 +231,6 @@ int pair_join(struct pair *pair, const struct budget *budget, struct error *err)
 		return error_code(err->code);
 	add_up(pair);
 	pool_unnamed(pair);
-	pair_absorb_inlined(pair);
 	return check(pair, budget, err);
 }
 

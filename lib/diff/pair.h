@@ -47,6 +47,3 @@ double pair_share(const struct pair *pair, const struct both *both);
 bool pair_surely_one_sided(const struct pair *pair, const struct both *both);
 
 void pair_free(struct pair *pair);
-
-/* Takes out the functions that one build calls and the other has inlined. */
-void pair_absorb_inlined(struct pair *pair);

@@ -5,6 +5,7 @@
 
 #include "base/budget.h"
 #include "base/json_writer.h"
+#include "formats/time_unit.h"
 #include "profile/bucket.h"
 #include "profile/capture.h"
 
@@ -128,18 +129,6 @@ MUST_CHECK int format_read(const void *data, size_t size, const struct read_opti
 MUST_CHECK int format_write(const struct format *format, const struct document *document,
 			    const struct write_options *options, struct buf *out,
 			    struct error *err);
-
-struct time_unit {
-	const char *symbol; /* as a profile has it: "us" */
-	const char *word;   /* as pprof and speedscope have it: "microseconds" */
-	int64_t nanoseconds;
-};
-
-/* By either name; NULL if it is not a unit of time. */
-const struct time_unit *time_unit_find(const char *name);
-
-/* The nanoseconds in one of a profile's unit ("ns", "us", "ms", "s"); 0 if it is not time. */
-int64_t unit_nanoseconds(const char *unit);
 
 /* Adds up a capture's samples of that kind. The caller frees the profile. */
 ALLOCATES struct profile *capture_to_profile(const struct capture *capture,

@@ -1,55 +1,8 @@
 /* pprof's protobuf. Its tables come in any order, so each pass takes those that the next needs. */
-#include <inttypes.h>
-
-#include "base/protobuf.h"
 #include "base/text.h"
-#include "formats/pprof.h"
-#include "formats/reader.h"
+#include "formats/pprof_reader.h"
 
-#define MAX_TYPES   256
-#define MAX_INLINED 1024 /* frames at one location */
-#define MAX_LABELS  256
-#define MAX_SCALAR  FUNCTION_LINE
-
-struct value_type {
-	const char *name, *unit;
-};
-
-/* Its frames, outermost first, within `chains`. */
-struct location {
-	uint32_t first, count;
-};
-
-struct pprof_reader {
-	struct reader *reader;
-	struct profile *profile;
-	bool own;
-
-	struct arena arena;
-	VEC(const char *) strings;
-	VEC(struct value_type) types;
-	VEC(struct frame) functions;
-	VEC(struct location) locations;
-	id_vec chains;
-	struct map mapping_files, function_ids, location_ids;
-
-	const char *default_type;
-	struct value_type period_type;
-	uint64_t period;
-	size_t weight_column, count_column;
-	bool has_data[MAX_TYPES];
-	id_vec lines, labels;
-
-	pb_numbers numbers, values;
-};
-
-/* A message's varint fields, by number. */
-struct scalars {
-	uint64_t of[MAX_SCALAR + 1];
-};
-
-typedef int field_handler(struct pprof_reader *pprof, const struct pb_field *field,
-			  struct error *err);
+#define MAX_LABELS 256
 
 static bool fits_schema(const struct pb_field *field)
 {
@@ -76,52 +29,15 @@ bool pprof_detect(const struct reader *reader)
 	return binary;
 }
 
-static int malformed(struct error *err)
-{
-	return error_set(err, -EBADMSG, "a field is malformed");
-}
-
-static int read_scalars(struct cursor message, struct scalars *ret, struct error *err)
-{
-	struct pb_field field;
-
-	*ret = (struct scalars){};
-	while (pb_next(&message, &field))
-		if (field.number <= MAX_SCALAR && field.wire == PB_VARINT)
-			ret->of[field.number] = field.value;
-	return message.failed ? malformed(err) : 0;
-}
-
-static int find_string(const struct pprof_reader *pprof, uint64_t index, const char **ret,
-		       struct error *err)
-{
-	if (index >= pprof->strings.count)
-		return error_set(err, -EBADMSG, "there is no string %" PRIu64 ": the table has %zu",
-				 index, pprof->strings.count);
-	*ret = pprof->strings.items[index];
-	return 0;
-}
-
-static int read_string(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
-{
-	size_t length = cursor_left(&field->bytes);
-
-	if (reader_check_name(length, err) < 0)
-		return error_code(err->code);
-	vec_push(&pprof->strings,
-		 length ? arena_strndup(&pprof->arena, (const char *)field->bytes.at, length) : "");
-	return 0;
-}
-
 static int read_value_type(struct pprof_reader *pprof, const struct pb_field *field,
 			   struct error *err)
 {
 	struct value_type type;
 	struct scalars fields;
 
-	if (read_scalars(field->bytes, &fields, err) < 0 ||
-	    find_string(pprof, fields.of[TYPE_NAME], &type.name, err) < 0 ||
-	    find_string(pprof, fields.of[TYPE_UNIT], &type.unit, err) < 0)
+	if (pprof_read_scalars(field->bytes, &fields, err) < 0 ||
+	    pprof_find_string(pprof, fields.of[TYPE_NAME], &type.name, err) < 0 ||
+	    pprof_find_string(pprof, fields.of[TYPE_UNIT], &type.unit, err) < 0)
 		return error_code(err->code);
 	if (field->number == PPROF_PERIOD_TYPE)
 		pprof->period_type = type;
@@ -137,7 +53,7 @@ static int read_setting(struct pprof_reader *pprof, const struct pb_field *field
 	struct document *document = &pprof->reader->document;
 
 	if (field->number == PPROF_DEFAULT_TYPE)
-		return find_string(pprof, field->value, &pprof->default_type, err);
+		return pprof_find_string(pprof, field->value, &pprof->default_type, err);
 	if (field->number == PPROF_TIME && field->value < INT64_MAX - READER_MAX_TIME)
 		document->start = (int64_t)field->value;
 	if (field->number == PPROF_DURATION && field->value <= READER_MAX_TIME)
@@ -152,11 +68,11 @@ static int read_comments(struct pprof_reader *pprof, const struct pb_field *fiel
 {
 	pprof->numbers.count = 0;
 	if (!pb_read_numbers(field, &pprof->numbers))
-		return malformed(err);
+		return pprof_malformed(err);
 	vec_for_each(index, &pprof->numbers) {
 		const char *comment;
 
-		if (find_string(pprof, *index, &comment, err) < 0)
+		if (pprof_find_string(pprof, *index, &comment, err) < 0)
 			return error_code(err->code);
 		pprof->own |= text_equal(comment, PPROF_OWN_COMMENT);
 		pprof->reader->document.whole_run |= text_equal(comment, PPROF_WHOLE_RUN_COMMENT);
@@ -165,152 +81,18 @@ static int read_comments(struct pprof_reader *pprof, const struct pb_field *fiel
 	return 0;
 }
 
-static int add_id(struct map *ids, const char *what, uint64_t id, uint64_t value, struct error *err)
-{
-	bool added;
-
-	map_insert(ids, id, &added)->value = value;
-	return added ? 0 : error_set(err, -EBADMSG, "two %ss have the id %" PRIu64, what, id);
-}
-
-static int find_id(const struct map *ids, const char *what, uint64_t id, uint64_t *ret,
-		   struct error *err)
-{
-	const struct map_entry *entry = map_find(ids, id);
-
-	if (!entry)
-		return error_set(err, -EBADMSG, "no %s has the id %" PRIu64, what, id);
-	*ret = entry->value;
-	return 0;
-}
-
-static int read_mapping(struct pprof_reader *pprof, const struct pb_field *field, struct error *err)
-{
-	struct scalars fields;
-	const char *file;
-
-	if (read_scalars(field->bytes, &fields, err) < 0 ||
-	    find_string(pprof, fields.of[MAPPING_FILE], &file, err) < 0)
-		return error_code(err->code);
-	return add_id(&pprof->mapping_files, "mapping", fields.of[MAPPING_ID],
-		      fields.of[MAPPING_FILE], err);
-}
-
-static int read_function_entry(struct pprof_reader *pprof, const struct pb_field *field,
-			       struct error *err)
-{
-	struct frame frame = {};
-	struct scalars fields;
-	const char *system_name;
-
-	if (read_scalars(field->bytes, &fields, err) < 0 ||
-	    find_string(pprof, fields.of[FUNCTION_NAME], &frame.name, err) < 0 ||
-	    find_string(pprof, fields.of[FUNCTION_SYSTEM_NAME], &system_name, err) < 0 ||
-	    find_string(pprof, fields.of[FUNCTION_FILE], &frame.file, err) < 0)
-		return error_code(err->code);
-	if (pprof->own) {
-		AUTO_FREE char *kind = xstrndup(system_name, MIN(strcspn(system_name, ":"), 24));
-		char *root = strchrnul(kind, '/');
-
-		frame.root = *root ? (uint32_t)strtoul(root + 1, NULL, 10) : 0;
-		*root = '\0';
-		frame.kind = frame_kind_named(kind);
-		frame.name = strchr(system_name, ':') ? strchr(system_name, ':') + 1 : frame.name;
-	}
-	if (!*frame.name)
-		frame.name = *system_name ? system_name : FRAME_UNKNOWN;
-	frame.line = fields.of[FUNCTION_LINE] <= INT32_MAX ? fields.of[FUNCTION_LINE] : 0;
-	frame.twin = frame.line;
-	vec_push(&pprof->functions, frame);
-	return add_id(&pprof->function_ids, "function", fields.of[FUNCTION_ID],
-		      pprof->functions.count - 1, err);
-}
-
-/* The functions of a location's lines, innermost first, into `numbers`, and the lines into `lines`.
- */
-static int read_lines(struct pprof_reader *pprof, struct cursor location, struct error *err)
-{
-	struct pb_field field;
-
-	pprof->numbers.count = pprof->lines.count = 0;
-	while (pb_next(&location, &field)) {
-		struct scalars line;
-		uint64_t function;
-
-		if (field.number != LOCATION_LINE)
-			continue;
-		if (read_scalars(field.bytes, &line, err) < 0)
-			return error_code(err->code);
-		if (line.of[LINE_FUNCTION] == 0 && !map_find(&pprof->function_ids, 0))
-			continue;
-		if (find_id(&pprof->function_ids, "function", line.of[LINE_FUNCTION], &function,
-			    err) < 0)
-			return error_code(err->code);
-		if (pprof->numbers.count == MAX_INLINED)
-			return error_set(err, -E2BIG,
-					 "a location has more lines than the limit of %d",
-					 MAX_INLINED);
-		vec_push(&pprof->numbers, function);
-		vec_push(&pprof->lines,
-			 line.of[LINE_NUMBER] <= INT32_MAX ? line.of[LINE_NUMBER] : 0);
-	}
-	return 0;
-}
-
-static int add_to_chain(struct pprof_reader *pprof, struct frame frame, const char *path,
-			bool inlined, struct error *err)
-{
-	size_t length = strlen(path);
-
-	/* A label with a module would be taken for one of the sample's own. */
-	frame.module = frame.kind == FRAME_LABEL ? NULL : path_base(path);
-	if (!pprof->own && inlined)
-		frame.kind = FRAME_INLINED;
-	else if (!pprof->own && module_is_kernel((struct span){ path, path + length }))
-		frame.kind = FRAME_KERNEL;
-	vec_push(&pprof->chains, profile_frame(pprof->profile, &frame));
-	return reader_spend(pprof->reader, 1 + (length + strlen(frame.name)) / 64, err);
-}
-
-static int read_location(struct pprof_reader *pprof, const struct pb_field *field,
-			 struct error *err)
-{
-	struct location location = { .first = pprof->chains.count };
-	const struct map_entry *mapping;
-	struct scalars fields;
-	const char *path;
-
-	if (read_scalars(field->bytes, &fields, err) < 0 ||
-	    read_lines(pprof, field->bytes, err) < 0)
-		return error_code(err->code);
-	mapping = map_find(&pprof->mapping_files, fields.of[LOCATION_MAPPING]);
-	path = mapping ? pprof->strings.items[mapping->value] : "";
-	do {
-		struct frame frame = { .name = FRAME_UNKNOWN };
-
-		if (pprof->numbers.count) {
-			frame = pprof->functions.items[vec_pop(&pprof->numbers)];
-			frame.at = vec_pop(&pprof->lines);
-			frame.at = pprof->reader->options.detailed ? frame.at : 0;
-		}
-		if (add_to_chain(pprof, frame, path, location.count++ > 0, err) < 0)
-			return error_code(err->code);
-	} while (pprof->numbers.count);
-	vec_push(&pprof->locations, location);
-	return add_id(&pprof->location_ids, "location", fields.of[LOCATION_ID],
-		      pprof->locations.count - 1, err);
-}
-
 /* Only labels that hold text are kept. Those that hold a number are sizes or ids. */
 static int read_label(struct pprof_reader *pprof, struct cursor label, struct error *err)
 {
 	struct frame frame = { .kind = FRAME_LABEL };
 	struct scalars fields;
 
-	if (read_scalars(label, &fields, err) < 0 ||
-	    find_string(pprof, fields.of[LABEL_KEY], &frame.module, err) < 0 ||
-	    find_string(pprof, fields.of[LABEL_TEXT], &frame.name, err) < 0)
+	if (pprof_read_scalars(label, &fields, err) < 0 ||
+	    pprof_find_string(pprof, fields.of[LABEL_KEY], &frame.module, err) < 0 ||
+	    pprof_find_string(pprof, fields.of[LABEL_TEXT], &frame.name, err) < 0)
 		return error_code(err->code);
+	if (*frame.module && !*frame.name && fields.of[LABEL_NUMBER])
+		pprof->numeric_label = frame.module;
 	if (!*frame.module || !*frame.name)
 		return 0;
 	if (pprof->labels.count == MAX_LABELS)
@@ -362,10 +144,10 @@ static int read_sample_fields(struct pprof_reader *pprof, struct cursor sample, 
 				       err) < 0)
 			return error_code(err->code);
 		if (!pb_read_numbers(&field, stack ? &pprof->numbers : &pprof->values))
-			return malformed(err);
+			return pprof_malformed(err);
 	}
 	if (sample.failed)
-		return malformed(err);
+		return pprof_malformed(err);
 	if (pprof->values.count != pprof->types.count)
 		return error_set(err, -EBADMSG, "a sample has %zu values for %zu sample types",
 				 pprof->values.count, pprof->types.count);
@@ -413,8 +195,8 @@ static int read_sample(struct pprof_reader *pprof, const struct pb_field *field,
 		struct location location;
 		uint64_t index;
 
-		if (find_id(&pprof->location_ids, "location", vec_pop(&pprof->numbers), &index,
-			    err) < 0)
+		if (pprof_find_id(&pprof->location_ids, "location", vec_pop(&pprof->numbers),
+				  &index, err) < 0)
 			return error_code(err->code);
 		location = pprof->locations.items[index];
 		depth += location.count;
@@ -440,9 +222,9 @@ enum pass { PASS_STRINGS = 1, PASS_SETTINGS, PASS_FUNCTIONS, PASS_LOCATIONS, PAS
 
 static const struct {
 	enum pass pass;
-	field_handler *read;
+	pprof_field_handler *read;
 } handlers[PPROF_DOC_URL + 1] = {
-	[PPROF_STRING] = { PASS_STRINGS, read_string },
+	[PPROF_STRING] = { PASS_STRINGS, pprof_read_string },
 	[PPROF_SAMPLE_TYPE] = { PASS_SETTINGS, read_value_type },
 	[PPROF_PERIOD_TYPE] = { PASS_SETTINGS, read_value_type },
 	[PPROF_TIME] = { PASS_SETTINGS, read_setting },
@@ -450,9 +232,9 @@ static const struct {
 	[PPROF_PERIOD] = { PASS_SETTINGS, read_setting },
 	[PPROF_DEFAULT_TYPE] = { PASS_SETTINGS, read_setting },
 	[PPROF_COMMENT] = { PASS_SETTINGS, read_comments },
-	[PPROF_MAPPING] = { PASS_FUNCTIONS, read_mapping },
-	[PPROF_FUNCTION] = { PASS_FUNCTIONS, read_function_entry },
-	[PPROF_LOCATION] = { PASS_LOCATIONS, read_location },
+	[PPROF_MAPPING] = { PASS_FUNCTIONS, pprof_read_mapping },
+	[PPROF_FUNCTION] = { PASS_FUNCTIONS, pprof_read_function_entry },
+	[PPROF_LOCATION] = { PASS_LOCATIONS, pprof_read_location },
 	[PPROF_SAMPLE] = { PASS_SAMPLES, read_sample },
 };
 
@@ -468,7 +250,7 @@ static int run_pass(struct pprof_reader *pprof, enum pass pass, struct error *er
 		if (field.number > PPROF_DOC_URL || handlers[field.number].pass != pass)
 			continue;
 		if ((fits_schema(&field) ? handlers[field.number].read(pprof, &field, err) :
-					   malformed(err)) < 0)
+					   pprof_malformed(err)) < 0)
 			return error_wrap(err, "pprof byte %zu", offset);
 		reader->scratch = table_bytes(pprof);
 	}
@@ -598,5 +380,8 @@ int pprof_read(struct reader *reader, struct error *err)
 	if (read_column_with_data(&pprof, err) < 0)
 		return error_code(err->code);
 	warn_of_other_types(&pprof);
+	if (pprof.numeric_label)
+		reader_warn(reader, "labels that hold a number, such as '%.60s', were left out",
+			    pprof.numeric_label);
 	return 0;
 }

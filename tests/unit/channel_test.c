@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "channel.h"
+#include "collect/channel.h"
 #include "profile/codec.h"
 
 static void connect_pair(struct channel **sender, struct channel **receiver)

@@ -1,4 +1,4 @@
-#include "user.h"
+#include "serve/user.h"
 
 #include <grp.h>
 #include <libgen.h>

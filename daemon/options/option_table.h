@@ -1,7 +1,7 @@
 /* Each option's name, default, meaning and syntax. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 struct option_spec;
 

@@ -1,4 +1,4 @@
-#include "channel.h"
+#include "collect/channel.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "option_table.h"
+#include "options/option_table.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "fleet/clickhouse.h"
-#include "serve/listener.h"
+#include "options/address.h"
 #include "targets/rules.h"
 
 static int set_switch(UNUSED const struct option_spec *spec, void *field, const char *text,

@@ -1,11 +1,11 @@
-#include "options.h"
+#include "options/options.h"
 
 #include <ctype.h>
 #include <limits.h>
 
 #include "base/text.h"
-#include "config.h"
-#include "option_table.h"
+#include "options/config.h"
+#include "options/option_table.h"
 
 #define HELP_COLUMN 32
 
