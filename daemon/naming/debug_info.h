@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "naming/elf_symbols.h"
+#include "binary/elf_symbols.h"
 
 struct debug_info {
 	function_vec functions; /* demangled, in no order */

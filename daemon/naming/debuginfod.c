@@ -9,8 +9,8 @@
 #include "base/buf.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "binary/identity.h"
 #include "naming/extract.h"
-#include "targets/identity.h"
 
 struct download {
 	int fd;

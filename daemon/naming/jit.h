@@ -3,8 +3,8 @@
 #pragma once
 
 #include "naming/jit_map.h"
-#include "naming/named.h"
-#include "targets/images.h"
+#include "runtimes/images.h"
+#include "runtimes/named.h"
 
 #define JIT_BUDGET MIB(8)
 

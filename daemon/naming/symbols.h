@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "naming/named.h"
+#include "runtimes/named.h"
 #include "targets/files.h"
 #include "targets/workers.h"
 

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "naming/functions.h"
+#include "binary/functions.h"
 
 #define TABLE_MAX_DEPTH	     31
 #define TABLE_MAX_BLOCK_SIZE MIB(1)

@@ -20,8 +20,8 @@
 #include "bpf/runtimes/ids.h"
 #include "bpf/unwind/records.h"
 #include "bpf/unwind/stack.h"
-#include "naming/named.h"
 #include "runtimes/homes.h"
+#include "runtimes/named.h"
 #include "targets/workers.h"
 
 #define RUNTIME_NOTE_SIZE 256

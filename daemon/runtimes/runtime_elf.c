@@ -1,6 +1,6 @@
 #include "runtimes/runtime_elf.h"
 
-#include "unwind/eh_frame.h"
+#include "binary/eh_frame.h"
 
 #define MAX_TABLE_BYTES MIB(32)
 

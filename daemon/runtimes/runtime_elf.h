@@ -1,7 +1,7 @@
 /* Looks into the file that a runtime is asked to recognise. The file is untrusted. */
 #pragma once
 
-#include "unwind/code_file.h"
+#include "binary/code_file.h"
 
 typedef void symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
 

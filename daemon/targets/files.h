@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "targets/identity.h"
+#include "binary/identity.h"
 #include "targets/mapped.h"
 
 struct mapped_file {

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "targets/deadlines.h"
-#include "targets/proc.h"
+#include "targets/procfs.h"
 
 #define MAX_THREADS	 384
 #define MAX_IDLE_THREADS 3

@@ -1,29 +1,16 @@
 #include "targets/proc.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/text.h"
 #include "targets/jobs.h"
 
-#define STATE_FIELD	 3
 #define START_TIME_FIELD 22
-#define MAX_MOUNT_LIST	 MIB(16)
-
-static bool read_file(pid_t pid, const char *name, size_t limit, struct buf *out)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	struct error ignored;
-
-	return buf_read_file(out, path, limit, &ignored) == 0 && out->size > 0;
-}
 
 bool proc_read(pid_t pid, const char *name, size_t limit, struct buf *out)
 {
 	job_await_process(pid);
-	return read_file(pid, name, limit, out);
+	return procfs_read(pid, name, limit, out);
 }
 
 const char *proc_status_field(const char *status, const char *name)
@@ -39,74 +26,15 @@ int64_t proc_tick(void)
 	return SECOND / sysconf(_SC_CLK_TCK);
 }
 
-/* The second field is the name in brackets, which may hold anything. */
-static const char *stat_field(const char *line, int wanted)
-{
-	const char *at = strrchr(line, ')');
-
-	for (int field = 2; at && field < wanted; field++)
-		at = strchr(at + 1, ' ');
-	return at ? at + 1 : NULL;
-}
-
 int64_t proc_start_time(pid_t pid, char *comm)
 {
 	AUTO(buf) struct buf text = {};
 	const char *first =
 		proc_read(pid, "stat", KIB(4), &text) ? strchr(buf_text(&text), '(') : NULL;
-	const char *time = first ? stat_field(first, START_TIME_FIELD) : NULL;
+	const char *time = first ? procfs_stat_field(first, START_TIME_FIELD) : NULL;
 
 	if (time && comm)
 		snprintf(comm, PROC_NAME_SIZE, "%.*s", (int)(strrchr(first, ')') - first - 1),
 			 first + 1);
 	return time ? strtoll(time, NULL, 10) * proc_tick() : -1;
-}
-
-char proc_own_thread_state(pid_t thread)
-{
-	AUTO(buf) struct buf text = {};
-
-	read_file(thread, "stat", KIB(4), &text);
-	return *(stat_field(buf_text(&text), STATE_FIELD) ?: "");
-}
-
-long proc_own_system_call(pid_t thread)
-{
-	AUTO(buf) struct buf text = {};
-
-	return read_file(thread, "syscall", KIB(1), &text) ? strtol(buf_text(&text), NULL, 10) : -1;
-}
-
-dev_t file_mount(int fd)
-{
-	struct statx status;
-
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) < 0)
-		return 0;
-	return makedev(status.stx_dev_major, status.stx_dev_minor);
-}
-
-/* A line is ID PARENT MAJOR:MINOR ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS. */
-static char *find_mount(pid_t pid, dev_t mount)
-{
-	AUTO(buf) struct buf text = {};
-	char *rest = read_file(pid, "mountinfo", MAX_MOUNT_LIST, &text) ? buf_text(&text) : NULL;
-
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		const char *type = strstr(line, " - ");
-		unsigned int high, low;
-		char point[256];
-
-		if (type && sscanf(line, "%*u %*u %u:%u %*s %255s", &high, &low, point) == 3 &&
-		    makedev(high, low) == mount)
-			return xasprintf("%s (%.*s)", point, (int)strcspn(type + 3, " "), type + 3);
-	}
-	return NULL;
-}
-
-char *proc_mount_name(pid_t pid, dev_t mount)
-{
-	char *name = find_mount(pid, mount) ?: find_mount(getpid(), mount);
-
-	return name ?: xasprintf("of device %u:%u", major(mount), minor(mount));
 }

@@ -1,17 +1,16 @@
-#include "targets/process_record.h"
+#include "targets/process.h"
 
 #include <bpf/bpf.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "targets/process_files.h"
+#include "targets/process_inspect.h"
 #include "targets/process_names.h"
 #include "targets/rules.h"
 
-#define MAX_INSPECTED 65536 /* processes; beyond that, they have only what BPF says of them */
-#define MAX_CACHED    4096
-#define NAMING_TRIES  6 /* the kubelet links a container's log only after it has started */
-#define IDLE_BUCKETS  2
+#define MAX_CACHED   4096
+#define IDLE_BUCKETS 2
 
 /* A process that is younger at a bucket's end is more likely passing through than staying. */
 #define PID_LABEL_AGE (250 * MILLISECOND)
@@ -34,160 +33,12 @@ int process_table_new(const struct collector_options *options, struct files *fil
 	return 0;
 }
 
-void process_set_cgroup(struct process_table *table, struct process *process, const char *path)
-{
-	struct map_entry *entry = map_insert(&table->cgroups, hash_string(path, 0), NULL);
-	struct known_cgroup *cgroup = entry->pointer;
-
-	if (!cgroup) {
-		entry->pointer = cgroup = xcalloc(1, sizeof(*cgroup));
-		cgroup_parse(path, &cgroup->place);
-		cgroup->place_hash =
-			cgroup->place.length ? hash_bytes(path, cgroup->place.length, 0) : 0;
-		cgroup->path = xstrdup(path);
-		if (*cgroup->place.container_id || *cgroup->place.pod_uid)
-			cgroup->tries_left = NAMING_TRIES;
-		container_path_labels(&cgroup->place, &cgroup->labels);
-	}
-	cgroup->users++;
-	if (process->cgroup)
-		process->cgroup->users--;
-	process->cgroup = cgroup;
-}
-
-static const char *first_set(const char *a, const char *b)
-{
-	return *a ? a : b;
-}
-
-/* A rule comes first, then the environment, then --label, then the cgroup. */
-void process_choose_service(struct process_table *table, struct process *process)
-{
-	const char *comm = process->seen.comm;
-	const char *usual =
-		process->seen.kernel_thread ?
-			"kernel" :
-			first_set(labels_get(&process->cgroup->labels, "service"),
-				  process->goes_by_link ? comm : process->member.program);
-	struct rule_subject subject = {
-		process->exe, comm, process->cgroup->path,
-		first_set(labels_get(&process->from_environment, "service"),
-			  first_set(labels_get(&table->options->labels, "service"), usual))
-	};
-	AUTO(buf) struct buf ruled = {};
-	bool excluded = rules_apply(table->rules, &subject, &ruled) == RULE_EXCLUDE;
-
-	free(process->service);
-	process->service = excluded ? NULL : xstrdup(first_set(buf_text(&ruled), subject.service));
-	process->cgroup_tries = process->cgroup->tries;
-}
-
-bool process_settle(struct process_table *table, struct process *process)
-{
-	const uint32_t excluded = PROCESS_EXCLUDED;
-
-	if (process->service && !process->seen.kernel_thread)
-		return releases_join(table->releases, &process->member, process->service,
-				     process->cgroup->place_hash);
-	releases_leave(&process->member);
-	if (!process->service && !process->has_job)
-		bpf_map_update_elem(table->sent_processes, &process->seen.key, &excluded, BPF_ANY);
-	return false;
-}
-
-static char *copy_text(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
-static void set_exe(struct process *process, const char *exe)
-{
-	free(process->exe);
-	process->exe = xstrdup(exe);
-	process->member.program = path_base(process->exe);
-}
-
-/* As ld-linux-x86-64.so.2, ld-musl-aarch64.so.1, ld-2.28.so and ld.so. */
-static bool is_dynamic_loader(const char *name)
-{
-	return text_after(name, "ld.so") || (text_after(name, "ld-") && strstr(name, ".so"));
-}
-
-static uint32_t known_program(const struct process_table *table, const struct process *process)
-{
-	const struct map_entry *known = map_find(&table->programs, process->seen.exe_key);
-
-	return known && files_find(table->files, known->value) ? known->value : 0;
-}
-
-static void list_wants(const struct process_table *table, struct process *process)
-{
-	const struct process_sighting *seen = &process->seen;
-	const struct map_entry *link = map_find(&table->links, link_key(process));
-
-	process->goes_by_link = link && link->value;
-	process->program = known_program(table, process);
-	if (seen->kernel_thread || table->processes.count > MAX_INSPECTED)
-		return;
-	process->wants_cgroup = !seen->cgroup_path ||
-				(table->hybrid && cgroup_place_is_vague(&process->cgroup->place));
-	process->wants_link = !link && !text_equal(seen->comm, process->member.program);
-	process->wants_program = !process->program;
-	process->wants_environment = table->options->labels_from_env.pairs.count > 0;
-	process->member.maybe_declared = *labels_get(&table->options->labels_from_env, "release");
-}
-
-/* Another process of the same executable may have been caught alive, before this one or after. */
-static void recall_build(const struct process_table *table, struct process *process)
-{
-	const struct mapped_file *file;
-
-	if (*process->member.build)
-		return;
-	file = files_find(table->files, process->program ?: known_program(table, process));
-	if (file && file->identified)
-		snprintf(process->member.build, sizeof(process->member.build), "%.*s",
-			 RELEASE_ID_LENGTH, file->identity.version.hex);
-}
-
-void process_add(struct process_table *table, const struct process_sighting *sighting)
-{
-	struct process *process = xcalloc(1, sizeof(*process));
-	struct map_entry *newest = map_insert(&table->newest, sighting->ids.pid, NULL);
-	struct process_sighting *seen = &process->seen;
-
-	if (newest->pointer)
-		((struct process *)newest->pointer)->member.superseded = true;
-	newest->pointer = process;
-	map_insert(&table->processes, sighting->key, NULL)->pointer = process;
-	*seen = *sighting;
-	seen->cgroup_path = copy_text(sighting->cgroup_path);
-	seen->comm = copy_text(sighting->comm);
-	seen->exe_name = copy_text(sighting->exe_name);
-	seen->exe_path = copy_text(sighting->exe_path);
-	process->member.pid = seen->ids.pid;
-	process->member.start_time = seen->start_time;
-	set_exe(process, seen->kernel_thread ?
-				 "" :
-				 first_set(seen->exe_path ?: "",
-					   first_set(seen->exe_name ?: "", seen->comm)));
-	process->is_loader = is_dynamic_loader(process->member.program);
-	process->has_pid_label =
-		clock_read(CLOCK_BOOTTIME) - seen->start_time > table->options->bucket;
-	process->used_in = table->bucket;
-	process_set_cgroup(table, process, seen->kernel_thread ? "/" : seen->cgroup_path ?: "");
-	list_wants(table, process);
-	recall_build(table, process);
-	process_choose_service(table, process);
-	process_inspect(table, process);
-}
-
 void process_table_note(struct process_table *table, const struct process_sighting *sighting)
 {
 	struct process *process = map_pointer(&table->processes, sighting->key);
 
 	if (!process) {
-		process_add(table, sighting);
+		process_inspect(table, process_add(table, sighting));
 		return;
 	}
 	process->used_in = table->bucket;
@@ -256,11 +107,11 @@ static void replace_loader(struct process_table *table, struct process *process,
 			   const struct mapped_file *program)
 {
 	releases_leave(&process->member);
-	set_exe(process, program->path);
+	process_set_exe(process, program->path);
 	process->is_loader = process->goes_by_link = false;
 	process->program = program->entry.id;
 	*process->member.build = '\0';
-	recall_build(table, process);
+	process_recall_build(table, process);
 	process_choose_service(table, process);
 	process_settle(table, process);
 }
@@ -278,7 +129,7 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 	/* Its environment is of use only until it has been labelled without it. */
 	process->wants_environment &= process->has_job || !process->aged_in;
 	/* Its executable may be on a mount that had stalled. */
-	recall_build(table, process);
+	process_recall_build(table, process);
 	if (process->has_pid_label && process->aged_in && !process->seen.kernel_thread &&
 	    !*process->member.build && !process->has_job)
 		process->wants_program = true;
@@ -293,7 +144,7 @@ static void refresh(struct process_table *table, struct process *process)
 	if (table->identified != table->files->identified) {
 		table->identified = table->files->identified;
 		map_for_each(entry, &table->processes)
-			recall_build(table, entry->pointer);
+			process_recall_build(table, entry->pointer);
 	}
 	if (process->cgroup_tries != process->cgroup->tries)
 		process_choose_service(table, process);

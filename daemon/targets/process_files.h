@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "targets/process.h"
+#include "profile/labels.h"
+#include "targets/sighting.h"
 
 /* Whether the pid is still the process that started then, on the boot clock. */
 bool process_is_same(pid_t pid, int64_t start_time);

@@ -1,5 +1,4 @@
-/* The job that reads what BPF has not said of a process. */
-#include "targets/process_record.h"
+#include "targets/process_inspect.h"
 
 #include "targets/process_files.h"
 
@@ -124,7 +123,7 @@ static void add_neighbours(struct job *job)
 		neighbour.key = hash_bytes(pid, sizeof(*pid), neighbour.start_time);
 		neighbour.cgroup_path = cgroup;
 		if (!map_find(&table->newest, *pid) && !map_find(&table->processes, neighbour.key))
-			process_add(table, &neighbour);
+			process_inspect(table, process_add(table, &neighbour));
 	}
 }
 

@@ -4,8 +4,10 @@
 #include <sys/utsname.h>
 
 #include "targets/container.h"
-#include "targets/process.h"
+#include "targets/files.h"
 #include "targets/release.h"
+#include "targets/settings.h"
+#include "targets/sighting.h"
 
 struct known_cgroup {
 	char *path;
@@ -60,8 +62,13 @@ static inline uint64_t link_key(const struct process *process)
 	return hash_string(process->seen.comm, process->seen.exe_key);
 }
 
-/* Adds a process that is not yet known, and has it inspected if need be. */
-void process_add(struct process_table *table, const struct process_sighting *sighting);
+/* Adds a process that is not yet known. */
+struct process *process_add(struct process_table *table, const struct process_sighting *sighting);
+
+void process_set_exe(struct process *process, const char *exe);
+
+/* Takes its build id from its executable's record, if that has been read by now. */
+void process_recall_build(const struct process_table *table, struct process *process);
 
 void process_set_cgroup(struct process_table *table, struct process *process, const char *path);
 void process_choose_service(struct process_table *table, struct process *process);
@@ -69,6 +76,3 @@ void process_choose_service(struct process_table *table, struct process *process
 /* Puts it in its service's group, and has BPF leave it out if a rule says so. Returns whether it is
  * the first of its service in its unit or container. */
 bool process_settle(struct process_table *table, struct process *process);
-
-/* Adds a job if there is anything to read, or else settles it. */
-void process_inspect(struct process_table *table, struct process *process);

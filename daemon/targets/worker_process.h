@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "targets/workers.h"
+#include "targets/worker_task.h"
 
 /* Carries the files, and is followed by the request. */
 struct order_head {

@@ -5,15 +5,7 @@
  * one helper process, which is itself forked before the collector is confined. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/cursor.h"
-
-#define WORKER_FILES 3
-
-/* Runs in a worker, with descriptors that are -1 where there is no file. A file may take the worker
- * over, so whoever reads the reply must check it. */
-typedef int worker_task(struct cursor request, int files[WORKER_FILES], struct buf *reply,
-			struct error *err);
+#include "targets/worker_task.h"
 
 struct work_order {
 	worker_task *task;

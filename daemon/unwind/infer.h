@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/rule_rows.h"
+#include "binary/rule_rows.h"
 
 struct undescribed {
 	struct cursor code;

@@ -2,7 +2,7 @@
  * locks. */
 #pragma once
 
-#include "targets/images.h"
+#include "runtimes/images.h"
 #include "unwind/copies.h"
 
 /* Start with the first two set, and all else zero. */

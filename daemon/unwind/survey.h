@@ -2,9 +2,9 @@
  * its unwind table. */
 #pragma once
 
+#include "binary/identity.h"
+#include "binary/rule_rows.h"
 #include "runtimes/runtime.h"
-#include "targets/identity.h"
-#include "unwind/rule_rows.h"
 
 struct survey_request {
 	uint64_t max_table_bytes;

@@ -1,8 +1,8 @@
 #include "unwind/table_build.h"
 
 #include "arch/instruction.h"
+#include "binary/eh_frame.h"
 #include "runtimes/go/frames.h"
-#include "unwind/eh_frame.h"
 #include "unwind/infer.h"
 
 #define MAX_DESCRIPTION_BYTES MIB(64)

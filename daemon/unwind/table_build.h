@@ -2,8 +2,8 @@
  * .eh_frame, or else from Go's table, or else from its instructions. */
 #pragma once
 
-#include "unwind/code_file.h"
-#include "unwind/rule_rows.h"
+#include "binary/code_file.h"
+#include "binary/rule_rows.h"
 
 /* -ENOMEM if the table would take more than `max_bytes`. */
 MUST_CHECK int unwind_table_build(const struct code_file *file, size_t max_bytes,

@@ -1,7 +1,7 @@
 /* Shares out the array of tables, whose size is the budget. Equal tables are kept once. */
 #pragma once
 
-#include "unwind/rule_rows.h"
+#include "binary/rule_rows.h"
 
 struct placed_table {
 	struct table_place place;

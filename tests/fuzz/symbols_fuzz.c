@@ -2,6 +2,7 @@
  * An empty corpus finds the text formats; add small ELF files to reach the rest sooner. */
 #include <sys/mman.h>
 
+#include "binary/identity.h"
 #include "naming/demangle.h"
 #include "naming/jit_file.h"
 #include "naming/jit_map.h"
@@ -10,7 +11,6 @@
 #include "runtimes/go/pclntab.h"
 #include "runtimes/python/source.h"
 #include "targets/container.h"
-#include "targets/identity.h"
 #include "unwind/survey.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

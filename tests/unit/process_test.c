@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "targets/container.h"
+#include "targets/process.h"
 #include "targets/process_names.h"
 #include "targets/process_record.h"
 #include "targets/release.h"

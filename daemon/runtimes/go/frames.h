@@ -1,9 +1,9 @@
 /* Go has no .eh_frame. Its own table gives the depth of the stack at each instruction. */
 #pragma once
 
+#include "binary/code_file.h"
+#include "binary/rule_rows.h"
 #include "runtimes/go/pclntab.h"
-#include "unwind/code_file.h"
-#include "unwind/rule_rows.h"
 
 void go_frames_list(const struct pclntab *table, described_vec *out);
 

@@ -2,7 +2,7 @@
  * from it. Reads Go 1.16 and later, 64-bit. The layout is in Go's runtime/symtab.go. */
 #pragma once
 
-#include "naming/elf_symbols.h"
+#include "binary/elf_symbols.h"
 
 /* In a function's `flags`. */
 #define GO_TOP_FRAME 1

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/cursor.h"
-#include "naming/functions.h"
+#include "binary/functions.h"
 
 struct section {
 	GElf_Shdr header;

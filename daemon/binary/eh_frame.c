@@ -1,4 +1,4 @@
-#include "unwind/eh_frame.h"
+#include "binary/eh_frame.h"
 
 #include <dwarf.h>
 

@@ -1,10 +1,9 @@
-#include "unwind/code_file.h"
+#include "binary/code_file.h"
 
 #include <sys/stat.h>
 
 #include "arch/elf.h"
 #include "base/text.h"
-#include "unwind/eh_frame.h"
 
 #define MAX_HEADERS	 4096
 #define MAX_SYMBOL_BYTES MIB(4)

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "runtimes/id_cache.h"
-#include "targets/images.h"
+#include "runtimes/images.h"
 #include "targets/locate.h"
 
 #define MAX_WAITING_SOURCES 4096

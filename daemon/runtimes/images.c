@@ -1,4 +1,4 @@
-#include "targets/images.h"
+#include "runtimes/images.h"
 
 #include <bpf/bpf.h>
 #include <signal.h>

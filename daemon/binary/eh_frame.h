@@ -2,8 +2,17 @@
  * function's rules. */
 #pragma once
 
-#include "unwind/cfi.h"
-#include "unwind/code_file.h"
+#include "binary/cfi.h"
+
+/* A function that the file describes. */
+struct described {
+	uint64_t start;
+	uint32_t size;
+	uint32_t at : 31; /* where its description is */
+	uint32_t is_go : 1;
+};
+
+typedef VEC(struct described) described_vec;
 
 /* Start with `data` and `address` set, and all else zero. */
 struct eh_frame {

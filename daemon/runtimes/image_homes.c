@@ -1,6 +1,6 @@
 /* Finds the folders that runtimes/homes.h calls a process's homes. */
 #include "base/text.h"
-#include "targets/images.h"
+#include "runtimes/images.h"
 #include "targets/locate.h"
 #include "targets/proc.h"
 

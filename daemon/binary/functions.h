@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "unwind/code_file.h"
+#include "binary/code_file.h"
 
 /* A function as its source has it. The strings belong to whoever found it. */
 struct code_origin {

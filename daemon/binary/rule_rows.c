@@ -1,4 +1,4 @@
-#include "unwind/rule_rows.h"
+#include "binary/rule_rows.h"
 
 #include "arch/registers.h"
 #include "base/units.h"

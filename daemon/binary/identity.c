@@ -1,4 +1,4 @@
-#include "targets/identity.h"
+#include "binary/identity.h"
 
 #include <elf.h>
 #include <stdio.h>

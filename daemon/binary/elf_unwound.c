@@ -1,5 +1,5 @@
 /* Stripping leaves .eh_frame, which still says where each function starts and ends. */
-#include "naming/elf_symbols.h"
+#include "binary/elf_symbols.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

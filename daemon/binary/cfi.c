@@ -1,4 +1,4 @@
-#include "unwind/cfi.h"
+#include "binary/cfi.h"
 
 #include <dwarf.h>
 

@@ -1,5 +1,5 @@
 /* A PLT stub has no symbol. It jumps through a slot, whose relocation names its target. */
-#include "naming/elf_symbols.h"
+#include "binary/elf_symbols.h"
 
 #include "arch/elf.h"
 #include "base/map.h"

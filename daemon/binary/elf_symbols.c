@@ -1,4 +1,4 @@
-#include "naming/elf_symbols.h"
+#include "binary/elf_symbols.h"
 
 #include <lzma.h>
 

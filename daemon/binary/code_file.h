@@ -7,22 +7,13 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "binary/eh_frame.h"
 
 struct file_part {
 	uint64_t address, offset, size;
 };
 
 typedef VEC(uint64_t) address_vec;
-
-/* A function that the file describes. */
-struct described {
-	uint64_t start;
-	uint32_t size;
-	uint32_t at : 31; /* where its description is */
-	uint32_t is_go : 1;
-};
-
-typedef VEC(struct described) described_vec;
 
 struct code_file {
 	int fd;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/rule_rows.h"
+#include "binary/rule_rows.h"
 
 struct cfi_state {
 	struct unwind_rule rule;

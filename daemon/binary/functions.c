@@ -1,4 +1,4 @@
-#include "naming/functions.h"
+#include "binary/functions.h"
 
 #include "base/text.h"
 
