@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client.h"
+#include "errors.h"
 #include "files.h"
 #include "progress.h"
 #include "query/selector.h"
@@ -56,6 +57,9 @@ static void print_import(const char *path, const json_t *reply)
 	buf_printf(&line, " as import %.0f", number_of(reply, "id"));
 	if (capture >= 0)
 		buf_printf(&line, ", and as capture %.0f", capture);
+	if (number_of(reply, "assumed_frequency") > 0)
+		buf_printf(&line, "; its numbers were taken for samples at %.0f Hz",
+			   number_of(reply, "assumed_frequency"));
 	print_line(STYLE_PLAIN, "%s", buf_text(&line));
 	json_array_foreach(json_object_get(reply, "warnings"), i, warning)
 		print_note("warning: %s: %s", input_name(path), json_string_value(warning) ?: "");
@@ -113,7 +117,7 @@ int command_import(const struct invocation *invocation, struct error *err)
 		if (r == -ECONNREFUSED || (r == -EINVAL && path == invocation->arguments.items))
 			return r;
 		if (r < 0) {
-			print_error(err);
+			print_error(invocation, err);
 			status = EXIT_FAILED;
 		} else if (!flag_value(invocation, "json")) {
 			print_import(*path, call.json);

@@ -1,39 +1,38 @@
 #include <stdio.h>
 
 #include "base/version.h"
-#include "command.h"
+#include "errors.h"
 #include "terminal.h"
 
-static int run(int argc, char **argv, struct error *err)
+static int run(struct invocation *invocation, int argc, char **argv, struct error *err)
 {
-	AUTO(invocation) struct invocation invocation = {};
-
-	if (invocation_parse(&invocation, argc, argv, err) < 0)
+	if (invocation_parse(invocation, argc, argv, err) < 0)
 		return -EINVAL;
-	if (flag_value(&invocation, "version")) {
+	if (flag_value(invocation, "version")) {
 		puts("smolder " SMOLDER_VERSION);
 		return EXIT_DONE;
 	}
-	if (!invocation.command) {
+	if (!invocation->command) {
 		print_overview();
-		return flag_value(&invocation, "help") ? EXIT_DONE : EXIT_USAGE;
+		return flag_value(invocation, "help") ? EXIT_DONE : EXIT_USAGE;
 	}
-	if (flag_value(&invocation, "help")) {
-		print_command_help(invocation.command);
+	if (flag_value(invocation, "help")) {
+		print_command_help(invocation->command);
 		return EXIT_DONE;
 	}
-	return invocation.command->run(&invocation, err);
+	return invocation->command->run(invocation, err);
 }
 
 int main(int argc, char **argv)
 {
 	struct error err = {};
-	int status = run(argc, argv, &err);
+	AUTO(invocation) struct invocation invocation = {};
+	int status = run(&invocation, argc, argv, &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = error_errno(&err, "cannot write to standard output");
 	if (status >= 0)
 		return status;
-	print_error(&err);
+	print_error(&invocation, &err);
 	return status == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -173,7 +173,7 @@ static void print_gaps(const json_t *gaps)
 	json_array_foreach(gaps, count, gap)
 		missing += number_of(gap, "to") - number_of(gap, "from");
 	if (missing >= 1)
-		print_line(STYLE_DIM, "The daemon was not sampling for %s of this window.",
+		print_line(STYLE_DIM, "Nothing was sampled for %s of this window.",
 			   show_seconds(missing).text);
 }
 

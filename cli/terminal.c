@@ -77,8 +77,3 @@ void print_note(const char *format, ...)
 	print_inert(stderr, "smolder: ", "", format, args);
 	va_end(args);
 }
-
-void print_error(const struct error *err)
-{
-	print_note("%s%s%s", err->message, *err->hint ? "; " : "", err->hint);
-}

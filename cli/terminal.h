@@ -19,4 +19,3 @@ PRINTF(2, 3) void print_line(enum style which, const char *format, ...);
 
 /* One line on standard error, after the program's name. */
 PRINTF(1, 2) void print_note(const char *format, ...);
-void print_error(const struct error *err);

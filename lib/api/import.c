@@ -20,6 +20,7 @@ struct import {
 	const struct kind *kind;
 	int64_t start, length;
 	double frequency; /* 0 unless it was given */
+	int assumed_frequency;
 
 	struct bucket *bucket;
 	struct profile_sum total;
@@ -89,6 +90,7 @@ static int make_bucket(const struct api *api, const struct api_request *request,
 	    document_to_bucket(document, &measure, &import->labels, import->bucket, err) < 0)
 		return error_code(err->code);
 	import->kind = measure.kind;
+	import->assumed_frequency = measure.assumed_frequency;
 	vec_for_each(row, &import->bucket->rows) {
 		import->stacks += row->entries.count;
 		vec_for_each(entry, &row->entries) {
@@ -131,6 +133,7 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 	jw_number(&json, "duration", to_seconds(import->length));
 	jw_number(&json, "total", import->total.weight);
 	jw_int(&json, "samples", (int64_t)import->total.samples);
+	jw_number(&json, "assumed_frequency", import->assumed_frequency ?: NAN);
 	jw_int(&json, "stacks", (int64_t)import->stacks);
 	jw_labels(&json, "labels", &import->labels);
 	jw_array(&json, "warnings");

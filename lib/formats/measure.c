@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/quantum.h"
+#include "languages/layer.h"
 
 /* Real counts of samples are not both this many CPUs' worth, and this large for each stack. */
 #define MOST_CPUS     256
@@ -71,6 +72,22 @@ static int find_unit(const struct document *document, const struct measure_hints
 	return error_hint(err, "leave it out");
 }
 
+/* Waits end in the kernel's scheduler or in Go's. CPU time is seldom mostly there. */
+static bool seems_to_hold_waits(const struct profile *profile)
+{
+	double waiting = 0;
+
+	for (uint32_t i = 1; i < profile->nodes.count; i++) {
+		const struct frame *leaf = profile_node_frame(profile, i);
+		double weight = profile->nodes.items[i].weight;
+
+		if (weight > 0 && (frame_layer(leaf) == LAYER_SCHEDULER ||
+				   text_equal(leaf->name, "runtime.gopark")))
+			waiting += weight;
+	}
+	return waiting > profile_total(profile).weight / 2;
+}
+
 static int find_kind(const struct document *document, const struct measure_hints *hints,
 		     const char *unit, const struct kind **ret, struct error *err)
 {
@@ -79,6 +96,14 @@ static int find_kind(const struct document *document, const struct measure_hints
 	*ret = hints->kind ? hints->stored : document->kind;
 	if (*ret)
 		return 0;
+	if (!hints->kind && time && text_equal(document->format->name, "folded") &&
+	    seems_to_hold_waits(document->profile)) {
+		error_fill(
+			err, -EBADMSG,
+			"the file does not say what it measures, and most of its stacks are waits");
+		return error_hint(err, "give 'kind': offcpu, wall, or cpu if it is CPU time. Give "
+				       "'unit' too if its numbers are not samples");
+	}
 	if (!hints->kind && time) {
 		*ret = KIND_CPU;
 		return 0;
@@ -137,6 +162,7 @@ static int scale_to_time(const struct document *document, const struct measure_h
 	measure->counts_samples = true;
 	if (unit || hints->frequency || document->period || document->capture)
 		return 0;
+	measure->assumed_frequency = DEFAULT_FREQUENCY;
 	return refuse_if_not_counts(document->profile, hints, err);
 }
 

@@ -43,11 +43,22 @@ static bool take(struct parser *parser, const char *token)
 
 static int parse_name(struct parser *parser, struct buf *name)
 {
+	const char *start;
+
 	skip_spaces(parser);
+	start = parser->at;
 	while (isalnum((unsigned char)*parser->at) || *parser->at == '_')
 		buf_add_char(name, *parser->at++);
 	if (!name->size)
 		return expected(parser, "a label's name");
+	if (*parser->at && strchr(".-/", *parser->at)) {
+		size_t length = strcspn(start, "=!~ ,}");
+
+		error_fill(parser->err, -EINVAL, "'%.*s' is not a label name", (int)MIN(length, 80),
+			   start);
+		return error_hint(parser->err, "did you mean '%s'?",
+				  label_name_of(start, length).text);
+	}
 	return label_check_name(buf_text(name), parser->err);
 }
 

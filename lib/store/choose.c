@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/dictionary.h"
+#include "store/store.h"
 
 static bool is_series_folded(const struct labels *labels)
 {
@@ -29,6 +30,11 @@ static struct set_choice ask(struct set_chooser *chooser, const struct row *row)
 		chooser->db->error = err;
 		chooser->db->error.code = error_code(err.code);
 	}
+	/* The samples may be this selection's, and nobody can tell. */
+	if (choice.group == SOURCE_SKIP &&
+	    text_equal(labels_get(&labels, "service"), SERVICE_DAMAGED))
+		losses_add(&chooser->coverage->losses,
+			   &(struct loss){ LOSS_DAMAGED, row->samples });
 	return choice;
 }
 

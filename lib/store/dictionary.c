@@ -180,6 +180,7 @@ void dictionary_forget(struct dictionary *dictionary)
 
 void dictionary_read_set(struct db *db, int64_t id, struct labels *labels)
 {
+	bool was_ok = db_ok(db);
 	sqlite3_stmt *set = db_query(db, "SELECT labels FROM sets WHERE id = ?", DB_INT(id));
 
 	if (db_next(db, set))
@@ -187,6 +188,8 @@ void dictionary_read_set(struct db *db, int64_t id, struct labels *labels)
 	else
 		db_damaged(db, "the number of a label set");
 	sqlite3_reset(set);
+	if (was_ok && db_forgive(db))
+		labels_set(labels, "service", SERVICE_DAMAGED);
 }
 
 enum frame_column {

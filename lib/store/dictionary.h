@@ -27,6 +27,10 @@ bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limi
 /* Also after a rollback, which may have taken entries away. */
 void dictionary_forget(struct dictionary *dictionary);
 
+/* A label set that is damaged reads as this service, so that its samples and their neighbours are
+ * kept. */
+#define SERVICE_DAMAGED "[damaged]"
+
 /* Adds to `labels`. */
 void dictionary_read_set(struct db *db, int64_t id, struct labels *labels);
 

@@ -250,3 +250,10 @@ def test_zsh_completes_a_flag_on_a_real_line(tmp_path):
         zpty -r shell output '*got diff*\n'; print -r -- $output"""
     output = subprocess.check_output(["zsh", "-fc", script, tmp_path], text=True, timeout=60)
     assert "got diff --fail-over 5% --kind wall" in output
+
+
+def test_a_refusal_names_the_flag_to_give(tmp_path):
+    (tmp_path / "waits.folded").write_text("main;read;schedule 9\n")
+    command = ("import", "--db", tmp_path / "new.db", tmp_path / "waits.folded")
+    assert "give --kind: offcpu" in smolder(*command, status=None).stderr
+    assert "bad --duration" in smolder(*command, "--duration", "soon", status=None).stderr

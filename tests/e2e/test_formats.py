@@ -15,7 +15,9 @@ from harness.programs import WORKLOADS, smolder, workload
 
 UNITS = {"nanoseconds": "ns", "microseconds": "us", "seconds": "s", "samples": "count"}
 UNITS["none"] = "count"
-ABSENT = pytest.param(None, marks=pytest.mark.skip(reason=f"{profiles.PUBLIC} is missing"))
+ABSENT = pytest.param(
+    None, marks=pytest.mark.skip(reason="SMOLDER_PUBLIC_PROFILES names no folder")
+)
 PUBLIC_NAMES = list(profiles.answers()) or [ABSENT]
 
 STACKS = """\

@@ -87,3 +87,17 @@ def test_a_wrong_checksum_costs_one_import_and_is_listed(server):
     reply = server.get("top", to="now+1m", from_="now-5m").json()
     assert (reply["samples"], reply["coverage"]["lost"]) == (30, {"damaged": 20})
     assert losses(server)["damaged"] >= 1
+
+
+def test_damaged_labels_cost_no_samples_and_a_query_that_misses_them_says_so(server):
+    for service, count in (("api", 20), ("web", 30)):
+        server.post("import", f"main;f {count}\n", time="now-1m", labels=f'{{service="{service}"}}')
+    server.stop()
+    with closing(sqlite3.connect(server.db)) as db, db:
+        db.execute("UPDATE sets SET labels = zeroblob(9) WHERE instr(labels, CAST('api' AS BLOB))")
+    server.start()
+
+    assert server.get("top").json()["samples"] == 50
+    assert server.get("top", match='{service="[damaged]"}').json()["samples"] == 20
+    missing = server.get("top", match='{service="api"}').json()
+    assert (missing["samples"], missing["coverage"]["lost"]) == (0, {"damaged": 20})

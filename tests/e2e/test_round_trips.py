@@ -95,3 +95,16 @@ def test_inverted_text_is_noticed_among_namesakes(server):
     text = "spin;main (api);__libc_start_main;_start (api) 9\nnap;_start (web) 1\n"
     assert "'inverted'" in send(server, text)[1].json()["hint"]
     assert send(server, "run;main (app.py) 9\n")[1].status == 200
+
+
+@pytest.mark.parametrize("leaf", ["__schedule_[k]", "finish_task_switch.isra.0", "runtime.gopark"])
+def test_waits_in_folded_text_are_not_taken_for_cpu_time(server, leaf):
+    text = f"main;read;{leaf} 9\nmain;parse 1\n"
+    for unit in ("", "us"):
+        assert "'kind'" in send(server, text, unit=unit)[1].json()["hint"]
+    assert send(server, text, kind="offcpu")[1].json()["kind"] == "offcpu"
+
+
+def test_an_assumed_frequency_is_stated(server):
+    assert send(server, "main;a 9\n")[1].json()["assumed_frequency"] == 99
+    assert send(server, "main;a 9\n", frequency=49)[1].json()["assumed_frequency"] is None

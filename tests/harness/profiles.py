@@ -6,10 +6,11 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
 
-from harness.programs import BUILD, ROOT
+from harness.programs import BUILD
 
-PUBLIC = ROOT.parent / "shared" / "profiles"
+PUBLIC = Path(os.environ.get("SMOLDER_PUBLIC_PROFILES", "/nonexistent"))
 FLAMEGRAPH = [
     "perl",
     shutil.which("flamegraph.pl") or "/usr/share/perl5/Devel/NYTProf/flamegraph.pl",

@@ -151,6 +151,9 @@ class ImportDialog {
     const warnings = stored
       .flatMap((reply) => reply.warnings)
       .map((text) => el("p", "note", rewordAdvice(text)));
+    const assumed = stored.find((reply) => reply.assumed_frequency)?.assumed_frequency;
+    if (assumed)
+      warnings.push(el("p", "note", `Bare numbers were taken for samples at ${assumed} Hz.`));
     const capture = stored[0]?.capture;
     const links = [
       !watching &&
