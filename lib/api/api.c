@@ -10,6 +10,45 @@ const char *api_method_name(enum api_method method)
 	return names[method];
 }
 
+static int check_param(const struct api_route *route, const struct api_request *request,
+		       const struct api_param *param, struct error *err)
+{
+	AUTO_FREE char *names = xstrdup(route->params ?: "");
+	AUTO(buf) struct buf known = {};
+	struct suggestion suggestion = { .typed = param->name };
+	char *rest = names;
+
+	for (char *name; (name = strsep(&rest, " ")) && *name;) {
+		bool repeats = text_ends_with(name, "+");
+
+		name[strlen(name) - repeats] = '\0';
+		buf_printf(&known, "%s%s", known.size ? ", " : "", name);
+		suggestion_offer(&suggestion, name);
+		if (!text_equal(name, param->name))
+			continue;
+		for (const struct api_param *at = request->params.items; at < param; at++) {
+			if (!repeats && text_equal(at->name, name)) {
+				error_fill(err, -EINVAL, "the parameter '%s' is given twice", name);
+				return error_hint(err, "give it once");
+			}
+		}
+		return 0;
+	}
+	error_fill(err, -EINVAL, "unknown parameter '%.80s'", param->name);
+	if (suggestion.best)
+		return error_hint(err, "did you mean '%s'?", suggestion.best);
+	return error_hint(err, "%s takes %s", route->path, known.size ? buf_text(&known) : "none");
+}
+
+int api_check_params(const struct api_route *route, const struct api_request *request,
+		     struct error *err)
+{
+	vec_for_each(param, &request->params)
+		if (check_param(route, request, param, err) < 0)
+			return -EINVAL;
+	return 0;
+}
+
 const char *api_param(const struct api_request *request, const char *name)
 {
 	vec_for_each(param, &request->params)

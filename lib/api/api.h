@@ -84,6 +84,10 @@ extern const struct api_route *const api_tables[];
 MUST_CHECK int api_route(const struct api_route *const *more_tables, struct api_request *request,
 			 const struct api_route **ret, struct error *err);
 
+/* Refuses a parameter that the route does not take, or takes only once. */
+MUST_CHECK int api_check_params(const struct api_route *route, const struct api_request *request,
+				struct error *err);
+
 /* NULL if absent or empty. */
 const char *api_param(const struct api_request *request, const char *name);
 

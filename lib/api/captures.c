@@ -109,14 +109,14 @@ static int read_order(const struct api_request *request, struct capture_order *o
 	AUTO(arena) struct arena strings = {};
 	AUTO_FREE api_param_vec params = {};
 	struct api_request whole = *request;
-	const struct api_route *route;
 
 	vec_for_each(param, &request->params)
 		vec_push(&params, *param);
 	if (request->body_size && add_body_params(request, &params, &strings, err) < 0)
 		return -EINVAL;
 	whole.params = params;
-	return api_route(NULL, &whole, &route, err) ?: parse_order(&whole, order, err);
+	return api_check_params(&api_capture_routes[0], &whole, err) ?:
+		       parse_order(&whole, order, err);
 }
 
 static int reply_recording(struct api_reply *reply, int64_t id, int64_t ends)

@@ -1,4 +1,4 @@
-/* Finds the route of a request, and checks the names of its parameters. */
+/* Finds the route of a request. */
 #include "api/api.h"
 #include "base/text.h"
 
@@ -40,36 +40,6 @@ static void search_tables(const struct api_route *const *tables, struct route_se
 	}
 }
 
-static int check_param(const struct api_route *route, const struct api_request *request,
-		       const struct api_param *param, struct error *err)
-{
-	AUTO_FREE char *names = xstrdup(route->params ?: "");
-	AUTO(buf) struct buf known = {};
-	struct suggestion suggestion = { .typed = param->name };
-	char *rest = names;
-
-	for (char *name; (name = strsep(&rest, " ")) && *name;) {
-		bool repeats = text_ends_with(name, "+");
-
-		name[strlen(name) - repeats] = '\0';
-		buf_printf(&known, "%s%s", known.size ? ", " : "", name);
-		suggestion_offer(&suggestion, name);
-		if (!text_equal(name, param->name))
-			continue;
-		for (const struct api_param *at = request->params.items; at < param; at++) {
-			if (!repeats && text_equal(at->name, name)) {
-				error_fill(err, -EINVAL, "the parameter '%s' is given twice", name);
-				return error_hint(err, "give it once");
-			}
-		}
-		return 0;
-	}
-	error_fill(err, -EINVAL, "unknown parameter '%.80s'", param->name);
-	if (suggestion.best)
-		return error_hint(err, "did you mean '%s'?", suggestion.best);
-	return error_hint(err, "%s takes %s", route->path, known.size ? buf_text(&known) : "none");
-}
-
 int api_route(const struct api_route *const *more_tables, struct api_request *request,
 	      const struct api_route **ret, struct error *err)
 {
@@ -87,9 +57,8 @@ int api_route(const struct api_route *const *more_tables, struct api_request *re
 			return error_hint(err, "did you mean %s?", search.path.best);
 		return error_hint(err, "/api/v1/openapi.json lists the routes");
 	}
-	vec_for_each(param, &request->params)
-		if (check_param(search.found, request, param, err) < 0)
-			return -EINVAL;
+	if (api_check_params(search.found, request, err) < 0)
+		return -EINVAL;
 	*ret = search.found;
 	return 0;
 }
