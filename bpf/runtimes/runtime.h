@@ -76,8 +76,7 @@ static __always_inline int runtime_push(struct unwind_walk *walk, __u64 head, __
 {
 	if (!walk_push_process(walk) || walk->stack.count + extra >= walk->max_words)
 		return 0;
-	walk_push(walk, word_make(WORD_RUNTIME,
-				  (__u64)extra << RUNTIME_SIZE_SHIFT | (head & RUNTIME_HEAD_MASK)));
+	walk_push(walk, word_make_runtime(head, extra));
 	if (extra > 0)
 		walk_push(walk, a);
 	if (extra > 1)

@@ -8,7 +8,7 @@
 
 #define STACK_GOES_ON STACK_END_COUNT
 
-#define RUNTIME_STATE_WORDS 16
+#define RUNTIME_STATE_WORDS 20
 
 struct walk_position {
 	/* Why the native stack has ended, while a runtime adds what it still can; else 0. */

@@ -79,6 +79,12 @@ static inline __u64 word_make(enum word_tag tag, __u64 value)
 	return (__u64)tag << WORD_TAG_SHIFT | value;
 }
 
+/* The first word of a runtime's frame, which `extra` words follow. */
+static inline __u64 word_make_runtime(__u64 head, __u64 extra)
+{
+	return word_make(WORD_RUNTIME, extra << RUNTIME_SIZE_SHIFT | (head & RUNTIME_HEAD_MASK));
+}
+
 static inline enum word_tag word_tag(__u64 word)
 {
 	return word >> WORD_TAG_SHIFT;

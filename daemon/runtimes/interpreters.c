@@ -1,7 +1,5 @@
 #include "runtimes/interpreters.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "runtimes/runtime_elf.h"
 
@@ -48,8 +46,8 @@ static void take_symbol(void *context, const char *name, UNUSED const GElf_Sym *
 	}
 }
 
-static enum recognition recognise(struct runtime_file *file, Elf *elf, UNUSED int fd,
-				  const char *path)
+static enum recognition recognise(Elf *elf, UNUSED int fd, const char *path, UNUSED void *data,
+				  struct buf *note)
 {
 	struct interpreter_search search = { .file = path_base(path) };
 	GElf_Shdr header;
@@ -62,20 +60,16 @@ static enum recognition recognise(struct runtime_file *file, Elf *elf, UNUSED in
 	}
 	if (!search.found)
 		return NOT_RECOGNISED;
-	snprintf(file->note, sizeof(file->note),
-		 "Smolder cannot read %s's frames, so stacks show the runtime's own functions and "
-		 "not the program's. %s",
-		 search.found->language, search.found->remedy);
+	buf_printf(
+		note,
+		"Smolder cannot read %s's frames, so stacks show the runtime's own functions and "
+		"not the program's. %s",
+		search.found->language, search.found->remedy);
 	return RECOGNISED_UNSUPPORTED;
-}
-
-static void forget_file(UNUSED struct runtime_file *file)
-{
 }
 
 const struct runtime other_interpreters = {
 	.id = RUNTIME_NONE,
 	.name = "other",
 	.recognise = recognise,
-	.forget_file = forget_file,
 };

@@ -28,7 +28,7 @@
 
 struct runtime_file {
 	const struct runtime *runtime; /* NULL for most files */
-	void *data; /* the runtime's own: `file_size` bytes from malloc, with no pointers in them */
+	void *data; /* the runtime's own: `file_size` bytes, with no pointers in them */
 	/* What status shows beside each executable that runs it: which version it is, and if its
 	 * frames cannot be shown, why and what would help. Any call may rewrite it. */
 	char note[RUNTIME_NOTE_SIZE];
@@ -73,18 +73,19 @@ struct runtime {
 	const char *loop;
 	size_t file_size; /* of a file's `data`, which is copied from the worker to the collector */
 
-	/* Called for every new file, so turn most down cheaply. `elf` reads from `fd` on demand,
-	 * and neither outlives the call. `path` is where some process sees it, and proves nothing.
-	 */
-	enum recognition (*recognise)(struct runtime_file *file, Elf *elf, int fd,
-				      const char *path);
-	void (*forget_file)(struct runtime_file *file);
+	/* Called for every new file, so turn most down cheaply. Unless it is NOT_RECOGNISED, adds
+	 * the note for status; if it is RECOGNISED, fills in `data`. `elf` reads from `fd` on
+	 * demand, and neither outlives the call. `path` is where some process sees it, and proves
+	 * nothing. */
+	enum recognition (*recognise)(Elf *elf, int fd, const char *path, void *data,
+				      struct buf *note);
 
 	/* Optional, for what can be walked from the file alone: called once for a RECOGNISED one.
 	 * BPF uses these words in a process that is not yet described, so that it has frames from
 	 * its first sample, however short its life. Returns false if they must not be
 	 * used, since the layout has yet to be checked against a process. */
 	bool (*describe_file)(struct runtime_file *file, void *words);
+	void (*forget_file)(void); /* for each call of that */
 
 	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as
 	 * while the runtime starts up, it is called again at a sample some 130 ms on. Any other

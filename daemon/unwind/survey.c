@@ -7,14 +7,17 @@
 static void recognise(const struct code_file *code, const char *path, struct file_survey *survey)
 {
 	for (size_t i = 0; all_runtimes[i]; i++) {
-		struct runtime_file file = { .runtime = all_runtimes[i] };
+		const struct runtime *runtime = all_runtimes[i];
+		AUTO_FREE void *data = xcalloc(1, runtime->file_size + 1);
+		AUTO(buf) struct buf note = {};
 
 		survey->head.recognition =
-			file.runtime->recognise(&file, code->elf, code->fd, path);
+			runtime->recognise(code->elf, code->fd, path, data, &note);
 		if (survey->head.recognition != NOT_RECOGNISED) {
 			survey->head.runtime = i;
-			survey->runtime = file;
-			memcpy(survey->head.note, file.note, sizeof(file.note));
+			survey->runtime = (struct runtime_file){ runtime, .data = MOVE(data) };
+			snprintf(survey->head.note, sizeof(survey->head.note), "%s",
+				 buf_text(&note));
 			return;
 		}
 	}

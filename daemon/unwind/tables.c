@@ -170,8 +170,10 @@ void tables_forget(struct unwind_tables *tables, struct mapped_file *file)
 
 	if (file->entry.runtime)
 		bpf_map_delete_elem(tables->descriptions, &key);
+	if (file->entry.runtime && file->runtime->runtime->forget_file)
+		file->runtime->runtime->forget_file();
 	if (file->runtime)
-		file->runtime->runtime->forget_file(file->runtime);
+		free(file->runtime->data);
 	table_space_release(&tables->space, file->table);
 	free(file->runtime);
 }

@@ -1,10 +1,13 @@
-"""Fixtures for the tests of a fleet."""
+"""Fixtures for the tests of a fleet, and of runtimes' lines."""
 
 import pytest
 
 from harness import clickhouse
 from harness.daemon import Daemon
 from harness.fleet import Fleet
+from harness.running_lines import Stage
+from harness.scope import Scope
+from harness.waiting import QUICK
 
 
 @pytest.fixture(scope="module")
@@ -24,3 +27,11 @@ def shards(tmp_path_factory):
 def fleet(shards, tmp_path):
     with Fleet(shards, tmp_path) as made:
         yield made
+
+
+@pytest.fixture(scope="module")
+def lines_stage(tmp_path_factory):
+    with Scope() as scope:
+        flags = "--cgroup", scope.path, *QUICK, "--label-from-env", "scene=SCENE"
+        with Daemon(tmp_path_factory.mktemp("lines"), *flags) as daemon:
+            yield Stage(scope, daemon)

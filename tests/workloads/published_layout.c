@@ -23,6 +23,11 @@ int main(void)
 	SHOW(frame_previous);
 	SHOW(frame_code);
 	SHOW(frame_mark);
+	SHOW(frame_instruction);
+	if (layout.frame_copy)
+		SHOW(frame_copy);
+	SHOW(code_lines);
+	SHOW(code_instructions);
 	SHOW(code_name);
 	SHOW(code_file);
 	SHOW(code_line);

@@ -77,6 +77,32 @@ static void show_frames(void)
 	MEMBER(code_line, PyCodeObject, co_firstlineno);
 }
 
+static void show_lines(void)
+{
+#if PY_MINOR_VERSION == 9
+	MEMBER(code_lines, PyCodeObject, co_lnotab);
+#else
+	MEMBER(code_lines, PyCodeObject, co_linetable);
+#endif
+#if PY_MINOR_VERSION <= 10
+	MEMBER(frame_instruction, PyFrameObject, f_lasti);
+#elif PY_MINOR_VERSION <= 12
+	MEMBER(frame_instruction, _PyInterpreterFrame, prev_instr);
+#else
+	MEMBER(frame_instruction, _PyInterpreterFrame, instr_ptr);
+#endif
+#if PY_MINOR_VERSION >= 11
+	MEMBER(code_instructions, PyCodeObject, co_code_adaptive);
+#endif
+#if PY_MINOR_VERSION >= 14 && defined(Py_GIL_DISABLED)
+	MEMBER(frame_copy, _PyInterpreterFrame, tlbc_index);
+	_Static_assert(offsetof(PyCodeObject, co_tlbc) + 8 ==
+			       offsetof(PyCodeObject, co_code_adaptive),
+		       "the copies come just before the instructions");
+#endif
+	SHOW(PYTHON_BYTES_HEAD, offsetof(PyBytesObject, ob_sval) - offsetof(PyASCIIObject, length));
+}
+
 #if PY_MINOR_VERSION >= 14 && defined(Py_GIL_DISABLED)
 #define STATE_SHIFT PYTHON_TEXT_ATOMIC_SHIFT
 #else
@@ -106,6 +132,7 @@ int main(void)
 {
 	show_threads();
 	show_frames();
+	show_lines();
 	show_strings();
 	return 0;
 }

@@ -65,16 +65,12 @@ UNWIND_FUNCTION int python_read_text(struct unwind_walk *walk,
 	return walk_fetch(walk, address, size) && python_keep_text(walk, size, width, is_file);
 }
 
-/* 0 if its names cannot be read. */
+/* For the code object that has just been fetched. Gives 0 if its names cannot be read. */
 static __always_inline __u64 python_identify(struct unwind_walk *walk,
-					     const struct python_description *python, __u64 code)
+					     const struct python_description *python)
 {
 	const struct python_layout *layout = &python->layout;
 	struct python_function *function = python_message(walk);
-
-	if (!walk_fetch(walk, code, python->code_size))
-		return 0;
-
 	__u64 file = walk_fetched(walk, layout->code_file);
 
 	function->id = python->secret;
@@ -83,7 +79,7 @@ static __always_inline __u64 python_identify(struct unwind_walk *walk,
 	if (!python_read_text(walk, python, walk_fetched(walk, layout->code_name), 0) ||
 	    !python_read_text(walk, python, file, 1))
 		return 0;
-	function->id = function->id >> (64 - RUNTIME_SIZE_SHIFT) ?: 1;
+	function->id = python_id(function->id);
 	runtime_send_once(walk, function->id, sizeof(*function));
 	return function->id;
 }

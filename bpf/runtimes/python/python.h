@@ -8,6 +8,7 @@
  * however the compiler has split or named the loop. */
 #pragma once
 
+#include "bpf/runtimes/python/lines.h"
 #include "bpf/runtimes/python/names.h"
 #include MACHINE_RUNTIME(python.h)
 
@@ -31,6 +32,7 @@ enum python_phase {
 	PYTHON_FIND_GROUP,
 	PYTHON_FIND_LOOP,
 	PYTHON_PUSH_GROUP,
+	PYTHON_FIND_LINE,
 	PYTHON_DONE,
 };
 
@@ -45,6 +47,8 @@ struct python_state {
 	__u64 boundary;	     /* the first frame past the group */
 	__u64 anchor;	     /* 0 if there is none */
 	__u64 in_loop;	     /* the group replaces the native frame */
+	__u64 function;	     /* the id of the frame whose line is sought */
+	struct python_lookup lookup;
 };
 
 _Static_assert(sizeof(struct python_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
@@ -248,6 +252,26 @@ UNWIND_FUNCTION int python_find_loop(struct unwind_walk *walk,
 	return state->in_loop ? python_go(walk, PYTHON_PUSH_GROUP) : RUNTIME_PASS;
 }
 
+/* With no place yet, it goes on to read the table of lines. */
+static __always_inline int python_push_at(struct unwind_walk *walk, __s64 place)
+{
+	if (place < 0)
+		return python_go(walk, PYTHON_FIND_LINE);
+	if (!runtime_push(walk, python_head(python_state(walk)->function, place),
+			  place >= PYTHON_FAR, place, 0, 0))
+		return STACK_TOO_DEEP;
+	return python_go(walk, PYTHON_PUSH_GROUP);
+}
+
+UNWIND_FUNCTION int python_find_line(struct unwind_walk *walk,
+				     const struct python_description *python)
+{
+	if (!walk || !python)
+		return STACK_RUNTIME;
+	return python_push_at(
+		walk, python_read_lines(walk, &python->layout, &python_state(walk)->lookup));
+}
+
 UNWIND_FUNCTION int python_push_frame(struct unwind_walk *walk,
 				      const struct python_description *python)
 {
@@ -265,9 +289,23 @@ UNWIND_FUNCTION int python_push_frame(struct unwind_walk *walk,
 		return STACK_GOES_ON;
 
 	__u64 code = walk_fetched(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+	__u64 instruction = walk_fetched(walk, layout->frame_instruction);
+	__u32 copy = layout->frame_copy ? walk_fetched(walk, layout->frame_copy) : 0;
+	__u64 first = code + layout->code_instructions;
 
-	return runtime_push(walk, python_identify(walk, python, code), 0, 0, 0, 0) ? STACK_GOES_ON :
-										     STACK_TOO_DEEP;
+	if (copy)
+		first = walk_word(walk, python_copy_slot(walk_word(walk, first - 8), copy));
+	state->lookup.search =
+		(struct python_line_search){ .ahead = python_offset(layout, instruction, first) };
+	state->function = 0;
+	if (walk_fetch(walk, code, python->code_size)) {
+		state->lookup.table = walk_fetched(walk, layout->code_lines);
+		state->function = python_identify(walk, python);
+	}
+	if (!state->function || walk->failed)
+		return python_push_at(walk, 0);
+	return python_push_at(walk,
+			      python_recall_line(walk, layout, &state->lookup, state->function));
 }
 
 static __always_inline int python_push_group(struct unwind_walk *walk,
@@ -302,6 +340,8 @@ UNWIND_FUNCTION int python_step(struct unwind_walk *walk, struct runtime_descrip
 		return python_find_group(walk, python);
 	case PYTHON_PUSH_GROUP:
 		return python_push_group(walk, python);
+	case PYTHON_FIND_LINE:
+		return python_find_line(walk, python);
 	default:
 		if (walk->at.cut)
 			return phase == PYTHON_DONE ? (int)walk->at.cut :

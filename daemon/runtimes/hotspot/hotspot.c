@@ -34,27 +34,19 @@ static const char *const collecting[] = {
 
 static const char *const compiling[] = { "CompileBroker::compiler_thread_loop", NULL };
 
-static enum recognition recognise(struct runtime_file *file, Elf *elf, UNUSED int fd,
-				  UNUSED const char *path)
+static enum recognition recognise(Elf *elf, UNUSED int fd, UNUSED const char *path, void *data,
+				  struct buf *note)
 {
-	struct hotspot_exports exports;
-	enum recognition found = hotspot_find_exports(elf, &exports);
+	enum recognition found = hotspot_find_exports(elf, data);
 
-	if (found == RECOGNISED) {
-		file->data = memcpy(xmalloc(sizeof(exports)), &exports, sizeof(exports));
-		snprintf(file->note, sizeof(file->note), "HotSpot");
-	} else {
-		snprintf(file->note, sizeof(file->note),
-			 "This JVM exports no gHotSpotVMStructs, so its stacks are native; use a "
-			 "release build of OpenJDK %d to %d with HotSpot",
-			 HOTSPOT_OLDEST, HOTSPOT_NEWEST);
-	}
+	if (found == RECOGNISED)
+		buf_add_text(note, "HotSpot");
+	else
+		buf_printf(note,
+			   "This JVM exports no gHotSpotVMStructs, so its stacks are native; use a "
+			   "release build of OpenJDK %d to %d with HotSpot",
+			   HOTSPOT_OLDEST, HOTSPOT_NEWEST);
 	return found;
-}
-
-static void forget_file(struct runtime_file *file)
-{
-	free(file->data);
 }
 
 static int describe(struct runtime_process *process, void *words, struct error *err)
@@ -163,7 +155,6 @@ const struct runtime hotspot_runtime = {
 	.name = "jvm",
 	.file_size = sizeof(struct hotspot_exports),
 	.recognise = recognise,
-	.forget_file = forget_file,
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,

@@ -200,7 +200,8 @@ static void place_code(const struct python_scan *found, struct python_descriptio
 		description->loop[1] = find_cold_part(found->fd, loop);
 }
 
-enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, struct buf *note)
+enum recognition python_recognise(Elf *elf, int fd, UNUSED const char *path, void *data,
+				  struct buf *note)
 {
 	struct python_scan found = { .elf = elf, .fd = fd };
 	struct python_file file = {};
@@ -229,6 +230,6 @@ enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, str
 		file.minor <= PYTHON_NEWEST_TESTED && (found.version & 0xf0) >= RELEASE_CANDIDATE;
 	snprintf(file.version, sizeof(file.version), "%s", buf_text(note));
 	place_code(&found, &file.description);
-	*ret = file;
+	*(struct python_file *)data = file;
 	return RECOGNISED;
 }

@@ -12,5 +12,5 @@ struct python_file {
 	struct python_description description; /* of the file alone, and with no secret */
 };
 
-/* Unless the file is NOT_RECOGNISED, adds a note for status. Only RECOGNISED fills in `ret`. */
-enum recognition python_file_read(Elf *elf, int fd, struct python_file *ret, struct buf *note);
+/* The runtime's recognise(), whose `data` is a python_file. */
+enum recognition python_recognise(Elf *elf, int fd, const char *path, void *data, struct buf *note);

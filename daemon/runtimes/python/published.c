@@ -40,6 +40,22 @@ static bool is_text(const uint64_t *group)
 	return group[1] == group[2] + 16 && group[3] == group[1] + 8 && group[3] < group[0];
 }
 
+/* The instructions end a code object, and are listed after its `firstlineno`. Gives 0 if not. */
+static uint32_t find_instructions(const uint64_t *code)
+{
+	for (int i = 6; i < MAX_MEMBERS; i++) {
+		if (code[i] == code[0] - 8)
+			return code[i];
+	}
+	return 0;
+}
+
+/* From 3.14, `stackpointer` and `tlbc_index` follow a frame's `owner`. */
+static uint32_t find_copy(const struct python_published *published, const uint64_t *frame)
+{
+	return published->free_threaded && (published->version >> 16 & 0xff) >= 14 ? frame[7] : 0;
+}
+
 /* The first such group after `from`; NULL if there is none, or if `from` is NULL. */
 static const uint64_t *find_group(const struct python_published *published, const uint64_t *from,
 				  group_test *test)
@@ -65,10 +81,11 @@ bool python_read_published(const struct python_published *published, struct pyth
 	const uint64_t *text = find_group(published, code, is_text);
 
 	if (!thread || !text || runtime[2] >= runtime[0] || interpreter[2] >= interpreter[0] ||
-	    interpreter[3] >= interpreter[0])
+	    interpreter[3] >= interpreter[0] || !find_instructions(code))
 		return false;
 	*ret = (struct python_layout){
 		.grouping = PYTHON_BY_ENTRY,
+		.lines = PYTHON_LINES_BY_LOCATION,
 		.runtime_interpreters = runtime[2],
 		.interpreter_next = interpreter[2],
 		.interpreter_threads = interpreter[3],
@@ -79,9 +96,13 @@ bool python_read_published(const struct python_published *published, struct pyth
 		.frame_previous = frame[1],
 		.frame_code = frame[2],
 		.frame_mark = frame[5],
+		.frame_instruction = frame[3],
+		.frame_copy = find_copy(published, frame),
 		.code_name = code[3],
 		.code_file = code[1],
 		.code_line = code[5],
+		.code_lines = code[4],
+		.code_instructions = find_instructions(code),
 		.text_length = text[2],
 		.text_state = text[1],
 		.text_ascii = text[3],

@@ -1,22 +1,19 @@
 #include "runtimes/python/python.h"
 
-#include <stdio.h>
-#include <sys/random.h>
-
 #include "base/text.h"
 #include "languages/language.h"
 #include "runtimes/marks.h"
 #include "runtimes/python/check.h"
 #include "runtimes/python/file.h"
 #include "runtimes/python/names.h"
+#include "runtimes/sharing.h"
 
 #define MAX_FAILED_CHECKS 3
 
 /* BPF sends a function once for all processes and interpreters, so there is one table. */
 static struct {
 	struct python_names names;
-	uint64_t secret;
-	size_t files;
+	struct sharing sharing;
 } shared = { .names = PYTHON_NAMES_EMPTY };
 
 /* Frames whose names hold one of these only pass a call on. */
@@ -41,37 +38,19 @@ static const char *const glue[] = {
 	NULL,
 };
 
-static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
-				  UNUSED const char *path)
-{
-	AUTO(buf) struct buf note = {};
-	struct python_file python;
-	enum recognition found = python_file_read(elf, fd, &python, &note);
-
-	snprintf(file->note, sizeof(file->note), "%s", buf_text(&note));
-	if (found == RECOGNISED)
-		file->data = memcpy(xmalloc(sizeof(python)), &python, sizeof(python));
-	return found;
-}
-
-/* A new table gets a new secret, so that BPF takes no function to have been sent to it. */
 static bool describe_file(struct runtime_file *file, void *words)
 {
 	struct python_file *python = file->data;
 
-	if (shared.files++ == 0 &&
-	    getrandom(&shared.secret, sizeof(shared.secret), GRND_NONBLOCK) < 0)
-		shared.secret = clock_monotonic();
-	python->description.secret = shared.secret;
+	python->description.secret = sharing_join(&shared.sharing);
 	memcpy(words, &python->description, sizeof(python->description));
 	return python->trusted;
 }
 
-static void forget_file(struct runtime_file *file)
+static void forget_file(void)
 {
-	if (file->data && --shared.files == 0)
+	if (sharing_leave(&shared.sharing))
 		id_cache_free(&shared.names.cache);
-	free(file->data);
 }
 
 static int describe(struct runtime_process *process, void *words, struct error *err)
@@ -128,7 +107,9 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 static void name_function(struct runtime_process *process, struct stack_frame *frame,
 			  struct profile *profile, int64_t now)
 {
-	const struct frame *known = python_names_use(&shared.names, frame->value, now);
+	const struct frame *known =
+		python_names_use(&shared.names, frame->value >> PYTHON_PLACE_BITS, now);
+	uint32_t place = frame->extra_count ? frame->extra[0] : frame->value & PYTHON_FAR;
 
 	if (!known)
 		return;
@@ -139,6 +120,7 @@ static void name_function(struct runtime_process *process, struct stack_frame *f
 
 	struct frame placed = *known;
 
+	placed.at = place ? placed.line + place - 1 : 0;
 	script_homes_place(&process->homes, &placed);
 	frame->named.frames[0] = profile_frame(profile, &placed);
 }
@@ -208,7 +190,7 @@ const struct runtime python_runtime = {
 	.name = "python",
 	.loop = "_PyEval_EvalFrameDefault",
 	.file_size = sizeof(struct python_file),
-	.recognise = recognise,
+	.recognise = python_recognise,
 	.describe_file = describe_file,
 	.forget_file = forget_file,
 	.describe = describe,

@@ -228,7 +228,8 @@ static bool find_obstacle(struct v8_scan *found, struct buf *note)
 	return note->size > before;
 }
 
-enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf *note)
+enum recognition v8_recognise(Elf *elf, int fd, UNUSED const char *path, void *data,
+			      struct buf *note)
 {
 	struct v8_scan found = { .elf = elf, .fd = fd };
 
@@ -249,6 +250,6 @@ enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf 
 			     ", or start it with --perf-basic-prof, to see JavaScript frames.");
 		return RECOGNISED_UNSUPPORTED;
 	}
-	*ret = found.file;
+	*(struct v8_file *)data = found.file;
 	return RECOGNISED;
 }

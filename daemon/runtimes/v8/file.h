@@ -38,5 +38,5 @@ struct v8_file {
 	bool trusted;		   /* they do, or its layout has held in a process */
 };
 
-/* Sets *ret only for RECOGNISED. The note gives the version, and what would help. */
-enum recognition v8_file_read(Elf *elf, int fd, struct v8_file *ret, struct buf *note);
+/* The runtime's recognise(), whose `data` is a v8_file. */
+enum recognition v8_recognise(Elf *elf, int fd, const char *path, void *data, struct buf *note);

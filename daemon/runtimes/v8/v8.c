@@ -1,10 +1,8 @@
 #include "runtimes/v8/v8.h"
 
-#include <stdio.h>
-#include <sys/random.h>
-
 #include "base/text.h"
 #include "runtimes/marks.h"
+#include "runtimes/sharing.h"
 #include "runtimes/v8/names.h"
 
 /* Buckets with JavaScript frames and no name that checks out, before a layout is given up. */
@@ -19,8 +17,7 @@ struct v8_process {
 /* All processes have one budget. */
 static struct {
 	struct v8_names names;
-	uint64_t secret;
-	size_t files;
+	struct sharing sharing;
 } shared = { .names = V8_NAMES_EMPTY };
 
 /* Builtins whose names hold one of these are a tier's way of running a function or making a call.
@@ -62,37 +59,19 @@ static const char *const compiling[] = {
 	NULL,
 };
 
-static enum recognition recognise(struct runtime_file *file, Elf *elf, int fd,
-				  UNUSED const char *path)
-{
-	AUTO(buf) struct buf note = {};
-	struct v8_file v8;
-	enum recognition found = v8_file_read(elf, fd, &v8, &note);
-
-	snprintf(file->note, sizeof(file->note), "%s", buf_text(&note));
-	if (found == RECOGNISED)
-		file->data = memcpy(xmalloc(sizeof(v8)), &v8, sizeof(v8));
-	return found;
-}
-
-/* New tables get a new secret, so that BPF takes no function to have been sent to them. */
 static bool describe_file(struct runtime_file *file, void *words)
 {
 	struct v8_file *v8 = file->data;
 
-	if (shared.files++ == 0 &&
-	    getrandom(&shared.secret, sizeof(shared.secret), GRND_NONBLOCK) < 0)
-		shared.secret = clock_monotonic();
-	v8->description.secret = shared.secret;
+	v8->description.secret = sharing_join(&shared.sharing);
 	memcpy(words, &v8->description, sizeof(v8->description));
 	return v8->trusted;
 }
 
-static void forget_file(struct runtime_file *file)
+static void forget_file(void)
 {
-	if (file->data && --shared.files == 0)
+	if (sharing_leave(&shared.sharing))
 		v8_names_free(&shared.names);
-	free(file->data);
 }
 
 /* V8 may map its builtins a second time, near its generated code, so nothing here is an address. */
@@ -220,7 +199,7 @@ const struct runtime v8_runtime = {
 	.id = RUNTIME_V8,
 	.name = "node",
 	.file_size = sizeof(struct v8_file),
-	.recognise = recognise,
+	.recognise = v8_recognise,
 	.describe_file = describe_file,
 	.forget_file = forget_file,
 	.describe = describe,
