@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 
 LIB_PACKAGES := sqlite3 zlib libxxhash libpcre2-8 jansson
 CLI_PACKAGES := $(LIB_PACKAGES) libcurl
-DAEMON_PACKAGES := $(CLI_PACKAGES) libbpf libelf libdw liblzma libmicrohttpd inih libcap libseccomp
+DAEMON_PACKAGES := $(CLI_PACKAGES) libbpf libelf libdw liblzma libzstd libmicrohttpd inih libcap libseccomp
 
 WARNINGS := -Wall -Wextra -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wvla \

@@ -10,6 +10,7 @@ struct code_origin {
 	const char *file; /* NULL if unknown */
 	uint32_t line;
 	uint32_t root, twin; /* as in struct frame */
+	bool is_hidden;	     /* the compiler made it, and its language shows it in no stack */
 };
 
 struct code_function {
@@ -22,15 +23,7 @@ struct code_function {
 	const char *unit_name;
 };
 
-struct inlined {
-	uint64_t start;
-	uint32_t size;
-	uint32_t depth; /* 0 directly inside a function */
-	struct code_origin *origin;
-};
-
 typedef VEC(struct code_function) function_vec;
-typedef VEC(struct inlined) inlined_vec;
 
 void functions_sort(function_vec *functions);
 

@@ -1,9 +1,8 @@
-/* Keeps the tables within their budget, and lets copies of a file share one. */
 #include "naming/cache.h"
 
 typedef VEC(struct mapped_file *) file_vec;
 
-/* The part of the budget that is set aside for inflated records. */
+/* The part of the budget that is set aside for unpacked records. */
 static size_t warm_budget(const struct symbols *symbols)
 {
 	return symbols->options.budget / 4;
@@ -176,7 +175,7 @@ void cache_find(struct symbols *symbols, struct mapped_file *file, uint64_t addr
 	struct name_table *table = file->names->table;
 	size_t before;
 
-	/* Early, to leave room for the record that this call may add. */
+	/* Early, to leave room for the records that this call may add. */
 	if (symbols->warm_bytes > warm_budget(symbols) / 8 * 7)
 		cool_all(symbols);
 	before = table_warm_bytes(table);

@@ -1,8 +1,12 @@
-/* The state that symbols.c, loader.c and cache.c share. The caller locks. */
+/* The tables of names that are in memory. It keeps them within their budget, and lets copies of a
+ * file share one. The caller locks. */
 #pragma once
 
-#include "naming/symbols.h"
+#include "naming/settings.h"
 #include "naming/table.h"
+#include "runtimes/named.h"
+#include "targets/files.h"
+#include "targets/workers.h"
 
 #define MAX_WANTED_FUNCTIONS 8192
 
@@ -62,9 +66,3 @@ struct mapped_file *cache_use(struct symbols *symbols, struct mapped_file *file)
 /* table_find(), within the budget. The strings are valid until the next call or the unlock. */
 void cache_find(struct symbols *symbols, struct mapped_file *file, uint64_t address,
 		struct table_match *ret);
-
-/* Adds a job for a first reading, which a bucket waits for. Takes the descriptor, or -1. */
-void loader_read(struct symbols *symbols, struct mapped_file *file, int fd);
-
-/* Adds the job that a file in use is due, if any: a look for better symbols, or more DWARF. */
-void loader_review(struct symbols *symbols, struct mapped_file *file);

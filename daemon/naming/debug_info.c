@@ -7,36 +7,39 @@
 #include "base/text.h"
 #include "naming/dwarf_scopes.h"
 #include "naming/source_roots.h"
-#include "naming/table.h"
 
 #define MAX_NESTING 200
 #define OUTSIDE	    UINT32_MAX /* the depth outside any function with code */
+
+#define INFO_FOR_A_LINE_BYTE 4 /* at the least, in usual builds */
 
 /* libdw keeps all that it has parsed, so it is started afresh after this much .debug_info. */
 #define RESTART_BYTES MIB(8)
 
 struct dwarf_reader {
-	struct debug_info *info;
-	const address_vec *wanted;
-	function_vec code;
+	struct code_details *details;
+	bool with_go;
+	function_vec code, unit_code;
 	struct map origins; /* by the address of the entry that declares them */
+	struct map files;   /* by the address of libdw's copy of their paths */
 	struct map starts;  /* of the functions read, which many units may describe */
 	struct dwarf_scopes scopes;
 	struct buf name, path;
 };
 
-uint64_t debug_info_size(Elf *elf)
+/* `name` is without the dot, as in "debug_info". */
+static uint64_t inflated_size(Elf *elf, const char *name)
 {
 	GElf_Shdr header;
 	GElf_Chdr packed;
-	const char *name;
+	const char *found;
 
-	for (Elf_Scn *at = NULL; (at = section_next(elf, at, &header, &name));) {
+	for (Elf_Scn *at = NULL; (at = section_next(elf, at, &header, &found));) {
 		if (header.sh_type == SHT_NOBITS)
 			continue;
-		if (text_equal(name, ".zdebug_info"))
+		if (text_equal(text_after(found, ".z") ?: "", name))
 			return MIN(header.sh_size, GIB(1)) * 4; /* a usual ratio */
-		if (text_equal(name, ".debug_info"))
+		if (text_equal(text_after(found, ".") ?: "", name))
 			return (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(at, &packed) ?
 				       packed.ch_size :
 				       header.sh_size;
@@ -44,13 +47,14 @@ uint64_t debug_info_size(Elf *elf)
 	return 0;
 }
 
-static void *intern(struct debug_info *info, const void *data, size_t size)
+/* Split DWARF leaves little .debug_info in the program, but all of its lines. */
+uint64_t debug_info_size(Elf *elf)
 {
-	struct map_entry *entry = map_insert(&info->interned, hash_bytes(data, size, 0), NULL);
+	uint64_t size = inflated_size(elf, "debug_info");
 
-	if (!entry->pointer)
-		entry->pointer = memcpy(arena_alloc(&info->memory, size + 1), data, size);
-	return entry->pointer;
+	return size ? MAX(size,
+			  INFO_FOR_A_LINE_BYTE * MIN(inflated_size(elf, "debug_line"), GIB(1))) :
+		      0;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned int name)
@@ -60,47 +64,61 @@ static const char *text_attribute(Dwarf_Die *die, unsigned int name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-/* Not dwarf_decl_file(): before elfutils 0.189 it refuses file 0, which DWARF 5 uses. */
-static void read_file(struct dwarf_reader *reader, Dwarf_Die *die, struct code_origin *origin)
+/* `path` is from the line table of `unit`. */
+static const struct source_file *find_file(struct dwarf_reader *reader, Dwarf_Die *unit,
+					   const char *path)
 {
+	struct map_entry *known = map_insert(&reader->files, (uintptr_t)path, NULL);
+	const char *folder;
 	char whole[1100];
-	const char *path, *folder;
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
-	Dwarf_Word index;
-	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-		return;
-	path = dwarf_filesrc(files, index, NULL, NULL);
-	if (!path || text_equal(path, "???"))
-		return;
-	folder = text_attribute(&unit, DW_AT_comp_dir) ?: "";
+	if (known->pointer || !path || text_equal(path, "???"))
+		return known->pointer;
+	folder = text_attribute(unit, DW_AT_comp_dir) ?: "";
 	if (*path != '/' && *folder == '/')
 		snprintf(whole, sizeof(whole), "%.512s/%.512s", folder, path);
 	else
 		snprintf(whole, sizeof(whole), "%.512s", path);
 	reader->path.size = 0;
 	source_path_add_tidy(&reader->path, whole);
-	origin->file = intern(reader->info, buf_text(&reader->path), reader->path.size);
-	origin->root = source_path_shared_root(origin->file, folder);
+	path = buf_text(&reader->path);
+	return known->pointer = (void *)details_file(reader->details, path,
+						     source_path_shared_root(path, folder));
+}
+
+/* Reads where an entry is declared, or called. Not dwarf_decl_file(): before elfutils 0.189 it
+ * refuses file 0, which DWARF 5 uses. */
+static struct source_line read_place(struct dwarf_reader *reader, Dwarf_Die *die,
+				     unsigned int file_attribute, unsigned int line_attribute)
+{
+	Dwarf_Word index, line = 0;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &index) != 0 ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return (struct source_line){};
+	dwarf_formudata(dwarf_attr_integrate(die, line_attribute, &attribute), &line);
+	return (struct source_line){
+		find_file(reader, &unit, dwarf_filesrc(files, index, NULL, NULL)), line
+	};
 }
 
 static struct code_origin *read_origin(struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	struct code_origin origin;
-	int line = 0;
+	struct source_line place = read_place(reader, die, DW_AT_decl_file, DW_AT_decl_line);
+	struct code_origin origin = {};
 
-	memset(&origin, 0, sizeof(origin)); /* the padding is hashed too */
+	if (place.file)
+		origin = (struct code_origin){ .file = place.file->path,
+					       .line = place.line,
+					       .root = place.file->root };
 	dwarf_function_name(&reader->scopes, die, &reader->name);
 	if (reader->name.size)
-		origin.name = intern(reader->info, buf_text(&reader->name), reader->name.size);
-	read_file(reader, die, &origin);
-	if (origin.file && dwarf_decl_line(die, &line) == 0)
-		origin.line = line;
-	return intern(reader->info, &origin, sizeof(origin));
+		origin.name = details_text(reader->details, buf_text(&reader->name));
+	return details_origin(reader->details, &origin);
 }
 
 static struct code_origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die *die)
@@ -132,25 +150,15 @@ static bool next_range(const struct dwarf_reader *reader, Dwarf_Die *die, ptrdif
 
 static bool is_wanted(const struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	const address_vec *wanted = reader->wanted;
 	struct code_function range;
 	Dwarf_Addr base;
 
-	for (ptrdiff_t at = 0; wanted && next_range(reader, die, &at, &base, &range);) {
-		size_t low = 0, high = wanted->count;
-
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-
-			if (wanted->items[middle] < range.start)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		if (low < wanted->count && wanted->items[low] < range.end)
+	if (!reader->details->wanted)
+		return true;
+	for (ptrdiff_t at = 0; next_range(reader, die, &at, &base, &range);)
+		if (details_want(reader->details, range.start, range.end))
 			return true;
-	}
-	return !wanted;
+	return false;
 }
 
 /* Returns whether it has code that was not seen before. */
@@ -169,7 +177,7 @@ static bool add_function(struct dwarf_reader *reader, Dwarf_Die *die)
 		if (!added)
 			continue;
 		range.origin = *read_origin(reader, die);
-		vec_push(&reader->info->functions, range);
+		vec_push(&reader->details->functions, range);
 		any = true;
 	}
 	return any;
@@ -178,13 +186,17 @@ static bool add_function(struct dwarf_reader *reader, Dwarf_Die *die)
 static void add_inlined(struct dwarf_reader *reader, Dwarf_Die *die, uint32_t depth)
 {
 	struct code_origin *origin = NULL;
+	struct source_line call = {};
 	struct code_function range;
 	Dwarf_Addr base;
 
 	for (ptrdiff_t at = 0; next_range(reader, die, &at, &base, &range);) {
-		origin = origin ?: inlined_origin(reader, die);
-		vec_push(&reader->info->inlines,
-			 { range.start, range.end - range.start, depth, origin });
+		if (!origin) {
+			origin = inlined_origin(reader, die);
+			call = read_place(reader, die, DW_AT_call_file, DW_AT_call_line);
+		}
+		vec_push(&reader->details->inlines,
+			 { range.start, range.end - range.start, depth, origin, call });
 	}
 }
 
@@ -203,7 +215,7 @@ static void read_children(struct dwarf_reader *reader, Dwarf_Die *parent, uint32
 				      nesting + 1);
 			break;
 		case DW_TAG_inlined_subroutine:
-			if (depth >= TABLE_MAX_DEPTH)
+			if (depth >= MAX_INLINE_DEPTH)
 				break;
 			add_inlined(reader, &die, depth);
 			read_children(reader, &die, depth + 1, nesting + 1);
@@ -224,6 +236,40 @@ static void read_children(struct dwarf_reader *reader, Dwarf_Die *parent, uint32
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/* A row holds up to the next one. Those of discarded code are outside the unit's ranges. */
+static void read_lines(struct dwarf_reader *reader, Dwarf_Die *unit)
+{
+	struct code_function range = {};
+	Dwarf_Addr base, start, end;
+	Dwarf_Lines *lines;
+	size_t count;
+
+	reader->unit_code.count = 0;
+	for (ptrdiff_t at = 0; next_range(reader, unit, &at, &base, &range);)
+		vec_push(&reader->unit_code, range);
+	functions_sort(&reader->unit_code);
+	if (!reader->unit_code.count || dwarf_getsrclines(unit, &lines, &count) != 0)
+		return;
+	for (size_t i = 0; i + 1 < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(lines, i);
+		const struct code_function *code;
+		bool is_end;
+		int line;
+
+		if (dwarf_lineendsequence(row, &is_end) != 0 || is_end ||
+		    dwarf_lineno(row, &line) != 0 || dwarf_lineaddr(row, &start) != 0 ||
+		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &end) != 0 || end <= start)
+			continue;
+		code = functions_find(&reader->unit_code, start);
+		if (code && details_want(reader->details, start, end))
+			details_add_line(
+				reader->details, start, MIN(end, code->end),
+				(struct source_line){
+					find_file(reader, unit, dwarf_linesrc(row, NULL, NULL)),
+					line });
+	}
+}
+
 /* Reads some units from *at on. Returns whether there are more. */
 static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 {
@@ -237,8 +283,10 @@ static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 		if (dwarf_nextcu(dwarf, *at, &next, &header_size, NULL, NULL, NULL) != 0 ||
 		    next <= *at)
 			return false;
-		if (dwarf_offdie(dwarf, *at + header_size, &unit) && is_wanted(reader, &unit)) {
+		if (dwarf_offdie(dwarf, *at + header_size, &unit) && is_wanted(reader, &unit) &&
+		    (reader->with_go || dwarf_srclang(&unit) != DW_LANG_Go)) {
 			read_children(reader, &unit, OUTSIDE, 0);
+			read_lines(reader, &unit);
 			bytes += next - *at;
 		}
 		*at = next;
@@ -246,9 +294,9 @@ static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 	return true;
 }
 
-void debug_info_read(Elf *elf, Elf *shared, const address_vec *wanted, struct debug_info *ret)
+void debug_info_read(Elf *elf, Elf *shared, bool with_go, struct code_details *details)
 {
-	struct dwarf_reader reader = { .info = ret, .wanted = wanted };
+	struct dwarf_reader reader = { .details = details, .with_go = with_go };
 	Dwarf *alternate = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL;
 	Dwarf_Off at = 0;
 
@@ -261,20 +309,15 @@ void debug_info_read(Elf *elf, Elf *shared, const address_vec *wanted, struct de
 		more = dwarf && read_units(&reader, dwarf, &at);
 		dwarf_end(dwarf);
 		map_clear(&reader.origins);
+		map_clear(&reader.files);
 		dwarf_scopes_free(&reader.scopes);
 	}
 	dwarf_end(alternate);
 	vec_free(&reader.code);
+	vec_free(&reader.unit_code);
 	map_free(&reader.origins);
+	map_free(&reader.files);
 	map_free(&reader.starts);
 	buf_free(&reader.name);
 	buf_free(&reader.path);
-}
-
-void debug_info_free(struct debug_info *info)
-{
-	vec_free(&info->functions);
-	vec_free(&info->inlines);
-	arena_free(&info->memory);
-	map_free(&info->interned);
 }

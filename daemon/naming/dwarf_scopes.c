@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/text.h"
-#include "naming/demangle.h"
+#include "binary/demangle.h"
 
 #define MAX_NESTING    64
 #define MAX_REFERENCES 8

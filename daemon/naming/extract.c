@@ -1,10 +1,10 @@
 #include "naming/extract.h"
 
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "naming/debug_info.h"
-#include "naming/demangle.h"
 #include "naming/source_roots.h"
-#include "runtimes/go/pclntab.h"
+#include "runtimes/go/lines.h"
 
 /* A static function that more files than this have is taken for copies of one, from a header. */
 #define MOST_NAMESAKES 64
@@ -14,8 +14,10 @@ struct extractor {
 	Elf *files[FILE_ROLES], *mini;
 	struct buf mini_image;
 	struct arena names;
-	struct debug_info info;
-	function_vec unwound, settled;
+	struct pclntab go;
+	struct cursor go_trees; /* empty unless Go's table has all that its DWARF would */
+	struct code_details details;
+	function_vec unwound, settled, wanted;
 	uint32_t sources;
 };
 
@@ -26,7 +28,8 @@ static void extractor_free(struct extractor *extractor)
 	elf_end(extractor->mini);
 	buf_free(&extractor->mini_image);
 	arena_free(&extractor->names);
-	debug_info_free(&extractor->info);
+	details_free(&extractor->details);
+	vec_free(&extractor->wanted);
 	vec_free(&extractor->unwound);
 	vec_free(&extractor->settled);
 }
@@ -48,10 +51,12 @@ static void read_symbols(struct extractor *extractor)
 	Elf *program = extractor->files[FILE_PROGRAM];
 	const function_vec *unwound = &extractor->unwound;
 	AUTO_FREE function_vec layer = {};
-	struct pclntab go;
 
-	if (pclntab_find(program, &go) && pclntab_add_functions(&go, &layer))
+	if (pclntab_find(program, &extractor->go) &&
+	    pclntab_add_functions(&extractor->go, &layer)) {
 		extractor->sources |= SOURCE_PARTIAL;
+		extractor->go_trees = pclntab_inline_trees(program, &extractor->go);
+	}
 	functions_fill(&extractor->settled, &layer);
 
 	layer.count = 0;
@@ -84,47 +89,57 @@ static void demangle_all(struct extractor *extractor)
 	}
 }
 
-static int compare_addresses(const void *left, const void *right)
+static void read_wanted(struct extractor *extractor, struct cursor addresses)
 {
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+	while (cursor_left(&addresses)) {
+		uint64_t address = cursor_varint(&addresses);
+		const struct code_function *function = functions_find(&extractor->settled, address);
+
+		vec_push(&extractor->wanted,
+			 { address, .end = function ? function->end : address + 1 });
+	}
+	functions_sort(&extractor->wanted);
+	extractor->details.wanted = &extractor->wanted;
 }
 
-static void read_dwarf(struct extractor *extractor, struct cursor request)
+/* Whether to read details now that take `size`, of which `small` come with the symbols and `huge`
+ * is the most that is ever read whole. Notes what is left unread. */
+static bool is_due(struct extractor *extractor, enum extract_depth depth, uint64_t size,
+		   uint64_t small, uint64_t huge)
 {
-	enum extract_depth depth = cursor_varint(&request);
-	AUTO_FREE address_vec wanted = {};
-	Elf *elf = extractor->files[debug_info_size(extractor->files[FILE_DEBUG]) ? FILE_DEBUG :
-										    FILE_PROGRAM];
-	uint64_t size = debug_info_size(elf);
 	bool in_part = depth == EXTRACT_WANTED_DWARF;
 	bool skip = depth == EXTRACT_SYMBOLS ||
-		    (!in_part && size > (depth == EXTRACT_SMALL_DWARF ? DWARF_SMALL : DWARF_HUGE));
+		    (!in_part && size > (depth == EXTRACT_SMALL_DWARF ? small : huge));
 
-	if (size == 0)
-		return;
-	if (skip || in_part)
-		extractor->sources |=
-			SOURCE_DWARF_UNREAD | (size > DWARF_HUGE ? SOURCE_DWARF_HUGE : 0);
-	if (skip)
-		return;
-	while (in_part && cursor_left(&request))
-		vec_push(&wanted, cursor_varint(&request));
-	vec_sort(&wanted, compare_addresses);
-	debug_info_read(elf, extractor->files[FILE_SHARED_DEBUG], in_part ? &wanted : NULL,
-			&extractor->info);
-	if (extractor->info.functions.count > 0)
+	if (size && (skip || in_part))
+		extractor->sources |= SOURCE_DWARF_UNREAD | (size > huge ? SOURCE_DWARF_HUGE : 0);
+	return size && !skip;
+}
+
+static void read_details(struct extractor *extractor, struct cursor request)
+{
+	enum extract_depth depth = cursor_varint(&request);
+	Elf *elf = extractor->files[debug_info_size(extractor->files[FILE_DEBUG]) ? FILE_DEBUG :
+										    FILE_PROGRAM];
+	struct code_details *details = &extractor->details;
+	bool has_go = cursor_left(&extractor->go_trees);
+	/* Go's own code has no .eh_frame. With no other code, no symbol or DWARF can add to it. */
+	bool only_go = has_go && extractor->unwound.count == 0;
+
+	if (depth == EXTRACT_WANTED_DWARF)
+		read_wanted(extractor, request);
+	if (!only_go && is_due(extractor, depth, debug_info_size(elf), DWARF_SMALL, DWARF_HUGE))
+		debug_info_read(elf, extractor->files[FILE_SHARED_DEBUG], !has_go, details);
+	if (details->functions.count > 0 || details->lines.count > 0)
 		extractor->sources |= SOURCE_DWARF;
-	vec_for_each(described, &extractor->info.functions) {
-		struct code_function *function =
-			functions_find(&extractor->settled, described->start);
-
-		if (function && function->start == described->start && described->origin.file) {
-			function->origin.file = described->origin.file;
-			function->origin.line = described->origin.line;
-			function->origin.root = described->origin.root;
-		}
+	if (has_go && is_due(extractor, depth, pclntab_value_bytes(&extractor->go), GO_LINES_HUGE,
+			     GO_LINES_HUGE)) {
+		go_lines_read(&extractor->go, extractor->go_trees, details);
+		extractor->sources |= only_go ? SOURCE_DWARF : 0;
 	}
-	functions_fill(&extractor->settled, &extractor->info.functions);
+	if (only_go)
+		extractor->sources = (extractor->sources & ~SOURCE_PARTIAL) | SOURCE_SYMTAB;
+	details_settle(details, &extractor->settled);
 }
 
 static int by_name_and_unit(const void *left, const void *right)
@@ -142,11 +157,14 @@ static void place_namesakes(function_vec *functions)
 {
 	AUTO_FREE VEC(struct code_function *) sorted = {};
 	struct code_function **items;
+	bool any_static = false;
 
 	vec_for_each(function, functions) {
 		if (function->origin.name && !function->origin.file)
-			vec_push(&sorted, function);
+			any_static |= (*vec_push(&sorted, function))->unit != 0;
 	}
+	if (!any_static)
+		return;
 	vec_sort(&sorted, by_name_and_unit);
 	items = sorted.items;
 	for (size_t first = 0, end = 0; first < sorted.count; first = end) {
@@ -180,10 +198,10 @@ int extract_names(struct cursor request, int files[WORKER_FILES], struct buf *re
 	elf_unwound_functions(extractor.files[FILE_PROGRAM], &extractor.unwound);
 	read_symbols(&extractor);
 	demangle_all(&extractor);
-	read_dwarf(&extractor, request);
+	read_details(&extractor, request);
 	place_namesakes(&extractor.settled);
-	source_roots_settle(&extractor.settled, &extractor.info.inlines);
+	source_roots_settle(&extractor.settled, &extractor.details.inlines);
 	functions_fill(&extractor.settled, &extractor.unwound);
-	table_write(&extractor.settled, &extractor.info.inlines, extractor.sources, reply);
+	table_write(&extractor.settled, &extractor.details, extractor.sources, reply);
 	return 0;
 }

@@ -10,6 +10,10 @@
 #define DWARF_SMALL MIB(2)
 #define DWARF_HUGE  MIB(32)
 
+/* Go's lines are read with the symbols up to this size of its tables by instruction. Beyond it they
+ * count as huge DWARF does. */
+#define GO_LINES_HUGE MIB(8)
+
 enum extract_depth {
 	EXTRACT_SYMBOLS,      /* no DWARF */
 	EXTRACT_SMALL_DWARF,  /* DWARF if it is small */

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "naming/demangle.h"
+#include "binary/demangle.h"
 
 #define RANK_MARKER (1U << 24)
 
@@ -96,7 +96,7 @@ void kallsyms_read(const char *path, struct kernel_text *ret)
 	fclose(file);
 	keep_best_in_text(&functions, text.all);
 	bytes.size = 0;
-	table_write(&functions, NULL, SOURCE_SYMTAB, &bytes);
+	table_write(&functions, &(struct code_details){}, SOURCE_SYMTAB, &bytes);
 	if (functions.count > 0 && table_open(&bytes, &text.table, &ignored) == 0)
 		*ret = text;
 }

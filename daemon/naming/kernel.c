@@ -5,8 +5,8 @@
 #include <malloc.h>
 
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "bpf/kernel_names.h"
-#include "naming/demangle.h"
 #include "naming/kallsyms.h"
 
 #define MAX_WARM_BYTES MIB(1)
@@ -104,7 +104,7 @@ struct frame kernel_symbols_find(struct kernel_symbols *kernel, uint64_t word)
 			table_cool(kernel->text.table);
 		table_find(kernel->text.table, word, &match);
 		if (match.count > 0)
-			return (struct frame){ .name = match.chain[0].name,
+			return (struct frame){ .name = match.chain[0].origin.name,
 					       .module = "vmlinux",
 					       .kind = FRAME_KERNEL };
 	}

@@ -1,5 +1,4 @@
-/* The jobs that find a file's debug files and have a worker read them. */
-#include "naming/cache.h"
+#include "naming/loader.h"
 
 #include "base/log.h"
 #include "naming/debug_files.h"

@@ -1,7 +1,8 @@
 /* Says why frames have no names, and what would give them some. */
-#include "naming/cache.h"
+#include "naming/symbols.h"
 
 #include "base/units.h"
+#include "naming/cache.h"
 #include "naming/packages.h"
 
 const char *naming_cause(enum naming naming)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "binary/functions.h"
+#include "binary/details.h"
 
 /* Appends a path without "." and with no ".." that can be left out. */
 void source_path_add_tidy(struct buf *out, const char *path);

@@ -1,9 +1,10 @@
-#include "naming/cache.h"
+#include "naming/symbols.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "naming/loader.h"
 
 struct symbols *symbols_new(const struct symbols_options *options, struct files *files,
 			    struct worker_pool *workers)
@@ -13,13 +14,6 @@ struct symbols *symbols_new(const struct symbols_options *options, struct files 
 	*symbols = (struct symbols){ *options, files, workers, .bucket = 2 };
 	symbols->options.budget = options->budget ?: SYMBOLS_DEFAULT_BUDGET;
 	return symbols;
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	if (symbols)
-		map_free(&symbols->lenders);
-	free(symbols);
 }
 
 void symbols_add(struct symbols *symbols, struct mapped_file *file, int fd)
@@ -52,15 +46,17 @@ void symbols_prepare(struct symbols *symbols, struct mapped_file *file)
 }
 
 static void add_frame(struct profile *profile, const struct mapped_file *file,
-		      const struct code_origin *origin, struct named_offset *named)
+		      const struct table_frame *found, struct named_offset *named)
 {
+	const struct code_origin *origin = &found->origin;
 	struct frame frame = { origin->name,
 			       path_base(file->path),
 			       origin->file,
 			       origin->line,
 			       .kind = named->count > 0 ? FRAME_INLINED : FRAME_USER,
 			       origin->root,
-			       origin->twin };
+			       origin->twin,
+			       found->at };
 
 	named->frames[named->count++] = profile_frame(profile, &frame);
 }
@@ -78,13 +74,13 @@ static void name_from_table(struct symbols *symbols, struct mapped_file *file,
 	ret->naming = NAMING_NAMED;
 	for (uint32_t i = 0; i < MIN(match.count, SYMBOLS_MAX_FRAMES); i++)
 		add_frame(profile, file, &match.chain[i], ret);
-	if (match.count > 0)
+	if (match.is_named)
 		return;
 	ret->naming = has_source(source, SOURCE_SYMTAB) ? NAMING_GAP : NAMING_STRIPPED;
 	file->names->lacked_name |= ret->naming == NAMING_STRIPPED;
 	snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, path_base(file->path),
 		 MAX(match.start, segment->address) - segment->address + segment->offset);
-	add_frame(profile, file, &(struct code_origin){ .name = name }, ret);
+	add_frame(profile, file, &(struct table_frame){ .origin.name = name }, ret);
 }
 
 static enum naming why_unnamed(const struct mapped_file *file, const struct mapped_file *source)
@@ -111,7 +107,7 @@ void symbols_name(struct symbols *symbols, struct mapped_file *file, uint64_t of
 	}
 	ret->naming = why_unnamed(file, source);
 	snprintf(name, sizeof(name), *module == '[' ? "%.255s" : "[%.255s]", module);
-	add_frame(profile, file, &(struct code_origin){ .name = name }, ret);
+	add_frame(profile, file, &(struct table_frame){ .origin.name = name }, ret);
 }
 
 void symbols_end_bucket(struct symbols *symbols)

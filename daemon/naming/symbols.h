@@ -6,28 +6,16 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "naming/settings.h"
 #include "runtimes/named.h"
 #include "targets/files.h"
 #include "targets/workers.h"
-
-#define SYMBOLS_DEFAULT_BUDGET MIB(24)
-
-struct symbols_options {
-	uint64_t budget; /* bytes; 0 for the default */
-	char *const *debug_dirs;
-	size_t debug_dir_count;
-	char *const *debuginfod_urls;
-	size_t debuginfod_url_count;
-};
 
 struct symbols;
 
 /* All three outlive the result. */
 ALLOCATES struct symbols *symbols_new(const struct symbols_options *options, struct files *files,
 				      struct worker_pool *workers);
-
-/* Every file must have been forgotten. */
-void symbols_free(struct symbols *symbols);
 
 /* Has the names of an identified file read, and takes the descriptor over, which may be -1. */
 void symbols_add(struct symbols *symbols, struct mapped_file *file, int fd);
@@ -39,6 +27,7 @@ void symbols_forget(struct symbols *symbols, struct mapped_file *file);
 void symbols_prepare(struct symbols *symbols, struct mapped_file *file);
 
 /* Adds the frames at `offset` to the profile. For a return address, pass the offset less one.
+ * There is none for one of Go's wrappers.
  * With no name the frame is `libfoo.so.1+0x1a40`, or `[libfoo.so.1]` while there is no table. */
 void symbols_name(struct symbols *symbols, struct mapped_file *file, uint64_t offset,
 		  struct profile *profile, struct named_offset *ret);

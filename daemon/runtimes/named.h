@@ -19,6 +19,6 @@ enum naming {
 
 struct named_offset {
 	enum naming naming;
-	uint32_t count;			     /* at least 1 */
+	uint32_t count;			     /* 0 in a function that is hidden */
 	uint32_t frames[SYMBOLS_MAX_FRAMES]; /* the function first, then inlined ones, inwards */
 };

@@ -127,6 +127,10 @@ int seal_worker(int leash, struct error *err)
 	status = status ?:
 			  seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(close), 1,
 					   SCMP_A0(SCMP_CMP_LT, leash));
+	/* Only to ask: AddressSanitizer does at each longjmp(). */
+	status = status ?:
+			  seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sigaltstack), 1,
+					   SCMP_A0(SCMP_CMP_EQ, 0));
 	status = status ?: seccomp_load(filter);
 	seccomp_release(filter);
 	if (status < 0)

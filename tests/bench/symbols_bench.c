@@ -1,5 +1,6 @@
 /* Names the file offsets on standard input, as addr2line would, by the daemon's own path.
- * Each line of output is one offset's frames, outermost first; the last is the status as JSON. */
+ * Each line of output is one offset's frames as NAME:LINE, outermost first. The last is the
+ * status as JSON. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,9 +41,13 @@ static void name_all(struct symbols *symbols, struct mapped_file *file, const of
 
 	vec_for_each(offset, offsets) {
 		symbols_name(symbols, file, *offset, profile, &named);
-		for (uint32_t i = 0; out && i < named.count; i++)
-			fprintf(out, "%s%c", profile->frames.items[named.frames[i]].name,
-				i + 1 < named.count ? '\t' : '\n');
+		for (uint32_t i = 0; out && i < named.count; i++) {
+			const struct frame *frame = &profile->frames.items[named.frames[i]];
+
+			fprintf(out, "%s%s:%u", i ? "\t" : "", frame->name, frame->at);
+		}
+		if (out)
+			fputc('\n', out);
 	}
 }
 

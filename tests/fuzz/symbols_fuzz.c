@@ -2,13 +2,13 @@
  * An empty corpus finds the text formats; add small ELF files to reach the rest sooner. */
 #include <sys/mman.h>
 
+#include "binary/demangle.h"
 #include "binary/identity.h"
-#include "naming/demangle.h"
 #include "naming/jit_file.h"
 #include "naming/jit_map.h"
 #include "naming/jit_tidy.h"
 #include "naming/table.h"
-#include "runtimes/go/pclntab.h"
+#include "runtimes/go/lines.h"
 #include "runtimes/python/source.h"
 #include "targets/container.h"
 #include "unwind/survey.h"
@@ -26,7 +26,7 @@ static void probe_table(struct buf *bytes, uint64_t near)
 	for (uint64_t step = 1; step < MIB(1); step *= 3) {
 		table_find(table, near + step, &match);
 		for (uint32_t i = 0; i < match.count; i++)
-			if (strlen(match.chain[i].name) == 0)
+			if (strlen(match.chain[i].origin.name) == 0)
 				abort();
 	}
 }
@@ -39,23 +39,26 @@ static void fuzz_elf(char *image, size_t size)
 	AUTO_FREE function_vec found = {};
 	AUTO_FREE function_vec settled = {};
 	Elf *elf = elf_version(EV_CURRENT) ? elf_memory(image, size) : NULL;
+	struct code_details details = {};
 	struct pclntab go;
 
-	if (pclntab_open(cursor_over(image, size), &go))
-		pclntab_add_functions(&go, &found);
+	if (pclntab_open(cursor_over(image, size), &go) && pclntab_add_functions(&go, &found))
+		go_lines_read(&go, cursor_over(image, size), &details);
 	if (elf_kind(elf) == ELF_K_ELF) {
 		elf_unwound_functions(elf, &unwound);
 		elf_symbols(elf, SHT_SYMTAB, &unwound, &found);
 		elf_symbols(elf, SHT_DYNSYM, &unwound, &found);
 		elf_plt_stubs(elf, &names, &found);
-		if (pclntab_find(elf, &go))
-			pclntab_add_functions(&go, &found);
+		if (pclntab_find(elf, &go) && pclntab_add_functions(&go, &found))
+			go_lines_read(&go, pclntab_inline_trees(elf, &go), &details);
 	}
 	functions_fill(&settled, &found);
+	details_settle(&details, &settled);
 	functions_fill(&settled, &unwound);
 	for (size_t i = 1; i < settled.count; i++)
 		if (settled.items[i].start < settled.items[i - 1].end)
 			abort();
+	details_free(&details);
 	elf_end(elf);
 }
 

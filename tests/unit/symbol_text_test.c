@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "naming/demangle.h"
+#include "binary/demangle.h"
 #include "naming/jit_file.h"
 #include "naming/jit_map.h"
 #include "naming/jit_tidy.h"

@@ -15,34 +15,30 @@ void go_frames_list(const struct pclntab *table, described_vec *out)
 	}
 }
 
-static void add_depths(struct cursor values, uint64_t start, uint64_t end, struct rule_rows *rows)
+static void add_depths(struct cursor bytes, uint64_t start, uint64_t end, struct rule_rows *rows)
 {
-	int64_t depth = -1;
+	struct pc_values depths = pc_values_over(bytes);
 
-	for (uint64_t at = start; at < end;) {
-		int32_t change = (int32_t)cursor_zigzag(&values);
-		uint32_t length = cursor_varint(&values);
-
-		depth += change;
-		if ((!change && at > start) || !length || depth < 0 || depth > INT32_MAX / 2)
+	for (uint64_t at = start; at < end && pc_values_next(&depths); at = start + depths.end) {
+		if (depths.value < 0 || depths.value > INT32_MAX / 2)
 			return;
 
-		struct unwind_rule rule = rule_at_depth(REG_SP, depth);
+		struct unwind_rule rule = rule_at_depth(REG_SP, depths.value);
 
-		if (depth > 0)
+		if (depths.value > 0)
 			rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
 		rule.extra = saved_make(SAVED_LOST, 0);
 		rule_rows_add(rows, at, &rule);
-		at += length;
 	}
 }
 
 /* Whether the depth ever changes after the first of its table's entries. */
-static bool has_frame(struct cursor depths)
+static bool has_frame(struct cursor bytes)
 {
-	cursor_zigzag(&depths);
-	cursor_varint(&depths);
-	return cursor_zigzag(&depths) != 0;
+	struct pc_values depths = pc_values_over(bytes);
+
+	pc_values_next(&depths);
+	return pc_values_next(&depths);
 }
 
 /* The rule for a function that changes stacks. */

@@ -1,4 +1,4 @@
-#include "naming/demangle.h"
+#include "binary/demangle.h"
 
 #include <ctype.h>
 #if __has_include(<libiberty/demangle.h>)
