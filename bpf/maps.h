@@ -34,23 +34,32 @@ struct short_runs {
 struct thread_state {
 	__u64 off_since;      /* the start of the wait that is still to be charged; 0 on the CPU */
 	__u64 runnable_since; /* 0 while it is blocked */
-	__u16 sleep_state;    /* the task's state as it left the CPU */
-	__u8 level;	      /* its process's, when it last ran */
-	__u8 descendant;      /* of a --pid */
-	__u8 preempted;	      /* within the kernel, as it left the CPU */
-	__u8 swept;	      /* a sweep has seen this wait */
-	__u8 remembered;      /* and took these: */
+	__u64 wait_began;     /* as off_since, but no sweep moves it */
+	__u64 last_waking;
+	__u16 sleep_state; /* the task's state as it left the CPU */
+	__u8 level;	   /* its process's, when it last ran */
+	__u8 descendant;   /* of a --pid */
+	__u8 preempted;	   /* within the kernel, as it left the CPU */
+	__u8 released;	   /* `release` ended this wait, and has its holder */
+	__u8 timed_out;	   /* the last wait that may have been for a lock had no release */
+	__u8 swept;	   /* a sweep has seen this wait */
+	__u8 remembered;   /* and took these: */
 	__u8 hint;
 	__u64 user_stack, kernel_stack, labels, peer;
 
 	struct throttle process; /* in the group leader only */
 	struct carry blocked, queued;
 	struct short_runs runs;
+	struct release release; /* the last that woke it */
 };
 
 /* A thread was blocked from `since`, then in a run queue from `woken`, up to `until`. */
 struct wait {
 	__u64 since, woken, until;
+	__u64 began;	/* before `since`, if a sweep has charged the first part */
+	__u32 ended;	/* the thread runs again */
+	__u32 released; /* as in its thread_state */
+	__u64 whole;	/* once it has ended: what all of the blocked part weighs, from `began` */
 	/* What to charge for each part, in the totals and in captures. Often nothing. */
 	__u64 blocked, queued, captured_blocked, captured_queued;
 	__u32 sleep_state, in_iowait;

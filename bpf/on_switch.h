@@ -2,11 +2,11 @@
 /* The programs that time each wait, and take its stack once the thread is current again. */
 #pragma once
 
+#include "bpf/holders.h"
 #include "bpf/runs.h"
-#include "bpf/waits.h"
 
-/* A run-queue lock is held, with interrupts off, so other CPUs may be waiting. */
-#define LOCKED_STACK_WORDS 256
+/* A wake-up can begin this long before the switch that it undoes, as it waits for that to end. */
+#define EARLY_WAKING 100000
 
 /* The program itself and its caller, which are slow to name and are trimmed anyway. */
 #define TRACING_FRAMES 2
@@ -25,7 +25,8 @@ static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 	thread->runnable_since = preempted || !task->__state ? now : 0;
 	thread->sleep_state = state;
 	thread->preempted = preempted;
-	thread->swept = thread->remembered = false;
+	thread->swept = thread->remembered = thread->released = false;
+	thread->wait_began = now;
 	asm volatile("" ::: "memory"); /* a sweep trusts the rest once it sees this */
 	thread->off_since = now;
 	return thread;
@@ -40,14 +41,21 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 }
 
 /* The scheduler's own run_delay would spare this hook, but from 6.12 on it counts the whole sleep
- * of a task that was migrated while its dequeue was delayed. */
-SEC("tp_btf/sched_wakeup")
-int BPF_PROG(on_wakeup, struct task_struct *task)
+ * of a task that was migrated while its dequeue was delayed. The waker is the current thread here,
+ * which it need not be at sched_wakeup. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
 {
 	struct thread_state *thread = find_thread(task);
+	__u64 now;
 
-	if (thread && !thread->runnable_since)
-		thread->runnable_since = bpf_ktime_get_ns();
+	if (!thread)
+		return 0;
+	thread->last_waking = now = bpf_ktime_get_ns();
+	if (!thread->off_since || thread->runnable_since)
+		return 0;
+	thread->runnable_since = now;
+	note_release(task, thread, now);
 	return 0;
 }
 
@@ -72,8 +80,17 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 		throttle_relax(&leader->process, now, process_burst(control));
 	thread->level = leader->process.level;
 
+	if (!thread->runnable_since && thread->last_waking + EARLY_WAKING > thread->wait_began)
+		thread->runnable_since = thread->wait_began;
 	measure_wait(thread, since, now, wait);
 	weigh_wait(control, thread, wait, thread->remembered);
+	wait->ended = true;
+	wait->released = thread->released;
+	wait->whole = since == wait->began ?
+			      wait->blocked :
+			      weigh_whole(wait->began,
+					  at_least(thread->runnable_since ?: now, wait->began),
+					  threshold_of(control, thread));
 	if (is_captured(control, task))
 		weigh_wait_for_capture(wait, true);
 	if (!needs_stack(wait) || !in_scope(control, task, thread->descendant))
@@ -82,6 +99,13 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 		spend_budget(leader, now);
 	wait->in_iowait = in_iowait(task);
 	return true;
+}
+
+/* Charges a wait that has ended, once the sample has its stacks. */
+static __always_inline int close_wait(struct sample *sample, struct task_struct *task, __u32 hint)
+{
+	report_lock_wait(sample, task, find_thread(task), hint);
+	return charge_wait(sample, hint);
 }
 
 /* The current task has just been given the CPU. */
@@ -105,7 +129,7 @@ static __always_inline int resume(void *ctx, __u32 max_words)
 		return 0;
 	if (thread->remembered) {
 		recall_stacks(sample, thread);
-		return charge_wait(sample, thread->hint);
+		return close_wait(sample, task, thread->hint);
 	}
 	if (waited_in_kernel(task, thread)) {
 		long size = bpf_get_stack(ctx, sample->kernel_words, sizeof(sample->kernel_words),
@@ -114,7 +138,7 @@ static __always_inline int resume(void *ctx, __u32 max_words)
 		keep_kernel_stack(sample, size, true);
 	}
 	take_user_stack(scratch, task, max_words);
-	charge_wait(sample, find_wait_hint(task, &sample->wait, &sample->call, false));
+	close_wait(sample, task, find_wait_hint(task, &sample->wait, &sample->call, false));
 	return 0;
 }
 

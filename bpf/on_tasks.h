@@ -32,7 +32,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 	thread = adopt(control, task, is_descendant(control, bpf_get_current_task_btf()));
 	if (!thread)
 		return 0;
-	thread->off_since = thread->runnable_since = bpf_ktime_get_ns();
+	thread->off_since = thread->wait_began = thread->runnable_since = bpf_ktime_get_ns();
 	deferral = bpf_task_storage_get(&deferrals, task, NULL, 0);
 	if (deferral)
 		deferral->in_syscall = true;

@@ -29,6 +29,8 @@ enum wait_hint {
 	HINT_FUTEX_MUTEX,     /* called as a mutex would call it */
 	HINT_FUTEX_JOIN,      /* as a wait for a thread's end would */
 	HINT_FUTEX_CONDITION, /* any other futex */
+	HINT_CLIENT,	      /* for more from a client that has had a reply */
+	HINT_EVENTS,	      /* in epoll */
 };
 
 static inline int hint_is_tick(__u64 hint)
@@ -41,7 +43,6 @@ enum sample_kind {
 	SAMPLE_THREAD, /* cpu or offcpu, as its hint says */
 	SAMPLE_REMOTE,
 	SAMPLE_AWAIT,
-	SAMPLE_HOLDER,
 	SAMPLE_REQUESTS,
 };
 
@@ -161,6 +162,7 @@ enum ring_record {
 	RING_STACK,
 	RING_PROCESS,
 	RING_EVENT,
+	RING_LOCK_WAIT,
 	RING_CROWDED,	  /* no more to it: empty the active map soon */
 	RING_NEW_THREADS, /* no more to it: a running process has entered the scope */
 };
@@ -200,6 +202,28 @@ struct sighting_record {
 	char comm[TASK_NAME_SIZE];
 	struct executable executable;
 	struct path_parts cgroup;
+};
+
+/* One thread, the holder, wakes another from what may be a wait for a lock. Each time is that of a
+ * release, on the monotonic clock, or 0 if there was none. */
+struct release {
+	__u64 time;
+	__u64 lock_released; /* the last time before that this lock was released */
+	__u64 holder_woken;  /* the last time that the holder was itself woken by a release */
+	__u64 waiter_woken;  /* the same for the waiter, before this one */
+	__u64 holder_tid;
+	struct sample_key holder; /* with no process, if it is not profiled */
+};
+
+/* A sampled wait that may have been for a lock. Its thread ids are the kernel's own. */
+struct lock_wait_record {
+	__u32 type;
+	__u32 tid;
+	__u64 lock; /* stands for the futex, the file or the semaphore */
+	__u64 began, woken;
+	__u64 weight, threshold;
+	struct sample_key waiter;
+	struct release release; /* with no time, if a timer or a signal ended the wait */
 };
 
 /* One sample of a capture. */

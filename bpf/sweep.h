@@ -86,6 +86,7 @@ static __always_inline void start_clock(const struct control *control, struct ta
 	thread->preempted = true; /* or so it may have been */
 	thread->runnable_since = state ? 0 : control->sweep_until;
 	thread->swept = true;
+	thread->wait_began = control->sweep_until;
 	__sync_val_compare_and_swap(&thread->off_since, 0, control->sweep_until);
 }
 

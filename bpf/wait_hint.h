@@ -4,17 +4,27 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <linux/in.h>
+#include <linux/poll.h>
 
 #include "bpf/maps.h"
 
 #define PF_IO_WORKER 0x10
 #define MAX_TID	     (1 << 22)
 #define TCP_LISTEN   10
+#define FILE_WRITES  0x2 /* FMODE_WRITE */
 
 /* A client waits for a reply on a socket, and perhaps a descriptor or two that can interrupt it.
  * A thread that polls more than this is an event loop. */
 #define FEW_DESCRIPTORS 4
 #define FD_SET_WORDS	16
+
+struct tcp_sock___waits {
+	__u64 bytes_sent;
+} __attribute__((preserve_access_index));
+
+/* What a thread waits to do with a descriptor. To poll is to wait until it can be read. */
+enum descriptor_use { USE_READ, USE_POLL, USE_WRITE };
 
 struct blocked_call {
 	__u64 task;
@@ -28,25 +38,53 @@ struct blocked_call {
 	};
 };
 
-GLOBAL int descriptor_hint(__u64 task, __u32 fd)
+/* NULL if it is not open. */
+static __always_inline struct file *descriptor_file(__u64 task, __u32 fd)
 {
 	struct fdtable *table = BPF_CORE_READ((struct task_struct *)task, files, fdt);
 	struct file *file = NULL;
-	struct socket *socket;
 
-	if (fd >= BPF_CORE_READ(table, max_fds))
-		return HINT_UNKNOWN;
-	bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	if (fd < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
+
+/* A socket that was accepted has its listener's backlog, where one that connected has none. */
+static __always_inline enum wait_hint socket_hint(struct sock *sock, enum descriptor_use use)
+{
+	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN)
+		return HINT_LISTENER;
+	if (use != USE_WRITE && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
+	    BPF_CORE_READ(sock, sk_max_ack_backlog) &&
+	    BPF_CORE_READ((struct tcp_sock___waits *)sock, bytes_sent))
+		return HINT_CLIENT;
+	return HINT_NETWORK;
+}
+
+/* A program that polls a pipe of which it has both ends waits for a signal handler or another
+ * thread to poke it. pipe() gives the two ends the lowest numbers that are free. */
+static __always_inline bool is_self_pipe(__u64 task, __u32 fd, struct inode *inode)
+{
+	struct file *next = descriptor_file(task, fd + 1);
+
+	return BPF_CORE_READ(next, f_inode) == inode && BPF_CORE_READ(next, f_mode) & FILE_WRITES;
+}
+
+GLOBAL int descriptor_hint(__u64 task, __u32 fd, __u32 use)
+{
+	struct file *file = descriptor_file(task, fd);
+	struct socket *socket;
+	struct inode *inode;
+
 	if (!file)
 		return HINT_UNKNOWN;
-	switch (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) {
+	inode = BPF_CORE_READ(file, f_inode);
+	switch (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) {
 	case FILE_TYPE_SOCKET:
 		socket = BPF_CORE_READ(file, private_data);
-		return BPF_CORE_READ(socket, sk, __sk_common.skc_state) == TCP_LISTEN ?
-			       HINT_LISTENER :
-			       HINT_NETWORK;
+		return socket_hint(BPF_CORE_READ(socket, sk), use);
 	case FILE_TYPE_PIPE:
-		return HINT_PIPE;
+		return use == USE_POLL && is_self_pipe(task, fd, inode) ? HINT_IDLE : HINT_PIPE;
 	case FILE_TYPE_REGULAR:
 	case FILE_TYPE_BLOCK:
 		return HINT_DISK;
@@ -64,12 +102,17 @@ static __always_inline enum wait_hint poll_hint(const struct blocked_call *call)
 		return HINT_SLEEP;
 	if (count > FEW_DESCRIPTORS)
 		return HINT_IDLE;
-	for (__u64 i = 0; i < FEW_DESCRIPTORS && i < count; i = bounded(i + 1, FEW_DESCRIPTORS))
-		hints |= 1U << (descriptor_hint(call->task, call->polled[i].fd) & 31);
+	for (__u64 i = 0; i < FEW_DESCRIPTORS && i < count; i = bounded(i + 1, FEW_DESCRIPTORS)) {
+		__u32 use = call->polled[i].events & POLLOUT ? USE_WRITE : USE_POLL;
+
+		hints |= 1U << (descriptor_hint(call->task, call->polled[i].fd, use) & 31);
+	}
 	if (hints & 1 << HINT_LISTENER)
 		return HINT_IDLE;
 	if (hints & 1 << HINT_NETWORK)
 		return HINT_NETWORK;
+	if (hints & 1 << HINT_CLIENT)
+		return HINT_CLIENT;
 	/* An unknown one is closed or negative, and so not waited for. */
 	return (hints & ~(1U << HINT_UNKNOWN)) == 1 << HINT_PIPE ? HINT_PIPE : HINT_IDLE;
 }
@@ -90,8 +133,11 @@ static __always_inline enum wait_hint select_hint(const struct blocked_call *cal
 		return HINT_SLEEP;
 	for (__u32 i = 0; i < FD_SET_WORDS; i++)
 		count += count_bits(call->selected[i]);
+	if (count != 1)
+		return HINT_IDLE;
 	/* The first argument is one more than the highest descriptor. */
-	return count == 1 ? descriptor_hint(call->task, call->made.arguments[0] - 1) : HINT_IDLE;
+	return descriptor_hint(call->task, call->made.arguments[0] - 1,
+			       call->made.arguments[1] ? USE_POLL : USE_WRITE);
 }
 
 /* For where the C library has no names. The futex's expected value gives its purpose away. */
@@ -119,11 +165,12 @@ GLOBAL int system_call_hint(const struct blocked_call *call)
 	switch (call->made.number) {
 	/* clang-format off */
 	case __NR_read: case __NR_readv: case __NR_pread64: case __NR_preadv: case __NR_preadv2:
+	case __NR_recvfrom: case __NR_recvmsg: case __NR_recvmmsg:
+		return descriptor_hint(call->task, call->made.arguments[0], USE_READ);
 	case __NR_write: case __NR_writev: case __NR_pwrite64: case __NR_pwritev:
 	case __NR_pwritev2: case __NR_sendfile: case __NR_splice: case __NR_tee:
-		return descriptor_hint(call->task, call->made.arguments[0]);
-	case __NR_connect: case __NR_recvfrom: case __NR_recvmsg: case __NR_recvmmsg:
-	case __NR_sendto: case __NR_sendmsg: case __NR_sendmmsg:
+		return descriptor_hint(call->task, call->made.arguments[0], USE_WRITE);
+	case __NR_connect: case __NR_sendto: case __NR_sendmsg: case __NR_sendmmsg:
 		return HINT_NETWORK;
 	case __NR_ppoll:
 		return poll_hint(call);
@@ -142,6 +189,7 @@ GLOBAL int system_call_hint(const struct blocked_call *call)
 	case __NR_wait4: case __NR_waitid: case __NR_clone: case __NR_clone3:
 		return HINT_CHILD;
 	case __NR_epoll_pwait: case __NR_epoll_pwait2:
+		return HINT_EVENTS;
 	case __NR_io_uring_enter: case __NR_accept: case __NR_accept4:
 	case __NR_rt_sigsuspend: case __NR_rt_sigtimedwait: case __NR_msgrcv:
 	case __NR_mq_timedreceive:

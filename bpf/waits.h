@@ -11,6 +11,10 @@
 
 #define MAX_LEVEL 16
 
+/* For where a lock of the scheduler's is held, with interrupts off, so other CPUs may be waiting.
+ */
+#define LOCKED_STACK_WORDS 256
+
 /* How many stacks a process may take in a burst, beyond its quota. */
 #define PROCESS_BURST 16
 /* In time at the full budget: longer than a lone process's, so that it answers first. */
@@ -149,6 +153,7 @@ static __always_inline void measure_wait(const struct thread_state *thread, __u6
 	*wait = (struct wait){ .since = since,
 			       .woken = at_most(at_least(woken, since), until),
 			       .until = until,
+			       .began = thread->wait_began,
 			       .sleep_state = thread->sleep_state };
 }
 
@@ -166,6 +171,27 @@ static __always_inline void weigh_wait(const struct control *control, struct thr
 		thread->runs.owed--;
 		wait->unsampled = control->period;
 	}
+}
+
+/* What a wait that a sweep has split weighs as a whole. Its random point comes from its start, so
+ * that the answer is the same each time it is asked. */
+static __always_inline __u64 weigh_whole(__u64 began, __u64 woken, __u64 threshold)
+{
+	if (woken - began >= threshold)
+		return woken - began;
+	return mix(0, began) % threshold < woken - began ? threshold : 0;
+}
+
+/* Foretells, as a blocked thread is woken, whether its wait will weigh anything as a whole. */
+static __always_inline bool will_be_sampled(const struct control *control,
+					    const struct thread_state *thread, __u64 now)
+{
+	__u64 threshold = threshold_of(control, thread);
+	__u64 length = now - thread->wait_began;
+
+	if (thread->off_since != thread->wait_began)
+		return weigh_whole(thread->wait_began, now, threshold);
+	return length >= threshold || length > thread->blocked.to_point;
 }
 
 static __always_inline __u64 capture_weight(__u64 length, __u64 period)
@@ -199,7 +225,7 @@ GLOBAL int weigh_wait_for_capture(struct wait *wait, __u32 budgeted)
 static __always_inline bool needs_stack(const struct wait *wait)
 {
 	return wait->blocked | wait->queued | wait->captured_blocked | wait->captured_queued |
-	       wait->unsampled;
+	       wait->unsampled | wait->whole | wait->released;
 }
 
 /* A stack that a sweep took serves for the rest of that wait. */

@@ -89,6 +89,7 @@ struct inode___split {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_mode;
 	void *private_data;
 };
 
@@ -108,6 +109,8 @@ struct sock_common {
 
 struct sock {
 	struct sock_common __sk_common;
+	__u16 sk_protocol;
+	__u32 sk_max_ack_backlog;
 };
 
 struct socket {

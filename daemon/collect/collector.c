@@ -92,6 +92,9 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 	case RING_EVENT:
 		recorder_add(collector->recorder, record);
 		break;
+	case RING_LOCK_WAIT:
+		ledger_add_lock_wait(&collector->ledger, record);
+		break;
 	case RING_CROWDED:
 		break; /* it has woken the collector, which now sees that for itself */
 	case RING_NEW_THREADS:

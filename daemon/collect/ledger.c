@@ -6,6 +6,8 @@
 
 #define NO_ROW		       UINT64_MAX
 #define ENTRIES_BETWEEN_PAUSES 64
+/* In one bucket: several times what the budget of the largest machine lets through. */
+#define MAX_LOCK_WAITS 100000
 
 static const char *const loss_names[LOSS_CAUSE_COUNT] = {
 	[LOSS_RING_FULL] = "ring_full",
@@ -45,6 +47,20 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 	}
 }
 
+static void lose_lock_waits(struct accounts *accounts, size_t count)
+{
+	accounts->waits.taken += count;
+	accounts->waits.lost[LOSS_TOO_MANY_STACKS] += count;
+}
+
+void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *record)
+{
+	if (ledger->lock_waits.count < MAX_LOCK_WAITS)
+		vec_push(&ledger->lock_waits, *record);
+	else
+		lose_lock_waits(&ledger->open, 1);
+}
+
 static void add_tally(struct sample_account *account, const struct tally *tally)
 {
 	account->taken += tally->taken;
@@ -69,8 +85,9 @@ struct bucket_filler {
 static const struct kind *kind_of(const struct sample_key *key, enum wait_cause wait)
 {
 	static const struct kind *const kinds[] = {
-		[SAMPLE_THREAD] = KIND_OFFCPU,	   [SAMPLE_REMOTE] = KIND_REMOTE,
-		[SAMPLE_AWAIT] = KIND_AWAIT,	   [SAMPLE_HOLDER] = KIND_HOLDER,
+		[SAMPLE_THREAD] = KIND_OFFCPU,
+		[SAMPLE_REMOTE] = KIND_REMOTE,
+		[SAMPLE_AWAIT] = KIND_AWAIT,
 		[SAMPLE_REQUESTS] = KIND_REQUESTS,
 	};
 
@@ -125,17 +142,19 @@ static void prepare(struct sealed_bucket *sealed, struct name_sources *sources)
 	namer_begin_preparing(sources);
 	vec_for_each(entry, &sealed->entries)
 		namer_prepare(sources, &entry->key, sealed->ended);
+	holders_prepare(&sealed->lock_waits, sources, sealed->ended);
 	sealed->prepared = clock_monotonic();
 }
 
 /* Keeps the entries that can be named. */
 void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span)
 {
-	struct sealed_bucket sealed = { span, ledger->entries, ledger->open,
+	struct sealed_bucket sealed = { span, ledger->entries, ledger->lock_waits, ledger->open,
 					.ended = clock_monotonic() };
 	size_t kept = 0;
 
 	ledger->entries = (ledger_entries){};
+	ledger->lock_waits = (lock_waits){};
 	ledger->open = (struct accounts){};
 	map_free(&ledger->index);
 	vec_for_each(entry, &sealed.entries) {
@@ -146,6 +165,7 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 				entry->count.samples;
 	}
 	sealed.entries.count = kept;
+	lose_lock_waits(&sealed.accounts, holders_keep_covered(&sealed.lock_waits, sources));
 	sealed.is_early = rooms_are_busy(sources, sealed.ended);
 	prepare(&sealed, sources);
 	vec_push(&ledger->sealed, sealed);
@@ -157,7 +177,7 @@ bool ledger_should_wait(struct ledger *ledger, struct name_sources *sources)
 	size_t held = 0;
 
 	vec_for_each(sealed, &ledger->sealed)
-		held += sealed->entries.count;
+		held += sealed->entries.count + sealed->lock_waits.count;
 	if (held > LEDGER_MAX_ENTRIES)
 		return false;
 	if (oldest->is_early && !rooms_are_busy(sources, oldest->prepared)) {
@@ -196,11 +216,13 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 		if (i % ENTRIES_BETWEEN_PAUSES == 0)
 			code = pause.run(pause.context, err);
 	}
+	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, bucket);
 	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
 	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);
 	namer_free(&filler.namer);
 	map_free(&filler.rows);
 	vec_free(&sealed->entries);
+	vec_free(&sealed->lock_waits);
 	return code;
 }
 
@@ -237,8 +259,12 @@ void ledger_close(struct ledger *ledger, bool sent)
 
 void ledger_free(struct ledger *ledger)
 {
-	vec_for_each(sealed, &ledger->sealed)
+	vec_for_each(sealed, &ledger->sealed) {
 		vec_free(&sealed->entries);
+		vec_free(&sealed->lock_waits);
+	}
+	vec_free(&ledger->lock_waits);
+	holders_free(&ledger->holders);
 	vec_free(&ledger->sealed);
 	vec_free(&ledger->entries);
 	map_free(&ledger->index);

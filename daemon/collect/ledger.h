@@ -2,6 +2,7 @@
  * sample: it is stored, or lost to a named cause. All zeroes is an empty ledger. */
 #pragma once
 
+#include "collect/holders.h"
 #include "collect/programs.h"
 #include "naming/namer.h"
 #include "profile/bucket.h"
@@ -30,6 +31,7 @@ typedef VEC(struct ledger_entry) ledger_entries;
 struct sealed_bucket {
 	struct window span;
 	ledger_entries entries;
+	lock_waits lock_waits;
 	struct accounts accounts;
 	int64_t ended;	  /* on the monotonic clock */
 	int64_t prepared; /* it waits for the jobs whose causes are up to then */
@@ -39,6 +41,8 @@ struct sealed_bucket {
 struct ledger {
 	ledger_entries entries;
 	struct map index;
+	lock_waits lock_waits;
+	struct holders holders;
 	struct accounts open;
 	VEC(struct sealed_bucket) sealed; /* oldest first */
 	struct accounts closed;		  /* all buckets so far */
@@ -47,6 +51,7 @@ struct ledger {
 
 /* `context` is the ledger: this is for programs_drain(). */
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count);
+void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *record);
 void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals);
 
 /* Ends the open bucket, and adds the jobs that naming it needs. */

@@ -46,7 +46,7 @@ static const struct attachment {
 	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT) },
 	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY) },
 	{ "on_sys_exit", .hooks = WITH(HOOK_SYS_EXIT) },
-	{ "on_wakeup", .hooks = ~WITH(HOOK_NONE) },
+	{ "on_waking", .hooks = ~WITH(HOOK_NONE) },
 	{ "on_switch", .hooks = WITH(HOOK_SCHED_EXIT) | WITH(HOOK_FENTRY) },
 	{ "on_switch_deferring", .hooks = WITH(HOOK_SYS_EXIT) },
 	{ "on_exec", .hooks = ALWAYS },

@@ -1,8 +1,9 @@
 #include "naming/wait_cause.h"
 
 #include "languages/language.h"
+#include "languages/waits.h"
 
-/* Only the frames near the leaf say how a thread blocks; the rest are the program's own. */
+/* Only the kernel's frames near the leaf say how a thread blocks. */
 #define FRAMES_SEARCHED 12
 
 /* For a call that BPF does not know, a restarted one, a page fault, or a 32-bit program. */
@@ -40,82 +41,69 @@ static const struct wait_rule kernel_rules[] = {
 };
 
 static const enum wait_cause by_hint[] = {
-	[HINT_ON_CPU] = WAIT_NONE,	 [HINT_UNSAMPLED] = WAIT_NONE,
-	[HINT_RUNQUEUE] = WAIT_RUNQUEUE, [HINT_DISK] = WAIT_DISK,
-	[HINT_LOCK] = WAIT_LOCK,	 [HINT_NETWORK] = WAIT_NETWORK,
-	[HINT_PIPE] = WAIT_PIPE,	 [HINT_SLEEP] = WAIT_SLEEP,
-	[HINT_CHILD] = WAIT_CHILD,	 [HINT_IDLE] = WAIT_IDLE,
-	[HINT_LISTENER] = WAIT_IDLE,	 [HINT_STOPPED] = WAIT_OTHER,
-	[HINT_UNKNOWN] = WAIT_OTHER,	 [HINT_FUTEX_JOIN] = WAIT_CHILD,
-	[HINT_FUTEX_MUTEX] = WAIT_LOCK,	 [HINT_FUTEX_CONDITION] = WAIT_IDLE,
+	[HINT_ON_CPU] = WAIT_NONE,
+	[HINT_UNSAMPLED] = WAIT_NONE,
+	[HINT_RUNQUEUE] = WAIT_RUNQUEUE,
+	[HINT_DISK] = WAIT_DISK,
+	[HINT_LOCK] = WAIT_LOCK,
+	[HINT_NETWORK] = WAIT_NETWORK,
+	[HINT_PIPE] = WAIT_PIPE,
+	[HINT_SLEEP] = WAIT_SLEEP,
+	[HINT_CHILD] = WAIT_CHILD,
+	[HINT_IDLE] = WAIT_IDLE,
+	[HINT_LISTENER] = WAIT_IDLE,
+	[HINT_STOPPED] = WAIT_OTHER,
+	[HINT_FUTEX_JOIN] = WAIT_CHILD,
+	[HINT_FUTEX_MUTEX] = WAIT_LOCK,
+	[HINT_FUTEX_CONDITION] = WAIT_IDLE,
 };
 
-struct leaf_names {
-	const char *items[FRAMES_SEARCHED];
-	size_t count;
-};
-
-static struct leaf_names innermost_names(const struct profile *stacks, uint32_t node, bool kernel)
+static bool kernel_mentions(const struct profile *stacks, uint32_t node, const char *part)
 {
-	struct leaf_names names = {};
-
-	for (; node != PROFILE_ROOT && names.count < FRAMES_SEARCHED;
-	     node = stacks->nodes.items[node].parent) {
+	for (size_t i = 0; i < FRAMES_SEARCHED && node != PROFILE_ROOT; i++) {
 		const struct frame *frame = profile_node_frame(stacks, node);
 
-		if ((frame->kind == FRAME_KERNEL) == kernel)
-			names.items[names.count++] = frame->name;
-		else if (kernel)
+		if (frame->kind != FRAME_KERNEL)
 			break;
-	}
-	return names;
-}
-
-static bool mentions(const struct leaf_names *names, const char *part)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (strstr(names->items[i], part))
+		if (strstr(frame->name, part))
 			return true;
-	return false;
-}
-
-static enum wait_cause match(const struct wait_rule *rules, const struct leaf_names *names,
-			     enum wait_cause otherwise)
-{
-	for (const struct wait_rule *rule = rules; rule && rule->part; rule++)
-		if (mentions(names, rule->part))
-			return rule->cause;
-	return otherwise;
-}
-
-static enum wait_cause futex_cause(const struct profile *stacks, uint32_t leaf,
-				   enum wait_cause otherwise)
-{
-	struct leaf_names user = innermost_names(stacks, leaf, false);
-
-	for (const struct language *const *language = all_languages; *language; language++) {
-		enum wait_cause cause = match((*language)->futex_waits, &user, WAIT_NONE);
-
-		if (cause != WAIT_NONE)
-			return cause;
+		node = stacks->nodes.items[node].parent;
 	}
-	return otherwise;
+	return false;
 }
 
 static enum wait_cause kernel_cause(const struct profile *stacks, uint32_t leaf)
 {
-	struct leaf_names kernel = innermost_names(stacks, leaf, true);
+	if (kernel_mentions(stacks, leaf, "futex_wait"))
+		return parked_cause(stacks, leaf, WAIT_IDLE);
+	for (const struct wait_rule *rule = kernel_rules; rule->part; rule++)
+		if (kernel_mentions(stacks, leaf, rule->part))
+			return rule->cause;
+	return WAIT_OTHER;
+}
 
-	if (mentions(&kernel, "futex_wait"))
-		return futex_cause(stacks, leaf, WAIT_IDLE);
-	return match(kernel_rules, &kernel, WAIT_OTHER);
+static enum wait_cause cause_of_call(enum wait_hint hint, const struct profile *stacks,
+				     uint32_t leaf)
+{
+	switch (hint) {
+	case HINT_FUTEX_MUTEX:
+	case HINT_FUTEX_JOIN:
+	case HINT_FUTEX_CONDITION:
+		return parked_cause(stacks, leaf, by_hint[hint]);
+	case HINT_EVENTS:
+		return event_cause(stacks, leaf);
+	case HINT_CLIENT:
+		return is_at_work(stacks, leaf) ? WAIT_NETWORK : WAIT_IDLE;
+	default:
+		if (hint == HINT_UNKNOWN || hint >= ARRAY_SIZE(by_hint))
+			return kernel_cause(stacks, leaf);
+		return by_hint[hint];
+	}
 }
 
 enum wait_cause find_wait_cause(enum wait_hint hint, const struct profile *stacks, uint32_t leaf)
 {
-	if (hint == HINT_FUTEX_MUTEX || hint == HINT_FUTEX_JOIN || hint == HINT_FUTEX_CONDITION)
-		return futex_cause(stacks, leaf, by_hint[hint]);
-	if (hint == HINT_UNKNOWN || hint >= ARRAY_SIZE(by_hint))
-		return kernel_cause(stacks, leaf);
-	return by_hint[hint];
+	enum wait_cause cause = cause_of_call(hint, stacks, leaf);
+
+	return cause == WAIT_SLEEP && is_housekeeping(stacks, leaf) ? WAIT_IDLE : cause;
 }

@@ -8,9 +8,13 @@ static const struct wait_rule futex_waits[] = {
 	{},
 };
 
+static const struct wait_rules waits = {
+	.in_futex = futex_waits,
+};
+
 static const char *const system_functions[] = { "runtime.*", "syscall.*", NULL };
 
 const struct language go_language = {
-	.futex_waits = futex_waits,
+	.waits = &waits,
 	.system_functions = system_functions,
 };

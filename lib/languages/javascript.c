@@ -6,9 +6,13 @@ static const struct wait_rule futex_waits[] = {
 	{},
 };
 
+static const struct wait_rules waits = {
+	.in_futex = futex_waits,
+};
+
 static const char *const system_modules[] = { "libuv*", NULL };
 
 const struct language javascript_language = {
-	.futex_waits = futex_waits,
+	.waits = &waits,
 	.system_modules = system_modules,
 };

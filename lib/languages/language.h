@@ -11,10 +11,21 @@ struct wait_rule {
 	enum wait_cause cause;
 };
 
+/* What waits.h goes by. Each list ends with a zeroed item, and may be NULL. */
+struct wait_rules {
+	/* What a call that blocks is for. WAIT_IDLE means that it could be for anything. */
+	const struct wait_rule *in_futex, *in_epoll;
+	/* These are parts of names. A server's function that runs only while it has a request: */
+	const char *const *request_handlers;
+	/* A pool's function that runs its tasks: */
+	const char *const *task_runners;
+	/* A call that waits for the next item of a queue: */
+	const char *const *queue_takes;
+};
+
 /* Each list ends with a zeroed item, and may be NULL. */
 struct language {
-	/* For a thread in a futex, where a contended mutex and an idle pool look alike. */
-	const struct wait_rule *futex_waits;
+	const struct wait_rules *waits;
 	/* Patterns, as for fnmatch(), of what all its programs start and wait through. */
 	const char *const *system_modules;
 	const char *const *system_functions;

@@ -8,9 +8,13 @@ static const struct wait_rule futex_waits[] = {
 	{ "thread::park", WAIT_IDLE },	    {},
 };
 
+static const struct wait_rules waits = {
+	.in_futex = futex_waits,
+};
+
 static const char *const system_functions[] = { "std::*", "core::*", NULL };
 
 const struct language rust_language = {
-	.futex_waits = futex_waits,
+	.waits = &waits,
 	.system_functions = system_functions,
 };

@@ -79,8 +79,8 @@ void capture_settle(struct capture *capture, bool keep_lines)
 const char *wait_cause_name(enum wait_cause cause)
 {
 	static const char *const names[WAIT_CAUSE_COUNT] = {
-		"",	"runqueue", "disk",  "lock", "network",
-		"pipe", "sleep",    "child", "idle", "other",
+		"",	 "runqueue", "disk", "lock",  "network", "pipe",
+		"sleep", "child",    "idle", "other", "result",
 	};
 
 	return names[cause];

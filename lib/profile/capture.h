@@ -21,6 +21,7 @@ enum wait_cause {
 	WAIT_CHILD,
 	WAIT_IDLE,
 	WAIT_OTHER,
+	WAIT_RESULT,
 	WAIT_CAUSE_COUNT,
 };
 

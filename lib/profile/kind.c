@@ -25,7 +25,7 @@ const struct kind known_kinds[] = {
 	  .waiting = true, .event = "call" },
 	{ "await", UNIT_NANOSECONDS, .title = "Time parked", .rate = "tasks", .waiting = true },
 	{ "holder", UNIT_NANOSECONDS, .title = "Time that lock holders cost others",
-	  .rate = "threads", .event = "wait" },
+	  .rate = "threads" },
 	{ "requests", UNIT_COUNT, .title = "Requests served", .rate = "requests a second" },
 	{ "inuse_space", UNIT_BYTES, .level = true, .title = "Memory in use",
 	  .pyroscope = "memory:inuse_space:bytes:space:bytes" },

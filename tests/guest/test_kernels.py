@@ -16,6 +16,7 @@ from harness.stacks import ROUTES, names_by, routes_taken, user_stacks
 from harness.waiting import (
     CAUSES,
     GUEST_FLAGS,
+    check_holders,
     check_thread,
     full_steps,
     self_timings,
@@ -86,6 +87,13 @@ class EachHook:
         daemon.settle()
         for name, timing in self_timings(output).items():
             check_thread(daemon, name, timing, from_=began)
+
+    def test_a_convoys_waits_are_charged_to_the_holder(self, guest, daemon):
+        holders = guest.install(workload("holders.c"))
+        began = warm_up(daemon, lambda *_: guest.run(f"{holders} 0.4 /tmp/lock mutex"))
+        output = guest.run(f"{holders} 1.2 /tmp/lock mutex flock")
+        daemon.settle()
+        check_holders(daemon, output, from_=began)
 
     def test_a_deadlock_from_before_the_daemon_is_in_every_bucket(self, daemon):
         since = check_every_bucket(daemon, '{service="stuck",wait="lock"}', threads=2)

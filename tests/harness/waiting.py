@@ -84,6 +84,23 @@ def check_thread(daemon, name, timing, **window):
         assert causes["sleep"] == within(0.05, timing["slept"]), (timing, causes)
 
 
+def held_by(daemon, name, **window):
+    """Nanoseconds that wait_NAME waited for a lock: in all, and while hold_NAME held it."""
+    match = f'{{waiter=~".*wait_{name}.*"}}'
+    stacks = daemon.folded(kind="holder", match=match, value="ns", **window)
+    held = (ns for stack, ns in stacks.items() if any(f"hold_{name}" in x for x in stack))
+    return stacks.total(), sum(held)
+
+
+def check_holders(daemon, output, **window):
+    """`output` is what holders.c or one of its twins printed. In each of their convoys, one thread
+    holds the lock for 400 ms, and four of the five that wait are woken by the waiter before."""
+    for name, waited in map(str.split, output.splitlines()):
+        total, held = held_by(daemon, name, **window)
+        assert total == within(0.05, int(waited)), name
+        assert held > 0.9 * total, name
+
+
 def full_steps(daemon, match, since="now-2m"):
     """The off-CPU time for each second, in each step that holds whole buckets only.
     A step is a second, unless the collector was held up for longer."""

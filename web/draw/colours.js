@@ -42,6 +42,7 @@ export const WAITS = {
   "": { colour: SERIES[0], meaning: "Running on a CPU" },
   runqueue: { colour: SERIES[3], meaning: "Ready to run, but no CPU was free" },
   lock: { colour: SERIES[5], meaning: "Waiting for a lock" },
+  result: { colour: ["#8fae4a", "#8aa84c"], meaning: "Waiting for another thread's result" },
   disk: { colour: SERIES[4], meaning: "Waiting for storage" },
   network: { colour: SERIES[1], meaning: "Waiting for a peer" },
   pipe: { colour: SERIES[6], meaning: "Waiting on a pipe" },

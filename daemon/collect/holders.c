@@ -1,0 +1,142 @@
+#include "collect/holders.h"
+
+#include "languages/waits.h"
+
+#define NO_ROW UINT64_MAX
+
+struct holder_filler {
+	struct namer *namer;
+	struct bucket *bucket;
+	struct map functions; /* by node: the frame that answers for that stack */
+	struct map rows;      /* by holding thread and waiter */
+	struct map entries;   /* by row and node: their places in the row */
+};
+
+static bool has_holder(const struct lock_wait_record *wait)
+{
+	return wait->release.time && wait->release.holder.process;
+}
+
+size_t holders_keep_covered(lock_waits *waits, struct name_sources *sources)
+{
+	size_t count = waits->count;
+
+	waits->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct lock_wait_record *wait = &waits->items[i];
+
+		if (namer_covers(sources, &wait->waiter) &&
+		    (!has_holder(wait) || namer_covers(sources, &wait->release.holder)))
+			waits->items[waits->count++] = *wait;
+	}
+	return count - waits->count;
+}
+
+void holders_prepare(const lock_waits *waits, struct name_sources *sources, int64_t time)
+{
+	vec_for_each(wait, waits) {
+		namer_prepare(sources, &wait->waiter, time);
+		if (has_holder(wait))
+			namer_prepare(sources, &wait->release.holder, time);
+	}
+}
+
+static const char *function_of(struct holder_filler *filler, const struct sample_key *key)
+{
+	const struct profile *stacks = filler->bucket->stacks;
+	uint32_t leaf = namer_name(filler->namer, key).node;
+	bool added;
+	struct map_entry *entry = map_insert(&filler->functions, leaf, &added);
+
+	if (added)
+		entry->value = waiting_function(stacks, leaf);
+	return frame_plain_name(profile_node_frame(stacks, entry->value));
+}
+
+static struct named_wait name_wait(struct holder_filler *filler,
+				   const struct lock_wait_record *record, bool is_past)
+{
+	struct named_wait wait = { *record, .is_past = is_past };
+
+	wait.for_lock = namer_name(filler->namer, &record->waiter).wait == WAIT_LOCK;
+	if (!wait.for_lock)
+		return wait;
+	wait.holder = wait.waiter = hash_string(function_of(filler, &record->waiter), 0);
+	if (has_holder(record))
+		wait.holder = hash_string(function_of(filler, &record->release.holder), 0);
+	return wait;
+}
+
+static uint64_t find_row(struct holder_filler *filler, const struct named_wait *wait,
+			 const struct sample_key *holder)
+{
+	const struct sample_key *waiter = &wait->record.waiter;
+	const uint64_t parts[] = { holder->process, waiter->process, wait->waiter };
+	uint64_t hash = hash_bytes(holder->thread, sizeof(holder->thread),
+				   hash_bytes(parts, sizeof(parts), 0));
+	AUTO(labels) struct labels labels = {};
+	AUTO(labels) struct labels waiters = {};
+	bool added;
+	struct map_entry *entry = map_insert(&filler->rows, hash, &added);
+
+	if (!added)
+		return entry->value;
+	if (!namer_labels(filler->namer, holder, &labels) ||
+	    !namer_labels(filler->namer, waiter, &waiters))
+		return entry->value = NO_ROW;
+	labels_set_own(&labels, "waiter", function_of(filler, waiter));
+	labels_set_own(&labels, "waiter_service", labels_get(&waiters, "service"));
+	return entry->value = bucket_row(filler->bucket, KIND_HOLDER, &labels, 0);
+}
+
+static void charge(void *context, const struct named_wait *wait, const struct named_wait *release,
+		   uint64_t weight)
+{
+	struct holder_filler *filler = context;
+	const struct sample_key *holder = &release->record.release.holder;
+	uint64_t index = holder->process ? find_row(filler, wait, holder) : NO_ROW;
+	struct map_entry *place;
+	struct bucket_row *row;
+	uint32_t node;
+	bool added;
+
+	if (index == NO_ROW)
+		return;
+	row = &filler->bucket->rows.items[index];
+	row->period = MAX(row->period, (int64_t)wait->record.threshold);
+	node = namer_name(filler->namer, holder).node;
+	place = map_insert(&filler->entries, index << 32 | node, &added);
+	if (added) {
+		place->value = row->entries.count;
+		bucket_add(filler->bucket, index, (struct bucket_entry){ .node = node });
+	}
+	row->entries.items[place->value].samples++;
+	row->entries.items[place->value].weight += weight;
+}
+
+void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struct namer *namer,
+			 struct bucket *bucket)
+{
+	struct holder_filler filler = { namer, .bucket = bucket };
+	VEC(struct named_wait) named = {};
+
+	holders_keep_covered(&holders->past, namer->sources);
+	vec_for_each(wait, &holders->past)
+		vec_push(&named, name_wait(&filler, wait, true));
+	holders->past.count = 0;
+	vec_for_each(wait, waits) {
+		if (vec_push(&named, name_wait(&filler, wait, false))->for_lock)
+			vec_push(&holders->past, *wait);
+	}
+	convoys_share(&holders->convoys, named.items, named.count, charge, &filler);
+	vec_free(&named);
+	map_free(&filler.functions);
+	map_free(&filler.rows);
+	map_free(&filler.entries);
+}
+
+void holders_free(struct holders *holders)
+{
+	convoys_free(&holders->convoys);
+	vec_free(&holders->past);
+}

@@ -1,0 +1,192 @@
+#include "languages/waits.h"
+
+#include "base/text.h"
+#include "languages/language.h"
+#include "languages/layer.h"
+
+/* A lock or a queue may be compiled into the program, and so look like its own code. */
+#define CALL_FRAMES 12
+
+#define for_each_node(node, stacks, leaf)                    \
+	for (uint32_t node = (leaf); (node) != PROFILE_ROOT; \
+	     (node) = (stacks)->nodes.items[node].parent)
+
+#define for_each_language(language) \
+	for (const struct language *const *language = all_languages; *(language); (language)++)
+
+/* The frames from a leaf up to `end`, which is not one of them. */
+struct stack_part {
+	const struct profile *stacks;
+	uint32_t leaf, end;
+};
+
+static struct stack_part user_frames(const struct profile *stacks, uint32_t leaf)
+{
+	while (leaf != PROFILE_ROOT && profile_node_frame(stacks, leaf)->kind == FRAME_KERNEL)
+		leaf = stacks->nodes.items[leaf].parent;
+	return (struct stack_part){ stacks, leaf, PROFILE_ROOT };
+}
+
+/* The innermost frame whose name contains `text`; PROFILE_ROOT if there is none. */
+static uint32_t find_name(struct stack_part part, const char *text)
+{
+	for (uint32_t node = part.leaf; node != part.end;
+	     node = part.stacks->nodes.items[node].parent)
+		if (strstr(profile_node_frame(part.stacks, node)->name, text))
+			return node;
+	return PROFILE_ROOT;
+}
+
+static uint32_t find_any_name(struct stack_part part, const char *const *texts)
+{
+	uint32_t node = PROFILE_ROOT;
+
+	for (; texts && *texts && node == PROFILE_ROOT; texts++)
+		node = find_name(part, *texts);
+	return node;
+}
+
+static bool is_own(const struct profile *stacks, uint32_t node)
+{
+	return frame_layer(profile_node_frame(stacks, node)) == LAYER_OWN;
+}
+
+static bool has_own_code(struct stack_part part)
+{
+	for (uint32_t node = part.leaf; node != part.end;
+	     node = part.stacks->nodes.items[node].parent)
+		if (is_own(part.stacks, node))
+			return true;
+	return false;
+}
+
+/* The call that blocks: all that is below the program's own code, or the innermost few frames. */
+static struct stack_part blocking_call(struct stack_part stack)
+{
+	bool reached_own = false;
+	size_t count = 0;
+
+	for_each_node(node, stack.stacks, stack.leaf)
+	{
+		reached_own = reached_own || is_own(stack.stacks, node);
+		if (reached_own && count >= CALL_FRAMES)
+			return (struct stack_part){ stack.stacks, stack.leaf, node };
+		count++;
+	}
+	return stack;
+}
+
+static enum wait_cause match(const struct wait_rule *rule, struct stack_part call)
+{
+	for (; rule && rule->part; rule++)
+		if (find_name(call, rule->part) != PROFILE_ROOT)
+			return rule->cause;
+	return WAIT_NONE;
+}
+
+static bool is_in_request(struct stack_part stack)
+{
+	for_each_language(
+		language) if (find_any_name(stack, (*language)->waits->request_handlers) !=
+			      PROFILE_ROOT) return true;
+	return false;
+}
+
+/* A pool's thread waits for its next task under the same function that runs it. */
+static bool is_in_task(struct stack_part stack)
+{
+	for_each_language(language)
+	{
+		stack.end = PROFILE_ROOT;
+		stack.end = find_any_name(stack, (*language)->waits->task_runners);
+		if (stack.end != PROFILE_ROOT && has_own_code(stack))
+			return true;
+	}
+	return false;
+}
+
+static bool takes_from_queue(struct stack_part call)
+{
+	for_each_language(language) if (find_any_name(call, (*language)->waits->queue_takes) !=
+					PROFILE_ROOT) return true;
+	return false;
+}
+
+/* A pool's task may be a loop that consumes a queue, but a request is never one. */
+enum wait_cause parked_cause(const struct profile *stacks, uint32_t leaf, enum wait_cause otherwise)
+{
+	struct stack_part stack = user_frames(stacks, leaf), call = blocking_call(stack);
+	enum wait_cause cause = WAIT_NONE;
+
+	for (const struct language *const *language = all_languages; *language && !cause;
+	     language++)
+		cause = match((*language)->waits->in_futex, call);
+	cause = cause ?: otherwise;
+	if (cause == WAIT_IDLE &&
+	    (is_in_request(stack) || (is_in_task(stack) && !takes_from_queue(call))))
+		return WAIT_RESULT;
+	return cause;
+}
+
+/* Event loops are often run as a pool's tasks, so only a request counts as work here. */
+enum wait_cause event_cause(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part stack = user_frames(stacks, leaf), call = blocking_call(stack);
+
+	for_each_language(language)
+	{
+		enum wait_cause cause = match((*language)->waits->in_epoll, call);
+
+		if (cause)
+			return cause;
+	}
+	return is_in_request(stack) ? WAIT_RESULT : WAIT_IDLE;
+}
+
+bool is_at_work(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part stack = user_frames(stacks, leaf);
+
+	return is_in_request(stack) || is_in_task(stack);
+}
+
+/* In doubt the answer is no, so that a wait is shown. A program that was installed as a package has
+ * no code that looks its own, but it does have a main thread. And a stack that is cut, or whose
+ * interpreter's frames were not read, may have own code that cannot be seen. */
+bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part stack = user_frames(stacks, leaf);
+
+	if (stack.leaf == PROFILE_ROOT || find_name(stack, "__libc_start_main") != PROFILE_ROOT ||
+	    is_in_request(stack))
+		return false;
+	for_each_language(language) if (find_any_name(stack, (*language)->waits->task_runners) !=
+					PROFILE_ROOT) return false;
+	for_each_node(node, stacks, stack.leaf)
+	{
+		const struct frame *frame = profile_node_frame(stacks, node);
+
+		if (frame_layer(frame) == LAYER_OWN || *frame->name == '[')
+			return false;
+	}
+	return true;
+}
+
+uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)
+{
+	uint32_t best = leaf;
+	int highest = -1;
+
+	for_each_node(node, stacks, leaf)
+	{
+		const struct frame *frame = profile_node_frame(stacks, node);
+		/* Native code that a script calls is a package's, however it looks. */
+		int rank = frame_layer(frame) + (frame->kind == FRAME_JIT ? LAYER_OWN : 0);
+
+		if (rank > highest) {
+			highest = rank;
+			best = node;
+		}
+	}
+	return best;
+}
