@@ -2,7 +2,8 @@
 
 MICROMAMBA ?= micromamba
 JDK_VERSIONS ?= 11 17 21 25
-JDKS ?= $(JDK_VERSIONS:%=$(BUILD)/jdks/%/lib/jvm)
+DEBIAN_JDK_VERSIONS ?= 26 27
+JDKS ?= $(JDK_VERSIONS:%=$(BUILD)/jdks/%/lib/jvm) $(DEBIAN_JDK_VERSIONS:%=$(BUILD)/jdks/sid-%/home)
 
 JNI_HEADERS = $(abspath $(dir $(realpath $(shell command -v javac)))../include)
 $(BUILD)/tidy/tests/workloads/java/%.ok: TIDY_FLAGS += -isystem $(JNI_HEADERS) \
@@ -11,9 +12,12 @@ $(BUILD)/tidy/tests/workloads/java/%.ok: TIDY_FLAGS += -isystem $(JNI_HEADERS) \
 .PHONY: test-jvm
 
 test-jvm: all $(JDKS)
-	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py
+	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py tests/e2e/test_jvm_lines.py
 
 $(BUILD)/jdks/%/lib/jvm:
 	@command -v $(MICROMAMBA) >/dev/null || \
 		{ echo "Install micromamba, or name JDKs in JDKS." >&2; exit 1; }
 	$(MICROMAMBA) create -q -y -p $(abspath $(BUILD)/jdks/$*) -c conda-forge --no-deps openjdk=$*
+
+$(BUILD)/jdks/sid-%/home:
+	PYTHONPATH=tests /usr/bin/python3 -m harness.debian_jdk $* $(abspath $(@D))

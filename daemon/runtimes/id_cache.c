@@ -69,21 +69,27 @@ void *id_cache_put(struct id_cache *cache, struct id_share *share, uint64_t id, 
 	entry->used = now;
 	entry->bytes = sizeof(*entry) + size + ENTRY_OVERHEAD;
 	cache->bytes += entry->bytes;
-	share->bytes += slot->pointer ? 0 : entry->bytes;
+	if (share && !slot->pointer)
+		share->bytes += entry->bytes;
 	free_entry(cache, slot->pointer);
 	slot->pointer = entry;
 	entry->references = 1;
 	return pin(entry);
 }
 
+struct expiry {
+	struct id_cache *cache;
+	int64_t before;
+};
+
 static bool expire(struct map_entry *slot, void *context)
 {
-	struct id_cache *cache = context;
+	const struct expiry *expiry = context;
 	struct id_entry *entry = slot->pointer;
 
-	if (cache->trimmed - entry->used <= ID_CACHE_LIFETIME)
+	if (entry->used >= expiry->before)
 		return false;
-	free_entry(cache, entry);
+	free_entry(expiry->cache, entry);
 	return true;
 }
 
@@ -92,7 +98,23 @@ void id_cache_trim(struct id_cache *cache, int64_t now)
 	if (now - cache->trimmed < TRIM_EVERY)
 		return;
 	cache->trimmed = now;
-	map_remove_if(&cache->by_id, expire, cache);
+	map_remove_if(&cache->by_id, expire, &(struct expiry){ cache, now - ID_CACHE_LIFETIME });
+}
+
+void id_cache_make_room(struct id_cache *cache)
+{
+	while (cache->bytes >= cache->budget && cache->by_id.count) {
+		int64_t oldest = INT64_MAX, newest = 0;
+
+		map_for_each(slot, &cache->by_id) {
+			const struct id_entry *entry = slot->pointer;
+
+			oldest = MIN(oldest, entry->used);
+			newest = MAX(newest, entry->used);
+		}
+		map_remove_if(&cache->by_id, expire,
+			      &(struct expiry){ cache, oldest + (newest - oldest) / 2 + 1 });
+	}
 }
 
 void id_cache_free(struct id_cache *cache)

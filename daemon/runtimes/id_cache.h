@@ -28,7 +28,12 @@ void *id_cache_use(struct id_cache *cache, uint64_t id, int64_t now);
 
 bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64_t now);
 
-/* Gives `size` bytes to fill in, in place of any that the id had. Ask first for a new id. */
+/* For a cache whose entries can all be learnt again, in place of id_cache_admits(): if it is full,
+ * forgets those that were used least lately. */
+void id_cache_make_room(struct id_cache *cache);
+
+/* Gives `size` bytes to fill in, in place of any that the id had. For a new id, call one of those
+ * two first. `share` may be NULL. */
 __attribute__((returns_nonnull)) void *id_cache_put(struct id_cache *cache, struct id_share *share,
 						    uint64_t id, size_t size, int64_t now);
 

@@ -75,8 +75,8 @@ static void serve_image(struct job *job)
 
 		cursor_read(&message, aligned, size);
 		image->process.file->runtime->receive(&image->process, aligned, size);
+		id_cache_unpin();
 	}
-	id_cache_unpin();
 	image->images->inbox_bytes -= batch.size;
 	image->is_served = false;
 	image->references--;

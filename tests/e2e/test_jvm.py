@@ -19,7 +19,7 @@ CALLS = ("Cart.byCalls", "Cart.outer", "Cart.middle", "Cart.inner")
 ROUTES = {
     ("Cart.total", "Cart.weigh", *SPIN),
     ("Cart.größe𝒳", *SPIN),  # noqa: RUF001
-    ("Cart.byLambda", "Cart$$Lambda.getAsLong", "Cart.lambda$byLambda$0", *SPIN),
+    ("Cart.byLambda", "Cart$$Lambda.getAsLong", "Cart.lambda$byLambda", *SPIN),
     ("Cart.byProxy", "$Proxy.of", "Cart$Handler.invoke", *SPIN),
     ("Cart.byJni", "Cart.inC", "Cart.fromC", *SPIN),
     ("Cart.recurse", *SPIN),

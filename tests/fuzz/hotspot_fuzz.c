@@ -66,7 +66,7 @@ static struct hotspot_exports publish(struct cursor *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
-	AUTO(hotspot_names) struct hotspot_names names = {};
+	struct id_cache names = HOTSPOT_NAMES_EMPTY;
 	AUTO(hotspot_method) struct hotspot_method method = {};
 	struct cursor input = cursor_over(data, size);
 	struct hotspot_frame frame = { .head = cursor_u64(&input) & RUNTIME_HEAD_MASK };
@@ -90,9 +90,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		};
 	}
 	jvm.vm.failed = false;
-	frame.fingerprint = hotspot_name_method(&jvm.vm, frame.head & HOTSPOT_VALUE_MASK, &method);
+	frame.mark = hotspot_name_method(&jvm.vm, frame.head & HOTSPOT_VALUE_MASK, &method) |
+		     (size & HOTSPOT_PLACE_MASK);
 	hotspot_names_learn(&names, &jvm, frame);
 	hotspot_names_name(&names, &jvm, frame, profile, &named);
 	check_named(profile, &named);
+	id_cache_unpin();
+	id_cache_free(&names);
 	return 0;
 }

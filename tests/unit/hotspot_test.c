@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/names.h"
 
@@ -19,6 +20,8 @@ struct method {
 	uint64_t name_index;
 	struct symbol *constants[2];
 	struct symbol symbols[2];
+	uint16_t code_size, flags;
+	uint8_t code[40], lines[12];
 };
 
 struct nmethod {
@@ -31,7 +34,7 @@ struct block {
 	uint64_t used;
 	struct nmethod nmethod;
 	uint8_t code[64];
-	int32_t pcs[3][2];
+	int32_t pcs[4][2];
 	uint8_t scopes[32];
 	struct method *metadata[2];
 };
@@ -49,6 +52,11 @@ static struct hotspot_process jvm;
 static void make_method(struct method *method, const char *class, const char *name, uint16_t hash)
 {
 	*method = (struct method){ method, method, method, &method->symbols[0], .name_index = 1 };
+	method->code_size = sizeof(method->code);
+	method->flags = 1;
+	/* The bytecodes from 0, 8, 16 and 24 are on the lines 100, 101, 105 and 103. */
+	memcpy(method->lines,
+	       (uint8_t[]){ 0xff, 0, 200, 0, 8 << 3 | 1, 8 << 3 | 4, 0xff, 16, 3, 0 }, 10);
 	method->constants[1] = &method->symbols[1];
 	method->symbols[0] = (struct symbol){ .hash = hash, .length = strlen(class) };
 	method->symbols[1] = (struct symbol){ .length = strlen(name) };
@@ -59,10 +67,11 @@ static void make_method(struct method *method, const char *class, const char *na
 static void know(enum hotspot_fact fact, uint64_t value)
 {
 	jvm.vm.facts[fact] = value;
-	jvm.vm.known |= 1ULL << fact;
+	jvm.vm.known[fact] = true;
 }
 
-/* Cart.total has the compile id 7, and Item.price is inlined in its first 16 bytes. */
+/* Cart.total has the compile id 7, and calls that end 16, 32 and 48 bytes in. The first two are
+ * made by Item.price, which is inlined at its bytecode 8. */
 static int make_model(UNUSED void **state)
 {
 	struct block *block = &model.block;
@@ -70,10 +79,11 @@ static int make_model(UNUSED void **state)
 
 	model = (struct model){
 		.block = { .used = 1,
-			   .pcs = { { -1, 0 }, { 16, 3 }, { 32, 1 } },
-			   .scopes = { 0xff, 0, 1, 1, 2 },
+			   .pcs = { { -1, 0 }, { 16, 7 }, { 32, 13 }, { 48, 19 } },
+			   .scopes = { 0xff, 0, 1, 9, 1, 0, 0, 1, 2,  1, 1, 0, 0,
+				       1,    2, 9, 1, 0, 0, 0, 1, 17, 1, 0, 0 },
 			   .metadata = { &model.total, &model.price } },
-		.map = { 0, 1, 2, 3, 0xff },
+		.map = { 0, 1, 2, 3, 4, 0xff },
 	};
 	block->nmethod = (struct nmethod){
 		sizeof(struct nmethod),
@@ -105,6 +115,9 @@ static int make_model(UNUSED void **state)
 	know(VM_PC_SCOPE, 4);
 	know(VM_CONST_POOL, offsetof(struct method, pool));
 	know(VM_CONST_NAME, offsetof(struct method, name_index));
+	know(VM_CONST_CODE_SIZE, offsetof(struct method, code_size));
+	know(VM_CONST_FLAGS, offsetof(struct method, flags));
+	know(VM_SIZEOF_CONST, offsetof(struct method, code));
 	know(VM_SIZEOF_POOL, offsetof(struct method, constants));
 	know(VM_POOL_CLASS, offsetof(struct method, class));
 	know(VM_CLASS_NAME, offsetof(struct method, class_name));
@@ -123,14 +136,14 @@ static struct hotspot_frame interpreted(const struct method *method)
 {
 	return (struct hotspot_frame){
 		(uint64_t)HOTSPOT_INTERPRETED << HOTSPOT_KIND_SHIFT | AT(method),
-		hotspot_fingerprint(AT(method->class_name), method->class_name->hash, 1),
+		hotspot_mark(AT(method->class_name), method->class_name->hash, 1),
 	};
 }
 
-/* Each name and a semicolon. With no `names`, nothing is remembered. */
-static const char *name(struct hotspot_names *names, struct hotspot_frame frame)
+/* Each name, its line and a semicolon. With no `names`, nothing is remembered. */
+static const char *name(struct id_cache *names, struct hotspot_frame frame)
 {
-	AUTO(hotspot_names) struct hotspot_names fresh = {};
+	struct id_cache fresh = HOTSPOT_NAMES_EMPTY;
 	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 	static char text[1 << 15];
 	struct named_offset named = {};
@@ -140,45 +153,77 @@ static const char *name(struct hotspot_names *names, struct hotspot_frame frame)
 	hotspot_names_name(names ?: &fresh, &jvm, frame, profile, &named);
 	text[0] = '\0';
 	for (uint32_t i = 0; i < named.count; i++)
-		size += snprintf(text + size, sizeof(text) - size, "%s;",
-				 profile->frames.items[named.frames[i]].name);
+		size += snprintf(
+			text + size, sizeof(text) - size, "%s:%u;",
+			text_after(profile->frames.items[named.frames[i]].name, "com.shop.") ?: "?",
+			profile->frames.items[named.frames[i]].at);
+	id_cache_unpin();
+	id_cache_free(&fresh);
 	return text;
 }
 
-static void inlined_methods_end_where_their_instructions_do(UNUSED void **state)
+static void a_caller_has_the_methods_and_lines_of_its_call(UNUSED void **state)
 {
-	assert_string_equal(name(NULL, compiled(7, 15)),
-			    "com.shop.Cart.total;com.shop.Item.price;");
-	assert_string_equal(name(NULL, compiled(7, 16)), "com.shop.Cart.total;");
-	assert_string_equal(name(NULL, compiled(7, 40)), "com.shop.Cart.total;");
+	assert_string_equal(name(NULL, compiled(7, 15)), "Cart.total:101;Item.price:100;");
+	assert_string_equal(name(NULL, compiled(7, 31)), "Cart.total:101;Item.price:101;");
+	assert_string_equal(name(NULL, compiled(7, 47)), "Cart.total:105;");
+}
+
+static void a_leaf_between_calls_has_only_what_they_agree_on(UNUSED void **state)
+{
+	assert_string_equal(name(NULL, compiled(7, 2)), "Cart.total:101;");
+	assert_string_equal(name(NULL, compiled(7, 20)), "Cart.total:101;Item.price:101;");
+	assert_string_equal(name(NULL, compiled(7, 36)), "Cart.total:0;");
+	assert_string_equal(name(NULL, compiled(7, 50)), "Cart.total:0;");
+}
+
+static void a_leaf_beside_a_poll_is_in_its_loop(UNUSED void **state)
+{
+	memcpy(model.block.code + 16, (uint8_t[]){ 0x41, 0x85, 0x02 }, 3);
+	assert_string_equal(name(NULL, compiled(7, 2)), "Cart.total:101;Item.price:100;");
+}
+
+static void an_interpreted_frame_has_the_line_of_its_bytecode(UNUSED void **state)
+{
+	static const char *const lines[] = { "Cart.total:100;", "Cart.total:101;",
+					     "Cart.total:105;", "Cart.total:103;" };
+
+	for (size_t i = 0; i < 32; i++) {
+		struct hotspot_frame frame = interpreted(&model.total);
+
+		frame.mark =
+			hotspot_mark_method(&jvm.vm, AT(&model.total), AT(model.total.code + i));
+		assert_string_equal(name(NULL, frame), lines[i / 8]);
+	}
 }
 
 static void code_that_has_gone_keeps_a_name_that_was_read_and_gets_no_other(UNUSED void **state)
 {
-	AUTO(hotspot_names) struct hotspot_names names = {};
+	struct id_cache names = HOTSPOT_NAMES_EMPTY;
 
-	hotspot_names_learn(&names, &jvm, compiled(7, 20));
+	hotspot_names_learn(&names, &jvm, compiled(7, 47));
 	model.block.used = 0;
-	assert_string_equal(name(&names, compiled(7, 20)), "com.shop.Cart.total;");
-	assert_string_equal(name(NULL, compiled(7, 20)), "");
+	assert_string_equal(name(&names, compiled(7, 47)), "Cart.total:105;");
+	id_cache_free(&names);
+	assert_string_equal(name(NULL, compiled(7, 47)), "");
 
 	model.block.used = 1;
 	model.block.nmethod.id = 8;
-	assert_string_equal(name(NULL, compiled(7, 20)), "");
+	assert_string_equal(name(NULL, compiled(7, 47)), "");
 }
 
 static void a_method_at_a_reused_address_does_not_name_the_old_frame(UNUSED void **state)
 {
 	struct hotspot_frame old = interpreted(&model.total);
 
-	assert_string_equal(name(NULL, old), "com.shop.Cart.total;");
+	assert_string_equal(name(NULL, old), "Cart.total:0;");
 	make_method(&model.total, "com/shop/Till", "total", 3);
 	assert_string_equal(name(NULL, old), "");
 }
 
 static void scopes_in_a_circle_name_nothing(UNUSED void **state)
 {
-	model.block.scopes[1] = 3;
+	model.block.scopes[1] = 7;
 	assert_string_equal(name(NULL, compiled(7, 0)), "");
 }
 
@@ -198,7 +243,7 @@ static void corrupt_memory_costs_a_bounded_number_of_reads(UNUSED void **state)
 
 static void the_cache_stays_in_its_budget_and_keeps_what_is_in_use(UNUSED void **state)
 {
-	AUTO(hotspot_names) struct hotspot_names names = {};
+	struct id_cache names = HOTSPOT_NAMES_EMPTY;
 	struct hotspot_frame hot = interpreted(&model.total);
 
 	hotspot_names_learn(&names, &jvm, hot);
@@ -207,10 +252,12 @@ static void the_cache_stays_in_its_budget_and_keeps_what_is_in_use(UNUSED void *
 		struct hotspot_frame outside = compiled(i, 2048);
 
 		hotspot_names_learn(&names, &jvm, i % 1000 ? outside : hot);
-		assert_true(hotspot_names_bytes(&names) <= HOTSPOT_NAMES_BUDGET);
+		id_cache_unpin();
+		assert_true(names.bytes < names.budget + KIB(1));
 	}
-	assert_true(names.older.by_key.count > 0);
-	assert_string_equal(name(&names, hot), "com.shop.Cart.total;");
+	assert_true(names.by_id.count < 600000 / 2);
+	assert_string_equal(name(&names, hot), "Cart.total:0;");
+	id_cache_free(&names);
 }
 
 static void generated_classes_lose_what_differs_between_runs(UNUSED void **state)
@@ -239,10 +286,38 @@ static void generated_classes_lose_what_differs_between_runs(UNUSED void **state
 	}
 }
 
+static void lambdas_lose_their_numbers(UNUSED void **state)
+{
+	static const struct {
+		const char *given, *kept;
+		int64_t number;
+	} cases[] = {
+		{ "lambda$total$12", "lambda$total", 12 },
+		{ "lambda$total$8f2a91c$1", "lambda$total$8f2a91c", 1 },
+		{ "total$lambda$4$lambda$3", "total$lambda$lambda", 3 },
+		{ "total$lambda-0", "total$lambda", 0 },
+		{ "lambda$", "lambda$", -1 },
+		{ "access$100", "access$100", -1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *name = xstrdup(cases[i].given);
+
+		assert_int_equal(jvm_unnumber_lambda(name), cases[i].number);
+		assert_string_equal(name, cases[i].kept);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(inlined_methods_end_where_their_instructions_do, make_model),
+		cmocka_unit_test_setup(a_caller_has_the_methods_and_lines_of_its_call, make_model),
+		cmocka_unit_test_setup(a_leaf_between_calls_has_only_what_they_agree_on,
+				       make_model),
+		cmocka_unit_test_setup(a_leaf_beside_a_poll_is_in_its_loop, make_model),
+		cmocka_unit_test_setup(an_interpreted_frame_has_the_line_of_its_bytecode,
+				       make_model),
+		cmocka_unit_test(lambdas_lose_their_numbers),
 		cmocka_unit_test_setup(
 			code_that_has_gone_keeps_a_name_that_was_read_and_gets_no_other,
 			make_model),

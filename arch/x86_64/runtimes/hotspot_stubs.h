@@ -111,6 +111,11 @@ UNWIND_FUNCTION int hotspot_step_routine(struct unwind_walk *walk,
 	if (linked < USER_PAGE * 4 &&
 	    hotspot_calls_blob(walk, vm, walk_stack_word(walk, regs[REG_FP] + 8)))
 		return hotspot_pop(walk, vm, linked, 1);
+	/* The barrier at a method's entry pushes a word of its own before the frame pointer. */
+	if (linked < USER_PAGE * 4 &&
+	    hotspot_calls_blob(walk, vm, walk_stack_word(walk, regs[REG_FP] + 16)))
+		return hotspot_return(walk, vm, walk_stack_word(walk, regs[REG_FP] + 16),
+				      regs[REG_FP] + 24, walk_stack_word(walk, regs[REG_FP]));
 	walk->failed = 0;
 	if (blob->frame_size && (!is_leaf || regs[REG_IP] >= blob->complete) &&
 	    hotspot_pop(walk, vm, blob->frame_size, 1) == STACK_GOES_ON)

@@ -116,22 +116,21 @@ UNWIND_FUNCTION int hotspot_pop(struct unwind_walk *walk, const struct hotspot_d
 }
 
 /* Adds a frame, and sees that the collector hears of it. Returns 0 if the stack is full. */
-UNWIND_FUNCTION int hotspot_push(struct unwind_walk *walk, __u64 kind, __u64 value,
-				 __u64 fingerprint)
+UNWIND_FUNCTION int hotspot_push(struct unwind_walk *walk, __u64 kind, __u64 value, __u64 mark)
 {
 	if (!walk)
 		return 0;
 
 	struct hotspot_frame *frame = (struct hotspot_frame *)walk->scratch.message.data;
-	__u64 head = kind << HOTSPOT_KIND_SHIFT | (value & HOTSPOT_VALUE_MASK);
+	__u64 head = hotspot_head(kind, value);
 
 	frame->head = head;
-	frame->fingerprint = fingerprint;
+	frame->mark = mark & ~HOTSPOT_PLACE_MASK;
 	if (head)
 		runtime_send_once(walk,
-				  walk_mix(walk_mix(walk_mix(0, walk->image), head), fingerprint),
+				  walk_mix(walk_mix(walk_mix(0, walk->image), head), frame->mark),
 				  sizeof(*frame));
-	return runtime_push(walk, head, kind == HOTSPOT_INTERPRETED, fingerprint, 0, 0);
+	return runtime_push(walk, head, kind == HOTSPOT_INTERPRETED, mark, 0, 0);
 }
 
 /* Ends the stack with a frame that could not be read. */

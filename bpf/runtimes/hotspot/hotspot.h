@@ -11,22 +11,30 @@
 #include MACHINE_RUNTIME(hotspot_frame.h)
 #include MACHINE_RUNTIME(hotspot_stubs.h)
 
-/* 0 if the address is not a Method's. */
+/* Gives a frame's mark, or 0 if the address is not a Method's. The interpreter keeps the address of
+ * the running bytecode in a register, `live`, and has `saved` it by the time that it calls. */
 UNWIND_FUNCTION __u64 hotspot_identify(struct unwind_walk *walk,
-				       const struct hotspot_layout *layout, __u64 method)
+				       const struct hotspot_layout *layout, __u64 method,
+				       __u64 live, __u64 saved)
 {
-	if (!walk || !layout ||
-	    !walk_fetch(walk, walk_word(walk, method + layout->method_const),
-			layout->const_name + 2))
+	if (!walk || !layout)
+		return 0;
+
+	__u64 constant = walk_word(walk, method + layout->method_const);
+
+	if (!walk_fetch(walk, constant, layout->const_fetch))
 		return 0;
 
 	__u16 name_index = walk_fetched(walk, layout->const_name);
+	__u16 size = walk_fetched(walk, layout->const_code_size);
+	__u64 first = constant + layout->const_size;
+	__u64 place = hotspot_place(live, first, size) ?: hotspot_place(saved, first, size);
 	__u64 class = walk_word(walk, walk_fetched(walk, layout->const_pool) + layout->pool_class);
 	__u64 name = walk_word(walk, class + layout->class_name);
 
 	if (walk_take_failure(&walk->failed) || !walk_fetch(walk, name + layout->symbol_hash, 2))
 		return 0;
-	return hotspot_fingerprint(name, walk_fetched(walk, 0), name_index);
+	return hotspot_mark(name, walk_fetched(walk, 0), name_index) | place;
 }
 
 /* The index of the edge that the leaf is at, or -1. */
@@ -76,11 +84,18 @@ static __always_inline int hotspot_step_interpreted(struct unwind_walk *walk,
 	else
 		return hotspot_lost(walk);
 	if (edge.sp == REG_FP || edge.sp == HOTSPOT_REG_SENDER_SP) {
-		__u64 fingerprint = hotspot_identify(walk, &vm->layout, method);
+		__u64 live = walk->at.regs.exact ? regs[HOTSPOT_REG_BYTECODE] : 0;
+		__u64 saved = at < HOTSPOT_MAX_EDGES ?
+				      0 :
+				      walk_stack_word(walk, regs[REG_FP] + HOTSPOT_BYTECODE_SLOT);
 
-		if (!fingerprint)
+		walk->failed = 0;
+
+		__u64 mark = hotspot_identify(walk, &vm->layout, method, live, saved);
+
+		if (!mark)
 			return hotspot_lost(walk);
-		if (!hotspot_push(walk, HOTSPOT_INTERPRETED, method, fingerprint))
+		if (!hotspot_push(walk, HOTSPOT_INTERPRETED, method, mark))
 			return STACK_TOO_DEEP;
 	}
 	return hotspot_leave_interpreted(walk, vm, edge.ip, edge.sp);

@@ -29,6 +29,7 @@ struct hotspot_layout {
 	__u32 nmethod_from, nmethod_fetch; /* the part of it that holds the next three */
 	__u32 nmethod_id, nmethod_stubs, nmethod_original_pc;
 
+	__u32 const_size, const_code_size, const_fetch; /* bytecodes follow a ConstMethod */
 	__u32 method_const, const_pool, const_name, pool_class, class_name, symbol_hash;
 };
 
@@ -54,7 +55,7 @@ struct hotspot_description {
 /* The top two bits of a frame's head. A head of 0 is a frame that could not be read. */
 enum hotspot_kind {
 	HOTSPOT_STUB,	     /* the address of its name */
-	HOTSPOT_INTERPRETED, /* the address of a Method, and then a word with its fingerprint */
+	HOTSPOT_INTERPRETED, /* the address of a Method, and then a word with its mark */
 	HOTSPOT_COMPILED,    /* a compile id (22 bits), and an offset in the code cache (32) */
 	HOTSPOT_UNINLINED,   /* the same, in a prologue or an epilogue: nothing is inlined there */
 };
@@ -65,12 +66,29 @@ enum hotspot_kind {
 
 /* BPF sends each new frame, so that it is read while the process and the code are still there. */
 struct hotspot_frame {
-	__u64 head, fingerprint;
+	__u64 head, mark;
 };
 
-/* Tells a method from one that takes its address once its class is unloaded. `class_name` is the
- * address of a Symbol, which may be used again too, but `hash` is drawn at random for each. */
-static inline __u64 hotspot_fingerprint(__u64 class_name, __u16 hash, __u16 name_index)
+static inline __u64 hotspot_head(enum hotspot_kind kind, __u64 value)
 {
-	return class_name ^ (__u64)hash << 48 ^ (__u64)name_index << 32;
+	return (__u64)kind << HOTSPOT_KIND_SHIFT | (value & HOTSPOT_VALUE_MASK);
+}
+
+/* The low bits of a mark are its place: one more than the index of the running bytecode, or 0. */
+#define HOTSPOT_PLACE_MASK 0xffffULL
+
+/* The rest tells a method from one that takes its address once its class is unloaded. `class_name`
+ * is the address of a Symbol, which may be used again too, but `hash` is drawn at random for each.
+ */
+static inline __u64 hotspot_mark(__u64 class_name, __u16 hash, __u16 name_index)
+{
+	return ((class_name ^ (__u64)hash << 48 ^ (__u64)name_index << 32) *
+		0x9e3779b97f4a7c15ULL) &
+	       ~HOTSPOT_PLACE_MASK;
+}
+
+/* From the addresses of a bytecode and of a method's first. 0 if it is not that method's. */
+static inline __u64 hotspot_place(__u64 bytecode, __u64 first, __u16 code_size)
+{
+	return bytecode - first < code_size ? bytecode - first + 1 : 0;
 }

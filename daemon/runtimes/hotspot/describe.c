@@ -4,8 +4,15 @@
 
 #define MAX_SEGMENT_BITS 16
 
-static int unknown_build(struct error *err, const char *what)
+static int unknown_build(const struct hotspot_vm *vm, struct error *err, const char *what)
 {
+	if (vm->version > HOTSPOT_NEWEST) {
+		error_fill(err, -ENOTSUP,
+			   "HotSpot %u is newer than this Smolder knows, and has an unknown %s, so "
+			   "its stacks are native",
+			   vm->version, what);
+		return error_hint(err, "upgrade Smolder");
+	}
 	error_fill(err, -ENOTSUP,
 		   "This build of HotSpot has an unknown %s, so its stacks are native", what);
 	return error_hint(err, "use a release build of OpenJDK %d to %d", HOTSPOT_OLDEST,
@@ -51,6 +58,9 @@ static bool lay_out(struct hotspot_vm *vm)
 		.nmethod_id = facts[VM_NMETHOD_ID] - from,
 		.nmethod_stubs = facts[VM_NMETHOD_STUBS] - from,
 		.nmethod_original_pc = facts[VM_NMETHOD_ORIGINAL_PC] - from,
+		.const_size = facts[VM_SIZEOF_CONST],
+		.const_code_size = facts[VM_CONST_CODE_SIZE],
+		.const_fetch = MAX(facts[VM_CONST_NAME], facts[VM_CONST_CODE_SIZE]) + 2,
 		.method_const = facts[VM_METHOD_CONST],
 		.const_pool = facts[VM_CONST_POOL],
 		.const_name = facts[VM_CONST_NAME],
@@ -66,7 +76,7 @@ static bool lay_out(struct hotspot_vm *vm)
 			    MAX(MAX(at.blob_frame_size, at.blob_frame_complete), at.blob_code));
 	at.nmethod_fetch = MAX(MAX(at.nmethod_id, at.nmethod_stubs), at.nmethod_original_pc) + 4;
 	vm->description.layout = at;
-	return MAX(MAX(at.blob_fetch, at.nmethod_fetch), at.const_name) <= HOTSPOT_MAX_OFFSET &&
+	return MAX(MAX(at.blob_fetch, at.nmethod_fetch), at.const_fetch) <= HOTSPOT_MAX_OFFSET &&
 	       at.block_used < at.block_size && at.const_pool + 8 <= at.const_name &&
 	       facts[VM_SIZEOF_PC] >= MAX(facts[VM_PC_OFFSET], facts[VM_PC_SCOPE]) + 4;
 }
@@ -112,19 +122,13 @@ static bool is_starting(struct hotspot_vm *vm)
 static int check_facts(struct hotspot_vm *vm, struct error *err)
 {
 	vm->version = hotspot_knows(vm, VM_VERSION) ? hotspot_member(vm, 0, VM_VERSION, 4) : 0;
-	if (vm->version > HOTSPOT_NEWEST) {
-		error_fill(err, -ENOTSUP,
-			   "HotSpot %u is newer than this Smolder knows, so its stacks are native",
-			   vm->version);
-		return error_hint(err, "upgrade Smolder");
-	}
 	if (vm->version < HOTSPOT_OLDEST || !hotspot_knows(vm, VM_HEAPS))
-		return unknown_build(err, "version");
+		return unknown_build(vm, err, "version");
 	for (size_t fact = 0; fact < VM_FIRST_OPTIONAL; fact++) {
 		if (!hotspot_knows(vm, fact))
-			return unknown_build(err, hotspot_fact_name(fact));
+			return unknown_build(vm, err, hotspot_fact_name(fact));
 	}
-	return knows_enough(vm) && lay_out(vm) ? 0 : unknown_build(err, "layout");
+	return knows_enough(vm) && lay_out(vm) ? 0 : unknown_build(vm, err, "layout");
 }
 
 int hotspot_describe(struct hotspot_vm *vm, const struct hotspot_exports *exports,
@@ -141,15 +145,15 @@ int hotspot_describe(struct hotspot_vm *vm, const struct hotspot_exports *export
 	}
 	/* With no facts at all, the library's constructors have yet to run, or the process is gone.
 	 */
-	if (!vm->known || is_starting(vm))
+	if (!memchr(vm->known, true, sizeof(vm->known)) || is_starting(vm))
 		return -EAGAIN;
 	vm->description = (struct hotspot_description){};
 	if (check_facts(vm, err) < 0)
 		return err->code;
 	if (!find_heaps(vm))
-		return unknown_build(err, "code cache");
+		return unknown_build(vm, err, "code cache");
 	if (!hotspot_find_interpreter(vm))
-		return unknown_build(err, "interpreter");
+		return unknown_build(vm, err, "interpreter");
 	vm->description.call_stub_return = hotspot_member(vm, 0, VM_CALL_STUB_RETURN, 8);
 	return 0;
 }

@@ -3,13 +3,16 @@
 #include <stdio.h>
 
 #include "runtimes/hotspot/describe.h"
+#include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/names.h"
+#include "runtimes/hotspot/nmethod.h"
 #include "runtimes/marks.h"
+#include "runtimes/sharing.h"
 
 static struct {
-	struct hotspot_names names;
-	size_t processes;
-} shared;
+	struct id_cache names;
+	struct sharing sharing;
+} shared = { .names = HOTSPOT_NAMES_EMPTY };
 
 /* Where the collectors' threads start, and where the VM's own thread starts a collection. */
 static const char *const collecting[] = {
@@ -52,12 +55,12 @@ static enum recognition recognise(Elf *elf, UNUSED int fd, UNUSED const char *pa
 static int describe(struct runtime_process *process, void *words, struct error *err)
 {
 	struct hotspot_process *jvm = process->data;
-	char release[64];
+	char release[64], title[80];
 
 	if (!jvm) {
 		jvm = process->data = xcalloc(1, sizeof(*jvm));
 		jvm->vm.process = process;
-		shared.processes++;
+		jvm->secret = sharing_join(&shared.sharing);
 	}
 
 	struct hotspot_vm *vm = &jvm->vm;
@@ -68,8 +71,11 @@ static int describe(struct runtime_process *process, void *words, struct error *
 		if (result < 0)
 			return result;
 		hotspot_string(vm, hotspot_member(vm, 0, VM_RELEASE, 8), release, sizeof(release));
-		snprintf(process->file->note, sizeof(process->file->note), "HotSpot %.*s",
-			 (int)strspn(release, "0123456789."), release);
+		snprintf(title, sizeof(title), "HotSpot %.*s", (int)strspn(release, "0123456789."),
+			 release);
+		snprintf(process->file->note, sizeof(process->file->note), "%s", title);
+		if (vm->version > HOTSPOT_NEWEST)
+			runtime_note_checked(process->file, title);
 	}
 	memcpy(words, &vm->description, sizeof(vm->description));
 	return 0;
@@ -77,8 +83,8 @@ static int describe(struct runtime_process *process, void *words, struct error *
 
 static void forget_process(struct runtime_process *process)
 {
-	if (process->data && --shared.processes == 0)
-		hotspot_names_free(&shared.names);
+	if (process->data && sharing_leave(&shared.sharing))
+		id_cache_free(&shared.names);
 	free(process->data);
 }
 
@@ -98,6 +104,41 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 		return;
 	memcpy(&frame, data, size);
 	hotspot_names_learn(&shared.names, process->data, frame);
+}
+
+size_t hotspot_method_words(struct runtime_process *process, uint64_t method, uint64_t bytecode,
+			    __u64 words[2])
+{
+	struct hotspot_process *jvm = described(process);
+	struct hotspot_frame frame = { .head = hotspot_head(HOTSPOT_INTERPRETED, method) };
+
+	if (!jvm)
+		return 0;
+	jvm->vm.failed = false;
+	frame.mark = hotspot_mark_method(&jvm->vm, method, bytecode);
+	if (!frame.mark)
+		return 0;
+	hotspot_names_learn(&shared.names, jvm, frame);
+	words[0] = word_make_runtime(frame.head, 1);
+	words[1] = frame.mark;
+	return 2;
+}
+
+size_t hotspot_code_words(struct runtime_process *process, uint64_t return_address, __u64 words[2])
+{
+	struct hotspot_process *jvm = described(process);
+
+	if (!jvm)
+		return 0;
+	jvm->vm.failed = false;
+
+	struct hotspot_frame frame = { .head = hotspot_head_at(&jvm->vm, return_address - 1) };
+
+	if (!frame.head)
+		return 0;
+	hotspot_names_learn(&shared.names, jvm, frame);
+	words[0] = word_make_runtime(frame.head, 0);
+	return 1;
 }
 
 static struct hotspot_frame frame_of(const struct stack_frame *frame)
@@ -147,7 +188,7 @@ static void name_frames(struct runtime_process *process, struct stack_frame *fra
 
 static void end_bucket(UNUSED struct runtime_process *process)
 {
-	hotspot_names_trim(&shared.names, clock_monotonic());
+	id_cache_trim(&shared.names, clock_monotonic());
 }
 
 const struct runtime hotspot_runtime = {

@@ -3,14 +3,13 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "runtimes/hotspot/coded.h"
+#include "runtimes/hotspot/line_table.h"
 
 #define MAX_SYMBOL    400
 #define MAX_STUB_NAME 80
 
-#define HAS_LINES	1 /* in a ConstMethod's flags */
-#define LONG_LINE_ENTRY 0xff
-#define ARRAY_ITEMS_AT	8 /* in an Array<Method *>, after its length */
+#define MAX_SIBLINGS   4096
+#define ARRAY_ITEMS_AT 8 /* in an Array<Method *>, after its length */
 
 /* What follows one of these in a generated class's name is a counter, a hash or random. */
 static const char *const generated[] = {
@@ -24,6 +23,12 @@ static const char *const generated[] = {
 	"$ByteBuddy",
 	"$MockitoMock",
 	"ByGuice",
+};
+
+/* The addresses of what a Method leads to. */
+struct method_parts {
+	uint64_t constant, pool, class, class_name;
+	uint64_t name_index; /* in the pool */
 };
 
 static size_t stable_length(const char *name)
@@ -56,6 +61,25 @@ void jvm_add_class_name(struct buf *out, const char *name)
 	}
 	for (; name < end; name++)
 		buf_add_char(out, *name == '/' ? '.' : *name);
+}
+
+int64_t jvm_unnumber_lambda(char *name)
+{
+	char *at = text_after(name, "lambda$") ? strrchr(name, '$') : strstr(name, "$lambda");
+	char *kept = at;
+	int64_t number = -1;
+
+	while (at && *at) {
+		size_t digits = *at == '$' || *at == '-' ? strspn(at + 1, "0123456789") : 0;
+
+		if (digits && (!at[1 + digits] || at[1 + digits] == '$'))
+			number = (uint32_t)strtoul(at + 1, &at, 10);
+		else
+			*kept++ = *at++;
+	}
+	if (kept)
+		*kept = '\0';
+	return number;
 }
 
 /* The VM writes a character beyond the first plane as two surrogates, of three bytes each. */
@@ -102,27 +126,6 @@ static uint64_t pool_entry(struct hotspot_vm *vm, uint64_t pool, uint64_t index)
 	return hotspot_number(vm, pool + vm->facts[VM_SIZEOF_POOL] + 8 * index, 8);
 }
 
-/* The table of lines follows the bytecodes. An entry is one byte, with the line in its low three
- * bits, or else two signed numbers of which the line is the second. */
-static uint32_t read_first_line(struct hotspot_vm *vm, uint64_t constant)
-{
-	uint8_t entry[1 + 2 * HOTSPOT_MAX_CODED];
-	struct cursor numbers = cursor_over(entry + 1, sizeof(entry) - 1);
-
-	if (!hotspot_knows(vm, VM_CONST_FLAGS) || !hotspot_knows(vm, VM_CONST_CODE_SIZE) ||
-	    !hotspot_knows(vm, VM_SIZEOF_CONST) ||
-	    !(hotspot_member(vm, constant, VM_CONST_FLAGS, 1) & HAS_LINES))
-		return 0;
-	hotspot_read(vm,
-		     constant + vm->facts[VM_SIZEOF_CONST] +
-			     hotspot_member(vm, constant, VM_CONST_CODE_SIZE, 2),
-		     entry, sizeof(entry));
-	if (entry[0] != LONG_LINE_ENTRY)
-		return entry[0] & 7;
-	hotspot_take_coded(vm, &numbers);
-	return hotspot_take_coded(vm, &numbers) >> 1;
-}
-
 /* A class's methods are sorted by name and numbered in that order, so overloads are neighbours. */
 static bool is_overloaded(struct hotspot_vm *vm, uint64_t class, uint64_t constant, uint64_t name)
 {
@@ -155,6 +158,36 @@ static uint32_t hash_signature(struct hotspot_vm *vm, uint64_t pool, uint64_t co
 	return (uint32_t)hash_string(text, 0) ?: 1;
 }
 
+/* How many lambdas of the same name and signature have lower numbers. javac counts through the
+ * whole class, so a lambda that is added anywhere changes the numbers, but only these change the
+ * rank. */
+static uint32_t rank_lambda(struct hotspot_vm *vm, const struct method_parts *parts,
+			    const char *name, int64_t number)
+{
+	if (!hotspot_knows(vm, VM_CLASS_METHODS) || !hotspot_knows(vm, VM_CONST_SIGNATURE))
+		return 0;
+
+	uint64_t array = hotspot_member(vm, parts->class, VM_CLASS_METHODS, 8);
+	uint64_t signature = hotspot_member(vm, parts->constant, VM_CONST_SIGNATURE, 2);
+	uint64_t count = MIN(hotspot_number(vm, array, 4), MAX_SIBLINGS);
+	AUTO_FREE uint64_t *methods = xcalloc(count + 1, sizeof(*methods));
+	char text[MAX_SYMBOL + 1];
+	uint32_t rank = 0;
+
+	hotspot_read(vm, array + ARRAY_ITEMS_AT, methods, count * sizeof(*methods));
+	for (size_t i = 0; i < count && !vm->failed; i++) {
+		uint64_t other = hotspot_member(vm, methods[i], VM_METHOD_CONST, 8);
+
+		if (hotspot_member(vm, other, VM_CONST_SIGNATURE, 2) == signature &&
+		    read_symbol(vm,
+				pool_entry(vm, parts->pool,
+					   hotspot_member(vm, other, VM_CONST_NAME, 2)),
+				text))
+			rank += jvm_unnumber_lambda(text) < number && text_equal(text, name);
+	}
+	return rank;
+}
+
 /* As com/shop/Cart.java. A generated class has none. */
 static void add_file(struct hotspot_vm *vm, uint64_t pool, uint64_t class, const char *class_name,
 		     struct buf *out)
@@ -173,37 +206,66 @@ static void add_file(struct hotspot_vm *vm, uint64_t pool, uint64_t class, const
 			   text);
 }
 
+static struct method_parts find_parts(struct hotspot_vm *vm, uint64_t method)
+{
+	struct method_parts parts = { .constant = hotspot_member(vm, method, VM_METHOD_CONST, 8) };
+
+	parts.pool = hotspot_member(vm, parts.constant, VM_CONST_POOL, 8);
+	parts.name_index = hotspot_member(vm, parts.constant, VM_CONST_NAME, 2);
+	parts.class = hotspot_member(vm, parts.pool, VM_POOL_CLASS, 8);
+	parts.class_name = hotspot_member(vm, parts.class, VM_CLASS_NAME, 8);
+	return parts;
+}
+
+static uint64_t read_mark(struct hotspot_vm *vm, const struct method_parts *parts)
+{
+	uint16_t hash =
+		hotspot_number(vm, parts->class_name + vm->description.layout.symbol_hash, 2);
+
+	return vm->failed ? 0 : hotspot_mark(parts->class_name, hash, parts->name_index);
+}
+
+uint64_t hotspot_mark_method(struct hotspot_vm *vm, uint64_t method, uint64_t bytecode)
+{
+	struct method_parts parts = find_parts(vm, method);
+	uint16_t size = bytecode ? hotspot_member(vm, parts.constant, VM_CONST_CODE_SIZE, 2) : 0;
+	uint64_t mark = read_mark(vm, &parts);
+
+	return mark ? mark | hotspot_place(bytecode, parts.constant + vm->facts[VM_SIZEOF_CONST],
+					   size) :
+		      0;
+}
+
 uint64_t hotspot_name_method(struct hotspot_vm *vm, uint64_t method, struct hotspot_method *out)
 {
 	char class_text[MAX_SYMBOL + 1], text[MAX_SYMBOL + 1];
-	uint64_t constant = hotspot_member(vm, method, VM_METHOD_CONST, 8);
-	uint64_t pool = hotspot_member(vm, constant, VM_CONST_POOL, 8);
-	uint64_t index = hotspot_member(vm, constant, VM_CONST_NAME, 2);
-	uint64_t class = hotspot_member(vm, pool, VM_POOL_CLASS, 8);
-	uint64_t class_name = hotspot_member(vm, class, VM_CLASS_NAME, 8);
+	struct method_parts parts = find_parts(vm, method);
 
-	if (!read_symbol(vm, pool_entry(vm, pool, index), text) ||
-	    !read_symbol(vm, class_name, class_text))
+	if (!read_symbol(vm, pool_entry(vm, parts.pool, parts.name_index), text) ||
+	    !read_symbol(vm, parts.class_name, class_text))
 		return 0;
-	add_file(vm, pool, class, class_text, &out->file);
-	out->line = read_first_line(vm, constant);
-	if (is_overloaded(vm, class, constant, index))
-		out->twin = hash_signature(vm, pool, constant);
+	add_file(vm, parts.pool, parts.class, class_text, &out->file);
+	hotspot_read_lines(vm, parts.constant, &out->lines);
+	out->line = hotspot_line_at(cursor_over(out->lines.data, out->lines.size), 0);
 
-	/* Last, so that it vouches for the rest. */
-	uint16_t hash = hotspot_number(vm, class_name + vm->description.layout.symbol_hash, 2);
+	int64_t lambda = jvm_unnumber_lambda(text);
 
-	if (vm->failed)
-		return 0;
+	if (lambda >= 0)
+		out->twin = hash_signature(vm, parts.pool, parts.constant) +
+			    rank_lambda(vm, &parts, text, lambda);
+	else if (is_overloaded(vm, parts.class, parts.constant, parts.name_index))
+		out->twin = hash_signature(vm, parts.pool, parts.constant);
 	jvm_add_class_name(&out->name, class_text);
 	buf_printf(&out->name, ".%s", text);
-	return hotspot_fingerprint(class_name, hash, index);
+	/* Last, so that it vouches for the rest. */
+	return read_mark(vm, &parts);
 }
 
 void hotspot_method_free(struct hotspot_method *method)
 {
 	buf_free(&method->name);
 	buf_free(&method->file);
+	buf_free(&method->lines);
 }
 
 bool hotspot_name_stub(struct hotspot_vm *vm, uint64_t name, struct buf *out)

@@ -1,239 +1,256 @@
 #include "runtimes/hotspot/names.h"
 
+#include "runtimes/hotspot/line_table.h"
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/nmethod.h"
-#include "runtimes/id_cache.h"
 
 /* A process is charged by the read, and not by the clock, which a busy machine would run down. */
 #define READ_COST MICROSECOND
 
 #define FRAME_ELIDED "[more inlined]"
+#define METHOD_KEY   1ULL /* set in the key of a method, and not in that of a chain */
 
-/* A name, with its file, line and twin, is kept under its hash. A frame has the hashes of its
- * names, outermost first, or none if it could not be read. So has each method that is inlined in an
- * nmethod. */
-struct hotspot_entry {
-	uint32_t size;
-	char data[];
+/* A method is kept under a hash of all this, so that processes share it. */
+struct known_method {
+	uint32_t line, twin;
+	uint32_t lines_size, name_size;
+	char data[]; /* its table of lines, its name and its file */
 };
 
+/* A frame's methods, outermost first, or none if it could not be read. */
 struct hotspot_chain {
 	size_t count;
-	uint64_t names[SYMBOLS_MAX_FRAMES];
+	struct hotspot_link {
+		uint64_t method; /* its hash */
+		uint32_t at;
+	} links[SYMBOLS_MAX_FRAMES];
 };
 
-static size_t generation_bytes(const struct hotspot_generation *generation)
+struct hotspot_naming {
+	struct id_cache *names;
+	uint64_t image, secret;
+	int64_t now;
+	/* Those of the chain that was recalled last. */
+	const struct known_method *methods[SYMBOLS_MAX_FRAMES];
+};
+
+static void put(struct hotspot_naming *naming, uint64_t key, const void *data, size_t size)
 {
-	return map_bytes(&generation->by_key) + generation->arena.bytes;
+	id_cache_make_room(naming->names);
+	memcpy(id_cache_put(naming->names, NULL, key, size, naming->now), data, size);
 }
 
-static void turn(struct hotspot_names *names, int64_t now)
+static uint64_t intern(struct hotspot_naming *naming, struct hotspot_method *method)
 {
-	map_free(&names->older.by_key);
-	arena_free(&names->older.arena);
-	names->older = names->newer;
-	names->newer = (struct hotspot_generation){};
-	names->turned = now;
-}
-
-static const struct hotspot_entry *put(struct hotspot_names *names, uint64_t key, const void *data,
-				       size_t size)
-{
-	struct hotspot_entry *entry = arena_alloc(&names->newer.arena, sizeof(*entry) + size);
-
-	entry->size = size;
-	memcpy(entry->data, data, size);
-	map_insert(&names->newer.by_key, key, NULL)->pointer = entry;
-	return entry;
-}
-
-static const struct hotspot_entry *use(struct hotspot_names *names, uint64_t key)
-{
-	const struct hotspot_entry *entry = map_pointer(&names->newer.by_key, key);
-
-	if (entry)
-		return entry;
-	entry = map_pointer(&names->older.by_key, key);
-	return entry ? put(names, key, entry->data, entry->size) : NULL;
-}
-
-static uint64_t intern(struct hotspot_names *names, struct hotspot_method *method)
-{
+	struct known_method head = { method->line, method->twin, method->lines.size,
+				     method->name.size + 1 };
 	AUTO(buf) struct buf bytes = {};
 
-	buf_add_varint(&bytes, method->line);
-	buf_add_varint(&bytes, method->twin);
-	buf_add_string(&bytes, buf_text(&method->name));
+	buf_add(&bytes, &head, sizeof(head));
+	buf_add(&bytes, method->lines.data, method->lines.size);
+	buf_add(&bytes, buf_text(&method->name), head.name_size);
 	buf_add_string(&bytes, buf_text(&method->file));
 
-	uint64_t key = hash_bytes(bytes.data, bytes.size, 0);
+	uint64_t key = hash_bytes(bytes.data, bytes.size, naming->secret) | METHOD_KEY;
 
-	if (!use(names, key))
-		put(names, key, bytes.data, bytes.size);
+	if (!id_cache_use(naming->names, key, naming->now))
+		put(naming, key, bytes.data, bytes.size);
 	return key;
 }
 
-/* Inlined or not, a method is one kind of frame: that changes from tier to tier. */
-static struct frame interned_frame(const struct hotspot_entry *entry)
+static uint32_t line_at(const struct known_method *method, uint32_t bytecode)
 {
-	struct cursor bytes = cursor_over(entry->data, entry->size);
-	struct frame frame = { .kind = FRAME_JIT };
-
-	frame.line = cursor_varint(&bytes);
-	frame.twin = cursor_varint(&bytes);
-	frame.name = cursor_string(&bytes);
-	frame.file = cursor_string(&bytes);
-	frame.file = *frame.file ? frame.file : NULL;
-	return frame;
+	return bytecode == HOTSPOT_NO_BYTECODE ?
+		       0 :
+		       hotspot_line_at(cursor_over(method->data, method->lines_size), bytecode);
 }
 
-static uint64_t key_of(const struct hotspot_vm *vm, uint64_t a, uint64_t b)
+static uint64_t key_of(const struct hotspot_naming *naming, uint64_t a, uint64_t b)
 {
-	return hash_bytes((uint64_t[]){ a, b }, 2 * sizeof(uint64_t), vm->process->image);
+	return hash_bytes((uint64_t[]){ a, b }, 2 * sizeof(uint64_t),
+			  naming->image ^ naming->secret) &
+	       ~METHOD_KEY;
 }
 
-/* Returns false unless the chain is there with all of its names. */
-static bool recall(struct hotspot_names *names, uint64_t key, struct hotspot_chain *ret)
+static uint64_t frame_key(const struct hotspot_naming *naming, struct hotspot_frame frame)
 {
-	const struct hotspot_entry *entry = use(names, key);
+	return key_of(naming, frame.head, frame.mark & ~HOTSPOT_PLACE_MASK);
+}
 
-	if (!entry || entry->size > sizeof(ret->names))
+static void keep(struct hotspot_naming *naming, uint64_t key, const struct hotspot_chain *chain)
+{
+	put(naming, key, chain,
+	    offsetof(struct hotspot_chain, links) + chain->count * sizeof(*chain->links));
+}
+
+/* Returns false unless the chain is there with all of its methods. */
+static bool recall(struct hotspot_naming *naming, uint64_t key, struct hotspot_chain *ret)
+{
+	const size_t *kept = id_cache_use(naming->names, key, naming->now);
+
+	if (!kept || *kept > SYMBOLS_MAX_FRAMES)
 		return false;
-	memcpy(ret->names, entry->data, entry->size);
-	ret->count = entry->size / sizeof(*ret->names);
+	memcpy(ret, kept, offsetof(struct hotspot_chain, links) + *kept * sizeof(*ret->links));
 	for (size_t i = 0; i < ret->count; i++) {
-		if (!use(names, ret->names[i]))
+		naming->methods[i] = id_cache_use(naming->names, ret->links[i].method, naming->now);
+		if (!naming->methods[i])
 			return false;
 	}
 	return true;
 }
 
-/* A Method keeps its address for as long as the nmethod lasts. Returns 0 if it cannot be read. */
-static uint64_t name_inlined(struct hotspot_names *names, struct hotspot_vm *vm, uint64_t head,
+static bool read_interpreted(struct hotspot_naming *naming, struct hotspot_vm *vm,
+			     struct hotspot_frame frame, struct hotspot_chain *ret)
+{
+	AUTO(hotspot_method) struct hotspot_method read = {};
+	uint64_t mark = hotspot_name_method(vm, frame.head & HOTSPOT_VALUE_MASK, &read);
+
+	if (!mark || mark != (frame.mark & ~HOTSPOT_PLACE_MASK))
+		return false;
+	ret->links[ret->count++] = (struct hotspot_link){ .method = intern(naming, &read) };
+	return true;
+}
+
+/* A Method keeps its address for as long as the nmethod lasts. Returns its hash, and leaves it
+ * first in `naming->methods`; or 0 if it cannot be read. */
+static uint64_t name_inlined(struct hotspot_naming *naming, struct hotspot_vm *vm, uint64_t head,
 			     uint64_t method)
 {
-	uint64_t key = key_of(vm, head >> 32 & HOTSPOT_ID_MASK, method);
-	AUTO(hotspot_method) struct hotspot_method read = {};
-	struct hotspot_chain known;
+	uint64_t key = key_of(naming, head >> 32 & HOTSPOT_ID_MASK, method);
+	struct hotspot_chain chain;
 
-	if (recall(names, key, &known) && known.count)
-		return known.names[0];
-	if (!hotspot_name_method(vm, method, &read))
-		return 0;
+	if (recall(naming, key, &chain) && chain.count)
+		return chain.links[0].method;
 
-	uint64_t name = intern(names, &read);
+	struct hotspot_frame alone = { hotspot_head(HOTSPOT_INTERPRETED, method),
+				       hotspot_mark_method(vm, method, 0) };
 
-	put(names, key, &name, sizeof(name));
-	return name;
+	if (!recall(naming, frame_key(naming, alone), &chain) || !chain.count) {
+		chain.count = 0;
+		if (!read_interpreted(naming, vm, alone, &chain))
+			return 0;
+		keep(naming, frame_key(naming, alone), &chain);
+	}
+	keep(naming, key, &chain);
+	return recall(naming, key, &chain) ? chain.links[0].method : 0;
+}
+
+/* Between two points, the line is sure only if there is no other between theirs. */
+static uint32_t innermost_line(const struct known_method *method, uint32_t since, uint32_t until)
+{
+	uint32_t line = line_at(method, until);
+
+	return since == until || line - line_at(method, since) <= 1 ? line : 0;
 }
 
 /* Of too long a chain, the compiled method and the innermost ones are kept. */
-static bool read_compiled(struct hotspot_names *names, struct hotspot_vm *vm, uint64_t head,
+static bool read_compiled(struct hotspot_naming *naming, struct hotspot_vm *vm, uint64_t head,
 			  struct hotspot_chain *ret)
 {
 	struct hotspot_site site;
+	const struct hotspot_scopes *scopes = &site.scopes;
 
 	if (!hotspot_read_site(vm, head, &site))
 		return false;
-	for (size_t i = site.count; i-- > 0;) {
-		uint64_t name = name_inlined(names, vm, head, site.methods[i]);
+	for (size_t i = 0; i < scopes->count; i++) {
+		uint64_t method = name_inlined(naming, vm, head, scopes->items[i].method);
+		uint32_t bytecode = scopes->items[i].bytecode;
 
-		if (!name)
+		if (!method)
 			return false;
-		ret->names[ret->count++] = name;
-		if (i >= SYMBOLS_MAX_FRAMES) {
+		ret->links[ret->count++] = (struct hotspot_link){
+			method, i + 1 < scopes->count ?
+					line_at(naming->methods[0], bytecode) :
+					innermost_line(naming->methods[0], scopes->since, bytecode)
+		};
+		if (i == 0 && scopes->count > SYMBOLS_MAX_FRAMES) {
 			AUTO(hotspot_method) struct hotspot_method elided = {};
 
 			buf_add_text(&elided.name, FRAME_ELIDED);
-			ret->names[ret->count++] = intern(names, &elided);
-			i = SYMBOLS_MAX_FRAMES - ret->count;
+			ret->links[ret->count++] =
+				(struct hotspot_link){ .method = intern(naming, &elided) };
+			i = scopes->count - (SYMBOLS_MAX_FRAMES - ret->count) - 1;
 		}
 	}
 	return hotspot_site_holds(vm, head, &site);
 }
 
-static bool read_frame(struct hotspot_names *names, struct hotspot_vm *vm,
+static bool read_frame(struct hotspot_naming *naming, struct hotspot_vm *vm,
 		       struct hotspot_frame frame, struct hotspot_chain *ret)
 {
-	uint64_t kind = frame.head >> HOTSPOT_KIND_SHIFT, value = frame.head & HOTSPOT_VALUE_MASK;
-	AUTO(hotspot_method) struct hotspot_method read = {};
+	uint64_t kind = frame.head >> HOTSPOT_KIND_SHIFT;
+	AUTO(hotspot_method) struct hotspot_method stub = {};
 
 	if (kind >= HOTSPOT_COMPILED)
-		return read_compiled(names, vm, frame.head, ret);
-	if (kind == HOTSPOT_STUB ? !hotspot_name_stub(vm, value, &read.name) :
-				   !frame.fingerprint || hotspot_name_method(vm, value, &read) !=
-								 frame.fingerprint)
+		return read_compiled(naming, vm, frame.head, ret);
+	if (kind == HOTSPOT_INTERPRETED)
+		return read_interpreted(naming, vm, frame, ret);
+	if (!hotspot_name_stub(vm, frame.head & HOTSPOT_VALUE_MASK, &stub.name))
 		return false;
-	ret->names[ret->count++] = intern(names, &read);
+	ret->links[ret->count++] = (struct hotspot_link){ .method = intern(naming, &stub) };
 	return true;
 }
 
-static bool recall_frame(struct hotspot_names *names, const struct hotspot_process *process,
-			 struct hotspot_frame frame, struct hotspot_chain *ret)
+static struct hotspot_naming naming_for(struct id_cache *names,
+					const struct hotspot_process *process)
 {
-	/* With room for its map to double. */
-	if (generation_bytes(&names->newer) + map_bytes(&names->newer.by_key) >=
-	    HOTSPOT_NAMES_BUDGET / 2 - KIB(256))
-		turn(names, clock_monotonic());
-	return recall(names, key_of(&process->vm, frame.head, frame.fingerprint), ret);
+	return (struct hotspot_naming){ names, process->vm.process->image, process->secret,
+					.now = clock_monotonic() };
 }
 
-bool hotspot_names_know(struct hotspot_names *names, const struct hotspot_process *process,
+bool hotspot_names_know(struct id_cache *names, const struct hotspot_process *process,
 			struct hotspot_frame frame)
 {
+	struct hotspot_naming naming = naming_for(names, process);
 	struct hotspot_chain chain;
 
-	return recall_frame(names, process, frame, &chain);
+	return recall(&naming, frame_key(&naming, frame), &chain);
 }
 
-void hotspot_names_learn(struct hotspot_names *names, struct hotspot_process *process,
+void hotspot_names_learn(struct id_cache *names, struct hotspot_process *process,
 			 struct hotspot_frame frame)
 {
+	struct hotspot_naming naming = naming_for(names, process);
 	struct hotspot_vm *vm = &process->vm;
-	struct hotspot_chain chain = {};
+	struct hotspot_chain chain;
 
-	if (hotspot_names_know(names, process, frame) ||
-	    !allowance_left(&process->allowance, clock_monotonic()))
+	if (recall(&naming, frame_key(&naming, frame), &chain) ||
+	    !allowance_left(&process->allowance, naming.now))
 		return;
 	vm->failed = false;
 	vm->reads = 0;
-	if (!read_frame(names, vm, frame, &chain))
+	chain.count = 0;
+	if (!read_frame(&naming, vm, frame, &chain))
 		chain.count = 0;
-	put(names, key_of(vm, frame.head, frame.fingerprint), chain.names,
-	    chain.count * sizeof(*chain.names));
+	keep(&naming, frame_key(&naming, frame), &chain);
 	allowance_pay(&process->allowance, (int64_t)vm->reads * READ_COST);
 }
 
-void hotspot_names_name(struct hotspot_names *names, struct hotspot_process *process,
+/* Inlined or not, a method is one kind of frame: that changes from tier to tier. */
+void hotspot_names_name(struct id_cache *names, const struct hotspot_process *process,
 			struct hotspot_frame frame, struct profile *profile,
 			struct named_offset *ret)
 {
+	struct hotspot_naming naming = naming_for(names, process);
+	uint32_t place = frame.mark & HOTSPOT_PLACE_MASK;
 	struct hotspot_chain chain;
 
-	if (!recall_frame(names, process, frame, &chain) || !chain.count)
+	if (!recall(&naming, frame_key(&naming, frame), &chain) || !chain.count)
 		return;
 	ret->naming = NAMING_NAMED;
 	ret->count = chain.count;
 	for (size_t i = 0; i < chain.count; i++) {
-		struct frame named = interned_frame(use(names, chain.names[i]));
+		const struct known_method *method = naming.methods[i];
+		const char *name = method->data + method->lines_size;
+		struct frame named = {
+			.name = name,
+			.file = name[method->name_size] ? name + method->name_size : NULL,
+			.line = method->line,
+			.kind = FRAME_JIT,
+			.twin = method->twin,
+			.at = place ? line_at(method, place - 1) : chain.links[i].at,
+		};
 
 		ret->frames[i] = profile_frame(profile, &named);
 	}
-}
-
-void hotspot_names_trim(struct hotspot_names *names, int64_t now)
-{
-	if (!names->turned || now - names->turned > ID_CACHE_LIFETIME)
-		turn(names, now);
-}
-
-size_t hotspot_names_bytes(const struct hotspot_names *names)
-{
-	return generation_bytes(&names->newer) + generation_bytes(&names->older);
-}
-
-void hotspot_names_free(struct hotspot_names *names)
-{
-	turn(names, 0);
-	turn(names, 0);
 }

@@ -165,7 +165,7 @@ static void learn(struct hotspot_vm *vm, const char *name, uint64_t value, bool 
 	    (is_address ? !value : value > MAX_OFFSET))
 		return;
 	vm->facts[fact] = value;
-	vm->known |= 1ULL << fact;
+	vm->known[fact] = true;
 }
 
 struct hotspot_table_row {
@@ -236,7 +236,7 @@ void hotspot_read_tables(struct hotspot_vm *vm, const struct hotspot_exports *ex
 	uint64_t values[HOTSPOT_EXPORT_COUNT];
 
 	vm->failed = false;
-	vm->known = 0;
+	memset(vm->known, 0, sizeof(vm->known));
 	for (size_t i = 0; i < HOTSPOT_EXPORT_COUNT; i++)
 		values[i] = hotspot_number(vm, exports->addresses[i] + vm->process->bias, 8);
 	read_members(vm, values);

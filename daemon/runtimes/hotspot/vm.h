@@ -5,10 +5,10 @@
 #include "runtimes/runtime.h"
 
 #define HOTSPOT_OLDEST 11
-#define HOTSPOT_NEWEST 25
+#define HOTSPOT_NEWEST 27 /* that the tests cover */
 
 /* What is taken from the VM's tables: a member's offset, a static's address, or a type's size.
- * hotspot_tables.c has the VM's own names for them. */
+ * tables.c has the VM's own names for them. */
 enum hotspot_fact {
 	VM_VERSION,
 	VM_RELEASE,
@@ -45,6 +45,9 @@ enum hotspot_fact {
 	VM_METHOD_CONST,
 	VM_CONST_POOL,
 	VM_CONST_NAME,
+	VM_CONST_CODE_SIZE,
+	VM_CONST_FLAGS,
+	VM_SIZEOF_CONST,
 	VM_SIZEOF_POOL,
 	VM_POOL_CLASS,
 	VM_CLASS_NAME,
@@ -68,9 +71,6 @@ enum hotspot_fact {
 	VM_POOL_SOURCE,
 	VM_CLASS_SOURCE,
 	VM_CLASS_METHODS,
-	VM_SIZEOF_CONST,
-	VM_CONST_CODE_SIZE,
-	VM_CONST_FLAGS,
 	VM_CONST_NUMBER,
 	VM_CONST_SIGNATURE,
 	VM_FACT_COUNT,
@@ -79,7 +79,7 @@ enum hotspot_fact {
 struct hotspot_vm {
 	const struct runtime_process *process;
 	uint64_t facts[VM_FACT_COUNT];
-	uint64_t known; /* a bit for each fact */
+	bool known[VM_FACT_COUNT];
 	uint32_t version;
 	struct hotspot_description description;
 
@@ -87,11 +87,9 @@ struct hotspot_vm {
 	uint64_t reads; /* counts them all */
 };
 
-_Static_assert(VM_FACT_COUNT <= 64, "each has a bit");
-
 static inline bool hotspot_knows(const struct hotspot_vm *vm, enum hotspot_fact fact)
 {
-	return vm->known >> fact & 1;
+	return vm->known[fact];
 }
 
 /* A failure gives zeroes, and so does every read after it. */
@@ -110,6 +108,18 @@ static inline uint64_t hotspot_number(struct hotspot_vm *vm, uint64_t address, s
 	uint64_t value = 0;
 
 	hotspot_read(vm, address, &value, size);
+	return value;
+}
+
+/* The same, from bytes that have been read; 0 if it lies outside them. */
+static inline uint64_t hotspot_number_in(const uint8_t *bytes, size_t size, uint64_t offset,
+					 size_t width)
+{
+	struct cursor cursor = cursor_over(bytes, size);
+	uint64_t value = 0;
+
+	cursor_seek(&cursor, offset);
+	cursor_read(&cursor, &value, width);
 	return value;
 }
 
