@@ -25,7 +25,8 @@ def shares(lines):
 @pytest.mark.parametrize("tier", TIERS)
 @pytest.mark.parametrize("jdk", JDKS, ids=str)
 def test_time_is_on_the_lines_that_spent_it(lines_stage, jdk, tier):
-    told = json.loads(lines_stage.run(*java(jdk, *TIERS[tier], "com.shop.Lines", 1.5)))
+    flags = "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *TIERS[tier]
+    told = json.loads(lines_stage.run(*java(jdk, *flags, "com.shop.Lines", 1.2)))
     lines = lines_in(SOURCE, lines_stage.stacks())
     spent = [time / sum(told["spent"]) for time in told["spent"]]
     assert shares(lines) == pytest.approx(spent, abs=0.1), lines
