@@ -210,7 +210,7 @@ static void recall(struct machine *machine)
 }
 
 /* Returns by how many code units it moves on. */
-static uint32_t run_instruction(struct machine *machine)
+static inline __attribute__((always_inline)) uint32_t run_instruction(struct machine *machine)
 {
 	struct cursor *code = &machine->code;
 	uint8_t byte = cursor_u8(code);

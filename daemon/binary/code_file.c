@@ -4,6 +4,8 @@
 
 #include "arch/elf.h"
 #include "base/text.h"
+#include "binary/address_sort.h"
+#include "binary/sections.h"
 
 #define MAX_HEADERS	 4096
 #define MAX_SYMBOL_BYTES MIB(4)
@@ -30,6 +32,18 @@ static void add_code(struct code_file *file, struct file_part part)
 	vec_push(&file->code, part);
 }
 
+static bool needs_libc(Elf *elf, Elf_Scn *dynamic, size_t strings)
+{
+	Elf_Data *data = elf_getdata(dynamic, NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED &&
+		    text_after(elf_strptr(elf, strings, entry.d_un.d_val) ?: "", "libc.so"))
+			return true;
+	return false;
+}
+
 static void read_sections(struct code_file *file)
 {
 	size_t names = 0;
@@ -50,42 +64,20 @@ static void read_sections(struct code_file *file)
 			add_code(file, part);
 		if (text_equal(name, ".eh_frame"))
 			file->eh_frame = part;
+		if (header.sh_type == SHT_DYNAMIC)
+			file->needs_libc =
+				needs_libc(file->elf, elf_getscn(file->elf, i), header.sh_link);
 	}
 }
 
-/* With no section headers, .eh_frame is found as the C runtime finds it. It marks its own end. */
-static void find_eh_frame(struct code_file *file, const GElf_Phdr *index)
+static bool has_interpreter(Elf *elf)
 {
-	struct file_part part = { index->p_vaddr, index->p_offset, index->p_filesz };
-	AUTO_FREE void *memory = NULL;
-	uint64_t address = eh_frame_address(code_file_read(file, part, 16, &memory), part.address);
 	GElf_Phdr segment;
 
-	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(file->elf, i, &segment); i++) {
-		uint64_t into = address - segment.p_vaddr;
-
-		if (address && segment.p_type == PT_LOAD && into < segment.p_filesz)
-			file->eh_frame = (struct file_part){ address, segment.p_offset + into,
-							     segment.p_filesz - into };
-	}
-}
-
-static void read_segments(struct code_file *file)
-{
-	bool has_sections = file->code.count > 0;
-	GElf_Phdr segment, index = {};
-
-	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(file->elf, i, &segment); i++) {
+	for (int i = 0; i < MAX_HEADERS && gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_INTERP)
-			file->is_program = true;
-		else if (segment.p_type == PT_GNU_EH_FRAME)
-			index = segment;
-		else if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && !has_sections)
-			add_code(file, (struct file_part){ segment.p_vaddr, segment.p_offset,
-							   segment.p_filesz });
-	}
-	if (!file->eh_frame.size && index.p_filesz)
-		find_eh_frame(file, &index);
+			return true;
+	return false;
 }
 
 static int compare_offsets(const void *a, const void *b)
@@ -107,15 +99,14 @@ int code_file_open(struct code_file *file, int fd, struct error *err)
 		return error_set(err, -ENOEXEC, "it is not an ELF file");
 	elf_version(EV_CURRENT);
 	file->size = status.st_size;
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	file->elf = elf_supply_sections(elf_begin(fd, ELF_C_READ, NULL), fd, &file->image);
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return error_set(err, -EBADMSG, "its ELF header is corrupt");
 	if (!elf_is_for_machine(header.e_machine) || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return 0;
 	file->entry = header.e_entry;
-	file->is_program = header.e_type == ET_EXEC;
+	file->is_program = header.e_type == ET_EXEC || has_interpreter(file->elf);
 	read_sections(file);
-	read_segments(file);
 	vec_sort(&file->code, compare_offsets);
 	return 0;
 }
@@ -123,12 +114,8 @@ int code_file_open(struct code_file *file, int fd, struct error *err)
 void code_file_close(struct code_file *file)
 {
 	elf_end(MOVE(file->elf));
+	buf_free(&file->image);
 	vec_free(&file->code);
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 void code_file_function_starts(const struct code_file *file, address_vec *out)
@@ -151,5 +138,5 @@ void code_file_function_starts(const struct code_file *file, address_vec *out)
 		}
 		tables++;
 	}
-	vec_sort(out, compare_addresses);
+	vec_sort_by_address(out);
 }

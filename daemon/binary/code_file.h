@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 
+#include "base/buf.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
@@ -19,8 +20,10 @@ struct code_file {
 	int fd;
 	uint64_t size;
 	Elf *elf;
+	struct buf image;	    /* for elf_supply_sections() */
 	uint64_t entry;		    /* 0 for none */
 	bool is_program;	    /* and not a library, whose entry may be any function */
+	bool needs_libc;	    /* and so holds none of its code */
 	VEC(struct file_part) code; /* by offset */
 	struct file_part eh_frame;  /* of size 0 if there is none */
 };

@@ -1,19 +1,26 @@
 #include "binary/functions.h"
 
 #include "base/text.h"
+#include "binary/address_sort.h"
 
-static int compare_functions(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
 	const struct code_function *a = left, *b = right;
 
-	return COMPARE(a->start, b->start)	 ?:
-		       COMPARE(a->rank, b->rank) ?:
-						   strcmp(a->origin.name ?: "", b->origin.name ?: "");
+	return COMPARE(a->rank, b->rank) ?: strcmp(a->origin.name ?: "", b->origin.name ?: "");
 }
 
 void functions_sort(function_vec *functions)
 {
-	vec_sort(functions, compare_functions);
+	struct code_function *items = functions->items;
+
+	vec_sort_by_address(functions);
+	for (size_t first = 0, end = 0; first < functions->count; first = end) {
+		while (end < functions->count && items[end].start == items[first].start)
+			end++;
+		if (end - first > 1)
+			qsort(items + first, end - first, sizeof(*items), compare_aliases);
+	}
 }
 
 static void add_part(function_vec *out, const struct code_function *whole, uint64_t start,
@@ -68,7 +75,11 @@ void functions_fill(function_vec *settled, function_vec *layer)
 	size_t next = 0;
 	uint64_t at = 0;
 
+	if (!layer->count)
+		return;
+	vec_reserve(&flat, layer->count);
 	flatten(layer, &flat);
+	vec_reserve(&merged, settled->count + flat.count);
 	vec_for_each(function, &flat) {
 		for (; next < settled->count && settled->items[next].start < function->end;
 		     next++) {

@@ -22,7 +22,7 @@ int16_t saved_at(enum saved_how how, int64_t bytes)
 	return saved_make(how, bytes / 8);
 }
 
-static uint32_t rule_number(struct rule_rows *rows, const struct unwind_rule *rule)
+static uint32_t intern_rule(struct rule_rows *rows, const struct unwind_rule *rule)
 {
 	bool added;
 	struct map_entry *entry =
@@ -33,6 +33,20 @@ static uint32_t rule_number(struct rule_rows *rows, const struct unwind_rule *ru
 		vec_push(&rows->rules, *rule);
 	}
 	return entry->value;
+}
+
+/* A file has a few hundred rules, and tens of thousands of rows. */
+static uint32_t rule_number(struct rule_rows *rows, const struct unwind_rule *rule)
+{
+	uint64_t words[2];
+	uint32_t *recent;
+
+	memcpy(words, rule, sizeof(words));
+	recent = &rows->recent[(words[0] + 31 * words[1]) * 0x9e3779b97f4a7c15ULL >>
+			       (64 - RECENT_RULE_BITS)];
+	if (!rows->rules.count || memcmp(&rows->rules.items[*recent], rule, sizeof(*rule)) != 0)
+		*recent = intern_rule(rows, rule);
+	return *recent;
 }
 
 static size_t cells_needed(const struct rule_rows *rows, size_t blocks)

@@ -14,6 +14,8 @@ struct unwind_table {
 void unwind_table_free(struct unwind_table *table);
 DEFINE_AUTO_VALUE(unwind_table, unwind_table_free);
 
+#define RECENT_RULE_BITS 9
+
 /* Start with `max_cells` set, and all else zero. */
 struct rule_rows {
 	size_t max_cells;
@@ -22,6 +24,7 @@ struct rule_rows {
 	VEC(struct unwind_rule) rules;
 	VEC(uint32_t) index, rows;
 	struct map rule_numbers;
+	uint32_t recent[1 << RECENT_RULE_BITS]; /* some of those numbers, by a quicker hash */
 	uint64_t first_block, last_offset;
 	bool full;
 };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "binary/sections.h"
 #include "naming/debug_info.h"
 #include "naming/source_roots.h"
 #include "runtimes/go/lines.h"
@@ -12,7 +13,7 @@
 /* All that the table's strings point into. */
 struct extractor {
 	Elf *files[FILE_ROLES], *mini;
-	struct buf mini_image;
+	struct buf images[FILE_ROLES], mini_image;
 	struct arena names;
 	struct pclntab go;
 	struct cursor go_trees; /* empty unless Go's table has all that its DWARF would */
@@ -23,8 +24,10 @@ struct extractor {
 
 static void extractor_free(struct extractor *extractor)
 {
-	for (size_t i = 0; i < FILE_ROLES; i++)
+	for (size_t i = 0; i < FILE_ROLES; i++) {
 		elf_end(extractor->files[i]);
+		buf_free(&extractor->images[i]);
+	}
 	elf_end(extractor->mini);
 	buf_free(&extractor->mini_image);
 	arena_free(&extractor->names);
@@ -35,12 +38,12 @@ static void extractor_free(struct extractor *extractor)
 }
 DEFINE_AUTO_VALUE(extractor, extractor_free);
 
-static Elf *open_elf(int fd)
+static Elf *open_elf(int fd, struct buf *image)
 {
 	Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
 
 	if (elf_kind(elf) == ELF_K_ELF)
-		return elf;
+		return elf_supply_sections(elf, fd, image);
 	elf_end(elf);
 	return NULL;
 }
@@ -192,7 +195,7 @@ int extract_names(struct cursor request, int files[WORKER_FILES], struct buf *re
 
 	elf_version(EV_CURRENT);
 	for (size_t i = 0; i < FILE_ROLES; i++)
-		extractor.files[i] = open_elf(files[i]);
+		extractor.files[i] = open_elf(files[i], &extractor.images[i]);
 	if (!extractor.files[FILE_PROGRAM] && !extractor.files[FILE_DEBUG])
 		return error_set(err, -EBADMSG, "not a valid ELF file");
 	elf_unwound_functions(extractor.files[FILE_PROGRAM], &extractor.unwound);

@@ -12,6 +12,7 @@
 #include "targets/worker_seal.h"
 
 #define BACKGROUND_NICE 5
+#define KEPT_HEAP	MIB(4)
 #define LEASH_FD	63 /* above all of a worker's other descriptors */
 
 union file_rights {
@@ -108,6 +109,17 @@ static bool take_order(int socket, int leash)
 	       buf_write_fd(&reply, socket, &err) == 0;
 }
 
+/* Fresh pages cost more than the parsing that fills them, so a few are kept for the next order. */
+static void serve_orders(int socket, int leash)
+{
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP / 2);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+	while (take_order(socket, leash)) {
+		if (mallinfo2().fordblks > KEPT_HEAP)
+			malloc_trim(0);
+	}
+}
+
 static _Noreturn void work(int socket, int leash)
 {
 	pid_t pid = getpid();
@@ -120,8 +132,7 @@ static _Noreturn void work(int socket, int leash)
 	prctl(PR_SET_NAME, "smolder-worker");
 	if (seal_limit_worker(leash, &ignored) == 0 &&
 	    write(socket, &pid, sizeof(pid)) == sizeof(pid))
-		while (take_order(socket, leash))
-			malloc_trim(MIB(1));
+		serve_orders(socket, leash);
 	_exit(0);
 }
 

@@ -1,6 +1,7 @@
 #include "unwind/table_build.h"
 
 #include "arch/instruction.h"
+#include "binary/address_sort.h"
 #include "binary/eh_frame.h"
 #include "runtimes/go/frames.h"
 #include "unwind/infer.h"
@@ -120,7 +121,7 @@ static void add_function(struct table_builder *builder, const struct described *
  * it is the root. No symbol names it, so it is known by its code. */
 static uint64_t find_coroutine_root(struct table_builder *builder, const struct file_part *part)
 {
-	if (part->size > MAX_LIBC_CODE)
+	if (builder->file->needs_libc || part->size > MAX_LIBC_CODE)
 		return 0;
 
 	size_t offset = find_context_start(
@@ -155,11 +156,6 @@ static void add_part(struct table_builder *builder, const struct file_part *part
 	rule_rows_add_kind(&builder->rows, end, RULE_NONE);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct described *)a)->start, ((const struct described *)b)->start);
-}
-
 int unwind_table_build(const struct code_file *file, size_t max_bytes, struct unwind_table *ret,
 		       struct error *err)
 {
@@ -176,7 +172,7 @@ int unwind_table_build(const struct code_file *file, size_t max_bytes, struct un
 	eh_frame_list(&builder.eh_frame, &builder.functions);
 	if (pclntab_find(file->elf, &builder.go))
 		go_frames_list(&builder.go, &builder.functions);
-	vec_sort(&builder.functions, compare_starts);
+	vec_sort_by_address(&builder.functions);
 	vec_for_each(part, &file->code) {
 		if (part->offset >= done && part->offset + part->size <= UINT32_MAX) {
 			add_part(&builder, part);
