@@ -184,7 +184,9 @@ static __always_inline void report_lock_wait(struct sample *sample, struct task_
 	if (!lock || !control)
 		return;
 	thread->timed_out = !wait->released;
-	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	record = take_ring_share(sample->payer, sizeof(*record)) ?
+			 bpf_ringbuf_reserve(&records, sizeof(*record), 0) :
+			 NULL;
 	if (!record) {
 		struct tally *tally = &control->sets[control->active_set & 1].waits;
 

@@ -4,9 +4,11 @@
 #pragma once
 
 #include "bpf/scope.h"
-#include "bpf/unwind/kernel.h"
+
+#include "bpf/payers.h"
 
 #define MAX_PATH_STEPS 48
+#define MAX_FORKS      8 /* from a founder */
 
 struct path_walk {
 	struct path_parts *parts;
@@ -119,8 +121,45 @@ static __noinline void identify_process(struct task_struct *task, struct sightin
 	process->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	__builtin_memset(process->comm, 0, sizeof(process->comm));
 	BPF_CORE_READ_STR_INTO(&process->comm, leader, comm);
-	id = mix(mix(id, process->start_time), process->cgroup_id);
+	*(volatile __u64 *)&process->id =
+		(__u64)task; /* where the verifier stops seeing a pointer */
+	process->user = task_user(*(volatile __u64 *)&process->id);
+	id = mix(mix(mix(id, process->user), process->start_time), process->cgroup_id);
 	process->id = mix(mix(id, comm[0]), comm[1]);
+}
+
+/* A fork has its parent's executable, and its count of execs. */
+GLOBAL int find_founder(struct sighting_record *process, __u64 task)
+{
+	struct task_struct *founder = BPF_CORE_READ((struct task_struct *)task, group_leader);
+	struct file *program = BPF_CORE_READ((struct task_struct *)task, mm, exe_file);
+
+	if (!process)
+		return 0;
+	for (int forks = 0; program && forks < MAX_FORKS; forks++) {
+		struct task_struct *parent = BPF_CORE_READ(founder, real_parent, group_leader);
+
+		if (BPF_CORE_READ(parent, mm, exe_file) != program ||
+		    BPF_CORE_READ(parent, self_exec_id) != BPF_CORE_READ(founder, self_exec_id))
+			break;
+		founder = parent;
+	}
+	process->founder =
+		mix(BPF_CORE_READ(founder, tgid), BPF_CORE_READ(founder, start_boottime));
+	process->founders_user = task_user((__u64)founder);
+	return 0;
+}
+
+/* Returns whether the user's share of the ring has room for a record, and if so charges for it. */
+GLOBAL int take_ring_share(__u32 index, __u64 size)
+{
+	struct payer *payer = find_payer(index);
+
+	size += BPF_RINGBUF_HDR_SZ;
+	if (!payer || size > ring_room(&records, &payer->records))
+		return 0;
+	ring_charge(&records, &payer->records, size, size);
+	return 1;
 }
 
 /* Sends an identified process. `kept` is from remember_executable(), or NULL. */
@@ -130,7 +169,11 @@ static __noinline bool send_process(struct task_struct *task, struct sighting_re
 	struct path_walk walk = { &process->cgroup, BPF_CORE_READ(task, cgroups, dfl_cgrp) };
 	__u32 verdict = PROCESS_WANTED;
 
+	if (!take_ring_share(payer_of(process->user), sizeof(*process)))
+		return false;
 	process->type = RING_PROCESS;
+	*(volatile __u64 *)&process->founder = (__u64)task;
+	find_founder(process, *(volatile __u64 *)&process->founder);
 	task_ids((void *)task, &process->uid, &process->gid);
 	process->kernel_thread = BPF_CORE_READ(task, flags) & PF_KTHREAD;
 	if (kept && kept->exec_id == BPF_CORE_READ(task, self_exec_id))

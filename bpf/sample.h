@@ -12,7 +12,7 @@ struct sample {
 	struct sample_key key;
 	__u64 began;
 	__u64 events; /* for count_sample() to add */
-	__u32 tid;
+	__u32 tid, payer;
 	__u32 loss; /* enum loss_cause: why it cannot be counted */
 	struct wait wait;
 	struct blocked_call call;
@@ -57,6 +57,7 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	sample->process.pid = visible_pid(control, task);
 	identify_process(task, &sample->process);
 	sample->key.process = sample->process.id;
+	sample->payer = payer_of(sample->process.user);
 
 	verdict = bpf_map_lookup_elem(&sent_processes, &sample->key.process);
 	if (verdict)
@@ -68,12 +69,13 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	return true;
 }
 
-/* Sends a stack of `size` bytes, unless this bucket has had it. */
+/* Sends a stack of `size` bytes, unless this bucket has had it from the same user. The collector
+ * may have refused it from another. */
 static __always_inline void send_stack(struct sample *sample, struct stack_record *header,
 				       void *words, __u64 size)
 {
 	const struct control *control = get_control();
-	__u32 slot = header->id % SENT_STACK_SLOTS;
+	__u32 slot = (header->id + sample->payer) % SENT_STACK_SLOTS;
 	__u64 *sent = bpf_map_lookup_elem(&sent_stacks, &slot);
 	struct bpf_dynptr record;
 	__u64 mark;
@@ -83,6 +85,11 @@ static __always_inline void send_stack(struct sample *sample, struct stack_recor
 	mark = header->id + control->epoch;
 	if (*sent == mark)
 		return;
+	if (!take_ring_share(sample->payer, sizeof(*header) + size)) {
+		sample->loss = LOSS_RING_FULL;
+		return;
+	}
+	header->payer = sample->payer;
 	if (bpf_ringbuf_reserve_dynptr(&records, sizeof(*header) + size, 0, &record)) {
 		bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
 		sample->loss = LOSS_RING_FULL;
@@ -126,6 +133,7 @@ static __always_inline void take_user_stack(struct scratch *scratch, struct task
 {
 	struct sample *sample = &scratch->sample;
 
+	scratch->walk.payer = sample->payer;
 	unwind_user_stack(&scratch->walk, task, sample->process.pid, sample->tid, max_words);
 	keep_user_stack(sample, &scratch->walk.stack);
 }
@@ -181,9 +189,14 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 		return LOSS_MAP_FULL;
 	count = bpf_map_lookup_elem(counts, key);
 	if (!count) {
+		struct set_totals *totals = &control->sets[set & 1];
+		__u32 *own = &totals->entries_of[bounded(first.payer, PAYER_COUNT - 1)];
+
+		if (!share_room(*own, totals->entries, 2 * control->crowded))
+			return LOSS_MAP_FULL;
 		if (!bpf_map_update_elem(counts, key, &first, BPF_NOEXIST)) {
-			if (__sync_fetch_and_add(&control->sets[set & 1].entries, 1) ==
-			    control->crowded)
+			__sync_fetch_and_add(own, 1);
+			if (__sync_fetch_and_add(&totals->entries, 1) == control->crowded)
 				notify(RING_CROWDED);
 			return LOSS_NONE;
 		}
@@ -217,6 +230,7 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 	key = sample->key;
 	key.hint = hint;
 	count.events = sample->events;
+	count.payer = sample->payer;
 	if (!hint_is_tick(hint))
 		count.threshold = sample->wait.threshold;
 	if (!sample->loss)

@@ -8,6 +8,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/shares.h"
+
 #define KERNEL_STACK_WORDS 127 /* the default of kernel.perf_event_max_stack */
 #define TASK_NAME_SIZE	   16
 
@@ -70,6 +72,7 @@ struct sample_count {
 	__u64 samples, nanoseconds;
 	__u64 threshold; /* the highest at which these waits were sampled; 0 for ticks */
 	__u64 events;	 /* how many things happened, where they are counted */
+	__u64 payer;
 };
 
 enum loss_cause {
@@ -93,6 +96,7 @@ struct tally {
 struct set_totals {
 	__u64 entries;
 	struct tally ticks, waits;
+	__u32 entries_of[PAYER_COUNT];
 };
 
 /* Where the stack of a thread that has waited is taken. */
@@ -127,7 +131,7 @@ struct control {
 	/* Set before anything is attached. */
 	__u64 period;	 /* between ticks, and the lowest threshold for waits */
 	__u64 wait_cost; /* a second, divided by the budget of waits' stacks */
-	__u64 crowded;	 /* entries at which the collector is asked to empty a map early */
+	__u64 crowded;	 /* half of a map's entries: the collector is then asked to empty it */
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 hook; /* enum wait_hook */
@@ -172,6 +176,7 @@ struct stack_record {
 	__u16 count;
 	__u16 end; /* enum stack_end, for a user stack */
 	__u64 id;
+	__u64 payer;
 	/* `count` words follow, leaf first. */
 };
 
@@ -190,11 +195,15 @@ struct executable {
 	struct path_parts path;
 };
 
-/* One program, in one process, in one cgroup, under one name. */
+/* One program, in one process, in one cgroup, under one name and user. */
 struct sighting_record {
 	__u32 type;
 	__u32 pid;
 	__u32 uid, gid; /* with which it opens files */
+	__u32 user;	/* as task_user() says */
+	/* The process that began to run the program, and has forked this one or is it. */
+	__u32 founders_user;
+	__u64 founder;
 	__u64 id;
 	__u64 start_time;
 	__u64 cgroup_id;

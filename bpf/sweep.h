@@ -34,11 +34,11 @@ GLOBAL int take_sweep_slot(__u32 slot, __u64 task, __u32 pid)
 {
 	struct sweep_reader reader = { (__u64)BPF_CORE_READ((struct task_struct *)task, mm) };
 	struct control *control = get_control();
-	__u32 gid, same_user = 0;
+	__u32 same_user = 0;
 
 	if (!control || slot >= SWEEP_SLOTS - 1)
 		return 0;
-	task_ids((void *)task, &reader.uid, &gid);
+	reader.uid = task_user(task);
 	for (__u32 other = 0; other < SWEEP_SLOTS - 1; other++) {
 		const struct sweep_reader *stuck = &control->sweep_readers[other];
 
@@ -186,6 +186,7 @@ int sweep(struct bpf_iter__task *ctx)
 		scratch->walk.task = (__u64)task; /* where the verifier stops seeing a pointer */
 		may_read = take_sweep_slot(slot, *(volatile __u64 *)&scratch->walk.task,
 					   sample->process.pid);
+		scratch->walk.payer = sample->payer;
 		scratch->walk.sweep = may_read ? session : 0;
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);

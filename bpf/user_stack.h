@@ -111,7 +111,7 @@ UNWIND_FUNCTION int walk_begin(struct unwind_walk *walk, __u64 entry)
 	walk->image = address_space_id(walk->mm);
 	walk->now = bpf_ktime_get_ns();
 	walk->serial = walk->now > walk->serial ? walk->now : walk->serial + 1;
-	walk->version = mappings_version(walk);
+	walk->version = mappings_version(walk) + control->evictions;
 	walk->window_start = 1;
 	walk->missed = walk->copy.id = 0;
 	walk->mapping = (struct mapping){};
@@ -217,6 +217,20 @@ static __always_inline void walk_past_copy(struct walk_loop *loop, int sleeping)
 	walk->stack.end = walk->at.cut;
 }
 
+/* Charges the user for what the walk has sent, and sets how much more it may send. */
+UNWIND_FUNCTION int walk_account(struct unwind_walk *walk)
+{
+	struct payer *payer = walk ? find_payer(walk->payer) : NULL;
+
+	if (!payer)
+		return 0;
+	if (walk->sent)
+		ring_charge(&unwind_records, &payer->unwind_records, walk->sent, 0);
+	walk->sent = 0;
+	walk->may_send = ring_room(&unwind_records, &payer->unwind_records);
+	return 0;
+}
+
 static __always_inline void walk_stack(struct unwind_walk *walk, struct task_struct *task,
 				       __u32 pid, __u32 tid, __u32 max_words, int sleeping)
 {
@@ -229,6 +243,7 @@ static __always_inline void walk_stack(struct unwind_walk *walk, struct task_str
 	walk->tid = tid;
 	walk->max_words = max_words < USER_STACK_WORDS ? max_words : USER_STACK_WORDS;
 	walk->sleeping = sleeping;
+	walk_account(walk);
 	walk->stack.end = walk_begin(walk, *(volatile __u64 *)&walk->mm);
 	if (walk->stack.end == STACK_GOES_ON)
 		walk_frames(&loop, sleeping);
@@ -238,9 +253,12 @@ static __always_inline void walk_stack(struct unwind_walk *walk, struct task_str
 		walk_send_copy(&loop, sleeping);
 		walk_past_copy(&loop, sleeping);
 	}
+	if (walk->sent)
+		walk_account(walk);
 }
 
-/* `task` is the current one. `pid` and `tid` are its ids in the collector's namespace. */
+/* `task` is the current one. `pid` and `tid` are its ids in the collector's namespace. Set
+ * `walk->payer` first, here and below. */
 static __always_inline void unwind_user_stack(struct unwind_walk *walk, struct task_struct *task,
 					      __u32 pid, __u32 tid, __u32 max_words)
 {

@@ -7,22 +7,36 @@
 
 #include "bpf/unwind/mappings.h"
 
-/* Copies are paid for in time, of which a burst's worth can be owed. */
-#define COPY_PRICE	 2000000ULL
-#define COPY_PAGE_PRICE	 250000ULL
-#define COPY_BURST	 3000000000ULL
-#define COPY_MAX_LOOKUPS 256
-#define LOWEST_CODE	 0x10000 /* the usual vm.mmap_min_addr */
+/* Copies have a price, and users share a budget that starts anew in each window of about 2 s. */
+#define COPY_PRICE	  8
+#define COPY_PAGE_PRICE	  1
+#define COPY_BUDGET	  16000
+#define COPY_WINDOW_SHIFT 31 /* of the clock */
+#define COPY_MAX_LOOKUPS  256
+#define LOWEST_CODE	  0x10000 /* the usual vm.mmap_min_addr */
 
-static __always_inline int copy_pay(struct unwind_control *control, __u64 now, __u64 pages)
+static __always_inline int copy_pay(struct unwind_control *control, const struct unwind_walk *walk,
+				    __u64 pages)
 {
-	__u64 from = control->copies_paid_until > now ? control->copies_paid_until : now;
+	__u64 window = walk->now >> COPY_WINDOW_SHIFT, price = COPY_PRICE + pages * COPY_PAGE_PRICE;
+	struct payer *payer = find_payer(walk->payer);
 
-	if (from - now > COPY_BURST) {
+	if (!payer)
+		return 0;
+	if (control->copy_window < window) {
+		control->copy_window = window;
+		control->copies_spent = 0;
+	}
+	if (payer->copy_window < window) {
+		payer->copy_window = window;
+		payer->copies_spent = 0;
+	}
+	if (price > share_room(payer->copies_spent, control->copies_spent, COPY_BUDGET)) {
 		control->copies_refused++;
 		return 0;
 	}
-	control->copies_paid_until = from + COPY_PRICE + pages * COPY_PAGE_PRICE;
+	payer->copies_spent += price;
+	control->copies_spent += price;
 	return 1;
 }
 
@@ -63,7 +77,7 @@ UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
 		if (walk->mapping.end < walk->copy.end)
 			walk->copy.end = walk->mapping.end;
 	}
-	if (!copy_pay(control, walk->now, (walk->copy.end - walk->copy.next) / USER_PAGE))
+	if (!copy_pay(control, walk, (walk->copy.end - walk->copy.next) / USER_PAGE))
 		return 0;
 	walk->copy.id = __sync_fetch_and_add(&control->last_copy_id, 1) + 1;
 	walk->version = walk_mix(walk->version, walk->copy.id);

@@ -98,7 +98,7 @@ UNWIND_FUNCTION int file_report(struct unwind_walk *walk, __u64 file, __u64 key)
 	return walk_send(walk, &record->head, RECORD_FILE, sizeof(*record));
 }
 
-static __always_inline struct file_entry *file_intern(__u64 *key)
+static __always_inline struct file_entry *file_intern(const struct unwind_walk *walk, __u64 *key)
 {
 	struct file_entry *entry = bpf_map_lookup_elem(&unwind_files, key);
 
@@ -110,6 +110,13 @@ static __always_inline struct file_entry *file_intern(__u64 *key)
 
 	if (!control)
 		return NULL;
+
+	__u64 *held = &control->files.held[bounded(walk->payer, PAYER_COUNT - 1)];
+
+	if (!share_room(*held, control->files.total, UNWIND_MAX_FILES))
+		return NULL;
+	__sync_fetch_and_add(held, 1);
+	__sync_fetch_and_add(&control->files.total, 1);
 	fresh.id = __sync_fetch_and_add(&control->last_file_id, 1) % FILE_ID_MASK + 1;
 	bpf_map_update_elem(&unwind_files, key, &fresh, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&unwind_files, key);
@@ -122,7 +129,7 @@ UNWIND_FUNCTION int file_look_up(struct unwind_walk *walk, __u64 file)
 		return 0;
 
 	__u64 key = file ? file_key(file) : VDSO_KEY;
-	struct file_entry *entry = file_intern(&key);
+	struct file_entry *entry = file_intern(walk, &key);
 
 	if (!entry) {
 		walk->mapping.file = (struct file_entry){ .state = FILE_NO_ROOM };

@@ -51,8 +51,15 @@ typedef struct {
 	__u32 val;
 } kgid_t___unwind;
 
+struct user_namespace___unwind {
+	struct user_namespace___unwind *parent;
+	int level;
+	kuid_t___unwind owner;
+};
+
 struct cred___unwind {
-	kuid_t___unwind fsuid;
+	struct user_namespace___unwind *user_ns;
+	kuid_t___unwind uid, fsuid;
 	kgid_t___unwind fsgid;
 };
 
@@ -69,10 +76,6 @@ struct task_struct___unwind {
 	struct cred___unwind *real_cred;
 	unsigned int flags;
 	struct mm_struct___unwind *mm;
-};
-
-struct user_namespace___unwind {
-	int level;
 };
 
 struct super_block___unwind {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/registers.h"
+#include "bpf/shares.h"
 #include "bpf/unwind/table.h"
 
 #define UNWIND_MAX_FILES     8192
@@ -26,7 +27,7 @@ struct file_entry {
 	__u16 state;
 	__u16 runtime; /* enum runtime_id */
 	struct table_place table;
-	__u32 code_offset; /* of its first executable segment */
+	__u32 code_offset; /* of the page at which its first executable segment starts */
 };
 
 enum mapping_kind { MAPPING_NO_CODE, MAPPING_ANONYMOUS, MAPPING_FILE };
@@ -36,7 +37,7 @@ struct mapping {
 	__u64 offset; /* of `start` in the file */
 	__u32 kind;
 	__u16 is_vdso;
-	/* The program's own code, in anonymous memory. Its offset rests on `file.code_offset`. */
+	/* A file's code, in anonymous memory, whose offset rests on `file.code_offset`. */
 	__u16 is_moved;
 	struct file_entry file;
 };
@@ -67,8 +68,9 @@ struct unwind_control {
 	__u32 copy_only; /* mappings cannot be looked up in this kernel */
 	__u32 last_file_id;
 	__u64 last_copy_id;
-	__u64 copies_paid_until; /* on the monotonic clock */
+	__u64 copy_window, copies_spent; /* see copy.h */
 	__u64 copies_refused;
+	__u64 evictions;    /* of tables, which walks must then look up anew */
 	__u64 newest_sweep; /* the session of the only sweep that may read memory */
 
 	/* The program "unwind_probe" looks at an address of its caller's, or with none, at a file.
@@ -83,6 +85,9 @@ struct unwind_control {
 
 	/* The images whose stacks get a stamp, each in the slot that its low bits pick. */
 	__u64 stamped[STAMPED_SLOTS];
+
+	/* Of "unwind_files". BPF adds to it, and the collector counts anew after each bucket. */
+	struct shares files;
 };
 
 enum record_type {
@@ -100,6 +105,7 @@ struct record_head {
 	__u32 pid, tid; /* in the collector's namespace */
 	__u32 uid, gid; /* with which the thread opens files */
 	__u32 file;
+	__u64 payer;
 	__u64 image;
 	__u64 copy;
 };

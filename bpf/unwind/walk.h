@@ -2,7 +2,7 @@
 /* The state of a walk in BPF, and the maps that all walks share. */
 #pragma once
 
-#include "bpf/unwind/kernel.h"
+#include "bpf/payers.h"
 #include "bpf/unwind/position.h"
 
 #define UNWIND_FUNCTION GLOBAL
@@ -29,6 +29,8 @@ struct unwind_walk {
 	__u64 sweep; /* for a sleeping task: its sweep's session, or 0 to read none of its memory */
 	__u64 now;
 	__u64 serial;
+	__u32 payer;
+	__u32 sent, may_send; /* bytes of records, in this walk */
 
 	struct walk_position at;
 	struct mapping mapping; /* the one that holds the frame */
@@ -115,13 +117,17 @@ static __always_inline __u64 walk_mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 29;
 }
 
-/* Fills in the head of a record and sends it. Returns 0 if the ring is full. */
+/* Fills in the head of a record and sends it. Returns 0 if the user has no room in the ring. */
 static __always_inline int walk_send(struct unwind_walk *walk, struct record_head *head,
 				     enum record_type type, __u64 size)
 {
 	int part_of_copy = type == RECORD_PAGE || type == RECORD_MAPPING;
 
+	if (walk->sent + size > walk->may_send)
+		return 0;
+	walk->sent += size + BPF_RINGBUF_HDR_SZ;
 	head->type = type;
+	head->payer = walk->payer;
 	head->pid = walk->pid;
 	head->tid = walk->tid;
 	task_ids((void *)walk->task, &head->uid, &head->gid);

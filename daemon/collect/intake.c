@@ -24,7 +24,7 @@ static void take_mapping(struct name_sources *sources, const struct mapping_reco
 		files_publish(&sources->files, file, file->entry.state, file->problem);
 	if (mapping_is_generated(&record->mapping))
 		images_meet(&sources->images, &record->head);
-	copies_add_mapping(&sources->copies, record->head.copy, &record->mapping);
+	copies_add_mapping(&sources->copies, &record->head, &record->mapping);
 }
 
 static void take_from_image(struct name_sources *sources, void *record, size_t size)

@@ -39,7 +39,7 @@ void ledger_add(void *context, const struct sample_key *key, struct sample_count
 		sum->nanoseconds += count.nanoseconds;
 		sum->events += count.events;
 		sum->threshold = MAX(sum->threshold, count.threshold);
-	} else if (ledger->entries.count < LEDGER_MAX_ENTRIES) {
+	} else if (shares_take(&ledger->shares, count.payer, 1, LEDGER_MAX_ENTRIES)) {
 		map_insert(&ledger->index, hash, NULL)->value = ledger->entries.count;
 		vec_push(&ledger->entries, (struct ledger_entry){ *key, count });
 	} else {
@@ -156,6 +156,7 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 	ledger->entries = (ledger_entries){};
 	ledger->lock_waits = (lock_waits){};
 	ledger->open = (struct accounts){};
+	ledger->shares = (struct shares){};
 	map_free(&ledger->index);
 	vec_for_each(entry, &sealed.entries) {
 		if (namer_covers(sources, &entry->key))

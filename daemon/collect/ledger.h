@@ -7,7 +7,7 @@
 #include "naming/namer.h"
 #include "profile/bucket.h"
 
-/* Distinct keys in one bucket. The samples of any more are counted as lost. */
+/* Distinct keys in one bucket. The samples beyond a user's share are counted as lost. */
 #define LEDGER_MAX_ENTRIES 250000
 
 struct sample_account {
@@ -41,6 +41,7 @@ struct sealed_bucket {
 struct ledger {
 	ledger_entries entries;
 	struct map index;
+	struct shares shares; /* of the entries */
 	lock_waits lock_waits;
 	struct holders holders;
 	struct accounts open;

@@ -84,15 +84,15 @@ static void write_unwinding(struct json_writer *json, const struct name_sources 
 
 	jw_object(json, "unwinding");
 	jw_string(json, "method", sources->probe.control->copy_only ? "copy" : "kernel");
-	jw_int(json, "table_bytes", space->used * sizeof(uint32_t));
+	jw_int(json, "table_bytes", space->used.total * sizeof(uint32_t));
 	jw_int(json, "table_budget", space->capacity * sizeof(uint32_t));
 	jw_int(json, "tables", space->tables.count);
 	jw_int(json, "evictions", space->evictions);
-	jw_int(json, "files", sources->files.active);
+	jw_int(json, "files", sources->probe.control->files.total);
 	jw_int(json, "processes", sources->images.by_id.count);
 	jw_int(json, "copies", sources->copies.walked);
 	jw_int(json, "copies_refused", sources->probe.control->copies_refused);
-	jw_int(json, "jit_name_bytes", sources->jit.bytes);
+	jw_int(json, "jit_name_bytes", sources->jit.bytes.total);
 	jw_end_object(json);
 }
 

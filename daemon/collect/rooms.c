@@ -20,6 +20,13 @@ static void read_names(void *context, struct mapped_file *file, int fd)
 	symbols_add(((struct name_sources *)context)->symbols, file, fd);
 }
 
+static void make_common(void *context, struct mapped_file *file)
+{
+	if (file->table)
+		table_space_make_common(&((struct name_sources *)context)->tables.space,
+					file->table);
+}
+
 static void forget_file(void *context, struct mapped_file *file)
 {
 	struct name_sources *sources = context;
@@ -66,7 +73,8 @@ static void connect_rooms(struct name_sources *sources, const struct collector_o
 					 .lock = PTHREAD_MUTEX_INITIALIZER };
 	*files = (struct files){ sources->jobs, &sources->probe,
 				 bpf_object__find_map_fd_by_name(object, "unwind_files"),
-				 .hooks = { sources, read_file, resume_copies, forget_file } };
+				 .hooks = { sources, read_file, resume_copies, make_common,
+					    forget_file } };
 	sources->images = (struct images){ files, sources->workers, descriptions, forget_image,
 					   .context = sources };
 	sources->tables = (struct unwind_tables){ files, sources->workers, descriptions, read_names,

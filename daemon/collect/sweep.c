@@ -2,9 +2,6 @@
 
 #include <stdatomic.h>
 
-/* The collector's own jobs count against no user's share. */
-#define NO_USER ((uid_t)(-1))
-
 enum sweep_state {
 	SWEEP_READING,
 	SWEEP_PAUSING, /* it is using the caller's state, so the caller must wait */
@@ -88,7 +85,7 @@ int sweep_in_job(struct job_pool *jobs, struct programs *programs, int64_t until
 			.references = 2
 		};
 		jobs_add(jobs, &(struct job){ run_sweep, give_up, .subject = run,
-					      .lane = LANE_SWEEP, .asker.uid = NO_USER });
+					      .lane = LANE_SWEEP, .asker.payer = PAYER_DAEMON });
 		while (run->state < SWEEP_DONE)
 			pthread_cond_wait(&run->ended, &jobs_lock(jobs)->lock);
 		done = run->state == SWEEP_DONE;

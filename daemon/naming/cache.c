@@ -81,26 +81,38 @@ static size_t cold_bytes(const struct name_table *table)
 }
 
 /* A table that this bucket or the last one used stays, or two files could evict each other for
- * ever. Nothing is evicted unless that makes enough room. */
-static bool make_room(struct symbols *symbols, const struct mapped_file *spared, size_t excess)
+ * ever, unless its user holds more than the one who wants `size` would. Nothing is evicted unless
+ * that makes enough room. */
+static bool make_room(struct symbols *symbols, const struct mapped_file *spared, size_t size,
+		      size_t excess)
 {
-	AUTO_FREE file_vec idle = {};
+	AUTO_FREE file_vec tabled = {};
+	struct shares held = {};
 	size_t freed = 0, count = 0;
 
 	map_for_each(entry, &symbols->files->by_id) {
 		struct mapped_file *file = entry->pointer;
 
-		if (file != spared && file->names && file->names->table &&
-		    file->names->last_used + 1 < symbols->bucket)
-			vec_push(&idle, file);
+		if (file == spared || !file->names || !file->names->table)
+			continue;
+		vec_push(&tabled, file);
+		shares_charge(&held, file->user.payer, (int64_t)cold_bytes(file->names->table));
 	}
-	vec_sort(&idle, least_recent_first);
-	for (; count < idle.count && freed < excess; count++)
-		freed += cold_bytes(idle.items[count]->names->table);
+	vec_sort(&tabled, least_recent_first);
+	for (size_t i = 0; i < tabled.count && freed < excess; i++) {
+		struct mapped_file *file = tabled.items[i];
+
+		if (file->names->last_used + 1 >= symbols->bucket &&
+		    !shares_must_yield(&held, file->user.payer, spared->user.payer, size))
+			continue;
+		freed += cold_bytes(file->names->table);
+		shares_charge(&held, file->user.payer, -(int64_t)cold_bytes(file->names->table));
+		tabled.items[count++] = file;
+	}
 	if (freed < excess)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		evict(symbols, idle.items[i]);
+		evict(symbols, tabled.items[i]);
 	return true;
 }
 
@@ -120,7 +132,7 @@ bool cache_install(struct symbols *symbols, struct mapped_file *file, struct nam
 		if (has_source(file, SOURCE_SYMTAB))
 			limit -= limit / 4;
 	}
-	if (total > limit && !make_room(symbols, file, total - limit))
+	if (total > limit && !make_room(symbols, file, table_bytes(table), total - limit))
 		return false;
 	cache_drop_table(symbols, file);
 	symbols->bytes += table_bytes(table);

@@ -23,16 +23,17 @@ struct raw_stack *catalog_stack(struct catalog *catalog, uint64_t id)
 void catalog_add_stack(struct catalog *catalog, const struct stack_record *record)
 {
 	size_t size = stack_size(record->count);
-	struct raw_stack *stack;
+	struct raw_stack *stack = catalog_stack(catalog, record->id);
 
-	if (catalog_stack(catalog, record->id) || catalog->bytes + size > CATALOG_MAX_STACK_BYTES)
+	if (stack)
+		stack->is_common |= stack->payer != record->payer;
+	if (stack || !shares_take(&catalog->bytes, record->payer, size, CATALOG_MAX_STACK_BYTES))
 		return;
 	stack = xmalloc(size);
-	*stack =
-		(struct raw_stack){ catalog->bucket, record->count, record->end, .prepared_in = 0 };
+	*stack = (struct raw_stack){ catalog->bucket, record->count, record->end,
+				     .payer = record->payer };
 	memcpy(stack->words, record + 1, record->count * sizeof(__u64));
 	map_insert(&catalog->stacks, record->id, NULL)->pointer = stack;
-	catalog->bytes += size;
 }
 
 static bool forget_stack(struct map_entry *entry, void *context)
@@ -42,7 +43,7 @@ static bool forget_stack(struct map_entry *entry, void *context)
 
 	if (catalog->bucket - stack->last_used < BUCKETS_KEPT)
 		return false;
-	catalog->bytes -= stack_size(stack->count);
+	shares_charge(&catalog->bytes, stack->payer, -(int64_t)stack_size(stack->count));
 	free(stack);
 	return true;
 }

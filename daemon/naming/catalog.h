@@ -5,12 +5,14 @@
 #include "base/map.h"
 #include "bpf/shared.h"
 
-/* Stacks that come beyond this are dropped, and their samples counted as lost. */
+/* Users share this. Stacks beyond a share are dropped, and their samples counted as lost. */
 #define CATALOG_MAX_STACK_BYTES MIB(32)
 
 struct raw_stack {
 	uint32_t last_used;
 	uint16_t count, end;
+	uint16_t payer;
+	bool is_common;		       /* another user has had it too */
 	uint32_t prepared_in, program; /* the namer's */
 	__u64 words[];		       /* leaf first */
 };
@@ -18,7 +20,7 @@ struct raw_stack {
 /* All zeroes is an empty one. */
 struct catalog {
 	struct map stacks;
-	size_t bytes;
+	struct shares bytes;
 	uint32_t bucket;
 };
 

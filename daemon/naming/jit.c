@@ -5,7 +5,7 @@
 #include "naming/jit_file.h"
 #include "naming/jit_tidy.h"
 
-#define MAX_OPEN	 64
+#define MAX_OPEN	 88
 #define MAX_READ	 MIB(16) /* for each process and bucket */
 #define MAX_SEARCH_PAUSE 32	 /* buckets */
 
@@ -24,7 +24,7 @@ struct jit_code {
 
 static void close_file(struct jit_names *jit, struct image *image)
 {
-	jit->open -= image->jit->file.fd >= 0;
+	shares_charge(&jit->open, image->ids.payer, -(image->jit->file.fd >= 0));
 	jobs_close(jit->images->files->jobs, MOVE_FD(image->jit->file.fd), image->ids);
 }
 
@@ -53,7 +53,7 @@ static void search(struct jit_names *jit, struct image *image)
 		code->progress = (struct jit_progress){};
 		code->size = code->size_read = 0;
 	}
-	jit->open += code->file.fd < 0;
+	shares_charge(&jit->open, ids.payer, code->file.fd < 0);
 	job_close(&code->file.fd);
 	code->file = found;
 	jit->images->files->probe->control->stamped[image->process.image % STAMPED_SLOTS] =
@@ -80,8 +80,8 @@ static void note_growth(struct jit_code *code)
 static void read_file(struct jit_names *jit, struct image *image, int64_t began)
 {
 	struct jit_code *code = image->jit;
-	size_t room = JIT_BUDGET -
-		      MIN(jit->bytes - MIN(jit_map_bytes(&code->map), jit->bytes), JIT_BUDGET);
+	size_t room =
+		jit_map_bytes(&code->map) + shares_room(&jit->bytes, image->ids.payer, JIT_BUDGET);
 	struct jit_request request = { code->file.format, code->progress, MAX_READ };
 	struct work_order order = { jit_file_decode,
 				    cursor_over(&request, sizeof(request)),
@@ -96,9 +96,9 @@ static void read_file(struct jit_names *jit, struct image *image, int64_t began)
 		return;
 	entries = cursor_over(reply.data, reply.size);
 	cursor_read(&entries, &code->progress, sizeof(code->progress));
-	jit->bytes -= MIN(jit_map_bytes(&code->map), jit->bytes);
+	shares_charge(&jit->bytes, image->ids.payer, -(int64_t)jit_map_bytes(&code->map));
 	jit_map_add(&code->map, entries, MIN(room, JIT_BUDGET / 2));
-	jit->bytes += jit_map_bytes(&code->map);
+	shares_charge(&jit->bytes, image->ids.payer, (int64_t)jit_map_bytes(&code->map));
 	code->size_read = code->progress.offset;
 	code->read_at = began;
 }
@@ -120,7 +120,7 @@ static void look(struct job *job)
 		note_growth(code);
 	if (reads && code->file.fd >= 0 && code->size != code->size_read)
 		read_file(jit, image, job->started);
-	if (reads && jit->open > MAX_OPEN)
+	if (reads && !shares_room(&jit->open, image->ids.payer, MAX_OPEN))
 		close_file(jit, image);
 	code->has_job = false;
 	image->references--;
@@ -156,7 +156,8 @@ void jit_names_watch(struct jit_names *jit, struct image *image)
 {
 	const struct jit_code *code = use_code(jit, image);
 
-	if (code->file.fd >= 0 || (jit->bucket >= code->next_search && jit->open < MAX_OPEN))
+	if (code->file.fd >= 0 || (jit->bucket >= code->next_search &&
+				   shares_room(&jit->open, image->ids.payer, MAX_OPEN)))
 		add_job(jit, image);
 }
 
@@ -186,7 +187,7 @@ void jit_names_name(struct jit_names *jit, const struct image *image, uint64_t a
 
 void jit_names_end_bucket(struct jit_names *jit, int64_t named_until)
 {
-	jit->bytes = 0;
+	jit->bytes = (struct shares){};
 	map_for_each(entry, &jit->images->by_id) {
 		struct image *image = entry->pointer;
 		struct jit_code *code = image->jit;
@@ -200,7 +201,7 @@ void jit_names_end_bucket(struct jit_names *jit, int64_t named_until)
 			if (kill(image->process.pid, 0) < 0 && errno == ESRCH)
 				jit_map_free(&code->map);
 		}
-		jit->bytes += jit_map_bytes(&code->map);
+		shares_charge(&jit->bytes, image->ids.payer, (int64_t)jit_map_bytes(&code->map));
 	}
 	jit->bucket++;
 }

@@ -1,5 +1,5 @@
 /* Names generated code, from the perf maps and jitdump files that JITs write. Jobs find and read
- * those a piece at a time, and all processes share a budget. The caller locks. */
+ * those a piece at a time, and all users share a budget. The caller locks. */
 #pragma once
 
 #include "naming/jit_map.h"
@@ -11,7 +11,7 @@
 /* Start with `images` set, and all else zero. */
 struct jit_names {
 	struct images *images;
-	size_t bytes, open;
+	struct shares bytes, open;
 	uint64_t bucket;
 	struct buf scratch;
 };

@@ -84,7 +84,8 @@ struct jit_file jit_file_find(pid_t pid, struct process_ids ids, bool or_dump)
 
 	/* The thread that was sampled may have ended. */
 	if (vantage.root < 0)
-		vantage = vantage_of_process((struct process_ids){ pid, ids.uid, ids.gid });
+		vantage = vantage_of_process(
+			(struct process_ids){ pid, ids.uid, ids.gid, ids.payer });
 	file = accept_file(locate_regular_no_link(&vantage, map), JIT_PERF_MAP, &writer);
 	if (file.fd < 0 && or_dump)
 		file = accept_file(locate_mapped(pid, is_dump, dump), JIT_DUMP, &writer);

@@ -30,10 +30,13 @@ void namer_prepare(struct name_sources *sources, const struct sample_key *key, i
 	HOLD(jobs_lock(sources->jobs));
 
 	if (stack && stack->prepared_in != sources->round) {
+		struct process_ids ids =
+			process_table_lasting_ids(sources->processes, key->process);
+
+		ids.payer = stack->is_common ? PAYER_ROOT : stack->payer;
 		stack->prepared_in = sources->round;
-		stack->program = resolver_prepare(
-			&sources->resolver, stack->words, stack->count,
-			process_table_lasting_ids(sources->processes, key->process), time);
+		stack->program =
+			resolver_prepare(&sources->resolver, stack->words, stack->count, ids, time);
 	}
 	process_table_prepare(sources->processes, key->process,
 			      stack ? files_find(&sources->files, stack->program) : NULL);

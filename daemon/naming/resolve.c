@@ -270,7 +270,7 @@ uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_
 		if (!file)
 			continue;
 		file->used = resolver->now;
-		file->user = user.pid ? user : file->user;
+		files_note_user(resolver->files, file, user);
 		program = file->identity.is_program ? file->entry.id : program;
 		symbols_prepare(resolver->symbols, file);
 	}

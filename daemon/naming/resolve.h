@@ -48,6 +48,6 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 			enum stack_end end, struct profile *profile, struct resolved_stack *ret);
 
 /* Adds the jobs that naming a stack from before `time` needs. `user` is a process that had it, or
- * has no pid. Returns the id of a program's file in it, as against a library's, or 0. */
+ * has only a payer. Returns the id of a program's file in it, as against a library's, or 0. */
 uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_t count,
 			  struct process_ids user, int64_t time);

@@ -1,9 +1,10 @@
 /* What a runtime has learnt for the ids in its frames, such as functions' names: kept while in use,
- * within a budget of which no one process can take all. The caller locks. */
+ * within a budget of which no one process or user can take all. The caller locks. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "bpf/shares.h"
 
 /* Longer than BPF takes to send an id again, and than a bucket or capture after that. */
 #define ID_CACHE_LIFETIME (150 * SECOND)
@@ -11,9 +12,10 @@
 
 /* Start with the budget set, and all else zero. */
 struct id_cache {
-	size_t budget, bytes;
+	size_t budget;
 	struct map by_id;
 	int64_t trimmed;
+	struct shares held; /* of the bytes, by the payers of the jobs that added them */
 };
 
 /* What one process has added to a cache lately. It starts as all zeroes. */
@@ -29,7 +31,7 @@ void *id_cache_use(struct id_cache *cache, uint64_t id, int64_t now);
 bool id_cache_admits(const struct id_cache *cache, struct id_share *share, int64_t now);
 
 /* For a cache whose entries can all be learnt again, in place of id_cache_admits(): if it is full,
- * forgets those that were used least lately. */
+ * forgets those that were used least lately, of the user who holds most. */
 void id_cache_make_room(struct id_cache *cache);
 
 /* Gives `size` bytes to fill in, in place of any that the id had. For a new id, call one of those

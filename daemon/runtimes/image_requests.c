@@ -53,7 +53,7 @@ static void parse_source(struct job *job)
 {
 	struct source_errand *source = job->context;
 	struct image *image = job->subject;
-	struct allowance *allowance = &image->images->parsing;
+	struct allowance *allowance = &image->images->parsing[image->ids.payer];
 	struct work_order order = { source->parse,
 				    cursor_over(source->request.data, source->request.size),
 				    { -1, -1, -1 },
@@ -83,7 +83,7 @@ void runtime_parse_file(struct runtime_process *process, const char *path, worke
 	struct job_pool *jobs = image->images->files->jobs;
 	struct source_errand *source;
 
-	if (jobs_queued(jobs, LANE_SOURCE) >= MAX_WAITING_SOURCES)
+	if (!jobs_have_room(jobs, LANE_SOURCE, image->ids.payer, MAX_WAITING_SOURCES))
 		return;
 	source = xmalloc(sizeof(*source));
 	*source = (struct source_errand){ xstrdup(path), parse, .done = done };

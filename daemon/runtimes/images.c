@@ -17,19 +17,37 @@ struct image *images_meet(struct images *images, const struct record_head *head)
 	struct image *image = map_pointer(&images->by_id, head->image);
 
 	if (!image) {
-		if (images->by_id.count >= MAX_IMAGES)
+		if (!shares_take(&images->records, head->payer, 1, MAX_IMAGES))
 			return NULL;
 		image = xcalloc(1, sizeof(*image));
 		image->images = images;
+		image->ids.payer = head->payer;
 		image->process.record = image;
 		image->process.image = head->image;
 		image->process.pid = head->pid;
 		map_insert(&images->by_id, head->image, NULL)->pointer = image;
 	}
 	image->process.tid = head->tid;
-	image->ids = (struct process_ids){ head->tid, head->uid, head->gid };
+	image->ids = (struct process_ids){ head->tid, head->uid, head->gid, image->ids.payer };
 	image->used = clock_monotonic();
 	return image;
+}
+
+static void set_described(struct image *image, bool described)
+{
+	shares_charge(&image->images->descriptions, image->ids.payer, described - image->described);
+	image->described = described;
+}
+
+static bool publish(struct image *image, const struct runtime_description *description)
+{
+	struct images *images = image->images;
+
+	set_described(image, shares_room(&images->descriptions, image->ids.payer,
+					 UNWIND_MAX_PROCESSES) > 0 &&
+				     !bpf_map_update_elem(images->map, &image->process.image,
+							  description, BPF_ANY));
+	return image->described;
 }
 
 static void describe(struct image *image)
@@ -40,11 +58,11 @@ static void describe(struct image *image)
 	struct error err = {};
 	int result = runtime->describe(process, description.words, &err);
 
-	if (result == 0 &&
-	    bpf_map_update_elem(image->images->map, &process->image, &description, BPF_ANY))
-		result = error_errno(&err, "cannot follow more than %d processes with runtimes",
-				     UNWIND_MAX_PROCESSES);
-	image->described = result == 0;
+	if (result == 0 && !publish(image, &description))
+		result = error_set(&err, -ENOSPC,
+				   "its user has a full share of the %d processes with runtimes "
+				   "that can be followed",
+				   UNWIND_MAX_PROCESSES);
 	image->wants_description = false;
 	if (result != -EAGAIN)
 		process->file->failed = result < 0;
@@ -77,7 +95,7 @@ static void serve_image(struct job *job)
 		image->process.file->runtime->receive(&image->process, aligned, size);
 		id_cache_unpin();
 	}
-	image->images->inbox_bytes -= batch.size;
+	shares_charge(&image->images->inbox_bytes, image->ids.payer, -(int64_t)batch.size);
 	image->is_served = false;
 	image->references--;
 	if (image->asked)
@@ -128,14 +146,17 @@ bool image_announce(struct image *image, const struct process_record *record)
 void image_deliver(struct image *image, const void *data, size_t size)
 {
 	size_t before = image->inbox.size;
-	/* Stalled processes may fill the common room, so each has a little of its own. */
-	size_t room = image->images->inbox_bytes < MAX_INBOXES ? MAX_INBOX : KIB(8);
+	/* Stalled processes may fill their user's share, so each has a little of its own. */
+	size_t room = shares_room(&image->images->inbox_bytes, image->ids.payer, MAX_INBOXES) ?
+			      MAX_INBOX :
+			      KIB(8);
 
 	if (!image->file || !image->process.file->runtime->receive || size > RUNTIME_MESSAGE_MAX ||
 	    before >= room)
 		return;
 	buf_add_blob(&image->inbox, data, size);
-	image->images->inbox_bytes += image->inbox.size - before;
+	shares_charge(&image->images->inbox_bytes, image->ids.payer,
+		      (int64_t)(image->inbox.size - before));
 	add_job(image);
 }
 
@@ -156,6 +177,7 @@ static void image_free(struct image *image)
 		image->file->references--;
 	}
 	script_homes_free(&image->process.homes);
+	shares_charge(&image->images->records, image->ids.payer, -1);
 	buf_free(&image->inbox);
 	free(image);
 }
@@ -170,7 +192,7 @@ static bool sweep_image(struct map_entry *entry, void *context)
 	if (image->described && (idle || image->process.rejected ||
 				 (kill(image->process.pid, 0) < 0 && errno == ESRCH))) {
 		bpf_map_delete_elem(image->images->map, &image->process.image);
-		image->described = false;
+		set_described(image, false);
 		image->used = *now;
 	} else if (idle && !image->references) {
 		image_free(image);

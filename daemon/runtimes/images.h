@@ -10,7 +10,7 @@
 struct image {
 	struct runtime_process process; /* with no file unless it runs a runtime */
 	struct images *images;
-	struct process_ids ids;
+	struct process_ids ids; /* the payer stays the one that it was first seen with */
 	struct mapped_file *file;
 	struct jit_code *jit; /* naming/ */
 
@@ -31,11 +31,11 @@ struct images {
 	void *context;
 
 	struct map by_id;
-	size_t inbox_bytes;
-	struct allowance parsing; /* of source files */
+	struct shares records, descriptions, inbox_bytes;
+	struct allowance parsing[PAYER_COUNT]; /* of source files */
 };
 
-/* Finds or adds the image that a record comes from. NULL if there are too many. */
+/* Finds or adds the image that a record comes from. NULL if its user has too many. */
 struct image *images_meet(struct images *images, const struct record_head *head);
 
 /* Has the runtime of the record's file describe the process. False if the file holds none. */

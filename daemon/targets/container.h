@@ -11,7 +11,10 @@ struct cgroup_place {
 	char outer_id[CONTAINER_ID_LENGTH + 1];	    /* the outermost */
 	char pod_uid[40];
 	char unit[LABEL_VALUE_MAX]; /* a service's name, without ".service" */
-	size_t length;		    /* of the path down to the unit or container; 0 with neither */
+	bool is_users;		    /* it is under a user's own manager */
+	bool is_delegated; /* that, or the unit is within another: whoever runs there chose its name
+			    */
+	size_t length;	   /* of the path down to the unit or container; 0 with neither */
 };
 
 void cgroup_parse(const char *path, struct cgroup_place *ret);

@@ -96,7 +96,10 @@ void cgroup_parse(const char *path, struct cgroup_place *ret)
 
 		at += strlen(part);
 		read_pod(part, ret);
+		ret->is_users |= text_after(part, "user@") != NULL;
+		ret->is_delegated |= ret->is_users;
 		if (is_telling_unit(part)) {
+			ret->is_delegated |= *ret->unit != '\0';
 			read_unit(part, ret);
 			ret->length = at - path;
 			continue;

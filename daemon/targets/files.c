@@ -51,10 +51,25 @@ struct mapped_file *files_meet(struct files *files, uint32_t id, uint64_t key)
 		file->key = key;
 		file->entry = (struct file_entry){ .id = id, .state = FILE_WANTED };
 		map_insert(&files->by_id, id, NULL)->pointer = file;
-		files->active++;
 	}
 	file->used = clock_monotonic();
 	return file;
+}
+
+/* A file that had no room in one user's share may have it in root's. */
+void files_note_user(struct files *files, struct mapped_file *file, struct process_ids ids)
+{
+	uint32_t before = file->has_payer ? file->user.payer : ids.payer;
+
+	if (ids.pid)
+		file->user = ids;
+	file->has_payer = true;
+	file->user.payer = ids.payer == before ? before : PAYER_ROOT;
+	if (file->user.payer == before)
+		return;
+	files->hooks.became_common(files->hooks.context, file);
+	if (file->entry.state == FILE_NO_ROOM && !file->job)
+		files_publish(files, file, FILE_WANTED, file->problem);
 }
 
 static bool is_wanted(const struct mapped_file *file)
@@ -67,7 +82,7 @@ int files_hand_on(struct files *files, enum job_lane lane, int fd)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	if (jobs_queued(files->jobs, lane) >= MIN(limit.rlim_cur / 8, 512U))
+	if (!jobs_have_room(files->jobs, lane, job_payer(), MIN(limit.rlim_cur / 8, 512U)))
 		job_close(&fd);
 	return fd;
 }
@@ -80,7 +95,7 @@ static void start_reading(struct files *files, struct mapped_file *file, struct 
 	file->path = MOVE(opened->path);
 	file->stamp = opened->stamp;
 	file->job = job_current();
-	file->user = file->job->asker;
+	files_note_user(files, file, file->job->asker);
 	fd = files_hand_on(files, LANE_TABLES, MOVE_FD(opened->fd));
 	files->hooks.read(files->hooks.context, file, fd);
 }
@@ -130,15 +145,12 @@ void files_report(struct files *files, const struct file_record *record)
 {
 	struct mapped_file *file = files_meet(files, record->head.file, record->key);
 	/* By thread, since the process's own folder is empty once its first thread has exited. */
-	struct job job = { open_file,
-			   note_stall,
-			   files,
-			   file,
-			   .lane = LANE_OPEN,
-			   .asker = { record->head.tid, record->head.uid, record->head.gid } };
+	struct job job = { open_file, note_stall,	 files,
+			   file,      .lane = LANE_OPEN, .asker = ids_in_record(&record->head) };
 
 	if (!is_wanted(file))
 		return;
+	files_note_user(files, file, (struct process_ids){ .payer = job.asker.payer });
 	if (file->stalled_user == job.asker.pid) {
 		files_publish(files, file, FILE_WANTED, file->problem);
 		return;
@@ -157,6 +169,8 @@ struct mapped_file *files_adopt(struct files *files, struct opened_file *opened)
 	struct mapped_file *file;
 
 	if (bpf_map_lookup_elem(files->map, &opened->key, &entry) < 0) {
+		if (!shares_take(&files->probe->control->files, job_payer(), 1, UNWIND_MAX_FILES))
+			return NULL;
 		entry.id = __sync_fetch_and_add(&files->probe->control->last_file_id, 1) %
 				   FILE_ID_MASK +
 			   1;
@@ -195,13 +209,22 @@ static void file_free(struct files *files, struct mapped_file *file)
 struct file_sweep {
 	struct files *files;
 	int64_t now;
-	int64_t retire_before;
+	struct shares before, kept; /* of the entries in BPF's map */
 };
+
+/* Reading a file again costs more than keeping it, until they are many. */
+static int64_t retire_before(const struct file_sweep *sweep, uint32_t payer)
+{
+	if (sweep->before.total > UNWIND_MAX_FILES / 2 &&
+	    sweep->before.held[payer] > UNWIND_MAX_FILES / 32)
+		return sweep->files->last_bucket;
+	return sweep->now - (sweep->before.total > UNWIND_MAX_FILES / 8 ? WORDS_LIFETIME : HOUR);
+}
 
 /* A walk may have taken the id just before BPF forgets it, so the file outlives that. */
 static bool sweep_file(struct map_entry *entry, void *context)
 {
-	const struct file_sweep *sweep = context;
+	struct file_sweep *sweep = context;
 	struct mapped_file *file = entry->pointer;
 	bool failed = file->entry.state == FILE_NO_ROOM || file->entry.state == FILE_UNREADABLE ||
 		      file->entry.state == FILE_STALLED;
@@ -212,14 +235,14 @@ static bool sweep_file(struct map_entry *entry, void *context)
 		file_free(sweep->files, file);
 		return true;
 	}
-	if (!file->retired && file->used < sweep->retire_before) {
+	if (!file->retired && file->used < retire_before(sweep, file->user.payer)) {
 		bpf_map_delete_elem(sweep->files->map, &file->key);
-		sweep->files->active--;
 		file->retired = true;
 		file->used = sweep->now;
 	} else if (failed && !file->job && sweep->now > file->retry_at) {
 		files_publish(sweep->files, file, FILE_WANTED, file->problem);
 	}
+	shares_charge(&sweep->kept, file->user.payer, !file->retired);
 	return false;
 }
 
@@ -242,24 +265,15 @@ static void purge_unreported(struct files *files)
 
 void files_end_bucket(struct files *files, int64_t now)
 {
-	/* Reading a file again costs more than keeping it, until they are many. */
-	struct file_sweep sweep = { files, now,
-				    files->active > UNWIND_MAX_FILES / 8 ? now - WORDS_LIFETIME :
-									   now - HOUR };
+	struct shares *counted = &files->probe->control->files;
+	struct file_sweep sweep = { files, now, .before = *counted };
 
-	if (files->active > UNWIND_MAX_FILES / 2)
-		sweep.retire_before = files->last_bucket;
 	map_remove_if(&files->by_id, sweep_file, &sweep);
+	*counted = sweep.kept;
 	files->last_bucket = now;
-	if (now - files->last_purge > PURGE_EVERY) {
+	if (now - files->last_purge > PURGE_EVERY ||
+	    sweep.before.total > sweep.kept.total + UNWIND_MAX_FILES / 256) {
 		purge_unreported(files);
 		files->last_purge = now;
 	}
-}
-
-void files_free(struct files *files)
-{
-	map_for_each(entry, &files->by_id)
-		file_free(files, entry->pointer);
-	map_free(&files->by_id);
 }

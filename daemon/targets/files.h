@@ -10,7 +10,8 @@ struct mapped_file {
 	uint64_t key;
 	struct file_entry entry; /* as BPF has it */
 	char *path;
-	struct process_ids user; /* a process through which it may be found again */
+	struct process_ids
+		user; /* a process through which it may be found again, and who pays for it */
 	uint64_t start, end;	 /* where it was mapped when BPF reported it */
 	struct file_stamp stamp; /* once it has been opened */
 	char *problem;		 /* why it has no unwind table, or NULL */
@@ -28,6 +29,7 @@ struct mapped_file {
 	pid_t stalled_user; /* a process through which it could not be opened in time */
 	size_t references;  /* by jobs and images */
 	int64_t used, retry_at;
+	bool has_payer;
 	bool retired; /* BPF has forgotten it, but words may still hold its id */
 };
 
@@ -38,6 +40,8 @@ struct file_hooks {
 	void (*read)(void *context, struct mapped_file *file, int fd);
 	/* Walks need no longer wait for it: it has a table, or will have none for now. */
 	void (*settled)(void *context, struct mapped_file *file);
+	/* A second user has run it, so root pays for it from now on. */
+	void (*became_common)(void *context, struct mapped_file *file);
 	void (*forget)(void *context, struct mapped_file *file);
 };
 
@@ -49,12 +53,9 @@ struct files {
 	struct file_hooks hooks;
 
 	struct map by_id;
-	size_t active;
 	uint64_t identified; /* counts first readings */
 	int64_t last_bucket, last_purge;
 };
-
-void files_free(struct files *files);
 
 /* NULL if there is none. */
 static inline struct mapped_file *files_find(const struct files *files, uint32_t id)
@@ -65,18 +66,21 @@ static inline struct mapped_file *files_find(const struct files *files, uint32_t
 /* Finds or adds the file that BPF knows by this id and key. */
 struct mapped_file *files_meet(struct files *files, uint32_t id, uint64_t key);
 
+/* Says that a process runs the file. With no pid, only its payer counts. */
+void files_note_user(struct files *files, struct mapped_file *file, struct process_ids ids);
+
 /* Has the file in a record opened and read, unless that is done or under way. */
 void files_report(struct files *files, const struct file_record *record);
 
 /* The same for a file that a job has opened itself, and whose descriptor this may take. NULL if
- * BPF's map is full. */
+ * the job's user has no room in BPF's map. */
 struct mapped_file *files_adopt(struct files *files, struct opened_file *opened);
 
 /* For a job: opens a file again. -1 if it is gone. */
 int files_open_again(const struct files *files, const struct mapped_file *file);
 
-/* For a job that hands a descriptor to a job in `lane`: closes it and gives -1 if too many are
- * waiting there. */
+/* For a job that hands a descriptor to a job in `lane`: closes it and gives -1 if too many of
+ * its user's are waiting there. */
 int files_hand_on(struct files *files, enum job_lane lane, int fd);
 
 /* Gives BPF the file's entry, with this state. `problem` may be NULL. */

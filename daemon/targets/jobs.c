@@ -29,13 +29,20 @@ static const struct {
 
 typedef VEC(struct job *) job_vec;
 
+struct lane_queue {
+	job_vec jobs;
+	struct shares waiting;
+	uint64_t turns, served[PAYER_COUNT]; /* each payer's last turn */
+};
+
 struct job_pool {
 	struct monitor monitor;	 /* its condition wakes an idle thread */
 	pthread_cond_t watching; /* wakes the thread that looks for stalls */
-	job_vec queues[LANE_COUNT], running;
-	size_t jobs, threads, idle;
+	job_vec running;
+	size_t jobs, idle;
 	uint64_t added;
-	bool has_watcher, watcher_sleeps, stopping;
+	bool has_watcher, watcher_sleeps;
+	struct lane_queue queues[LANE_COUNT];
 };
 
 static __thread struct job *current;
@@ -43,9 +50,10 @@ static __thread bool is_unlocked;
 
 struct job_pool *jobs_new(void)
 {
-	struct job_pool *pool = xmalloc(sizeof(*pool));
+	struct job_pool *pool = xcalloc(1, sizeof(*pool));
 
-	*pool = (struct job_pool){ MONITOR_INIT, .watching = PTHREAD_COND_INITIALIZER };
+	pool->monitor = (struct monitor)MONITOR_INIT;
+	pthread_cond_init(&pool->watching, NULL);
 	return pool;
 }
 
@@ -63,7 +71,7 @@ static enum job_outlook outlook_of(const struct job_pool *pool, const struct job
 
 	vec_for_each(slot, &pool->running) {
 		const struct job *other = *slot;
-		bool own = other->asker.uid == job->asker.uid, stalls = other->stalled_since;
+		bool own = other->asker.payer == job->asker.payer, stalls = other->stalled_since;
 		bool in_lane = other->lane == job->lane;
 		bool shares_mount = own && in_lane && job->mount && other->mount == job->mount;
 
@@ -94,21 +102,31 @@ static int64_t end_of_turn(const struct job_pool *pool, enum job_lane lane)
 	return end;
 }
 
-static struct job *take_smallest(const struct job_pool *pool, job_vec *queue)
+static bool goes_before(const struct lane_queue *queue, const struct job *a, const struct job *b)
+{
+	return (COMPARE(queue->served[a->asker.payer], queue->served[b->asker.payer]) ?:
+			COMPARE(a->size, b->size)) < 0;
+}
+
+/* The smallest job of the user who has waited longest for a turn. */
+static struct job *take_next(const struct job_pool *pool, struct lane_queue *queue)
 {
 	struct job **best = NULL, *job;
 
-	vec_for_each(slot, queue) {
-		if ((!best || (*slot)->size < (*best)->size) &&
+	vec_for_each(slot, &queue->jobs) {
+		if ((!best || goes_before(queue, *slot, *best)) &&
 		    outlook_of(pool, *slot) == JOB_MAY_START)
 			best = slot;
-		if (best && !(*best)->size)
+		if (best && !(*best)->size &&
+		    queue->waiting.held[(*best)->asker.payer] == queue->waiting.total)
 			break;
 	}
 	if (!best)
 		return NULL;
 	job = *best;
-	vec_remove(queue, best - queue->items);
+	vec_remove(&queue->jobs, best - queue->jobs.items);
+	shares_charge(&queue->waiting, job->asker.payer, -1);
+	queue->served[job->asker.payer] = ++queue->turns;
 	return job;
 }
 
@@ -118,8 +136,8 @@ static struct job *take_job(struct job_pool *pool, int64_t *retry)
 	int64_t now = clock_monotonic();
 
 	for (enum job_lane lane = 0; lane < LANE_COUNT; lane++) {
-		int64_t end = pool->queues[lane].count ? end_of_turn(pool, lane) : INT64_MAX;
-		struct job *job = end <= now ? take_smallest(pool, &pool->queues[lane]) : NULL;
+		int64_t end = pool->queues[lane].jobs.count ? end_of_turn(pool, lane) : INT64_MAX;
+		struct job *job = end <= now ? take_next(pool, &pool->queues[lane]) : NULL;
 
 		if (job)
 			return job;
@@ -138,7 +156,6 @@ static bool start_thread(struct job_pool *pool, void *(*run)(void *))
 	if (pthread_create(&thread, NULL, run, pool) != 0)
 		return false;
 	pthread_detach(thread);
-	pool->threads++;
 	return true;
 }
 
@@ -188,7 +205,7 @@ static void *serve(void *context)
 
 	pthread_setname_np(pthread_self(), "job");
 	HOLD(&pool->monitor);
-	while (!pool->stopping) {
+	for (;;) {
 		int64_t retry = INT64_MAX;
 		struct job *job = take_job(pool, &retry);
 
@@ -200,7 +217,6 @@ static void *serve(void *context)
 			monitor_wait(&pool->monitor, retry);
 	}
 	pool->idle--;
-	pool->threads--;
 	return NULL;
 }
 
@@ -268,8 +284,8 @@ static void find_stalls(struct job_pool *pool)
 			check_overdue(pool, job, since);
 	}
 	for (enum job_lane lane = 0; lane < LANE_COUNT; lane++) {
-		for (size_t i = 0; i < pool->queues[lane].count; i++) {
-			struct job *job = pool->queues[lane].items[i];
+		for (size_t i = 0; i < pool->queues[lane].jobs.count; i++) {
+			struct job *job = pool->queues[lane].jobs.items[i];
 
 			if (!job->stalled_since && outlook_of(pool, job) == JOB_IS_STUCK)
 				begin_stall(job, now);
@@ -285,7 +301,7 @@ static void *watch(void *context)
 
 	pthread_setname_np(pthread_self(), "job-watcher");
 	HOLD(&pool->monitor);
-	while (!pool->stopping) {
+	for (;;) {
 		struct timespec until;
 
 		pool->watcher_sleeps = !pool->jobs && seen == pool->added;
@@ -297,7 +313,6 @@ static void *watch(void *context)
 		pool->watcher_sleeps = false;
 		find_stalls(pool);
 	}
-	pool->threads--;
 	return NULL;
 }
 
@@ -307,7 +322,8 @@ struct job *jobs_add(struct job_pool *pool, const struct job *job)
 
 	copy->pool = pool;
 	copy->cause = job->cause ?: current ? current->cause : clock_monotonic();
-	vec_push(&pool->queues[job->lane], copy);
+	vec_push(&pool->queues[job->lane].jobs, copy);
+	shares_charge(&pool->queues[job->lane].waiting, job->asker.payer, 1);
 	pool->jobs++;
 	pool->added++;
 	if (!pool->has_watcher)
@@ -332,7 +348,12 @@ void jobs_close(struct job_pool *pool, int fd, struct process_ids asker)
 
 size_t jobs_queued(const struct job_pool *pool, enum job_lane lane)
 {
-	return pool->queues[lane].count;
+	return pool->queues[lane].jobs.count;
+}
+
+bool jobs_have_room(const struct job_pool *pool, enum job_lane lane, uint32_t payer, size_t limit)
+{
+	return shares_room(&pool->queues[lane].waiting, payer, limit) > 0;
 }
 
 static bool has_pending(const job_vec *jobs, int64_t time)
@@ -348,7 +369,7 @@ static bool has_pending(const job_vec *jobs, int64_t time)
 bool jobs_are_pending(const struct job_pool *pool, int64_t time)
 {
 	for (enum job_lane lane = 0; lane < LANE_FIRST_BACKGROUND; lane++) {
-		if (has_pending(&pool->queues[lane], time))
+		if (has_pending(&pool->queues[lane].jobs, time))
 			return true;
 	}
 	return has_pending(&pool->running, time);
@@ -378,27 +399,14 @@ void jobs_list_stalls(const struct job_pool *pool, stall_vec *out)
 	}
 }
 
-void jobs_free(struct job_pool *pool)
-{
-	for (size_t threads = 1; pool && threads; usleep(1000)) {
-		HOLD(&pool->monitor);
-
-		pool->stopping = !pool->jobs;
-		monitor_wake(&pool->monitor);
-		pthread_cond_signal(&pool->watching);
-		threads = pool->threads;
-	}
-	if (!pool)
-		return;
-	for (enum job_lane lane = 0; lane < LANE_COUNT; lane++)
-		vec_free(&pool->queues[lane]);
-	vec_free(&pool->running);
-	free(pool);
-}
-
 struct job *job_current(void)
 {
 	return current;
+}
+
+uint32_t job_payer(void)
+{
+	return current ? current->asker.payer : PAYER_ROOT;
 }
 
 bool job_unlock(void)
@@ -456,7 +464,7 @@ size_t job_stalls_on(dev_t mount)
 	}
 	vec_for_each(job, &current->pool->running)
 		count += *job != current && (*job)->stalled_since && (*job)->mount == mount &&
-			 (*job)->asker.uid == current->asker.uid;
+			 (*job)->asker.payer == current->asker.payer;
 	if (is_unlocked) {
 		monitor_leave(&current->pool->monitor);
 		current->waiting_since = clock_monotonic();

@@ -19,6 +19,7 @@
 
 #include "base/monitor.h"
 #include "base/vec.h"
+#include "bpf/shares.h"
 
 /* Each lane runs one job at a time, and starts another only beside those that are slow. */
 enum job_lane {
@@ -41,6 +42,7 @@ struct process_ids {
 	pid_t pid; /* of any of its threads; 0 for none */
 	uid_t uid;
 	gid_t gid;
+	uint32_t payer; /* for its share of each budget */
 };
 
 struct job {
@@ -52,8 +54,8 @@ struct job {
 	int fd; /* for `run`, if it needs one */
 
 	enum job_lane lane;
-	struct process_ids asker; /* no one user's jobs may take all the threads */
-	uint64_t size;		  /* within a lane, the smallest goes first */
+	struct process_ids asker; /* users take turns, and none may take all the threads */
+	uint64_t size;		  /* of one user's jobs in a lane, the smallest goes first */
 	/* When the need for it arose, on the monotonic clock. If left 0, that is now, or the time
 	 * of the job that adds it. */
 	int64_t cause;
@@ -70,11 +72,9 @@ struct job {
 
 struct job_pool;
 
-/* Its threads start with the first job, and so inherit the privileges that are left by then. */
+/* Its threads start with the first job, and so inherit the privileges that are left by then. It
+ * lasts until the exit, since a job may never end. */
 ALLOCATES struct job_pool *jobs_new(void);
-
-/* Waits for every job. Call it without the lock. */
-void jobs_free(struct job_pool *pool);
 
 /* For HOLD(). All below need it, unless they say otherwise. */
 struct monitor *jobs_lock(struct job_pool *pool);
@@ -86,6 +86,9 @@ struct job *jobs_add(struct job_pool *pool, const struct job *job);
 void jobs_close(struct job_pool *pool, int fd, struct process_ids asker);
 
 size_t jobs_queued(const struct job_pool *pool, enum job_lane lane);
+
+/* Whether the payer may queue another job in a lane where `limit` may wait in all. */
+bool jobs_have_room(const struct job_pool *pool, enum job_lane lane, uint32_t payer, size_t limit);
 
 /* Whether a bucket should wait for a job whose cause was no later than `time`. */
 bool jobs_are_pending(const struct job_pool *pool, int64_t time);
@@ -108,6 +111,9 @@ void jobs_list_stalls(const struct job_pool *pool, stall_vec *out);
 
 /* NULL if there is none. */
 struct job *job_current(void);
+
+/* Who pays for it; root if there is none. */
+uint32_t job_payer(void);
 
 /* Lets go of the lock until the end of the scope. It may be nested. */
 #define UNLOCKED AUTO(job_relock) UNUSED bool unlocked_ = job_unlock()

@@ -28,6 +28,11 @@ struct opened_file {
 void opened_file_close(struct opened_file *opened);
 DEFINE_AUTO_VALUE(opened_file, opened_file_close);
 
+static inline struct process_ids ids_in_record(const struct record_head *head)
+{
+	return (struct process_ids){ (pid_t)head->tid, head->uid, head->gid, head->payer };
+}
+
 /* The path in a record, for when its process has gone. The caller frees it. */
 char *mapped_recorded_path(const struct file_record *record);
 

@@ -73,7 +73,9 @@ void process_table_note_record(struct process_table *table, const struct sightin
 	AUTO_FREE char *cgroup = join_path(&record->cgroup);
 	const struct process_sighting sighting = {
 		.key = record->id,
-		.ids = { record->pid, record->uid, record->gid },
+		.ids = { record->pid, record->uid, record->gid, payer_of(record->user) },
+		.founder = record->founder,
+		.owner = record->founders_user,
 		.kernel_thread = record->kernel_thread,
 		.start_time = record->start_time,
 		.cgroup_id = record->cgroup_id,
@@ -146,7 +148,7 @@ static void refresh(struct process_table *table, struct process *process)
 		map_for_each(entry, &table->processes)
 			process_recall_build(table, entry->pointer);
 	}
-	if (process->cgroup_tries != process->cgroup->tries)
+	if (process->cgroup_tries != process->cgroup->tries || claim_is_lost(process->claim))
 		process_choose_service(table, process);
 	process_settle(table, process);
 	if (!process->has_pid_label && process->aged_in != table->bucket)
@@ -205,6 +207,8 @@ static bool forget_process(struct map_entry *entry, void *context)
 		map_remove(&table->newest, process->member.pid);
 	releases_leave(&process->member);
 	process->cgroup->users--;
+	claim_release(process->claim);
+	shares_charge(&table->records, process->seen.ids.payer, -1);
 	labels_free(&process->from_environment);
 	free((char *)process->seen.cgroup_path);
 	free((char *)process->seen.comm);
@@ -260,6 +264,7 @@ void process_table_end_bucket(struct process_table *table)
 		map_free(&table->programs);
 		map_free(&table->links);
 	}
+	claims_end_bucket(&table->claims);
 	releases_end_bucket(table->releases);
 	table->bucket++;
 }
@@ -281,6 +286,7 @@ void process_table_free(struct process_table *table)
 	map_free(&table->cgroups);
 	map_free(&table->programs);
 	map_free(&table->links);
+	claims_free(&table->claims);
 	releases_free(table->releases);
 	rules_free(table->rules);
 	free(table);

@@ -214,3 +214,20 @@ void cgroup_read_pids(const char *path, uint64_t id, pid_vec *pids)
 			fclose(file);
 	}
 }
+
+bool system_has_unit(const char *name)
+{
+	static const char *const folders[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib",
+					       "/lib" };
+	bool found = false;
+
+	/* This is how sd_booted(3) tells that systemd runs. */
+	if (access("/run/systemd/system", F_OK) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && !found; i++) {
+		AUTO_FREE char *path = xasprintf("%s/systemd/system/%s.service", folders[i], name);
+
+		found = access(path, F_OK) == 0;
+	}
+	return found;
+}

@@ -32,3 +32,6 @@ typedef VEC(pid_t) pid_vec;
 
 /* The first few processes of the v2 cgroup, provided that the path still has that id. */
 void cgroup_read_pids(const char *path, uint64_t id, pid_vec *pids);
+
+/* Whether systemd runs, and has a system service of that name, started or not. */
+bool system_has_unit(const char *name);

@@ -55,6 +55,28 @@ static void read_link(struct process_table *table, struct process *process)
 		map_insert(&table->links, link_key(process), NULL)->value = is_link;
 }
 
+/* The system's service may be stopped, or may not have been sampled yet. */
+static void look_for_unit(struct process_table *table, struct process *process)
+{
+	AUTO_FREE char *name = xstrdup(process->claim->name);
+	bool exists;
+
+	process->claim->needs_check = false;
+	job_await_mount(0);
+	{
+		UNLOCKED;
+		exists = system_has_unit(name);
+	}
+	if (exists)
+		claim_release(
+			claims_take(&table->claims, name, &(struct claimant){ .by_system = true }));
+}
+
+static bool wants_unit(const struct process *process)
+{
+	return process->claim && process->claim->needs_check;
+}
+
 static void read_environment(const struct process_table *table, struct process *process)
 {
 	const struct labels *variables = &table->options->labels_from_env;
@@ -122,6 +144,8 @@ static void add_neighbours(struct job *job)
 		}
 		neighbour.key = hash_bytes(pid, sizeof(*pid), neighbour.start_time);
 		neighbour.cgroup_path = cgroup;
+		neighbour.ids.payer = seen->ids.payer;
+		neighbour.owner = seen->owner;
 		if (!map_find(&table->newest, *pid) && !map_find(&table->processes, neighbour.key))
 			process_inspect(table, process_add(table, &neighbour));
 	}
@@ -137,7 +161,9 @@ static void finish(struct process_table *table, struct process *process)
 	    !process->seen.cgroup_id)
 		return;
 	seen = xmalloc(sizeof(*seen));
-	*seen = (struct process_sighting){ .cgroup_id = process->seen.cgroup_id,
+	*seen = (struct process_sighting){ .ids = process->seen.ids,
+					   .owner = process->seen.owner,
+					   .cgroup_id = process->seen.cgroup_id,
 					   .cgroup_path = xstrdup(process->seen.cgroup_path) };
 	jobs_add(table->files->jobs, &(struct job){ add_neighbours, .context = table, seen,
 						    .lane = LANE_PROCESS, process->seen.ids });
@@ -157,6 +183,8 @@ static void inspect(struct job *job)
 
 	/* Nothing more is read of a process that a rule leaves out. */
 	process_choose_service(table, process);
+	if (wants_unit(process))
+		look_for_unit(table, process);
 	if (process->service && process->wants_environment)
 		read_environment(table, process);
 	if (process->service && process->wants_program)
@@ -172,7 +200,7 @@ void process_inspect(struct process_table *table, struct process *process)
 		return;
 	process->has_job =
 		process->wants_cgroup || wants_naming(table, process->cgroup) ||
-		process->wants_link ||
+		process->wants_link || wants_unit(process) ||
 		(process->service && (process->wants_environment || process->wants_program));
 	if (process->has_job)
 		jobs_add(table->files->jobs,

@@ -7,7 +7,7 @@
 #include "bpf/shared.h"
 #include "targets/rules.h"
 
-#define MAX_INSPECTED 65536 /* processes; beyond that, they have only what BPF says of them */
+#define MAX_INSPECTED 65536 /* processes; beyond a share, they have only what BPF says of them */
 #define NAMING_TRIES  6	    /* the kubelet links a container's log only after it has started */
 
 void process_set_cgroup(struct process_table *table, struct process *process, const char *path)
@@ -21,7 +21,9 @@ void process_set_cgroup(struct process_table *table, struct process *process, co
 		cgroup->place_hash =
 			cgroup->place.length ? hash_bytes(path, cgroup->place.length, 0) : 0;
 		cgroup->path = xstrdup(path);
-		if (*cgroup->place.container_id || *cgroup->place.pod_uid)
+		/* The host's files do not name a user's own containers, whose ids prove nothing. */
+		if ((*cgroup->place.container_id || *cgroup->place.pod_uid) &&
+		    !cgroup->place.is_users)
 			cgroup->tries_left = NAMING_TRIES;
 		container_path_labels(&cgroup->place, &cgroup->labels);
 	}
@@ -36,6 +38,19 @@ static const char *first_set(const char *a, const char *b)
 	return *a ? a : b;
 }
 
+/* Returns whether the process may have the name as it is. */
+static bool claim_name(struct process_table *table, struct process *process, const char *name)
+{
+	const struct process_sighting *seen = &process->seen;
+	bool by_system = seen->kernel_thread || (*labels_get(&process->cgroup->labels, "service") &&
+						 !process->cgroup->place.is_delegated);
+	const struct claimant claimant = { by_system ? 0 : seen->owner, seen->founder, by_system };
+
+	claim_release(process->claim);
+	process->claim = claims_take(&table->claims, name, &claimant);
+	return process->claim || !claimant.owner;
+}
+
 /* A rule comes first, then the environment, then --label, then the cgroup. */
 void process_choose_service(struct process_table *table, struct process *process)
 {
@@ -45,16 +60,23 @@ void process_choose_service(struct process_table *table, struct process *process
 			"kernel" :
 			first_set(labels_get(&process->cgroup->labels, "service"),
 				  process->goes_by_link ? comm : process->member.program);
-	struct rule_subject subject = {
-		process->exe, comm, process->cgroup->path,
-		first_set(labels_get(&process->from_environment, "service"),
-			  first_set(labels_get(&table->options->labels, "service"), usual))
-	};
+	const char *given = first_set(labels_get(&process->from_environment, "service"),
+				      labels_get(&table->options->labels, "service"));
+	struct rule_subject subject = { process->exe, comm, process->cgroup->path,
+					first_set(given, usual) };
 	AUTO(buf) struct buf ruled = {};
 	bool excluded = rules_apply(table->rules, &subject, &ruled) == RULE_EXCLUDE;
 
+	given = first_set(buf_text(&ruled), given);
 	free(process->service);
-	process->service = excluded ? NULL : xstrdup(first_set(buf_text(&ruled), subject.service));
+	if (excluded || *given) {
+		claim_release(MOVE(process->claim));
+		process->service = excluded ? NULL : xstrdup(given);
+	} else {
+		process->service = claim_name(table, process, usual) ?
+					   xstrdup(usual) :
+					   claims_qualify(usual, process->seen.owner);
+	}
 	process->cgroup_tries = process->cgroup->tries;
 }
 
@@ -103,7 +125,7 @@ static void list_wants(const struct process_table *table, struct process *proces
 
 	process->goes_by_link = link && link->value;
 	process->program = known_program(table, process);
-	if (seen->kernel_thread || table->processes.count > MAX_INSPECTED)
+	if (seen->kernel_thread || !shares_room(&table->records, seen->ids.payer, MAX_INSPECTED))
 		return;
 	process->wants_cgroup = !seen->cgroup_path ||
 				(table->hybrid && cgroup_place_is_vague(&process->cgroup->place));
@@ -136,6 +158,7 @@ struct process *process_add(struct process_table *table, const struct process_si
 		((struct process *)newest->pointer)->member.superseded = true;
 	newest->pointer = process;
 	map_insert(&table->processes, sighting->key, NULL)->pointer = process;
+	shares_charge(&table->records, sighting->ids.payer, 1);
 	*seen = *sighting;
 	seen->cgroup_path = copy_text(sighting->cgroup_path);
 	seen->comm = copy_text(sighting->comm);

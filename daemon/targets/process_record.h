@@ -3,6 +3,7 @@
 
 #include <sys/utsname.h>
 
+#include "targets/claims.h"
 #include "targets/container.h"
 #include "targets/files.h"
 #include "targets/release.h"
@@ -28,6 +29,7 @@ struct process {
 	struct labels from_environment;
 
 	char *service;		   /* NULL if a rule leaves it out */
+	struct claim *claim;	   /* to that name; NULL if a setting gave it, or it is another's */
 	unsigned int cgroup_tries; /* when the service was decided */
 	bool goes_by_link, has_pid_label;
 	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
@@ -51,6 +53,8 @@ struct process_table {
 	struct map cgroups;   /* by the path's hash */
 	struct map programs;  /* from an exe_key to its file's id */
 	struct map links;     /* from link_key() to whether that name is a link to the executable */
+	struct claims claims;
+	struct shares records;
 	uint64_t bucket;
 	uint64_t identified; /* the files' count, when the builds were last copied from them */
 	bool hybrid;

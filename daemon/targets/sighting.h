@@ -9,6 +9,10 @@ struct process_sighting {
 	 */
 	uint64_t key;
 	struct process_ids ids; /* the pid is in the daemon's PID namespace */
+	/* The process that began to run the program, which has forked this one or is it: any number
+	 * that stands for it, and its user. */
+	uint64_t founder;
+	uid_t owner;
 	bool kernel_thread;
 	int64_t start_time; /* the group leader's start_boottime */
 	uint64_t cgroup_id; /* in the v2 hierarchy */

@@ -3,17 +3,18 @@
 #include "targets/deadlines.h"
 
 /* BPF's rate limit bounds the number of copies, and these bound their size. */
-#define MAX_PAGES (MIB(12) / USER_PAGE)
-#define MAX_WORDS (MIB(6) / sizeof(__u64))
+#define MAX_PAGES (MIB(16) / USER_PAGE)
+#define MAX_WORDS (MIB(8) / sizeof(__u64))
 
-static struct copy *copy_for(struct copies *copies, uint64_t id)
+static struct copy *copy_for(struct copies *copies, const struct record_head *head)
 {
-	struct map_entry *entry = map_insert(&copies->by_id, id, NULL);
+	struct map_entry *entry = map_insert(&copies->by_id, head->copy, NULL);
 
 	if (!entry->pointer) {
 		struct copy *copy = xcalloc(1, sizeof(*copy));
 
 		copy->used = clock_monotonic();
+		copy->payer = head->payer;
 		entry->pointer = copy;
 	}
 	return entry->pointer;
@@ -21,7 +22,7 @@ static struct copy *copy_for(struct copies *copies, uint64_t id)
 
 static void drop_stack(struct copies *copies, struct copy *copy)
 {
-	copies->pages -= copy->stack.pages.count;
+	shares_charge(&copies->pages, copy->payer, -(int64_t)copy->stack.pages.count);
 	vec_for_each(page, &copy->stack.pages)
 		free(page->words);
 	vec_free(&copy->stack.pages);
@@ -31,17 +32,17 @@ static void drop_stack(struct copies *copies, struct copy *copy)
 
 void copies_add_page(struct copies *copies, const struct page_record *record)
 {
-	if (copies->pages >= MAX_PAGES)
+	if (!shares_take(&copies->pages, record->head.payer, 1, MAX_PAGES))
 		return;
-	copies->pages++;
-	vec_push(&copy_for(copies, record->head.copy)->stack.pages,
+	vec_push(&copy_for(copies, &record->head)->stack.pages,
 		 (struct copied_page){ record->address,
 				       memcpy(xmalloc(USER_PAGE), record->words, USER_PAGE) });
 }
 
-void copies_add_mapping(struct copies *copies, uint64_t id, const struct mapping *mapping)
+void copies_add_mapping(struct copies *copies, const struct record_head *head,
+			const struct mapping *mapping)
 {
-	struct copy *copy = copy_for(copies, id);
+	struct copy *copy = copy_for(copies, head);
 
 	vec_push(&copy->stack.mappings, *mapping);
 }
@@ -73,21 +74,20 @@ static void walk(struct copies *copies, struct copy *copy)
 				  (struct table_cells){ space->cells, space->capacity }, &stack);
 	/* A copy holds only so much, and BPF would have read on had it had the table. */
 	copy->end = stack.end == STACK_UNREADABLE ? STACK_TABLE_LATE : stack.end;
-	copies->words -= copy->words.count;
-	if (copies->words + stack.count > MAX_WORDS) {
+	shares_charge(&copies->words, copy->payer, -(int64_t)copy->words.count);
+	if (!shares_take(&copies->words, copy->payer, stack.count, MAX_WORDS)) {
 		stack.count = 0;
 		copy->end = STACK_TABLE_LATE;
 	}
 	vec_resize(&copy->words, stack.count);
 	memcpy(copy->words.items, stack.words, stack.count * sizeof(__u64));
-	copies->words += stack.count;
 	if (!copy->awaited)
 		drop_stack(copies, copy);
 }
 
 void copies_finish(struct copies *copies, const struct copy_record *record)
 {
-	struct copy *copy = copy_for(copies, record->head.copy);
+	struct copy *copy = copy_for(copies, &record->head);
 
 	copy->stack.regs = record->regs;
 	copy->stack.image = record->head.image;
@@ -126,7 +126,7 @@ const struct copy *copies_use(struct copies *copies, uint64_t id, int64_t now)
 static void copy_free(struct copies *copies, struct copy *copy)
 {
 	drop_stack(copies, copy);
-	copies->words -= copy->words.count;
+	shares_charge(&copies->words, copy->payer, -(int64_t)copy->words.count);
 	vec_free(&copy->words);
 	free(copy);
 }

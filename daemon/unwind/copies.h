@@ -8,6 +8,7 @@
 
 struct copy {
 	struct stack_copy stack; /* emptied once the walk can go no further */
+	uint32_t payer;
 	bool complete;
 	uint32_t awaited; /* a file's id */
 	int64_t used;
@@ -22,12 +23,13 @@ struct copies {
 	const struct table_space *space;
 	struct map by_id;
 	VEC(uint64_t) waiting; /* ids */
-	size_t pages, words;
+	struct shares pages, words;
 	uint64_t walked;
 };
 
 void copies_add_page(struct copies *copies, const struct page_record *record);
-void copies_add_mapping(struct copies *copies, uint64_t id, const struct mapping *mapping);
+void copies_add_mapping(struct copies *copies, const struct record_head *head,
+			const struct mapping *mapping);
 void copies_finish(struct copies *copies, const struct copy_record *record);
 
 /* Goes on with the copies that were waiting for a file. */

@@ -71,15 +71,3 @@ uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables, str
 	*ret = walk.stack;
 	return walk.stack.end == STACK_TABLE_LATE ? walk.mapping.file.id : 0;
 }
-
-struct unwind_rule host_find_rule(struct table_cells tables, struct table_place table,
-				  uint64_t offset)
-{
-	struct unwind_walk walk;
-
-	walk.tables = tables;
-	walk.mapping.file.table = table;
-	walk.rule = (struct unwind_rule){};
-	walk_find_rule(&walk, offset);
-	return walk.rule;
-}

@@ -26,7 +26,3 @@ struct table_cells {
  * otherwise 0. */
 uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables,
 		   struct user_stack *ret);
-
-/* The rule for an offset in a table's file. */
-struct unwind_rule host_find_rule(struct table_cells tables, struct table_place table,
-				  uint64_t offset);

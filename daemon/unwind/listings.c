@@ -17,7 +17,7 @@ static void finish(struct listings *listings, const struct mapping_list *list,
 	vec_for_each(mapping, &list->mappings) {
 		if (mapping->kind == MAPPING_ANONYMOUS)
 			images_meet(listings->images, &record->head);
-		copies_add_mapping(listings->copies, record->head.copy, mapping);
+		copies_add_mapping(listings->copies, &record->head, mapping);
 	}
 	copies_finish(listings->copies, record);
 }
@@ -87,7 +87,7 @@ void listings_finish_copy(struct listings *listings, const struct copy_record *r
 	if (!list->waiting.count)
 		jobs_add(listings->images->files->jobs,
 			 &(struct job){ read_list, .context = listings, list, .lane = LANE_OPEN,
-					.asker = { head->tid, head->uid, head->gid } });
+					.asker = ids_in_record(head) });
 	if (list->waiting.count < MAX_WAITING)
 		vec_push(&list->waiting, *record);
 }

@@ -1,7 +1,10 @@
 #include "unwind/table_space.h"
 
 /* BPF may go on using a table for a tick without stamping it again. */
-#define SAFE_AGE 2
+#define SAFE_AGE 2U
+
+/* Until then, a table is safe from other users who hold more. */
+#define ABANDONED_AGE 70
 
 /* Tables cannot move, so small ones fill the array from its end: there, one that is always in use
  * does not split the room that large ones need. */
@@ -18,16 +21,29 @@ static size_t end_of(const struct placed_table *table)
 	return table->place.start + table->cells;
 }
 
+/* Who wants room, and for how many cells. */
+struct room_request {
+	size_t cells;
+	uint32_t payer, tick;
+};
+
+/* Under SAFE_AGE if the table may not be evicted for this request. */
 static uint32_t age_of(const struct table_space *space, const struct placed_table *table,
-		       uint32_t tick)
+		       const struct room_request *request)
 {
 	uint32_t used = __atomic_load_n(&space->cells[table->place.start], __ATOMIC_RELAXED);
+	uint32_t age = used > request->tick ? 0 : request->tick - used;
 
-	return used > tick ? 0 : tick - used;
+	if (shares_must_yield(&space->used, table->payer, request->payer, request->cells))
+		return MAX(age, SAFE_AGE);
+	if (table->payer == request->payer || request->payer == PAYER_ROOT)
+		return age;
+	return age < ABANDONED_AGE ? 0 : age;
 }
 
-static struct room find_room(const struct table_space *space, size_t cells, uint32_t tick)
+static struct room find_room(const struct table_space *space, const struct room_request *request)
 {
+	size_t cells = request->cells;
 	struct placed_table **tables = space->tables.items;
 	struct room best = {};
 
@@ -40,7 +56,7 @@ static struct room find_room(const struct table_space *space, size_t cells, uint
 		for (; room.last < space->tables.count && room.age > best.age &&
 		       tables[room.last]->place.start < room.start + cells;
 		     room.last++) {
-			uint32_t age = age_of(space, tables[room.last], tick);
+			uint32_t age = age_of(space, tables[room.last], request);
 
 			room.age = MIN(room.age, age);
 		}
@@ -75,7 +91,6 @@ static struct placed_table *place(struct table_space *space, const struct unwind
 	placed->place.start = room->start;
 	placed->cells = table->cells.count;
 	memcpy(space->cells + room->start, table->cells.items, placed->cells * sizeof(uint32_t));
-	space->used += placed->cells;
 	vec_push(&space->tables, placed);
 	for (size_t i = space->tables.count - 1; i > room->first; i--)
 		space->tables.items[i] = space->tables.items[i - 1];
@@ -83,8 +98,15 @@ static struct placed_table *place(struct table_space *space, const struct unwind
 	return placed;
 }
 
+void table_space_make_common(struct table_space *space, struct placed_table *table)
+{
+	shares_charge(&space->used, table->payer, -(int64_t)table->cells);
+	table->payer = PAYER_ROOT;
+	shares_charge(&space->used, table->payer, (int64_t)table->cells);
+}
+
 struct placed_table *table_space_add(struct table_space *space, const struct unwind_table *table,
-				     uint32_t tick)
+				     uint32_t payer, uint32_t tick)
 {
 	uint64_t hash = hash_bytes(table->cells.items, table->cells.count * sizeof(uint32_t),
 				   hash_bytes(&table->place, sizeof(table->place), 0));
@@ -97,7 +119,7 @@ struct placed_table *table_space_add(struct table_space *space, const struct unw
 					   (struct room){};
 
 		if (!room.age)
-			room = find_room(space, cells, tick);
+			room = find_room(space, &(struct room_request){ cells, payer, tick });
 		if (room.age < SAFE_AGE)
 			return NULL;
 		space->evictions += room.last - room.first;
@@ -105,8 +127,12 @@ struct placed_table *table_space_add(struct table_space *space, const struct unw
 			space->evict(space->context, space->tables.items[i - 1]);
 		placed = place(space, table, &room);
 		placed->hash = hash;
+		placed->payer = payer;
+		shares_charge(&space->used, payer, (int64_t)cells);
 		map_insert(&space->by_hash, hash, NULL)->pointer = placed;
 	}
+	if (placed->payer != payer)
+		table_space_make_common(space, placed);
 	space->cells[placed->place.start] = tick;
 	placed->users++;
 	return placed;
@@ -122,14 +148,6 @@ void table_space_release(struct table_space *space, struct placed_table *table)
 		index++;
 	vec_remove(&space->tables, index);
 	map_remove(&space->by_hash, table->hash);
-	space->used -= table->cells;
+	shares_charge(&space->used, table->payer, -(int64_t)table->cells);
 	free(table);
-}
-
-void table_space_free(struct table_space *space)
-{
-	vec_for_each(table, &space->tables)
-		free(*table);
-	vec_free(&space->tables);
-	map_free(&space->by_hash);
 }

@@ -38,6 +38,7 @@ static void evict(void *context, struct placed_table *table)
 		file->table = NULL;
 		file->entry.table = (struct table_place){};
 		files_publish(tables->files, file, FILE_WANTED, NULL);
+		tables->files->probe->control->evictions++;
 		table_space_release(&tables->space, table);
 		if (--left == 0)
 			return;
@@ -69,7 +70,7 @@ static void identify(const struct unwind_tables *tables, struct mapped_file *fil
 	file->identified = true;
 	file->identity = survey->head.identity;
 	file->links = survey->head.links;
-	file->entry.code_offset = file->identity.segments[0].offset;
+	file->entry.code_offset = file->identity.segments[0].offset & ~(USER_PAGE - 1);
 	tables->files->identified++;
 	if (!survey->runtime.runtime)
 		return;
@@ -86,8 +87,8 @@ static int install(struct unwind_tables *tables, struct mapped_file *file,
 		return error_set(err, -ENOMEM, "%s", survey->head.table_problem);
 	if (file->table)
 		return 0;
-	file->table =
-		table_space_add(&tables->space, &survey->table, clock_monotonic() >> TICK_SHIFT);
+	file->table = table_space_add(&tables->space, &survey->table, file->user.payer,
+				      clock_monotonic() >> TICK_SHIFT);
 	if (!file->table)
 		return error_set(err, -ENOMEM, "there is no room for its table of %s",
 				 format_size(survey->table.cells.count * sizeof(uint32_t)).text);

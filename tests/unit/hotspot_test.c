@@ -253,7 +253,7 @@ static void the_cache_stays_in_its_budget_and_keeps_what_is_in_use(UNUSED void *
 
 		hotspot_names_learn(&names, &jvm, i % 1000 ? outside : hot);
 		id_cache_unpin();
-		assert_true(names.bytes < names.budget + KIB(1));
+		assert_true(names.held.total < names.budget + KIB(1));
 	}
 	assert_true(names.by_id.count < 600000 / 2);
 	assert_string_equal(name(&names, hot), "Cart.total:0;");

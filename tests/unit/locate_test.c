@@ -70,8 +70,8 @@ static void a_file_opens_only_if_the_process_could_open_it(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		assert_int_equal(read(ends[0], &by_kernel[i], 1), 1);
 
-		AUTO(vantage) struct vantage vantage =
-			vantage_of_process((struct process_ids){ pid, USER, OWN_GROUP });
+		AUTO(vantage) struct vantage vantage = vantage_of_process(
+			(struct process_ids){ pid, USER, OWN_GROUP, payer_of(USER) });
 		AUTO_CLOSE int fd = locate_regular(&vantage, paths[i]);
 
 		found[i] = fd >= 0 ? '1' : '0';

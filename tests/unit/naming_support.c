@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "jobs_support.h"
 #include "naming/cache.h"
 
 /* Turns the output of `addr2line -afi` into a newline, the address and its lines_at(), for each. It
@@ -33,15 +34,20 @@ char *shell(struct naming_bench *bench, const char *format, ...)
 	return buf_text(&bench->output);
 }
 
-static void forget(void *bench, struct mapped_file *file)
-{
-	symbols_forget(((struct naming_bench *)bench)->symbols, file);
-}
-
 static void stop(struct naming_bench *bench)
 {
-	jobs_free(bench->files.jobs);
-	files_free(&bench->files);
+	HOLD(jobs_lock(shared_jobs()));
+
+	map_for_each(entry, &bench->files.by_id) {
+		struct mapped_file *file = entry->pointer;
+
+		while (file->references)
+			monitor_wait(jobs_lock(shared_jobs()), clock_monotonic() + MILLISECOND);
+		symbols_forget(bench->symbols, file);
+		free(file->path);
+		free(file);
+	}
+	map_free(&bench->files.by_id);
 	if (bench->symbols)
 		map_free(&bench->symbols->lenders);
 	free(bench->symbols);
@@ -57,7 +63,7 @@ void restart_naming(struct naming_bench *bench, uint64_t budget)
 
 	stop(bench);
 	assert_ok(workers_new(&bench->workers, &err), &err);
-	bench->files = (struct files){ jobs_new(), .hooks = { bench, .forget = forget } };
+	bench->files = (struct files){ .jobs = shared_jobs() };
 	bench->symbols = symbols_new(&options, &bench->files, bench->workers);
 }
 
@@ -118,7 +124,8 @@ struct program add_open_program(struct naming_bench *bench, int fd, const char *
 		HOLD(jobs_lock(bench->files.jobs));
 		program.file = files_meet(&bench->files, id, fd < 0 ? VDSO_KEY : VDSO_KEY + id);
 		program.file->path = xstrdup(path);
-		program.file->user = (struct process_ids){ getpid(), geteuid(), getegid() };
+		program.file->user =
+			(struct process_ids){ getpid(), geteuid(), getegid(), bench->payer };
 		program.file->identity = *identity;
 		if (fd >= 0) {
 			program.file->stamp = mapped_stamp(NULL, fd);

@@ -17,6 +17,7 @@ struct naming_bench {
 	struct buf output, chain;
 	struct profile *profile;
 	struct named_offset named;
+	uint32_t payer; /* of the files that are added */
 };
 
 struct program {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "jobs_support.h"
 #include "targets/container.h"
 #include "targets/process.h"
 #include "targets/process_names.h"
@@ -183,7 +184,7 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 	struct collector_options options = { .bucket = SECOND };
 	AUTO(process_table) struct process_table *table = NULL;
 	AUTO(labels) struct labels labels = {};
-	struct files files = { .jobs = jobs_new() };
+	struct files files = { .jobs = shared_jobs() };
 	size_t settled = 0;
 	struct error err;
 
@@ -211,7 +212,7 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 	assert_string_equal(labels_get(&labels, "service"), "job10000");
 	assert_string_equal(labels_get(&labels, "pid"), "");
 	assert_int_equal(table->processes.count + table->cgroups.count, settled);
-	jobs_free(files.jobs);
+	await_jobs(files.jobs);
 	assert_false(process_table_use(table, 9000));
 }
 

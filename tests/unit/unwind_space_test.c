@@ -10,7 +10,7 @@ struct world {
 	uint32_t cells[CAPACITY];
 	struct table_space space;
 	struct placed_table *placed[OWNERS];
-	uint32_t used[OWNERS], tick;
+	uint32_t used[OWNERS], tick, payer;
 };
 
 static void evict(void *context, struct placed_table *table)
@@ -20,7 +20,7 @@ static void evict(void *context, struct placed_table *table)
 	for (size_t i = 0; i < OWNERS; i++) {
 		if (world->placed[i] != table)
 			continue;
-		assert_true(world->tick - world->used[i] >= 2);
+		assert_true(world->tick - world->used[i] >= 2 || table->payer != world->payer);
 		table_space_release(&world->space, MOVE(world->placed[i]));
 	}
 }
@@ -32,6 +32,14 @@ static void set_up(struct world *world)
 		(struct table_space){ world->cells, CAPACITY, .evict = evict, .context = world };
 }
 
+static void tear_down(struct world *world)
+{
+	for (size_t i = 0; i < OWNERS; i++)
+		table_space_release(&world->space, world->placed[i]);
+	vec_free(&world->space.tables);
+	map_free(&world->space.by_hash);
+}
+
 /* Every cell but the first, which is the stamp, holds `content`. */
 static bool add(struct world *world, size_t owner, size_t cells, uint32_t content)
 {
@@ -40,7 +48,8 @@ static bool add(struct world *world, size_t owner, size_t cells, uint32_t conten
 	for (size_t i = 0; i < cells; i++)
 		vec_push(&table.cells, i ? content : 0);
 
-	struct placed_table *placed = table_space_add(&world->space, &table, world->tick);
+	struct placed_table *placed =
+		table_space_add(&world->space, &table, world->payer, world->tick);
 
 	world->placed[owner] = placed;
 	world->used[owner] = world->tick;
@@ -59,11 +68,11 @@ static void equal_tables_are_kept_once(UNUSED void **state)
 	set_up(&world);
 	assert_true(add(&world, 0, 768, 7) && add(&world, 1, 768, 7));
 	assert_false(add(&world, 2, 768, 8));
-	table_space_release(&world.space, world.placed[0]);
-	assert_int_equal(world.space.used, 768);
-	table_space_release(&world.space, world.placed[1]);
-	assert_int_equal(world.space.used, 0);
-	table_space_free(&world.space);
+	table_space_release(&world.space, MOVE(world.placed[0]));
+	assert_int_equal(world.space.used.total, 768);
+	table_space_release(&world.space, MOVE(world.placed[1]));
+	assert_int_equal(world.space.used.total, 0);
+	tear_down(&world);
 }
 
 static void the_table_unused_for_longest_goes_first(UNUSED void **state)
@@ -80,7 +89,7 @@ static void the_table_unused_for_longest_goes_first(UNUSED void **state)
 	world.tick += 5;
 	assert_true(add(&world, 4, 256, 4));
 	assert_true(world.placed[0] && world.placed[1] && !world.placed[2] && world.placed[3]);
-	table_space_free(&world.space);
+	tear_down(&world);
 }
 
 static void small_table_in_use_does_not_keep_a_large_one_out(UNUSED void **state)
@@ -93,7 +102,7 @@ static void small_table_in_use_does_not_keep_a_large_one_out(UNUSED void **state
 	use(&world, 1);
 	assert_true(add(&world, 2, 768, 2));
 	assert_non_null(world.placed[1]);
-	table_space_free(&world.space);
+	tear_down(&world);
 }
 
 static void tables_never_overlap_or_go_while_in_use(UNUSED void **state)
@@ -117,10 +126,43 @@ static void tables_never_overlap_or_go_while_in_use(UNUSED void **state)
 				assert_int_equal(world.cells[table->place.start + cell], i);
 			held += table ? table->cells : 0;
 		}
-		assert_int_equal(world.space.used, held);
+		assert_int_equal(world.space.used.total, held);
 	}
 	assert_true(world.space.evictions > 1000);
-	table_space_free(&world.space);
+	tear_down(&world);
+}
+
+static void a_user_who_holds_more_gives_way_and_takes_nothing_back(UNUSED void **state)
+{
+	struct world world;
+
+	set_up(&world);
+	world.payer = 1;
+	for (size_t i = 0; i < 4; i++)
+		assert_true(add(&world, i, 256, i));
+	world.payer = 2;
+	assert_true(add(&world, 4, 256, 4));
+	assert_int_equal(world.space.used.held[1], 768);
+
+	world.tick += 10;
+	for (size_t i = 0; i < 4; i++)
+		if (world.placed[i])
+			use(&world, i);
+	world.payer = 1;
+	assert_false(add(&world, 5, 256, 5));
+	assert_non_null(world.placed[4]);
+	tear_down(&world);
+}
+
+static void a_table_that_two_users_need_gives_way_to_neither(UNUSED void **state)
+{
+	struct world world;
+
+	set_up(&world);
+	for (world.payer = 1; world.payer <= 2; world.payer++)
+		assert_true(add(&world, world.payer, 1024, 7));
+	assert_false(add(&world, 3, 16, 8));
+	tear_down(&world);
 }
 
 int main(void)
@@ -130,6 +172,8 @@ int main(void)
 		cmocka_unit_test(the_table_unused_for_longest_goes_first),
 		cmocka_unit_test(small_table_in_use_does_not_keep_a_large_one_out),
 		cmocka_unit_test(tables_never_overlap_or_go_while_in_use),
+		cmocka_unit_test(a_user_who_holds_more_gives_way_and_takes_nothing_back),
+		cmocka_unit_test(a_table_that_two_users_need_gives_way_to_neither),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

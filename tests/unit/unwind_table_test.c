@@ -143,11 +143,32 @@ static bool is_comparable(const struct unwind_rule *rule, Dwarf_Frame *frame, ui
 	return !rule->inferred || (libdw_cfa(frame, ip) + GIB(1)) >> 36 == rule->base + 1U;
 }
 
+/* As bpf/unwind/table.h lays a table out. */
+static struct unwind_rule find_rule(const struct unwind_table *table, uint64_t offset)
+{
+	const uint32_t *cells = table->cells.items, *index = cells + table->place.index;
+	uint64_t block = (offset >> TABLE_BLOCK_BITS) - table->place.first_block;
+	struct unwind_rule rule = {};
+
+	if (block >= table->place.blocks)
+		return rule;
+
+	uint32_t row = index[block];
+
+	while (row < index[block + 1] && cells[row] >> ROW_RULE_BITS <= offset % TABLE_BLOCK_SIZE)
+		row++;
+	if (row > index[0])
+		memcpy(&rule,
+		       cells + TABLE_HEADER_CELLS +
+			       (size_t)(cells[row - 1] & ROW_RULE_MASK) * TABLE_RULE_CELLS,
+		       sizeof(rule));
+	return rule;
+}
+
 static void compare_at(const struct unwind_table *table, Dwarf_Frame *frame, uint64_t ip,
 		       uint64_t offset, struct tally *tally)
 {
-	struct table_cells cells = { table->cells.items, table->cells.count };
-	struct unwind_rule rule = host_find_rule(cells, table->place, offset);
+	struct unwind_rule rule = find_rule(table, offset);
 
 	if (!is_comparable(&rule, frame, ip))
 		return;

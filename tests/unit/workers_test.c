@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
-#include "targets/jobs.h"
+#include "jobs_support.h"
 #include "targets/workers.h"
 
 static struct job_pool *jobs;
@@ -143,14 +143,36 @@ static void one_users_stalled_jobs_leave_threads_for_others(void **state UNUSED)
 	for (int i = 0; i < count; i++) {
 		HOLD(jobs_lock(jobs));
 		jobs_add(jobs, &(struct job){ wait_for_mount, .subject = &answers,
-					      .lane = LANE_NAMES, .asker.uid = 1001, .mount = 99 });
+					      .lane = LANE_NAMES, .asker.payer = 1, .mount = 99 });
 	}
 	while (is_pending())
 		usleep(1000);
 	expect(count_calls, 9, 0, "call 1");
 	for (int i = 0; i < count; i++)
 		sem_post(&answers);
-	jobs_free(MOVE(jobs));
+	for (int left = 1; left; usleep(1000))
+		sem_getvalue(&answers, &left);
+	await_jobs(jobs);
+}
+
+static void note_turn(struct job *job)
+{
+	buf_add_char(job->context, (char)('0' + job->asker.payer));
+}
+
+static void users_take_turns_whatever_the_sizes_of_their_jobs(UNUSED void **state)
+{
+	AUTO(buf) struct buf turns = {};
+
+	{
+		HOLD(jobs_lock(jobs));
+		for (uint32_t i = 0; i < 8; i++)
+			jobs_add(jobs,
+				 &(struct job){ note_turn, .context = &turns, .lane = LANE_TABLES,
+						.asker.payer = i < 6 ? 3 : 4, .size = i + 1 });
+	}
+	await_jobs(jobs);
+	assert_string_equal(buf_text(&turns), "34343333");
 }
 
 int main(void)
@@ -160,6 +182,7 @@ int main(void)
 		cmocka_unit_test(a_worker_can_open_nothing),
 		cmocka_unit_test(a_crash_costs_one_order),
 		cmocka_unit_test(a_worker_that_hangs_is_passed_over_and_then_killed),
+		cmocka_unit_test(users_take_turns_whatever_the_sizes_of_their_jobs),
 		cmocka_unit_test(one_users_stalled_jobs_leave_threads_for_others),
 	};
 	struct error err;
@@ -167,7 +190,7 @@ int main(void)
 
 	if (workers_new(&workers, &err) < 0)
 		return EXIT_FAILURE;
-	jobs = jobs_new();
+	jobs = shared_jobs();
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
 	workers_free(workers);
 	return failures;
