@@ -198,7 +198,7 @@ static __always_inline void report_lock_wait(struct sample *sample, struct task_
 	record->tid = task->pid;
 	record->lock = lock;
 	record->began = wait->began;
-	record->woken = wait->woken;
+	record->woken = wait->released ? thread->release.time : wait->woken;
 	record->weight = wait->whole;
 	record->threshold = threshold_of(control, thread);
 	record->waiter = sample->key;

@@ -49,8 +49,32 @@ static int compare_tenures(const void *a, const void *b)
 	return COMPARE(first->group, second->group) ?: COMPARE(first->ended, second->ended);
 }
 
-/* A wait for the GIL is a run of 5 ms waits that time out, and then one that a release ends. This
- * joins them up again. */
+/* A wait for the GIL is a run of 5 ms waits that time out. Each of those takes the lock's next
+ * release for its own. The waits are in the order of their ends. */
+static void lend_releases(struct named_wait *waits, size_t count)
+{
+	AUTO(map) struct map next = {}; /* by lock */
+
+	for (struct named_wait *wait = waits + count; wait-- > waits;) {
+		struct lock_wait_record *record = &wait->record;
+		struct map_entry *entry;
+
+		if (!wait->for_lock || wait->is_past)
+			continue;
+		entry = map_insert(&next, record->lock, NULL);
+		if (record->release.time) {
+			entry->pointer = wait;
+		} else if (entry->pointer) {
+			const struct named_wait *lender = entry->pointer;
+
+			record->release = lender->record.release;
+			wait->holder = lender->holder;
+		}
+	}
+}
+
+/* If that release comes only in a later bucket, their time is kept and added to its thread's first
+ * wait there. */
 static void join_timeouts(struct convoys *convoys, struct lock_wait_record *record)
 {
 	struct unexplained *past = map_pointer(&convoys->unexplained, record->tid);
@@ -168,6 +192,30 @@ static size_t count_up_to(const struct sharing *sharing, uint64_t group, uint64_
 	return low;
 }
 
+static uint64_t thread_and_lock(uint64_t thread, uint64_t lock)
+{
+	return lock + thread * GOLDEN_RATIO;
+}
+
+/* A release is not seen if the thread that it wakes has just timed out. But whatever was missed, a
+ * holder cannot have had the lock while it was itself still waiting for it. */
+static void note_holders_own_waits(struct named_wait *waits, size_t count)
+{
+	AUTO(map) struct map ends = {};
+
+	for (struct named_wait *wait = waits; wait < waits + count; wait++) {
+		struct lock_wait_record *record = &wait->record;
+		struct release *release = &record->release;
+		const struct map_entry *own =
+			map_find(&ends, thread_and_lock(release->holder_tid, record->lock));
+
+		if (own && release->time)
+			release->lock_released = MAX(release->lock_released, own->value);
+		map_insert(&ends, thread_and_lock(record->tid, record->lock), NULL)->value =
+			record->woken;
+	}
+}
+
 static void find_tenures(struct sharing *sharing, struct named_wait *waits, size_t count)
 {
 	for (struct named_wait *wait = waits; wait < waits + count; wait++)
@@ -210,13 +258,13 @@ static bool is_own_holder(const struct named_wait *wait, const struct tenure *te
 static void follow_wait(struct sharing *sharing, struct tenure *last)
 {
 	const struct named_wait *wait = last->wait;
-	uint64_t began = wait->record.began;
+	uint64_t began = wait->record.began, woken = wait->record.woken;
 	struct tenure *tenure = last;
 
 	last->uncovered = wait->record.weight;
 	for (size_t step = 0; step < MAX_TENURES && tenure->ended > began; step++) {
-		double share = (double)(tenure->ended - MAX(tenure->began, began)) /
-			       (double)(last->ended - began);
+		uint64_t from = MAX(tenure->began, began), to = MIN(tenure->ended, woken);
+		double share = to > from ? (double)(to - from) / (double)(woken - began) : 0;
 		uint64_t weight =
 			MIN((uint64_t)(share * (double)wait->record.weight), last->uncovered);
 
@@ -283,6 +331,8 @@ void convoys_share(struct convoys *convoys, struct named_wait *waits, size_t cou
 	if (!count)
 		return;
 	qsort(waits, count, sizeof(*waits), compare_ends);
+	note_holders_own_waits(waits, count);
+	lend_releases(waits, count);
 	for (struct named_wait *wait = waits; wait < waits + count; wait++)
 		if (wait->for_lock && !wait->is_past)
 			join_timeouts(convoys, &wait->record);

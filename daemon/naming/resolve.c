@@ -202,6 +202,16 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 	}
 }
 
+static void end_at_root(struct resolver *resolver, struct resolved_stack *stack)
+{
+	for (size_t i = 0; i < resolver->frames.count; i++) {
+		if (resolver->frames.items[i].is_root) {
+			resolver->frames.count = resolver->frame_files.count = i + 1;
+			stack->end = STACK_WHOLE;
+		}
+	}
+}
+
 /* The blame for all of a stack's unnamed frames goes to the one that is nearest its leaf. */
 static void add_nodes(struct resolver *resolver, struct resolved_stack *stack)
 {
@@ -248,6 +258,7 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 			ret->cut_file = resolver->frame_files.items[i];
 	}
 	name_frames(resolver, ret);
+	end_at_root(resolver, ret);
 	add_nodes(resolver, ret);
 }
 

@@ -54,6 +54,7 @@ struct stack_frame {
 	const __u64 *extra; /* the words that followed `head` */
 	uint32_t extra_count;
 	bool in_runtime_file; /* a native frame in the file that was recognised */
+	bool is_root; /* the runtime knows that the stack starts here, whatever lies beyond */
 	/* What it shows as: frames of the profile, outermost first. With a count of 0 it is left
 	 * out. */
 	struct named_offset named;

@@ -97,8 +97,8 @@ def check_holders(daemon, output, **window):
     holds the lock for 400 ms, and four of the five that wait are woken by the waiter before."""
     for name, waited in map(str.split, output.splitlines()):
         total, held = held_by(daemon, name, **window)
-        assert total == within(0.05, int(waited)), name
-        assert held > 0.9 * total, name
+        assert total == within(0.05, int(waited)), (name, total, waited)
+        assert held > 0.9 * total, (name, held, total)
 
 
 def full_steps(daemon, match, since="now-2m"):

@@ -68,13 +68,13 @@ static int64_t runnable_time(void)
 		CHECK(!(unlock));                              \
 	}
 
-/* It gives up every 5 ms and tries again, as a thread that waits for Python's GIL does. */
+/* It gives up every few ms and tries again, as a thread that waits for Python's GIL does. */
 INLINE int lock_impatiently(pthread_mutex_t *mutex)
 {
 	struct timespec until;
 
 	do {
-		int64_t then = elapsed_time() + 5 * MILLISECOND;
+		int64_t then = elapsed_time() + 3 * MILLISECOND + random() % (4 * MILLISECOND);
 
 		until = (struct timespec){ then / SECOND, then % SECOND };
 	} while (pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &until));

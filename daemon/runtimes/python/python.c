@@ -5,6 +5,7 @@
 #include "runtimes/marks.h"
 #include "runtimes/python/check.h"
 #include "runtimes/python/file.h"
+#include "runtimes/python/greenlet.h"
 #include "runtimes/python/names.h"
 #include "runtimes/sharing.h"
 
@@ -170,6 +171,7 @@ static void name_frames(struct runtime_process *process, struct stack_frame *fra
 	if (innermost == count)
 		return;
 	mark_gil(frames, count, profile);
+	greenlet_mark_root(frames + outermost + 1, count - outermost - 1, profile);
 	for (size_t i = 1; i < count; i++) {
 		struct named_offset *named = &frames[i].named;
 

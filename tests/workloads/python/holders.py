@@ -1,6 +1,7 @@
 """As holders.c does, for Python's Lock and for its GIL. It starts when it has read a line."""
 
 import ctypes
+import random
 import sys
 import threading
 import time
@@ -31,11 +32,18 @@ def hold_gil(meeting):
     time.sleep(HOLD / 8)
 
 
+def unqueued_time():
+    """A clock that stops while this thread waits for a CPU."""
+    with open("/proc/thread-self/schedstat") as statistics:
+        return time.monotonic_ns() - int(statistics.read().split()[1])
+
+
 def wait_gil(meeting):
+    nap = HOLD / 4 + random.uniform(0, sys.getswitchinterval())
     meeting.wait()
-    began = time.monotonic_ns()
-    time.sleep(HOLD / 4)
-    waited["gil"].append(time.monotonic_ns() - began - int(HOLD / 4 * 1e9))
+    began = unqueued_time()
+    time.sleep(nap)
+    waited["gil"].append(unqueued_time() - began - int(nap * 1e9))
 
 
 def contend(step, meeting):
