@@ -302,9 +302,14 @@ static const struct option_type as_service_rules = { add_service_rule, release_r
 
 #define AT(field) offsetof(struct options, field)
 
+/* The benchmark of verdicts builds a daemon with a higher one, to record its runs sooner. */
+#ifndef HIGHEST_FREQUENCY
+#define HIGHEST_FREQUENCY 999
+#endif
+
 const struct option_spec option_table[] = {
 	{ "frequency", "HZ", &as_integer, AT(collector.frequency), "49",
-	  "samples a second on each CPU, 1 to 999", .low = 1, .high = 999, .heading = "Sampling" },
+	  "samples a second on each CPU, 1 to 999", .low = 1, .high = HIGHEST_FREQUENCY, .heading = "Sampling" },
 	{ "bucket", "DURATION", &as_bucket, AT(collector.bucket), "10s",
 	  .help = "how often samples are stored; divides a minute" },
 	{ "cgroup", "DIR", &as_texts, AT(collector.cgroups),
