@@ -309,7 +309,8 @@ static const struct option_type as_service_rules = { add_service_rule, release_r
 
 const struct option_spec option_table[] = {
 	{ "frequency", "HZ", &as_integer, AT(collector.frequency), "49",
-	  "samples a second on each CPU, 1 to 999", .low = 1, .high = HIGHEST_FREQUENCY, .heading = "Sampling" },
+	  "samples a second on each CPU, 1 to 999", .low = 1, .high = HIGHEST_FREQUENCY,
+	  .heading = "Sampling" },
 	{ "bucket", "DURATION", &as_bucket, AT(collector.bucket), "10s",
 	  .help = "how often samples are stored; divides a minute" },
 	{ "cgroup", "DIR", &as_texts, AT(collector.cgroups),

@@ -135,6 +135,10 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 	if (process->has_pid_label && process->aged_in && !process->seen.kernel_thread &&
 	    !*process->member.build && !process->has_job)
 		process->wants_program = true;
+	process->wants_code |=
+		process->member.code_unread && !process->has_job &&
+		release_member_lives(&process->member) &&
+		clock_read(CLOCK_BOOTTIME) - process->member.start_time >= CODE_SETTLES_IN;
 	process_inspect(table, process);
 }
 
@@ -151,6 +155,8 @@ static void refresh(struct process_table *table, struct process *process)
 	if (process->cgroup_tries != process->cgroup->tries || claim_is_lost(process->claim))
 		process_choose_service(table, process);
 	process_settle(table, process);
+	if (member->code_unread && !process->has_job)
+		member->code_unread = release_member_lives(member);
 	if (!process->has_pid_label && process->aged_in != table->bucket)
 		process->has_pid_label =
 			clock_read(CLOCK_BOOTTIME) - member->start_time > PID_LABEL_AGE &&

@@ -1,5 +1,6 @@
 #include "targets/process_inspect.h"
 
+#include "base/clock.h"
 #include "targets/process_files.h"
 
 static void read_cgroup(struct process_table *table, struct process *process)
@@ -119,6 +120,23 @@ static void find_program(struct process_table *table, struct process *process)
 		map_insert(&table->programs, process->seen.exe_key, NULL)->value = file->entry.id;
 }
 
+/* It is read at first sight, in case the process ends soon. One that lives on is read again, since
+ * a program may change its folder or its title while it starts. */
+static void read_code(struct process_table *table, struct process *process)
+{
+	struct release_member *member = &process->member;
+	struct interpreter_process interpreter = {
+		process->seen.ids, member->program, member->start_time,
+		clock_read(CLOCK_BOOTTIME) - member->start_time >= CODE_SETTLES_IN
+	};
+	uint64_t hash;
+
+	process->wants_code = false;
+	hash = program_code_hash(&table->code_hashes, &interpreter);
+	member->code = hash ?: member->code;
+	member->code_unread = !interpreter.lasting;
+}
+
 /* A service's main process may be asleep, and so not seen, while a helper is busy. */
 static void add_neighbours(struct job *job)
 {
@@ -189,6 +207,8 @@ static void inspect(struct job *job)
 		read_environment(table, process);
 	if (process->service && process->wants_program)
 		find_program(table, process);
+	if (process->service && process->wants_code)
+		read_code(table, process);
 	process->has_job = false;
 	process_choose_service(table, process);
 	finish(table, process);
@@ -201,7 +221,7 @@ void process_inspect(struct process_table *table, struct process *process)
 	process->has_job =
 		process->wants_cgroup || wants_naming(table, process->cgroup) ||
 		process->wants_link || wants_unit(process) ||
-		(process->service && (process->wants_environment || process->wants_program));
+		(process->service && (process->wants_environment || process->wants_program || process->wants_code));
 	if (process->has_job)
 		jobs_add(table->files->jobs,
 			 &(struct job){ inspect, .context = table, process, .lane = LANE_PROCESS,

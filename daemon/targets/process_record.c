@@ -78,6 +78,9 @@ void process_choose_service(struct process_table *table, struct process *process
 					   claims_qualify(usual, process->seen.owner);
 	}
 	process->cgroup_tries = process->cgroup->tries;
+	process->member.names_service =
+		process->service && (text_equal(process->service, process->member.program) ||
+				     text_equal(process->service, comm));
 }
 
 bool process_settle(struct process_table *table, struct process *process)
@@ -131,6 +134,7 @@ static void list_wants(const struct process_table *table, struct process *proces
 				(table->hybrid && cgroup_place_is_vague(&process->cgroup->place));
 	process->wants_link = !link && !text_equal(seen->comm, process->member.program);
 	process->wants_program = !process->program;
+	process->wants_code = process->member.code_unread = is_interpreter(process->member.program);
 	process->wants_environment = table->options->labels_from_env.pairs.count > 0;
 	process->member.maybe_declared = *labels_get(&table->options->labels_from_env, "release");
 }
@@ -148,6 +152,14 @@ void process_recall_build(const struct process_table *table, struct process *pro
 			 RELEASE_ID_LENGTH, file->identity.version.hex);
 }
 
+static void supersede(struct process *old, const struct process_sighting *next)
+{
+	old->member.superseded = true;
+
+	old->member.launcher = old->seen.start_time == next->start_time && old->seen.exe_key &&
+			       next->exe_key && old->seen.exe_key != next->exe_key;
+}
+
 struct process *process_add(struct process_table *table, const struct process_sighting *sighting)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
@@ -155,7 +167,7 @@ struct process *process_add(struct process_table *table, const struct process_si
 	struct process_sighting *seen = &process->seen;
 
 	if (newest->pointer)
-		((struct process *)newest->pointer)->member.superseded = true;
+		supersede(newest->pointer, sighting);
 	newest->pointer = process;
 	map_insert(&table->processes, sighting->key, NULL)->pointer = process;
 	shares_charge(&table->records, sighting->ids.payer, 1);

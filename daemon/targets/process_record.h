@@ -6,9 +6,13 @@
 #include "targets/claims.h"
 #include "targets/container.h"
 #include "targets/files.h"
+#include "targets/program_code.h"
 #include "targets/release.h"
 #include "targets/settings.h"
 #include "targets/sighting.h"
+
+/* By this age, an interpreter has found the code that it is going to run. */
+#define CODE_SETTLES_IN SECOND
 
 struct known_cgroup {
 	char *path;
@@ -35,7 +39,7 @@ struct process {
 	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
 
 	/* What a job is to find out. */
-	bool has_job, wants_cgroup, wants_link, wants_program;
+	bool has_job, wants_cgroup, wants_link, wants_program, wants_code;
 	bool wants_environment; /* it is empty for a moment during an exec, so this may last */
 
 	uint64_t used_in, aged_in, prepared_in; /* buckets' numbers */
@@ -55,6 +59,7 @@ struct process_table {
 	struct map links;     /* from link_key() to whether that name is a link to the executable */
 	struct claims claims;
 	struct shares records;
+	struct code_hashes code_hashes;
 	uint64_t bucket;
 	uint64_t identified; /* the files' count, when the builds were last copied from them */
 	bool hybrid;

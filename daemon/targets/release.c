@@ -1,12 +1,15 @@
 #include "targets/release.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "targets/program_code.h"
 
 #define MAX_ANNOUNCEMENTS 32   /* for each service */
 #define MAX_ANNOUNCED	  4096 /* services */
@@ -26,6 +29,7 @@ struct release_group {
 	bool changed;
 
 	char *program; /* the main one; NULL before the first election */
+	bool wrapped;  /* that is a wrapper, for want of anything better */
 	pid_t main_pid;
 	int64_t main_seen; /* when a main process last was alive, on the boot clock */
 	char *release;	   /* the last that a main process had */
@@ -145,22 +149,23 @@ bool release_member_lives(const struct release_member *member)
 	       (kill(member->pid, 0) == 0 || errno != ESRCH);
 }
 
-/* Programs that start or supervise a service, but are not it. */
-static bool is_wrapper(const char *program)
+/* Programs that start or supervise a service, or that a start-up script runs, but are not it. */
+static bool is_wrapper_name(const char *program)
 {
-	static const char *const names[] = {
-		"sh",	       "bash",	    "dash",	"ash",	       "zsh",
-		"busybox",     "env",	    "sleep",	"timeout",     "flock",
-		"nice",	       "su",	    "sudo",	"runuser",     "setpriv",
-		"unshare",     "gosu",	    "tini",	"tini-static", "dumb-init",
-		"docker-init", "catatonit", "pause",	"conmon",      "runc",
-		"crun",	       "runsv",	    "runsvdir", "systemd",     "systemd-executor",
-	};
+	return text_after(program, "s6-") ||
+	       text_lists(
+		       "sh bash dash ash zsh busybox env sleep timeout flock nice su sudo runuser "
+		       "setpriv unshare gosu tini tini-static dumb-init docker-init catatonit "
+		       "pause conmon runc crun runsv runsvdir systemd systemd-executor "
+		       "cp mv rm ln mkdir chmod chown install touch cat tee head tail cut tr sort "
+		       "ls id date dirname basename readlink find xargs grep sed awk gawk mawk "
+		       "tar gzip unzip envsubst curl wget",
+		       ' ', program);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (text_equal(program, names[i]))
-			return true;
-	return text_after(program, "s6-");
+static bool is_wrapper(const struct release_member *member)
+{
+	return member->launcher || is_wrapper_name(member->program);
 }
 
 /* Returns whether a main process is alive. */
@@ -171,7 +176,8 @@ static bool mark_main(struct release_group *group)
 	vec_for_each(slot, &group->members) {
 		struct release_member *member = *slot;
 
-		if (!group->program || !text_equal(member->program, group->program))
+		if (!group->program || !text_equal(member->program, group->program) ||
+		    (member->launcher && !group->wrapped))
 			continue;
 		member->main = true;
 		alive = alive || release_member_lives(member);
@@ -184,7 +190,7 @@ static bool mark_main(struct release_group *group)
 /* A helper that outlives the main process does not succeed it. */
 static bool may_succeed(const struct release_group *group, const struct release_member *member)
 {
-	return !group->program || is_wrapper(group->program) || member->pid == group->main_pid ||
+	return !group->program || group->wrapped || member->pid == group->main_pid ||
 	       member->start_time > group->main_seen;
 }
 
@@ -194,7 +200,7 @@ static const struct release_member *oldest_candidate(const struct release_group 
 
 	vec_for_each(slot, &group->members) {
 		const struct release_member *member = *slot;
-		const struct release_member **best = &oldest[is_wrapper(member->program)];
+		const struct release_member **best = &oldest[is_wrapper(member)];
 
 		if ((!*best || member->start_time < (*best)->start_time) &&
 		    may_succeed(group, member) && (!living || release_member_lives(member)))
@@ -211,39 +217,64 @@ static void elect(struct release_group *group)
 	const struct release_member *winner;
 
 	group->changed = false;
-	if (mark_main(group) && !is_wrapper(group->program))
+	if (mark_main(group) && !group->wrapped)
 		return;
 	winner = oldest_candidate(group, true) ?: oldest_candidate(group, false);
-	if (!winner ||
-	    (group->program && !is_wrapper(group->program) && is_wrapper(winner->program)))
+	if (!winner || (group->program && !group->wrapped && is_wrapper(winner)))
 		return;
 	free(group->program);
 	group->program = xstrdup(winner->program);
+	group->wrapped = is_wrapper(winner);
 	group->main_pid = winner->pid;
 	group->main_seen = clock_read(CLOCK_BOOTTIME);
 	vec_for_each(slot, &group->members)
-		(*slot)->main &= !is_wrapper((*slot)->program);
+		(*slot)->main &= !is_wrapper(*slot);
 	mark_main(group);
 }
 
-static const char *own_release(const struct releases *releases, const struct release_member *member)
+static bool has_other_code(const struct release_group *group)
+{
+	vec_for_each(slot, &group->members)
+		if ((*slot)->main && ((*slot)->code || (*slot)->code_unread))
+			return true;
+	return false;
+}
+
+/* What its files say that it is; NULL if they are not read yet, or are not the service's. */
+static const char *derived_release(struct release_member *member)
+{
+	const struct release_group *group = member->group;
+	uint64_t hash = hash_string(member->build, member->code);
+
+	if (!*member->build || member->code_unread || member->launcher ||
+	    (is_wrapper(member) && !member->names_service))
+		return NULL;
+	if (!member->code)
+		return is_interpreter(member->program) && has_other_code(group) ? NULL :
+										  member->build;
+	snprintf(member->derived, sizeof(member->derived), "%0*" PRIx64, RELEASE_ID_LENGTH,
+		 hash >> (64 - 4 * RELEASE_ID_LENGTH));
+	return member->derived;
+}
+
+static const char *own_release(const struct releases *releases, struct release_member *member)
 {
 	if (member->release || member->declared)
 		return member->release ?: member->declared;
 	/* Its build id might make a release that the service never had. */
 	if (member->maybe_declared)
 		return member->group->release;
-	return announced(releases, member) ?: *member->build ? member->build : NULL;
+	return announced(releases, member) ?: derived_release(member);
 }
 
 /* The main process that most likely started a helper: the last to start before it. */
 static const char *helper_release(const struct releases *releases,
 				  const struct release_member *helper)
 {
-	const struct release_member *best = NULL;
+	struct release_member *best = NULL;
 
 	vec_for_each(slot, &helper->group->members) {
-		const struct release_member *member = *slot;
+		struct release_member *member = *slot;
 
 		if (member->main && own_release(releases, member) &&
 		    (!best || (member->start_time <= helper->start_time &&
@@ -265,6 +296,8 @@ const char *releases_find(struct releases *releases, struct release_member *memb
 		elect(group);
 	release = member->main || member->declared ? own_release(releases, member) :
 						     helper_release(releases, member);
+	if (!release && member->main && !member->code_unread && is_interpreter(member->program))
+		release = helper_release(releases, member);
 	if (!release)
 		return "";
 	member->release = xstrdup(release);

@@ -3,7 +3,7 @@
  * The processes of one service in one unit or container are a group, which has a main program: that
  * of its oldest process, passing over shells and inits. A process that runs a program of that name
  * has a release of its own, so old and new builds can run side by side. Any other is a helper, and
- * takes the release of a main process. */
+ * takes the release of a main process. So does an interpreter that runs no code from files. */
 #pragma once
 
 #include <sys/types.h>
@@ -19,13 +19,19 @@ struct release_member {
 	int64_t start_time;		   /* on the boot clock */
 	const char *program;		   /* its executable's name */
 	char build[RELEASE_ID_LENGTH + 1]; /* "" if unknown */
-	const char *declared;		   /* by its environment; NULL for none */
-	bool maybe_declared;		   /* its environment was wanted, but could not be read */
-	bool superseded;		   /* it has exec'd or moved, or its pid is reused */
+	/* For an interpreter: whether its code is still to be read, and then its hash, or 0. */
+	bool code_unread;
+	uint64_t code;
+	bool names_service;   /* its service is called after it, and not after a unit or a rule */
+	bool launcher;	      /* it has become another program, by exec */
+	const char *declared; /* by its environment; NULL for none */
+	bool maybe_declared;  /* its environment was wanted, but could not be read */
+	bool superseded;      /* it has exec'd or moved, or its pid is reused */
 
 	struct release_group *group;
 	bool main;
 	char *release;
+	char derived[RELEASE_ID_LENGTH + 1];
 };
 
 struct releases;

@@ -97,7 +97,9 @@ def save(daemon, path, run):
             for kind, match in PARTS.items():
                 window = {"from_": second, "to": second + 1, "match": f"{{{match}}}"}
                 group_by = "wait" if match else ""
-                reply = daemon.get("profile", kind=kind, format="pprof", group_by=group_by, **window)
+                reply = daemon.get(
+                    "profile", kind=kind, format="pprof", group_by=group_by, **window
+                )
                 archive.writestr(f"{second}.{kind}.pb.gz", reply.body)
         archive.writestr("run.json", json.dumps(run))
     path.with_suffix(".part").rename(path)

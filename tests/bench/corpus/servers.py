@@ -13,7 +13,7 @@ from harness.programs import WORKLOADS, workload
 SOURCES = WORKLOADS / "corpus"
 NGINX = """daemon off; pid {0}/nginx.pid; error_log stderr; user root; events {{}}
 http {{
-  access_log {0}/access.log buffer=1m; keepalive_requests 1000000; gzip_types *;
+  access_log {0}/access.log combined buffer=1m; keepalive_requests 1000000; gzip_types *;
   server {{
     listen 127.0.0.1:{1}; root {0};
     location /list {{ gzip on; }}

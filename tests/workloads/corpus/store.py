@@ -6,7 +6,9 @@ import re
 import flask
 
 ROUNDS = int(os.environ["ROUNDS"])
-ITEMS = [{"id": i, "name": f"item {i} of kind {i % 7}", "cents": i * 7919 % 1000} for i in range(300)]
+ITEMS = [
+    {"id": i, "name": f"item {i} of kind {i % 7}", "cents": i * 7919 % 1000} for i in range(300)
+]
 WANTED = re.compile(r"[1-4]\d? of kind [0-3]")
 
 app = flask.Flask(__name__)

@@ -1,0 +1,22 @@
+/* Hashes a program's files, as far as its process may read them. All of this can block: call it in
+ * a job, without the lock. */
+#pragma once
+
+#include "targets/locate.h"
+
+/* Set `vantage`; the rest starts as zeroes. */
+struct code_tree {
+	const struct vantage *vantage;
+	uint64_t hash;
+	size_t files;
+	int64_t newest; /* the latest modification of a file, on the wall clock */
+	size_t entries, bytes;
+};
+
+/* Adds one file, under its base name. */
+void code_tree_add_file(struct code_tree *tree, const char *path);
+
+/* Adds the files at most `depth` folders down whose names end with one of `endings`, which are
+ * separated by spaces. It passes over hidden folders, node_modules, virtual environments and links
+ * to folders. */
+void code_tree_add_folder(struct code_tree *tree, const char *path, const char *endings, int depth);
