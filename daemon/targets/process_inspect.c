@@ -218,10 +218,10 @@ void process_inspect(struct process_table *table, struct process *process)
 {
 	if (process->has_job)
 		return;
-	process->has_job =
-		process->wants_cgroup || wants_naming(table, process->cgroup) ||
-		process->wants_link || wants_unit(process) ||
-		(process->service && (process->wants_environment || process->wants_program || process->wants_code));
+	process->has_job = process->wants_cgroup || wants_naming(table, process->cgroup) ||
+			   process->wants_link || wants_unit(process) ||
+			   (process->service && (process->wants_environment ||
+						 process->wants_program || process->wants_code));
 	if (process->has_job)
 		jobs_add(table->files->jobs,
 			 &(struct job){ inspect, .context = table, process, .lane = LANE_PROCESS,
