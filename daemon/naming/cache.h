@@ -24,6 +24,7 @@ struct file_names {
 
 	uint64_t tried; /* a hash of the debug file, or of its absence, at the last reading */
 	int64_t next_look, look_interval;
+	bool was_reviewed; /* a program that ran in one bucket only gets no second look */
 	int64_t next_download;
 	bool downloaded;
 

@@ -29,6 +29,7 @@ struct debug_hunt {
 
 	struct build_id id;
 	uint32_t crc;
+	bool takes_any; /* the worker will check it */
 	VEC(struct debug_place) places;
 
 	struct debug_file_facts facts; /* of the one that is found */
@@ -86,7 +87,8 @@ static int try_place(struct debug_hunt *hunt, const struct vantage *vantage, con
 			return -1;
 		hunt->stamp = mapped_stamp(hunt->symbols->files->probe, fd);
 	}
-	if (!(is_trusted || owner_trusts(hunt->owner, hunt->stamp.owner)) || !is_the_one(hunt, fd))
+	if (!(is_trusted || owner_trusts(hunt->owner, hunt->stamp.owner)) ||
+	    !(hunt->takes_any || is_the_one(hunt, fd)))
 		return -1;
 	return MOVE_FD(fd);
 }
@@ -181,4 +183,25 @@ uint64_t debug_files_find(const struct symbols *symbols, const struct mapped_fil
 		add_place(&hunt, xstrdup(links.shared_path), false);
 	files[FILE_SHARED_DEBUG] = hunt_down(&hunt, path_base(links.shared_path));
 	return hash;
+}
+
+int debug_files_find_split(const struct symbols *symbols, const struct mapped_file *file,
+			   const char *name)
+{
+	AUTO_FREE char *path = xstrdup(file->path);
+	AUTO_FREE char *package = xasprintf("%s" SPLIT_PACKAGE, path_base(path));
+	struct debug_hunt hunt = { symbols, path, file->user, file->stamp.owner,
+				   .takes_any = true };
+
+	if (text_equal(name, SPLIT_PACKAGE))
+		return hunt_down(&hunt, package);
+	if (!text_ends_with(name, ".dwo"))
+		return -1;
+	if (name == path_base(name))
+		return hunt_down(&hunt, name);
+	/* A path may hold "..", so it is only ever followed with the process's own rights. */
+	add_place(&hunt,
+		  xasprintf("%.*s%s", *name == '/' ? 0 : (int)(path_base(path) - path), path, name),
+		  false);
+	return hunt_down(&hunt, "");
 }

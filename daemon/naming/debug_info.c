@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "naming/dwarf_scopes.h"
 #include "naming/source_roots.h"
+#include "naming/split_dwarf.h"
 
 #define MAX_NESTING 200
 #define OUTSIDE	    UINT32_MAX /* the depth outside any function with code */
@@ -15,6 +16,7 @@
 
 /* libdw keeps all that it has parsed, so it is started afresh after this much .debug_info. */
 #define RESTART_BYTES MIB(8)
+#define LINE_BYTES    16 /* a line takes as much of its memory as this much .debug_info does */
 
 struct dwarf_reader {
 	struct code_details *details;
@@ -24,6 +26,8 @@ struct dwarf_reader {
 	struct map files;   /* by the address of libdw's copy of their paths */
 	struct map starts;  /* of the functions read, which many units may describe */
 	struct dwarf_scopes scopes;
+	struct split_dwarf split;
+	struct split_unit *in_split; /* the one that is being read, or NULL */
 	struct buf name, path;
 };
 
@@ -97,8 +101,11 @@ static struct source_line read_place(struct dwarf_reader *reader, Dwarf_Die *die
 	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &index) != 0 ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return (struct source_line){};
+	if (reader->in_split)
+		unit = reader->in_split->skeleton;
+	if (dwarf_getsrcfiles(&unit, &files, NULL) != 0)
 		return (struct source_line){};
 	dwarf_formudata(dwarf_attr_integrate(die, line_attribute, &attribute), &line);
 	return (struct source_line){
@@ -139,6 +146,8 @@ static struct code_origin *inlined_origin(struct dwarf_reader *reader, Dwarf_Die
 static bool next_range(const struct dwarf_reader *reader, Dwarf_Die *die, ptrdiff_t *at,
 		       Dwarf_Addr *base, struct code_function *range)
 {
+	if (*at == 0 && reader->in_split)
+		*at = split_unit_ranges(reader->in_split, die, base);
 	while ((*at = dwarf_ranges(die, *at, base, &range->start, &range->end)) > 0) {
 		const struct code_function *code = functions_find(&reader->code, range->start);
 
@@ -270,6 +279,30 @@ static void read_lines(struct dwarf_reader *reader, Dwarf_Die *unit)
 	}
 }
 
+static void forget_entries(struct dwarf_reader *reader)
+{
+	map_clear(&reader->origins);
+	dwarf_scopes_free(&reader->scopes);
+}
+
+/* Returns what its lines count for towards RESTART_BYTES. */
+static uint64_t read_unit(struct dwarf_reader *reader, Dwarf_Die *unit)
+{
+	AUTO(split_unit) struct split_unit split = {};
+	size_t before = reader->details->lines.count;
+
+	if (split_unit_open(&reader->split, unit, &split)) {
+		reader->in_split = &split;
+		read_children(reader, &split.die, OUTSIDE, 0);
+		reader->in_split = NULL;
+		forget_entries(reader);
+	} else {
+		read_children(reader, unit, OUTSIDE, 0);
+	}
+	read_lines(reader, unit);
+	return (reader->details->lines.count - before) * LINE_BYTES;
+}
+
 /* Reads some units from *at on. Returns whether there are more. */
 static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 {
@@ -284,11 +317,8 @@ static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 		    next <= *at)
 			return false;
 		if (dwarf_offdie(dwarf, *at + header_size, &unit) && is_wanted(reader, &unit) &&
-		    (reader->with_go || dwarf_srclang(&unit) != DW_LANG_Go)) {
-			read_children(reader, &unit, OUTSIDE, 0);
-			read_lines(reader, &unit);
-			bytes += next - *at;
-		}
+		    (reader->with_go || dwarf_srclang(&unit) != DW_LANG_Go))
+			bytes += MAX(read_unit(reader, &unit), next - *at);
 		*at = next;
 	}
 	return true;
@@ -296,7 +326,9 @@ static bool read_units(struct dwarf_reader *reader, Dwarf *dwarf, Dwarf_Off *at)
 
 void debug_info_read(Elf *elf, Elf *shared, bool with_go, struct code_details *details)
 {
-	struct dwarf_reader reader = { .details = details, .with_go = with_go };
+	struct dwarf_reader reader = { .details = details,
+				       .with_go = with_go,
+				       .split.program = elf };
 	Dwarf *alternate = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL;
 	Dwarf_Off at = 0;
 
@@ -308,11 +340,11 @@ void debug_info_read(Elf *elf, Elf *shared, bool with_go, struct code_details *d
 			dwarf_setalt(dwarf, alternate);
 		more = dwarf && read_units(&reader, dwarf, &at);
 		dwarf_end(dwarf);
-		map_clear(&reader.origins);
+		forget_entries(&reader);
 		map_clear(&reader.files);
-		dwarf_scopes_free(&reader.scopes);
 	}
 	dwarf_end(alternate);
+	split_dwarf_free(&reader.split);
 	vec_free(&reader.code);
 	vec_free(&reader.unit_code);
 	map_free(&reader.origins);

@@ -21,6 +21,9 @@ enum extract_depth {
 	EXTRACT_WANTED_DWARF, /* DWARF for the functions at the wanted addresses */
 };
 
+/* A worker asks for split DWARF by a .dwo file's path, or for the program's package by this. */
+#define SPLIT_PACKAGE ".dwp"
+
 enum { FILE_PROGRAM, FILE_DEBUG, FILE_SHARED_DEBUG, FILE_ROLES };
 
 /* The request is a depth, and for EXTRACT_WANTED_DWARF the addresses, all as varints. The reply is

@@ -93,6 +93,13 @@ static int check_unchanged(const struct names_task *task, struct error *err)
 	return 0;
 }
 
+static int find_split(void *context, const char *name)
+{
+	const struct names_task *task = context;
+
+	return debug_files_find_split(task->symbols, task->file, name);
+}
+
 /* -ENOMEM if the budget has no room for the table now. */
 static int read_table(struct names_task *task, enum extract_depth depth, struct error *err)
 {
@@ -106,6 +113,8 @@ static int read_table(struct names_task *task, enum extract_depth depth, struct 
 	buf_add_varint(&request, depth);
 	buf_add(&request, task->extra.data, task->extra.size);
 	order->request = cursor_over(request.data, request.size);
+	order->find_file = find_split;
+	order->context = task;
 	if (workers_run(task->symbols->workers, order, &reply, err) < 0 ||
 	    check_unchanged(task, err) < 0 || table_open(&reply, &table, err) < 0)
 		return error_code(err->code);
@@ -281,7 +290,9 @@ void loader_review(struct symbols *symbols, struct mapped_file *file)
 	const struct mapped_file *source = cache_source(symbols, file);
 	struct file_names *names = file->names;
 	int64_t now = clock_monotonic();
+	bool is_back = names->was_reviewed;
 
+	names->was_reviewed = true;
 	if (names->jobs > 0)
 		return;
 	if (has_source(file, SOURCE_DWARF_UNREAD)) {
@@ -294,7 +305,7 @@ void loader_review(struct symbols *symbols, struct mapped_file *file)
 	} else if (source == file && may_download(symbols, file) && now >= names->next_download) {
 		add_job(symbols, file,
 			(struct job){ read_download, .fd = -1, .lane = LANE_DOWNLOAD });
-	} else if (!has_found_dwarf(source) && now >= names->next_look) {
+	} else if (!has_found_dwarf(source) && is_back && now >= names->next_look) {
 		schedule_look(names);
 		add_job(symbols, file, (struct job){ read_first, .fd = -1, .lane = LANE_CHORES });
 	}

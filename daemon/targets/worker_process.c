@@ -1,6 +1,7 @@
 #include "targets/worker_process.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -58,6 +59,21 @@ static bool read_all(int socket, char *into, size_t size)
 			return false;
 	}
 	return true;
+}
+
+static int collector_socket = -1; /* in a worker */
+
+int worker_ask_for_file(const char *name)
+{
+	struct reply_head head = { REPLY_ASKS_FOR_FILE, strnlen(name, PATH_MAX) };
+	int files[WORKER_FILES];
+	char byte;
+
+	if (head.size == PATH_MAX || write(collector_socket, &head, sizeof(head)) != sizeof(head) ||
+	    write(collector_socket, name, head.size) != head.size ||
+	    !receive_with_files(collector_socket, &byte, sizeof(byte), files))
+		return -1;
+	return files[0];
 }
 
 static int run_task(const struct order_head *order, struct cursor request, int *files, int leash,
@@ -126,6 +142,7 @@ static _Noreturn void work(int socket, int leash)
 	struct error ignored;
 	sigset_t none;
 
+	collector_socket = socket;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	close(STDERR_FILENO);

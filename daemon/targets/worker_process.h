@@ -17,6 +17,10 @@ struct order_head {
 	size_t request_size, max_reply;
 };
 
+/* In place of a reply's code. A file's name follows, and is answered by a byte that may carry it.
+ */
+#define REPLY_ASKS_FOR_FILE 1
+
 /* Followed by the reply, or by an error's message. */
 struct reply_head {
 	int32_t code;

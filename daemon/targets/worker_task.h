@@ -10,3 +10,6 @@
  * over, so whoever reads the reply must check it. */
 typedef int worker_task(struct cursor request, int files[WORKER_FILES], struct buf *reply,
 			struct error *err);
+
+/* For a task: has the order's `find_file` open one more file. Gives its descriptor, or -1. */
+int worker_ask_for_file(const char *name);

@@ -1,6 +1,7 @@
 #include "targets/workers.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -36,6 +37,7 @@ struct worker_call {
 	dev_t mount; /* of its files, if they share one */
 	int64_t began, last_ran, cpu_time;
 	bool replied;
+	char asked[PATH_MAX];
 };
 
 int workers_new(struct worker_pool **ret, struct error *err)
@@ -111,6 +113,12 @@ static void check_progress(struct worker_call *call)
 	}
 }
 
+static int refuse_slow_parser(struct error *err)
+{
+	return error_set(err, -ETIME, "its parser took over %d minutes",
+			 (int)(WORKER_DEADLINE / MINUTE));
+}
+
 static int await_worker(struct worker_call *call, short event, struct error *err)
 {
 	struct pollfd watched = { call->worker.socket, event, 0 };
@@ -119,8 +127,7 @@ static int await_worker(struct worker_call *call, short event, struct error *err
 		int64_t now = clock_monotonic();
 
 		if (now - call->began > WORKER_DEADLINE)
-			return error_set(err, -ETIME, "its parser took over %d minutes",
-					 (int)(WORKER_DEADLINE / MINUTE));
+			return refuse_slow_parser(err);
 		if (poll(&watched, 1, CHECK_EVERY_MS) > 0)
 			return 0;
 		check_progress(call);
@@ -180,15 +187,18 @@ static int send_order(struct worker_call *call, struct error *err)
 	return transfer(call, POLLOUT, (void *)order->request.at, head.request_size, err);
 }
 
-static int converse(struct worker_call *call, struct buf *reply, struct error *err)
+/* Gives REPLY_ASKS_FOR_FILE, with the name in the call, if the worker needs that first. */
+static int await_reply(struct worker_call *call, struct buf *reply, struct error *err)
 {
-	struct worker *worker = &call->worker;
 	struct reply_head head;
 	char *body;
 
-	if ((!worker->pid && transfer(call, POLLIN, &worker->pid, sizeof(worker->pid), err) < 0) ||
-	    send_order(call, err) < 0 || transfer(call, POLLIN, &head, sizeof(head), err) < 0)
+	if (transfer(call, POLLIN, &head, sizeof(head), err) < 0)
 		return error_code(err->code);
+	if (head.code == REPLY_ASKS_FOR_FILE && head.size < sizeof(call->asked)) {
+		call->asked[head.size] = '\0';
+		return transfer(call, POLLIN, call->asked, head.size, err) ?: REPLY_ASKS_FOR_FILE;
+	}
 	if (head.size > (head.code < 0 ? sizeof(err->message) : call->order->max_reply))
 		return error_set(err, -E2BIG, "its parser's reply is too large");
 	body = buf_reserve(reply, head.size);
@@ -201,23 +211,49 @@ static int converse(struct worker_call *call, struct buf *reply, struct error *e
 	return 0;
 }
 
+static int give_order(const struct worker_pool *pool, struct worker_call *call, struct buf *reply,
+		      struct error *err)
+{
+	struct worker *worker = &call->worker;
+	UNLOCKED;
+
+	job_await_mount(0);
+	call->began = call->last_ran = clock_monotonic();
+	if (!worker->pid && (start_worker(pool, worker, err) < 0 ||
+			     transfer(call, POLLIN, &worker->pid, sizeof(worker->pid), err) < 0))
+		return error_code(err->code);
+	return send_order(call, err) ?: await_reply(call, reply, err);
+}
+
+static int give_file(struct worker_call *call, struct buf *reply, struct error *err)
+{
+	const struct work_order *order = call->order;
+	AUTO_JOB_CLOSE int fd =
+		order->find_file ? order->find_file(order->context, call->asked) : -1;
+	UNLOCKED;
+
+	job_await_mount(0);
+	call->last_ran = clock_monotonic();
+	if (call->last_ran - call->began > WORKER_DEADLINE)
+		return refuse_slow_parser(err);
+	if (fd >= 0 && file_mount(fd) != call->mount)
+		call->mount = 0;
+	if (!send_with_files(call->worker.socket, "", 1, &fd, fd >= 0))
+		return error_set(err, -ECHILD, "cannot reach its parser");
+	return await_reply(call, reply, err);
+}
+
 static int call_worker(struct worker_pool *pool, struct worker_call call, struct buf *reply,
 		       struct error *err)
 {
-	int code = 0;
+	int code = give_order(pool, &call, reply, err);
 
-	{
+	while (code == REPLY_ASKS_FOR_FILE)
+		code = give_file(&call, reply, err);
+	if (!call.replied || call.order->in_background) {
 		UNLOCKED;
-
-		job_await_mount(0);
-		call.began = call.last_ran = clock_monotonic();
-		if (!call.worker.pid)
-			code = start_worker(pool, &call.worker, err);
-		code = code ?: converse(&call, reply, err);
-		if (!call.replied || call.order->in_background) {
-			end_worker(&call.worker);
-			return code;
-		}
+		end_worker(&call.worker);
+		return code;
 	}
 	if (pool->spares.count == MAX_SPARES) {
 		end_worker(pool->spares.items);

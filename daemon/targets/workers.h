@@ -18,6 +18,10 @@ struct work_order {
 	bool in_background; /* it has a worker of its own, at a lower priority */
 	/* Optional, in the background only: runs first, before the seal, and may add files. */
 	worker_task *download;
+	/* Optional: answers worker_ask_for_file() with a descriptor or -1. It runs in the job, with
+	 * the lock. The name comes from the worker, and so is not to be trusted. */
+	int (*find_file)(void *context, const char *name);
+	void *context;
 };
 
 struct worker_pool;

@@ -79,6 +79,7 @@ int set_up_naming(void **state)
 
 	strcpy(bench->folder, "/tmp/smolder-symbols-XXXXXX");
 	assert_non_null(mkdtemp(bench->folder));
+	bench->user = (struct process_ids){ getpid(), geteuid(), .gid = getegid() };
 	bench->debug_dir = xasprintf("%s/debug", bench->folder);
 	restart_naming(bench, 0);
 	return 0;
@@ -124,8 +125,8 @@ struct program add_open_program(struct naming_bench *bench, int fd, const char *
 		HOLD(jobs_lock(bench->files.jobs));
 		program.file = files_meet(&bench->files, id, fd < 0 ? VDSO_KEY : VDSO_KEY + id);
 		program.file->path = xstrdup(path);
-		program.file->user =
-			(struct process_ids){ getpid(), geteuid(), getegid(), bench->payer };
+		program.file->user = bench->user;
+		program.file->user.payer = bench->payer;
 		program.file->identity = *identity;
 		if (fd >= 0) {
 			program.file->stamp = mapped_stamp(NULL, fd);

@@ -11,6 +11,7 @@
 struct naming_bench {
 	char folder[64];
 	char *debug_dir;
+	struct process_ids user; /* who runs the programs */
 	struct symbols *symbols;
 	struct worker_pool *workers;
 	struct files files;

@@ -91,7 +91,7 @@ static uint32_t compare_lines(struct naming_bench *bench, const char *name, cons
 		}
 		assert_true(depth > 0);
 		frame = frame_at(bench, --depth);
-		if (text_equal(file, path_base(frame->file)))
+		if (text_equal(file, path_base(frame->file ?: "")))
 			assert_int_equal(frame->at, atoi(line));
 		else
 			assert_int_equal(frame->at, 0);
@@ -136,6 +136,75 @@ static void a_line_of_another_file_is_not_given_to_a_function(void **state)
 	assert_false(seen[1]);
 }
 
+/* The oracle is the same program with its DWARF whole, which has the same code. */
+static void split_dwarf_gives_inlined_calls(void **state)
+{
+	static const char *const compilers[] = { "gcc -gdwarf-5", "gcc -gdwarf-4",
+						 "clang -gdwarf-5", "clang -gdwarf-4" };
+	static const char *const deployments[] = {
+		"true",
+		"mv out/*.dwo .",
+		"llvm-dwp out/*.dwo -o app.dwp; rm out/*.dwo",
+	};
+
+	shell(*state, "echo 'int before(int a) { return a * 3; }' >before.c");
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		shell(*state,
+		      "%s -O2 before.c $W/named.c -o whole; rm -rf built; mkdir -p built out; cd "
+		      "out; "
+		      "%s -O2 -gsplit-dwarf -c ../before.c $W/named.c; gcc before.o named.o -o "
+		      "../app; "
+		      "cp *.dwo ../built",
+		      compilers[i], compilers[i]);
+		for (size_t j = 0; j < ARRAY_SIZE(deployments); j++) {
+			shell(*state, "rm -f *.dwo app.dwp; cp built/* out; %s", deployments[j]);
+			restart_naming(*state, 0);
+			assert_int_equal(
+				compare_lines(*state, "app", "whole", "(main|hot_function)$", 1),
+				3);
+		}
+	}
+}
+
+/* Before Rust 1.65 the option was unstable. */
+static void rusts_packed_dwarf_gives_inlined_calls(void **state)
+{
+	shell(*state, "MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc -Z unstable-options -O -g -C "
+		      "split-debuginfo=packed $W/lines.rs -o app");
+	assert_true(compare_lines(*state, "app", "app", ".*5lines.*total", 1) > 2);
+}
+
+static void split_dwarf_of_another_build_or_user_is_not_read(void **state)
+{
+	static const char *const changes[] = {
+		"gcc -O2 -g -gsplit-dwarf -DHOT=other -c $W/named.c",
+		"chown 1002 named.dwo",
+		"chmod 600 named.dwo",
+		"true",
+	};
+	struct naming_bench *bench = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
+		struct program program;
+		uint32_t deepest = 0;
+		uint64_t hot;
+
+		restart_naming(bench, 0);
+		shell(bench,
+		      "chmod 755 .; rm -f named.dwo; gcc -O2 -g -gsplit-dwarf -c $W/named.c; "
+		      "gcc named.o -o app; chmod 644 named.dwo; %s",
+		      changes[i]);
+		bench->user = (struct process_ids){ .uid = 1001, .gid = 1001 };
+		program = add_program(bench, "app");
+		hot = address_of(bench, "app", "hot_function");
+		for (uint64_t at = hot; strstr(name_at(bench, &program, at), "hot_function"); at++)
+			deepest = MAX(deepest, bench->named.count);
+		assert_int_equal(deepest, text_equal(changes[i], "true") ? 3 : 1);
+		name_at(bench, &program, hot);
+		assert_int_not_equal(frame_at(bench, 0)->at, 0);
+	}
+}
+
 /* The oracle reads the DWARF of the unstripped program. */
 static void stripped_go_has_names_lines_and_inlined_calls(void **state)
 {
@@ -172,6 +241,9 @@ int main(void)
 		NAMING_TEST(cxx_and_rust_have_lines),
 		NAMING_TEST(line_tables_alone_give_files_and_lines),
 		NAMING_TEST(a_line_of_another_file_is_not_given_to_a_function),
+		NAMING_TEST(split_dwarf_gives_inlined_calls),
+		NAMING_TEST(rusts_packed_dwarf_gives_inlined_calls),
+		NAMING_TEST(split_dwarf_of_another_build_or_user_is_not_read),
 		NAMING_TEST(stripped_go_has_names_lines_and_inlined_calls),
 	};
 
