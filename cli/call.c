@@ -79,6 +79,12 @@ void call_hide_idle(struct call *call, const struct invocation *invocation)
 	call_set(call, "idle", flag_value(invocation, "idle") ? "show" : "hide");
 }
 
+void call_hide_interpreter(struct call *call, const struct invocation *invocation)
+{
+	if (!flag_value(invocation, "interpreter"))
+		call_set(call, "interpreter", "hide");
+}
+
 int call_parse(struct call *call, struct error *err)
 {
 	json_error_t problem;

@@ -30,6 +30,9 @@ MUST_CHECK int call_select(struct call *call, const struct invocation *invocatio
 /* Leaves idle threads out, unless --idle asks for them. */
 void call_hide_idle(struct call *call, const struct invocation *invocation);
 
+/* Leaves an interpreter's frames out, unless --interpreter asks for them. */
+void call_hide_interpreter(struct call *call, const struct invocation *invocation);
+
 MUST_CHECK int call_parse(struct call *call, struct error *err);
 
 /* Members of a reply. One that is missing or null gives "", or NAN. */

@@ -9,8 +9,8 @@
 #define POLL_INTERVAL (200 * MILLISECOND)
 
 /* Waits while it is still being recorded. */
-static int download(struct client *client, int64_t id, const struct output *output,
-		    int64_t expected, struct error *err)
+static int download(struct client *client, const struct invocation *invocation, int64_t id,
+		    const struct output *output, int64_t expected, struct error *err)
 {
 	AUTO_FREE char *path = xasprintf("/api/v1/captures/%lld", (long long)id);
 	AUTO(call) struct call call = call_new(API_GET, path);
@@ -18,6 +18,9 @@ static int download(struct client *client, int64_t id, const struct output *outp
 	struct timespec interval = to_timespec(POLL_INTERVAL);
 
 	call_set(&call, "format", output->format->name);
+	if (invocation->arguments.count)
+		call_forward_flags(&call, invocation);
+	hide_interpreter_in(output, &call, invocation);
 	do {
 		if (client_send(client, &call, err) < 0)
 			return error_code(err->code);
@@ -48,7 +51,7 @@ int command_capture(const struct invocation *invocation, struct error *err)
 	    client_open(invocation, STORE_READ, &client, err) < 0 ||
 	    client_send(&client, &call, err) < 0 || call_parse(&call, err) < 0)
 		return error_code(err->code);
-	return download(&client, (int64_t)number_of(call.json, "id"), &output,
+	return download(&client, invocation, (int64_t)number_of(call.json, "id"), &output,
 			(int64_t)(seconds * SECOND), err);
 }
 
@@ -97,5 +100,5 @@ int command_captures(const struct invocation *invocation, struct error *err)
 	if (choose_output(invocation, "format", NULL, &output, err) < 0 ||
 	    client_open(invocation, STORE_READ, &client, err) < 0)
 		return error_code(err->code);
-	return download(&client, id, &output, 0, err);
+	return download(&client, invocation, id, &output, 0, err);
 }

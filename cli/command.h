@@ -83,6 +83,7 @@ COMMAND(record);
 COMMAND(release);
 COMMAND(releases);
 COMMAND(series);
+COMMAND(source);
 COMMAND(status);
 COMMAND(top);
 #undef COMMAND

@@ -3,7 +3,8 @@
 
 #define CONNECTION "server token-file ca-file db help"
 #define WINDOW	   "from to kind match service "
-#define FRAMES	   "focus ignore hide "
+#define CODE	   "code interpreter own-code library-code "
+#define FRAMES	   "focus ignore hide " CODE
 #define PICTURE	   "output format value invert fold-recursion title max-nodes "
 
 const struct command commands[] = {
@@ -32,10 +33,17 @@ const struct command commands[] = {
 		  "smolder top --service api --from 1h\n"
 		  "smolder top --kind wall --from 2026-03-01T03:05:00Z --to 2026-03-01T03:15:00Z\n"
 		  "smolder top cpu.pprof\n" },
-	{ "function", command_function, "NAME", 1, 1,
-	  .flags = WINDOW "idle " FRAMES "json " CONNECTION,
-	  .summary = "Show one function's callers and callees",
+	{ "function", command_function, "NAME [FILE]", 1, 2,
+	  .flags = WINDOW "idle " FRAMES "sample-type json " CONNECTION,
+	  .summary = "Show one function's callers, callees and lines",
 	  .examples = "smolder function malloc --service api\n" },
+	{ "source", command_source, "FUNCTION [FILE]", 1, 2,
+	  .flags = "root " WINDOW "idle " FRAMES "sample-type json " CONNECTION,
+	  .summary = "Show a function's source, with the time on each line",
+	  .description = "It reads your checkout, at the release's tag or commit if git has that.\n"
+			 "With a FILE, it reads that profile instead of the store.",
+	  .examples = "smolder source render --service orders\n"
+		      "smolder source main.parse cpu.pprof --root ~/src/shop\n" },
 	{ "series", command_series, "", 0, 0,
 	  .flags = WINDOW "idle " FRAMES "group-by name step limit json " CONNECTION,
 	  .summary = "Show a window step by step",
@@ -84,7 +92,8 @@ const struct command commands[] = {
 	  .flags = "pid seconds frequency output format server token-file ca-file help",
 	  .summary = "Record processes in time order, for a flame chart",
 	  .examples = "smolder capture --pid 4242 --seconds 10 -o chart.html\n" },
-	{ "captures", command_captures, "[ID]", 0, 1, .flags = "output format json " CONNECTION,
+	{ "captures", command_captures, "[ID]", 0, 1,
+	  .flags = "output format " CODE "json " CONNECTION,
 	  .summary = "List the stored captures, or write one out",
 	  .examples = "smolder captures\n"
 		      "smolder captures 3 -o chart.speedscope.json\n" },

@@ -220,6 +220,7 @@ int command_diff(const struct invocation *invocation, struct error *err)
 	const char *path = flag_value(invocation, "output");
 	const char *format;
 
+	call_hide_interpreter(&call, invocation);
 	if (choose_format(invocation, &format, err) < 0 || build_call(&call, invocation, err) < 0 ||
 	    open_sides(invocation, &sides, err) < 0)
 		return error_code(err->code);

@@ -43,18 +43,25 @@ static int parse_document(const char *path, const struct read_options *options,
 	return 0;
 }
 
-int read_document(const struct invocation *invocation, const char *path,
-		  const struct format *output, struct document *ret, struct error *err)
+static int read_with(const struct invocation *invocation, const char *path,
+		     struct read_options options, struct document *ret, struct error *err)
 {
-	struct read_options options = { .no_capture = !output,
-					.detailed = output && output->detailed,
-					.sample_type = flag_value(invocation, "sample-type") };
-
+	options.sample_type = flag_value(invocation, "sample-type");
 	if (parse_document(path, &options, ret, err) < 0)
 		return error_code(err->code);
 	vec_for_each(warning, &ret->warnings)
 		print_note("warning: %s: %s", input_name(path), *warning);
 	return 0;
+}
+
+int read_document(const struct invocation *invocation, const char *path,
+		  const struct format *output, struct document *ret, struct error *err)
+{
+	struct read_options options = { .no_capture = !output,
+					.detailed = output && output->detailed,
+					.lines = output && format_has_lines(output) };
+
+	return read_with(invocation, path, options, ret, err);
 }
 
 int read_profile_file(const struct invocation *invocation, const char *path,
@@ -71,7 +78,9 @@ int read_profile_file(const struct invocation *invocation, const char *path,
 			return error_hint(err, "leave out one or the other");
 		}
 	}
-	if (read_document(invocation, path, NULL, &ret->document, err) < 0)
+	if (read_with(invocation, path,
+		      (struct read_options){ .no_capture = true, .lines = ret->lines },
+		      &ret->document, err) < 0)
 		return error_code(err->code);
 	ret->file = (struct api_file){ .name = path_base(input_name(path)),
 				       .profile = ret->document.profile,
@@ -142,6 +151,13 @@ int choose_output(const struct invocation *invocation, const char *format_flag,
 bool is_picture(const struct format *format)
 {
 	return text_equal(format->name, "svg") || text_equal(format->name, "html");
+}
+
+void hide_interpreter_in(const struct output *output, struct call *call,
+			 const struct invocation *invocation)
+{
+	if (text_equal(output->format->name, "svg"))
+		call_hide_interpreter(call, invocation);
 }
 
 static int write_file(const char *path, int flags, mode_t mode, const struct buf *content,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/files.h"
-#include "command.h"
+#include "call.h"
 #include "formats/format.h"
 
 /* What to call a path in a message. */
@@ -17,6 +17,7 @@ MUST_CHECK int read_document(const struct invocation *invocation, const char *pa
 
 /* The same, as the API takes it. */
 struct profile_file {
+	bool lines; /* set it before reading, to keep the running lines */
 	struct document document;
 	struct api_file file;
 };
@@ -49,3 +50,8 @@ MUST_CHECK int check_writable(const char *path, struct error *err);
 
 /* An old file is replaced only once the new one is whole. `path` may be NULL or "-". */
 MUST_CHECK int write_output(const char *path, const struct buf *content, struct error *err);
+
+/* As call_hide_interpreter(), for a plain picture. A page has its own switch, and data stays whole.
+ */
+void hide_interpreter_in(const struct output *output, struct call *call,
+			 const struct invocation *invocation);

@@ -48,6 +48,7 @@ int write_selection(struct client *client, const struct invocation *invocation, 
 	call_set(call, "format", output->format->name);
 	if (is_picture(output->format))
 		call_hide_idle(call, invocation);
+	hide_interpreter_in(output, call, invocation);
 	if (call_select(call, invocation, err) < 0 || client_send(client, call, err) < 0)
 		return error_code(err->code);
 	progress_end(MOVE(progress));
@@ -64,6 +65,9 @@ static int write_file(const struct invocation *invocation, struct call *call,
 
 	call_set(call, "format", output->format->name);
 	call_forward_flags(call, invocation);
+	hide_interpreter_in(output, call, invocation);
+	input.lines = format_has_lines(output->format) && !flag_value(invocation, "invert") &&
+		      !flag_value(invocation, "fold-recursion");
 	if (read_profile_file(invocation, invocation->arguments.items[0], &input, err) < 0 ||
 	    api_file_profile(&input.file, &call->request, &call->reply, err) < 0)
 		return error_code(err->code);

@@ -111,11 +111,27 @@ struct short_text show_bytes(double bytes)
 
 void table_function(struct table *table, const json_t *function)
 {
-	const char *kind = text_of(function, "kind");
-	bool marked = *kind && !text_equal(kind, "user");
+	const char *kind = text_of(function, "kind"), *code = text_of(function, "code");
+	const char *mark = *code && !text_equal(code, "own") ? code : kind;
+	bool marked = *mark && !text_equal(mark, "user") && !text_equal(mark, "jit");
 
 	table_cell(table, "%s%s%s%s", text_of(function, "name"), marked ? " [" : "",
-		   marked ? kind : "", marked ? "]" : "");
+		   marked ? mark : "", marked ? "]" : "");
+}
+
+void table_function_row(struct table *table, const json_t *reply, const json_t *function)
+{
+	double whole = number_of(reply, "total");
+	double self = number_of(function, "self");
+	double total = number_of(function, "total");
+
+	table_cell(table, "%s", show_weight(reply, self).text);
+	table_cell(table, "%s", show_share(self, whole).text);
+	table_styled(table, STYLE_DIM, "±%s",
+		     show_share(number_of(function, "self_margin"), whole).text);
+	table_cell(table, "%s", show_weight(reply, total).text);
+	table_cell(table, "%s", show_share(total, whole).text);
+	table_function(table, function);
 }
 
 void add_counts(struct buf *out, const json_t *counts)

@@ -25,8 +25,11 @@ struct short_text show_bytes(double bytes);
 /* "TIME", or "AMOUNT" where the reply's unit is not time. */
 const char *weight_heading(const json_t *reply);
 
-/* A function's name, and its kind unless that is plain user code. */
+/* A function's name, and whose it is unless it is the service's own. */
 void table_function(struct table *table, const json_t *function);
+
+/* Its self time, share and margin, its total and share, and its name. */
+void table_function_row(struct table *table, const json_t *reply, const json_t *function);
 
 /* Appends each member of an object of counts that is not 0: "3 map_full, 1 queue_full". */
 void add_counts(struct buf *out, const json_t *counts);

@@ -279,6 +279,23 @@ static int add_service_rule(const struct option_spec *spec, void *field, const c
 	return add_rule(field, service, matched, pattern, err);
 }
 
+static void release_code_settings(void *field)
+{
+	code_settings_free(field);
+}
+
+static int add_code_rule(const struct option_spec *spec, void *field, const char *text,
+			 struct error *err)
+{
+	return code_settings_add_rule(field, text, text_equal(spec->name, "own-code"), err);
+}
+
+static int add_source_url(UNUSED const struct option_spec *spec, void *field, const char *text,
+			  struct error *err)
+{
+	return code_settings_add_link(field, text, err);
+}
+
 static const struct option_type as_switch = { set_switch, NULL, false };
 static const struct option_type as_integer = { set_integer, NULL, false };
 static const struct option_type as_duration = { set_duration, NULL, false };
@@ -299,6 +316,8 @@ static const struct option_type as_pids = { add_pid, release_pids, true };
 /* Rules always add up: a flag must not quietly lift an exclusion that the file makes. */
 static const struct option_type as_exclusions = { add_exclusion, release_rules, false };
 static const struct option_type as_service_rules = { add_service_rule, release_rules, false };
+static const struct option_type as_code_rules = { add_code_rule, release_code_settings, false };
+static const struct option_type as_source_urls = { add_source_url, release_code_settings, false };
 
 #define AT(field) offsetof(struct options, field)
 
@@ -330,6 +349,12 @@ const struct option_spec option_table[] = {
 	  .help = "name the service of matching processes; repeatable" },
 	{ "exclude", "FIELD=PATTERN", &as_exclusions, AT(collector.rules),
 	  .help = "leave matching processes out; repeatable" },
+	{ "own-code", "PATTERN", &as_code_rules, AT(code),
+	  .help = "functions, files or modules that are a service's own; repeatable" },
+	{ "library-code", "PATTERN", &as_code_rules, AT(code),
+	  .help = "those that are not; repeatable" },
+	{ "source-url", "[FOLDER=]URL", &as_source_urls, AT(code),
+	  .help = "link lines to a code host, with {path} and {line}; repeatable" },
 	{ "debug-dir", "DIR", &as_texts, AT(collector.debug_dirs),
 	  .help = "look here too for debug files; repeatable" },
 	{ "debuginfod", "URL", &as_urls, AT(collector.debuginfod_urls),

@@ -1,6 +1,7 @@
 /* smolderd's settings. One table feeds the flags, the config file and the help. */
 #pragma once
 
+#include "api/code_settings.h"
 #include "collect/collector.h"
 #include "fleet/settings.h"
 
@@ -21,6 +22,8 @@ struct options {
 	int64_t retention;
 	uint64_t max_size;
 	int64_t release_warmup;
+
+	struct code_settings code;
 
 	bool no_collect;
 	struct collector_options collector;

@@ -261,6 +261,7 @@ int server_run(const struct options *options, struct child *child, const sigset_
 		.options = options,
 		.started = clock_wall(),
 		.api.daemon = &server.hooks,
+		.api.code = &options->code,
 		.hooks = { &server, report_status, announce_release },
 		.child = child,
 		.meter.monitor = MONITOR_INIT,

@@ -33,8 +33,13 @@ is standard input or output.
 *top* [_file_]
 	The costliest functions, then the hot spot and the path to it.
 
-*function* _name_
-	One function's callers and callees.
+*function* _name_ [_file_]
+	One function's callers, callees and lines.
+
+*source* _function_ [_file_]
+	Its source, with the time on each line. It reads the checkout in the
+	current folder or in *--root* _dir_, at the release's tag or commit if
+	git has that.
 
 *series*
 	Time over a window, step by step. With *--name* _function_, its history.
@@ -122,6 +127,18 @@ is standard input or output.
 *--focus* _regex_, *--ignore* _regex_, *--hide* _regex_
 	Keep only stacks with a matching frame; drop such stacks; drop only the
 	frames.
+
+*--code* *all*|*own*
+	*own* ends each stack at the service's own code, which then has the time
+	of the libraries, the runtime and the kernel beneath it.
+
+*--interpreter*
+	Includes the native frames beneath Python, Node and Java, which tables,
+	comparisons and SVG pictures leave out.
+
+*--own-code* _regex_, *--library-code* _regex_
+	Takes functions whose name, file or module matches for the service's own,
+	or for a library's.
 
 *-g*, *--group-by* _labels_
 	Makes these labels' values the root frames.

@@ -65,6 +65,22 @@ except that labels are merged by name, and rules follow those of the file.
 *exclude* = _FIELD_=_PATTERN_
 	A rule that leaves matching processes out of the store. Repeatable.
 
+*own-code* = _PATTERN_
+	Functions whose name, source file or module holds a match for this
+	regular expression are a service's own code, whatever Smolder would
+	guess. It applies to stored profiles too. Repeatable.
+
+*library-code* = _PATTERN_
+	The opposite. Of these two settings, the first that matches wins.
+	Repeatable.
+
+*source-url* = [_FOLDER_=]_URL_
+	Links each line of a function to a code host. In _URL_, *{path}*,
+	*{line}*, *{service}* and *{release}* are filled in. With _FOLDER_, it
+	is for the files whose path holds that folder, and *{path}* is the rest
+	of the path. Without, it is for all own code. The first that fits wins.
+	Repeatable.
+
 *debug-dir* = _DIR_
 	Look for debug files here as well as in _/usr/lib/debug_. Repeatable.
 

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "profile/capture.h"
 
+struct code_settings;
 struct source;
 struct store;
 
@@ -28,6 +29,7 @@ struct api {
 	const struct api_daemon *daemon; /* NULL for the client's --db */
 	bool whole_run;	   /* the store holds one recording of one command, and nothing else */
 	bool store_unread; /* queries read a fleet that the store is not shipped to */
+	const struct code_settings *code; /* NULL where there is no config */
 };
 
 struct api_param {

@@ -197,6 +197,7 @@ struct capture_export {
 	const struct format *format;
 	const struct kind *kind;
 	struct write_options options;
+	bool lines;
 };
 
 static int parse_export(const struct api_request *request, struct capture_export *wanted,
@@ -210,6 +211,10 @@ static int parse_export(const struct api_request *request, struct capture_export
 	};
 	if (format_by_name(api_param(request, "format") ?: "json", &wanted->format, err) < 0)
 		return error_wrap(err, "bad 'format'");
+	wanted->lines = format_has_lines(wanted->format);
+	if (text_equal(wanted->format->name, "json") &&
+	    api_param_bool(request, "lines", &wanted->lines, err) < 0)
+		return -EINVAL;
 	return params_read_sampled_kind(request, &wanted->kind, err) ?:
 		       params_read_write_options(request, &wanted->options, err);
 }
@@ -224,6 +229,28 @@ static void keep_kind(struct capture *capture, const struct kind *kind)
 				thread->samples.items[kept++] = *sample;
 		thread->samples.count = kept;
 	}
+}
+
+/* No sample is dropped, since the filter has no patterns. */
+static int cut_stacks(struct capture *capture, const struct frame_filter *filter,
+		      const struct budget *budget, struct error *err)
+{
+	AUTO(filter_marks) struct filter_marks marks = {};
+	AUTO(profile) struct profile *whole = NULL;
+	AUTO(filter_copier) struct filter_copier copier = {};
+
+	if (code_rules_apply(&filter->rules, capture->stacks, budget, err) < 0 ||
+	    frame_filter_mark(filter, capture->stacks, budget, &marks, err) < 0)
+		return error_code(err->code);
+	if (!frame_filter_reshapes(filter))
+		return 0;
+	whole = capture->stacks;
+	capture->stacks = profile_new(whole->unit);
+	copier = filter_copier_make(&marks, whole, capture->stacks, true);
+	vec_for_each(thread, &capture->threads)
+		vec_for_each(sample, &thread->samples)
+			sample->node = filter_copy_stack(&copier, PROFILE_ROOT, sample->node);
+	return 0;
 }
 
 static int write_capture(int64_t id, struct capture *capture, struct capture_export *wanted,
@@ -258,20 +285,25 @@ static int get_capture(const struct api *api, const struct api_request *request,
 {
 	AUTO(capture_info) struct capture_info info = {};
 	AUTO(capture) struct capture *capture = NULL;
+	AUTO(frame_filter) struct frame_filter filter = {};
 	struct capture_export wanted;
 	int64_t id;
 
 	if (parse_integer(request->argument, 1, INT64_MAX, &id, err) < 0)
 		return error_wrap(err, "bad capture id");
-	if (parse_export(request, &wanted, err) < 0 || need_store(api, err) < 0)
+	if (parse_export(request, &wanted, err) < 0 ||
+	    params_read_code(api, request, &filter, err) < 0 || need_store(api, err) < 0)
 		return error_code(err->code);
 	if (store_get_capture(api->store, id, &info, &capture, err) < 0)
 		return error_code(err->code);
 	fail_if_overdue(&info, request->now);
 	if (info.state == CAPTURE_RECORDING)
 		return reply_recording(reply, id, info.start + info.length);
-	if (info.state == CAPTURE_DONE)
-		return write_capture(id, capture, &wanted, reply, err);
+	if (info.state == CAPTURE_DONE) {
+		capture_settle(capture, wanted.lines);
+		return cut_stacks(capture, &filter, &request->budget, err) ?:
+			       write_capture(id, capture, &wanted, reply, err);
+	}
 	error_fill(err, -ECANCELED, "capture %" PRId64 " failed: %s", id, info.failure.message);
 	return error_hint(err, "%s", *info.failure.hint ? info.failure.hint : "start another");
 }
@@ -281,6 +313,6 @@ const struct api_route api_capture_routes[] = {
 	  .access = ACCESS_WRITE, .max_body = KIB(16), .cheap = true },
 	{ API_GET, "/api/v1/captures", list_captures, .cheap = true },
 	{ API_GET, "/api/v1/captures/*", get_capture,
-	  .params = "format kind value title max_nodes" },
+	  .params = "format kind value title max_nodes lines " CODE_PARAMS },
 	{},
 };

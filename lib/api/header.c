@@ -22,6 +22,16 @@ void jw_labels(struct json_writer *json, const char *key, const struct labels *l
 	jw_end_object(json);
 }
 
+void jw_build(struct json_writer *json, const struct build *build, double total)
+{
+	jw_object(json, NULL);
+	jw_string(json, "service", build->service);
+	jw_string(json, "release", build->release);
+	jw_number(json, "total", total);
+	jw_bool(json, "lines", build->has_lines);
+	jw_end_object(json);
+}
+
 void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,
 	      uint32_t node)
 {
@@ -102,6 +112,8 @@ void header_write(const struct reply_header *header, struct json_writer *json)
 	jw_number(json, "total", extent->total.weight);
 	jw_int(json, "samples", (int64_t)extent->total.samples);
 	jw_number(json, "idle_hidden", extent->idle_hidden);
+	if (extent->interpreted)
+		jw_bool(json, "interpreted", true);
 	if (header->whole_run)
 		jw_bool(json, "whole_run", true);
 }

@@ -2,11 +2,15 @@
 
 #include <jansson.h>
 
+#include "api/code_settings.h"
 #include "base/units.h"
+#include "languages/layer.h"
 
 #define DEFAULT_WINDOW (15 * MINUTE)
 #define MAX_NODES      100000000
 #define MAX_FREQUENCY  1e9
+
+static const char *const show_or_hide[] = { "show", "hide", NULL };
 
 int params_read_selector(const struct api_request *request, const char *name,
 			 struct selector *selector, struct error *err)
@@ -98,24 +102,64 @@ int params_read_frequency(const struct api_request *request, double *frequency, 
 	return error_hint(err, "give the samples a second that the file was taken at, such as 99");
 }
 
-static int read_filter(const struct api_request *request, struct frame_filter *filter,
-		       struct error *err)
+static int read_code_rule(const struct api_request *request, const char *name, bool own,
+			  struct code_rules *rules, struct error *err)
+{
+	const char *text = api_param(request, name);
+
+	if (text && code_rules_add(rules, text, own, err) < 0)
+		return error_wrap(err, "bad '%s'", name);
+	return 0;
+}
+
+int params_read_code(const struct api *api, const struct api_request *request,
+		     struct frame_filter *filter, struct error *err)
+{
+	static const char *const codes[] = { "all", "own", NULL };
+	int own = 0, hide = 0;
+
+	if (api_param_choice(request, "code", codes, &own, err) < 0 ||
+	    api_param_choice(request, "interpreter", show_or_hide, &hide, err) < 0 ||
+	    read_code_rule(request, "own_code", true, &filter->rules, err) < 0 ||
+	    read_code_rule(request, "library_code", false, &filter->rules, err) < 0)
+		return error_code(err->code);
+	filter->own_code = own;
+	filter->hide_interpreter = hide;
+	return api && api->code ? code_settings_give_rules(api->code, &filter->rules, err) : 0;
+}
+
+int params_read_filter(const struct api *api, const struct api_request *request,
+		       struct frame_filter *filter, struct error *err)
 {
 	if (params_read_pattern(request, "focus", &filter->focus, err) < 0 ||
 	    params_read_pattern(request, "ignore", &filter->ignore, err) < 0 ||
 	    params_read_pattern(request, "hide", &filter->hide, err) < 0)
 		return error_code(err->code);
+	return params_read_code(api, request, filter, err);
+}
+
+int params_answer_file(const struct api_file *file, const struct frame_filter *filter,
+		       const struct budget *budget, struct query_profile *answer, struct error *err)
+{
+	if (code_rules_apply(&filter->rules, file->profile, budget, err) < 0 ||
+	    frame_filter_apply(filter, file->profile, budget, &answer->profile, err) < 0)
+		return error_code(err->code);
+	answer->extent.total = profile_total(answer->profile);
+	answer->extent.interpreted = profile_is_interpreted(file->profile);
 	return 0;
 }
 
 int params_filter_file(const struct api_request *request, const struct api_file *file,
 		       struct profile **ret, struct error *err)
 {
-	AUTO(query) struct query query = {};
+	AUTO(query_profile) struct query_profile answer = {};
+	AUTO(frame_filter) struct frame_filter filter = {};
 
-	if (read_filter(request, &query.filter, err) < 0)
+	if (params_read_filter(NULL, request, &filter, err) < 0 ||
+	    params_answer_file(file, &filter, &request->budget, &answer, err) < 0)
 		return error_code(err->code);
-	return frame_filter_apply(&query.filter, file->profile, &request->budget, ret, err);
+	*ret = MOVE(answer.profile);
+	return 0;
 }
 
 int params_check_window(struct window window, const char *from, const char *to, struct error *err)
@@ -143,7 +187,6 @@ static int read_window(const struct api_request *request, struct window *window,
 int params_read_query(const struct api *api, const struct api_request *request, struct query *query,
 		      struct error *err)
 {
-	static const char *const idle_names[] = { "show", "hide", NULL };
 	const char *group_by = api_param(request, "group_by");
 	const char *kind = api_param(request, "kind");
 	int hide_idle = query->hide_idle;
@@ -154,8 +197,8 @@ int params_read_query(const struct api *api, const struct api_request *request, 
 		return err->code == -EINVAL ? error_wrap(err, "bad 'kind'") : error_code(err->code);
 	if (read_window(request, &query->window, err) < 0 ||
 	    params_read_selector(request, "match", &query->selector, err) < 0 ||
-	    read_filter(request, &query->filter, err) < 0 ||
-	    api_param_choice(request, "idle", idle_names, &hide_idle, err) < 0)
+	    params_read_filter(api, request, &query->filter, err) < 0 ||
+	    api_param_choice(request, "idle", show_or_hide, &hide_idle, err) < 0)
 		return error_code(err->code);
 	query->hide_idle = hide_idle;
 	if (group_by && query_group_by(query, group_by, err) < 0)

@@ -3,16 +3,30 @@
 
 #include "api/files.h"
 #include "formats/measure.h"
-#include "query/query.h"
+#include "query/stacks.h"
 
 /* For routes' lists of parameters. */
 #define SELECTION_PARAMS "kind from to match idle"
-#define FILTER_PARAMS	 "focus ignore hide"
+#define CODE_PARAMS	 "code interpreter own_code library_code"
+#define FILTER_PARAMS	 "focus ignore hide " CODE_PARAMS
 #define QUERY_PARAMS	 SELECTION_PARAMS " " FILTER_PARAMS " group_by"
 
 /* Reads QUERY_PARAMS. `hide_idle` is the default of `idle`, if the caller has set it. */
 MUST_CHECK int params_read_query(const struct api *api, const struct api_request *request,
 				 struct query *query, struct error *err);
+
+/* Reads CODE_PARAMS. The config's rules follow the request's; `api` is NULL where there is none. */
+MUST_CHECK int params_read_code(const struct api *api, const struct api_request *request,
+				struct frame_filter *filter, struct error *err);
+
+/* Reads FILTER_PARAMS, in the same way. */
+MUST_CHECK int params_read_filter(const struct api *api, const struct api_request *request,
+				  struct frame_filter *filter, struct error *err);
+
+/* What query_profile() would give, for a file. */
+MUST_CHECK int params_answer_file(const struct api_file *file, const struct frame_filter *filter,
+				  const struct budget *budget, struct query_profile *answer,
+				  struct error *err);
 
 /* A copy of the file's profile, after FILTER_PARAMS. */
 MUST_CHECK int params_filter_file(const struct api_request *request, const struct api_file *file,

@@ -1,4 +1,6 @@
 /* The routes that give stacks, in any format. */
+#include <math.h>
+
 #include "api/files.h"
 #include "api/header.h"
 #include "api/params.h"
@@ -6,6 +8,7 @@
 #include "base/text.h"
 #include "formats/outline.h"
 #include "query/reshape.h"
+#include "query/stacks.h"
 
 #define DEFAULT_PPROF_WINDOW 30
 
@@ -18,6 +21,7 @@ struct view {
 	struct zoom_path path;
 
 	struct reply_header header;
+	const struct builds *builds; /* NULL unless it has the lines of some */
 	struct search_result found;
 };
 
@@ -42,11 +46,28 @@ static int read_view(const struct api_request *request, const char *format, stru
 	return 0;
 }
 
+/* Inverting and folding work on functions, not on their lines. */
+static bool is_reshaped(const struct view *view)
+{
+	return view->options.inverted || view->fold_recursion;
+}
+
+static bool keeps_lines(const struct view *view)
+{
+	return format_has_lines(view->format) && !is_reshaped(view) && !view->options.path_length;
+}
+
 static void write_header(void *context, struct json_writer *json)
 {
 	const struct view *view = context;
 
 	header_write(&view->header, json);
+	if (view->builds) {
+		jw_array(json, "releases");
+		vec_for_each(build, &view->builds->list)
+			jw_build(json, build, NAN);
+		jw_end_array(json);
+	}
 	if (view->search) {
 		jw_number(json, "matched", view->found.matched);
 		jw_number(json, "matched_in_path", view->found.matched_in_path);
@@ -107,6 +128,8 @@ static void add_title(const struct query *query, struct buf *out)
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
 		if (patterns[i])
 			buf_printf(out, ", %s %s", verbs[i], pattern_text(patterns[i]));
+	if (query->filter.own_code)
+		buf_add_text(out, ", own code");
 }
 
 static int answer_query(const struct api *api, const struct api_request *request,
@@ -121,10 +144,12 @@ static int answer_query(const struct api *api, const struct api_request *request
 
 	if (read_view(request, format, &view, err) < 0)
 		return error_code(err->code);
-	/* Inverting and folding work on functions, not on their lines. */
-	query->detailed = view.format->detailed && !view.options.inverted && !view.fold_recursion;
-	if (query_profile(api->source, query, false, &answer, err) < 0)
+	query->detailed = view.format->detailed && !is_reshaped(&view);
+	query->lines = keeps_lines(&view) && !query->detailed;
+	if (query_profile(api->source, query, query->lines, &answer, err) < 0)
 		return error_code(err->code);
+	view.options.parts = query->lines && kind_has_waits(query->kind) ? &answer.parts : NULL;
+	view.builds = query->lines ? &answer.builds : NULL;
 	view.header = header_of_query(request, query, &answer.extent);
 	view.header.whole_run = api->whole_run;
 	add_title(query, &title);

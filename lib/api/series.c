@@ -6,6 +6,7 @@
 #include "api/routes.h"
 #include "base/units.h"
 #include "query/kinds.h"
+#include "query/labels.h"
 
 #define DEFAULT_SERIES 20
 #define MAX_SERIES     1000

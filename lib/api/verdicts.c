@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 
+#include "api/code_settings.h"
 #include "api/diff_reply.h"
 #include "base/text.h"
 #include "diff/releases.h"
@@ -95,9 +96,13 @@ static int read_release(const struct judge *judge, const struct source_release *
 {
 	AUTO(query) struct query query = { .kind = KIND_CPU,
 					   .window = window,
+					   .filter.hide_interpreter = true,
 					   .budget = judge->budget };
 
 	release_select(release, &query.selector);
+	if (judge->api->code &&
+	    code_settings_give_rules(judge->api->code, &query.filter.rules, err) < 0)
+		return error_code(err->code);
 	return side_read(judge->api->source, &query, side, err);
 }
 

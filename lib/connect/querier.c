@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "connect/levels.h"
 #include "connect/types.h"
+#include "query/labels.h"
 #include "query/scan.h"
 #include "query/series.h"
+#include "query/stacks.h"
 
 #define DEFAULT_NODES  8192
 #define MAX_NODES      65536

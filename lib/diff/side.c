@@ -151,12 +151,12 @@ static double thinning_weight(const struct scan *scan, const struct source_cell 
 
 static void take_cells(const struct scan *scan, struct side *side)
 {
-	AUTO(profile_copier) struct profile_copier copier = { .from = scan->result.stacks,
-							      .hidden = scan->marks.hidden };
+	AUTO(filter_copier) struct filter_copier copier = {};
 	AUTO_FREE id_vec times = {};
 	AUTO_FREE id_vec hosts = {};
 
-	copier.into = side->stacks = profile_new(scan->result.stacks->unit);
+	side->stacks = profile_new(scan->result.stacks->unit);
+	copier = filter_copier_make(&scan->marks, scan->result.stacks, side->stacks, false);
 	vec_resize(&hosts, MAX_PARTS);
 	vec_for_each(cell, &scan->result.cells) {
 		vec_resize(&times, MAX(times.count, cell->slice + 1));
@@ -173,7 +173,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 			if (!scan->marks.kept[entry->node])
 				continue;
 			taken.node = cell->group < MAX_PARTS ?
-					     profile_copy_stack(&copier, entry->node) :
+					     filter_copy_stack(&copier, PROFILE_ROOT, entry->node) :
 					     runqueue_node(side->stacks);
 			taken.amount = (struct amount){ entry->weight, (double)entry->samples, 0 };
 			if (entry->weight < 2 * thinned)

@@ -8,6 +8,7 @@
 #include "formats/time_unit.h"
 #include "profile/bucket.h"
 #include "profile/capture.h"
+#include "query/parts.h"
 
 #define FORMAT_MAX_SIZE	   GIB(1)     /* of a file, and of what it inflates to */
 #define FORMAT_MAX_DEPTH   65536      /* frames in one stack */
@@ -67,6 +68,8 @@ struct write_options {
 	/* The roots of the stacks are leaves, so pictures hang from the top. */
 	bool inverted;
 	bool layers; /* in JSON, each frame says whose code it is; see languages/layer.h */
+	const stack_part_vec
+		*parts; /* for html: which of the weight waited, and why; may be NULL */
 
 	/* Only pictures and json are pruned: to the heaviest `max_nodes` (0 for DEFAULT_MAX_NODES,
 	 * SIZE_MAX for all) beneath `path`, which is frame names from the root. Totals stay exact.
@@ -104,6 +107,12 @@ struct format {
 /* Ends with a row that has no name. */
 extern const struct format formats[];
 
+/* Whether it shows running lines. The page does, though it is not `detailed`. */
+static inline bool format_has_lines(const struct format *format)
+{
+	return format->detailed || strcmp(format->name, "html") == 0;
+}
+
 /* A format that can be written. -EINVAL, with a hint that lists them. */
 MUST_CHECK int format_by_name(const char *name, const struct format **ret, struct error *err);
 MUST_CHECK int format_by_ending(const char *path, const struct format **ret, struct error *err);
@@ -115,6 +124,7 @@ struct read_options {
 	/* Keeps the running lines, and the samples' own labels. Each label is a FRAME_LABEL frame
 	 * near the root, with the label's name as its module. */
 	bool detailed;
+	bool lines;		 /* keeps the running lines alone */
 	bool inverted;		 /* the file has its stacks leaf first, though it does not say so */
 	const char *sample_type; /* a pprof type, perf event or bpftrace map to read */
 };

@@ -165,17 +165,14 @@ static void add_data(struct buf *out, const struct document *document,
 	struct json_writer json = { .out = out };
 	struct write_options layered = *options;
 
-	layered.layers = kind_has_waits(document->kind);
+	layered.layers = true;
 	buf_add_text(out, "<script type=\"application/json\" id=\"smolder-data\">");
 	jw_object(&json, NULL);
 	json_add_document(&json, document, &layered);
 	jw_object(&json, "page");
 	jw_string(&json, "subtitle", options->subtitle);
 	jw_bool(&json, "inverted", options->inverted);
-	jw_string(&json, "waiting",
-		  !layered.layers	  ? "none" :
-		  document->kind->waiting ? "all" :
-					    "some");
+	jw_bool(&json, "waiting", document->kind && document->kind->waiting);
 	jw_end_object(&json);
 	jw_end_object(&json);
 	buf_add_text(out, "</script>\n");

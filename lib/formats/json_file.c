@@ -65,6 +65,10 @@ struct frame json_file_frame(struct json_file *file, const struct frame_keys *ke
 			double number = jr_number(json);
 
 			frame.root = (uint32_t)CLAMP(number, 0, INT32_MAX);
+		} else if (jr_key_is(json, "at") && type == JSON_IS_NUMBER) {
+			double number = jr_number(json);
+
+			frame.at = (uint32_t)CLAMP(number, 0, INT32_MAX);
 		} else if (jr_key_is(json, "plain") && type == JSON_IS_STRING) {
 			frame.plain = json_file_name(file, &file->plain);
 		} else if (jr_key_is(json, "kind") && type == JSON_IS_STRING) {

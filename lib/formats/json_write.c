@@ -1,7 +1,9 @@
+#include "base/text.h"
 #include "formats/json.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
 #include "languages/layer.h"
+#include "languages/spelling.h"
 
 enum column { COLUMN_SELF, COLUMN_TOTAL, COLUMN_SAMPLES, COLUMN_SELF_SAMPLES, COLUMN_COUNT };
 
@@ -11,6 +13,8 @@ void json_add_frame(struct json_writer *json, const struct frame *frame)
 	if (frame->plain)
 		jw_string(json, "plain", frame->plain);
 	jw_string(json, "kind", frame_kind_name(frame->kind));
+	if (frame->kind != FRAME_LABEL)
+		jw_string(json, "code", layer_owner(frame_layer(frame)));
 	if (frame->module)
 		jw_string(json, "module", frame->module);
 	if (frame->file)
@@ -23,12 +27,17 @@ void json_add_frame(struct json_writer *json, const struct frame *frame)
 
 static void add_listed_frame(struct json_writer *json, const struct frame *frame, bool with_layer)
 {
-	const char *layer = with_layer ? layer_name(frame_layer(frame)) : NULL;
+	AUTO(buf) struct buf call = {};
 
 	jw_object(json, NULL);
 	json_add_frame(json, frame);
-	if (layer)
-		jw_string(json, "layer", layer);
+	if (frame->at)
+		jw_int(json, "at", frame->at);
+	if (with_layer) {
+		jw_string(json, "layer", layer_name(frame_layer(frame)));
+		if (!text_equal(frame_call_name(frame, &call), frame->name))
+			jw_string(json, "call", buf_text(&call));
+	}
 	jw_end_object(json);
 }
 
@@ -79,6 +88,32 @@ static void add_weights(struct json_writer *json, const struct profile *profile,
 	}
 }
 
+/* For each cause, the rows that waited for it and how long, in columns. */
+static void add_waits(struct json_writer *json, const struct profile *profile,
+		      const struct outline *outline, const stack_part_vec *parts)
+{
+	jw_object(json, "waited");
+	for (enum wait_cause cause = WAIT_RUNQUEUE; cause < WAIT_CAUSE_COUNT; cause++) {
+		AUTO_FREE double *weights = xcalloc(profile->nodes.count, sizeof(*weights));
+
+		vec_for_each(part, parts)
+			weights[part->node] += part->wait == cause ? part->weight : 0;
+		jw_object(json, wait_cause_name(cause));
+		for (int column = 0; column < 2; column++) {
+			jw_array(json, column ? "weight" : "node");
+			for (size_t i = 0; i < outline->rows.count; i++) {
+				double weight = weights[outline->rows.items[i].node];
+
+				if (weight > 0)
+					jw_number(json, NULL, column ? weight : (double)i);
+			}
+			jw_end_array(json);
+		}
+		jw_end_object(json);
+	}
+	jw_end_object(json);
+}
+
 void json_add_profile(struct json_writer *json, const struct profile *profile,
 		      const struct write_options *options)
 {
@@ -100,6 +135,8 @@ void json_add_profile(struct json_writer *json, const struct profile *profile,
 	add_weights(json, profile, &outline);
 	jw_end_object(json);
 	jw_bool(json, "pruned", outline.pruned);
+	if (options && options->layers && options->parts)
+		add_waits(json, profile, &outline, options->parts);
 }
 
 static void add_instant(struct json_writer *json, const char *key, int64_t time)

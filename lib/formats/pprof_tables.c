@@ -168,7 +168,7 @@ int pprof_read_location(struct pprof_reader *pprof, const struct pb_field *field
 		if (pprof->numbers.count) {
 			frame = pprof->functions.items[vec_pop(&pprof->numbers)];
 			frame.at = vec_pop(&pprof->lines);
-			frame.at = pprof->reader->options.detailed ? frame.at : 0;
+			frame.at = pprof->reader->options.lines ? frame.at : 0;
 		}
 		if (add_to_chain(pprof, frame, path, location.count++ > 0, err) < 0)
 			return error_code(err->code);

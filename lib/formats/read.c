@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "formats/places.h"
 #include "formats/reader.h"
+#include "languages/layer.h"
 #include "profile/namesakes.h"
 #include "query/reshape.h"
 
@@ -130,7 +131,8 @@ static void finish_document(struct reader *reader)
 		vec_for_each(thread, &document->capture->threads)
 			vec_for_each(sample, &thread->samples)
 				sample->wait = WAIT_OTHER;
-	capture_settle(document->capture, reader->options.detailed);
+	capture_settle(document->capture, reader->options.lines);
+	profile_guess_layers(document->capture->stacks);
 	capture_finish(document->capture);
 	document->capture->start = document->capture->start ?: document->start;
 	document->length = document->length ?: document->capture->length;
@@ -157,7 +159,8 @@ static int read_document(struct reader *reader, struct error *err)
 	    detect_format(reader, err) < 0 || reader->document.format->read(reader, err) < 0)
 		return error_code(err->code);
 	finish_document(reader);
-	free(profile_settle(reader->document.profile, reader->options.detailed));
+	free(profile_settle(reader->document.profile, reader->options.lines));
+	profile_guess_layers(reader->document.profile);
 	return reader->document.inverted || reader->options.inverted ? turn_upright(reader, err) :
 								       0;
 }
@@ -169,8 +172,10 @@ int format_read(const void *data, size_t size, const struct read_options *option
 	struct reader reader = { .input = { start, start + size },
 				 .options = options ? *options : (struct read_options){},
 				 .document.profile = profile_new(UNIT_COUNT) };
-	int result = read_document(&reader, err);
+	int result;
 
+	reader.options.lines |= reader.options.detailed;
+	result = read_document(&reader, err);
 	if (result < 0)
 		document_free(&reader.document);
 	else

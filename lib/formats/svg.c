@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
+#include "languages/layer.h"
 #include "svg_assets.h"
 
 #define WIDTH	      1200
@@ -27,17 +28,31 @@ const char svg_content_security_policy[] =
 	"default-src 'none'; script-src 'sha256-" SVG_SCRIPT_HASH "'; "
 	"style-src 'sha256-" SVG_STYLE_HASH "'; base-uri 'none'; form-action 'none'";
 
-/* A frame's colour lies between its kind's two, by its name, so it is the same in every graph. */
+enum hue { HUE_OWN, HUE_LIBRARY, HUE_RUNTIME, HUE_KERNEL, HUE_LABEL, HUE_COUNT };
+
+/* A frame's colour says whose code it is. It lies between these two, by its name, so it is the same
+ * in every graph. */
 static const struct {
 	uint32_t from, to;
 	const char *text;
-} palette[FRAME_KIND_COUNT] = {
-	[FRAME_USER] = { 0xf58a5c, 0xfbcf66, "user" },
-	[FRAME_KERNEL] = { 0x7fb0e8, 0xb0d2f5, "kernel" },
-	[FRAME_INLINED] = { 0xf0b9cf, 0xf8d9e2, "inlined" },
-	[FRAME_JIT] = { 0x7cc69a, 0xb9e09a, "JIT or interpreted" },
-	[FRAME_LABEL] = { 0xc6c3bf, 0xdcd9d4, "label" },
+} palette[HUE_COUNT] = {
+	[HUE_OWN] = { 0xf58a5c, 0xfbcf66, "own code" },
+	[HUE_LIBRARY] = { 0x7cc69a, 0xb9e09a, "library" },
+	[HUE_RUNTIME] = { 0xb4c4c8, 0xd0dcdd, "runtime" },
+	[HUE_KERNEL] = { 0x7fb0e8, 0xb0d2f5, "kernel" },
+	[HUE_LABEL] = { 0xd3cec6, 0xe6e2db, "label" },
 };
+
+static enum hue hue_of(const struct frame *frame)
+{
+	enum hue hue = HUE_OWN;
+
+	if (frame->kind == FRAME_LABEL)
+		return HUE_LABEL;
+	while (!text_after(palette[hue].text, layer_owner(frame_layer(frame))))
+		hue++;
+	return hue;
+}
 
 struct picture {
 	const struct profile *profile;
@@ -47,7 +62,7 @@ struct picture {
 	struct buf *out;
 	struct buf tooltip;
 	char **labels; /* by frame, as markup; made when first needed */
-	unsigned int kinds_seen;
+	unsigned int hues_seen;
 	size_t top; /* where the boxes start */
 };
 
@@ -137,12 +152,13 @@ static double self_of(const struct picture *picture, uint32_t node)
 	return picture->outline.sums[node].weight;
 }
 
-static uint32_t paint_by_kind(void *context, uint32_t node, struct buf *tooltip)
+static uint32_t paint_by_owner(void *context, uint32_t node, struct buf *tooltip)
 {
 	struct picture *picture = context;
 	const struct profile *profile = picture->profile;
 	const struct profile_sum *sum = &picture->outline.sums[node];
 	const struct frame *frame;
+	enum hue hue;
 
 	add_share(picture, "", sum->weight);
 	if (sum->samples && !text_equal(profile->unit, UNIT_COUNT)) {
@@ -152,11 +168,12 @@ static uint32_t paint_by_kind(void *context, uint32_t node, struct buf *tooltip)
 	if (self_of(picture, node) > 0)
 		add_share(picture, "\nself ", self_of(picture, node));
 	if (node == PROFILE_ROOT)
-		return palette[FRAME_LABEL].from;
+		return palette[HUE_LABEL].from;
 	frame = profile_node_frame(profile, node);
 	add_place(tooltip, frame);
-	picture->kinds_seen |= 1U << frame->kind;
-	return blend(palette[frame->kind].from, palette[frame->kind].to,
+	hue = hue_of(frame);
+	picture->hues_seen |= 1U << hue;
+	return blend(palette[hue].from, palette[hue].to,
 		     (uint8_t)hash_bytes(frame->name, strnlen(frame->name, MAX_LABEL), 0));
 }
 
@@ -259,15 +276,15 @@ static void add_boxes(struct picture *picture)
 
 static void add_legend(struct picture *picture, size_t y)
 {
-	struct svg_legend_entry kinds[FRAME_KIND_COUNT];
-	const struct svg_legend_entry *entries = picture->style->legend ?: kinds;
+	struct svg_legend_entry hues[HUE_COUNT];
+	const struct svg_legend_entry *entries = picture->style->legend ?: hues;
 	size_t count = picture->style->legend ? picture->style->legend_count : 0;
 	size_t x = 0;
 
-	for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
-		if (picture->kinds_seen & 1U << kind)
-			kinds[count++] = (struct svg_legend_entry){
-				blend(palette[kind].from, palette[kind].to, 128), palette[kind].text
+	for (enum hue hue = 0; hue < HUE_COUNT; hue++)
+		if (picture->hues_seen & 1U << hue)
+			hues[count++] = (struct svg_legend_entry){
+				blend(palette[hue].from, palette[hue].to, 128), palette[hue].text
 			};
 	buf_printf(picture->out, "<svg id=\"legend\" x=\"%g%%\" y=\"%zu\">", 100 * MARGIN, y);
 	for (size_t i = 0; i < count; i++) {
@@ -341,13 +358,13 @@ void svg_draw(const struct profile *profile, const struct write_options *options
 {
 	struct write_options settings = options ? *options : (struct write_options){};
 	struct picture picture = { .profile = profile, .options = &settings, .out = out };
-	struct svg_style by_kind = { .context = &picture, .paint = paint_by_kind };
+	struct svg_style by_owner = { .context = &picture, .paint = paint_by_owner };
 
 	settings.max_nodes = settings.max_nodes ?: SVG_MAX_NODES;
 	picture.top = HEADER_HEIGHT;
 	for (const char *at = settings.subtitle ?: ""; *at; at++)
 		picture.top += *at == '\n' ? LINE_HEIGHT : 0;
-	picture.style = style ?: &by_kind;
+	picture.style = style ?: &by_owner;
 	picture.outline = outline_make(profile, &settings);
 	picture.labels = xcalloc(profile->frames.count + 1, sizeof(*picture.labels));
 	add_picture(&picture);

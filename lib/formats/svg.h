@@ -8,7 +8,7 @@ struct svg_legend_entry {
 	const char *text;
 };
 
-/* For a graph that is not coloured by frame kind. Widths are still the profile's weights. */
+/* For a graph that is not coloured by whose code it is. Widths are still the profile's weights. */
 struct svg_style {
 	void *context;
 	/* Called for each node that is drawn, the root too. Returns its colour as 0xRRGGBB, and

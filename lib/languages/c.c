@@ -32,24 +32,47 @@ static const struct wait_rules waits = {
 	.request_handlers = request_handlers,
 };
 
-static const char *const system_modules[] = { "libc.so*",   "libc-*.so",      "libpthread*",
-					      "librt*",	    "ld-*",	      "libstdc++*",
-					      "libc++*",    "libgcc_s*",      "*vdso*",
-					      "libevent-*", "libevent_core*", NULL };
+static const struct layer_rule files[] = {
+	LAYER_RULE(LAYER_RUNTIME, "*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*",
+		   "/usr/include/*-linux-*/bits/*"),
+	LAYER_RULE(LAYER_LIBRARY, "/usr/include/*", "/usr/local/include/*", "*/third_party/*",
+		   "*/vendor/*", "*/_deps/*", "*/.conan*/*", "*/vcpkg*/*"),
+	{},
+};
 
-static const char *const system_functions[] = {
-	"__*",	     "_start",	  "clone",   "clone3",	   "start_thread", "libc.so*",
-	"pthread_*", "futex*",	  "lll_*",   "sem_*wait*", "syscall",	   "*nanosleep*",
-	"sleep",     "usleep",	  "pause",   "sigwait*",   "epoll_*wait*", "poll",
-	"ppoll",     "select",	  "pselect", "read",	   "readv",	   "pread*",
-	"write",     "writev",	  "pwrite*", "recv",	   "recvfrom",	   "recvmsg",
-	"send",	     "sendto",	  "sendmsg", "accept",	   "accept4",	   "connect",
-	"fsync",     "fdatasync", "flock",   "wait",	   "wait4",	   "waitpid",
-	"waitid",    "std::*",	  NULL
+static const struct layer_rule modules[] = {
+	LAYER_RULE(LAYER_RUNTIME, "libc.so*", "libc-*.so", "libc.musl*", "libm.so*", "libm-*.so",
+		   "libmvec.so*", "libpthread*", "librt[.-]*", "libdl[.-]*", "ld-*", "ld.so*",
+		   "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "*vdso*"),
+	/* Of languages whose own frames come only from a perf map, if at all. */
+	LAYER_RULE(LAYER_INTERPRETER, "perl", "perl5*", "libperl.so*", "ruby", "ruby[0-9]*",
+		   "libruby*", "php", "php[0-9]*", "php-fpm*", "beam.smp", "luajit*", "libluajit*",
+		   "libcoreclr.so", "libclrjit.so"),
+	{},
+};
+
+static const struct layer_rule names[] = {
+	LAYER_RULE(LAYER_RUNTIME, "__*", "_start", "_init", "_fini", "_dl_*", "_IO_*", "_int_*",
+		   "*@plt", "clone", "clone3", "start_thread", "execute_native_thread_routine",
+		   "pthread_*", "futex*", "lll_*", "sem_*wait*", "syscall", "nanosleep",
+		   "clock_nanosleep", "clock_gettime", "sleep", "usleep", "pause", "sigwait*",
+		   "epoll_*wait*", "poll", "ppoll", "select", "pselect", "read", "readv", "pread",
+		   "pread64", "write", "writev", "pwrite", "pwrite64", "recv", "recvfrom",
+		   "recvmsg", "send", "sendto", "sendmsg", "accept", "accept4", "connect", "fsync",
+		   "fdatasync", "flock", "wait", "wait4", "waitpid", "waitid", "malloc",
+		   "malloc_consolidate", "calloc", "realloc", "free", "cfree", "memcpy", "memmove",
+		   "memset", "memcmp", "memchr", "strlen", "strcmp", "strncmp", "qsort", "qsort_r",
+		   "printf", "fprintf", "snprintf", "vfprintf", "vsnprintf", "operator new*",
+		   "operator delete*", "std::*"),
+	LAYER_RULE(LAYER_LIBRARY, "boost::*", "absl::*", "folly::*", "fmt::*",
+		   "google::protobuf::*", "grpc::*", "grpc_core::*", "Eigen::*", "nlohmann::*",
+		   "spdlog::*", "tcmalloc::*", "tc_*", "je_*", "_rjem_*", "mi_*"),
+	{},
 };
 
 const struct language c_language = {
 	.waits = &waits,
-	.system_modules = system_modules,
-	.system_functions = system_functions,
+	.files = files,
+	.modules = modules,
+	.names = names,
 };

@@ -12,9 +12,38 @@ static const struct wait_rules waits = {
 	.in_futex = futex_waits,
 };
 
-static const char *const system_functions[] = { "runtime.*", "syscall.*", NULL };
+static const struct layer_rule files[] = {
+	LAYER_RULE(LAYER_RUNTIME, "*/golang.org/toolchain@*", "_cgo_gotypes.go"),
+	LAYER_RULE(LAYER_LIBRARY, "*@v[0-9]*.[0-9]*/*"),
+	{},
+};
+
+static const struct layer_rule names[] = {
+	/* Even where "go install" has built it in the cache of modules. */
+	LAYER_RULE(LAYER_OWN, "main.*"),
+	LAYER_RULE(LAYER_TASK, "runtime.gcBgMarkWorker", "runtime.bgsweep", "runtime.bgscavenge",
+		   "runtime.sysmon", "runtime.schedule"),
+	LAYER_RULE(LAYER_RUNTIME, "archive[./]*", "bufio[./]*", "bytes[./]*", "cmp[./]*",
+		   "compress[./]*", "container[./]*", "context[./]*", "crypto[./]*",
+		   "database[./]*", "debug[./]*", "embed[./]*", "encoding[./]*", "errors[./]*",
+		   "expvar[./]*", "flag[./]*", "fmt[./]*", "go/*", "hash[./]*", "html[./]*",
+		   "image[./]*", "index[./]*", "internal[./]*", "io[./]*", "iter[./]*", "log[./]*",
+		   "maps[./]*", "math[./]*", "mime[./]*", "net[./]*", "os[./]*", "path[./]*",
+		   "plugin[./]*", "reflect[./]*", "regexp[./]*", "runtime[./]*", "slices[./]*",
+		   "sort[./]*", "strconv[./]*", "strings[./]*", "sync[./]*", "syscall[./]*",
+		   "testing[./]*", "text[./]*", "time[./]*", "unicode[./]*", "unique[./]*",
+		   "weak[./]*", "vendor/*", "type:*", "type..*", "go:*", "aeshashbody", "cmpbody",
+		   "countbody", "indexbytebody", "indexbody", "memeqbody", "gcWriteBarrier*",
+		   "gogo", "gosave_*", "callRet", "setg_gcc", "crosscall*", "x_cgo_*", "_cgo_*",
+		   "threadentry"),
+	/* For a profile that has no files. */
+	LAYER_RULE(LAYER_LIBRARY, "golang.org/x/*", "google.golang.org/*", "go.opentelemetry.io/*",
+		   "go.uber.org/*", "gopkg.in/*"),
+	{},
+};
 
 const struct language go_language = {
 	.waits = &waits,
-	.system_functions = system_functions,
+	.files = files,
+	.names = names,
 };

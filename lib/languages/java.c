@@ -42,12 +42,41 @@ static const struct wait_rules waits = {
 	.queue_takes = queue_takes,
 };
 
-static const char *const system_modules[] = { "libjvm*", NULL };
+static const struct layer_rule modules[] = {
+	LAYER_RULE(LAYER_INTERPRETER, "java", "libjvm*", "libjli.so"),
+	LAYER_RULE(LAYER_RUNTIME, "libjava.so", "libjimage.so", "libnet.so", "libnio.so",
+		   "libverify.so", "libzip.so"),
+	{},
+};
 
-static const char *const system_functions[] = { "java.*", "jdk.*", "sun.*", NULL };
+static const struct layer_rule names[] = {
+	LAYER_RULE(LAYER_INTERPRETER, "Interpreter", "call_stub", "JavaCalls::*", "JavaMain"),
+	/* Other profilers write a package with slashes. */
+	LAYER_RULE(LAYER_RUNTIME, "java[./]*", "javax[./]*", "jdk[./]*", "sun[./]*",
+		   "com[./]sun[./]*", "kotlin[./]*", "scala[./]*", "clojure[./]*", "groovy[./]*",
+		   "Ljava/*", "Ljdk/*", "Lsun/*"),
+	/* A class does not say which jar it came from, so common libraries are listed. */
+	LAYER_RULE(LAYER_LIBRARY, "akka[./]*", "ch[./]qos[./]*", "com[./]amazonaws[./]*",
+		   "com[./]fasterxml[./]*", "com[./]github[./]benmanes[./]*", "com[./]google[./]*",
+		   "com[./]mongodb[./]*", "com[./]mysql[./]*", "com[./]squareup[./]*",
+		   "com[./]zaxxer[./]*", "feign[./]*", "io[./]grpc[./]*", "io[./]ktor[./]*",
+		   "io[./]lettuce[./]*", "io[./]micrometer[./]*", "io[./]micronaut[./]*",
+		   "io[./]netty[./]*", "io[./]opentelemetry[./]*", "io[./]prometheus[./]*",
+		   "io[./]quarkus[./]*", "io[./]reactivex[./]*", "io[./]undertow[./]*",
+		   "io[./]vertx[./]*", "jakarta[./]*", "kotlinx[./]*", "net[./]bytebuddy[./]*",
+		   "okhttp3[./]*", "okio[./]*", "oracle[./]*", "org[./]apache[./]*",
+		   "org[./]aspectj[./]*", "org[./]bouncycastle[./]*", "org[./]codehaus[./]*",
+		   "org[./]eclipse[./]*", "org[./]glassfish[./]*", "org[./]h2[./]*",
+		   "org[./]hibernate[./]*", "org[./]jboss[./]*", "org[./]jetbrains[./]*",
+		   "org[./]jooq[./]*", "org[./]json[./]*", "org[./]junit[./]*",
+		   "org[./]mariadb[./]*", "org[./]postgresql[./]*", "org[./]slf4j[./]*",
+		   "org[./]springframework[./]*", "org[./]xnio[./]*", "org[./]yaml[./]*",
+		   "reactor[./]*", "redis[./]clients[./]*", "software[./]amazon[./]*"),
+	{},
+};
 
 const struct language java_language = {
 	.waits = &waits,
-	.system_modules = system_modules,
-	.system_functions = system_functions,
+	.modules = modules,
+	.names = names,
 };

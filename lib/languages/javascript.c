@@ -10,9 +10,35 @@ static const struct wait_rules waits = {
 	.in_futex = futex_waits,
 };
 
-static const char *const system_modules[] = { "libuv*", NULL };
+static const struct layer_rule files[] = {
+	LAYER_RULE(LAYER_LIBRARY, "*node_modules/*", "/usr/share/nodejs/*", "/usr/lib/nodejs/*",
+		   "*/.yarn/*"),
+	LAYER_RULE(LAYER_RUNTIME, "node:*", "internal/*.js"),
+	{},
+};
+
+static const struct layer_rule modules[] = {
+	LAYER_RULE(LAYER_INTERPRETER, "node", "nodejs", "libnode*", "libv8*"),
+	LAYER_RULE(LAYER_RUNTIME, "libuv*"),
+	LAYER_RULE(LAYER_LIBRARY, "*.node"),
+	{},
+};
+
+static const struct layer_rule names[] = {
+	/* The JVM has the first two as well. */
+	LAYER_RULE(LAYER_TASK, "\\[GC]", "\\[compile]", "\\[regexp]", "\\[wasm]",
+		   "(garbage collector)", "(program)", "(idle)", "RegExp:*"),
+	/* What a program calls by name, though the engine holds it. */
+	LAYER_RULE(LAYER_RUNTIME, "v8::internal::Builtin_*", "Builtins_Json*", "Builtins_Array*",
+		   "Builtins_*Prototype*", "node::fs::*", "node::crypto::*", "uv_*"),
+	LAYER_RULE(LAYER_INTERPRETER, "v8::*", "node::*", "Builtins_*", "Builtin:*",
+		   "BytecodeHandler:*", "Stub:*"),
+	{},
+};
 
 const struct language javascript_language = {
 	.waits = &waits,
-	.system_modules = system_modules,
+	.files = files,
+	.modules = modules,
+	.names = names,
 };

@@ -3,6 +3,7 @@
  * so they are here and not in daemon/runtimes/. A language is one file, listed in all.c. */
 #pragma once
 
+#include "languages/layer.h"
 #include "profile/capture.h"
 
 /* A frame whose name contains `part`. Of a list, the first rule that any frame matches wins. */
@@ -23,12 +24,26 @@ struct wait_rules {
 	const char *const *queue_takes;
 };
 
+/* Code that matches any of the patterns, which are as for fnmatch(), is in this layer. */
+struct layer_rule {
+	enum layer layer;
+	const char *const *patterns;
+};
+
+#define LAYER_RULE(layer, ...)               \
+	{                                    \
+		layer, (const char *const[]) \
+		{                            \
+			__VA_ARGS__, NULL    \
+		}                            \
+	}
+
 /* Each list ends with a zeroed item, and may be NULL. */
 struct language {
 	const struct wait_rules *waits;
-	/* Patterns, as for fnmatch(), of what all its programs start and wait through. */
-	const char *const *system_modules;
-	const char *const *system_functions;
+	/* Whose code a frame is, by its source file, its module and its name. In each list the
+	 * first rule that matches wins. */
+	const struct layer_rule *files, *modules, *names;
 };
 
 /* Stands between CPython and libc in a thread that waits for the GIL. */

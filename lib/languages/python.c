@@ -53,13 +53,38 @@ static const struct wait_rules waits = {
 	.queue_takes = queue_takes,
 };
 
-static const char *const system_modules[] = { "libpython*", "python3*", NULL };
+static const struct layer_rule files[] = {
+	LAYER_RULE(LAYER_LIBRARY, "*/site-packages/*", "*/dist-packages/*", "*.egg/*"),
+	LAYER_RULE(LAYER_RUNTIME, "*/lib/python[23]*", "*/lib64/python[23]*", "*/lib/pypy*",
+		   "<frozen *"),
+	/* Folded text has only the end of a path. */
+	LAYER_RULE(LAYER_RUNTIME, "asyncio/*.py", "collections/*.py", "concurrent/futures/*.py",
+		   "importlib/*.py", "json/*.py", "logging/*.py", "multiprocessing/*.py", "re/*.py",
+		   "base_events.py", "queue.py", "runpy.py", "selectors.py", "socket.py",
+		   "socketserver.py", "ssl.py", "subprocess.py", "threading.py"),
+	LAYER_RULE(LAYER_LIBRARY, "<attrs *", "<werkzeug *", "<decorator-*", "django/*.py",
+		   "flask/*.py", "gunicorn/*.py", "sqlalchemy/*.py", "werkzeug/*.py"),
+	{},
+};
 
-static const char *const system_functions[] = { "* (threading.py)", "* (queue.py)",
-						"* (selectors.py)", "* (socket.py)", NULL };
+static const struct layer_rule modules[] = {
+	LAYER_RULE(LAYER_INTERPRETER, "libpython*", "python", "python[23]*", "platform-python*",
+		   "pypy*", "uwsgi*"),
+	LAYER_RULE(LAYER_LIBRARY, "*.cpython-*.so", "*.abi3.so"),
+	{},
+};
+
+static const struct layer_rule names[] = {
+	LAYER_RULE(LAYER_TASK, "\\[GIL]"),
+	/* What a program calls by name, though the interpreter holds it. */
+	LAYER_RULE(LAYER_RUNTIME, "builtin_*", "_sre_SRE_*", "list_sort*"),
+	LAYER_RULE(LAYER_INTERPRETER, "_Py[A-Z_]*", "Py[A-Z]*_*", "Py_*", "pymain_*"),
+	{},
+};
 
 const struct language python_language = {
 	.waits = &waits,
-	.system_modules = system_modules,
-	.system_functions = system_functions,
+	.files = files,
+	.modules = modules,
+	.names = names,
 };

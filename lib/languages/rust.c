@@ -12,9 +12,25 @@ static const struct wait_rules waits = {
 	.in_futex = futex_waits,
 };
 
-static const char *const system_functions[] = { "std::*", "core::*", NULL };
+static const struct layer_rule files[] = {
+	LAYER_RULE(LAYER_RUNTIME, "/rustc/*", "/rust/deps/*", "*/rustlib/src/*", "library/*.rs"),
+	LAYER_RULE(LAYER_LIBRARY, "*cargo/registry/*", "*cargo/git/*"),
+	{},
+};
+
+static const struct layer_rule names[] = {
+	LAYER_RULE(LAYER_RUNTIME, "core::*", "alloc::*", "hashbrown::*", "[A-Z] as *",
+		   "&* as core::*", "[iuf][0-9]* as *", "str as *"),
+	/* A release build has no source files, so common crates are listed. */
+	LAYER_RULE(LAYER_LIBRARY, "actix[_:]*", "axum::*", "crossbeam[_:]*", "futures[_:]*",
+		   "h2::*", "hyper::*", "mio::*", "parking_lot[_:]*", "rayon[_:]*", "regex[_:]*",
+		   "rustls::*", "serde[_:]*", "tokio[_:]*", "tonic::*", "tower[_:]*",
+		   "tracing[_:]*"),
+	{},
+};
 
 const struct language rust_language = {
 	.waits = &waits,
-	.system_functions = system_functions,
+	.files = files,
+	.names = names,
 };

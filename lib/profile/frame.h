@@ -37,6 +37,9 @@ struct frame {
 	/* It was stored in format 1, which knew a function by its name and kind alone. Such frames
 	 * keep their names unless a newer frame shares one. */
 	bool of_format_1;
+	/* Whose code it is, once that has been worked out for showing it. Read it with
+	 * frame_layer(). */
+	uint8_t layer;
 	/* Set where `name` was lengthened to tell namesakes apart: the name before that. */
 	const char *plain;
 };

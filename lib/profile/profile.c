@@ -209,8 +209,12 @@ static uint32_t copy_frame(struct profile_copier *copier, uint32_t frame)
 {
 	uint32_t *known = &copier->frames.items[frame];
 
-	if (!*known)
-		*known = profile_frame(copier->into, &copier->from->frames.items[frame]) + 1;
+	if (!*known) {
+		struct frame copy = copier->from->frames.items[frame];
+
+		copy.at = copier->drops_lines ? 0 : copy.at;
+		*known = profile_frame(copier->into, &copy) + 1;
+	}
 	return *known - 1;
 }
 

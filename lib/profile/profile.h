@@ -94,6 +94,7 @@ struct profile_copier {
 	const struct profile *from;
 	uint32_t beneath;   /* may change between copies */
 	const bool *hidden; /* by frame: those to leave out. May be NULL. */
+	bool drops_lines;   /* copies of frames have no running line */
 
 	/* These start empty. A node's copy holds while its mark is that of the node beneath. */
 	id_vec copies, marks, frames, pending;

@@ -1,26 +1,44 @@
-/* Choosing stacks and frames by name, with pprof's meaning of focus, ignore and hide. */
+/* Choosing stacks and frames: by name, with pprof's meaning of focus, ignore and hide, and by whose
+ * code they are. */
 #pragma once
 
 #include "profile/profile.h"
-#include "query/pattern.h"
+#include "query/code_rules.h"
 
-/* Any of them may be NULL. */
+/* All zeroes lets everything pass. `focus` and `ignore` see each stack whole, and the rest apply in
+ * order. */
 struct frame_filter {
 	struct pattern *focus;	/* keeps only the stacks that have a matching frame */
 	struct pattern *ignore; /* drops those stacks */
 	struct pattern *hide;	/* takes matching frames out, and drops a stack that has no other */
 	const char *function;	/* keeps only the stacks that also show the function of this name */
+
+	bool own_code; /* ends each stack at the frame that answers for it: see layer.h */
+	/* From a stack with frames of an interpreted language, takes out the native code that is
+	 * not the service's own. */
+	bool hide_interpreter;
+	struct code_rules rules;
 };
 
 /* What a filter says of one profile. */
 struct filter_marks {
-	bool *kept;   /* by node: whether the stack that ends there passes */
-	bool *hidden; /* by frame */
+	bool *kept;	/* by node: whether the stack that ends there passes */
+	uint32_t *ends; /* by node: where that stack is cut; NULL if none is */
+	/* By node: whether that stack loses its interpreter's frames; NULL if none does. */
+	bool *interpreted;
+	bool *hidden[2]; /* by frame: in other stacks, and in those */
 };
 
+/* Whether it may drop stacks, and so change a total. */
 static inline bool frame_filter_is_set(const struct frame_filter *filter)
 {
 	return filter->focus || filter->ignore || filter->hide || filter->function;
+}
+
+/* Whether it may change anything. */
+static inline bool frame_filter_reshapes(const struct frame_filter *filter)
+{
+	return frame_filter_is_set(filter) || filter->own_code || filter->hide_interpreter;
 }
 
 /* `marks` needs freeing even after a failure. */
@@ -28,14 +46,30 @@ MUST_CHECK int frame_filter_mark(const struct frame_filter *filter, const struct
 				 const struct budget *budget, struct filter_marks *marks,
 				 struct error *err);
 
-/* A copy with only what passes. */
+/* A copy with only what passes. It takes the frames' layers as they are, whatever `rules` says. */
 MUST_CHECK int frame_filter_apply(const struct frame_filter *filter, const struct profile *profile,
 				  const struct budget *budget, struct profile **ret,
 				  struct error *err);
 
 void frame_filter_free(struct frame_filter *filter);
+DEFINE_AUTO_VALUE(frame_filter, frame_filter_free);
 void filter_marks_free(struct filter_marks *marks);
 DEFINE_AUTO_VALUE(filter_marks, filter_marks_free);
+
+/* Copies stacks to another profile, as a filter shows them. It borrows all that it is given. */
+struct filter_copier {
+	const struct filter_marks *marks;
+	struct profile_copier copiers[2]; /* one for each of the marks' `hidden` */
+};
+
+struct filter_copier filter_copier_make(const struct filter_marks *marks,
+					const struct profile *from, struct profile *into,
+					bool keep_lines);
+
+/* The node of `into`, under `beneath`, for a node of `from`. No weight is copied. */
+uint32_t filter_copy_stack(struct filter_copier *copier, uint32_t beneath, uint32_t node);
+void filter_copier_free(struct filter_copier *copier);
+DEFINE_AUTO_VALUE(filter_copier, filter_copier_free);
 
 #define SEARCH_NAMES_MAX 20
 

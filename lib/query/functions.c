@@ -8,30 +8,37 @@
 
 #define SUGGESTED_NAME_MAX 120
 
-static uint32_t function_of_frame(const struct profile *profile, uint32_t id)
+/* The frame that stands for a function is a whole copy of it if there is one, and not an inlined
+ * one. Frames of one function may differ in their running lines. */
+static uint32_t *functions_by_frame(const struct profile *profile)
 {
-	struct frame frame = profile->frames.items[id];
-	uint32_t whole = PROFILE_NONE;
+	uint32_t *by_frame = xcalloc(profile->frames.count + 1, sizeof(*by_frame));
+	AUTO_FREE uint64_t *keys = xcalloc(profile->frames.count + 1, sizeof(*keys));
+	const struct frame *frames = profile->frames.items;
+	AUTO(map) struct map firsts = {};
+	bool added;
 
-	if (frame.kind == FRAME_LABEL)
-		return PROFILE_NONE;
-	if (frame.kind == FRAME_INLINED) {
-		frame.kind = FRAME_USER;
-		whole = profile_find_frame(profile, &frame);
-		frame.kind = FRAME_JIT;
-		if (whole == PROFILE_NONE)
-			whole = profile_find_frame(profile, &frame);
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		struct map_entry *first;
+
+		keys[i] = frame_name_key(&frames[i]) + frame_place_key(&frames[i]);
+		first = map_insert(&firsts, keys[i], &added);
+		if (added ||
+		    (frames[first->value].kind == FRAME_INLINED && frames[i].kind != FRAME_INLINED))
+			first->value = i;
 	}
-	return whole == PROFILE_NONE ? id : whole;
+	for (uint32_t i = 0; i < profile->frames.count; i++)
+		by_frame[i] = frames[i].kind == FRAME_LABEL ?
+				      PROFILE_NONE :
+				      (uint32_t)map_find(&firsts, keys[i])->value;
+	return by_frame;
 }
 
 uint32_t *functions_by_node(const struct profile *profile)
 {
-	AUTO_FREE uint32_t *by_frame = xcalloc(profile->frames.count + 1, sizeof(*by_frame));
+	AUTO_FREE uint32_t *by_frame = functions_by_frame(profile);
 	uint32_t *by_node = xcalloc(profile->nodes.count, sizeof(*by_node));
 
-	for (uint32_t i = 0; i < profile->frames.count; i++)
-		by_frame[i] = function_of_frame(profile, i);
 	by_node[PROFILE_ROOT] = PROFILE_NONE;
 	for (size_t i = 1; i < profile->nodes.count; i++)
 		by_node[i] = by_frame[profile->nodes.items[i].frame];
@@ -112,6 +119,31 @@ void groups_list(const struct profile *profile, group_rows *rows)
 	vec_sort(rows, compare_groups);
 }
 
+/* Whether `text` is a script's function without its file: "render" for "render (orders.py)". */
+static bool is_bare_name(const struct frame *frame, const char *text)
+{
+	const char *rest = text_after(frame_plain_name(frame), text);
+
+	return rest && text_after(rest, " (");
+}
+
+/* Where no function answers to a name, the heaviest with that bare name stands in for it. */
+static const char *complete_name(const struct profile *profile, const function_rows *rows,
+				 const char *name)
+{
+	const char *completed = NULL;
+
+	vec_for_each(row, rows) {
+		const struct frame *frame = &profile->frames.items[row->frame];
+
+		if (frame_answers_to(frame, name))
+			return name;
+		if (!completed && is_bare_name(frame, name))
+			completed = frame_plain_name(frame);
+	}
+	return completed ?: name;
+}
+
 /* Gives all the functions that answer to the name one key, the heaviest one's. */
 static int join_named(const struct profile *profile, const char *name, uint32_t *keys,
 		      struct function_detail *detail, struct error *err)
@@ -123,6 +155,7 @@ static int join_named(const struct profile *profile, const char *name, uint32_t 
 	struct suggestion suggestion = { .typed = name };
 
 	sum_by_key(profile, keys, BY_TOTAL, &rows);
+	name = complete_name(profile, &rows, name);
 	vec_for_each(row, &rows) {
 		const struct frame *frame = &frames[row->frame];
 
@@ -147,6 +180,42 @@ static int join_named(const struct profile *profile, const char *name, uint32_t 
 	if (suggestion.best)
 		return error_hint(err, "did you mean '%s'?", suggestion.best);
 	return error_hint(err, "give the whole name, as top lists it");
+}
+
+static int compare_lines(const void *left, const void *right, void *context)
+{
+	const struct frame *frames = context;
+	const struct frame *a = &frames[((const struct function_row *)left)->frame];
+	const struct frame *b = &frames[((const struct function_row *)right)->frame];
+
+	return strcmp(a->file ?: "", b->file ?: "") ?: COMPARE(a->at, b->at);
+}
+
+static void list_lines(const struct profile *profile, const uint32_t *functions,
+		       struct function_detail *detail)
+{
+	AUTO_FREE uint32_t *lines = xcalloc(profile->nodes.count, sizeof(*lines));
+	AUTO(map) struct map firsts = {};
+	bool added;
+
+	for (uint32_t i = 1; i < profile->nodes.count; i++) {
+		const struct frame *frame = profile_node_frame(profile, i);
+		struct map_entry *first;
+
+		lines[i] = PROFILE_NONE;
+		detail->holds[i] = detail->holds[profile->nodes.items[i].parent] ||
+				   functions[i] == detail->function.frame;
+		if (functions[i] != detail->function.frame || !frame->at)
+			continue;
+		first = map_insert(&firsts, hash_string(frame->file ?: "", frame->at), &added);
+		first->value = added ? profile->nodes.items[i].frame : first->value;
+		lines[i] = (uint32_t)first->value;
+	}
+	if (firsts.count)
+		sum_by_key(profile, lines, BY_TOTAL, &detail->lines);
+	if (detail->lines.count)
+		qsort_r(detail->lines.items, detail->lines.count, sizeof(struct function_row),
+			compare_lines, profile->frames.items);
 }
 
 int function_describe(const struct profile *profile, const char *name, struct function_detail *ret,
@@ -176,6 +245,8 @@ int function_describe(const struct profile *profile, const char *name, struct fu
 	}
 	sum_by_key(profile, callers, BY_TOTAL, &detail.callers);
 	sum_by_key(profile, callees, BY_TOTAL, &detail.callees);
+	detail.holds = xcalloc(profile->nodes.count, sizeof(bool));
+	list_lines(profile, functions, &detail);
 	*ret = detail;
 	return 0;
 }
@@ -185,6 +256,8 @@ void function_detail_free(struct function_detail *detail)
 	vec_free(&detail->namesakes);
 	vec_free(&detail->callers);
 	vec_free(&detail->callees);
+	vec_free(&detail->lines);
+	free(MOVE(detail->holds));
 }
 
 /* A few heavy samples among many light ones err by far more than their mean weight suggests, so

@@ -38,6 +38,9 @@ struct function_detail {
 	function_rows namesakes;
 	/* `total` is the weight of the stacks that hold that call. Heaviest first. */
 	function_rows callers, callees;
+	/* Each row's frame has the file, and the line as `at`. In order of both. */
+	function_rows lines;
+	bool *holds; /* by node: whether that stack has the function */
 };
 
 /* -ENOENT, with a similar name as the hint, if no stack holds it. */

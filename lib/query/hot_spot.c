@@ -5,8 +5,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/buf.h"
+#include "base/text.h"
 #include "languages/layer.h"
+#include "languages/spelling.h"
 #include "query/functions.h"
 #include "query/tree.h"
 
@@ -15,184 +16,324 @@
 #define SPREAD_CALLERS 3
 #define ENOUGH_SAMPLES 30
 
-struct charge {
-	double weight, waiting, samples;
+/* All but the profile and its total are arrays by node. */
+struct search {
+	const struct profile *profile;
+	double total;
+	uint32_t *functions;
+	uint32_t *charged; /* the node that this one's weight is charged to */
+	uint32_t *callees; /* the node beneath that one which says most of the call, or the root */
 };
 
-/* For each node, the node that its waiting is charged to: the deepest in its stack's highest layer.
- */
-static uint32_t *find_waiters(const struct profile *profile)
+static void search_free(struct search *search)
 {
-	AUTO_FREE uint8_t *layers = xcalloc(profile->frames.count + 1, sizeof(*layers));
-	uint32_t *waiters = xcalloc(profile->nodes.count, sizeof(*waiters));
+	free(search->functions);
+	free(search->charged);
+	free(search->callees);
+}
+DEFINE_AUTO_VALUE(search, search_free);
+
+/* How well a frame says what its caller is doing. An interpreter's inside says nothing: that is the
+ * caller's own work. */
+enum telling { TELLS_NOTHING, TELLS_LITTLE, TELLS_WELL };
+
+static enum telling telling_of(const struct frame *frame)
+{
+	enum layer layer = frame_layer(frame);
+
+	if (layer == LAYER_INTERPRETER || layer == LAYER_MARK ||
+	    text_ends_with(frame->name, "@plt"))
+		return TELLS_NOTHING;
+	if (layer <= LAYER_KERNEL || strstr(frame->name, "+0x") ||
+	    (frame->name[0] == '[' && layer != LAYER_TASK))
+		return TELLS_LITTLE;
+	return TELLS_WELL;
+}
+
+static uint32_t *find_callees(const struct profile *profile, const uint32_t *answerers)
+{
+	AUTO_FREE uint8_t *tells = xcalloc(profile->frames.count + 1, sizeof(*tells));
+	uint32_t *callees = xcalloc(profile->nodes.count, sizeof(*callees));
 	const struct node *nodes = profile->nodes.items;
 
 	for (size_t i = 0; i < profile->frames.count; i++)
-		layers[i] = frame_layer(&profile->frames.items[i]);
+		tells[i] = telling_of(&profile->frames.items[i]);
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
-		uint32_t above = waiters[nodes[i].parent];
+		uint32_t above = callees[nodes[i].parent];
+		enum telling best = above ? tells[nodes[above].frame] : TELLS_NOTHING;
 
-		waiters[i] = above == PROFILE_ROOT ||
-					     layers[nodes[i].frame] >= layers[nodes[above].frame] ?
-				     i :
-				     above;
+		if (answerers[i] != i)
+			callees[i] = tells[nodes[i].frame] > best ? i : above;
 	}
-	return waiters;
+	return callees;
 }
 
-static struct charge *charge_nodes(const struct profile *profile, const double *waiting)
+/* A function, and all that is charged to it. */
+struct candidate {
+	uint32_t frame;
+	double weight;
+};
+
+/* The heaviest of all functions, and of the service's own. */
+static void find_heaviest(const struct search *search, struct candidate *any, struct candidate *own)
 {
-	struct charge *charges = xcalloc(profile->nodes.count, sizeof(*charges));
-	AUTO_FREE uint32_t *waiters = waiting ? find_waiters(profile) : NULL;
-
-	for (size_t i = 1; i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		double waited = waiting ? waiting[i] : 0;
-		double samples = waited > 0 ? (double)node->samples * waited / node->weight : 0;
-
-		charges[i].weight += node->weight - waited;
-		charges[i].samples += (double)node->samples - samples;
-		if (waiters && waited > 0) {
-			charges[waiters[i]].weight += waited;
-			charges[waiters[i]].waiting += waited;
-			charges[waiters[i]].samples += samples;
-		}
-	}
-	return charges;
-}
-
-static uint32_t heaviest_function(const struct profile *profile, const uint32_t *functions,
-				  const struct charge *charges)
-{
+	const struct profile *profile = search->profile;
 	AUTO_FREE double *weights = xcalloc(profile->frames.count + 1, sizeof(*weights));
-	uint32_t best = PROFILE_NONE;
 
+	*any = *own = (struct candidate){ PROFILE_NONE, 0 };
 	for (size_t i = 1; i < profile->nodes.count; i++)
-		if (functions[i] != PROFILE_NONE)
-			weights[functions[i]] += charges[i].weight;
-	for (uint32_t i = 0; i < profile->frames.count; i++)
-		if (weights[i] > (best == PROFILE_NONE ? 0 : weights[best]))
-			best = i;
-	return best;
+		weights[MIN(search->functions[search->charged[i]], profile->frames.count)] +=
+			profile->nodes.items[i].weight;
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		if (weights[i] > any->weight)
+			*any = (struct candidate){ i, weights[i] };
+		if (weights[i] > own->weight && frame_layer(&profile->frames.items[i]) == LAYER_OWN)
+			*own = (struct candidate){ i, weights[i] };
+	}
 }
 
-/* For each node, the most times that any one function recurs on its stack. */
-static uint32_t *recursion_depths(const struct profile *profile, const uint32_t *functions)
+/* Where no caller stands out, something that many of them call may, such as an allocator. If so,
+ * this charges the callees instead. */
+static void try_callees(struct search *search, struct candidate *best)
 {
-	uint32_t *depths = tree_count_repeats(profile, functions, profile->frames.count);
+	size_t count = search->profile->nodes.count;
+	AUTO_FREE uint32_t *charged = xcalloc(count, sizeof(*charged));
+	struct search trial = *search;
+	struct candidate any, own;
 
-	for (size_t i = 1; i < profile->nodes.count; i++)
-		depths[i] = MAX(depths[i], depths[profile->nodes.items[i].parent]);
-	return depths;
+	for (size_t i = 0; i < count; i++)
+		charged[i] = search->callees[i] ?: search->charged[i];
+	trial.charged = charged;
+	find_heaviest(&trial, &any, &own);
+	if (any.weight < FLAT_SHARE * search->total)
+		return;
+	*best = any;
+	memcpy(search->charged, charged, count * sizeof(*charged));
+	memset(search->callees, 0, count * sizeof(*charged));
 }
 
+/* Adds up weight by key, and keeps the heaviest. The first to get ahead wins a tie. */
+struct election {
+	struct map votes;
+	uint32_t winner; /* what was given with the heaviest key */
+	double weight;
+};
+
+static void vote(struct election *election, uint64_t key, uint32_t value, double weight)
+{
+	struct map_entry *entry = map_insert(&election->votes, key, NULL);
+	double sum;
+
+	memcpy(&sum, &entry->value, sizeof(sum));
+	sum += weight;
+	memcpy(&entry->value, &sum, sizeof(sum));
+	if (sum > election->weight)
+		*election = (struct election){ election->votes, value, sum };
+}
+
+/* How the hot spot's weight lies. */
 struct evidence {
-	double waiting, recursive, main_caller; /* shares of the hot spot's weight */
+	struct election path, caller, callee, line, cause;
+	double waiting, recursive, in_callees;
 	uint32_t depth;
 };
 
-static struct evidence gather(const struct profile *profile, const uint32_t *functions,
-			      const struct charge *charges, struct hot_spot *spot)
+static void evidence_free(struct evidence *evidence)
 {
-	AUTO_FREE uint32_t *depths = recursion_depths(profile, functions);
-	AUTO_FREE double *by_caller = xcalloc(profile->frames.count + 1, sizeof(*by_caller));
-	struct evidence sums = {};
-	double samples = 0;
+	map_free(&evidence->path.votes);
+	map_free(&evidence->caller.votes);
+	map_free(&evidence->callee.votes);
+	map_free(&evidence->line.votes);
+	map_free(&evidence->cause.votes);
+}
+DEFINE_AUTO_VALUE(evidence, evidence_free);
+
+static bool is_charged(const struct search *search, uint32_t node, const struct hot_spot *spot)
+{
+	return search->functions[search->charged[node]] == spot->frame &&
+	       search->profile->nodes.items[node].weight > 0;
+}
+
+static void gather(const struct search *search, struct hot_spot *spot, struct evidence *evidence)
+{
+	const struct profile *profile = search->profile;
+	const uint32_t *functions = search->functions;
+	const struct node *nodes = profile->nodes.items;
+	/* The most times that any one function recurs on each stack. */
+	AUTO_FREE uint32_t *depths = tree_count_repeats(profile, functions, profile->frames.count);
+	/* Equal for stacks that differ only in their lines. */
+	AUTO_FREE uint64_t *paths = xcalloc(profile->nodes.count, sizeof(*paths));
 
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
-		uint32_t caller = functions[profile->nodes.items[i].parent];
-		double *from_caller = &by_caller[MIN(caller, profile->frames.count)];
+		uint32_t step = functions[i] == PROFILE_NONE ? nodes[i].frame : functions[i];
+		uint32_t at = search->charged[i], caller = functions[nodes[at].parent];
+		uint32_t callee = functions[search->callees[i]];
 
-		if (functions[i] != spot->frame || charges[i].weight <= 0)
+		depths[i] = MAX(depths[i], depths[nodes[i].parent]);
+		paths[i] = hash_bytes(&step, sizeof(step), paths[nodes[i].parent]);
+		if (!is_charged(search, i, spot))
 			continue;
-		if (charges[i].weight > charges[spot->node].weight)
-			spot->node = i;
-		spot->self.weight += charges[i].weight;
-		spot->callers += *from_caller == 0 && caller != PROFILE_NONE;
-		samples += charges[i].samples;
-		*from_caller += charges[i].weight;
-		sums.main_caller = MAX(sums.main_caller, *from_caller);
-		sums.waiting += charges[i].waiting;
-		sums.recursive += depths[i] >= DEEP_RECURSION ? charges[i].weight : 0;
-		sums.depth = MAX(sums.depth, depths[i] + 1);
+		spot->self.weight += nodes[i].weight;
+		spot->self.samples += nodes[i].samples;
+		vote(&evidence->path, paths[at], at, nodes[i].weight);
+		vote(&evidence->caller, caller, caller, nodes[i].weight);
+		if (callee != PROFILE_NONE) {
+			vote(&evidence->callee, callee, callee, nodes[i].weight);
+			evidence->in_callees += nodes[i].weight;
+		}
+		evidence->recursive += depths[at] >= DEEP_RECURSION ? nodes[i].weight : 0;
+		evidence->depth = MAX(evidence->depth, depths[at] + 1);
 	}
-	spot->self.samples = (uint64_t)round(samples);
-	return (struct evidence){ sums.waiting / spot->self.weight,
-				  sums.recursive / spot->self.weight,
-				  sums.main_caller / spot->self.weight, sums.depth };
+	spot->node = evidence->path.winner;
+	spot->callers = evidence->caller.votes.count -
+			(map_find(&evidence->caller.votes, PROFILE_NONE) != NULL);
+	spot->callee = evidence->callee.weight > spot->self.weight / 2 ? evidence->callee.winner :
+									 PROFILE_NONE;
+}
+
+/* Where a callee is named, the line is one that calls it. */
+static void find_line(const struct search *search, struct hot_spot *spot, struct evidence *evidence)
+{
+	const struct profile *profile = search->profile;
+
+	for (uint32_t i = 1; i < profile->nodes.count; i++) {
+		uint32_t line = profile_node_frame(profile, search->charged[i])->at;
+
+		if (line && is_charged(search, i, spot) &&
+		    (spot->callee == PROFILE_NONE ||
+		     spot->callee == search->functions[search->callees[i]]))
+			vote(&evidence->line, line, line, profile->nodes.items[i].weight);
+	}
+	spot->line = evidence->line.winner;
+}
+
+static void find_cause(const struct search *search, const stack_part_vec *parts,
+		       struct hot_spot *spot, struct evidence *evidence)
+{
+	vec_for_each(part, parts) {
+		if (!part->wait || !is_charged(search, part->node, spot))
+			continue;
+		evidence->waiting += part->weight;
+		vote(&evidence->cause, part->wait, part->wait, part->weight);
+	}
+	if (evidence->waiting > spot->self.weight / 2)
+		spot->wait = evidence->cause.winner;
 }
 
 static enum hot_shape choose_shape(const struct hot_spot *spot, const struct evidence *evidence)
 {
+	double half = spot->self.weight / 2;
+
 	if (spot->share < FLAT_SHARE)
 		return SHAPE_FLAT;
-	if (evidence->waiting > 0.5)
+	if (spot->wait)
 		return SHAPE_WAITING;
-	if (evidence->recursive > 0.5)
+	if (evidence->recursive > half)
 		return SHAPE_RECURSION;
-	if (spot->callers >= SPREAD_CALLERS && evidence->main_caller <= 0.5)
+	if (spot->callers >= SPREAD_CALLERS && evidence->caller.weight <= half)
 		return SHAPE_SPREAD;
 	return SHAPE_PLATEAU;
 }
 
-/* The heaviest callee of a node, which for a waiter is the call that blocks; NULL if it has none.
- */
-static const char *heaviest_callee(const struct profile *profile, uint32_t parent)
+/* A script's function has its file in its name already, and the line joins it there. */
+static void name_place(const struct frame *frame, struct hot_spot *spot)
 {
-	AUTO_FREE struct profile_sum *sums = profile_subtree_sums(profile);
-	uint32_t best = PROFILE_NONE;
+	const char *file = path_base(frame->file ?: "");
+	const char *bracket = strstr(frame->name, " (");
+	const char *known = bracket && *file ? strstr(bracket, file) : NULL;
+	const char *rest = known ? known + strlen(file) : NULL;
 
-	for (uint32_t i = parent + 1; i < profile->nodes.count; i++)
-		if (profile->nodes.items[i].parent == parent &&
-		    (best == PROFILE_NONE || sums[i].weight > sums[best].weight))
-			best = i;
-	return best == PROFILE_NONE ? NULL : profile_node_frame(profile, best)->name;
+	if (!spot->line || !*file)
+		snprintf(spot->place, sizeof(spot->place), "%.200s", frame->name);
+	else if (!rest)
+		snprintf(spot->place, sizeof(spot->place), "%.160s (%.60s:%u)", frame->name, file,
+			 spot->line);
+	else
+		snprintf(spot->place, sizeof(spot->place), "%.*s:%u%.40s",
+			 (int)MIN(rest - frame->name, 200), frame->name, spot->line,
+			 rest + strspn(rest, ":0123456789"));
 }
 
 static void explain(const struct profile *profile, const struct hot_spot *spot,
 		    const struct evidence *evidence, struct buf *out)
 {
-	const char *name = profile->frames.items[spot->frame].name;
-	const char *callee;
+	static const char *const causes[WAIT_CAUSE_COUNT] = {
+		[WAIT_RUNQUEUE] = " for a CPU", [WAIT_DISK] = " for the disk",
+		[WAIT_LOCK] = " for a lock",	[WAIT_NETWORK] = " for the network",
+		[WAIT_PIPE] = " for a pipe",	[WAIT_SLEEP] = " for a timer",
+		[WAIT_CHILD] = " for a child",	[WAIT_IDLE] = " for work",
+	};
+	AUTO(buf) struct buf callee = {};
+	AUTO(buf) struct buf name = {};
 
 	if (spot->shape == SHAPE_FLAT) {
-		buf_printf(out, "No function stands out: the highest, %.200s, has %.1f%%.", name,
+		buf_printf(out, "No function stands out: the highest, %s, has %.1f%%.", spot->place,
 			   100 * spot->share);
 		return;
 	}
-	buf_printf(out, "%.200s has %.1f%% of the total", name, 100 * spot->share);
-	if (spot->shape == SHAPE_WAITING) {
-		callee = heaviest_callee(profile, spot->node);
-		buf_printf(out, ", mostly waiting%s%.200s.", callee ? " in " : "", callee ?: "");
-	} else if (spot->shape == SHAPE_RECURSION) {
-		buf_printf(out, ", mostly within recursion up to %u calls deep.", evidence->depth);
-	} else if (spot->shape == SHAPE_SPREAD) {
-		buf_printf(out, ", spread over %zu callers, none with more than %.0f%% of it.",
-			   spot->callers, ceil(100 * evidence->main_caller));
-	} else {
-		buf_add_text(out, " in its own code: one wide plateau.");
-	}
+	if (spot->callee != PROFILE_NONE)
+		buf_printf(&callee, " in %.200s",
+			   frame_call_name(&profile->frames.items[spot->callee], &name));
+	buf_printf(out, "%s has %.1f%% of the total, mostly", spot->place, 100 * spot->share);
+	if (spot->wait)
+		buf_printf(out, " waiting%s%s", causes[spot->wait] ?: "", buf_text(&callee));
+	else if (callee.size)
+		buf_add_text(out, buf_text(&callee));
+	else if (evidence->in_callees > spot->self.weight / 2)
+		buf_add_text(out, " in several calls");
+	else
+		buf_add_text(out, " in its own code");
+	if (spot->shape == SHAPE_RECURSION)
+		buf_printf(out, ", within recursion up to %u calls deep", evidence->depth);
+	if (spot->shape == SHAPE_SPREAD)
+		buf_printf(out, ", spread over %zu callers, none with more than %.0f%% of it",
+			   spot->callers,
+			   ceil(100 * (evidence->caller.weight / spot->self.weight)));
+	buf_add_char(out, '.');
 }
 
-bool hot_spot_find(const struct profile *profile, const double *waiting, struct hot_spot *ret)
+static void describe(const struct search *search, const stack_part_vec *parts,
+		     struct hot_spot *spot, struct buf *summary)
 {
-	AUTO_FREE uint32_t *functions = functions_by_node(profile);
-	AUTO_FREE struct charge *charges = charge_nodes(profile, waiting);
-	AUTO(buf) struct buf summary = {};
-	struct hot_spot spot = { .frame = heaviest_function(profile, functions, charges) };
-	struct evidence evidence;
+	AUTO(evidence) struct evidence evidence = {};
 
-	if (spot.frame == PROFILE_NONE)
-		return false;
-	evidence = gather(profile, functions, charges, &spot);
-	spot.share = spot.self.weight / profile_total(profile).weight;
-	spot.shape = choose_shape(&spot, &evidence);
+	gather(search, spot, &evidence);
+	find_line(search, spot, &evidence);
+	if (parts)
+		find_cause(search, parts, spot, &evidence);
+	spot->share = spot->self.weight / search->total;
+	spot->shape = choose_shape(spot, &evidence);
 	/* Long waits are timed, not sampled, so a few of them are evidence enough. */
-	spot.too_few_samples = spot.self.samples < ENOUGH_SAMPLES && spot.shape != SHAPE_WAITING;
-	explain(profile, &spot, &evidence, &summary);
-	if (spot.too_few_samples)
-		buf_printf(&summary, " That rests on %zu sample%s, too few to be sure.",
-			   (size_t)spot.self.samples, spot.self.samples == 1 ? "" : "s");
+	spot->too_few_samples = spot->self.samples < ENOUGH_SAMPLES && !spot->wait;
+	name_place(&search->profile->frames.items[spot->frame], spot);
+	explain(search->profile, spot, &evidence, summary);
+	if (spot->too_few_samples)
+		buf_printf(summary, " That rests on %zu sample%s, too few to be sure.",
+			   (size_t)spot->self.samples, spot->self.samples == 1 ? "" : "s");
+}
+
+bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts, struct hot_spot *ret)
+{
+	AUTO(search) struct search search = { .profile = profile,
+					      .total = profile_total(profile).weight,
+					      .functions = functions_by_node(profile),
+					      .charged = profile_answerers(profile, NULL) };
+	AUTO(buf) struct buf summary = {};
+	struct candidate any, own;
+	struct hot_spot spot = {};
+
+	search.callees = find_callees(profile, search.charged);
+	find_heaviest(&search, &any, &own);
+	if (any.frame == PROFILE_NONE)
+		return false;
+	if (any.weight < FLAT_SHARE * search.total)
+		try_callees(&search, &any);
+	spot.frame = own.weight < FLAT_SHARE * search.total ? any.frame : own.frame;
+	describe(&search, parts, &spot, &summary);
+	if (any.frame != spot.frame)
+		buf_printf(&summary, " Outside the service's own code, %.200s has %.1f%%.",
+			   profile->frames.items[any.frame].name,
+			   100 * (any.weight / search.total));
 	snprintf(spot.summary, sizeof(spot.summary), "%s", buf_text(&summary));
 	*ret = spot;
 	return true;

@@ -1,24 +1,29 @@
-/* Where most of the time goes, and what shape that cost has. */
+/* The function of the service's own that most time goes to, what it spends it in, and what shape
+ * that cost has. */
 #pragma once
 
-#include "profile/profile.h"
+#include "query/parts.h"
 
 enum hot_shape { SHAPE_PLATEAU, SHAPE_SPREAD, SHAPE_RECURSION, SHAPE_WAITING, SHAPE_FLAT };
 
 struct hot_spot {
 	uint32_t frame;
-	uint32_t node; /* the end of its heaviest stack */
-	struct profile_sum self;
+	uint32_t node;	 /* the end of its heaviest stack */
+	uint32_t line;	 /* its hottest; 0 if the profile has none */
+	uint32_t callee; /* the frame that it calls for over half of its time, or PROFILE_NONE */
+	enum wait_cause wait;	 /* if it mostly waits, the main cause; otherwise WAIT_NONE */
+	struct profile_sum self; /* with the libraries and the kernel beneath it */
 	double share;
 	size_t callers;
 	enum hot_shape shape;
 	bool too_few_samples;
-	char summary[640];
+	char place[256];    /* its name with the line: "render (orders.py:8)" */
+	char summary[1024]; /* whole sentences */
 };
 
-/* The function with the highest self time. Waiting is charged to the program's own call, since
- * every wait ends in the same few frames of the C library and the scheduler. `waiting` holds the
- * off-CPU part of each node's weight, or is NULL for none. False if no function has weight. */
-bool hot_spot_find(const struct profile *profile, const double *waiting, struct hot_spot *ret);
+/* Each stack is charged to the frame that answers for it, as languages/layer.h says. `parts` tells
+ * which weight was a wait; it may be NULL. False if no function has weight. */
+bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts,
+		   struct hot_spot *ret);
 
 const char *hot_shape_name(enum hot_shape shape);

@@ -1,4 +1,4 @@
-/* A question about stored profiles, and the ways to put it to a source. */
+/* A question about stored profiles. stacks.h, series.h, labels.h and kinds.h answer it. */
 #pragma once
 
 #include "profile/source.h"
@@ -16,8 +16,11 @@ struct query {
 	bool hide_idle;
 	struct frame_filter filter;
 	VEC(char *) group_by;
-	/* Keeps all that was stored of each sample: the running lines, and its own labels. Each
-	 * label is a FRAME_LABEL frame near the root, with the label's name as its module. */
+	/* Keeps the running lines of each service's newest release. */
+	bool lines;
+	/* Keeps all that was stored of each sample: the running lines of every release, and its own
+	 * labels. Each label is a FRAME_LABEL frame near the root, with the label's name as its
+	 * module. */
 	bool detailed;
 	const struct budget *budget; /* borrowed; may be NULL */
 };
@@ -36,40 +39,10 @@ struct query_extent {
 	struct source_coverage coverage;
 	struct profile_sum total; /* after the frame filter */
 	double idle_hidden;
+	bool interpreted; /* stacks were read, and some have frames of an interpreted language */
 };
 
 static inline void query_extent_free(struct query_extent *extent)
 {
 	source_coverage_free(&extent->coverage);
 }
-
-struct query_profile {
-	struct query_extent extent;
-	struct profile *profile;
-	/* By node, the off-CPU part of its weight, if that was asked for and the kind has any. */
-	VEC(double) waiting;
-};
-
-/* The merged stacks, filtered, under a frame for each label of `group_by`.
- * `ret` starts as all zeroes, and needs freeing even after a failure. */
-MUST_CHECK int query_profile(struct source *source, const struct query *query, bool with_waiting,
-			     struct query_profile *ret, struct error *err);
-void query_profile_free(struct query_profile *answer);
-DEFINE_AUTO_VALUE(query_profile, query_profile_free);
-
-struct label_total {
-	char *text;
-	double weight;
-};
-
-struct query_labels {
-	struct query_extent extent;
-	VEC(struct label_total) list;
-};
-
-/* The values of one label, heaviest first; or with no name, the labels' names, sorted.
- * `ret` is as above. */
-MUST_CHECK int query_labels(struct source *source, const struct query *query, const char *name,
-			    struct query_labels *ret, struct error *err);
-void query_labels_free(struct query_labels *answer);
-DEFINE_AUTO_VALUE(query_labels, query_labels_free);

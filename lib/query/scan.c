@@ -1,6 +1,7 @@
 #include "query/scan.h"
 
 #include "base/text.h"
+#include "languages/layer.h"
 
 static bool is_hidden_idle(const struct query *query, const struct labels *labels)
 {
@@ -35,7 +36,7 @@ static uint32_t find_group(struct scan *scan, const struct labels *labels, const
 	struct map_entry *entry;
 	bool added;
 
-	vec_for_each(name, &scan->query->group_by)
+	vec_for_each(name, &scan->grouped)
 		key = hash_string(labels_get(labels, *name), key);
 	for (const char *const *name = scan->own_labels; name && *name; name++)
 		key = hash_string(own_value(labels, *name), key);
@@ -43,7 +44,7 @@ static uint32_t find_group(struct scan *scan, const struct labels *labels, const
 	if (added) {
 		for (const char *const *name = scan->own_labels; name && *name; name++)
 			labels_set(&group.labels, *name, own_value(labels, *name));
-		vec_for_each(name, &scan->query->group_by)
+		vec_for_each(name, &scan->grouped)
 			labels_set(&group.labels, *name, labels_get(labels, *name));
 		entry->value = scan->groups.count;
 		vec_push(&scan->groups, group);
@@ -101,6 +102,18 @@ static int advise(struct error *err)
 	return error_code(err->code);
 }
 
+static void list_grouped(struct scan *scan)
+{
+	vec_for_each(name, &scan->query->group_by)
+		vec_push(&scan->grouped, *name);
+	if (scan->by_kind)
+		vec_push(&scan->grouped, "wait");
+	if (scan->by_build) {
+		vec_push(&scan->grouped, "service");
+		vec_push(&scan->grouped, "release");
+	}
+}
+
 int scan_run(struct source *source, struct scan *scan, struct error *err)
 {
 	const struct query *query = scan->query;
@@ -113,11 +126,12 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .choose = choose,
 					  .context = scan,
 					  .budget = query->budget,
-					  .lines = query->detailed };
+					  .lines = query->detailed || query->lines };
 
 	vec_for_each(matcher, &query->selector.matchers)
 		vec_push(&names, matcher->name);
-	vec_for_each(name, &query->group_by)
+	list_grouped(scan);
+	vec_for_each(name, &scan->grouped)
 		vec_push(&names, *name);
 	for (const char *const *name = scan->own_labels; name && *name; name++)
 		vec_push(&names, *name);
@@ -135,6 +149,9 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 		return 0;
 	if (!scan->result.stacks)
 		scan->result.stacks = profile_new(kind_weight_unit(query->kind));
+	if (code_rules_apply(&query->filter.rules, scan->result.stacks, query->budget, err) < 0)
+		return error_code(err->code);
+	scan->interpreted = profile_is_interpreted(scan->result.stacks);
 	return frame_filter_mark(&query->filter, scan->result.stacks, query->budget, &scan->marks,
 				 err);
 }
@@ -156,7 +173,8 @@ struct profile_sum scan_cell_total(const struct scan *scan, const struct source_
 
 void scan_take_extent(struct scan *scan, struct profile_sum total, struct query_extent *extent)
 {
-	*extent = (struct query_extent){ scan->result.coverage, total, scan->idle_hidden };
+	*extent = (struct query_extent){ scan->result.coverage, total, scan->idle_hidden,
+					 scan->interpreted };
 	scan->result.coverage = (struct source_coverage){};
 }
 
@@ -175,6 +193,7 @@ void scan_free(struct scan *scan)
 	vec_for_each(group, &scan->groups)
 		labels_free(&group->labels);
 	vec_free(&scan->groups);
+	vec_free(&scan->grouped);
 	map_free(&scan->group_index);
 	filter_marks_free(&scan->marks);
 	source_result_free(&scan->result);

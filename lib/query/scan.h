@@ -4,7 +4,7 @@
 #include "query/query.h"
 
 struct scan_group {
-	struct labels labels; /* only those of `group_by`, and any own labels that were asked for */
+	struct labels labels;	 /* only those that it was grouped by */
 	const struct kind *kind; /* NULL unless `by_kind` */
 };
 
@@ -14,7 +14,8 @@ struct scan {
 	struct window window;
 	enum source_detail detail;
 	int64_t step, taken_until;
-	bool by_kind;
+	bool by_kind;  /* groups by kind, and by the cause of a wait */
+	bool by_build; /* groups by service and release */
 	/* A label that the answer depends on, beyond the query's; may be NULL. */
 	const char *label;
 	/* The names of the samples' own labels to group by, ending with NULL; may be NULL. */
@@ -28,7 +29,9 @@ struct scan {
 	VEC(struct scan_group) groups;
 	struct filter_marks marks; /* for the result's stacks, where it has any */
 	double idle_hidden;
+	bool interpreted;
 
+	VEC(const char *) grouped; /* the query's labels, and those that the above add */
 	struct map group_index;
 	bool met_idle;
 };

@@ -146,7 +146,7 @@ static void read_data(struct db *db, int64_t id, struct capture **capture)
 	if (capture_decode(data.at, cursor_left(&data), capture, &err) < 0)
 		db_damaged(db, "a capture");
 	else
-		capture_settle(*capture, false);
+		capture_settle(*capture, true);
 }
 
 int store_get_capture(struct store *store, int64_t id, struct capture_info *info,

@@ -80,7 +80,7 @@ journey(
     }
     await press(page, "Live");
     await press(page, "Find the hot spot");
-    await expectText(page.locator(".hot-spot"), /One wide plateau grind has/);
+    await expectText(page.locator(".hot-spot"), /One wide plateau grind( \S+)? has/);
   },
 );
 
@@ -99,7 +99,7 @@ journey(
       .getByRole("button", { name: /^sleep/ })
       .click();
     await press(page, "Find the hot spot");
-    await expectText(page.locator(".hot-spot"), /Mostly waiting rest has/);
+    await expectText(page.locator(".hot-spot"), /Mostly waiting rest( \S+)? has/);
     await press(page, "Show idle");
     await expectText(threads.getByRole("row", { name: /standby/ }), /idle (100|99)/);
   },

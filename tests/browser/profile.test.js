@@ -101,10 +101,7 @@ journey(
   "each kind of code has its colour, and the legend names them",
   SHOP_ONLY,
   async (page, graph) => {
-    await expectText(
-      card(page, "Flame graph").locator(".legend"),
-      /^User Inlined Kernel JIT or interpreted$/,
-    );
+    await expectText(card(page, "Flame graph").locator(".legend"), /^Own code Kernel$/);
     const strongest = async (depth, across) => {
       const colour = await colourAt(graph, depth, across);
       return ["red", "green", "blue"][colour.indexOf(Math.max(...colour))];

@@ -227,7 +227,8 @@ static void a_path_gets_all_the_nodes(void **state)
 
 	assert_contains(
 		json.data,
-		"{\"name\":\"p\",\"kind\":\"user\"},{\"name\":\"q\",\"kind\":\"kernel\"}],"
+		"{\"name\":\"p\",\"kind\":\"user\",\"code\":\"own\"},{\"name\":\"q\",\"kind\":"
+		"\"kernel\",\"code\":\"kernel\"}],"
 		"\"nodes\":{\"parent\":[-1,0,1,2,2],\"frame\":[-1,0,1,2,3],\"self\":[0,0,0,3,2],"
 		"\"total\":[96,96,6,3,2],\"samples\":[96,96,6,3,2],\"self_samples\":[0,0,0,3,2]},"
 		"\"pruned\":true");

@@ -291,14 +291,15 @@ static void the_hot_spot_has_the_shape_of_its_cost(UNUSED void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO(profile) struct profile *profile = profile_new(UNIT_NANOSECONDS);
-		AUTO_FREE VEC(double) waiting = {};
+		AUTO_FREE stack_part_vec waiting = {};
 		struct hot_spot spot;
 
 		for (size_t j = 0; j < 4; j++)
 			add_letters(profile, cases[i].stacks[j], 100);
-		vec_for_each(node, &profile->nodes)
-			vec_push(&waiting, cases[i].waits ? node->weight : 0);
-		assert_true(hot_spot_find(profile, waiting.items, &spot));
+		for (uint32_t node = 0; cases[i].waits && node < profile->nodes.count; node++)
+			vec_push(&waiting,
+				 { node, .wait = WAIT_LOCK, profile->nodes.items[node].weight });
+		assert_true(hot_spot_find(profile, &waiting, &spot));
 		assert_string_equal(profile->frames.items[spot.frame].name, "h");
 		assert_int_equal(spot.shape, cases[i].shape);
 		assert_false(spot.too_few_samples);

@@ -24,7 +24,9 @@ export const PROFILE_FORMATS = [
  * @param {Format} format
  */
 async function save({ path, params, name }, { format, ending }) {
-  const response = await request(path, { ...params, format });
+  // An interactive page has its own switch for the interpreter's frames.
+  const whole = format === "html" ? { interpreter: "" } : {};
+  const response = await request(path, { ...params, ...whole, format });
   const link = document.createElement("a");
   // Without a type, the file cannot be opened as a page of this origin.
   link.href = URL.createObjectURL(

@@ -2,7 +2,7 @@
 
 import { TimeChart } from "../draw/time-chart.js";
 import { waitColour } from "../draw/colours.js";
-import { chosenFilters, chosenShape } from "../explorer/choices.js";
+import { chosenStacks, chosenShape } from "../explorer/choices.js";
 import { Explorer } from "../explorer/explorer.js";
 import { formatInstant, formatSpan } from "../model/time.js";
 import { formatWeight } from "../model/units.js";
@@ -36,7 +36,7 @@ export class RemoteExplorer {
     this.#explorer.update(this.#source);
     const name = state.get("function");
     if (!name) return;
-    const params = { ...chosenFilters(), name };
+    const params = { ...chosenStacks(), name };
     const began = this.#loader.load(
       [selection.key, params],
       (signal) => selection.query("series", params, signal),

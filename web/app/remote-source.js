@@ -107,6 +107,12 @@ export class RemoteSource {
     );
   }
 
+  /** @type {Source["hotSpot"]} */
+  async hotSpot(filters, signal) {
+    const params = { ...filters, limit: 1, lines: true, group_by: this.#groupBy };
+    return (await this.#selection.query("top", params, signal)).hot_spot;
+  }
+
   /** @type {Source["function"]} */
   async function(filters, name, signal) {
     try {

@@ -4,7 +4,7 @@ import { NEUTRAL, SHIFT, changeColour, legendItem } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
 import { chosenLook, filterActions, unfold } from "../explorer/choices.js";
 import { crumbs, zoomTo } from "../explorer/crumbs.js";
-import { lookToggles } from "../explorer/flame-card.js";
+import { CodeToggles, lookToggles } from "../explorer/flame-card.js";
 import { diffTrees } from "../model/diff.js";
 import { ROOT } from "../model/tree.js";
 import { formatChange, formatShare, formatWeight } from "../model/units.js";
@@ -61,6 +61,7 @@ export class DiffGraph {
       legendItem(NEUTRAL, "No finding"),
     ),
   );
+  #code = new CodeToggles();
   #scale = segments("Scale", "scale", [
     ["", "Equal load", "Before is scaled to the load, or the requests, after"],
     ["absolute", "Absolute", "As measured, for equal lengths of time"],
@@ -78,7 +79,7 @@ export class DiffGraph {
       searchBox(),
       el("span", "grow"),
       this.#scale,
-      el("div", "row tight", ...lookToggles()),
+      el("div", "row tight", ...this.#code.buttons, ...lookToggles()),
     ),
   );
 
@@ -96,6 +97,7 @@ export class DiffGraph {
    * @param {FetchDetail} fetch
    */
   show(reply, fetch) {
+    this.#code.offer(!!(reply.base.interpreted || reply.target.interpreted));
     this.#data = { reply, path: [], ...diffTrees(reply) };
     this.#diff = { whole: this.#data, fetch };
     this.card.cancel();

@@ -4,16 +4,19 @@ import { hashOf } from "../model/hash.js";
 import { el } from "../ui/dom.js";
 import { ink } from "../ui/theme.js";
 
-/** @import { Frame, FrameKind } from "../model/types.js" */
+/** @import { Frame, Owner } from "../model/types.js" */
 /** @typedef {[light: string, dark: string]} Colour */
 
-/** @type {Record<FrameKind, {label: string, hue: number, spread: number, saturation: number}>} */
-const KINDS = {
-  user: { label: "User", hue: 27, spread: 15, saturation: 92 },
-  inlined: { label: "Inlined", hue: 50, spread: 6, saturation: 82 },
-  kernel: { label: "Kernel", hue: 208, spread: 16, saturation: 68 },
-  jit: { label: "JIT or interpreted", hue: 135, spread: 34, saturation: 46 },
-  label: { label: "Label", hue: 35, spread: 0, saturation: 9 },
+/**
+ * A frame's colour says whose code it is. The service's own is the only warm one.
+ * @type {Record<Owner | "label", {label: string, hue: number, spread: number, saturation: number, lightness: number[]}>}
+ */
+const OWNERS = {
+  own: { label: "Own code", hue: 30, spread: 18, saturation: 94, lightness: [73, 61] },
+  library: { label: "Library", hue: 135, spread: 34, saturation: 40, lightness: [77, 60] },
+  runtime: { label: "Runtime", hue: 190, spread: 16, saturation: 14, lightness: [79, 62] },
+  kernel: { label: "Kernel", hue: 208, spread: 16, saturation: 68, lightness: [75, 61] },
+  label: { label: "Label", hue: 35, spread: 0, saturation: 9, lightness: [88, 27] },
 };
 
 /** @type {Colour} */
@@ -74,15 +77,15 @@ export function isDeep(hsl) {
 export const shade = (colour) => colour[ink().dark ? 1 : 0];
 
 /**
- * @param {FrameKind} kind
+ * @param {Owner | "label"} owner
  * @param {number} turn From -0.5 to 0.5; moves the hue.
  * @param {number} lift Likewise the lightness.
  * @returns {Colour}
  */
-export function kindColour(kind, turn = 0, lift = 0) {
-  const { hue, spread, saturation } = KINDS[kind];
+export function ownerColour(owner = "label", turn = 0, lift = 0) {
+  const { hue, spread, saturation, lightness } = OWNERS[owner];
   const angle = Math.round(hue + turn * spread);
-  const [light, dark] = kind === "label" ? [86, 27] : kind === "inlined" ? [72, 58] : [75, 61];
+  const [light, dark] = lightness;
   return [
     `hsl(${angle} ${saturation}% ${Math.round(light + lift * 8)}%)`,
     `hsl(${angle} ${Math.round(saturation * 0.72)}% ${Math.round(dark + lift * 6)}%)`,
@@ -100,7 +103,7 @@ export function frameColour(frame) {
   let colour = frameColours.get(frame);
   if (colour) return colour;
   const hash = hashOf(frame.name);
-  colour = kindColour(frame.kind, ((hash >>> 8) & 15) / 15 - 0.5, (hash >>> 29) / 7 - 0.5);
+  colour = ownerColour(frame.code, ((hash >>> 8) & 15) / 15 - 0.5, (hash >>> 29) / 7 - 0.5);
   frameColours.set(frame, colour);
   return colour;
 }
@@ -151,14 +154,14 @@ export function swatch([light, dark]) {
  */
 export const legendItem = (colour, label) => el("span", {}, swatch(colour), label);
 
-/** @param {Frame[]} frames Only their kinds are listed. */
-export function kindLegend(frames) {
-  const present = new Set(frames.map((frame) => frame.kind));
-  const kinds = /** @type {FrameKind[]} */ (Object.keys(KINDS));
-  return kinds
-    .filter((kind) => present.has(kind))
-    .map((kind) => legendItem(kindColour(kind), KINDS[kind].label));
+/** @param {Frame[]} frames Only their owners are listed. */
+export function ownerLegend(frames) {
+  const present = new Set(frames.map(({ code }) => code ?? "label"));
+  const owners = /** @type {(keyof OWNERS)[]} */ (Object.keys(OWNERS));
+  return owners
+    .filter((owner) => present.has(owner))
+    .map((owner) => legendItem(ownerColour(owner), OWNERS[owner].label));
 }
 
-/** @param {FrameKind} kind */
-export const kindName = (kind) => KINDS[kind].label;
+/** @param {Owner} owner */
+export const ownerName = (owner) => OWNERS[owner].label;

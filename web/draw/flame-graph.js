@@ -21,6 +21,7 @@ import { ROW, Surface, onKeys } from "./surface.js";
  * @property {number} zoom
  * @property {Order} order
  * @property {boolean} rootAtBottom
+ * @property {boolean} [inverted]
  * @property {Uint8Array | null} matches By frame, while there is a search.
  * @property {(node: number) => Colour} colour
  * @property {(node: number) => Child[]} describe
@@ -90,10 +91,12 @@ export class FlameGraph {
     /** @param {number} node */
     const foldable = (node) =>
       tree.frameOf(node).kind !== "label" && !matches?.[tree.frame[node]] && !notable?.(node);
+    // Start-up frames are folded with their lightest callees, among which a match or a finding may be.
+    const foldStart = !picture.inverted && !matches && !notable;
     // The scroll bar's room is always kept, so the height set here cannot change the width.
     const [width, height] = [this.element.clientWidth, this.element.clientHeight];
     this.#laidOutFor = width;
-    this.#rows = layOut(everyFrame ? picture : { ...picture, foldable }, width * extent);
+    this.#rows = layOut(everyFrame ? picture : { ...picture, foldable, foldStart }, width * extent);
     // A zoom never shortens the graph, which would make the page jump.
     const floor = zoom === ROOT ? 0 : height;
     this.#extent.style.height = `${Math.max(floor, this.#rows.length * ROW)}px`;
@@ -316,7 +319,7 @@ const FOLD_NAMES_SHOWN = 12;
 function describeFold(tree, { node, folded }) {
   const names = tree.lineage(node).slice(-folded);
   return [
-    el("strong", {}, `${plural(folded, "frame")} that only call the next`),
+    el("strong", {}, `${plural(folded, "frame")} that do little but call the next`),
     ...names.slice(0, FOLD_NAMES_SHOWN).map((one) => el("div", "code", tree.frameOf(one).name)),
     folded > FOLD_NAMES_SHOWN && el("div", {}, "…"),
     el("div", "quiet", "Click to draw every frame."),

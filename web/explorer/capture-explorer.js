@@ -4,6 +4,7 @@ import { legendItem, waitColour, waitName } from "../draw/colours.js";
 import { FlameChart } from "../draw/flame-chart.js";
 import { Ruler } from "../draw/ruler.js";
 import { lanesOf, lanesThatFit, sliceTree } from "../model/capture.js";
+import { cutCapture } from "../model/layers.js";
 import { LocalSource } from "../model/source.js";
 import { readSpan, writeSpan } from "../model/time.js";
 import { formatCount, formatWeight } from "../model/units.js";
@@ -11,7 +12,7 @@ import { Card } from "../ui/card.js";
 import { chosenAmong, segments } from "../ui/controls.js";
 import { button, chip, el, fill, message, setOptions } from "../ui/dom.js";
 import { state } from "../ui/state.js";
-import { chosenMatches } from "./choices.js";
+import { chosenCut, chosenMatches } from "./choices.js";
 import { Explorer } from "./explorer.js";
 
 /** @import { Lane } from "../model/capture.js" */
@@ -80,7 +81,10 @@ export class CaptureExplorer {
     this.#explorer.element,
   );
 
-  /** @type {{capture: Capture, lanes: Lane[], open: Set<Lane>, number: number} | null} */
+  /**
+   * `capture` is the `whole` one as the chart shows it, by the `cut` that is chosen.
+   * @type {{whole: Capture, cut: string, capture: Capture, lanes: Lane[], open: Set<Lane>, number: number} | null}
+   */
   #data = null;
   /** @type {LocalSource | null} */
   #source = null;
@@ -94,7 +98,8 @@ export class CaptureExplorer {
 
   /** @param {Capture} capture */
   update(capture) {
-    if (capture !== this.#data?.capture) this.#adopt(capture);
+    const cut = JSON.stringify(chosenCut());
+    if (capture !== this.#data?.whole || cut !== this.#data.cut) this.#adopt(capture, cut);
     this.#draw();
     const range = chosenSpan("range", capture);
     const thread = capture.threads[Number(state.get("thread") || NaN)]
@@ -107,8 +112,11 @@ export class CaptureExplorer {
     };
     const key = JSON.stringify([this.#data?.number, slice]);
     if (key !== this.#source?.key) {
+      /** @type {import("../model/source.js").BuildWaits} */
       const waits = () =>
-        slice.kind === "cpu" ? null : sliceTree(capture, { ...slice, kind: "offcpu" });
+        capture.waits.flatMap((cause, wait) =>
+          wait ? [[cause, sliceTree(capture, { ...slice, wait })]] : [],
+        );
       this.#source = new LocalSource(key, () => sliceTree(capture, slice), waits);
     }
     this.#threads.value = String(thread ?? "");
@@ -123,10 +131,16 @@ export class CaptureExplorer {
     this.#explorer.update(this.#source);
   }
 
-  /** @param {Capture} capture */
-  #adopt(capture) {
+  /**
+   * @param {Capture} whole
+   * @param {string} cut
+   */
+  #adopt(whole, cut) {
+    const capture = cutCapture(whole, chosenCut());
     const lanes = lanesOf(capture);
     this.#data = {
+      whole,
+      cut,
       capture,
       lanes,
       open: lanesThatFit(lanes, ROWS_IN_VIEW),

@@ -20,8 +20,18 @@ export function chosenFilters() {
   return { focus: state.get("focus"), ignore: state.get("ignore"), hide: state.get("hide") };
 }
 
+/** Whose code is shown. The interpreter's is left out until it is asked for. */
+export function chosenCut() {
+  return {
+    code: state.get("code") === "own" ? "own" : "",
+    interpreter: state.get("interpreter") === "show" ? "" : "hide",
+  };
+}
+
+export const chosenStacks = () => ({ ...chosenFilters(), ...chosenCut() });
+
 export function chosenShape() {
-  return { ...chosenFilters(), invert: state.flag("invert"), fold: state.flag("fold") };
+  return { ...chosenStacks(), invert: state.flag("invert"), fold: state.flag("fold") };
 }
 
 export const chosenReadings = () =>

@@ -1,6 +1,6 @@
 // The flame graph with its controls, its search, and the fetching of detail that was pruned.
 
-import { frameColour, kindLegend, kindName } from "../draw/colours.js";
+import { frameColour, ownerLegend, ownerName } from "../draw/colours.js";
 import { FlameGraph } from "../draw/flame-graph.js";
 import { ROOT } from "../model/tree.js";
 import { formatCount, formatShare, formatWeight, plural } from "../model/units.js";
@@ -37,6 +37,7 @@ export class FlameCard {
   #search = new SearchStatus(() => {
     if (this.#shown && this.#loaded.includes(this.#shown)) this.#show(this.#shown);
   });
+  #code = new CodeToggles();
   #shapeKey = "";
   /**
    * The graphs fetched for this shape, each in detail beneath its path.
@@ -65,6 +66,7 @@ export class FlameCard {
       el(
         "div",
         "row tight",
+        ...this.#code.buttons,
         toggle("Invert", "Start from the functions that ran, and show their callers", "invert"),
         toggle("Fold recursion", "Draw calls that repeat only once", "fold"),
         ...lookToggles(),
@@ -104,8 +106,9 @@ export class FlameCard {
   /** @param {Loaded} loaded */
   #show(loaded) {
     const { tree, header, inverted } = loaded;
-    if (loaded !== this.#shown) fill(this.#legend, ...kindLegend(tree.frames));
+    if (loaded !== this.#shown) fill(this.#legend, ...ownerLegend(tree.frames));
     this.#shown = loaded;
+    this.#code.offer(!!header.interpreted);
     if (!tree.total[ROOT]) return this.card.show(omissionsNote(header), this.#explainEmpty(header));
     const look = chosenLook(tree, this.#search.readings);
     const more = button("⋯", () => this.#openMenu(look.zoom, pointBelow(more)), {
@@ -122,6 +125,7 @@ export class FlameCard {
     this.card.show(omissionsNote(header), this.#crumbRow, this.#graph.element);
     return this.#graph.show({
       ...look,
+      inverted,
       colour: (node) => frameColour(tree.frameOf(node)),
       describe: (node) => describe(tree, node, inverted),
     });
@@ -136,10 +140,38 @@ export class FlameCard {
     const { name } = this.#shown.tree.frameOf(node);
     const details = {
       label: "Details",
-      note: "Callers and callees",
+      note: "Lines, callers and callees",
       act: () => state.set({ function: name }),
     };
     openMenu(at, name, [details, ...filterActions(name)]);
+  }
+}
+
+/** The switches for whose code is shown. */
+export class CodeToggles {
+  #interpreter = toggle(
+    "Interpreter",
+    "Show the native frames beneath the language's own",
+    "interpreter",
+    "show",
+  );
+  buttons = [
+    toggle(
+      "Own code",
+      "End each stack at the service's own code, and charge the rest to that",
+      "code",
+      "own",
+    ),
+    this.#interpreter,
+  ];
+
+  constructor() {
+    this.offer(false);
+  }
+
+  /** @param {boolean} interpreted Whether the profile has an interpreter to show. */
+  offer(interpreted) {
+    this.#interpreter.hidden = !interpreted;
   }
 }
 
@@ -208,7 +240,12 @@ function describe(tree, node, inverted) {
       !!leaf && leaf !== node && ["Self of", tree.frameOf(leaf).name],
       code && !leaf && ["Self", cost(tree.self[node])],
       ["Samples", formatCount(tree.samples[node])],
-      code && ["Code", [kindName(frame.kind), frame.module].filter(Boolean).join(" · ")],
+      !!frame.code && [
+        "Code",
+        [ownerName(frame.code), frame.kind === "inlined" && "inlined", frame.module]
+          .filter(Boolean)
+          .join(" · "),
+      ],
       !!file && ["File", file],
     ]),
   ];

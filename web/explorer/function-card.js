@@ -1,5 +1,6 @@
 // One function: its cost, its callers and its callees.
 
+import { ownerName } from "../draw/colours.js";
 import { onKeys } from "../draw/surface.js";
 import { formatShare, formatWeight, measureOf, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
@@ -7,7 +8,8 @@ import { button, el, facts, message } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { costCells, nameCell, numberHeading, sourceOf, table } from "../ui/table.js";
-import { chosenFilters, filterActions } from "./choices.js";
+import { chosenStacks, filterActions } from "./choices.js";
+import { FunctionLines } from "./function-lines.js";
 
 /** @import { Source } from "../model/source.js" */
 /** @import { FunctionReply, Neighbour } from "../model/types.js" */
@@ -18,6 +20,7 @@ const MOST_NEIGHBOURS = 200;
 export class FunctionCard {
   #title = el("h2");
   #history;
+  #lines = new FunctionLines();
   /**
    * What had the focus when the card opened, and gets it back.
    * @type {Element | null}
@@ -58,7 +61,7 @@ export class FunctionCard {
 
   /** @param {Source} source */
   update(source) {
-    const [name, filters] = [state.get("function"), chosenFilters()];
+    const [name, filters] = [state.get("function"), chosenStacks()];
     const { element } = this.card;
     // The hot spot is read in the graph above, which must stay in view.
     const reveal = this.#title.textContent !== name && !state.flag("hot");
@@ -77,7 +80,8 @@ export class FunctionCard {
   }
 
   /** @param {FunctionReply} reply */
-  #show({ function: row, callers, callees, namesakes = [], total, unit }) {
+  #show(reply) {
+    const { function: row, callers, callees, namesakes = [], total, unit } = reply;
     if (!row?.total) return this.card.show(message("This function has no samples here"));
     /**
      * @param {number} weight
@@ -89,13 +93,16 @@ export class FunctionCard {
     const actions = filterActions(row.name).map(({ label, note, act }) =>
       button(label, act, { title: note }),
     );
+    this.#lines.show(reply);
     return this.card.show(
       facts([
         ["Self", cost(row.self, row.self_margin)],
         ["Total", cost(row.total, row.total_margin)],
         !!place && ["Where", place],
+        !!row.code && ["Code", ownerName(row.code)],
       ]),
       el("div", "row tight", ...actions),
+      this.#lines.element,
       this.#history,
       ...(namesakes.length
         ? neighbourTable("Functions of this name", row.name, namesakes, { total: row.total, unit })

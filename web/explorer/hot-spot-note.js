@@ -5,7 +5,7 @@ import { plural } from "../model/units.js";
 import { Loader, errorNote } from "../ui/card.js";
 import { button, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
-import { chosenFilters } from "./choices.js";
+import { chosenStacks } from "./choices.js";
 
 /** @import { Source } from "../model/source.js" */
 /** @import { HotSpot } from "../model/types.js" */
@@ -14,7 +14,7 @@ import { chosenFilters } from "./choices.js";
 const SHAPES = {
   plateau: {
     title: "One wide plateau",
-    advice: "Make this function cheaper, or have its caller call it less.",
+    advice: "Make that work cheaper, or do it less often.",
   },
   spread: {
     title: "A cost spread over many callers",
@@ -59,7 +59,7 @@ export class HotSpotNote {
       fill(this.element);
       return;
     }
-    const filters = chosenFilters();
+    const filters = chosenStacks();
     /** @param {HTMLElement} content */
     const show = (content) => {
       this.element.ariaBusy = null;
@@ -67,8 +67,8 @@ export class HotSpotNote {
     };
     const began = this.#loader.load(
       [source.key, filters],
-      (signal) => source.top(filters, "self", 1, signal),
-      ({ hot_spot: spot }) => {
+      (signal) => source.hotSpot(filters, signal),
+      (spot) => {
         show(note(spot));
         const travel = this.#travel;
         this.#travel = false;
@@ -97,8 +97,11 @@ function zoomFor({ shape, path, function: name }) {
 function goTo(spot) {
   const invert = spot.shape === "spread" || spot.shape === "flat";
   const { function: name } = spot;
+  // An inverted graph starts from the leaves, so the function has to be one.
+  const leaf = spot.code !== "own" ? { code: null } : invert && spot.callee ? { code: "own" } : {};
+  const unseen = spot.path.at(-1) === name ? {} : { interpreter: "show" };
   state.set(
-    { invert, zoom: zoomFor(spot), search: exactly(name), function: name },
+    { ...leaf, ...unseen, invert, zoom: zoomFor(spot), search: exactly(name), function: name },
     { replace: true },
   );
 }
@@ -123,8 +126,7 @@ function note(spot) {
       el("span", "badge warn", `Only ${plural(spot.samples, "sample")}`),
       " Look at a longer time, or sample more often.",
     );
-  const sentence = spot.summary.replace(`: ${title.toLowerCase()}.`, ".");
-  const summary = el("p", {}, el("strong", "shape", title), " ", sentence);
+  const summary = el("p", {}, el("strong", "shape", title), " ", spot.summary);
   return el(
     "div",
     "hot-spot",

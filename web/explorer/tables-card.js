@@ -8,7 +8,7 @@ import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { costCells, nameCell, numberCell, numberHeading, table } from "../ui/table.js";
 import { CallTree } from "./call-tree.js";
-import { chosenFilters, chosenShape } from "./choices.js";
+import { chosenStacks, chosenShape } from "./choices.js";
 
 /** @import { Source } from "../model/source.js" */
 /** @import { FunctionRow, TopReply } from "../model/types.js" */
@@ -60,7 +60,7 @@ export class TablesCard {
 
   /** @param {Source} source */
   #loadFunctions(source) {
-    const filters = chosenFilters();
+    const filters = chosenStacks();
     const limit = Math.min(Math.max(parseInt(state.get("rows")) || 0, FIRST_ROWS), MOST_ROWS);
     const sort = state.get("sort") === "total" ? "total" : "self";
     this.card.load(

@@ -24,7 +24,7 @@ const BELONGINGS = [
     [...SUBJECT, ...SIDES],
   ],
   [["hot"], [...STACKS, "kind", "group", "idle", "from", "to"]],
-  [["zoom"], [...STACKS, ...SIDES, "group", "invert", "fold"]],
+  [["zoom"], [...STACKS, ...SIDES, "group", "invert", "fold", "code", "interpreter"]],
   [["rows", "open_down", "open_up"], SUBJECT],
 ];
 

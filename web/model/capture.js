@@ -9,7 +9,7 @@ import { ROOT, TreeBuilder } from "./tree.js";
  * @typedef {{from: number[], to: number[], value: number[]}} Runs
  */
 
-/** @typedef {{kind: string, span: Span, thread: number | null}} Slice */
+/** @typedef {{kind: string, span: Span, thread: number | null, wait?: number}} Slice */
 
 /** @returns {Runs} */
 const noRuns = () => ({ from: [], to: [], value: [] });
@@ -148,11 +148,12 @@ export function lanesThatFit(lanes, rows) {
  * @param {Slice} slice
  * @param {(thread: CaptureThread, sample: number, weight: number) => void} visit
  */
-export function eachInSlice(capture, { kind, span, thread }, visit) {
+export function eachInSlice(capture, { kind, span, thread, wait }, visit) {
   capture.threads.forEach((one, index) => {
     if (thread !== null && index !== thread) return;
     one.offset.forEach((from, sample) => {
       const weight = Math.min(from + one.duration[sample], span.to) - Math.max(from, span.from);
+      if (wait !== undefined && wait !== one.wait[sample]) return;
       if (weight > 0 && kind !== (one.wait[sample] ? "cpu" : "offcpu")) visit(one, sample, weight);
     });
   });

@@ -4,21 +4,25 @@
 import { NONE, ROOT } from "./tree.js";
 
 /** @import { Tree } from "./tree.js" */
-/** @import { FunctionRow } from "./types.js" */
+/** @import { FunctionRow, Line } from "./types.js" */
 
 /**
  * The frame that stands for each node's function. An inlined call counts as the function itself,
- * and a label is NONE.
+ * as does each of its lines, and a label is NONE.
  * @param {Tree} tree
  */
 export function functionsByNode({ frames, frame }) {
-  /** @type {Map<string, number>} */
-  const whole = new Map();
-  for (const wanted of ["jit", "user"])
-    frames.forEach(({ name, kind }, i) => kind === wanted && whole.set(name, i));
-  const byFrame = frames.map(({ name, kind }, i) =>
-    kind === "label" ? NONE : kind === "inlined" ? (whole.get(name) ?? i) : i,
+  const keys = frames.map(
+    ({ name, kind }) => `${kind === "kernel" || kind === "label" ? kind : ""} ${name}`,
   );
+  /** @type {Map<string, number>} */
+  const firsts = new Map();
+  frames.forEach(({ kind }, i) => {
+    const first = firsts.get(keys[i]);
+    if (first === undefined || (frames[first].kind === "inlined" && kind !== "inlined"))
+      firsts.set(keys[i], i);
+  });
+  const byFrame = frames.map(({ kind }, i) => (kind === "label" ? NONE : firsts.get(keys[i])));
   return Int32Array.from(frame, (index) => byFrame[index] ?? NONE);
 }
 
@@ -67,7 +71,30 @@ function sumByKey(tree, keys, sort) {
 export const functionRows = (tree, sort) => sumByKey(tree, functionsByNode(tree), sort);
 
 /**
- * One function with its callers and callees. A name that namesakes share stands for them all.
+ * @param {Tree} tree
+ * @param {(node: number) => boolean} isMeant
+ * @returns {Line[]}
+ */
+function listLines(tree, isMeant) {
+  /** @type {Map<string, number>} */
+  const firsts = new Map();
+  const keys = Int32Array.from(tree.frame, (frame, node) => {
+    const { file, at } = tree.frameOf(node);
+    if (!at || !isMeant(node)) return NONE;
+    if (!firsts.has(`${at} ${file}`)) firsts.set(`${at} ${file}`, frame);
+    return firsts.get(`${at} ${file}`) ?? frame;
+  });
+  const bytes = (/** @type {string} */ text) => new TextEncoder().encode(text);
+  return sumByKey(tree, keys, "total")
+    .map(({ file = "", root = 0, at = 0, self, total }) => {
+      const path = new TextDecoder().decode(bytes(file).slice(root));
+      return { file, line: at, self, total, path };
+    })
+    .sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
+}
+
+/**
+ * One function with its callers, callees and lines. A name that namesakes share stands for them all.
  * @param {Tree} tree
  * @param {string} name
  */
@@ -95,5 +122,6 @@ export function describeFunction(tree, name) {
     namesakes: namesakes.length > 1 ? namesakes : [],
     callers: rows((own, caller) => (own === meant ? caller : NONE)),
     callees: rows((own, caller) => (caller === meant ? own : NONE)),
+    lines: listLines(tree, (node) => functions[node] === meant),
   };
 }

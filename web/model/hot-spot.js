@@ -1,160 +1,268 @@
-// The hot spot of a profile that is held in the browser. The server says which code is the program's own.
+// The hot spot of a profile that is held in the browser. The server says whose code each frame is.
 // lib/query/hot_spot.c is its twin, and tests/cases/hot-spots.json holds both to the same answers.
 
 import { functionsByNode } from "./functions.js";
+import { answerersOf, isInterpreted, isUnderLanguage } from "./layers.js";
 import { NONE, ROOT } from "./tree.js";
 
+/** @import { Cut } from "./layers.js" */
 /** @import { Tree } from "./tree.js" */
 /** @import { Frame, HotSpot } from "./types.js" */
 
-/** @typedef {Record<"weight" | "waiting" | "samples", Float64Array>} Charges By node. */
+/**
+ * By node: its function, the node that its weight is charged to, and the node beneath that one
+ * which says most of the call, or the root.
+ * @typedef {{tree: Tree} & Record<"functions" | "charged" | "callees", Int32Array>} Search
+ */
+
+/** @typedef {[cause: string, weights: ArrayLike<number>][]} Waits The weights are by node. */
 
 const FLAT_SHARE = 0.05;
 const DEEP_RECURSION = 4;
 const SPREAD_CALLERS = 3;
 const ENOUGH_SAMPLES = 30;
 
-/** From the frame that says least of who waits to the one that says most. */
-const RANKS = ["label", "scheduler", "kernel", "system", "own"];
-
-/** @param {Frame} frame */
-const rankOf = ({ kind, layer }) => RANKS.indexOf(layer ?? (RANKS.includes(kind) ? kind : "own"));
+/** @type {Record<string, string>} */
+const CAUSES = {
+  runqueue: " for a CPU",
+  disk: " for the disk",
+  lock: " for a lock",
+  network: " for the network",
+  pipe: " for a pipe",
+  sleep: " for a timer",
+  child: " for a child",
+  idle: " for work",
+};
 
 /**
- * A node's time on the CPU is its own. Its waiting goes to the deepest frame of the highest rank on its stack.
- * @param {Tree} tree
- * @param {ArrayLike<number> | null} waiting
- * @returns {Charges}
+ * How well a frame says what its caller is doing, from 0 to 2.
+ * @param {Frame} frame
  */
-function chargeNodes(tree, waiting) {
-  const [weight, waited, samples] = Array.from({ length: 3 }, () => new Float64Array(tree.size));
-  const ranks = tree.frames.map(rankOf);
-  const waiters = new Int32Array(tree.size);
-  for (let node = 1; node < tree.size; node++) {
-    const above = waiters[tree.parent[node]];
-    const waiter =
-      above === ROOT || ranks[tree.frame[node]] >= ranks[tree.frame[above]] ? node : above;
-    const wait = waiting?.[node] ?? 0;
-    const waitSamples = wait && (tree.selfSamples[node] * wait) / tree.self[node];
-    waiters[node] = waiter;
-    weight[node] += tree.self[node] - wait;
-    samples[node] += tree.selfSamples[node] - waitSamples;
-    weight[waiter] += wait;
-    waited[waiter] += wait;
-    samples[waiter] += waitSamples;
+function tellingOf({ name, layer = "label" }) {
+  if (layer === "interpreter" || layer === "mark" || name.endsWith("@plt")) return 0;
+  const unnamed = name.includes("+0x") || (name.startsWith("[") && layer !== "task");
+  return unnamed || ["label", "scheduler", "kernel"].includes(layer) ? 1 : 2;
+}
+
+/**
+ * @param {Tree} tree
+ * @param {Int32Array} answerers
+ */
+function findCallees({ frames, parent, frame, size }, answerers) {
+  const tells = frames.map(tellingOf);
+  const callees = new Int32Array(size);
+  for (let node = 1; node < size; node++) {
+    const above = callees[parent[node]];
+    if (answerers[node] !== node)
+      callees[node] = tells[frame[node]] > (above ? tells[frame[above]] : 0) ? node : above;
   }
-  return { weight, waiting: waited, samples };
+  return callees;
 }
 
-/**
- * @param {Tree} tree
- * @param {Int32Array} functions
- * @param {Charges} charges
- */
-function heaviestFunction(tree, functions, charges) {
-  const weights = new Float64Array(tree.frames.length);
-  functions.forEach((frame, node) => frame === NONE || (weights[frame] += charges.weight[node]));
-  return weights.reduce(
-    (best, weight, frame) => (weight > (weights[best] ?? 0) ? frame : best),
-    NONE,
-  );
-}
-
-/**
- * How a function's charge lies: among its callers, within recursion, and off the CPU.
- * @param {Tree} tree
- * @param {Int32Array} functions
- * @param {Charges} charges
- * @param {number} frame
- */
-function survey(tree, functions, charges, frame) {
-  const open = new Int32Array(tree.frames.length);
-  const repeats = new Int32Array(tree.size);
+/** Adds up weight by key, and keeps the heaviest. The first to get ahead wins a tie. */
+class Election {
   /** @type {Map<number, number>} */
-  const callers = new Map();
-  const found = {
-    node: ROOT,
-    self: 0,
-    samples: 0,
-    waiting: 0,
-    recursive: 0,
-    depth: 0,
-    mainCaller: 0,
-  };
+  votes = new Map();
+  winner = NONE;
+  weight = 0;
+
+  /**
+   * @param {number} key
+   * @param {number} weight
+   * @param {number} value What `winner` becomes.
+   */
+  vote(key, weight, value = key) {
+    const sum = (this.votes.get(key) ?? 0) + weight;
+    this.votes.set(key, sum);
+    if (sum > this.weight) [this.winner, this.weight] = [value, sum];
+  }
+}
+
+/**
+ * The heaviest of all functions, and of the service's own.
+ * @param {Search} search
+ */
+function findHeaviest({ tree, functions, charged }) {
+  const weights = new Float64Array(tree.frames.length);
+  for (let node = 1; node < tree.size; node++)
+    if (functions[charged[node]] !== NONE) weights[functions[charged[node]]] += tree.self[node];
+  const [any, own] = [new Election(), new Election()];
+  weights.forEach((weight, frame) => {
+    any.vote(frame, weight);
+    if (tree.frames[frame].layer === "own") own.vote(frame, weight);
+  });
+  return { any, own };
+}
+
+/**
+ * By node: the most times that any one function recurs on its stack, and a number that is equal
+ * for stacks that differ only in their lines.
+ * @param {Search} search
+ */
+function surveyStacks({ tree, functions }) {
+  const open = new Int32Array(tree.frames.length);
+  const [depths, paths] = [new Int32Array(tree.size), new Int32Array(tree.size)];
+  /** @type {Map<number, number>} */
+  const known = new Map();
   /** @param {number} node */
   const enter = (node) => {
-    if (functions[node] === NONE) return;
-    repeats[node] = Math.max(repeats[tree.parent[node]], open[functions[node]]++);
-    const weight = charges.weight[node];
-    if (functions[node] !== frame || weight <= 0) return;
-    const caller = functions[tree.parent[node]];
-    const fromCaller = (callers.get(caller) ?? 0) + weight;
-    callers.set(caller, fromCaller);
-    if (weight > charges.weight[found.node]) found.node = node;
-    found.self += weight;
-    found.samples += charges.samples[node];
-    found.waiting += charges.waiting[node];
-    found.recursive += repeats[node] >= DEEP_RECURSION ? weight : 0;
-    found.depth = Math.max(found.depth, repeats[node] + 1);
-    found.mainCaller = Math.max(found.mainCaller, fromCaller);
+    if (node === ROOT) return;
+    const [own, above] = [functions[node], tree.parent[node]];
+    const key = paths[above] * tree.frames.length + (own === NONE ? tree.frame[node] : own);
+    if (!known.has(key)) known.set(key, node);
+    paths[node] = known.get(key) ?? node;
+    if (own !== NONE) depths[node] = Math.max(depths[above], open[own]++);
   };
   tree.walk(ROOT, enter, (node) => functions[node] === NONE || open[functions[node]]--);
-  callers.delete(NONE);
-  return { ...found, samples: Math.round(found.samples), callers: callers.size };
+  return { depths, paths };
 }
 
 /**
- * @param {Tree} tree
- * @param {string} name
- * @param {ReturnType<typeof survey>} found
+ * How the weight of these nodes lies.
+ * @param {Search} search
+ * @param {number[]} nodes
+ * @param {Waits} waits
+ */
+function gather(search, nodes, waits) {
+  const { tree, functions, charged, callees } = search;
+  const { depths, paths } = surveyStacks(search);
+  const [path, caller, callee, line, cause] = Array.from({ length: 5 }, () => new Election());
+  const sums = { self: 0, samples: 0, waiting: 0, recursive: 0, inCallees: 0, depth: 0 };
+  for (const node of nodes) {
+    const [at, weight] = [charged[node], tree.self[node]];
+    sums.self += weight;
+    sums.samples += tree.selfSamples[node];
+    path.vote(paths[at], weight, at);
+    caller.vote(functions[tree.parent[at]], weight);
+    if (functions[callees[node]] !== NONE) {
+      callee.vote(functions[callees[node]], weight);
+      sums.inCallees += weight;
+    }
+    sums.recursive += depths[at] >= DEEP_RECURSION ? weight : 0;
+    sums.depth = Math.max(sums.depth, depths[at] + 1);
+    waits.forEach(([, weights], i) => {
+      cause.vote(i, weights[node]);
+      sums.waiting += weights[node];
+    });
+  }
+  const called = callee.weight > sums.self / 2 ? callee.winner : NONE;
+  for (const node of nodes) {
+    const { at } = tree.frameOf(charged[node]);
+    if (at && (called === NONE || called === functions[callees[node]]))
+      line.vote(at, tree.self[node]);
+  }
+  return {
+    ...sums,
+    node: path.winner,
+    callers: caller.votes.size - Number(caller.votes.has(NONE)),
+    mainCaller: caller.weight,
+    callee: /** @type {Frame | undefined} */ (tree.frames[called]),
+    line: line.weight ? line.winner : null,
+    wait: sums.waiting > sums.self / 2 ? waits[cause.winner][0] : null,
+  };
+}
+
+/**
+ * A script's function has its file in its name already, and the line joins it there.
+ * @param {Frame} frame
+ * @param {number | null} line
+ */
+function placeOf({ name, file = "" }, line) {
+  const base = file.slice(file.lastIndexOf("/") + 1);
+  if (!line || !base) return name;
+  const known = name.includes(" (") ? name.indexOf(base, name.indexOf(" (")) : -1;
+  if (known < 0) return `${name} (${base}:${line})`;
+  const end = known + base.length;
+  return `${name.slice(0, end)}:${line}${name.slice(end).replace(/^[:\d]*/, "")}`;
+}
+
+/** @param {number} share */
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+/**
+ * @param {string} place
+ * @param {number} share
+ * @param {ReturnType<typeof gather>} found
  * @returns {[HotSpot["shape"], string]}
  */
-function describe(tree, name, { node, self, waiting, recursive, depth, callers, mainCaller }) {
-  const share = self / tree.total[ROOT];
-  const percent = `${(100 * share).toFixed(1)}%`;
-  const has = `${name} has ${percent} of the total`;
-  const [callee] = tree.children(node).map((child) => ` in ${tree.frameOf(child).name}`);
-  const most = Math.ceil(100 * (mainCaller / self));
+function describe(place, share, found) {
+  const { self, wait, callee, callers, mainCaller } = found;
   if (share < FLAT_SHARE)
-    return ["flat", `No function stands out: the highest, ${name}, has ${percent}.`];
-  if (waiting > self / 2) return ["waiting", `${has}, mostly waiting${callee ?? ""}.`];
-  if (recursive > self / 2)
-    return ["recursion", `${has}, mostly within recursion up to ${depth} calls deep.`];
-  if (callers >= SPREAD_CALLERS && mainCaller <= self / 2)
-    return [
-      "spread",
-      `${has}, spread over ${callers} callers, none with more than ${most}% of it.`,
-    ];
-  return ["plateau", `${has} in its own code: one wide plateau.`];
+    return ["flat", `No function stands out: the highest, ${place}, has ${percent(share)}.`];
+  const has = `${place} has ${percent(share)} of the total, mostly`;
+  const call = callee ? ` in ${callee.call ?? callee.name}` : "";
+  if (wait) return ["waiting", `${has} waiting${CAUSES[wait] ?? ""}${call}.`];
+  const start =
+    has + (call || (found.inCallees > self / 2 ? " in several calls" : " in its own code"));
+  if (found.recursive > self / 2)
+    return ["recursion", `${start}, within recursion up to ${found.depth} calls deep.`];
+  if (callers < SPREAD_CALLERS || mainCaller > self / 2) return ["plateau", `${start}.`];
+  const most = Math.ceil(100 * (mainCaller / self));
+  return [
+    "spread",
+    `${start}, spread over ${callers} callers, none with more than ${most}% of it.`,
+  ];
 }
 
 /**
+ * Where no caller stands out, something that many of them call may, such as an allocator.
  * @param {Tree} tree
- * @param {ArrayLike<number> | null} waiting The part of each node's own weight that was off the CPU.
+ * @param {number} least The weight that stands out.
+ */
+function chooseSearch(tree, least) {
+  const charged = answerersOf(tree);
+  const callees = findCallees(tree, charged);
+  const search = { tree, functions: functionsByNode(tree), charged, callees };
+  const heaviest = findHeaviest(search);
+  if (heaviest.any.weight >= least) return { search, ...heaviest };
+  const trial = {
+    ...search,
+    charged: callees.map((callee, node) => callee || charged[node]),
+    callees: new Int32Array(tree.size),
+  };
+  const { any } = findHeaviest(trial);
+  return any.weight >= least ? { ...heaviest, search: trial, any } : { search, ...heaviest };
+}
+
+/**
+ * @param {Tree} tree Its stacks are whole.
+ * @param {Waits} waits
+ * @param {Cut} cut How the graph shows them, so that it can follow the path.
  * @returns {HotSpot | null}
  */
-export function findHotSpot(tree, waiting) {
-  const functions = functionsByNode(tree);
-  const charges = chargeNodes(tree, waiting);
-  const frame = heaviestFunction(tree, functions, charges);
-  if (frame === NONE) return null;
-  const { name, kind } = tree.frames[frame];
-  const found = survey(tree, functions, charges, frame);
-  const { node, self, samples, callers } = found;
-  const [shape, sentence] = describe(tree, name, found);
+export function findHotSpot(tree, waits, { interpreter }) {
+  const total = tree.total[ROOT];
+  const { search, any, own } = chooseSearch(tree, FLAT_SHARE * total);
+  if (any.winner === NONE) return null;
+  const chosen = own.weight < FLAT_SHARE * total ? any.winner : own.winner;
+  const frame = tree.frames[chosen];
+  const nodes = Array.from(search.charged.keys()).filter(
+    (node) => search.functions[search.charged[node]] === chosen && tree.self[node] > 0,
+  );
+  const found = gather(search, nodes, waits);
+  const { self, samples, callers, line, wait } = found;
+  const [shape, sentence] = describe(placeOf(frame, line), self / total, found);
   // Long waits are timed, not sampled, so a few of them are evidence enough.
-  const tooFew = samples < ENOUGH_SAMPLES && shape !== "waiting";
+  const tooFew = samples < ENOUGH_SAMPLES && !wait;
   const doubt = ` That rests on ${samples} sample${samples === 1 ? "" : "s"}, too few to be sure.`;
+  const outside = ` Outside the service's own code, ${tree.frames[any.winner].name} has ${percent(any.weight / total)}.`;
+  const path = tree.lineage(found.node).map((one) => tree.frameOf(one));
+  const hidden = interpreter === "hide" && path.some(isInterpreted);
   return {
-    function: name,
-    kind,
+    function: frame.name,
+    kind: frame.kind,
+    code: frame.code ?? "own",
+    file: frame.file ?? null,
+    line,
+    callee: found.callee?.name ?? null,
+    wait,
     self,
-    share: self / tree.total[ROOT],
+    share: self / total,
     samples,
-    path: tree.lineage(node).map((one) => tree.frameOf(one).name),
+    path: path.filter((one) => !hidden || !isUnderLanguage(one)).map(({ name }) => name),
     shape,
     callers,
     too_few_samples: tooFew,
-    summary: sentence + (tooFew ? doubt : ""),
+    summary: sentence + (tooFew ? doubt : "") + (chosen === any.winner ? "" : outside),
   };
 }

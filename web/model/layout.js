@@ -20,6 +20,7 @@ import { ROOT } from "./tree.js";
  * @property {Tree} [guide] A tree of the same nodes that sets the order and the folds, so that two
  * graphs line up.
  * @property {(node: number) => boolean} [foldable] Without it, every frame is drawn.
+ * @property {boolean} [foldStart] Whether the frames that lead from a root to own code are folded.
  */
 
 const NARROWEST = 1.5;
@@ -29,12 +30,15 @@ const CHAIN_LEAK = 1 / 800;
 /** The frames of a chain that stay at its start and end, and the fewest that are worth folding. */
 const [CHAIN_HEAD, CHAIN_TAIL, SHORTEST_FOLD] = [2, 3, 6];
 
+/** The same for start-up frames, which may each keep this part of their own weight. */
+const [START_LEAK, SHORTEST_START] = [1 / 50, 3];
+
 /**
  * The zoomed node's ancestors fill the first rows. Each row is in order from left to right.
  * @param {Layout} layout
  * @param {number} width Of the zoomed node, in pixels.
  */
-export function layOut({ tree, zoom, order, guide = tree, foldable }, width) {
+export function layOut({ tree, zoom, order, guide = tree, foldable, foldStart }, width) {
   /** @type {Box[][]} */
   const rows = [ROOT, ...tree.lineage(zoom)].map((node) => [boxOf(node, 0, width)]);
   const scale = tree.total[zoom] > 0 ? width / tree.total[zoom] : 0;
@@ -67,17 +71,36 @@ export function layOut({ tree, zoom, order, guide = tree, foldable }, width) {
   };
 
   /**
+   * The frames from a stack's root on that only lead to the service's own code, or towards it.
+   * @param {number} first
+   */
+  const startFrom = (first) => {
+    const chain = [];
+    for (let link = first; tree.frameOf(link).code !== "own" && foldable?.(link);) {
+      const [next] = guide.children(link);
+      if (!next || guide.total[next] < (1 - START_LEAK) * guide.total[link]) break;
+      chain.push(link);
+      link = next;
+    }
+    return chain.length < SHORTEST_START ? [] : chain;
+  };
+
+  /**
    * @param {Box} box
    * @param {Box[]} row
    */
-  const addCallees = ({ node, left, right, run }, row) => {
+  const addCallees = ({ node, left, run }, row) => {
     const link = nextLink(node);
+    const atRoot = foldStart && tree.frameOf(node).kind === "label";
     let x = left;
     for (const child of guide.children(node, order)) {
       const size = tree.total[child] * scale;
-      if (size >= NARROWEST) row.push(boxOf(child, x, (x += size), child === link ? run + 1 : 0));
+      if (size < NARROWEST) continue;
+      const start = atRoot ? startFrom(child) : [];
+      const box = boxOf(start.at(-1) ?? child, x, (x += size), child === link ? run + 1 : 0);
+      row.push(start.length ? { ...box, folded: start.length, run: 0 } : box);
     }
-    const end = right - tree.self[node] * scale;
+    const end = left + (tree.total[node] - tree.self[node]) * scale;
     if (scale && end - x >= NARROWEST) row.push({ ...boxOf(node, x, end), rest: true });
   };
 

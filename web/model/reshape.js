@@ -5,7 +5,7 @@ import { compile, matchingFrames } from "./pattern.js";
 import { NONE, ROOT, Tree, TreeBuilder, isStep } from "./tree.js";
 
 /** @import { Frame } from "./types.js" */
-/** @typedef {{focus: string, ignore: string, hide: string}} Filters */
+/** @typedef {{focus: string, ignore: string, hide: string} & import("./layers.js").Cut} Filters */
 
 /**
  * For each node beneath `top`, whether its stack has one of these frames, from `top` down.
@@ -69,20 +69,6 @@ export function filter(tree, { focus, ignore, hide }) {
     (node) => !!((!focus || focused[node]) && !ignored[node] && visible[node]),
     hidden,
   );
-}
-
-/**
- * The stacks that pass through the kernel's scheduler, which are those of threads that waited.
- * @param {Tree} tree
- */
-export function blockedStacks(tree) {
-  const blocked = stacksWith(
-    tree,
-    Uint8Array.from(tree.frames, ({ kind, layer }) =>
-      Number(kind === "kernel" && layer === "scheduler"),
-    ),
-  );
-  return rebuild(tree, (node) => !!blocked[node], new Uint8Array(tree.frames.length));
 }
 
 /**

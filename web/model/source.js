@@ -2,13 +2,14 @@
 
 import { describeFunction, functionRows } from "./functions.js";
 import { findHotSpot } from "./hot-spot.js";
+import { cutTree, isInterpreted } from "./layers.js";
 import { compile, matchingFrames } from "./pattern.js";
 import { filter, foldRecursion, invert, stacksWith, ungroup } from "./reshape.js";
 import { NONE, ROOT } from "./tree.js";
 
 /** @import { Filters } from "./reshape.js" */
 /** @import { Tree } from "./tree.js" */
-/** @import { FunctionReply, Header, SearchReply, TopReply } from "./types.js" */
+/** @import { Build, FunctionReply, Header, HotSpot, SearchReply, TopReply } from "./types.js" */
 
 /** @typedef {Filters & {invert: boolean, fold: boolean}} Shape */
 /** @typedef {{tree: Tree, pruned: boolean, header: Header}} Graph */
@@ -20,42 +21,54 @@ import { NONE, ROOT } from "./tree.js";
  *   In most detail beneath `path`.
  * @property {(shape: Shape, path: string[], pattern: string, signal: AbortSignal) => Promise<SearchReply>} search
  * @property {(filters: Filters, sort: "self" | "total", limit: number, signal: AbortSignal) => Promise<TopReply>} top
+ * @property {(filters: Filters, signal: AbortSignal) => Promise<HotSpot | null>} hotSpot
  * @property {(filters: Filters, name: string, signal: AbortSignal) => Promise<FunctionReply>} function
  */
+
+/** @typedef {() => [cause: string, part: Tree][]} BuildWaits The parts of a tree that were off the CPU. */
 
 /** @implements {Source} */
 export class LocalSource {
   #build;
   #buildWaits;
+  #releases;
   /** @type {Tree | undefined} */
   #whole;
-  /** @type {{key: string, tree: Tree} | undefined} */
+  /** @type {{key: string, chosen: Tree, shown: Tree} | undefined} */
   #last;
 
   /**
    * @param {string} key
    * @param {() => Tree} build Called once, when first needed. The tree must not be pruned.
-   * @param {() => Tree | null} buildWaits The part of it that was off the CPU, if that is known.
+   * @param {BuildWaits} buildWaits
+   * @param {Build[]} releases Those that the tree is of.
    */
-  constructor(key, build, buildWaits) {
+  constructor(key, build, buildWaits, releases = []) {
     this.key = key;
     this.#build = build;
     this.#buildWaits = buildWaits;
+    this.#releases = releases;
   }
 
-  /** @param {Filters} filters */
-  #filtered({ focus, ignore, hide }) {
-    const key = JSON.stringify([focus, ignore, hide]);
+  /**
+   * The stacks that pass, whole and with their lines; and the same as they are shown.
+   * @param {Filters} filters
+   */
+  #stacks(filters) {
+    const { focus, ignore, hide, code, interpreter } = filters;
+    const key = JSON.stringify([focus, ignore, hide, code, interpreter]);
     this.#whole ??= this.#build();
     if (this.#last?.key !== key) {
-      this.#last = { key, tree: filter(this.#whole, { focus, ignore, hide }) };
+      const chosen = filter(this.#whole, filters);
+      this.#last = { key, chosen, shown: cutTree(chosen, filters) };
     }
-    return this.#last.tree;
+    return this.#last;
   }
 
   /** @param {Shape} shape */
   #upright(shape) {
-    const tree = shape.invert ? ungroup(this.#filtered(shape)) : this.#filtered(shape);
+    const { shown } = this.#stacks(shape);
+    const tree = shape.invert ? ungroup(shown) : shown;
     return shape.fold ? foldRecursion(tree) : tree;
   }
 
@@ -89,29 +102,33 @@ export class LocalSource {
 
   /** @type {Source["top"]} */
   async top(filters, sort, limit) {
-    const tree = this.#filtered(filters);
+    const tree = this.#stacks(filters).shown;
     const rows = functionRows(tree, sort);
-    const buildWaits = this.#buildWaits;
-    return {
-      ...headerOf(tree),
-      functions: rows.slice(0, limit),
-      function_count: rows.length,
-      // The table does not need it, so it is found only when read.
-      get hot_spot() {
-        const waits = buildWaits();
-        return findHotSpot(tree, waits && tree.weightsOf(filter(waits, filters)));
-      },
-    };
+    return { ...headerOf(tree), functions: rows.slice(0, limit), function_count: rows.length };
+  }
+
+  /** @type {Source["hotSpot"]} */
+  async hotSpot(filters) {
+    const { chosen } = this.#stacks(filters);
+    /** @type {import("./hot-spot.js").Waits} */
+    const waits = this.#buildWaits().map(([cause, part]) => [
+      cause,
+      chosen.weightsOf(filter(part, filters)),
+    ]);
+    return findHotSpot(chosen, waits, filters);
   }
 
   /** @type {Source["function"]} */
   async function(filters, name) {
-    const tree = this.#filtered(filters);
-    return { ...headerOf(tree), ...describeFunction(tree, name) };
+    const tree = cutTree(this.#stacks(filters).chosen, filters, true);
+    const detail = describeFunction(tree, name);
+    const releases = detail.lines?.length ? this.#releases : [];
+    return { ...headerOf(tree), ...detail, releases };
   }
 }
 
 /** @param {Tree} tree */
 function headerOf(tree) {
-  return { unit: tree.unit, total: tree.total[ROOT], samples: tree.samples[ROOT] };
+  const interpreted = tree.frames.some(isInterpreted);
+  return { unit: tree.unit, total: tree.total[ROOT], samples: tree.samples[ROOT], interpreted };
 }

@@ -1,7 +1,7 @@
 // The API's replies, as far as the page reads them. Instants are Unix seconds.
 
 /** @typedef {"user" | "kernel" | "inlined" | "jit" | "label"} FrameKind */
-/** @typedef {"scheduler" | "system"} Layer */
+/** @typedef {"own" | "library" | "runtime" | "kernel"} Owner */
 
 /**
  * @typedef {object} Frame
@@ -11,7 +11,11 @@
  * @property {string} [module]
  * @property {string} [file]
  * @property {number} [line]
- * @property {Layer} [layer] In captures and exports, for code that is not the program's own.
+ * @property {number} [root] How much of `file` only says where it was deployed.
+ * @property {Owner} [code] Whose it is; a label has none.
+ * @property {string} [layer] In captures and exports: a finer `code`, as layers.js lists them.
+ * @property {string} [call] Also there: its name as a caller writes it.
+ * @property {number} [at] Also there: the line that was running.
  */
 
 /** @typedef {{from: number, to: number}} Span */
@@ -48,6 +52,7 @@
  * @property {number | null} [to]
  * @property {Coverage} [coverage]
  * @property {number} [idle_hidden]
+ * @property {boolean} [interpreted]
  */
 
 /** @typedef {Header & {kinds: {name: string, title: string, total: number, unit: string}[]}} KindsReply */
@@ -63,6 +68,11 @@
  * @typedef {object} HotSpot
  * @property {string} function
  * @property {FrameKind} kind
+ * @property {Owner} code
+ * @property {string | null} file
+ * @property {number | null} line
+ * @property {string | null} callee
+ * @property {string | null} wait
  * @property {number} self
  * @property {number} share
  * @property {number} samples
@@ -73,9 +83,11 @@
  * @property {string} summary
  */
 
-/** @typedef {Header & {functions: FunctionRow[], function_count: number, hot_spot: HotSpot | null}} TopReply */
+/** @typedef {Header & {functions: FunctionRow[], function_count: number}} TopReply */
 /** @typedef {Frame & {total: number}} Neighbour */
-/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[]}} FunctionReply */
+/** @typedef {{file: string, path: string, line: number, self: number, total: number, url?: string}} Line */
+/** @typedef {{service: string, release: string, total: number | null, lines: boolean}} Build */
+/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[], lines?: Line[], releases?: Build[]}} FunctionReply */
 
 /** @typedef {{labels: Labels, name: string, total: number, values: (number | null)[]}} Series */
 /** @typedef {Header & {step: number, times: number[], covered: number[], series: Series[]}} SeriesReply */

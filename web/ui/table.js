@@ -1,6 +1,6 @@
 // Pieces of tables.
 
-import { swatch, kindColour } from "../draw/colours.js";
+import { ownerColour, swatch } from "../draw/colours.js";
 import { formatShare, formatWeight } from "../model/units.js";
 import { button, el } from "./dom.js";
 import { roveButtons } from "./focus.js";
@@ -51,7 +51,7 @@ export function nameCell(frame, choose) {
     !!frame.module &&
     !frame.name.startsWith(`${frame.module}+`) &&
     el("span", "quiet", frame.module);
-  return el("td", "wide", el("div", "name", swatch(kindColour(frame.kind)), name, module));
+  return el("td", "wide", el("div", "name", swatch(ownerColour(frame.code)), name, module));
 }
 
 /** @param {Frame} frame */

@@ -6,6 +6,7 @@ import { PROFILE_FORMATS } from "../app/download.js";
 import { chooseFiles } from "../app/import.js";
 import { freshness, reload, serverNow } from "../app/selection.js";
 import { CaptureExplorer } from "../explorer/capture-explorer.js";
+import { chosenCut } from "../explorer/choices.js";
 import { formatInstant } from "../model/time.js";
 import { formatSeconds, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
@@ -45,7 +46,9 @@ export function capturesView() {
     return {
       entries,
       entry,
-      fetched: wanted ? { id, capture: await get(`captures/${entry.id}`, {}, signal) } : null,
+      fetched: wanted
+        ? { id, capture: await get(`captures/${entry.id}`, { lines: true }, signal) }
+        : null,
     };
   };
 
@@ -81,7 +84,7 @@ export function capturesView() {
         ? null
         : {
             path: `captures/${loaded.id}`,
-            params: {},
+            params: chosenCut(),
             formats: PROFILE_FORMATS,
             name: `smolder-capture-${loaded.id}`,
           },

@@ -6,7 +6,7 @@ import { freshness } from "../app/selection.js";
 import { DiffGraph } from "../compare/diff-graph.js";
 import { describeDiff } from "../compare/findings.js";
 import { ReleaseSides, WindowSides } from "../compare/sides.js";
-import { chosenFilters } from "../explorer/choices.js";
+import { chosenStacks } from "../explorer/choices.js";
 import { readSpan, writeSpan } from "../model/time.js";
 import { equalities, formatSelector } from "../model/selector.js";
 import { Card } from "../ui/card.js";
@@ -126,7 +126,7 @@ export function compareView() {
     const idle = state.flag("idle") ? "show" : "hide";
     const view = {
       ...requestCounts(),
-      ...chosenFilters(),
+      ...chosenStacks(),
       kind: state.get("kind"),
       idle,
       view: state.get("scale"),

@@ -1,0 +1,169 @@
+/* GET /api/v1/function: one function with its callers, its callees and its lines. */
+#include "api/function.h"
+
+#include "api/code_settings.h"
+#include "api/params.h"
+#include "api/routes.h"
+#include "formats/json.h"
+#include "languages/spelling.h"
+
+void jw_function(struct json_writer *json, const char *key, const struct frame *frame,
+		 const struct function_row *row, const struct reply_header *header)
+{
+	double threshold = kind_has_waits(header->kind) ? header->extent->coverage.period : 0;
+
+	jw_object(json, key);
+	json_add_frame(json, frame);
+	jw_number(json, "self", row->self.weight);
+	jw_number(json, "total", row->total.weight);
+	jw_int(json, "self_samples", (int64_t)row->self.samples);
+	jw_int(json, "total_samples", (int64_t)row->total.samples);
+	jw_number(json, "self_margin", sampling_margin(row->self, threshold));
+	jw_number(json, "total_margin", sampling_margin(row->total, threshold));
+	jw_end_object(json);
+}
+
+static void write_calls(struct json_writer *json, const char *key, const struct profile *profile,
+			const function_rows *rows, size_t limit)
+{
+	jw_array(json, key);
+	for (size_t i = 0; i < MIN(rows->count, limit); i++) {
+		jw_object(json, NULL);
+		json_add_frame(json, &profile->frames.items[rows->items[i].frame]);
+		jw_number(json, "total", rows->items[i].total.weight);
+		jw_int(json, "samples", (int64_t)rows->items[i].total.samples);
+		jw_end_object(json);
+	}
+	jw_end_array(json);
+}
+
+/* The sum of several namesakes goes by their plain name, and has no place. */
+static void write_named(struct json_writer *json, const struct profile *profile,
+			const struct function_detail *detail, const struct reply_header *header)
+{
+	const struct frame *frames = profile->frames.items;
+	struct frame frame = frames[detail->function.frame];
+
+	if (detail->namesakes.count)
+		frame = (struct frame){ .name = frame_plain_name(&frame),
+					.kind = frame.kind,
+					.layer = frame.layer };
+	jw_function(json, "function", &frame, &detail->function, header);
+	jw_array(json, "namesakes");
+	vec_for_each(row, &detail->namesakes)
+		jw_function(json, NULL, &frames[row->frame], row, header);
+	jw_end_array(json);
+}
+
+/* The releases of the stacks that `holds` marks, by node. */
+static void write_builds(struct json_writer *json, const struct query_profile *answer,
+			 const bool *holds)
+{
+	AUTO_FREE double *totals = xcalloc(answer->builds.list.count + 1, sizeof(*totals));
+
+	vec_for_each(part, &answer->parts)
+		totals[part->build] += holds[part->node] ? part->weight : 0;
+	jw_array(json, "releases");
+	for (size_t i = 0; i < answer->builds.list.count; i++)
+		if (totals[i] > 0)
+			jw_build(json, &answer->builds.list.items[i], totals[i]);
+	jw_end_array(json);
+}
+
+/* The build that all of the function's lines are of; NULL if they are of several. */
+static const struct build *find_only_build(const struct query_profile *answer, const bool *holds)
+{
+	const struct build *only = NULL;
+
+	vec_for_each(part, &answer->parts) {
+		const struct build *build = &answer->builds.list.items[part->build];
+
+		if (!holds[part->node] || !build->has_lines)
+			continue;
+		if (only && only != build)
+			return NULL;
+		only = build;
+	}
+	return only;
+}
+
+static void write_lines(struct json_writer *json, const struct query_profile *answer,
+			const struct function_detail *detail, const struct code_settings *settings)
+{
+	const struct build *build = find_only_build(answer, detail->holds);
+	AUTO(buf) struct buf text = {};
+
+	jw_array(json, "lines");
+	vec_for_each(row, &detail->lines) {
+		const struct frame *frame = &answer->profile->frames.items[row->frame];
+
+		jw_object(json, NULL);
+		jw_string(json, "file", frame->file ?: "");
+		jw_int(json, "line", frame->at);
+		jw_number(json, "self", row->self.weight);
+		jw_number(json, "total", row->total.weight);
+		jw_string(json, "path", frame_source_path(frame, &text));
+		if (settings && code_settings_link(settings, frame, build, &text))
+			jw_string(json, "url", buf_text(&text));
+		jw_end_object(json);
+	}
+	jw_end_array(json);
+}
+
+static int write_detail(const struct api_request *request, const struct reply_header *header,
+			const struct query_profile *answer, const struct code_settings *settings,
+			struct api_reply *reply, struct error *err)
+{
+	AUTO(function_detail) struct function_detail detail = {};
+	int64_t limit = FUNCTIONS_MAX_LIMIT;
+	struct json_writer json;
+
+	if (api_param_integer(request, "limit", 1, FUNCTIONS_MAX_LIMIT, &limit, err) < 0 ||
+	    function_describe(answer->profile, api_param(request, "name") ?: "", &detail, err) < 0)
+		return error_code(err->code);
+	json = api_begin_json(reply);
+	header_write(header, &json);
+	write_named(&json, answer->profile, &detail, header);
+	write_calls(&json, "callers", answer->profile, &detail.callers, limit);
+	write_calls(&json, "callees", answer->profile, &detail.callees, limit);
+	write_lines(&json, answer, &detail, settings);
+	write_builds(&json, answer, detail.holds);
+	return api_end_json(&json);
+}
+
+static int get_function(const struct api *api, const struct api_request *request,
+			struct api_reply *reply, struct error *err)
+{
+	AUTO(query) struct query query = { .lines = true };
+	AUTO(query_profile) struct query_profile answer = {};
+	struct reply_header header;
+
+	if (!api_param(request, "name")) {
+		error_fill(err, -EINVAL, "the parameter 'name' is missing");
+		return error_hint(err, "give a function's whole name, as top lists it");
+	}
+	if (params_read_query(api, request, &query, err) < 0 ||
+	    api_param_bool(request, "lines", &query.lines, err) < 0 ||
+	    query_profile(api->source, &query, false, &answer, err) < 0)
+		return error_code(err->code);
+	header = header_of_query(request, &query, &answer.extent);
+	return write_detail(request, &header, &answer, api->code, reply, err);
+}
+
+int api_file_function(const struct api_file *file, const struct api_request *request,
+		      struct api_reply *reply, struct error *err)
+{
+	AUTO(query_profile) struct query_profile answer = {};
+	AUTO(frame_filter) struct frame_filter filter = {};
+	struct reply_header header = header_of_file(request, file, &answer.extent);
+
+	if (params_read_filter(NULL, request, &filter, err) < 0 ||
+	    params_answer_file(file, &filter, &request->budget, &answer, err) < 0)
+		return error_code(err->code);
+	return write_detail(request, &header, &answer, NULL, reply, err);
+}
+
+const struct api_route api_function_routes[] = {
+	{ API_GET, "/api/v1/function", get_function, .params = QUERY_PARAMS " name limit lines" },
+	{},
+};

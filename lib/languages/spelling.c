@@ -1,0 +1,44 @@
+#include "languages/spelling.h"
+
+#include "base/text.h"
+
+const char *frame_call_name(const struct frame *frame, struct buf *out)
+{
+	const char *name = frame_plain_name(frame), *path = frame_path(frame);
+	const char *bracket = strstr(name, " (");
+
+	out->size = 0;
+	if (!bracket || *path == '/' || *name == '<' || !text_ends_with(path, ".py")) {
+		buf_add_text(out, frame->name);
+		return buf_text(out);
+	}
+	for (const char *end = path + strlen(path) - strlen(".py"); path < end; path++)
+		buf_add_char(out, *path == '/' ? '.' : *path);
+	if (text_ends_with(buf_text(out), ".__init__"))
+		out->size -= strlen(".__init__");
+	buf_printf(out, ".%.*s", (int)(bracket - name), name);
+	return buf_text(out);
+}
+
+/* "com.shop.Cart.total" is in the folder "com/shop/". */
+static void add_package_folder(const char *name, struct buf *out)
+{
+	const char *method = strrchr(name, '.');
+	const char *class = method ? memrchr(name, '.', method - name) : NULL;
+
+	for (; class && name <= class; name++)
+		buf_add_char(out, *name == '.' ? '/' : *name);
+}
+
+const char *frame_source_path(const struct frame *frame, struct buf *out)
+{
+	const char *path = frame_path(frame), *name = frame_plain_name(frame);
+
+	out->size = 0;
+	/* Only the JVM's frames have a file with no folder, and none in their names. */
+	if (frame->kind == FRAME_JIT && frame->file && !strchr(frame->file, '/') &&
+	    !strchr(name, ' '))
+		add_package_folder(name, out);
+	buf_add_text(out, path);
+	return buf_text(out);
+}

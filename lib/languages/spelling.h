@@ -1,0 +1,12 @@
+/* How a programmer would write a frame's name and file. Each replaces `out`, and returns its text.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "profile/frame.h"
+
+/* As its caller has it: "json.dumps" for "dumps (__init__.py)". */
+const char *frame_call_name(const struct frame *frame, struct buf *out);
+
+/* As much of its file's path as a checkout should share: "com/shop/Cart.java" for "Cart.java". */
+const char *frame_source_path(const struct frame *frame, struct buf *out);
