@@ -20,8 +20,8 @@ struct system_call {
  * given the number of its successor, ppoll(), whose first arguments are the same. */
 static __always_inline struct system_call entry_system_call(const struct entry_registers *entry);
 
-/* Whether the registers at this kernel address were saved by a system call. */
-static __always_inline int entry_at_is_system_call(__u64 address);
+/* The number of the call that saved the registers at this kernel address, as above. */
+static __always_inline __s64 entry_at_call_number(__u64 address);
 
 /* The address of the thread's own data, which pthread_self() gives in glibc and musl. */
 static __always_inline __u64 task_thread_pointer(__u64 task);

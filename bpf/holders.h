@@ -206,5 +206,5 @@ static __always_inline void report_lock_wait(struct sample *sample, struct task_
 	record->release = thread->release;
 	if (!wait->released)
 		record->release.time = 0;
-	bpf_ringbuf_submit(record, lazy_wakeup());
+	bpf_ringbuf_submit(record, lazy_wakeup(&records));
 }

@@ -30,6 +30,14 @@ struct short_runs {
 	__s16 owed;	   /* ticks to make up, or if negative to skip */
 };
 
+/* For how long a thread has been busy; see stretches.h. */
+struct busy_track {
+	__u64 since; /* 0 until it has rested */
+	__u64 short_length;
+	__u32 short_count;
+	__u8 event_loop, resting;
+};
+
 /* Only threads that are, or have been, in scope have one. */
 struct thread_state {
 	__u64 off_since;      /* the start of the wait that is still to be charged; 0 on the CPU */
@@ -42,6 +50,7 @@ struct thread_state {
 	__u8 preempted;	   /* within the kernel, as it left the CPU */
 	__u8 released;	   /* `release` ended this wait, and has its holder */
 	__u8 timed_out;	   /* the last wait that may have been for a lock had no release */
+	__u8 throttled;	   /* by its cgroup, as it became runnable */
 	__u8 swept;	   /* a sweep has seen this wait */
 	__u8 remembered;   /* and took these: */
 	__u8 hint;
@@ -51,6 +60,7 @@ struct thread_state {
 	struct carry blocked, queued;
 	struct short_runs runs;
 	struct release release; /* the last that woke it */
+	struct busy_track busy;
 };
 
 /* A thread was blocked from `since`, then in a run queue from `woken`, up to `until`. */
@@ -63,7 +73,8 @@ struct wait {
 	/* What to charge for each part, in the totals and in captures. Often nothing. */
 	__u64 blocked, queued, captured_blocked, captured_queued;
 	__u32 sleep_state, in_iowait;
-	__u64 threshold; /* at which it was sampled; 0 if it was sure to be charged */
+	__u16 throttled, polling; /* for enum time_type */
+	__u64 threshold;	  /* at which it was sampled; 0 if it was sure to be charged */
 	__u64 unsampled; /* time on the CPU that no tick saw, which takes this wait's stack */
 };
 
@@ -162,23 +173,15 @@ static __always_inline struct thread_state *find_thread(struct task_struct *task
 }
 
 /* Waking the collector costs more than a sample, so records wait until there are many. */
-static __always_inline __u64 lazy_wakeup(void)
+static __always_inline __u64 lazy_wakeup(void *ring)
 {
-	__u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+	__u64 waiting = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 
-	return waiting > bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 8 ? BPF_RB_FORCE_WAKEUP :
-									     BPF_RB_NO_WAKEUP;
+	return waiting > bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8 ? BPF_RB_FORCE_WAKEUP :
+									 BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void notify(__u32 record_type)
 {
 	bpf_ringbuf_output(&records, &record_type, sizeof(record_type), BPF_RB_FORCE_WAKEUP);
-}
-
-/* Each step is a bijection, so sequences that differ in one word never collide. */
-static __always_inline __u64 mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
-	return hash ^ hash >> 29;
 }

@@ -4,6 +4,7 @@
 
 #include "bpf/holders.h"
 #include "bpf/runs.h"
+#include "bpf/stretches.h"
 
 /* A wake-up can begin this long before the switch that it undoes, as it waits for that to end. */
 #define EARLY_WAKING 100000
@@ -23,6 +24,9 @@ static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 		return NULL;
 	/* `state` is stale if a signal kept the task from blocking. */
 	thread->runnable_since = preempted || !task->__state ? now : 0;
+	thread->throttled = thread->runnable_since && is_throttled(task);
+	if (!thread->runnable_since && state & TASK_INTERRUPTIBLE)
+		end_stretch(task, &thread->busy, now);
 	thread->sleep_state = state;
 	thread->preempted = preempted;
 	thread->swept = thread->remembered = thread->released = false;
@@ -55,6 +59,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (!thread->off_since || thread->runnable_since)
 		return 0;
 	thread->runnable_since = now;
+	thread->throttled = is_throttled(task);
 	note_release(task, thread, now);
 	return 0;
 }
@@ -83,6 +88,7 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 	if (!thread->runnable_since && thread->last_waking + EARLY_WAKING > thread->wait_began)
 		thread->runnable_since = thread->wait_began;
 	measure_wait(thread, since, now, wait);
+	begin_stretch(&thread->busy, now);
 	weigh_wait(control, thread, wait, thread->remembered);
 	wait->ended = true;
 	wait->released = thread->released;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/process.h"
+#include "bpf/times.h"
 #include "bpf/user_stack.h"
 #include "bpf/wait_hint.h"
 
@@ -12,6 +13,8 @@ struct sample {
 	struct sample_key key;
 	__u64 began;
 	__u64 events; /* for count_sample() to add */
+	/* When it happened, for count_sample(). With zeroes, it is placed where it is taken. */
+	__u64 since, until;
 	__u32 tid, payer;
 	__u32 loss; /* enum loss_cause: why it cannot be counted */
 	struct wait wait;
@@ -53,6 +56,7 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	BPF_CORE_READ_STR_INTO(&sample->key.thread, task, comm);
 	sample->loss = LOSS_NONE;
 	sample->events = 0;
+	sample->since = sample->until = 0;
 	sample->tid = visible_id(control, task);
 	sample->process.pid = visible_pid(control, task);
 	identify_process(task, &sample->process);
@@ -97,7 +101,7 @@ static __always_inline void send_stack(struct sample *sample, struct stack_recor
 	}
 	bpf_dynptr_write(&record, 0, header, sizeof(*header), 0);
 	bpf_dynptr_write(&record, sizeof(*header), words, size, 0);
-	bpf_ringbuf_submit_dynptr(&record, lazy_wakeup());
+	bpf_ringbuf_submit_dynptr(&record, lazy_wakeup(&records));
 	*sent = mark;
 }
 
@@ -214,6 +218,34 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 	return LOSS_NONE;
 }
 
+static __always_inline enum time_type time_type_of(const struct sample *sample,
+						   const struct sample_key *key)
+{
+	if (key->kind != SAMPLE_THREAD || hint_is_tick(key->hint))
+		return TIME_OF_SAMPLE;
+	if (key->hint == HINT_RUNQUEUE)
+		return sample->wait.throttled ? TIME_OF_THROTTLING : TIME_OF_SAMPLE;
+	return sample->wait.polling ? TIME_OF_POLLING : TIME_OF_SAMPLE;
+}
+
+static __always_inline void send_time(struct control *control, __u32 set,
+				      const struct sample *sample, const struct sample_key *key,
+				      __u64 weight)
+{
+	__u64 until = sample->until ?: sample->began ?: bpf_ktime_get_ns();
+	struct time_record *record = reserve_time(control, set);
+
+	if (!record)
+		return;
+	*record = (struct time_record){ .since = sample->since ?: until,
+					.until = until,
+					.sample = { sample_key_hash(key), weight },
+					.tid = sample->tid,
+					.set = set,
+					.type = time_type_of(sample, key) };
+	submit_time(record);
+}
+
 /* Adds the sample to the active map, or to the count of its cause of loss. */
 GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 {
@@ -235,6 +267,8 @@ GLOBAL int count_sample(struct sample *sample, __u32 hint, __u64 nanoseconds)
 		count.threshold = sample->wait.threshold;
 	if (!sample->loss)
 		sample->loss = add_to_set(control, set, &key, count);
+	if (!sample->loss)
+		send_time(control, set, sample, &key, nanoseconds);
 	__sync_fetch_and_add(&tally->taken, 1);
 	if (sample->began)
 		__sync_fetch_and_add(&tally->busy, bpf_ktime_get_ns() - sample->began);
@@ -278,6 +312,6 @@ GLOBAL int send_event(struct sample *sample, __u32 hint, __u64 time, __u64 durat
 					.duration = duration,
 					.key = sample->key };
 	event->key.hint = hint;
-	bpf_ringbuf_submit(event, lazy_wakeup());
+	bpf_ringbuf_submit(event, lazy_wakeup(&records));
 	return 0;
 }

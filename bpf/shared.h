@@ -75,6 +75,52 @@ struct sample_count {
 	__u64 payer;
 };
 
+/* Each step is a bijection, so sequences that differ in one word never collide. */
+static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 29;
+}
+
+static inline __attribute__((always_inline)) __u64 sample_key_hash(const struct sample_key *key)
+{
+	typedef __u64 __attribute__((may_alias)) word;
+	__u64 hash = 0;
+
+	for (unsigned int i = 0; i < sizeof(*key) / sizeof(word); i++)
+		hash = mix(hash, ((const word *)key)[i]);
+	return hash;
+}
+
+/* No shorter time for which a thread was busy is reported. */
+#define SHORTEST_STRETCH 50000000
+
+enum time_type {
+	TIME_OF_SAMPLE,
+	TIME_OF_THROTTLING, /* a sample too, of a wait for its cgroup's next CPU quota */
+	TIME_OF_POLLING,    /* a sample too, of an event loop's wait for events */
+	TIME_OF_RUN,	    /* a busy stretch from one sleep to the next */
+	TIME_OF_TURN,	    /* an event loop's, from one wait for events to the next */
+};
+
+/* All that is in the ring of times. */
+struct time_record {
+	__u64 since, until; /* the same for a tick */
+	union {
+		struct {
+			__u64 key; /* sample_key_hash() */
+			__u64 weight;
+		} sample;
+		struct {
+			__u64 length, count;
+		} shorter; /* of a stretch: the sums of those since the last that was reported */
+	};
+	__u32 tid;
+	__u16 set; /* the map that was active */
+	__u16 type;
+};
+
 enum loss_cause {
 	LOSS_NONE,
 	LOSS_RING_FULL,
@@ -96,6 +142,7 @@ struct tally {
 struct set_totals {
 	__u64 entries;
 	struct tally ticks, waits;
+	__u64 lacks_times; /* the ring of times was full for some of them */
 	__u32 entries_of[PAYER_COUNT];
 };
 

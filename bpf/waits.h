@@ -154,6 +154,8 @@ static __always_inline void measure_wait(const struct thread_state *thread, __u6
 			       .woken = at_most(at_least(woken, since), until),
 			       .until = until,
 			       .began = thread->wait_began,
+			       .throttled = thread->throttled,
+			       .polling = thread->busy.event_loop && thread->busy.resting,
 			       .sleep_state = thread->sleep_state };
 }
 
@@ -245,10 +247,14 @@ GLOBAL int charge_wait(struct sample *sample, __u32 hint)
 	if (!sample)
 		return 0;
 	wait = &sample->wait;
+	sample->since = sample->until = wait->since;
 	if (wait->unsampled)
 		count_sample(sample, HINT_UNSAMPLED, wait->unsampled);
+	sample->until = wait->woken;
 	if (wait->blocked)
 		count_sample(sample, hint, wait->blocked);
+	sample->since = wait->woken;
+	sample->until = wait->until;
 	if (wait->queued)
 		count_sample(sample, HINT_RUNQUEUE, wait->queued);
 	if (wait->captured_blocked)
@@ -265,7 +271,7 @@ static __always_inline bool in_iowait(struct task_struct *task)
 
 static __always_inline bool in_system_call(struct task_struct *task)
 {
-	return entry_at_is_system_call(bpf_task_pt_regs(task));
+	return entry_at_call_number(bpf_task_pt_regs(task)) >= 0;
 }
 
 /* Otherwise it lost the CPU on the way back from an interrupt to its own code. Its kernel frames

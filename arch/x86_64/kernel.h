@@ -47,13 +47,13 @@ static __always_inline struct system_call entry_system_call(const struct entry_r
 				     { entry->di, entry->si, entry->dx } };
 }
 
-static __always_inline int entry_at_is_system_call(__u64 address)
+static __always_inline __s64 entry_at_call_number(__u64 address)
 {
 	const struct entry_registers *entry = (void *)address;
 	__s64 number = -1;
 
 	bpf_probe_read_kernel(&number, sizeof(number), &entry->syscall);
-	return number >= 0;
+	return successor_of(number);
 }
 
 static __always_inline __u64 task_thread_pointer(__u64 task)

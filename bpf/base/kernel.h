@@ -18,6 +18,7 @@
 
 #define PF_KTHREAD 0x00200000
 
+#define TASK_INTERRUPTIBLE     0x1
 #define TASK_UNINTERRUPTIBLE   0x02
 #define TASK_STOPPED_OR_TRACED 0x0c
 #define TASK_DEAD	       0x80
@@ -162,6 +163,7 @@ struct rq {
 
 struct cfs_rq {
 	struct rq *rq;
+	int throttle_count; /* with CONFIG_CFS_BANDWIDTH */
 };
 
 struct sched_entity {

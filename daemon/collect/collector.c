@@ -106,12 +106,13 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 
 static int drain(struct collector *collector, struct error *err)
 {
+	uint32_t set = collector->programs->control->active_set;
 	struct set_totals totals;
 
 	if (programs_drain(collector->programs, ledger_add, &collector->ledger, &totals, err) < 0)
 		return err->code;
-	ledger_add_totals(&collector->ledger, &totals);
 	ring_buffer__consume(collector->ring);
+	ledger_add_totals(&collector->ledger, set, &totals);
 	return 0;
 }
 
@@ -203,7 +204,7 @@ static int send_bucket(struct collector *collector, struct error *err)
 	return 0;
 }
 
-static int seal_bucket(struct collector *collector, struct error *err)
+static int seal_bucket(struct collector *collector, bool is_last, struct error *err)
 {
 	schedule_end_by(&collector->schedule, clock_monotonic());
 	if (collector->programs->control->hook != HOOK_NONE &&
@@ -214,7 +215,8 @@ static int seal_bucket(struct collector *collector, struct error *err)
 		return err->code;
 	intake_catch_up(collector->intake);
 	recorder_prepare(collector->recorder);
-	ledger_seal(&collector->ledger, collector->names, collector->schedule.open);
+	ledger_seal(&collector->ledger, collector->names, collector->schedule.open,
+		    collector->schedule.deadline, is_last);
 	return 0;
 }
 
@@ -257,7 +259,7 @@ static int next_bucket(struct collector *collector, struct error *err)
 	bool holding = collector->ledger.sealed.count;
 	struct error trouble;
 
-	if (seal_bucket(collector, err) < 0)
+	if (seal_bucket(collector, false, err) < 0)
 		return err->code;
 	if (!holding)
 		collector->hold_until = clock_monotonic() + LONGEST_HOLD;
@@ -400,7 +402,7 @@ static int stop(struct collector *collector, struct error *err)
 			return err->code;
 	if (collector->schedule.deadline <= clock_monotonic() && next_bucket(collector, err) < 0)
 		return err->code;
-	if (seal_bucket(collector, err) < 0)
+	if (seal_bucket(collector, true, err) < 0)
 		return err->code;
 	collector->hold_until = INT64_MAX;
 	while (collector->ledger.sealed.count && may_wait_to_stop(collector, began)) {
@@ -422,7 +424,7 @@ static int step(struct collector *collector, struct error *err)
 	struct pollfd watched[] = {
 		[SIGNALS] = { collector->signals, POLLIN },
 		[SERVER] = { channel_fd(collector->server), server_events },
-		[RING] = { collector->programs->records, POLLIN },
+		[RING] = { ring_buffer__epoll_fd(collector->ring), POLLIN },
 		[HELPER] = { workers_lifeline(collector->names->workers), 0 },
 	};
 
@@ -477,7 +479,10 @@ static int assemble(struct collector *collector, struct error *err)
 		return err->code;
 	collector->recorder = recorder_new(programs, names);
 	collector->ring = ring_buffer__new(programs->records, take_record, collector, NULL);
-	return collector->ring ? 0 : error_errno(err, "cannot map the ring buffer");
+	if (!collector->ring || ring_buffer__add(collector->ring, programs->times, time_log_add,
+						 &collector->ledger.times) < 0)
+		return error_errno(err, "cannot map the ring buffers");
+	return 0;
 }
 
 static int start(struct collector *collector, struct error *err)

@@ -7,6 +7,7 @@
 struct holder_filler {
 	struct namer *namer;
 	struct bucket *bucket;
+	int64_t to_wall;
 	struct map functions; /* by node: the frame that answers for that stack */
 	struct map rows;      /* by holding thread and waiter */
 	struct map entries;   /* by row and node: their places in the row */
@@ -112,12 +113,14 @@ static void charge(void *context, const struct named_wait *wait, const struct na
 	}
 	row->entries.items[place->value].samples++;
 	row->entries.items[place->value].weight += weight;
+	vec_push(&row->times, { (int64_t)(release->record.release.time - weight) + filler->to_wall,
+				(int64_t)weight, weight, .node = node });
 }
 
 void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struct namer *namer,
-			 struct bucket *bucket)
+			 int64_t to_wall, struct bucket *bucket)
 {
-	struct holder_filler filler = { namer, .bucket = bucket };
+	struct holder_filler filler = { namer, .bucket = bucket, .to_wall = to_wall };
 	VEC(struct named_wait) named = {};
 
 	holders_keep_covered(&holders->past, namer->sources);

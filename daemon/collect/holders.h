@@ -23,8 +23,8 @@ size_t holders_keep_covered(lock_waits *waits, struct name_sources *sources);
 /* As namer_prepare(). */
 void holders_prepare(const lock_waits *waits, struct name_sources *sources, int64_t time);
 
-/* `namer` names stacks in `bucket`. */
+/* `namer` names stacks in `bucket`. `to_wall` is as for bucket_times_fill(). */
 void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struct namer *namer,
-			 struct bucket *bucket);
+			 int64_t to_wall, struct bucket *bucket);
 
 void holders_free(struct holders *holders);

@@ -29,7 +29,7 @@ static struct sample_account *account_for(struct accounts *accounts, const struc
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count)
 {
 	struct ledger *ledger = context;
-	uint64_t hash = hash_bytes(key, sizeof(*key), 0);
+	uint64_t hash = sample_key_hash(key);
 	const struct map_entry *known = map_find(&ledger->index, hash);
 
 	if (known) {
@@ -69,8 +69,9 @@ static void add_tally(struct sample_account *account, const struct tally *tally)
 		account->lost[cause] += tally->lost[cause];
 }
 
-void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals)
+void ledger_add_totals(struct ledger *ledger, uint32_t set, const struct set_totals *totals)
 {
+	time_log_drained(&ledger->times, set, totals);
 	add_tally(&ledger->open.ticks, &totals->ticks);
 	add_tally(&ledger->open.waits, &totals->waits);
 }
@@ -79,7 +80,8 @@ struct bucket_filler {
 	struct namer namer;
 	struct bucket *bucket;
 	int64_t period;
-	struct map rows; /* by process, thread, kind, cause and own labels */
+	struct map rows;   /* by process, thread, kind, cause and own labels */
+	struct map places; /* for bucket_times_fill() */
 };
 
 static const struct kind *kind_of(const struct sample_key *key, enum wait_cause wait)
@@ -130,6 +132,8 @@ static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *
 		   (struct bucket_entry){ named.node, entry->count.samples,
 					  .weight = entry->count.nanoseconds,
 					  .events = entry->count.events });
+	map_insert(&filler->places, sample_key_hash(&entry->key), NULL)->value =
+		row << 32 | named.node;
 	period = &filler->bucket->rows.items[row].period;
 	*period = MAX(*period, (int64_t)entry->count.threshold);
 	account->stored += entry->count.samples;
@@ -146,18 +150,50 @@ static void prepare(struct sealed_bucket *sealed, struct name_sources *sources)
 	sealed->prepared = clock_monotonic();
 }
 
-/* Keeps the entries that can be named. */
-void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span)
+struct sealing {
+	struct ledger *ledger;
+	struct sealed_bucket *sealed;
+	struct map index; /* of its entries */
+};
+
+/* Events have no times, so a count with any stays where it is. */
+static bool postpone(void *context, const struct time_record *late, bool is_part)
 {
-	struct sealed_bucket sealed = { span, ledger->entries, ledger->lock_waits, ledger->open,
-					.ended = clock_monotonic() };
+	struct sealing *sealing = context;
+	const struct map_entry *known = map_find(&sealing->index, late->sample.key);
+	struct ledger_entry *entry = known ? &sealing->sealed->entries.items[known->value] : NULL;
+
+	if (!entry || entry->count.events || !entry->count.samples ||
+	    entry->count.nanoseconds < late->sample.weight)
+		return false;
+	entry->count.samples -= !is_part;
+	entry->count.nanoseconds -= late->sample.weight;
+	account_for(&sealing->sealed->accounts, &entry->key)->taken -= !is_part;
+	account_for(&sealing->ledger->open, &entry->key)->taken++;
+	ledger_add(sealing->ledger, &entry->key,
+		   (struct sample_count){ 1, late->sample.weight,
+					  .threshold = entry->count.threshold,
+					  .payer = entry->count.payer });
+	return true;
+}
+
+/* Keeps the entries that can be named. */
+void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span,
+		 int64_t end, bool is_last)
+{
+	struct sealed_bucket sealed = { span,	      ledger->entries, ledger->lock_waits,
+					ledger->open, .end = end,      .ended = clock_monotonic() };
+	struct sealing sealing = { ledger, &sealed, ledger->index };
 	size_t kept = 0;
 
 	ledger->entries = (ledger_entries){};
 	ledger->lock_waits = (lock_waits){};
 	ledger->open = (struct accounts){};
 	ledger->shares = (struct shares){};
-	map_free(&ledger->index);
+	ledger->index = (struct map){};
+	sealed.times =
+		time_log_close(&ledger->times, is_last ? INT64_MAX : end, postpone, &sealing);
+	map_free(&sealing.index);
 	vec_for_each(entry, &sealed.entries) {
 		if (namer_covers(sources, &entry->key))
 			sealed.entries.items[kept++] = *entry;
@@ -208,6 +244,7 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 					.bucket = bucket,
 					.period = period };
 	struct sealed_bucket *sealed = ledger->sealed.items;
+	int64_t to_wall = bucket->start + bucket->length - sealed->end;
 	int code = 0;
 
 	for (size_t i = 0; i < sealed->entries.count && !code; i++) {
@@ -217,9 +254,12 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 		if (i % ENTRIES_BETWEEN_PAUSES == 0)
 			code = pause.run(pause.context, err);
 	}
-	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, bucket);
+	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, to_wall, bucket);
 	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
 	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);
+	bucket_times_fill(&sealed->times, &filler.places, to_wall, bucket);
+	vec_free(&sealed->times.records);
+	map_free(&filler.places);
 	namer_free(&filler.namer);
 	map_free(&filler.rows);
 	vec_free(&sealed->entries);
@@ -263,7 +303,9 @@ void ledger_free(struct ledger *ledger)
 	vec_for_each(sealed, &ledger->sealed) {
 		vec_free(&sealed->entries);
 		vec_free(&sealed->lock_waits);
+		vec_free(&sealed->times.records);
 	}
+	time_log_free(&ledger->times);
 	vec_free(&ledger->lock_waits);
 	holders_free(&ledger->holders);
 	vec_free(&ledger->sealed);

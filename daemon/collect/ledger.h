@@ -4,8 +4,8 @@
 
 #include "collect/holders.h"
 #include "collect/programs.h"
+#include "collect/time_log.h"
 #include "naming/namer.h"
-#include "profile/bucket.h"
 
 /* Distinct keys in one bucket. The samples beyond a user's share are counted as lost. */
 #define LEDGER_MAX_ENTRIES 250000
@@ -33,8 +33,9 @@ struct sealed_bucket {
 	ledger_entries entries;
 	lock_waits lock_waits;
 	struct accounts accounts;
-	int64_t ended;	  /* on the monotonic clock */
-	int64_t prepared; /* it waits for the jobs whose causes are up to then */
+	struct bucket_times times;
+	int64_t end, ended; /* on the monotonic clock: the span's end, and when it was sealed */
+	int64_t prepared;   /* it waits for the jobs whose causes are up to then */
 	bool is_early; /* it was prepared before all its stacks were finished, so will be again */
 };
 
@@ -45,6 +46,7 @@ struct ledger {
 	lock_waits lock_waits;
 	struct holders holders;
 	struct accounts open;
+	struct time_log times;
 	VEC(struct sealed_bucket) sealed; /* oldest first */
 	struct accounts closed;		  /* all buckets so far */
 	struct accounts unsent;		  /* losses that no bucket has reported yet */
@@ -53,10 +55,14 @@ struct ledger {
 /* `context` is the ledger: this is for programs_drain(). */
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count);
 void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *record);
-void ledger_add_totals(struct ledger *ledger, const struct set_totals *totals);
 
-/* Ends the open bucket, and adds the jobs that naming it needs. */
-void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span);
+/* Call once a map has been drained, and the rings after it. */
+void ledger_add_totals(struct ledger *ledger, uint32_t set, const struct set_totals *totals);
+
+/* Ends the open bucket, and adds the jobs that naming it needs. `end` is the span's, on the
+ * monotonic clock. What was counted after that goes to the next bucket, unless this is the last. */
+void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span,
+		 int64_t end, bool is_last);
 
 /* Whether a job that is not stalled may yet finish or name a stack of the oldest sealed bucket.
  * False too once the sealed buckets hold more than LEDGER_MAX_ENTRIES between them. */

@@ -103,6 +103,9 @@ static void size_maps(const struct programs *programs, const struct collector_op
 	/* The ring holds what comes while the collector names a bucket: about a second's worth. */
 	bpf_map__set_max_entries(find_map(programs, "records"),
 				 power_of_two_within(samples_a_second * 512, KIB(512), MIB(16)));
+	/* A time takes 48 bytes, so this one holds about five seconds' worth. */
+	bpf_map__set_max_entries(find_map(programs, "times"),
+				 power_of_two_within(samples_a_second * 256, KIB(128), MIB(8)));
 	bpf_map__set_max_entries(find_map(programs, "sent_processes"),
 				 power_of_two_within(cpus * 128, 4096, 65536));
 	bpf_map__set_max_entries(find_map(programs, "scope_cgroups"),
@@ -235,6 +238,7 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->control->by_cgroup = options->cgroups.count > 0;
 	programs->control->by_pid = options->pids.count > 0;
 	programs->control->starting = true;
+	programs->times = bpf_map__fd(find_map(programs, "times"));
 	programs->scope_cgroups = bpf_map__fd(find_map(programs, "scope_cgroups"));
 	return scope_install(options, programs->scope_cgroups,
 			     bpf_map__fd(find_map(programs, "scope_pids")), err);

@@ -11,7 +11,7 @@ struct programs {
 	struct bpf_object *object;
 	volatile struct control *control;
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
-	int scope_cgroups;
+	int scope_cgroups, times;
 
 	char *compiler;			/* that built them */
 	uint32_t wait_budget;		/* stacks a second */

@@ -52,8 +52,10 @@ static struct cell_part read_part(struct cursor *rows, const struct source_resul
 
 /* Parts come by cell and then by time. *until is the end of those of the last cell: the time in
  * which several hosts were active counts once. */
-static void add_part(const struct cell_part *part, int64_t *until, struct source_result *result)
+static void add_part(const struct row_selection *selection, const struct cell_part *part,
+		     int64_t *until)
 {
+	struct source_result *result = selection->result;
 	struct source_cell *cell = result->cells.count ? &vec_last(&result->cells) : NULL;
 
 	if (!cell || cell->group != part->group || cell->slice != part->slice) {
@@ -65,6 +67,8 @@ static void add_part(const struct cell_part *part, int64_t *until, struct source
 	cell->total.weight += part->weight;
 	cell->total.samples += part->samples;
 	cell->events += part->events;
+	if (!selection->averaged)
+		source_note_span(selection->plan->request, cell, part->held, part->weight);
 	result->total.weight += part->in_window;
 	result->total.samples += part->samples;
 	result->coverage.thinned |= part->thinned && result->stacks;
@@ -89,7 +93,7 @@ int cells_read(const struct row_selection *selection, struct error *err)
 
 		map_insert(&chosen, part.record, NULL);
 		if (!rows.failed && selection->plan->request->detail != SOURCE_COVERAGE)
-			add_part(&part, &until, selection->result);
+			add_part(selection, &part, &until);
 	}
 	vec_for_each(record, &selection->plan->records)
 		record->chosen = record->imported && map_find(&chosen, record->key);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "profile/codec.h"
 #include "serve/spread.h"
+#include "stalls/find.h"
 #include "store/captures.h"
 
 #define RETRY_PAUSE SECOND
@@ -14,7 +15,9 @@
 struct parcel {
 	enum message_type type;
 	struct buf payload;
-	bool tallied;	      /* in `services`, which must not count it again on a retry */
+	/* By `services` and the finder of stalls, which must not see it again on a retry. */
+	bool tallied;
+	struct episodes stalls;
 	int64_t stored_until; /* of a long bucket, the end of the parts that are stored; else 0 */
 };
 
@@ -24,6 +27,7 @@ struct ingest {
 	int64_t bucket;
 	size_t max_queued;
 	pthread_t thread;
+	struct stall_finder *finder;
 
 	struct monitor monitor;
 	VEC(struct parcel) queue;
@@ -51,13 +55,19 @@ static uint64_t count_samples(const struct parcel *parcel)
 	return samples;
 }
 
+static void parcel_free(struct parcel *parcel)
+{
+	buf_free(&parcel->payload);
+	episodes_free(&parcel->stalls);
+}
+
 static void drop(struct ingest *ingest, struct parcel *parcel)
 {
 	if (parcel->type == MESSAGE_BUCKET) {
 		ingest->unreported_loss += count_samples(parcel);
 		ingest->counts.buckets_dropped++;
 	}
-	buf_free(&parcel->payload);
+	parcel_free(parcel);
 }
 
 static struct parcel take_oldest(struct ingest *ingest)
@@ -110,11 +120,24 @@ static void note_stored(struct ingest *ingest, const struct bucket *bucket, uint
 		  format_duration((double)ingest->counts.last_delay).text);
 }
 
-static int add_in_parts(struct ingest *ingest, struct parcel *parcel, const struct bucket *bucket,
+/* The last part borrows the parcel's stalls, which stay there in case it has to be tried again. */
+static int add_part(struct ingest *ingest, const struct parcel *parcel, struct bucket *part,
+		    bool is_last, struct error *err)
+{
+	int result;
+
+	if (is_last)
+		part->episodes = parcel->stalls;
+	result = store_add(ingest->store, part, err);
+	part->episodes = (struct episodes){};
+	return result;
+}
+
+static int add_in_parts(struct ingest *ingest, struct parcel *parcel, struct bucket *bucket,
 			struct error *err)
 {
 	if (bucket->length <= ingest->bucket)
-		return store_add(ingest->store, bucket, err);
+		return add_part(ingest, parcel, bucket, true, err);
 	if (!parcel->stored_until)
 		log_warning(NULL,
 			    "the collector was held up, so its samples of %s are spread evenly",
@@ -125,7 +148,7 @@ static int add_in_parts(struct ingest *ingest, struct parcel *parcel, const stru
 		AUTO(bucket) struct bucket *part = spread_part(bucket, (struct window){ from, to });
 
 		parcel->stored_until = from;
-		if (store_add(ingest->store, part, err) < 0)
+		if (add_part(ingest, parcel, part, to == bucket->start + bucket->length, err) < 0)
 			return error_code(err->code);
 		from = to;
 	}
@@ -139,8 +162,10 @@ static int write_bucket(struct ingest *ingest, struct parcel *parcel, uint64_t l
 
 	if (bucket_decode(parcel->payload.data, parcel->payload.size, &bucket, err) < 0)
 		return error_wrap(err, "cannot read a bucket");
-	if (!parcel->tallied)
+	if (!parcel->tallied) {
 		services_add(ingest->services, bucket, clock_monotonic());
+		stalls_find(ingest->finder, bucket, &parcel->stalls);
+	}
 	parcel->tallied = true;
 	if (loss)
 		bucket_add_loss(bucket, LOSS_NOT_STORED, loss);
@@ -213,7 +238,7 @@ static void write_oldest(struct ingest *ingest)
 		if (ingest->counts.failing)
 			log_info("the store takes buckets again");
 		ingest->counts.failing = false;
-		buf_free(&parcel.payload);
+		parcel_free(&parcel);
 	} else if (parcel.type == MESSAGE_BUCKET && may_pass(err.code) && !last_chance) {
 		retry_later(ingest, parcel, &err);
 	} else {
@@ -242,6 +267,7 @@ struct ingest *ingest_start(struct store *store, struct services *services, int6
 	struct ingest *ingest = xmalloc(sizeof(*ingest));
 
 	*ingest = (struct ingest){ store, services, bucket, max_queued, .monitor = MONITOR_INIT };
+	ingest->finder = stall_finder_new();
 	ingest->thread = thread_start("ingest", run, ingest);
 	return ingest;
 }
@@ -288,5 +314,6 @@ void ingest_free(struct ingest *ingest)
 		return;
 	end_thread(ingest);
 	vec_free(&ingest->queue);
+	stall_finder_free(ingest->finder);
 	free(ingest);
 }

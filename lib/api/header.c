@@ -74,6 +74,7 @@ static void write_coverage(const struct query *query, const struct source_covera
 	jw_end_object(json);
 	jw_number(json, "paused_seconds", to_seconds(coverage->paused));
 	jw_time_or_null(json, "evicted_until", coverage->evicted_until);
+	jw_bool(json, "fine", coverage->step && !coverage->coarse);
 	jw_bool(json, "thinned", coverage->thinned);
 	jw_array(json, "folded");
 	vec_for_each(name, &coverage->folded)

@@ -1,6 +1,8 @@
 /* The routes that give totals with no stacks: over time, by label and by kind. */
 #include "query/series.h"
 
+#include <math.h>
+
 #include "api/header.h"
 #include "api/params.h"
 #include "api/routes.h"
@@ -20,12 +22,12 @@ static int read_step(const struct api_request *request, int64_t *step, struct er
 	if (!text)
 		return 0;
 	if (parse_number(text, &seconds, err) == 0 && seconds < 1e9)
-		*step = (int64_t)(seconds * (double)SECOND);
+		*step = llround(seconds * (double)SECOND);
 	else if (api_param_duration(request, "step", step, err) < 0)
 		return -EINVAL;
-	if (*step >= SECOND)
+	if (*step >= 10 * MILLISECOND)
 		return 0;
-	error_fill(err, -EINVAL, "bad 'step': '%.80s' is less than a second", text);
+	error_fill(err, -EINVAL, "bad 'step': '%.80s' is less than 10 ms", text);
 	return error_hint(err, "use a duration such as 10s or 5m, or leave it out");
 }
 
@@ -67,7 +69,8 @@ static int get_series(const struct api *api, const struct api_request *request,
 	if (params_read_query(api, request, &query, err) < 0 ||
 	    read_step(request, &step, err) < 0 ||
 	    api_param_integer(request, "limit", 1, MAX_SERIES, &limit, err) < 0 ||
-	    query_series(api->source, &query, step, limit, &answer, err) < 0)
+	    query_series(api->source, &query, &(struct series_request){ step, .limit = limit },
+			 &answer, err) < 0)
 		return error_code(err->code);
 	header = header_of_query(request, &query, &answer.extent);
 	json = api_begin_json(reply);

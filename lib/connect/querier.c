@@ -236,7 +236,8 @@ static int read_whole_buckets(const struct api *api, const struct query *query, 
 	if (scan_run(api->source, &probe, err) < 0)
 		return error_code(err->code);
 	step = roundup(step, MAX(probe.result.coverage.grain, 1));
-	return query_series(api->source, query, step, limit, answer, err);
+	return query_series(api->source, query, &(struct series_request){ step, .limit = limit },
+			    answer, err);
 }
 
 static int select_series(const struct api *api, const struct api_request *request,

@@ -35,6 +35,10 @@ static const char *const task_runners[] = { "ThreadPoolExecutor.runWorker", "For
 static const char *const queue_takes[] = { "Queue.take", "Queue.poll", "Deque.take", "Deque.poll",
 					   NULL };
 
+static const char *const pauses[] = { "SafepointSynchronize::block", "VMThread::execute",
+				      "VMThread::inner_execute", "VMThread::evaluate_operation",
+				      NULL };
+
 static const struct wait_rules waits = {
 	.in_futex = futex_waits,
 	.request_handlers = request_handlers,
@@ -77,6 +81,7 @@ static const struct layer_rule names[] = {
 
 const struct language java_language = {
 	.waits = &waits,
+	.pauses = pauses,
 	.modules = modules,
 	.names = names,
 };

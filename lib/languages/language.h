@@ -41,6 +41,8 @@ struct layer_rule {
 /* Each list ends with a zeroed item, and may be NULL. */
 struct language {
 	const struct wait_rules *waits;
+	/* Parts of the names of frames that show a pause of all its threads. */
+	const char *const *pauses;
 	/* Whose code a frame is, by its source file, its module and its name. In each list the
 	 * first rule that matches wins. */
 	const struct layer_rule *files, *modules, *names;

@@ -21,9 +21,12 @@ void bucket_free(struct bucket *bucket)
 	vec_for_each(row, &bucket->rows) {
 		labels_free(&row->labels);
 		vec_free(&row->entries);
+		vec_free(&row->times);
 	}
 	vec_free(&bucket->rows);
 	vec_free(&bucket->losses);
+	vec_free(&bucket->stretches);
+	episodes_free(&bucket->episodes);
 	map_free(&bucket->row_index);
 	profile_free(bucket->stacks);
 	free(bucket);

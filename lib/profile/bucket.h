@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "profile/episode.h"
 #include "profile/labels.h"
 #include "profile/profile.h"
 
@@ -14,6 +15,33 @@ struct bucket_entry {
 	uint64_t events;
 };
 
+/* What the kernel knows of a wait, beyond its cause. */
+enum time_mark {
+	MARK_NONE,
+	MARK_THROTTLED, /* in the run queue, since its cgroup had used up its CPU quota */
+	MARK_POLLING,	/* an event loop's wait for events */
+};
+
+/* When one sample was taken, and of which thread. */
+struct sample_time {
+	int64_t start, length; /* a wait's true ones; a tick has no length */
+	uint64_t weight;       /* a short wait that was sampled weighs more than its length */
+	uint32_t node, tid;
+	enum time_mark mark;
+};
+
+/* A long time for which a thread was busy, as the kernel saw it. */
+struct busy_stretch {
+	int64_t start, length;
+	uint32_t tid;
+	/* If so, it ran from one wait for events to the next, and any other waits are within it.
+	 * If not, it ran from any wait to the next. */
+	bool event_loop;
+	/* For an event loop, the stretches since the last long one: how many, and their sum. */
+	uint32_t short_count;
+	int64_t short_length;
+};
+
 struct bucket_row {
 	const struct kind *kind;
 	struct labels labels;
@@ -22,6 +50,8 @@ struct bucket_row {
 	int64_t period;
 	/* In any order; a node may repeat. */
 	VEC(struct bucket_entry) entries;
+	/* In a timed bucket, one for each sample, in any order. Or none, if they have no place. */
+	VEC(struct sample_time) times;
 };
 
 /* Among a bucket's losses, this one counts no samples but seconds: those for which the collector
@@ -43,10 +73,13 @@ struct bucket {
 	int64_t start, length;
 	/* False for an import, which does not show that the daemon ran. */
 	bool collected;
+	bool timed; /* its rows have fine times */
 	/* Only the tree is used: weights are in the rows. */
 	struct profile *stacks;
 	VEC(struct bucket_row) rows;
 	loss_vec losses;
+	VEC(struct busy_stretch) stretches;
+	struct episodes episodes; /* those that ended in it, or still go on */
 
 	struct map row_index;
 };

@@ -85,3 +85,11 @@ const char *wait_cause_name(enum wait_cause cause)
 
 	return names[cause];
 }
+
+enum wait_cause wait_cause_named(const char *name)
+{
+	for (enum wait_cause cause = WAIT_NONE; cause < WAIT_CAUSE_COUNT; cause++)
+		if (strcmp(wait_cause_name(cause), name) == 0)
+			return cause;
+	return WAIT_OTHER;
+}

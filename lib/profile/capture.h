@@ -83,3 +83,6 @@ void capture_settle(struct capture *capture, bool keep_lines);
 
 /* The `wait` label's value; "" for WAIT_NONE. */
 const char *wait_cause_name(enum wait_cause cause);
+
+/* The reverse. A name that is not known gives WAIT_OTHER. */
+enum wait_cause wait_cause_named(const char *name);

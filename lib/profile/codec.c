@@ -1,9 +1,12 @@
 #include "profile/codec.h"
 
 #include "base/cursor.h"
+#include "base/gzip.h"
 
 /* Captures are stored. The frames of version 1 end after their kind. */
 #define VERSION 2
+
+#define MAX_STORY_BYTES MIB(16)
 
 /* Reads a varint that must be less than `limit`. */
 static uint32_t decode_below(struct cursor *in, uint64_t limit)
@@ -123,11 +126,22 @@ static int check_end(const struct cursor *in, const char *what, struct error *er
 	return 0;
 }
 
+/* Times pass only between the daemon's two processes, so they go as they lie in memory. */
+#define encode_array(vec, out) buf_add_blob(out, (vec)->items, (vec)->count *vec_item_size(vec))
+#define decode_array(in, vec)                                                         \
+	({                                                                            \
+		struct cursor bytes_ = cursor_blob(in);                               \
+		vec_resize(vec, cursor_left(&bytes_) / vec_item_size(vec));           \
+		cursor_read(&bytes_, (vec)->items, (vec)->count *vec_item_size(vec)); \
+	})
+
 void bucket_encode(const struct bucket *bucket, struct buf *out)
 {
 	buf_add_zigzag(out, bucket->start);
 	buf_add_zigzag(out, bucket->length);
 	buf_add_varint(out, bucket->collected);
+	buf_add_varint(out, bucket->timed);
+	encode_array(&bucket->stretches, out);
 	encode_tree(bucket->stacks, out);
 	buf_add_varint(out, bucket->rows.count);
 	vec_for_each(row, &bucket->rows) {
@@ -142,6 +156,7 @@ void bucket_encode(const struct bucket *bucket, struct buf *out)
 			buf_add_varint(out, entry->weight);
 			buf_add_varint(out, entry->events);
 		}
+		encode_array(&row->times, out);
 	}
 	buf_add_varint(out, bucket->losses.count);
 	vec_for_each(loss, &bucket->losses) {
@@ -175,6 +190,10 @@ static void decode_row(struct cursor *in, struct bucket *bucket)
 		entry.events = cursor_varint(in);
 		bucket_add(bucket, row, entry);
 	}
+	decode_array(in, &bucket->rows.items[row].times);
+	vec_for_each(time, &bucket->rows.items[row].times)
+		if (time->node >= bucket->stacks->nodes.count)
+			cursor_fail(in);
 }
 
 int bucket_decode(const void *data, size_t size, struct bucket **ret, struct error *err)
@@ -184,6 +203,8 @@ int bucket_decode(const void *data, size_t size, struct bucket **ret, struct err
 
 	bucket->length = cursor_zigzag(&in);
 	bucket->collected = decode_below(&in, 2);
+	bucket->timed = decode_below(&in, 2);
+	decode_array(&in, &bucket->stretches);
 	decode_tree(&in, VERSION, bucket->stacks);
 	for (size_t left = cursor_count(&in); left && !in.failed; left--)
 		decode_row(&in, bucket);
@@ -196,6 +217,36 @@ int bucket_decode(const void *data, size_t size, struct bucket **ret, struct err
 		return -EBADMSG;
 	*ret = MOVE(bucket);
 	return 0;
+}
+
+void episode_story_encode(const struct episode_story *story, struct buf *out)
+{
+	AUTO(buf) struct buf plain = {};
+
+	buf_add_varint(&plain, VERSION);
+	buf_add_string(&plain, story->cause);
+	encode_tree(story->stacks, &plain);
+	buf_add_varint(&plain, story->node);
+	buf_add_varint(&plain, story->other_node);
+	gzip_compress(plain.data, plain.size, out);
+}
+
+int episode_story_decode(const struct buf *bytes, struct episode_story *ret, struct error *err)
+{
+	AUTO(buf) struct buf plain = {};
+	struct cursor in;
+
+	if (gzip_inflate(bytes->data, bytes->size, MAX_STORY_BYTES, NULL, &plain, err) < 0)
+		return error_code(err->code);
+	in = cursor_over(plain.data, plain.size);
+	if (cursor_varint(&in) != VERSION)
+		return error_set(err, -EBADMSG, "the episode has an unknown version");
+	ret->cause = xstrdup(cursor_string(&in));
+	ret->stacks = profile_new(UNIT_NANOSECONDS);
+	decode_tree(&in, VERSION, ret->stacks);
+	ret->node = decode_below(&in, ret->stacks->nodes.count);
+	ret->other_node = decode_below(&in, ret->stacks->nodes.count);
+	return check_end(&in, "episode", err);
 }
 
 static void encode_thread(const struct capture_thread *thread, struct buf *out)

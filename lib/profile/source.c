@@ -58,6 +58,8 @@ int source_read(struct source *source, const struct source_request *request,
 	numbers = profile_settle(result->stacks, request->lines);
 	for (size_t i = 0; numbers && i < result->cells.count; i++)
 		renumber_entries(&result->cells.items[i], numbers);
+	for (size_t i = 0; numbers && i < result->timed.count; i++)
+		result->timed.items[i].node = numbers[result->timed.items[i].node];
 	return 0;
 }
 
@@ -124,6 +126,18 @@ int64_t source_bucket_grain(int64_t longest)
 	while (seconds && 60 % seconds)
 		seconds++;
 	return seconds * SECOND;
+}
+
+void source_note_span(const struct source_request *request, struct source_cell *cell,
+		      struct window held, double weight)
+{
+	struct window *span = &cell->long_span;
+
+	if (request->step <= 0 || held.to - held.from <= request->step)
+		return;
+	*span = (struct window){ span->to ? MIN(span->from, held.from) : held.from,
+				 MAX(span->to, held.to) };
+	cell->long_weight += weight;
 }
 
 void source_note_folded(struct source_coverage *coverage, const char *name)

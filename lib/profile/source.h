@@ -9,9 +9,10 @@
  * samples and events are always sums. A cell is a mean over its slice. The result's total, its
  * sets and its merged stacks are means over the whole window.
  *
- * A window gets all of every bucket that it overlaps, and the coverage says how far those reach.
- * So it is with a rollup, where nothing finer is left. A bucket counts towards the slice that holds
- * its start, or towards the first slice if it started before the window. */
+ * A bucket with fine times is cut at the edges of a window. A window gets all of any other bucket
+ * that it overlaps, and the coverage says how far those reach. So it is with a rollup, where
+ * nothing finer is left. What is not cut counts towards the slice that holds its start, or towards
+ * the first slice if it started before the window. */
 #pragma once
 
 #include "base/budget.h"
@@ -19,6 +20,9 @@
 
 #define SOURCE_SKIP	  UINT32_MAX
 #define SOURCE_MAX_SLICES 100000
+
+/* Fine times are kept to this. */
+#define SOURCE_FINE_RESOLUTION (5 * MILLISECOND)
 
 /* What the lightest values of a label become, past a cap. */
 #define LABEL_FOLDED "[other]"
@@ -30,6 +34,15 @@ enum source_detail {
 	SOURCE_TOTALS,	 /* `cells`; no stack is read */
 	SOURCE_MERGED,	 /* `cells`, and `stacks` with the weights of all cells together */
 	SOURCE_ITEMIZED, /* as SOURCE_MERGED, and each cell's own `entries` */
+	SOURCE_TIMED, /* `timed` and the tree of `stacks`, from the buckets that have fine times */
+};
+
+/* How the slices share a bucket that has fine times. */
+enum source_slicing {
+	SLICE_BY_BUCKET, /* it goes to one slice, as any other bucket does */
+	SLICE_BY_TIME,	 /* each sample goes to its own slice, and a long wait to all that it covers
+			  */
+	SLICE_SMOOTHLY,	 /* so too, and a tick is spread over the period that it stands for */
 };
 
 struct source_request {
@@ -54,9 +67,15 @@ struct source_request {
 	const struct budget *budget; /* may be NULL */
 	/* Frames that differ only in the line that was running stay apart. */
 	bool lines;
-	/* Leaves out the buckets that start before this time. Set it to the end of an earlier
-	 * window, and no bucket is in both. May be 0. */
+	/* Leaves out what a window that ends at this time has taken, so that no sample is in both.
+	 * May be 0. */
 	int64_t taken_until;
+	/* Leaves out all that a request for this window would take. May be zeroes. */
+	struct window except;
+	/* Where buckets are cut: at the edges of `window`, or of a window around it. With zeroes,
+	 * none is. */
+	struct window cut;
+	enum source_slicing slicing; /* all but the first need `cut` to be `window` */
 };
 
 struct source_entry {
@@ -72,6 +91,17 @@ struct source_cell {
 	uint64_t events;
 	int64_t active; /* the length of the buckets in which the group appears, imports too */
 	VEC(struct source_entry) entries; /* in any order; each node once */
+	/* The weight that is from uncut records longer than a step, and the time that they span. */
+	double long_weight;
+	struct window long_span;
+};
+
+/* One sample, or the rest of a bucket's samples of one stack. */
+struct source_sample {
+	struct window time; /* empty for a tick, or a short wait that stands for others too */
+	double weight;
+	uint32_t group, node;
+	uint32_t tid; /* 0 if it is not known; `time` is then the whole bucket */
 };
 
 struct source_set {
@@ -93,6 +123,7 @@ struct source_coverage {
 	loss_vec losses;
 	int64_t paused; /* LOSS_PAUSED, which source_read() takes out of `losses` */
 	bool thinned;
+	bool coarse;	/* some of the data has no fine times */
 	int64_t period; /* the longest of the rows that were chosen; 0 if none has one */
 	/* The labels of which a cap folded values in the data that was read, in rows that were
 	 * chosen or not. */
@@ -109,9 +140,10 @@ struct source_result {
 	struct source_coverage coverage;
 	VEC(int64_t) slices; /* for each slice, for how long the daemon ran in it */
 	struct profile_sum total;
-	VEC(struct source_cell) cells; /* those with data, by group and then by slice */
-	VEC(struct source_set) sets;   /* those with data that were not skipped, in any order */
-	struct profile *stacks;	       /* take it with MOVE() */
+	VEC(struct source_cell) cells;	 /* those with data, by group and then by slice */
+	VEC(struct source_set) sets;	 /* those with data that were not skipped, in any order */
+	VEC(struct source_sample) timed; /* in any order */
+	struct profile *stacks;		 /* take it with MOVE() */
 };
 
 /* A value of the `release` label, within one `service`. */
@@ -135,6 +167,9 @@ struct source {
 			struct error *err);
 	/* Appends each kind of which it may hold rows, at any time. */
 	int (*kinds)(struct source *source, kind_vec *kinds, struct error *err);
+	/* `result` starts as all zeroes, and needs freeing even after a failure. */
+	int (*episodes)(struct source *source, const struct episode_request *request,
+			struct episodes *result, struct error *err);
 };
 
 /* Calls `read`, and makes the stacks ready to show with profile_settle(). */
@@ -157,6 +192,10 @@ MUST_CHECK int source_make_slices(const struct source_request *request,
 
 /* For a source: sums a cell's entries that have the same node. */
 void source_merge_entries(struct source_cell *cell);
+
+/* For a source: notes a weight that was added to a cell from a record which spans `held`. */
+void source_note_span(const struct source_request *request, struct source_cell *cell,
+		      struct window held, double weight);
 
 /* For a source: adds a label to `folded`, unless it is there. */
 void source_note_folded(struct source_coverage *coverage, const char *name);
@@ -183,6 +222,7 @@ static inline void source_result_free(struct source_result *result)
 	vec_free(&result->slices);
 	vec_free(&result->cells);
 	vec_free(&result->sets);
+	vec_free(&result->timed);
 	profile_free(MOVE(result->stacks));
 }
 DEFINE_AUTO_VALUE(source_result, source_result_free);

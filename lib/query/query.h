@@ -10,7 +10,9 @@
 struct query {
 	const struct kind *kind;
 	struct window window;
-	int64_t taken_until; /* as in struct source_request */
+	/* As in struct source_request. */
+	int64_t taken_until;
+	struct window except;
 	struct selector selector;
 	/* Leaves out wait="idle", unless the selector names `wait`. */
 	bool hide_idle;

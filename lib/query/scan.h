@@ -14,6 +14,7 @@ struct scan {
 	struct window window;
 	enum source_detail detail;
 	int64_t step, taken_until;
+	enum source_slicing slicing;
 	bool by_kind;  /* groups by kind, and by the cause of a wait */
 	bool by_build; /* groups by service and release */
 	/* A label that the answer depends on, beyond the query's; may be NULL. */

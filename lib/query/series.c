@@ -6,6 +6,8 @@
 #include "query/scan.h"
 
 #define USUAL_STEPS 200
+/* With fine times, a short window gets steps of under a bucket, so as to have this many. */
+#define FEWEST_STEPS 50
 
 struct point {
 	uint32_t group, step;
@@ -14,6 +16,7 @@ struct point {
 
 struct builder {
 	struct query_series *answer; /* its list holds every group until they are ranked */
+	enum source_slicing slicing;
 	struct map index;
 	VEC(struct point) points;
 };
@@ -31,27 +34,36 @@ int64_t round_step(int64_t at_least)
 	return howmany(at_least, DAY) * DAY;
 }
 
-static int choose_steps(const struct query *query, int64_t step, struct query_series *answer,
-			struct error *err)
+static int64_t usual_step(int64_t length, const struct source_coverage *coverage)
+{
+	int64_t grain = coverage->grain;
+	int64_t step = round_step(MAX(length / USUAL_STEPS, grain));
+
+	if (!coverage->coarse && length / FEWEST_STEPS < grain / 2)
+		return length <= FEWEST_STEPS * SECOND / 5 ? SECOND / 10 :
+							     round_step(length / FEWEST_STEPS);
+	/* A step that held now one bucket and now two would draw a saw. */
+	return grain ? howmany(step, grain) * grain : step;
+}
+
+static int choose_steps(const struct query *query, const struct series_request *request,
+			struct query_series *answer, struct error *err)
 {
 	int64_t length = query->window.to - query->window.from;
 	int64_t grain = answer->extent.coverage.grain;
+	int64_t step = request->step;
+	int64_t most = request->max_steps ?: SERIES_MAX_STEPS;
 
 	/* A step that was asked for gives way only to rollups. */
-	if (step)
-		answer->step = grain > MINUTE ? MAX(step, grain) : step;
-	else
-		answer->step = round_step(MAX(length / USUAL_STEPS, grain));
-	/* A step that held now one bucket and now two would draw a saw. */
-	if (!step && grain && answer->step % grain)
-		answer->step = howmany(answer->step, grain) * grain;
+	answer->step = !step	      ? usual_step(length, &answer->extent.coverage) :
+		       grain > MINUTE ? MAX(step, grain) :
+					step;
 	answer->start = step ? query->window.from : time_floor(query->window.from, answer->step);
-	if (length / answer->step >= SERIES_MAX_STEPS) {
+	if (length / answer->step >= most) {
 		error_fill(err, -EINVAL, "bad 'step': %s makes more than %d steps of this window",
-			   format_duration((double)step).text, SERIES_MAX_STEPS);
-		return error_hint(
-			err, "use at least %s, or leave it out",
-			format_duration((double)round_step(length / SERIES_MAX_STEPS + 1)).text);
+			   format_duration((double)step).text, (int)most);
+		return error_hint(err, "use at least %s, or leave it out",
+				  format_duration((double)round_step(length / most + 1)).text);
 	}
 	vec_resize(&answer->covered, (query->window.to - answer->start - 1) / answer->step + 1);
 	return 0;
@@ -80,12 +92,53 @@ static uint32_t find_series(struct builder *builder, const struct query *query,
 	return (uint32_t)entry->value;
 }
 
+/* An import or a bucket that is longer than a step, and has no fine times, is spread evenly over
+ * the steps that it covers. */
+static void add_points(struct builder *builder, const struct query *query, struct point point,
+		       const struct source_cell *cell)
+{
+	const struct query_series *answer = builder->answer;
+	struct window span = { MAX(cell->long_span.from, query->window.from),
+			       MIN(cell->long_span.to, query->window.to) };
+	double spread = cell->long_weight > 0 && span.to > span.from ?
+				point.weight * MIN(cell->long_weight / cell->total.weight, 1) :
+				0;
+	double given = 0;
+
+	for (int64_t from = span.from, to; spread > 0 && from < span.to; from = to) {
+		uint32_t step = (uint32_t)((from - answer->start) / answer->step);
+		double so_far;
+
+		to = MIN(answer->start + (step + 1) * answer->step, span.to);
+		so_far = round(spread * (double)(to - span.from) / (double)(span.to - span.from));
+		vec_push(&builder->points, { point.group, step, so_far - given });
+		given = so_far;
+	}
+	point.weight -= given;
+	vec_push(&builder->points, point);
+}
+
+/* So too for the time that such a bucket covers. */
+static void spread_covered(struct query_series *answer)
+{
+	int64_t excess = 0;
+
+	vec_for_each(covered, &answer->covered) {
+		excess += *covered;
+		*covered =
+			covered == &vec_last(&answer->covered) ? excess : MIN(excess, answer->step);
+		excess -= *covered;
+	}
+}
+
 /* Reads a part of the window that begins within the step `first`. */
 static int read_part(struct source *source, const struct query *query, struct window part,
 		     uint32_t first, struct builder *builder, struct error *err)
 {
 	struct query_series *answer = builder->answer;
-	AUTO(scan) struct scan scan = { .query = query, .window = part, .step = answer->step };
+	AUTO(scan) struct scan scan = {
+		.query = query, .window = part, .step = answer->step, .slicing = builder->slicing
+	};
 	size_t last = answer->covered.count - 1;
 
 	if (part.from >= part.to)
@@ -102,7 +155,9 @@ static int read_part(struct source *source, const struct query *query, struct wi
 		uint32_t group =
 			find_series(builder, query, &scan.groups.items[cell->group].labels);
 
-		vec_push(&builder->points, { group, MIN(first + cell->slice, last), sum.weight });
+		add_points(builder, query,
+			   (struct point){ group, MIN(first + cell->slice, last), sum.weight },
+			   cell);
 		answer->list.items[group].total += sum.weight;
 		answer->extent.total.weight += sum.weight;
 		answer->extent.total.samples += sum.samples;
@@ -222,11 +277,12 @@ static int read_window(struct source *source, const struct query *query, struct 
 			 err);
 }
 
-int query_series(struct source *source, const struct query *query, int64_t step, size_t limit,
-		 struct query_series *ret, struct error *err)
+int query_series(struct source *source, const struct query *query,
+		 const struct series_request *request, struct query_series *ret, struct error *err)
 {
 	AUTO(scan) struct scan whole = { .query = query, .window = query->window };
-	struct builder builder = { .answer = ret };
+	struct builder builder = { ret,
+				   .slicing = request->smooth ? SLICE_SMOOTHLY : SLICE_BY_TIME };
 	AUTO_FREE uint32_t *places = NULL;
 	int result;
 
@@ -237,11 +293,14 @@ int query_series(struct source *source, const struct query *query, int64_t step,
 	ret->extent.coverage.losses.count = 0;
 	if (!query->group_by.count)
 		find_series(&builder, query, &(struct labels){});
-	result = choose_steps(query, step, ret, err) ?: read_window(source, query, &builder, err);
+	result =
+		choose_steps(query, request, ret, err) ?: read_window(source, query, &builder, err);
 	if (result == 0 && query->kind->level)
 		result = measure_levels(source, query, &builder, err);
 	if (result == 0) {
-		places = rank(&builder, query, limit);
+		places = rank(&builder, query, request->limit);
+		if (ret->step < ret->extent.coverage.grain && ret->extent.coverage.coarse)
+			spread_covered(ret);
 		fill_values(&builder, places, query->kind->level);
 	}
 	map_free(&builder.index);

@@ -20,11 +20,19 @@ struct query_series {
 	VEC(struct series) list; /* heaviest first */
 };
 
-/* A `step` of 0 picks a round one, whose edges are then round too; one that is finer than a rollup
- * is lengthened. Groups past the `limit` heaviest become one last series, LABEL_FOLDED.
- * `ret` starts as all zeroes, and needs freeing even after a failure. */
-MUST_CHECK int query_series(struct source *source, const struct query *query, int64_t step,
-			    size_t limit, struct query_series *ret, struct error *err);
+struct series_request {
+	/* 0 picks a round one, whose edges are then round too. One that is finer than a rollup is
+	 * lengthened. */
+	int64_t step;
+	size_t limit; /* groups past so many of the heaviest become one last series, LABEL_FOLDED */
+	size_t max_steps; /* 0 for SERIES_MAX_STEPS */
+	bool smooth;	  /* as SLICE_SMOOTHLY */
+};
+
+/* `ret` starts as all zeroes, and needs freeing even after a failure. */
+MUST_CHECK int query_series(struct source *source, const struct query *query,
+			    const struct series_request *request, struct query_series *ret,
+			    struct error *err);
 void query_series_free(struct query_series *answer);
 DEFINE_AUTO_VALUE(query_series, query_series_free);
 

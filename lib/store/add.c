@@ -1,8 +1,10 @@
 /* Turns a bucket into a record, for store_add() and store_import(). */
 #include "base/units.h"
+#include "store/episodes.h"
 #include "store/imports.h"
 #include "store/kinds.h"
 #include "store/sightings.h"
+#include "store/times.h"
 #include "store/writer.h"
 
 /* A shared tree with more nodes than this is replaced when the next five minutes begin. One with
@@ -36,6 +38,8 @@ struct bucket_encoder {
 	id_vec frames; /* the store's id for each of the bucket's, or 0 */
 	struct rows rows;
 	sighting_vec sightings;
+	time_vec row_times; /* of the row that is being made */
+	struct times_writer times;
 };
 
 struct row_in_set {
@@ -78,13 +82,16 @@ static void finish_row(struct bucket_encoder *encoder, const struct row_in_set *
 			   .period = period,
 			   .snapshots = 1,
 			   .active = bucket->length };
+	size_t rows_before = encoder->rows.list.count;
 
 	entries_normalize(entries);
 	if (bucket->collected && row.kind == KIND_OFFCPU)
-		waits_extract(&encoder->store->live.waits, &row, bucket->length, entries,
+		waits_extract(&encoder->store->live.waits, &row, bucket, entries,
 			      &encoder->sightings);
 	rows_add(&encoder->rows, row, entries);
-	entries->count = 0;
+	if (encoder->record.times.fine && encoder->rows.list.count > rows_before)
+		times_write_row(&encoder->times, entries, &encoder->row_times);
+	entries->count = encoder->row_times.count = 0;
 }
 
 static void encode_rows(struct bucket_encoder *encoder)
@@ -106,6 +113,9 @@ static void encode_rows(struct bucket_encoder *encoder)
 		vec_for_each(entry, &member->row->entries)
 			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
 					     entry->weight, entry->events });
+		vec_for_each(time, &member->row->times)
+			vec_push(&encoder->row_times, *time)->node =
+				copy_stack(encoder, time->node);
 		period = MAX(period, member->row->period);
 		if (member == &vec_last(&members) || compare_members(member, member + 1) != 0) {
 			finish_row(encoder, member, period, &entries);
@@ -156,10 +166,12 @@ static void write_collected(struct bucket_encoder *encoder)
 
 	record->tree = live->id;
 	encoder->tree = &live->tree;
+	encoder->times.bucket = (struct window){ record->start, record->times.until };
 	encode_rows(encoder);
 	write_chunk(store, old_nodes, old_waits);
 	waits_encode_sightings(&live->waits, &encoder->sightings, &waits);
-	body_write(store->writer, record, &encoder->rows, &waits, NULL);
+	body_write(store->writer, record, &encoder->rows, &waits, &encoder->times.blob, NULL);
+	episodes_write(store->writer, record, &encoder->addition->bucket->episodes);
 	db_run(store->writer, "UPDATE state SET bucket_start = ?, bucket_end = ?",
 	       DB_INT(record->start), DB_INT(record->times.until));
 }
@@ -171,7 +183,7 @@ static void write_imported(struct bucket_encoder *encoder)
 	encoder->store->imported_at = encoder->store->age.uptime;
 	encoder->tree = &encoder->own;
 	encode_rows(encoder);
-	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL,
+	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL, NULL,
 		   encoder->is_ready ? &encoder->addition->ready : &encoder->own.nodes);
 	db_run(encoder->store->writer,
 	       "INSERT INTO imports VALUES (?, nullif(?, 0), substr(?, 1, 255), NULL)",
@@ -187,6 +199,7 @@ static void describe(struct store *store, const struct bucket *bucket, struct re
 	record->origin = store->identity.origin;
 	record->start = record->times.first = record->times.last = bucket->start;
 	record->times.until = bucket->start + bucket->length;
+	record->times.fine = bucket->collected && bucket->timed;
 	record->covered = bucket->length;
 	vec_push(&record->spans, { record->start, record->times.until });
 	vec_for_each(loss, &bucket->losses)
@@ -234,6 +247,8 @@ static int write_bucket(struct store *store, void *context)
 	vec_free(&encoder.frames);
 	rows_free(&encoder.rows);
 	vec_free(&encoder.sightings);
+	vec_free(&encoder.row_times);
+	times_writer_free(&encoder.times);
 	return 1;
 }
 

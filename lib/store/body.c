@@ -1,7 +1,7 @@
 #include "store/body.h"
 
 void body_write(struct db *db, struct record *record, const struct rows *rows, struct buf *waits,
-		const node_vec *nodes)
+		struct buf *times, const node_vec *nodes)
 {
 	AUTO(buf) struct buf totals = {};
 	AUTO(buf) struct buf stacks = {};
@@ -9,6 +9,7 @@ void body_write(struct db *db, struct record *record, const struct rows *rows, s
 	struct buf none = {};
 
 	waits = waits ?: &none;
+	times = times ?: &none;
 	rows_encode_totals(rows, record->covered, &totals);
 	buf_add(&stacks, rows->stacks.data, rows->stacks.size);
 	if (nodes)
@@ -17,9 +18,10 @@ void body_write(struct db *db, struct record *record, const struct rows *rows, s
 	db_seal(waits);
 	db_seal(&stacks);
 	db_seal(&tree);
-	db_run(db, "REPLACE INTO bodies VALUES (?,?,?,?,?,NULL)", DB_INT(record->id),
-	       DB_BLOB(&totals), DB_BLOB(waits), DB_BLOB(&stacks), DB_BLOB(&tree));
-	record->size = (int64_t)(totals.size + waits->size + stacks.size + tree.size);
+	db_seal(times);
+	db_run(db, "REPLACE INTO bodies VALUES (?,?,?,?,?,?)", DB_INT(record->id), DB_BLOB(&totals),
+	       DB_BLOB(waits), DB_BLOB(&stacks), DB_BLOB(&tree), DB_BLOB(times));
+	record->size = (int64_t)(totals.size + waits->size + stacks.size + tree.size + times->size);
 	if (record->tier < TIER_HOUR) {
 		record->exact_count = 1;
 		record->exact_size = record->size;
@@ -69,18 +71,32 @@ void body_read_totals(struct body_reader *reader, const struct record *record, s
 	sqlite3_reset(body);
 }
 
-void body_read_stacks(struct body_reader *reader, const struct record *record, struct rows *rows)
+static void append_blob(struct db *db, sqlite3_stmt *body, struct buf *out)
 {
-	struct db *db = reader->db;
-	sqlite3_stmt *body =
-		db_query(db, "SELECT stacks FROM bodies WHERE id = ?", DB_INT(record->id));
-	struct cursor stacks;
+	struct cursor blob;
 
 	if (!find_body(db, body))
 		return;
-	stacks = db_unseal(db, body, 0);
-	buf_add(&rows->stacks, stacks.at, cursor_left(&stacks));
+	blob = db_unseal(db, body, 0);
+	buf_add(out, blob.at, cursor_left(&blob));
 	sqlite3_reset(body);
+}
+
+void body_read_stacks(struct body_reader *reader, const struct record *record, struct rows *rows)
+{
+	struct db *db = reader->db;
+
+	append_blob(db, db_query(db, "SELECT stacks FROM bodies WHERE id = ?", DB_INT(record->id)),
+		    &rows->stacks);
+}
+
+void body_read_times(struct body_reader *reader, const struct record *record, struct buf *times)
+{
+	struct db *db = reader->db;
+
+	times->size = 0;
+	append_blob(db, db_query(db, "SELECT times FROM bodies WHERE id = ?", DB_INT(record->id)),
+		    times);
 }
 
 bool body_read_nodes(struct body_reader *reader, const struct record *record)

@@ -5,9 +5,9 @@
 #include "store/tree.h"
 #include "store/waits.h"
 
-/* Stores the body, and then the record with its sizes. `waits` and `nodes` may be NULL. */
+/* Stores the body, and then the record with its sizes. The last three may be NULL. */
 void body_write(struct db *db, struct record *record, const struct rows *rows, struct buf *waits,
-		const node_vec *nodes);
+		struct buf *times, const node_vec *nodes);
 
 /* Keeps the last shared tree, since records that follow each other use the same one. Set `db`. */
 struct body_reader {
@@ -20,6 +20,9 @@ struct body_reader {
 /* Replaces `rows` with the record's, with no stacks. A label set may have several rows. */
 void body_read_totals(struct body_reader *reader, const struct record *record, struct rows *rows);
 void body_read_stacks(struct body_reader *reader, const struct record *record, struct rows *rows);
+
+/* Replaces `times` with the fine times of a bucket that has them. */
+void body_read_times(struct body_reader *reader, const struct record *record, struct buf *times);
 
 /* Leaves the record's tree in reader->nodes. Returns whether that changed. */
 bool body_read_nodes(struct body_reader *reader, const struct record *record);

@@ -1,5 +1,6 @@
 #include "store/changes.h"
 
+#include "store/episodes.h"
 #include "store/schema.h"
 #include "store/snapshot.h"
 #include "store/writer.h"
@@ -86,8 +87,10 @@ static void read_change(struct db *db, const struct record *record, struct store
 		vec_push(&change->spans, *span);
 	vec_for_each(loss, &record->losses)
 		bucket_add_loss(change->bucket, loss->cause, loss->count);
-	if (!change->deleted)
-		read_rows(db, record, change);
+	if (change->deleted)
+		return;
+	read_rows(db, record, change);
+	episodes_of_record(db, record, &change->bucket->episodes);
 }
 
 /* Replaces `record` with the first deletion after the version `after`, if that comes before it. */

@@ -1,6 +1,7 @@
 #include "store/expire.h"
 
 #include "profile/capture.h"
+#include "store/episodes.h"
 #include "store/kinds.h"
 #include "store/space.h"
 
@@ -130,7 +131,7 @@ int store_expire(struct store *store, UNUSED void *context)
 	int64_t horizon = store->now - store->retention;
 
 	return expire_records(store, horizon) ||
-	       expire_detail(store, lifetimes, ARRAY_SIZE(lifetimes)) ||
+	       expire_detail(store, lifetimes, ARRAY_SIZE(lifetimes)) || episodes_expire(db) ||
 	       expire_capture(db, horizon) || expire_releases(db, horizon) ||
 	       db_run(db, "DELETE FROM evictions WHERE until < ?", DB_INT(horizon)) ||
 	       db_run(db, "DELETE FROM deletions WHERE version < ?", DB_INT(horizon / MICROSECOND));

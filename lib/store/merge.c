@@ -274,7 +274,7 @@ static void write_rollup(struct merger *merger, const struct rows *rows, const n
 {
 	merger->rollup->tree = nodes ? 0 : merger->shared_tree;
 	merger->rollup->row_count = (int64_t)rows->list.count;
-	body_write(merger->store->writer, merger->rollup, rows, NULL, nodes);
+	body_write(merger->store->writer, merger->rollup, rows, NULL, NULL, nodes);
 }
 
 static void write_exact(struct merger *merger)

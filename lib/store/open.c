@@ -1,5 +1,6 @@
 /* Opening and closing. */
 #include "base/units.h"
+#include "store/episodes.h"
 #include "store/file.h"
 #include "store/kinds.h"
 #include "store/read.h"
@@ -107,7 +108,7 @@ int store_open(const struct store_options *options, struct store **ret, struct e
 	AUTO(store) struct store *store = xmalloc(sizeof(*store));
 
 	*store = (struct store){
-		.source = { store_read, read_releases, read_kinds },
+		.source = { store_read, read_releases, read_kinds, store_read_episodes },
 		.path = xstrdup(options->path),
 		.retention = options->retention,
 		.max_size = MIN(options->max_size, INT64_MAX),

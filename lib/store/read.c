@@ -4,7 +4,7 @@
 #include "store/kinds.h"
 #include "store/plan.h"
 #include "store/snapshot.h"
-#include "store/sum.h"
+#include "store/sum_fine.h"
 
 /* A selection that would be drawn from fewer stacks than this reads a finer tier, if one is left.
  */
@@ -20,6 +20,7 @@
 
 struct store_reading {
 	struct result_sum sum;
+	struct fine_sum fine;
 	struct store_plan plan;
 	struct coverage_builder coverage;
 	size_t thinned_records; /* of those added so far */
@@ -145,13 +146,33 @@ static bool is_too_coarse(const struct result_sum *sum, const struct record *rec
 	       noise * LEGIBLE_STACKS;
 }
 
-static void cover_record(struct store_reading *reading, const struct record *record)
+static void cover_pieces(struct store_reading *reading, const struct record *record)
+{
+	struct source_result *result = reading->sum.result;
+
+	vec_for_each(piece, &reading->fine.cutter.pieces) {
+		int64_t from = record->start + piece->from;
+
+		if (piece->slice == SOURCE_SKIP)
+			continue;
+		coverage_note_read(&result->coverage, record->covered,
+				   (struct record_times){ from, from, record->start + piece->to,
+							  .fine = true });
+		result->coverage.covered += piece->to - piece->from;
+		result->slices.items[piece->slice] += piece->to - piece->from;
+	}
+}
+
+static void cover_record(struct store_reading *reading, const struct record *record, bool is_cut)
 {
 	const struct source_request *request = reading->sum.request;
 	struct source_result *result = reading->sum.result;
 	int64_t step = tier_step(record->tier);
 
-	coverage_note_read(&result->coverage, step, record->times);
+	if (is_cut)
+		cover_pieces(reading, record);
+	else
+		coverage_note_read(&result->coverage, step, record->times);
 	coverage_note_dropped(request, &result->coverage, step, record->lost_labels);
 	if (request->detail == SOURCE_COVERAGE)
 		result->coverage.thinned |= record->thinned;
@@ -159,15 +180,32 @@ static void cover_record(struct store_reading *reading, const struct record *rec
 		losses_add(&result->coverage.losses, loss);
 	if (record->imported)
 		return;
-	result->coverage.covered += record->covered;
-	result->slices.items[tier_slice(request, record->times.first)] += record->covered;
+	if (!is_cut) {
+		result->coverage.covered += record->covered;
+		result->slices.items[tier_slice(request, record->times.first)] += record->covered;
+	}
 	vec_for_each(span, &record->spans)
 		coverage_add_span(&reading->coverage, record->times.first, *span);
+}
+
+static void add_record(struct store_reading *reading, const struct record *record, bool is_cut)
+{
+	bool thin = reading->thin_edges && record->tier == TIER_5_MINUTES;
+
+	if (reading->sum.request->detail == SOURCE_TIMED) {
+		if (record->times.fine)
+			fine_sum_list_samples(&reading->fine, record);
+	} else if (is_cut) {
+		fine_sum_add_pieces(&reading->fine, record);
+	} else {
+		sum_add_rows(&reading->sum, record, thin ? EDGE_STACKS : 0);
+	}
 }
 
 static void read_record(struct store_reading *reading, const struct record *record)
 {
 	struct result_sum *sum = &reading->sum;
+	bool is_cut = fine_sum_cuts(&reading->fine, record);
 	enum record_match match;
 	bool finer;
 
@@ -177,7 +215,10 @@ static void read_record(struct store_reading *reading, const struct record *reco
 	finer = record->divisible && match != MATCH_DAMAGED &&
 		(has_folded_levels(sum) || is_too_coarse(sum, record));
 	if (!finer && match == MATCH_SOME && db_ok(sum->db)) {
-		sum_read_stacks(sum, record);
+		if (is_cut || (sum->request->detail == SOURCE_TIMED && record->times.fine))
+			fine_sum_read(&reading->fine, record);
+		else
+			sum_read_stacks(sum, record);
 		match = is_damaged(reading, record) ? MATCH_DAMAGED : match;
 	}
 	if (finer || (match == MATCH_DAMAGED && record->divisible)) {
@@ -188,11 +229,9 @@ static void read_record(struct store_reading *reading, const struct record *reco
 		losses_add(&sum->result->coverage.losses,
 			   &(struct loss){ LOSS_DAMAGED, body_count_lost(&sum->reader, record) });
 	if (match == MATCH_SOME)
-		sum_add_rows(sum, record,
-			     reading->thin_edges && record->tier == TIER_5_MINUTES ? EDGE_STACKS :
-										     0);
+		add_record(reading, record, is_cut);
 	if (match != MATCH_NONE || !record->imported)
-		cover_record(reading, record);
+		cover_record(reading, record, is_cut);
 	reading->thinned_records += match == MATCH_SOME && record->thinned && !record->imported;
 }
 
@@ -244,7 +283,7 @@ static void survey_records(struct store_reading *reading, const struct records *
 		if (!sum_may_go_on(&reading->sum) ||
 		    (record->imported && match_rows(reading, record) == MATCH_NONE))
 			continue;
-		cover_record(reading, record);
+		cover_record(reading, record, fine_sum_cuts(&reading->fine, record));
 		if (record->imported)
 			raise_grain(reading, record);
 	}
@@ -288,6 +327,7 @@ int store_read(struct source *source, const struct source_request *request,
 		return error_code(err->code);
 	reading = (struct store_reading){
 		.sum = { .store = store, .db = db, .request = request, .result = result },
+		.fine = { .sum = &reading.sum },
 		.plan = { .db = db, .request = request },
 		.coverage = { .request = request, .result = result },
 	};
@@ -302,6 +342,7 @@ int store_read(struct source *source, const struct source_request *request,
 	sum_finish(&reading.sum);
 	finish_coverage(&reading);
 	sum_free(&reading.sum);
+	fine_sum_free(&reading.fine);
 	coverage_builder_free(&reading.coverage);
 	return store_end_read(store, db, err);
 }

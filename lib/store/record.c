@@ -4,6 +4,9 @@
 
 #include "store/store.h"
 
+/* The flags that may end the notes. */
+enum { NOTE_FINE = 1 };
+
 /* Imports are too sparse for five-minute rollups to save anything. */
 enum tier record_next_tier(const struct record *record)
 {
@@ -33,6 +36,8 @@ static void encode_notes(const struct record *record, struct buf *out)
 		buf_add_string(out, loss->cause);
 		buf_add_varint(out, loss->count);
 	}
+	if (record->times.fine)
+		buf_add_varint(out, NOTE_FINE);
 	db_seal(out);
 }
 
@@ -52,6 +57,8 @@ static bool decode_notes(struct cursor in, struct record *record)
 		snprintf(loss->cause, sizeof(loss->cause), "%s", cursor_string(&in));
 		loss->count = cursor_varint(&in);
 	}
+	record->times.fine = cursor_left(&in) && cursor_varint(&in) & NOTE_FINE &&
+			     (record->tier == TIER_BUCKET || record->divisible);
 	return !in.failed;
 }
 
@@ -62,6 +69,7 @@ static void read_notes(struct db *db, sqlite3_stmt *query, int column, struct re
 		return;
 	db_forgive(db);
 	record_free(record);
+	record->times.fine = false;
 	vec_push(&record->spans, { record->times.first, record->times.until });
 	vec_push(&record->losses, { LOSS_DAMAGED, 1 });
 }
@@ -168,6 +176,7 @@ void record_absorb(struct record *rollup, const struct record *child)
 	rollup->times.first = MIN(rollup->times.first, child->times.first);
 	rollup->times.last = MAX(rollup->times.last, child->times.last);
 	rollup->times.until = MAX(rollup->times.until, child->times.until);
+	rollup->times.fine |= child->times.fine;
 	if (__builtin_add_overflow(rollup->covered, child->covered, &rollup->covered))
 		rollup->covered = INT64_MAX;
 	rollup->lost_labels |= child->lost_labels;

@@ -14,7 +14,7 @@ static void write_empty(struct store *store, struct record *record)
 {
 	record->tree = record->row_count = 0;
 	record->thinned = false;
-	body_write(store->writer, record, &(struct rows){}, NULL, NULL);
+	body_write(store->writer, record, &(struct rows){}, NULL, NULL, NULL);
 	store->untidy = true;
 }
 

@@ -89,8 +89,16 @@ static const char format_2[] =
 	" start INTEGER, origin INTEGER);"
 	"CREATE TABLE evictions (what INTEGER PRIMARY KEY, count INTEGER, until INTEGER,"
 	" at INTEGER);"
-	"CREATE TABLE episodes (id INTEGER PRIMARY KEY, type TEXT, start INTEGER, length INTEGER,"
-	" labels BLOB, data BLOB);"
+	"CREATE TABLE episodes (id INTEGER PRIMARY KEY, start INTEGER, length INTEGER, sort INTEGER,"
+	" tid INTEGER, occurrences INTEGER, detail INTEGER, service INTEGER, record INTEGER);"
+	"CREATE INDEX episodes_by_start ON episodes (start);"
+	"CREATE INDEX episodes_by_end ON episodes (start + length);"
+	"CREATE INDEX episodes_by_detail ON episodes (detail);"
+	"CREATE INDEX episodes_by_record ON episodes (record);"
+	"CREATE TABLE episode_details (hash INTEGER PRIMARY KEY, type TEXT, labels BLOB, story BLOB);"
+	"CREATE TRIGGER episode_gone AFTER DELETE ON episodes WHEN NOT EXISTS"
+	" (SELECT 1 FROM episodes WHERE detail = old.detail)"
+	" BEGIN DELETE FROM episode_details WHERE hash = old.detail; END;"
 
 	TRACK("record_added", "INSERT ON records", "new.imported", "+ " RECORD_BYTES("new."))
 	TRACK("record_gone", "DELETE ON records", "old.imported", "- " RECORD_BYTES("old."))

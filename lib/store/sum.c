@@ -19,10 +19,11 @@ bool sum_may_go_on(struct result_sum *sum)
 	const struct source_result *result = sum->result;
 	struct error *err = &sum->db->error;
 	size_t bytes = sum->other_bytes + sum->frames.memory.bytes + vec_bytes(&result->cells) +
-		       vec_bytes(&result->sets) + vec_bytes(&sum->cells) +
-		       vec_bytes(&sum->chooser.choices) + map_bytes(&sum->chooser.index) +
-		       map_bytes(&sum->snapshots.counts) + map_bytes(&sum->cell_index) +
-		       vec_bytes(&sum->reader.nodes) + vec_bytes(&sum->mapper.mapped) +
+		       vec_bytes(&result->sets) + vec_bytes(&result->timed) +
+		       vec_bytes(&sum->cells) + vec_bytes(&sum->chooser.choices) +
+		       map_bytes(&sum->chooser.index) + map_bytes(&sum->snapshots.counts) +
+		       map_bytes(&sum->cell_index) + vec_bytes(&sum->reader.nodes) +
+		       vec_bytes(&sum->mapper.mapped) +
 		       (result->stacks ? profile_bytes(result->stacks) : 0);
 
 	sum->work = 0;
@@ -150,10 +151,6 @@ static void add_stacks(struct result_sum *sum, const struct row *row, size_t ind
 	struct source_cell *cell = &sum->result->cells.items[index];
 	size_t old_bytes = vec_bytes(&cell->entries);
 
-	body_read_entries(&sum->reader, &sum->rows, row, &sum->entries);
-	if (sum->shares.count)
-		thin_entries(&sum->entries, vec_pop(&sum->shares).quota, NULL,
-			     hash_bytes(&row->weight, sizeof(row->weight), row->set + row->offset));
 	if (!map_entries(sum))
 		return;
 	vec_for_each(entry, &sum->entries) {
@@ -170,8 +167,8 @@ static void add_stacks(struct result_sum *sum, const struct row *row, size_t ind
 	sum->result->coverage.thinned |= row->tau != 0;
 }
 
-static void add_row(struct result_sum *sum, const struct record *record, uint32_t slice,
-		    const struct row *row, struct set_choice *choice)
+void sum_add_row(struct result_sum *sum, const struct record *record, uint32_t slice,
+		 const struct row *row, struct set_choice *choice)
 {
 	size_t index = find_cell(sum, choice, slice);
 	struct source_cell *cell = &sum->result->cells.items[index];
@@ -181,6 +178,10 @@ static void add_row(struct result_sum *sum, const struct record *record, uint32_
 	add_total(&sum->result->total, row, divisors.in_window);
 	add_total(&cell->total, row, divisors.in_slice);
 	cell->events += row->events;
+	if (!row->kind->level && !tier_can_cut(sum->request, record->times))
+		source_note_span(sum->request, cell,
+				 (struct window){ record->times.first, record->times.until },
+				 (double)row->weight);
 	sum->result->coverage.period = MAX(sum->result->coverage.period, (int64_t)row->period);
 	if (state->record != record->id)
 		state->active = 0;
@@ -215,6 +216,14 @@ void sum_read_stacks(struct result_sum *sum, const struct record *record)
 		node_mapper_start(&sum->mapper, &sum->reader.nodes);
 }
 
+static void read_entries(struct result_sum *sum, const struct row *row)
+{
+	body_read_entries(&sum->reader, &sum->rows, row, &sum->entries);
+	if (sum->shares.count)
+		thin_entries(&sum->entries, vec_pop(&sum->shares).quota, NULL,
+			     hash_bytes(&row->weight, sizeof(row->weight), row->set + row->offset));
+}
+
 void sum_add_rows(struct result_sum *sum, const struct record *record, uint64_t max_stacks)
 {
 	uint32_t slice = tier_slice(sum->request, record->times.first);
@@ -222,10 +231,15 @@ void sum_add_rows(struct result_sum *sum, const struct record *record, uint64_t 
 	sum->shares.count = 0;
 	if (max_stacks)
 		share_out(sum, max_stacks);
-	for (size_t i = 0; i < sum->rows.list.count && db_ok(sum->db); i++)
-		if (row_is_chosen(&sum->chooser, i))
-			add_row(sum, record, slice, &sum->rows.list.items[i],
-				choice_of_row(&sum->chooser, i));
+	for (size_t i = 0; i < sum->rows.list.count && db_ok(sum->db); i++) {
+		const struct row *row = &sum->rows.list.items[i];
+
+		if (!row_is_chosen(&sum->chooser, i))
+			continue;
+		if (sum->request->detail >= SOURCE_MERGED)
+			read_entries(sum, row);
+		sum_add_row(sum, record, slice, row, choice_of_row(&sum->chooser, i));
+	}
 }
 
 static int compare_cells(const void *left, const void *right)

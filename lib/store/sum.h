@@ -47,6 +47,10 @@ bool sum_may_go_on(struct result_sum *sum);
 /* Reads the record's stacks, if the request needs them. Nothing is added yet. */
 void sum_read_stacks(struct result_sum *sum, const struct record *record);
 
+/* Adds one chosen row, or a part of it. If the request needs stacks, they are in `entries`. */
+void sum_add_row(struct result_sum *sum, const struct record *record, uint32_t slice,
+		 const struct row *row, struct set_choice *choice);
+
 /* Adds the chosen rows, thinned to about `max_stacks` unless that is 0. */
 void sum_add_rows(struct result_sum *sum, const struct record *record, uint64_t max_stacks);
 

@@ -3,16 +3,19 @@
 /* Past this many, new waits are stored as plain entries. */
 #define MAX_STANDING_WAITS 100000
 
-/* How many threads the entry would be if each waited throughout; 0 if it is not close to that. */
-static uint32_t whole_threads(uint64_t nanoseconds, int64_t length)
+/* How many threads the entry would be if each waited throughout; 0 if it is not close to that.
+ * A standing wait has no fine times, so where those are kept, none of its threads may have woken.
+ */
+static uint32_t whole_threads(const struct bucket_entry *entry, const struct bucket *bucket)
 {
-	uint64_t slack = length / 100;
+	uint64_t slack = bucket->timed ? MILLISECOND : bucket->length / 100;
 	uint64_t threads;
 
-	if (length <= 0 || nanoseconds > INT64_MAX)
+	if (bucket->length <= 0 || entry->weight > INT64_MAX)
 		return 0;
-	threads = (nanoseconds + slack) / length;
-	if (threads > UINT32_MAX || (nanoseconds + slack) % length > 2 * slack)
+	threads = (entry->weight + slack) / bucket->length;
+	if (threads > UINT32_MAX || (entry->weight + slack) % bucket->length > 2 * slack ||
+	    (bucket->timed && threads != entry->samples))
 		return 0;
 	return (uint32_t)threads;
 }
@@ -33,14 +36,14 @@ static bool find_wait(struct wait_table *table, struct standing_wait wait, uint3
 	return true;
 }
 
-void waits_extract(struct wait_table *table, const struct row *row, int64_t length,
+void waits_extract(struct wait_table *table, const struct row *row, const struct bucket *bucket,
 		   entry_vec *entries, sighting_vec *seen)
 {
 	size_t kept = 0;
 
 	vec_for_each(entry, entries) {
-		struct standing_wait wait = { row->set, entry->node,
-					      whole_threads(entry->weight, length), row->period };
+		struct standing_wait wait = { row->set, entry->node, whole_threads(entry, bucket),
+					      row->period };
 		uint32_t index;
 
 		if (wait.threads && !entry->events && find_wait(table, wait, &index))

@@ -25,8 +25,8 @@ struct wait_sighting {
 
 typedef VEC(struct wait_sighting) sighting_vec;
 
-/* Moves from `entries` to `seen` each one that fills a bucket of `length` for whole threads. */
-void waits_extract(struct wait_table *table, const struct row *row, int64_t length,
+/* Moves from `entries` to `seen` each one that fills the bucket for whole threads. */
+void waits_extract(struct wait_table *table, const struct row *row, const struct bucket *bucket,
 		   entry_vec *entries, sighting_vec *seen);
 
 void waits_encode_sightings(const struct wait_table *table, sighting_vec *seen, struct buf *out);

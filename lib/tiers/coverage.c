@@ -30,6 +30,7 @@ void coverage_note_read(struct source_coverage *coverage, int64_t step, struct r
 
 	range->from = range->to ? MIN(range->from, times.first) : times.first;
 	range->to = MAX(range->to, MAX(times.until, times.last + 1));
+	coverage->coarse |= !times.fine;
 	coverage->step = MAX(coverage->step, step ?: times.until - times.first);
 }
 

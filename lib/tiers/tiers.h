@@ -16,6 +16,7 @@ int64_t tier_step(enum tier tier);
 struct record_times {
 	int64_t first, last; /* the starts of its first and last buckets */
 	int64_t until;	     /* the latest end of a bucket */
+	bool fine;	     /* it is a bucket with fine times, or can be divided into some */
 };
 
 /* A rollup notes each label that it dropped or folded as one of 64 bits, its `lost_labels`. Two
@@ -28,7 +29,13 @@ static inline uint64_t label_bit(const char *name)
 /* The slice that holds a time. Earlier times count towards the first. */
 uint32_t tier_slice(const struct source_request *request, int64_t time);
 
-/* Whether a record that is taken whole belongs in the answer. */
+/* Whether the request would cut a record's buckets at its edges. */
+static inline bool tier_can_cut(const struct source_request *request, struct record_times times)
+{
+	return times.fine && request->cut.to > request->cut.from;
+}
+
+/* Whether a record that is not divided belongs in the answer, whole or cut. */
 bool tier_is_wanted(const struct source_request *request, struct record_times times);
 
 /* Whether any bucket of a record could belong in the answer. */

@@ -75,9 +75,11 @@ struct store_status bench_status(void)
 	return status;
 }
 
-void put_stack(struct bucket *bucket, const struct kind *kind, const char *labels,
-	       const char *stack, uint64_t samples, uint64_t nanoseconds)
+static struct bucket_row *put_entry(struct bucket *bucket, const struct kind *kind,
+				    const char *labels, const char *stack, uint64_t samples,
+				    uint64_t nanoseconds)
 {
+	size_t row;
 	AUTO(labels) struct labels set = {};
 	AUTO_FREE char *copy = xstrdup(labels);
 	uint32_t node = PROFILE_ROOT;
@@ -93,8 +95,27 @@ void put_stack(struct bucket *bucket, const struct kind *kind, const char *label
 			bucket->stacks, node,
 			profile_frame_named(bucket->stacks, stack, length, FRAME_USER));
 	}
-	bucket_add(bucket, bucket_row(bucket, kind, &set, TEST_PERIOD),
-		   (struct bucket_entry){ node, samples, nanoseconds });
+	row = bucket_row(bucket, kind, &set, TEST_PERIOD);
+	bucket_add(bucket, row, (struct bucket_entry){ node, samples, .weight = nanoseconds });
+	return &bucket->rows.items[row];
+}
+
+void put_stack(struct bucket *bucket, const struct kind *kind, const char *labels,
+	       const char *stack, uint64_t samples, uint64_t nanoseconds)
+{
+	put_entry(bucket, kind, labels, stack, samples, nanoseconds);
+}
+
+void put_timed(struct bucket *bucket, const struct kind *kind, const char *labels,
+	       const char *stack, struct sample_time time)
+{
+	struct bucket_row *row;
+
+	time.weight = time.weight ?: (uint64_t)(time.length ?: TEST_PERIOD);
+	row = put_entry(bucket, kind, labels, stack, 1, time.weight);
+	time.node = vec_last(&row->entries).node;
+	vec_push(&row->times, time);
+	bucket->timed = true;
 }
 
 struct bucket *wide_bucket(int64_t start, bool collected, unsigned int stacks, uint64_t salt)

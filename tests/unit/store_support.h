@@ -37,6 +37,11 @@ struct store_status bench_status(void);
 void put_stack(struct bucket *bucket, const struct kind *kind, const char *labels,
 	       const char *stack, uint64_t samples, uint64_t nanoseconds);
 
+/* One sample with its time, whose node this sets. A wait whose weight is 0 weighs its length, and
+ * a tick TEST_PERIOD. */
+void put_timed(struct bucket *bucket, const struct kind *kind, const char *labels,
+	       const char *stack, struct sample_time time);
+
 /* Ten seconds of CPU samples, one in each of `stacks` stacks whose names depend on `salt`. */
 struct bucket *wide_bucket(int64_t start, bool collected, unsigned int stacks, uint64_t salt);
 

@@ -1,0 +1,252 @@
+#include "stalls/tell.h"
+
+#include "base/text.h"
+#include "profile/codec.h"
+#include "stalls/cause.h"
+
+/* Of one bucket. */
+#define KEPT_OF_A_SORT 12
+#define KEPT_IN_ALL    48
+
+struct told_stall {
+	const struct stall *stall;
+	const struct stall_cause *cause;
+	const struct labels *labels;
+	uint32_t node;
+	uint64_t sort;
+	/* The longest of the stalls of one sort that overlap counts for them all. */
+	uint32_t occurrences;
+	uint32_t rank; /* within its sort */
+};
+
+typedef VEC(struct told_stall) told_vec;
+
+/* Finds the stack that most of some weighted stacks go through. */
+struct vote {
+	const struct profile *stacks;
+	struct map weights; /* by node, of all the stacks that go through it */
+	uint64_t total;
+};
+
+static void vote_for(struct vote *vote, uint32_t node, uint64_t weight)
+{
+	vote->total += weight;
+	for (; node != PROFILE_ROOT; node = vote->stacks->nodes.items[node].parent)
+		map_insert(&vote->weights, node, NULL)->value += weight;
+}
+
+/* The deepest node with over half of the weight. If there is none, it is the deepest of the
+ * heaviest. Of two nodes in one stack, the deeper has the higher number. */
+static uint32_t vote_count(struct vote *vote)
+{
+	uint32_t best = PROFILE_ROOT;
+	uint64_t needed = 0;
+
+	map_for_each(entry, &vote->weights)
+		needed = MAX(needed, entry->value);
+	needed = needed > vote->total / 2 ? vote->total / 2 + 1 : needed;
+	map_for_each(entry, &vote->weights)
+		if (entry->value >= needed)
+			best = MAX(best, (uint32_t)entry->key);
+	map_free(&vote->weights);
+	vote->total = 0;
+	return best;
+}
+
+/* Any long stretch on a busy machine has some time in the run queue. That is its cause only if the
+ * thread did little else. */
+static const struct beat *find_cause(const struct stall *stall)
+{
+	const struct beat *heaviest[WAIT_CAUSE_COUNT + 1] = {};
+	double weights[WAIT_CAUSE_COUNT + 1] = {};
+	size_t best = WAIT_NONE;
+
+	for (const struct beat *beat = stall->beats; beat < stall->beats + stall->beat_count;
+	     beat++) {
+		size_t cause = beat->mark == MARK_THROTTLED ? WAIT_CAUSE_COUNT : beat->wait;
+
+		if (beat->is_rest && stall->beat_count > 1)
+			continue;
+		weights[cause] += beat->weight / (cause == WAIT_RUNQUEUE ? 6 : 1);
+		if (!heaviest[cause] || beat->weight > heaviest[cause]->weight)
+			heaviest[cause] = beat;
+		best = weights[cause] > weights[best] ? cause : best;
+	}
+	return heaviest[best] ?: stall->beats;
+}
+
+/* Threads of one service that stall in one function are one sort. */
+static uint64_t find_sort(const struct profile *stacks, const struct told_stall *told)
+{
+	uint64_t sort =
+		hash_string(labels_get(told->labels, "service"), hash_string(told->cause->name, 0));
+	uint32_t named = stall_named_node(stacks, told->node);
+
+	if (told->cause->strikes_anywhere)
+		return sort;
+	if (named == PROFILE_ROOT)
+		return hash_string(labels_get(told->labels, "thread"), sort);
+	return hash_string(frame_plain_name(profile_node_frame(stacks, named)), sort);
+}
+
+static struct told_stall describe(const struct stall *stall, const struct profile *stacks)
+{
+	const struct beat *cause = find_cause(stall);
+	struct told_stall told = { stall, .labels = cause->labels, .node = cause->node };
+	struct vote vote = { .stacks = stacks };
+	const char *name = cause->wait ? wait_cause_name(cause->wait) : CAUSE_CPU;
+
+	if (stall->beat_count > 1) {
+		for (size_t i = 0; i < stall->beat_count; i++)
+			vote_for(&vote, stall->beats[i].node, (uint64_t)stall->beats[i].weight + 1);
+		told.node = vote_count(&vote);
+	}
+	if (cause->mark == MARK_THROTTLED)
+		name = CAUSE_THROTTLED;
+	else if (stack_is_paused(stacks, told.node))
+		name = CAUSE_PAUSE;
+	told.cause = stall_cause_named(name);
+	told.sort = find_sort(stacks, &told);
+	return told;
+}
+
+static int64_t length_of(const struct told_stall *told)
+{
+	return told->stall->time.to - told->stall->time.from;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct told_stall *a = left, *b = right;
+
+	return COMPARE(a->sort, b->sort) ?: COMPARE(a->stall->time.from, b->stall->time.from);
+}
+
+static int compare_within_sorts(const void *left, const void *right)
+{
+	const struct told_stall *a = left, *b = right;
+
+	return COMPARE(a->sort, b->sort)		       ?:
+		       COMPARE(b->occurrences, a->occurrences) ?:
+								 COMPARE(length_of(b), length_of(a));
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+	const struct told_stall *a = left, *b = right;
+
+	return COMPARE(a->rank, b->rank) ?: COMPARE(length_of(b), length_of(a));
+}
+
+static void mark_occurrences(told_vec *all)
+{
+	struct told_stall *longest = NULL;
+	int64_t until = 0;
+
+	vec_sort(all, compare_starts);
+	vec_for_each(told, all) {
+		if (!longest || longest->sort != told->sort || told->stall->time.from >= until) {
+			longest = NULL;
+			until = 0;
+		}
+		until = MAX(until, told->stall->time.to);
+		if (longest && length_of(told) <= length_of(longest))
+			continue;
+		if (longest)
+			longest->occurrences = 0;
+		longest = told;
+		longest->occurrences = 1;
+	}
+}
+
+/* Every sort has its longest kept before any has its next. That one counts for those dropped. */
+static void keep_the_longest(told_vec *all)
+{
+	AUTO(map) struct map firsts = {};
+	size_t kept = 0;
+
+	mark_occurrences(all);
+	vec_sort(all, compare_within_sorts);
+	for (size_t i = 1; i < all->count; i++)
+		if (all->items[i].sort == all->items[i - 1].sort)
+			all->items[i].rank = all->items[i - 1].rank + 1;
+	vec_sort(all, compare_ranks);
+	vec_for_each(told, all) {
+		struct told_stall *first = map_pointer(&firsts, told->sort);
+
+		if (told->rank < KEPT_OF_A_SORT && kept < KEPT_IN_ALL) {
+			kept++;
+			map_insert(&firsts, told->sort, NULL)->pointer = first ?: told;
+		} else if (first) {
+			first->occurrences += told->occurrences;
+		}
+	}
+	all->count = kept;
+}
+
+/* What the same process's rows of this kind did meanwhile, in other threads unless `self`. */
+static uint32_t find_meanwhile(const struct told_stall *told, const struct bucket *bucket,
+			       const struct kind *kind, bool self)
+{
+	struct window time = told->stall->time;
+	const char *pid = labels_get(told->labels, "pid");
+	struct vote vote = { .stacks = bucket->stacks };
+
+	vec_for_each(row, &bucket->rows) {
+		if (row->kind != kind || !text_equal(labels_get(&row->labels, "pid"), pid))
+			continue;
+		vec_for_each(sample, &row->times)
+			if ((self || sample->tid != told->stall->tid) && sample->start < time.to &&
+			    sample->start + sample->length >= time.from)
+				vote_for(&vote, sample->node, sample->weight);
+	}
+	return vote_count(&vote);
+}
+
+static uint32_t find_other(const struct told_stall *told, const struct bucket *bucket)
+{
+	struct stall earlier = *told->stall;
+	struct told_stall before = *told;
+
+	if (text_equal(told->cause->name, "lock"))
+		return find_meanwhile(told, bucket, KIND_HOLDER, false);
+	if (text_equal(told->cause->name, CAUSE_PAUSE))
+		return find_meanwhile(told, bucket, KIND_CPU, true);
+	if (!text_equal(told->cause->name, CAUSE_THROTTLED))
+		return PROFILE_ROOT;
+	/* The quota was spent before the wait, and one period of it has too few samples. */
+	earlier.time.from -= SECOND;
+	before.stall = &earlier;
+	return find_meanwhile(&before, bucket, KIND_CPU, true);
+}
+
+static void add_episode(const struct told_stall *told, const struct bucket *bucket,
+			struct episodes *episodes)
+{
+	AUTO(episode_story) struct episode_story story = { xstrdup(told->cause->name),
+							   .stacks =
+								   profile_new(UNIT_NANOSECONDS) };
+	AUTO(profile_copier) struct profile_copier copier = { .into = story.stacks,
+							      .from = bucket->stacks };
+	AUTO(buf) struct buf bytes = {};
+	const struct stall *stall = told->stall;
+
+	story.node = profile_copy_stack(&copier, told->node);
+	story.other_node = profile_copy_stack(&copier, find_other(told, bucket));
+	episode_story_encode(&story, &bytes);
+	vec_push(&episodes->list, { stall->id, stall->time.from, length_of(told), told->sort,
+				    stall->tid, told->occurrences,
+				    episodes_detail(episodes, EPISODE_STALL, told->labels,
+						    bytes.data, bytes.size) });
+}
+
+void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *episodes)
+{
+	AUTO_FREE told_vec all = {};
+
+	vec_for_each(stall, stalls)
+		vec_push(&all, describe(stall, bucket->stacks));
+	keep_the_longest(&all);
+	vec_for_each(told, &all)
+		add_episode(told, bucket, episodes);
+}
