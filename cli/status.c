@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "client.h"
 #include "show.h"
 
@@ -37,6 +38,20 @@ static void add_sampling(struct table *table, const json_t *status)
 			text_of(offcpu, "hook"));
 	else
 		add_row(table, "Off-CPU", "off");
+}
+
+static void add_tasks(struct table *table, const json_t *await)
+{
+	json_t *unread;
+	size_t i;
+
+	if (number_of(await, "processes") > 0)
+		add_row(table, "Await", "processes whose parked tasks are read: %s",
+			show_count(number_of(await, "processes")).text);
+	json_array_foreach(json_object_get(await, "unread"), i, unread)
+		add_row(table, "Await", "the %s of process %.0f (%s) are not read: %s",
+			text_of(unread, "tasks"), number_of(unread, "pid"),
+			path_base(text_of(unread, "file")), text_of(unread, "reason"));
 }
 
 static void add_costs(struct table *table, const json_t *status)
@@ -169,6 +184,7 @@ static void print_status(const json_t *status)
 		add_sampling(&table, status);
 	else if (!isnan(uptime))
 		add_row(&table, "Sampling", "off");
+	add_tasks(&table, json_object_get(status, "await"));
 	add_costs(&table, status);
 	add_store(&table, status);
 	add_fleet(&table, status);

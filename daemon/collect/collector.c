@@ -16,6 +16,7 @@
 #include "collect/schedule.h"
 #include "collect/scope.h"
 #include "collect/sweep.h"
+#include "collect/tasks.h"
 #include "collect/ticker.h"
 #include "profile/codec.h"
 #include "targets/deadlines.h"
@@ -45,6 +46,7 @@ struct collector {
 	struct intake *intake;
 	struct capture_recorder *recorder;
 	struct ticker *ticker;
+	struct tasks *tasks; /* NULL with --no-offcpu */
 	struct ring_buffer *ring;
 	int signals;
 
@@ -87,6 +89,7 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 	case RING_PROCESS: {
 		HOLD(jobs_lock(collector->names->jobs));
 		process_table_note_record(collector->names->processes, record);
+		tasks_note_process(collector->tasks, ((const struct sighting_record *)record)->id);
 		break;
 	}
 	case RING_EVENT:
@@ -172,6 +175,7 @@ static int send_status(struct collector *collector, struct error *err)
 		.sources = collector->names,
 		.warnings = &collector->warnings,
 		.ticker = collector->ticker,
+		.tasks = collector->tasks,
 		.highest_level = collector->programs->control->highest_level,
 	};
 
@@ -214,6 +218,7 @@ static int seal_bucket(struct collector *collector, bool is_last, struct error *
 	if (drain(collector, err) < 0)
 		return err->code;
 	intake_catch_up(collector->intake);
+	tasks_end_bucket(collector->tasks, &collector->ledger);
 	recorder_prepare(collector->recorder);
 	ledger_seal(&collector->ledger, collector->names, collector->schedule.open,
 		    collector->schedule.deadline, is_last);
@@ -268,6 +273,7 @@ static int next_bucket(struct collector *collector, struct error *err)
 	    ((holding || !collector->ledger.sealed.count) && send_status(collector, err) < 0))
 		return err->code;
 	schedule_advance(&collector->schedule, moment_now());
+	tasks_begin_bucket(collector->tasks, &collector->schedule);
 	if (!collector->ledger.sealed.count)
 		forget_unused(collector);
 	if (ticker_refresh(collector->ticker, &trouble) < 0)
@@ -357,7 +363,7 @@ static int64_t next_deadline(const struct collector *collector)
 	int64_t adoption = collector->new_threads ? collector->next_adoption : INT64_MAX;
 	int64_t check = collector->options->cgroups.count ? collector->next_scope_check : INT64_MAX;
 
-	return MIN(MIN(end, release), MIN(adoption, check));
+	return MIN(MIN(MIN(end, release), MIN(adoption, check)), tasks_deadline(collector->tasks));
 }
 
 /* Does the one thing that is due first, so that a capture's end and a bucket's keep their order. */
@@ -370,6 +376,10 @@ static int do_what_is_due(struct collector *collector, struct error *err)
 		return 0;
 	if (deadline == collector->schedule.deadline)
 		return next_bucket(collector, err);
+	if (deadline == tasks_deadline(collector->tasks)) {
+		tasks_run(collector->tasks);
+		return 0;
+	}
 	if (deadline == recorder_deadline(collector->recorder))
 		return finish_capture(collector, err);
 	if (collector->ledger.sealed.count && deadline == collector->next_release)
@@ -477,6 +487,8 @@ static int assemble(struct collector *collector, struct error *err)
 	    intake_new(names, bpf_object__find_map_fd_by_name(programs->object, "unwind_records"),
 		       &collector->intake, err) < 0)
 		return err->code;
+	if (!collector->options->no_offcpu)
+		collector->tasks = tasks_new(names, NULL);
 	collector->recorder = recorder_new(programs, names);
 	collector->ring = ring_buffer__new(programs->records, take_record, collector, NULL);
 	if (!collector->ring || ring_buffer__add(collector->ring, programs->times, time_log_add,
@@ -494,6 +506,7 @@ static int start(struct collector *collector, struct error *err)
 		       err) < 0)
 		return err->code;
 	collector->schedule = schedule_start(collector->options->bucket, moment_now());
+	tasks_begin_bucket(collector->tasks, &collector->schedule);
 	if (sandbox_enter(err) < 0)
 		return err->code;
 	intake_start(collector->intake);

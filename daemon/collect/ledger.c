@@ -23,6 +23,8 @@ const char *loss_cause_name(enum loss_cause cause)
 
 static struct sample_account *account_for(struct accounts *accounts, const struct sample_key *key)
 {
+	if (key->kind == SAMPLE_AWAIT)
+		return &accounts->tasks;
 	return hint_is_tick(key->hint) ? &accounts->ticks : &accounts->waits;
 }
 
@@ -137,7 +139,7 @@ static void fill_entry(struct bucket_filler *filler, const struct ledger_entry *
 	period = &filler->bucket->rows.items[row].period;
 	*period = MAX(*period, (int64_t)entry->count.threshold);
 	account->stored += entry->count.samples;
-	if (entry->key.user_stack)
+	if (entry->key.user_stack && entry->key.kind != SAMPLE_AWAIT)
 		namer_count(&filler->namer, &entry->key, &named.user, entry->count.samples);
 }
 
@@ -257,6 +259,7 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, to_wall, bucket);
 	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
 	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);
+	report_losses(bucket, "await_", &sealed->accounts.tasks, &ledger->unsent.tasks);
 	bucket_times_fill(&sealed->times, &filler.places, to_wall, bucket);
 	vec_free(&sealed->times.records);
 	map_free(&filler.places);
@@ -295,6 +298,7 @@ void ledger_close(struct ledger *ledger, bool sent)
 
 	close_account(&sealed->accounts.ticks, &ledger->closed.ticks, &ledger->unsent.ticks, sent);
 	close_account(&sealed->accounts.waits, &ledger->closed.waits, &ledger->unsent.waits, sent);
+	close_account(&sealed->accounts.tasks, &ledger->closed.tasks, &ledger->unsent.tasks, sent);
 	vec_remove(&ledger->sealed, 0);
 }
 

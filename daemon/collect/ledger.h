@@ -17,7 +17,7 @@ struct sample_account {
 };
 
 struct accounts {
-	struct sample_account ticks, waits;
+	struct sample_account ticks, waits, tasks;
 };
 
 struct ledger_entry {

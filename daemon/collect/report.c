@@ -24,7 +24,6 @@ static void write_account(struct json_writer *json, const char *taken_key,
 	for (size_t cause = LOSS_NONE + 1; cause < LOSS_CAUSE_COUNT; cause++)
 		jw_int(json, loss_cause_name(cause), account->lost[cause]);
 	jw_end_object(json);
-	jw_number(json, "bpf_seconds", to_seconds(account->busy));
 }
 
 static void write_sampling(struct json_writer *json, const struct report *report)
@@ -38,6 +37,7 @@ static void write_sampling(struct json_writer *json, const struct report *report
 	jw_string(json, "compiler", report->programs->compiler);
 	jw_bool(json, "pid_namespace", report->programs->control->pid_level);
 	write_account(json, "ticks", &report->accounts->ticks);
+	jw_number(json, "bpf_seconds", to_seconds(report->accounts->ticks.busy));
 	jw_number(json, "cpu_seconds", to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID)));
 	jw_int(json, "memory_bytes", own_memory());
 	jw_int(json, "map_bytes", report->programs->map_bytes);
@@ -127,6 +127,19 @@ static void write_offcpu(struct json_writer *json, const struct report *report)
 	jw_int(json, "common_threshold", control->period << common_level);
 	jw_int(json, "budget", report->programs->wait_budget);
 	write_account(json, "captures", &report->accounts->waits);
+	jw_number(json, "bpf_seconds", to_seconds(report->accounts->waits.busy));
+	jw_end_object(json);
+}
+
+static void write_await(struct json_writer *json, const struct report *report)
+{
+	if (!report->tasks) {
+		jw_raw(json, "await", "null");
+		return;
+	}
+	jw_object(json, "await");
+	tasks_status(report->tasks, json);
+	write_account(json, "samples", &report->accounts->tasks);
 	jw_end_object(json);
 }
 
@@ -143,6 +156,7 @@ void report_write(const struct report *report, struct buf *out)
 	jobs_list_stalls(report->sources->jobs, &stalls);
 	write_warnings(&json, report, &stalls);
 	write_stalls(&json, &stalls);
+	write_await(&json, report);
 	write_unwinding(&json, report->sources);
 	quality_write(&report->sources->quality, &json);
 	jw_object(&json, "symbols");

@@ -4,6 +4,7 @@
 #include "collect/ledger.h"
 #include "collect/preflight.h"
 #include "collect/programs.h"
+#include "collect/tasks.h"
 #include "collect/ticker.h"
 
 struct report {
@@ -12,7 +13,8 @@ struct report {
 	struct name_sources *sources;
 	const warning_vec *warnings;
 	const struct ticker *ticker;
-	uint64_t highest_level; /* of any process's threshold, in the last bucket */
+	const struct tasks *tasks; /* NULL if they are not read */
+	uint64_t highest_level;	   /* of any process's threshold, in the last bucket */
 };
 
 /* Appends a JSON object. */

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "naming/task_cause.h"
 #include "naming/wait_cause.h"
 
 /* For a sample with no frame at all, whose time would otherwise sit on the root. */
@@ -138,9 +139,11 @@ struct named_sample namer_name(struct namer *namer, const struct sample_key *key
 
 	if (added) {
 		uint32_t leaf = find_leaf(namer, named.user.node, key);
+		enum wait_cause cause = key->kind == SAMPLE_AWAIT ?
+						task_cause(key->hint, namer->stacks, leaf) :
+						find_wait_cause(key->hint, namer->stacks, leaf);
 
-		entry->value =
-			(uint64_t)find_wait_cause(key->hint, namer->stacks, leaf) << 32 | leaf;
+		entry->value = (uint64_t)cause << 32 | leaf;
 	}
 	named.node = (uint32_t)entry->value;
 	named.wait = entry->value >> 32;

@@ -98,6 +98,7 @@ static void add_losses(struct json_writer *json, struct server *server,
 	jw_array(json, "losses");
 	add_sample_losses(json, "", sampling);
 	add_sample_losses(json, "offcpu_", json_object_get(collector, "offcpu"));
+	add_sample_losses(json, "await_", json_object_get(collector, "await"));
 	loss_write(json, "untracked_threads",
 		   (uint64_t)json_number_value(json_object_get(sampling, "untracked_threads")));
 	loss_write(json, LOSS_PAUSED, counts->paused_seconds);

@@ -21,6 +21,7 @@ static const struct {
 	[LANE_TABLES] = { 200 * MILLISECOND, 2 },
 	[LANE_NAMES] = { 200 * MILLISECOND, 2 },
 	[LANE_SOURCE] = { 200 * MILLISECOND, 2 },
+	[LANE_TASKS] = { 20 * MILLISECOND, 4 },
 	[LANE_DWARF] = { MINUTE, 1 },
 	[LANE_DOWNLOAD] = { MINUTE, 1 },
 	[LANE_CHORES] = { SECOND, 2 },

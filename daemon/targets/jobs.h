@@ -32,6 +32,7 @@ enum job_lane {
 
 	LANE_FIRST_BACKGROUND,
 	LANE_SWEEP = LANE_FIRST_BACKGROUND, /* the loop itself waits for this one */
+	LANE_TASKS,
 	LANE_DWARF,
 	LANE_DOWNLOAD,
 	LANE_CHORES,

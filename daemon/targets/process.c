@@ -204,6 +204,18 @@ struct process_ids process_table_lasting_ids(const struct process_table *table, 
 	return process->has_pid_label ? process->seen.ids : (struct process_ids){};
 }
 
+struct process_ids process_table_running(const struct process_table *table, uint64_t key,
+					 struct mapped_file **program)
+{
+	const struct process *process = find(table, key);
+
+	*program = process ? files_find(table->files, process->program) : NULL;
+	if (!process || !process->service || process->seen.kernel_thread ||
+	    !release_member_lives(&process->member))
+		return (struct process_ids){};
+	return process->seen.ids;
+}
+
 static bool forget_process(struct map_entry *entry, void *context)
 {
 	struct process_table *table = context;

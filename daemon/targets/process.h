@@ -47,6 +47,11 @@ const char *process_table_comm(const struct process_table *table, uint64_t key);
 /* With a pid of 0 unless it has lived long enough to be likely to go on. */
 struct process_ids process_table_lasting_ids(const struct process_table *table, uint64_t key);
 
+/* For any key. With a pid of 0 unless that process is still running, and no rule leaves it out.
+ * Sets `*program` to its executable, or to NULL until that has been found. */
+struct process_ids process_table_running(const struct process_table *table, uint64_t key,
+					 struct mapped_file **program);
+
 /* Call after each bucket: forgets the processes that have exited and are out of use. */
 void process_table_end_bucket(struct process_table *table);
 

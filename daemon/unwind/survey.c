@@ -37,6 +37,7 @@ int survey_file(struct cursor request, int files[WORKER_FILES], struct buf *repl
 	if (!asked.table_only) {
 		head->identified = file_identify(files[0], &head->identity, err) == 0;
 		file_debug_links(files[0], &head->links);
+		go_program_read(&code, &head->go);
 		recognise(&code, cursor_string(&request), &survey);
 	}
 	head->table_code = unwind_table_build(&code, asked.max_table_bytes, &survey.table, err);

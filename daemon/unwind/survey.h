@@ -4,6 +4,7 @@
 
 #include "binary/identity.h"
 #include "binary/rule_rows.h"
+#include "runtimes/go/program.h"
 #include "runtimes/runtime.h"
 
 struct survey_request {
@@ -21,6 +22,7 @@ struct survey_head {
 	uint32_t identified;
 	struct file_identity identity;
 	struct debug_links links;
+	struct go_program go;
 
 	uint32_t recognition; /* enum recognition */
 	uint32_t runtime;     /* its index in all_runtimes */

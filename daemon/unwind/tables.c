@@ -72,6 +72,10 @@ static void identify(const struct unwind_tables *tables, struct mapped_file *fil
 	file->links = survey->head.links;
 	file->entry.code_offset = file->identity.segments[0].offset & ~(USER_PAGE - 1);
 	tables->files->identified++;
+	if (*survey->head.go.release) {
+		file->go = xmalloc(sizeof(*file->go));
+		*file->go = survey->head.go;
+	}
 	if (!survey->runtime.runtime)
 		return;
 	file->runtime = xmalloc(sizeof(*file->runtime));
@@ -177,4 +181,5 @@ void tables_forget(struct unwind_tables *tables, struct mapped_file *file)
 		free(file->runtime->data);
 	table_space_release(&tables->space, file->table);
 	free(file->runtime);
+	free(file->go);
 }

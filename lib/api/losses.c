@@ -4,6 +4,7 @@
 #include "base/units.h"
 
 #define WAITS_PREFIX "offcpu_"
+#define TASKS_PREFIX "await_"
 
 #define GIVE_CPU \
 	"Give smolderd more CPU, check that it was not stopped or frozen, or lower --frequency."
@@ -64,9 +65,12 @@ static const struct loss_cause_text *find_cause(const char *cause)
 void loss_write(struct json_writer *json, const char *cause, uint64_t count)
 {
 	const char *of_waits = text_after(cause, WAITS_PREFIX);
-	const struct loss_cause_text *text = find_cause(of_waits ?: cause);
-	AUTO_FREE char *meaning =
-		xasprintf("%s%s", of_waits ? "Some off-CPU time is missing. " : "", text->meaning);
+	const char *of_tasks = text_after(cause, TASKS_PREFIX);
+	const struct loss_cause_text *text = find_cause(of_waits ?: of_tasks ?: cause);
+	const char *missing = of_waits ? "Some off-CPU time is missing. " :
+			      of_tasks ? "Some time of parked tasks is missing. " :
+					 "";
+	AUTO_FREE char *meaning = xasprintf("%s%s", missing, text->meaning);
 
 	if (!count)
 		return;
