@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#define LABEL_KEYS_MAX 8
+#define LABEL_KEYS_MAX	8
 #define LABEL_KEY_WORDS 8
 
 /* Its unused bytes are zero, and the last always is. */

@@ -65,12 +65,15 @@ enum wait_cause task_cause(uint32_t signs, const struct profile *stacks, uint32_
 	static const enum wait_cause causes[TASK_WAIT_COUNT] = {
 		[ON_READ] = WAIT_NETWORK, [ON_NETWORK] = WAIT_NETWORK, [ON_PIPE] = WAIT_PIPE,
 		[ON_TIMER] = WAIT_SLEEP,  [ON_LOCK] = WAIT_LOCK,       [ON_TASKS] = WAIT_CHILD,
+[ON_UNKNOWN] = WAIT_RESULT, [ON_QUEUE] = WAIT_RESULT, [ON_MESSAGE] = WAIT_RESULT,
 	};
 	struct stack_reading reading = read_stack(stacks, leaf);
 
 	if (reading.wait == ON_UNKNOWN && signs & TASK_ON_TASK)
 		reading.wait = ON_TASKS;
+	if (signs & TASK_ON_MONITOR)
+		reading.wait = ON_LOCK;
 	if (signs & TASK_READY && (reading.has_own_code || reading.wait != ON_UNKNOWN))
 		return WAIT_RUNQUEUE;
-	return waits_for_work(&reading, signs) ? WAIT_IDLE : causes[reading.wait] ?: WAIT_OTHER;
+	return waits_for_work(&reading, signs) ? WAIT_IDLE : causes[reading.wait];
 }

@@ -20,15 +20,17 @@ enum task_sign {
 	TASK_READY = 1 << 9,	    /* it has been woken, and waits for its turn to run */
 	TASK_ON_ACCEPTED = 1 << 10, /* it is reading from a connection that its process accepted */
 	TASK_ON_TASK = 1 << 11,	    /* it is waiting for other tasks to end */
-	TASK_LOOPS = 1 << 12,	    /* its function will come back to this wait */
-	TASK_STANDS_BY = 1 << 13,   /* one or two have this stack, and have not woken for long */
-	TASK_MULTIPLIES = 1 << 14,  /* ever more have this stack */
+	TASK_ON_MONITOR = 1 << 12,  /* it is waiting to enter one */
+	TASK_LOOPS = 1 << 13,	    /* its function will come back to this wait */
+	TASK_STANDS_BY = 1 << 14,   /* one or two have this stack, and have not woken for long */
+	TASK_MULTIPLIES = 1 << 15,  /* ever more have this stack */
 };
 
 /* An array in the process. Each item starts with a handle, which is 0 if the item is empty. */
 struct task_table {
 	uint64_t address, count;
 	uint32_t item_size, handle_size;
+	bool has_tombstones; /* an item is also empty if its second word is all ones */
 };
 
 struct parked_task {
@@ -37,8 +39,7 @@ struct parked_task {
 	uint32_t count;
 	enum stack_end end;
 	uint32_t signs; /* of enum task_sign */
-	uint64_t stamp; /* differs from one of the task's waits to the next, if the reader can tell
-			 */
+	uint64_t stamp; /* tells this wait from the others of this task and of any other */
 	struct own_labels labels;
 	uint32_t labels_size;
 };

@@ -8,6 +8,13 @@
 #define MAX_TABLE_ITEMS	  (1 << 28)
 #define PATIENCE	  64
 
+static bool is_tombstone(const uint8_t *item)
+{
+	const uint64_t ones = UINT64_MAX;
+
+	return memcmp(item + sizeof(ones), &ones, sizeof(ones)) == 0;
+}
+
 static void unpack_small_tables(struct task_look *look)
 {
 	uint8_t bytes[WHOLE_TABLE_BYTES];
@@ -29,7 +36,7 @@ static void unpack_small_tables(struct task_look *look)
 			uint64_t handle = 0;
 
 			memcpy(&handle, bytes + at, table->handle_size);
-			if (handle)
+			if (handle && !(table->has_tombstones && is_tombstone(bytes + at)))
 				vec_push(&look->handles, handle);
 		}
 	}

@@ -2,6 +2,8 @@
 
 #define MAX_BYTES MIB(1) /* of one process's stacks */
 #define FEW_TASKS 2
+/* While there is room, a stack is remembered for this long after it was last drawn. */
+#define REMEMBER_FOR MINUTE
 
 /* Tasks stand by if they have not woken for this long, or not since their process was new. */
 #define STAND_BY_AFTER (10 * SECOND)
@@ -29,7 +31,13 @@ struct task_tally {
 
 	struct sample_count count;
 	double variance; /* of the count's nanoseconds */
-	int64_t moved;
+	int64_t seen;
+
+	/* The stamps of the latest waits, and when one of them began or ended, if that was seen. */
+	uint64_t stamps[FEW_TASKS];
+	size_t stamp_count;
+	bool is_stirred;
+	int64_t stirred;
 	struct tally_growth growth;
 };
 
@@ -65,8 +73,18 @@ static struct task_tally *find_or_add(struct task_tallies *tallies, const struct
 	return tally;
 }
 
-struct task_tally *task_tallies_add(struct task_tallies *tallies, uint64_t handle,
-				    const struct parked_task *task, uint64_t scale)
+/* A task that is drawn by chance for the first time may have been there all along. */
+static void note_stamp(struct task_tally *tally, uint64_t stamp, uint64_t scale)
+{
+	for (size_t i = 0; i < MIN(tally->stamp_count, (size_t)FEW_TASKS); i++)
+		if (tally->stamps[i] == stamp)
+			return;
+	tally->is_stirred |= scale == 1 || tally->stamp_count >= FEW_TASKS;
+	tally->stamps[tally->stamp_count++ % FEW_TASKS] = stamp;
+}
+
+struct task_tally *task_tallies_add(struct task_tallies *tallies, const struct parked_task *task,
+				    uint64_t scale)
 {
 	struct task_tally *tally = find_or_add(tallies, task);
 
@@ -77,7 +95,8 @@ struct task_tally *task_tallies_add(struct task_tallies *tallies, uint64_t handl
 	tally->now.drawn++;
 	tally->now.tasks += scale;
 	tally->now.heaviest = MAX(tally->now.heaviest, scale);
-	tally->now.mark += hash_bytes(&handle, sizeof(handle), task->stamp);
+	tally->now.mark += hash_bytes(&task->stamp, sizeof(task->stamp), 0);
+	note_stamp(tally, task->stamp, scale);
 	return tally;
 }
 
@@ -88,7 +107,7 @@ bool task_tally_is_unusual(const struct task_tally *tally)
 
 /* Tasks often wait in step, and then one look errs by all of them at once. Half the squared change
  * from one look to the next is the usual estimate of that error's variance. */
-bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, int64_t now)
+bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, bool saw_all, int64_t now)
 {
 	bool has_moved = false;
 
@@ -101,10 +120,14 @@ bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, int64_t n
 		tally->count.nanoseconds += tally->now.tasks * span;
 		tally->count.threshold = MAX(tally->count.threshold, tally->now.heaviest * span);
 		tally->variance += change * change / 2;
-		if (tally->now.mark != tally->before.mark) {
-			tally->moved = now;
-			has_moved = true;
-		}
+		has_moved |= tally->now.mark != tally->before.mark;
+		if (tally->now.drawn)
+			tally->seen = now;
+		else if (saw_all)
+			tally->stamp_count = 0;
+		if (tally->is_stirred)
+			tally->stirred = now;
+		tally->is_stirred = false;
 		tally->before = tally->now;
 		tally->now = (struct tally_look){};
 	}
@@ -134,16 +157,15 @@ struct bucket_ending {
 static uint32_t learn_signs(const struct bucket_ending *ending, struct task_tally *tally)
 {
 	double tasks = (double)tally->count.nanoseconds / (double)ending->tallies->looked;
-	bool is_still = tally->moved < ending->tallies->began + START_UP ||
-			tally->moved < ending->now - STAND_BY_AFTER;
-	bool are_few = tally->before.drawn && tally->before.drawn <= FEW_TASKS;
+	bool is_still = tally->stirred < ending->tallies->began + START_UP ||
+			tally->stirred < ending->now - STAND_BY_AFTER;
+	bool are_few = tally->stamp_count && tally->before.drawn <= FEW_TASKS;
+	/* A stack that only a few draws have met seems to come and go in crowds. */
+	bool is_counted = tally->count.threshold * SMALLEST_LEAK <= tally->count.nanoseconds ||
+			  tally->count.threshold <= (uint64_t)ending->tallies->looked;
 
-	/* Of a few that are drawn only now and then, nothing says whether they have woken. */
-	bool are_glimpsed = tally->count.threshold * (FEW_TASKS + 1) > tally->count.nanoseconds &&
-			    tally->count.threshold > (uint64_t)ending->tallies->looked;
-
-	return ((is_still && are_few) || are_glimpsed ? TASK_STANDS_BY : 0) |
-	       (!are_glimpsed && multiplies(&tally->growth, tasks) ? TASK_MULTIPLIES : 0);
+	return (is_still && are_few ? TASK_STANDS_BY : 0) |
+	       (is_counted && multiplies(&tally->growth, tasks) ? TASK_MULTIPLIES : 0);
 }
 
 static bool forget(struct map_entry *entry, void *context)
@@ -165,7 +187,10 @@ static bool hand_over(struct map_entry *entry, void *context)
 	struct sample_count count = tally->count;
 
 	if (!count.nanoseconds)
-		return !tally->now.drawn && forget(entry, ending->tallies);
+		return !tally->now.drawn &&
+		       (ending->now - tally->seen > REMEMBER_FOR ||
+			ending->tallies->bytes > MAX_BYTES / 2) &&
+		       forget(entry, ending->tallies);
 	/* Queries take a weight's variance to be that weight times the threshold. */
 	count.threshold =
 		MAX(count.threshold, (__u64)(tally->variance / (double)count.nanoseconds));

@@ -19,15 +19,16 @@ struct task_tallies {
 
 /* Counts a task of the look in hand, which stands for `scale` tasks. NULL if there is no room. The
  * result is valid until the look ends. */
-struct task_tally *task_tallies_add(struct task_tallies *tallies, uint64_t handle,
-				    const struct parked_task *task, uint64_t scale);
+struct task_tally *task_tallies_add(struct task_tallies *tallies, const struct parked_task *task,
+				    uint64_t scale);
 
 /* Whether so few of the look's tasks had this stack that another draw might have missed them all.
  */
 bool task_tally_is_unusual(const struct task_tally *tally);
 
-/* The look stands for `span` nanoseconds. Returns whether any task has moved since the last. */
-bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, int64_t now);
+/* The look stands for `span` nanoseconds, and `saw_all` if it drew every task. Returns whether any
+ * task has moved since the last. */
+bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, bool saw_all, int64_t now);
 
 /* The records are followed by their words. `labels` may be NULL. */
 typedef void tally_visitor(void *context, const struct stack_record *stack,

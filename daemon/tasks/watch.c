@@ -46,8 +46,8 @@ static void count_task(struct task_look *look, size_t index, const struct parked
 	struct look_results *results = look->context;
 	struct task_watch *watch = results->watch;
 
-	results->found[index] = task_tallies_add(&watch->tallies, watch->draw.handles.items[index],
-						 task, task_draw_scale(&watch->draw, index));
+	results->found[index] =
+		task_tallies_add(&watch->tallies, task, task_draw_scale(&watch->draw, index));
 }
 
 static void read_tasks(struct task_watch *watch)
@@ -86,7 +86,8 @@ static void take_look(struct job *job)
 	if (code < 0 && code != -EAGAIN)
 		watch->problem = xasprintf("%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
 	watch->misses = code < 0 ? watch->misses + 1 : 0;
-	if (task_tallies_end_look(&watch->tallies, watch->owed, clock_monotonic()))
+	if (task_tallies_end_look(&watch->tallies, watch->owed, watch->draw.run <= 1,
+				  clock_monotonic()))
 		watch->moved = clock_monotonic();
 
 	/* The first looks learn the layout and the names, and say nothing of what the rest cost. */

@@ -68,7 +68,7 @@ def test_idle_goroutines_are_hidden(scenes):
     scene = scenes["stripped"]
     parked.check_idle(scene)
     shown = scene.stacks(idle="hide", group_by="wait")
-    blocked = [stack for stack in shown if stack[0] != "wait=runqueue"]
+    blocked = [stack for stack in shown if stack[0] != "runqueue"]
     assert not [s for s in blocked if not any(name.startswith("main.") for name in s)]
 
 
@@ -78,21 +78,7 @@ def test_a_leak_is_shown_though_it_waits_as_a_worker_does(scenes):
 
 def test_a_crowd_is_counted_from_a_few(stage, programs):
     scene = parked.Scene(*stage, "crowd", SOURCE, programs["stripped"], CROWD)
-    assert scene.process.stdout.readline() == "ready\n"
-    wait_for(lambda: scene.causes("crowd"), "a look")
-    scene.daemon.settle()
-    since = scene.daemon.get("status").json()["last_bucket_end"]
-    for _ in range(3):
-        scene.daemon.settle()
-    until = scene.daemon.get("status").json()["last_bucket_end"]
-    scene.process.stdin.close()
-    scene.process.wait()
-
-    scene.query |= {"from_": since, "to": until}
-    row = scene.row("crowd")
-    # On a busy machine, a bucket's last look may be counted in the next.
-    assert row["total"] / 1e9 / (until - since) == pytest.approx(CROWD, rel=0.35)
-    assert row["total_samples"] < CROWD / 2
+    parked.check_crowd(scene, CROWD)
 
 
 def test_an_unknown_release_gives_nothing_and_status_says_so(stage, programs, go, tmp_path):

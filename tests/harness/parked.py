@@ -6,6 +6,8 @@ clock. Meanwhile it leaks a task every 250 ms, which waits just as an idle worke
 
 from collections import Counter
 
+import pytest
+
 from harness.programs import wait_for
 from harness.waiting import PIPES
 
@@ -13,7 +15,7 @@ CAUSES = {
     "call_dependency": "network",
     "take_nap": "sleep",
     "take_lock": "lock",
-    "await_result": "other",
+    "await_result": "result",
 }
 IDLE = ("idle_worker", "idle_listener", "idle_connection", "idle_watcher")
 FLAGS = ("--bucket", "1s", "--label-from-env", "scene=SCENE")
@@ -55,7 +57,7 @@ class Scene:
         found = Counter()
         for (cause, *stack), weight in self.stacks(group_by="wait", **params).items():
             if any(names(function, frame) for frame in stack):
-                found[cause.removeprefix("wait=")] += weight
+                found[cause] += weight
         return found
 
     def row(self, function):
@@ -96,6 +98,32 @@ def check_idle(scene):
         assert set(scene.causes(function, idle="hide")) <= {"runqueue"}, function
 
 
+def check_lines(scene):
+    """The workload marks the line at which each function waits."""
+    source = scene.source.read_text().splitlines()
+    for function in CAUSES:
+        (marked,) = (i for i, text in enumerate(source, 1) if f"line of {function}" in text)
+        lines = scene.get("function", name=scene.row(function)["name"])["lines"]
+        assert max(lines, key=lambda line: line["total"])["line"] == marked, (function, lines)
+
+
+def check_crowd(scene, size):
+    """For a workload that was started with a crowd of that size. It ends the workload."""
+    assert scene.process.stdout.readline() == "ready\n"
+    wait_for(lambda: scene.causes("crowd"), "a look at the crowd")
+    ends = []
+    for _ in range(7):
+        scene.daemon.settle()
+        ends.append(scene.daemon.get("status").json()["last_bucket_end"])
+    scene.process.kill()
+
+    scene.query |= {"from_": ends[2], "to": ends[-1]}
+    row = scene.row("crowd")
+    # On a busy machine, a bucket's last look may be counted in the next.
+    assert row["total"] / 1e9 / (ends[-1] - ends[2]) == pytest.approx(size, rel=0.3)
+    assert row["total_samples"] < row["total"] / 1e9 / 4
+
+
 def check_whole(scene, root):
     stacks = scene.stacks()
     rooted = sum(weight for stack, weight in stacks.items() if root(stack[0]))
@@ -104,4 +132,4 @@ def check_whole(scene, root):
 
 def check_leak(scene):
     causes = scene.causes("leaked")
-    assert causes["other"] > 0.3 * causes.total(), causes
+    assert causes["result"] > 0.3 * causes.total(), causes

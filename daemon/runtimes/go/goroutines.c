@@ -97,7 +97,7 @@ static int list(struct task_look *look, struct error *err)
 	}
 	if (!runtime_read(look->process, program->allgs + process->bias, slice, sizeof(slice)))
 		return -EAGAIN;
-	vec_push(&look->tables, (struct task_table){ slice[0], slice[1], 8, 8 });
+	vec_push(&look->tables, (struct task_table){ slice[0], slice[1], 8, .handle_size = 8 });
 	return 0;
 }
 

@@ -215,6 +215,7 @@ enum recognition python_recognise(Elf *elf, int fd, UNUSED const char *path, voi
 	add_version(&found, note);
 	file.minor = minor_of(&found);
 	file.runtime = found.runtime;
+	file.free_threaded = found.published.free_threaded;
 
 	const char *obstacle = find_obstacle(&found);
 

@@ -8,7 +8,8 @@ struct python_file {
 	unsigned int minor;
 	char version[32]; /* "CPython 3.15.1" */
 	bool trusted;	  /* the tests cover its release, or its layout has held in a process */
-	uint64_t runtime; /* the address of _PyRuntime in the file */
+	bool free_threaded;
+	uint64_t runtime;		       /* the address of _PyRuntime in the file */
 	struct python_description description; /* of the file alone, and with no secret */
 };
 

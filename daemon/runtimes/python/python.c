@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "languages/language.h"
 #include "runtimes/marks.h"
+#include "runtimes/python/asyncio.h"
 #include "runtimes/python/check.h"
 #include "runtimes/python/file.h"
 #include "runtimes/python/greenlet.h"
@@ -200,4 +201,5 @@ const struct runtime python_runtime = {
 	.receive = receive,
 	.name_frames = name_frames,
 	.end_bucket = end_bucket,
+	.tasks = &asyncio_reader,
 };
