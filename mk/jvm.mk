@@ -12,7 +12,7 @@ $(BUILD)/tidy/tests/workloads/java/%.ok: TIDY_FLAGS += -isystem $(JNI_HEADERS) \
 .PHONY: test-jvm
 
 test-jvm: all $(JDKS)
-	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py tests/e2e/test_jvm_lines.py
+	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py tests/e2e/test_virtual_threads.py tests/e2e/test_jvm_lines.py
 
 $(BUILD)/jdks/%/lib/jvm:
 	@command -v $(MICROMAMBA) >/dev/null || \

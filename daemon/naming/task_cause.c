@@ -63,9 +63,9 @@ static bool waits_for_work(const struct stack_reading *reading, uint32_t signs)
 enum wait_cause task_cause(uint32_t signs, const struct profile *stacks, uint32_t leaf)
 {
 	static const enum wait_cause causes[TASK_WAIT_COUNT] = {
-		[ON_READ] = WAIT_NETWORK, [ON_NETWORK] = WAIT_NETWORK, [ON_PIPE] = WAIT_PIPE,
-		[ON_TIMER] = WAIT_SLEEP,  [ON_LOCK] = WAIT_LOCK,       [ON_TASKS] = WAIT_CHILD,
-[ON_UNKNOWN] = WAIT_RESULT, [ON_QUEUE] = WAIT_RESULT, [ON_MESSAGE] = WAIT_RESULT,
+		[ON_READ] = WAIT_NETWORK,   [ON_NETWORK] = WAIT_NETWORK, [ON_PIPE] = WAIT_PIPE,
+		[ON_TIMER] = WAIT_SLEEP,    [ON_LOCK] = WAIT_LOCK,	 [ON_TASKS] = WAIT_CHILD,
+		[ON_UNKNOWN] = WAIT_RESULT, [ON_QUEUE] = WAIT_RESULT,	 [ON_MESSAGE] = WAIT_RESULT,
 	};
 	struct stack_reading reading = read_stack(stacks, leaf);
 

@@ -41,12 +41,12 @@ struct task_tally {
 	struct tally_growth growth;
 };
 
-static struct stack_record *make_record(uint64_t id, const void *words, size_t count,
-					enum stack_end end)
+static struct stack_record *make_record(const struct task_tallies *tallies, uint64_t id,
+					const void *words, size_t count, enum stack_end end)
 {
 	struct stack_record *record = xmalloc(sizeof(*record) + count * sizeof(__u64));
 
-	*record = (struct stack_record){ RING_STACK, count, end, id };
+	*record = (struct stack_record){ RING_STACK, count, end, id, tallies->payer };
 	memcpy(record + 1, words, count * sizeof(__u64));
 	return record;
 }
@@ -63,9 +63,10 @@ static struct task_tally *find_or_add(struct task_tallies *tallies, const struct
 	if (tally || tallies->bytes + size > MAX_BYTES)
 		return tally;
 	tally = xcalloc(1, sizeof(*tally));
-	tally->stack = make_record(stack, task->words, task->count, task->end);
+	tally->stack = make_record(tallies, stack, task->words, task->count, task->end);
 	if (label_words)
-		tally->labels = make_record(labels, task->labels.words, label_words, STACK_NONE);
+		tally->labels =
+			make_record(tallies, labels, task->labels.words, label_words, STACK_NONE);
 	tally->signs = task->signs;
 	tally->size = size;
 	tallies->bytes += size;
@@ -186,6 +187,7 @@ static bool hand_over(struct map_entry *entry, void *context)
 	struct task_tally *tally = entry->pointer;
 	struct sample_count count = tally->count;
 
+	count.payer = ending->tallies->payer;
 	if (!count.nanoseconds)
 		return !tally->now.drawn &&
 		       (ending->now - tally->seen > REMEMBER_FOR ||

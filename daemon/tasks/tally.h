@@ -8,8 +8,9 @@
 
 struct task_tally;
 
-/* Set `began`, and leave the rest zero. */
+/* Set the first two, and leave the rest zero. */
 struct task_tallies {
+	uint32_t payer;
 	int64_t began; /* as all times here, on the monotonic clock */
 	struct map by_key;
 	size_t bytes;

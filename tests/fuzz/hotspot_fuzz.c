@@ -57,7 +57,7 @@ static struct hotspot_exports publish(struct cursor *input)
 		if (offset < 0xc0)
 			*(colon ? member++ : type++) =
 				(struct published_row){ name, colon ? colon + 1 : NULL,
-							fact <= VM_CALL_STUB_RETURN, offset };
+							hotspot_fact_is_static(fact), offset };
 	}
 	laid_out = cursor_over(&tables, sizeof(tables));
 	return exports;

@@ -2,7 +2,7 @@
 
 Each workload prints "ready" once its idle tasks are parked. Given a number of seconds, it then runs
 tasks that wait in the functions of CAUSES, and prints the nanoseconds that each took by its own
-clock. Meanwhile it leaks a task every 250 ms, which waits just as an idle worker does."""
+clock. From then on it also leaks a task every 250 ms, which waits just as an idle worker does."""
 
 from collections import Counter
 
@@ -48,10 +48,10 @@ class Scene:
         )
 
     def get(self, path, **params):
-        return self.daemon.get(path, **self.query, **params).json()
+        return self.daemon.get(path, **self.query | params).json()
 
     def stacks(self, **params):
-        return self.daemon.folded(**self.query, value="ns", **params)
+        return self.daemon.folded(**self.query | params, value="ns")
 
     def causes(self, function, **params):
         found = Counter()
@@ -131,5 +131,8 @@ def check_whole(scene, root):
 
 
 def check_leak(scene):
-    causes = scene.causes("leaked")
-    assert causes["result"] > 0.3 * causes.total(), causes
+    def shown():
+        return scene.causes("leaked", idle="hide", from_="now-2s")["result"] / 1e9
+
+    wait_for(lambda: shown() > 15, "the leak to be shown")
+    assert scene.causes("leaked")["idle"], "at first, nothing tells it from a pool"

@@ -12,6 +12,7 @@
 /* From an interpreted frame's pointer. */
 #define HOTSPOT_SENDER_SP_SLOT (-8)
 #define HOTSPOT_METHOD_SLOT    (-24)
+#define HOTSPOT_LOCALS_SLOT    (-56)
 #define HOTSPOT_BYTECODE_SLOT  (-64)
 
 #define HOTSPOT_CALL_SIZE 5

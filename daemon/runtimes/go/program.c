@@ -84,7 +84,7 @@ void go_program_read(const struct code_file *file, struct go_program *ret)
 	struct pclntab table;
 	struct section info;
 
-	if (!file->is_program || !section_find(file->elf, ".go.buildinfo", &info))
+	if (!section_find(file->elf, ".go.buildinfo", &info))
 		return;
 	read_release(section_cursor(&info), ret);
 	ret->entry = file->entry;

@@ -6,6 +6,7 @@
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/names.h"
 #include "runtimes/hotspot/nmethod.h"
+#include "runtimes/hotspot/virtual_threads.h"
 #include "runtimes/marks.h"
 #include "runtimes/sharing.h"
 
@@ -106,19 +107,21 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 	hotspot_names_learn(&shared.names, process->data, frame);
 }
 
+/* These two read through a copy, since receive() may be in the middle of a read in another job. */
 size_t hotspot_method_words(struct runtime_process *process, uint64_t method, uint64_t bytecode,
 			    __u64 words[2])
 {
-	struct hotspot_process *jvm = described(process);
+	if (!described(process))
+		return 0;
+
+	struct hotspot_process jvm = *described(process);
 	struct hotspot_frame frame = { .head = hotspot_head(HOTSPOT_INTERPRETED, method) };
 
-	if (!jvm)
-		return 0;
-	jvm->vm.failed = false;
-	frame.mark = hotspot_mark_method(&jvm->vm, method, bytecode);
+	jvm.vm.failed = false;
+	frame.mark = hotspot_mark_method(&jvm.vm, method, bytecode);
 	if (!frame.mark)
 		return 0;
-	hotspot_names_learn(&shared.names, jvm, frame);
+	hotspot_names_learn(&shared.names, &jvm, frame);
 	words[0] = word_make_runtime(frame.head, 1);
 	words[1] = frame.mark;
 	return 2;
@@ -126,17 +129,18 @@ size_t hotspot_method_words(struct runtime_process *process, uint64_t method, ui
 
 size_t hotspot_code_words(struct runtime_process *process, uint64_t return_address, __u64 words[2])
 {
-	struct hotspot_process *jvm = described(process);
-
-	if (!jvm)
+	if (!described(process))
 		return 0;
-	jvm->vm.failed = false;
 
-	struct hotspot_frame frame = { .head = hotspot_head_at(&jvm->vm, return_address - 1) };
+	struct hotspot_process jvm = *described(process);
+
+	jvm.vm.failed = false;
+
+	struct hotspot_frame frame = { .head = hotspot_head_at(&jvm.vm, return_address - 1) };
 
 	if (!frame.head)
 		return 0;
-	hotspot_names_learn(&shared.names, jvm, frame);
+	hotspot_names_learn(&shared.names, &jvm, frame);
 	words[0] = word_make_runtime(frame.head, 0);
 	return 1;
 }
@@ -202,4 +206,5 @@ const struct runtime hotspot_runtime = {
 	.prepare = prepare,
 	.name_frames = name_frames,
 	.end_bucket = end_bucket,
+	.tasks = &virtual_thread_reader,
 };

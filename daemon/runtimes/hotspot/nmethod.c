@@ -126,3 +126,10 @@ uint64_t hotspot_head_at(struct hotspot_vm *vm, uint64_t address)
 			    get(vm, &header, VM_NMETHOD_ID, 4) << 32 |
 				    (uint32_t)(address - vm->description.code_start));
 }
+
+uint32_t hotspot_frame_size(struct hotspot_vm *vm, uint64_t address)
+{
+	uint64_t blob = find_blob(vm, address);
+
+	return blob ? hotspot_member(vm, blob, VM_BLOB_FRAME_SIZE, 4) : 0;
+}

@@ -16,3 +16,6 @@ bool hotspot_site_holds(struct hotspot_vm *vm, uint64_t head, const struct hotsp
 
 /* The head of a frame that is at this address now; 0 if that is in no compiled method. */
 uint64_t hotspot_head_at(struct hotspot_vm *vm, uint64_t address);
+
+/* The size in words of a frame of the compiled method or stub at an address; 0 if there is none. */
+uint32_t hotspot_frame_size(struct hotspot_vm *vm, uint64_t address);

@@ -7,7 +7,7 @@
 
 #define MAX_ENTRIES    4096 /* five times as many as there are */
 #define MAX_ENTRY_SIZE 128
-#define MAX_NAME       48
+#define MAX_NAME       64
 #define MAX_OFFSET     4096
 
 enum export {
@@ -100,6 +100,26 @@ static const char *const fact_names[VM_FACT_COUNT][2] = {
 	[VM_CONST_FLAGS] = { "ConstMethod::_flags._flags", "ConstMethod::_flags" },
 	[VM_CONST_NUMBER] = { "ConstMethod::_method_idnum" },
 	[VM_CONST_SIGNATURE] = { "ConstMethod::_signature_index" },
+	[VM_OBJECT_CLASS] = { "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)"
+			      "]" },
+	[VM_OBJECT_BASE] = { "CompressedOops::_base", "CompressedOops::_narrow_oop._base" },
+	[VM_OBJECT_SHIFT] = { "CompressedOops::_shift", "CompressedOops::_narrow_oop._shift" },
+	[VM_CLASS_BASE] = { "CompressedKlassPointers::_base",
+			    "CompressedKlassPointers::_narrow_klass._base" },
+	[VM_CLASS_SHIFT] = { "CompressedKlassPointers::_shift",
+			     "CompressedKlassPointers::_narrow_klass._shift" },
+	[VM_FLAGS] = { "JVMFlag::flags" },
+	[VM_FLAG_COUNT] = { "JVMFlag::numFlags" },
+	[VM_FLAG_NAME] = { "JVMFlag::_name" },
+	[VM_FLAG_VALUE] = { "JVMFlag::_addr" },
+	[VM_SIZEOF_FLAG] = { "JVMFlag" },
+	[VM_CLASS_LOADER] = { "Klass::_class_loader_data" },
+	[VM_CLASS_NEXT] = { "Klass::_next_link" },
+	[VM_CLASS_MIRROR] = { "Klass::_java_mirror" },
+	[VM_CLASS_LAYOUT] = { "Klass::_layout_helper" },
+	[VM_CLASS_FIELDS] = { "InstanceKlass::_fieldinfo_stream" },
+	[VM_CLASS_POOL] = { "InstanceKlass::_constants" },
+	[VM_LOADER_CLASSES] = { "ClassLoaderData::_klasses" },
 };
 
 struct hotspot_scan {
@@ -161,7 +181,7 @@ static void learn(struct hotspot_vm *vm, const char *name, uint64_t value, bool 
 {
 	enum hotspot_fact fact = find_fact(name, false);
 
-	if (fact == VM_FACT_COUNT || vm->failed || is_address != (fact <= VM_CALL_STUB_RETURN) ||
+	if (fact == VM_FACT_COUNT || vm->failed || is_address != hotspot_fact_is_static(fact) ||
 	    (is_address ? !value : value > MAX_OFFSET))
 		return;
 	vm->facts[fact] = value;

@@ -73,8 +73,33 @@ enum hotspot_fact {
 	VM_CLASS_METHODS,
 	VM_CONST_NUMBER,
 	VM_CONST_SIGNATURE,
+
+	/* Only virtual threads need these. */
+	VM_FIRST_OF_HEAP,
+	VM_OBJECT_CLASS = VM_FIRST_OF_HEAP,
+	VM_OBJECT_BASE,
+	VM_OBJECT_SHIFT,
+	VM_CLASS_BASE,
+	VM_CLASS_SHIFT,
+	VM_FLAGS,
+	VM_FLAG_COUNT,
+	VM_FLAG_NAME,
+	VM_FLAG_VALUE,
+	VM_SIZEOF_FLAG,
+	VM_CLASS_LOADER,
+	VM_CLASS_NEXT,
+	VM_CLASS_MIRROR,
+	VM_CLASS_LAYOUT,
+	VM_CLASS_FIELDS,
+	VM_CLASS_POOL,
+	VM_LOADER_CLASSES,
 	VM_FACT_COUNT,
 };
+
+static inline bool hotspot_fact_is_static(enum hotspot_fact fact)
+{
+	return fact <= VM_CALL_STUB_RETURN || (fact >= VM_FIRST_OF_HEAP && fact <= VM_FLAG_COUNT);
+}
 
 struct hotspot_vm {
 	const struct runtime_process *process;

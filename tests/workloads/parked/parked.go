@@ -148,7 +148,11 @@ func main() {
 	repeat(4, func() { get(shop) })
 	repeat(6, func() { take_nap(); await_result() })
 	repeat(4, func() { take_lock(); time.Sleep(50 * time.Millisecond); ledger.Unlock() })
-	repeat(1, func() { go leaked(make(chan int)); time.Sleep(250 * time.Millisecond) })
+	go func() {
+		for range time.Tick(250 * time.Millisecond) {
+			go leaked(make(chan int))
+		}
+	}()
 	running.Wait()
 	fmt.Println(network, slept, locked, awaited)
 	io.Copy(io.Discard, os.Stdin)

@@ -107,8 +107,8 @@ async def contend(end, lock):
         lock.release()
 
 
-async def leak(end):
-    while time.monotonic() < end:
+async def leak():
+    while True:
         start(leaked(asyncio.Queue()))
         await asyncio.sleep(0.25)
 
@@ -129,11 +129,11 @@ async def main():
     print("ready", flush=True)
 
     end = float(await loop.run_in_executor(None, sys.stdin.readline) or 0) + time.monotonic()
+    start(leak())
     await asyncio.gather(
         *(ask(end, *connection) for connection in connections),
         *(nap(end) for _ in range(6)),
         *(contend(end, lock) for _ in range(4)),
-        leak(end),
     )
     print(*totals.values(), flush=True)
     await loop.run_in_executor(None, sys.stdin.read)
