@@ -167,11 +167,13 @@ static __noinline bool send_process(struct task_struct *task, struct sighting_re
 				    const struct executable *kept)
 {
 	struct path_walk walk = { &process->cgroup, BPF_CORE_READ(task, cgroups, dfl_cgrp) };
+	const struct control *control = get_control();
 	__u32 verdict = PROCESS_WANTED;
 
 	if (!take_ring_share(payer_of(process->user), sizeof(*process)))
 		return false;
 	process->type = RING_PROCESS;
+	process->listed = control && control->listing;
 	*(volatile __u64 *)&process->founder = (__u64)task;
 	find_founder(process, *(volatile __u64 *)&process->founder);
 	task_ids((void *)task, &process->uid, &process->gid);

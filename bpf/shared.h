@@ -185,6 +185,7 @@ struct control {
 	__u32 by_cgroup, by_pid;
 
 	/* The collector changes these as it runs. */
+	__u32 listing;	/* the sweep only tells of each process, before anything is sampled */
 	__u32 starting; /* the first sweep is not over */
 	__u32 active_set;
 	__u64 epoch; /* counts buckets */
@@ -254,7 +255,7 @@ struct sighting_record {
 	__u64 id;
 	__u64 start_time;
 	__u64 cgroup_id;
-	__u64 kernel_thread;
+	__u32 kernel_thread, listed;
 	char comm[TASK_NAME_SIZE];
 	struct executable executable;
 	struct path_parts cgroup;

@@ -139,6 +139,15 @@ static __always_inline void remember_stacks(const struct control *control, struc
 		thread->remembered = false;
 }
 
+/* A byte for each thread lets the collector read the sweep in slices. */
+static __always_inline int end_thread(struct bpf_iter__task *ctx)
+{
+	__u32 zero = 0;
+
+	bpf_seq_write(ctx->meta->seq, &zero, 1);
+	return 0;
+}
+
 SEC("iter.s/task")
 int sweep(struct bpf_iter__task *ctx)
 {
@@ -149,7 +158,7 @@ int sweep(struct bpf_iter__task *ctx)
 	struct sample *sample;
 	struct unwind_control *unwinding = walk_control();
 	__u64 session = ctx->meta->session_id;
-	__u32 slot = free_sweep_slot(), zero = 0;
+	__u32 slot = free_sweep_slot();
 	bool may_read;
 	__u32 hint;
 
@@ -163,9 +172,9 @@ int sweep(struct bpf_iter__task *ctx)
 	if (!thread)
 		return 0;
 	mark_captured(control, task);
-	if (control->hook == HOOK_NONE || on_cpu(task))
+	if (control->listing ? task->pid != task->tgid : control->hook == HOOK_NONE || on_cpu(task))
 		return 0;
-	if (!thread->off_since)
+	if (!control->listing && !thread->off_since)
 		start_clock(control, task, thread);
 	/* The first sweep charges nothing, but its walks get the unwinding tables loaded. */
 	if (control->starting)
@@ -176,6 +185,8 @@ int sweep(struct bpf_iter__task *ctx)
 		thread->remembered = false;
 		return 0;
 	}
+	if (control->listing)
+		return end_thread(ctx);
 
 	if (thread->remembered) {
 		recall_stacks(sample, thread);
@@ -201,8 +212,5 @@ int sweep(struct bpf_iter__task *ctx)
 	/* The collector forgets a stack that no bucket uses. */
 	if (sample->loss || !sample->wait.blocked)
 		thread->remembered = false;
-
-	/* A byte for each thread lets the collector read the sweep in slices. */
-	bpf_seq_write(ctx->meta->seq, &zero, 1);
-	return 0;
+	return end_thread(ctx);
 }

@@ -5,6 +5,7 @@
 
 #include "bpf/runtimes/all.h"
 #include "bpf/unwind/copy.h"
+#include "bpf/unwind/resume.h"
 
 #define WALK_MAX_STEPS (4 * USER_STACK_WORDS)
 /* A sleeping task's steps are run again at each miss. */
@@ -57,8 +58,9 @@ static __always_inline int walk_past_cut(struct unwind_walk *walk)
 	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &key);
 
 	walk->failed = 0;
-	return process && runtime_outlasts_cut(process) ? runtime_step(walk, process) :
-							  (int)walk->at.cut;
+	if (process && runtime_outlasts_cut(process))
+		return runtime_step(walk, process);
+	return process && walk->at.cut == STACK_COPIED ? resume_begin(walk) : (int)walk->at.cut;
 }
 
 /* Returns STACK_GOES_ON, or why the stack ends at this frame. */
@@ -66,11 +68,16 @@ UNWIND_FUNCTION int walk_frame(struct unwind_walk *walk)
 {
 	if (!walk)
 		return STACK_NONE;
-	if (walk->at.cut)
+	if (walk->at.resume.phase == RESUME_SEEKING)
+		return resume_seek(walk);
+	if (walk->at.cut && !walk->at.resume.phase)
 		return walk_past_cut(walk);
+	resume_mark(walk);
 
 	int end = walk_native_frame(walk);
 
+	if (walk->at.resume.phase)
+		return resume_check(walk, end);
 	if (end != STACK_NO_RULE && end != STACK_UNREADABLE && end != STACK_BAD_ADDRESS &&
 	    end != STACK_BAD_FILE && end != STACK_TABLE_BUDGET && end != STACK_STALLED)
 		return end;
@@ -207,13 +214,14 @@ static __always_inline void walk_frames(struct walk_loop *loop, int sleeping)
 		bpf_loop(WALK_MAX_STEPS, walk_current_frame, loop, 0);
 }
 
-/* A copy holds only the native stack, so the frames that a runtime keeps elsewhere follow it. */
+/* A copy holds only the native stack, so the frames that only BPF can read follow it. */
 static __always_inline void walk_past_copy(struct walk_loop *loop, int sleeping)
 {
 	struct unwind_walk *walk = loop->walk;
 
 	walk->at.cut = walk->stack.end;
 	walk_frames(loop, sleeping);
+	resume_finish(walk);
 	walk->stack.end = walk->at.cut;
 }
 

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "flame.h"
 #include "recorder.h"
+#include "runtime_maps.h"
 #include "terminal.h"
 
 #define DEFAULT_FREQUENCY "999"
@@ -67,6 +68,7 @@ static int child_hold(const struct invocation *invocation, struct recorded_comma
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot make a socket pair");
+	map_runtimes_of(invocation->arguments.items, invocation->arguments.count);
 	child->gate = ends[0];
 	child->pid = fork();
 	if (child->pid == 0) {

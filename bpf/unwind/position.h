@@ -10,9 +10,17 @@
 
 #define RUNTIME_STATE_WORDS 20
 
+/* How far bpf/unwind/resume.h has got. */
+enum resume_phase { RESUME_NONE, RESUME_SEEKING, RESUME_TRYING, RESUME_JOINED, RESUME_DONE };
+
 struct walk_position {
 	/* Why the native stack has ended, while a runtime adds what it still can; else 0. */
 	__u64 cut;
+	struct {
+		__u32 phase;
+		__u32 base; /* the count of words before its frames */
+		__u64 slot; /* of the stack, to look at next */
+	} resume;
 	struct frame_registers regs;
 	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
 	__u16 process_pushed;

@@ -46,6 +46,8 @@ enum word_tag {
 	WORD_PROCESS, /* no frame: the process image that the JIT and runtime frames belong to */
 	WORD_COPY,    /* no frame: the id of the copy that holds the rest of the stack */
 	WORD_RUNTIME, /* the number of words that follow (4 bits), and 56 bits for the runtime */
+	WORD_RESUME,  /* no frame: the stack pointer in a copy from which the frames that follow go
+			 on */
 };
 
 #define WORD_TAG_SHIFT	   60

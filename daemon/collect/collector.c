@@ -497,19 +497,31 @@ static int assemble(struct collector *collector, struct error *err)
 	return 0;
 }
 
+/* An interpreter's frames cannot be taken until its file has been read, so that comes first. */
+static int read_running_programs(struct collector *collector, struct error *err)
+{
+	int64_t patience =
+		collector->options->pids.count ? LAST_NAMES_TIMEOUT : FIRST_NAMES_TIMEOUT;
+
+	if (programs_begin_listing(collector->programs, err) < 0 || sweep(collector, 0, err) < 0)
+		return err->code;
+	wait_for_jobs(collector, clock_monotonic() + patience);
+	return 0;
+}
+
 static int start(struct collector *collector, struct error *err)
 {
 	struct programs *programs = collector->programs;
 
-	if (programs_attach(programs, err) < 0 ||
+	if (sandbox_enter(err) < 0)
+		return err->code;
+	intake_start(collector->intake);
+	if (read_running_programs(collector, err) < 0 || programs_attach(programs, err) < 0 ||
 	    ticker_new(programs->tick_program, programs->control->period, 0, &collector->ticker,
 		       err) < 0)
 		return err->code;
 	collector->schedule = schedule_start(collector->options->bucket, moment_now());
 	tasks_begin_bucket(collector->tasks, &collector->schedule);
-	if (sandbox_enter(err) < 0)
-		return err->code;
-	intake_start(collector->intake);
 	if (sweep(collector, schedule_opened(&collector->schedule), err) < 0)
 		return err->code;
 	wait_for_jobs(collector, clock_monotonic() + FIRST_NAMES_TIMEOUT);

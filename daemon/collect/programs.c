@@ -52,7 +52,6 @@ static const struct attachment {
 	{ "on_exec", .hooks = ALWAYS },
 	{ "on_new_task", .hooks = ALWAYS },
 	{ "on_cgroup_change", .hooks = ALWAYS, .for_cgroups = true },
-	{ "sweep", .hooks = ALWAYS },
 };
 
 static struct bpf_program *find_program(const struct programs *programs, const char *name)
@@ -277,6 +276,16 @@ void programs_free(struct programs *programs)
 	free(programs);
 }
 
+int programs_begin_listing(struct programs *programs, struct error *err)
+{
+	programs->sweep = bpf_program__attach(find_program(programs, "sweep"));
+	if (!programs->sweep)
+		return error_errno(err, "cannot attach the pass over threads");
+	vec_push(&programs->links, programs->sweep);
+	programs->control->listing = true;
+	return 0;
+}
+
 int programs_attach(struct programs *programs, struct error *err)
 {
 	if (programs->control->hook == HOOK_FENTRY) {
@@ -295,8 +304,6 @@ int programs_attach(struct programs *programs, struct error *err)
 			return error_errno(err, "cannot attach to %s",
 					   bpf_program__section_name(program));
 		vec_push(&programs->links, link);
-		if (text_equal(attachments[i].program, "sweep"))
-			programs->sweep = link;
 	}
 	return 0;
 }
@@ -316,7 +323,8 @@ int programs_sweep(struct programs *programs, int64_t until, struct pause pause,
 		if (pause.run(pause.context, err) < 0)
 			return err->code;
 	}
-	programs->control->starting = false;
+	programs->control->starting &= programs->control->listing;
+	programs->control->listing = false;
 	return 0;
 }
 

@@ -30,6 +30,9 @@ MUST_CHECK int programs_load(const struct collector_options *options, struct pro
 void programs_free(struct programs *programs);
 DEFINE_AUTO(programs, programs_free);
 
+/* Call it first. The next sweep then only tells of each process in scope. */
+MUST_CHECK int programs_begin_listing(struct programs *programs, struct error *err);
+
 /* Attaches all but the tick program, which is for a ticker. Then sweep once, to adopt threads. */
 MUST_CHECK int programs_attach(struct programs *programs, struct error *err);
 

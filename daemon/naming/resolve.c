@@ -63,12 +63,8 @@ static size_t add_words(struct resolver *resolver, const __u64 *words, size_t co
 }
 
 /* A copy's walk starts with the frame that BPF's ended with. */
-static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
+static enum stack_end add_copy(struct resolver *resolver, const struct copy *copy, size_t count)
 {
-	const struct copy *copy = copies_use(resolver->copies, id, resolver->now);
-
-	if (!copy || !copy->words.count)
-		return STACK_TABLE_LATE;
 	if (resolver->frames.count) {
 		resolver->frames.count--;
 		resolver->frame_files.count--;
@@ -76,8 +72,27 @@ static enum stack_end add_copy(struct resolver *resolver, uint64_t id)
 
 	size_t room = USER_STACK_WORDS - resolver->frames.count;
 
-	add_words(resolver, copy->words.items, MIN(copy->words.count, room));
-	return copy->words.count > room ? STACK_TOO_DEEP : copy->end;
+	add_words(resolver, copy->words.items, MIN(count, room));
+	return count > room ? STACK_TOO_DEEP : copy->end;
+}
+
+/* BPF may have gone on from a guess: see bpf/unwind/resume.h. Returns whether that was right. */
+static bool add_resumed(struct resolver *resolver, const struct copy *copy, const __u64 *rest,
+			size_t count)
+{
+	size_t mark = count && word_tag(*rest) == WORD_PROCESS;
+
+	if (mark >= count || word_tag(rest[mark]) != WORD_RESUME)
+		return false;
+	for (size_t i = 1; i < copy->words.count; i++) {
+		if (copy->pointers.items[i] != (uint32_t)rest[mark])
+			continue;
+		add_copy(resolver, copy, i);
+		add_words(resolver, rest, mark);
+		add_words(resolver, rest + mark + 1, count - mark - 1);
+		return true;
+	}
+	return false;
 }
 
 /* Returns how the stack ends. After a copy come the runtime's frames that it cannot hold, unless a
@@ -86,13 +101,20 @@ static enum stack_end add_all_words(struct resolver *resolver, const __u64 *word
 				    enum stack_end end)
 {
 	size_t taken = add_words(resolver, words, count), before = resolver->frames.count;
+	const struct copy *copy;
 
 	resolver->copy_start = resolver->copy_end = 0;
 	if (end != STACK_COPIED)
 		return end;
 	if (taken == count)
 		return STACK_TABLE_LATE;
-	end = add_copy(resolver, word_value(words[taken]));
+	copy = copies_use(resolver->copies, word_value(words[taken]), resolver->now);
+	if (!copy || !copy->words.count)
+		end = STACK_TABLE_LATE;
+	else if (add_resumed(resolver, copy, words + taken + 1, count - taken - 1))
+		return STACK_WHOLE;
+	else
+		end = add_copy(resolver, copy, copy->words.count);
 	for (size_t i = before; i < resolver->frames.count; i++) {
 		if (resolver->frames.items[i].tag == WORD_JIT)
 			return end;
@@ -171,6 +193,17 @@ static void name_native(struct resolver *resolver, struct stack_frame *frame,
 		name_unknown(resolver, "unknown", FRAME_USER, NAMING_UNREADABLE, &frame->named);
 }
 
+/* A copy was taken before an interpreter's file was read, so its loop ran frames that are lost. */
+static void mark_unread_loop(struct resolver *resolver, struct stack_frame *frame,
+			     const struct mapped_file *file)
+{
+	const struct runtime *runtime = file && file->entry.runtime ? file->runtime->runtime : NULL;
+
+	if (runtime && runtime->loop &&
+	    text_equal(stack_frame_name(frame, resolver->profile), runtime->loop))
+		name_unknown(resolver, runtime->name, FRAME_JIT, NAMING_PENDING, &frame->named);
+}
+
 static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 {
 	struct runtime_process *process = resolver->image ? &resolver->image->process : NULL;
@@ -191,6 +224,8 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 		else
 			name_unknown(resolver, runtime ? runtime->name : "jit", FRAME_JIT,
 				     NAMING_NO_JIT_MAP, &frame->named);
+		if (!runtime && i >= resolver->copy_start && i < resolver->copy_end)
+			mark_unread_loop(resolver, frame, file);
 	}
 	if (runtime) {
 		stack->runtime_file = resolver->image->file->entry.id;

@@ -188,6 +188,26 @@ struct mapped_file *files_adopt(struct files *files, struct opened_file *opened)
 	return file;
 }
 
+void files_adopt_mapping(struct files *files, struct process_ids ids, struct mapping *mapping)
+{
+	AUTO(opened_file) struct opened_file opened = { .fd = -1 };
+	const struct mapped_file *file;
+	struct error ignored;
+
+	if (mapping->is_vdso)
+		opened = (struct opened_file){ -1, VDSO_KEY, .path = xstrdup("[vdso]") };
+	mapping->file.state = FILE_UNREADABLE;
+	{
+		UNLOCKED;
+		if (mapped_open(files->probe, ids, mapping->start, mapping->end, &opened,
+				&ignored) < 0)
+			return;
+	}
+	file = files_adopt(files, &opened);
+	if (file)
+		mapping->file = file->entry;
+}
+
 int files_open_again(const struct files *files, const struct mapped_file *file)
 {
 	AUTO_FREE char *path = xstrdup(file->path);

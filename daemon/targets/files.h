@@ -77,6 +77,9 @@ void files_report(struct files *files, const struct file_record *record);
  * the job's user has no room in BPF's map. */
 struct mapped_file *files_adopt(struct files *files, struct opened_file *opened);
 
+/* For a job: opens and adopts the file of one of a process's mappings, and fills in its entry. */
+void files_adopt_mapping(struct files *files, struct process_ids ids, struct mapping *mapping);
+
 /* For a job: opens a file again. -1 if it is gone. */
 int files_open_again(const struct files *files, const struct mapped_file *file);
 

@@ -200,20 +200,21 @@ int mapped_open_again(struct probe *probe, struct process_ids ids, uint64_t key,
 	return keep_if_same(probe, locate_regular(&vantage, path), stamp);
 }
 
-static bool parse_mapping(const char *line, struct mapping *ret)
+static bool parse_mapping(const char *line, path_filter *wanted, struct mapping *ret)
 {
+	const char *path = strchr(line, '/');
 	unsigned long long inode;
 	char rights[5];
 
-	*ret = (struct mapping){ .is_vdso = text_ends_with(line, " [vdso]\n") };
+	*ret = (struct mapping){ .is_vdso = text_ends_with(line, " [vdso]") };
 	if (sscanf(line, "%llx-%llx %4s %llx %*s %llu", &ret->start, &ret->end, rights,
 		   &ret->offset, &inode) != 5)
 		return false;
 	ret->kind = (inode && rights[3] == 'p') || ret->is_vdso ? MAPPING_FILE : MAPPING_ANONYMOUS;
-	return rights[2] == 'x';
+	return wanted ? path && !ret->offset && wanted(path) : rights[2] == 'x';
 }
 
-void mapped_list(pid_t tid, mapping_vec *out)
+void mapped_list(pid_t tid, path_filter *wanted, mapping_vec *out)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/maps", tid);
 	AUTO_FREE char *line = NULL;
@@ -226,7 +227,8 @@ void mapped_list(pid_t tid, mapping_vec *out)
 	if (!maps)
 		return;
 	for (int i = 0; i < MAX_LISTED && getline(&line, &size, maps) > 0; i++) {
-		if (parse_mapping(line, &mapping))
+		line[strcspn(line, "\n")] = '\0';
+		if (parse_mapping(line, wanted, &mapping))
 			vec_push(out, mapping);
 	}
 	fclose(maps);

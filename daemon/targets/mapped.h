@@ -70,5 +70,8 @@ bool mapped_has_changed(int fd, const struct file_stamp *stamp);
 
 typedef VEC(struct mapping) mapping_vec;
 
-/* Adds a thread's executable mappings, from /proc, with no file entries. */
-void mapped_list(pid_t tid, mapping_vec *out);
+typedef bool path_filter(const char *path);
+
+/* Adds a thread's mappings from /proc, with no file entries: the first of each file that is wanted,
+ * or with no filter, all that are executable. */
+void mapped_list(pid_t tid, path_filter *wanted, mapping_vec *out);

@@ -77,6 +77,7 @@ void process_table_note_record(struct process_table *table, const struct sightin
 		.founder = record->founder,
 		.owner = record->founders_user,
 		.kernel_thread = record->kernel_thread,
+		.before_sampling = record->listed,
 		.start_time = record->start_time,
 		.cgroup_id = record->cgroup_id,
 		.cgroup_path = record->cgroup.whole ? cgroup : NULL,

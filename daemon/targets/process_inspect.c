@@ -1,6 +1,7 @@
 #include "targets/process_inspect.h"
 
 #include "base/clock.h"
+#include "languages/runtime_files.h"
 #include "targets/process_files.h"
 
 static void read_cgroup(struct process_table *table, struct process *process)
@@ -137,6 +138,21 @@ static void read_code(struct process_table *table, struct process *process)
 	member->code_unread = !interpreter.lasting;
 }
 
+/* BPF cannot take a runtime's frames until its file has been read. */
+static void find_runtimes(struct process_table *table, struct process *process)
+{
+	AUTO_FREE mapping_vec mappings = {};
+	struct process_ids ids = process->seen.ids;
+
+	process->wants_runtimes = false;
+	{
+		UNLOCKED;
+		mapped_list(ids.pid, looks_like_runtime_file, &mappings);
+	}
+	vec_for_each(mapping, &mappings)
+		files_adopt_mapping(table->files, ids, mapping);
+}
+
 /* A service's main process may be asleep, and so not seen, while a helper is busy. */
 static void add_neighbours(struct job *job)
 {
@@ -209,6 +225,8 @@ static void inspect(struct job *job)
 		find_program(table, process);
 	if (process->service && process->wants_code)
 		read_code(table, process);
+	if (process->service && process->wants_runtimes)
+		find_runtimes(table, process);
 	process->has_job = false;
 	process_choose_service(table, process);
 	finish(table, process);
@@ -218,10 +236,11 @@ void process_inspect(struct process_table *table, struct process *process)
 {
 	if (process->has_job)
 		return;
-	process->has_job = process->wants_cgroup || wants_naming(table, process->cgroup) ||
-			   process->wants_link || wants_unit(process) ||
-			   (process->service && (process->wants_environment ||
-						 process->wants_program || process->wants_code));
+	process->has_job =
+		process->wants_cgroup || wants_naming(table, process->cgroup) ||
+		process->wants_link || wants_unit(process) ||
+		(process->service && (process->wants_environment || process->wants_program ||
+				      process->wants_code || process->wants_runtimes));
 	if (process->has_job)
 		jobs_add(table->files->jobs,
 			 &(struct job){ inspect, .context = table, process, .lane = LANE_PROCESS,

@@ -135,6 +135,7 @@ static void list_wants(const struct process_table *table, struct process *proces
 	process->wants_link = !link && !text_equal(seen->comm, process->member.program);
 	process->wants_program = !process->program;
 	process->wants_code = process->member.code_unread = is_interpreter(process->member.program);
+	process->wants_runtimes = seen->before_sampling;
 	process->wants_environment = table->options->labels_from_env.pairs.count > 0;
 	process->member.maybe_declared = *labels_get(&table->options->labels_from_env, "release");
 }

@@ -39,7 +39,7 @@ struct process {
 	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
 
 	/* What a job is to find out. */
-	bool has_job, wants_cgroup, wants_link, wants_program, wants_code;
+	bool has_job, wants_cgroup, wants_link, wants_program, wants_code, wants_runtimes;
 	bool wants_environment; /* it is empty for a moment during an exec, so this may last */
 
 	uint64_t used_in, aged_in, prepared_in; /* buckets' numbers */

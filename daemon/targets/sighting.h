@@ -14,8 +14,9 @@ struct process_sighting {
 	uint64_t founder;
 	uid_t owner;
 	bool kernel_thread;
-	int64_t start_time; /* the group leader's start_boottime */
-	uint64_t cgroup_id; /* in the v2 hierarchy */
+	bool before_sampling; /* it was there when the daemon started */
+	int64_t start_time;   /* the group leader's start_boottime */
+	uint64_t cgroup_id;   /* in the v2 hierarchy */
 	/* From the v2 root, as in /proc/PID/cgroup. NULL if unknown: it is then read from
 	 * there, which fails once the process has gone. */
 	const char *cgroup_path;

@@ -67,20 +67,24 @@ static void refresh_entries(const struct files *files, struct stack_copy *stack)
 static void walk(struct copies *copies, struct copy *copy)
 {
 	const struct table_space *space = copies->space;
-	struct user_stack stack;
+	struct walked_copy walked;
+	struct user_stack *stack = &walked.stack;
 
 	refresh_entries(copies->files, &copy->stack);
 	copy->awaited = host_walk(&copy->stack,
-				  (struct table_cells){ space->cells, space->capacity }, &stack);
+				  (struct table_cells){ space->cells, space->capacity }, &walked);
 	/* A copy holds only so much, and BPF would have read on had it had the table. */
-	copy->end = stack.end == STACK_UNREADABLE ? STACK_TABLE_LATE : stack.end;
+	copy->end = stack->end == STACK_UNREADABLE ? STACK_TABLE_LATE : stack->end;
 	shares_charge(&copies->words, copy->payer, -(int64_t)copy->words.count);
-	if (!shares_take(&copies->words, copy->payer, stack.count, MAX_WORDS)) {
-		stack.count = 0;
+	if (!shares_take(&copies->words, copy->payer, stack->count, MAX_WORDS)) {
+		stack->count = 0;
 		copy->end = STACK_TABLE_LATE;
 	}
-	vec_resize(&copy->words, stack.count);
-	memcpy(copy->words.items, stack.words, stack.count * sizeof(__u64));
+	vec_resize(&copy->words, stack->count);
+	memcpy(copy->words.items, stack->words, stack->count * sizeof(__u64));
+	vec_resize(&copy->pointers, stack->count);
+	for (size_t i = 0; i < stack->count; i++)
+		copy->pointers.items[i] = (uint32_t)walked.pointers[i];
 	if (!copy->awaited)
 		drop_stack(copies, copy);
 }
@@ -128,6 +132,7 @@ static void copy_free(struct copies *copies, struct copy *copy)
 	drop_stack(copies, copy);
 	shares_charge(&copies->words, copy->payer, -(int64_t)copy->words.count);
 	vec_free(&copy->words);
+	vec_free(&copy->pointers);
 	free(copy);
 }
 

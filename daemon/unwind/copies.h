@@ -15,6 +15,7 @@ struct copy {
 
 	/* The result so far. */
 	VEC(__u64) words;
+	VEC(uint32_t) pointers; /* the low half of each one's stack pointer */
 	enum stack_end end;
 };
 

@@ -55,7 +55,8 @@ static int walk_frame(struct unwind_walk *walk)
 	return walk_gone_astray(walk);
 }
 
-uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables, struct user_stack *ret)
+uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables,
+		   struct walked_copy *ret)
 {
 	struct unwind_walk walk = {
 		.copy = copy,
@@ -65,9 +66,14 @@ uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables, str
 		.at.regs = copy->regs,
 	};
 
-	do
+	do {
+		uint64_t pointer = walk.at.regs.value[REG_SP];
+		size_t done = walk.stack.count;
+
 		walk.stack.end = walk_frame(&walk);
-	while (walk.stack.end == STACK_GOES_ON);
-	*ret = walk.stack;
+		while (done < walk.stack.count)
+			ret->pointers[done++] = pointer;
+	} while (walk.stack.end == STACK_GOES_ON);
+	ret->stack = walk.stack;
 	return walk.stack.end == STACK_TABLE_LATE ? walk.mapping.file.id : 0;
 }

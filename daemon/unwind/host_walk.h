@@ -22,7 +22,12 @@ struct table_cells {
 	size_t count; /* a whole number of lines */
 };
 
+struct walked_copy {
+	struct user_stack stack;
+	uint64_t pointers[USER_STACK_WORDS]; /* for each word, its frame's stack pointer */
+};
+
 /* It ends with STACK_TABLE_LATE at a file whose table is awaited, and returns that file's id;
  * otherwise 0. */
 uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables,
-		   struct user_stack *ret);
+		   struct walked_copy *ret);

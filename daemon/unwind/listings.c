@@ -22,26 +22,6 @@ static void finish(struct listings *listings, const struct mapping_list *list,
 	copies_finish(listings->copies, record);
 }
 
-static void adopt(struct files *files, struct process_ids ids, struct mapping *mapping)
-{
-	AUTO(opened_file) struct opened_file opened = { .fd = -1 };
-	const struct mapped_file *file;
-	struct error ignored;
-
-	if (mapping->is_vdso)
-		opened = (struct opened_file){ -1, VDSO_KEY, .path = xstrdup("[vdso]") };
-	mapping->file.state = FILE_UNREADABLE;
-	{
-		UNLOCKED;
-		if (mapped_open(files->probe, ids, mapping->start, mapping->end, &opened,
-				&ignored) < 0)
-			return;
-	}
-	file = files_adopt(files, &opened);
-	if (file)
-		mapping->file = file->entry;
-}
-
 /* For a process that has gone, the last list is the best there is. */
 static void read_list(struct job *job)
 {
@@ -53,13 +33,13 @@ static void read_list(struct job *job)
 
 	{
 		UNLOCKED;
-		mapped_list(ids.pid, &mappings);
+		mapped_list(ids.pid, NULL, &mappings);
 		if (!mappings.count)
-			mapped_list(ids.pid = (pid_t)newest.head.pid, &mappings);
+			mapped_list(ids.pid = (pid_t)newest.head.pid, NULL, &mappings);
 	}
 	vec_for_each(mapping, &mappings) {
 		if (mapping->kind == MAPPING_FILE)
-			adopt(listings->images->files, ids, mapping);
+			files_adopt_mapping(listings->images->files, ids, mapping);
 	}
 	if (mappings.count) {
 		vec_free(&list->mappings);

@@ -29,7 +29,7 @@ static void add_start(struct buf *file, int kind)
 
 static void walk(const struct unwind_table *table, const uint8_t *data, size_t size)
 {
-	static struct user_stack stack;
+	static struct walked_copy walked;
 	uint64_t words[USER_PAGE / 8];
 	struct copied_page page = { STACK_ADDRESS, words };
 	struct mapping mapping = { CODE_ADDRESS, CODE_ADDRESS + 256, .kind = MAPPING_FILE,
@@ -42,8 +42,8 @@ static void walk(const struct unwind_table *table, const uint8_t *data, size_t s
 		words[i] = data[i % size] + (i % 3 ? CODE_ADDRESS : STACK_ADDRESS);
 	copy.regs.value[REG_IP] = CODE_ADDRESS + 1 + data[size - 1];
 	copy.regs.value[REG_SP] = copy.regs.value[REG_FP] = STACK_ADDRESS + 64;
-	host_walk(&copy, (struct table_cells){ table->cells.items, table->cells.count }, &stack);
-	if (stack.count > USER_STACK_WORDS || stack.end >= STACK_END_COUNT)
+	host_walk(&copy, (struct table_cells){ table->cells.items, table->cells.count }, &walked);
+	if (walked.stack.count > USER_STACK_WORDS || walked.stack.end >= STACK_END_COUNT)
 		abort();
 }
 
