@@ -56,6 +56,7 @@ struct thread_state {
 	__u8 hint;
 	__u64 user_stack, kernel_stack, labels, peer;
 
+	__u64 delivered_at;	 /* when it last put data into a Unix socket */
 	struct throttle process; /* in the group leader only */
 	struct carry blocked, queued;
 	struct short_runs runs;

@@ -4,6 +4,7 @@
 
 #include "bpf/holders.h"
 #include "bpf/runs.h"
+#include "bpf/sockets/wait_peer.h"
 #include "bpf/stretches.h"
 
 /* A wake-up can begin this long before the switch that it undoes, as it waits for that to end. */
@@ -144,7 +145,7 @@ static __always_inline int resume(void *ctx, __u32 max_words)
 		keep_kernel_stack(sample, size, true);
 	}
 	take_user_stack(scratch, task, max_words);
-	close_wait(sample, task, find_wait_hint(task, &sample->wait, &sample->call, false));
+	close_wait(sample, task, explain_wait(task, sample, false));
 	return 0;
 }
 

@@ -34,7 +34,7 @@ static __always_inline void defer_wait(struct control *control, struct sample *s
 	/* The collector keeps a stack for one bucket after the one that sent it. */
 	if (deferral && deferral->walked_epoch + 1 >= control->epoch)
 		sample->key.user_stack = deferral->user_stack;
-	close_wait(sample, task, find_wait_hint(task, &sample->wait, &sample->call, false));
+	close_wait(sample, task, explain_wait(task, sample, false));
 }
 
 /* Takes the current task's user stack, and charges the wait that was waiting for it, if any. */
@@ -52,7 +52,7 @@ static __always_inline void settle(const struct control *control, struct scratch
 		return;
 	sample->wait = deferral->wait;
 	sample->key.kernel_stack = deferral->kernel_stack;
-	close_wait(sample, task, find_wait_hint(task, &sample->wait, &sample->call, false));
+	close_wait(sample, task, explain_wait(task, sample, false));
 }
 
 /* Whether the stack for a thread's waits outside system calls is due to be taken again. */

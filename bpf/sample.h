@@ -29,7 +29,7 @@ struct scratch {
 	struct sample sample;
 };
 
-enum context { CONTEXT_TICK, CONTEXT_RESUME, CONTEXT_SWITCH, CONTEXT_COUNT };
+enum context { CONTEXT_TICK, CONTEXT_RESUME, CONTEXT_SWITCH, CONTEXT_SEND, CONTEXT_COUNT };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -43,6 +43,23 @@ static __always_inline struct scratch *get_scratch(__u32 context)
 	return bpf_map_lookup_elem(&scratches, &context);
 }
 
+static __always_inline void clear_sample(struct sample *sample)
+{
+	__builtin_memset(&sample->key, 0, sizeof(sample->key));
+	sample->began = sample->events = sample->since = sample->until = 0;
+	sample->loss = LOSS_NONE;
+}
+
+/* In place of begin_sample(), for a process that has been sent, and need not be the current one. */
+static __always_inline void begin_process_sample(struct sample *sample, __u64 process, __u32 payer)
+{
+	clear_sample(sample);
+	__builtin_memset(&sample->wait, 0, sizeof(sample->wait));
+	sample->key.process = process;
+	sample->payer = payer;
+	sample->tid = 0;
+}
+
 /* For a task in scope. False if a rule in the config leaves its process out. */
 static __always_inline bool begin_sample(const struct control *control, struct sample *sample,
 					 struct task_struct *task, bool sweeping)
@@ -50,13 +67,10 @@ static __always_inline bool begin_sample(const struct control *control, struct s
 	const struct executable *kept;
 	const __u32 *verdict;
 
+	clear_sample(sample);
 	/* A sweep's time shows as the collector's own. */
 	sample->began = sweeping ? 0 : bpf_ktime_get_ns();
-	__builtin_memset(&sample->key, 0, sizeof(sample->key));
 	BPF_CORE_READ_STR_INTO(&sample->key.thread, task, comm);
-	sample->loss = LOSS_NONE;
-	sample->events = 0;
-	sample->since = sample->until = 0;
 	sample->tid = visible_id(control, task);
 	sample->process.pid = visible_pid(control, task);
 	identify_process(task, &sample->process);
@@ -209,7 +223,7 @@ static __always_inline enum loss_cause add_to_set(struct control *control, __u32
 		if (!count)
 			return LOSS_MAP_FULL;
 	}
-	__sync_fetch_and_add(&count->samples, 1);
+	__sync_fetch_and_add(&count->samples, first.samples);
 	__sync_fetch_and_add(&count->nanoseconds, first.nanoseconds);
 	if (first.events)
 		__sync_fetch_and_add(&count->events, first.events);

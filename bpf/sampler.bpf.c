@@ -6,6 +6,7 @@
 #include "bpf/on_tasks.h"
 #include "bpf/on_tick.h"
 #include "bpf/own_labels.h"
+#include "bpf/sockets/on_sockets.h"
 #include "bpf/sweep.h"
 #include "bpf/unwind/probe.h"
 

@@ -33,6 +33,7 @@ enum wait_hint {
 	HINT_FUTEX_CONDITION, /* any other futex */
 	HINT_CLIENT,	      /* for more from a client that has had a reply */
 	HINT_EVENTS,	      /* in epoll */
+	HINT_CONNECTING,      /* of SAMPLE_REMOTE: the time to connect, with any handshake */
 };
 
 static inline int hint_is_tick(__u64 hint)
@@ -176,9 +177,10 @@ struct sweep_reader {
 /* The one value of a map that both sides have in their memory. Times are on the monotonic clock. */
 struct control {
 	/* Set before anything is attached. */
-	__u64 period;	 /* between ticks, and the lowest threshold for waits */
-	__u64 wait_cost; /* a second, divided by the budget of waits' stacks */
-	__u64 crowded;	 /* half of a map's entries: the collector is then asked to empty it */
+	__u64 period;	  /* between ticks, and the lowest threshold for waits */
+	__u64 wait_cost;  /* a second, divided by the budget of waits' stacks */
+	__u64 crowded;	  /* half of a map's entries: the collector is then asked to empty it */
+	__u64 max_opened; /* the size of the map of connections that processes opened */
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 hook; /* enum wait_hook */
@@ -200,6 +202,11 @@ struct control {
 	__u64 untracked_threads; /* for which the kernel had no memory */
 	__u64 capture_paid_until, capture_lost;
 	struct sweep_reader sweep_readers[SWEEP_SLOTS];
+	struct {
+		struct throttle stacks;
+		__s64 routes;
+		__u64 unfollowed; /* times that there was no room to follow a connection */
+	} sockets;
 	__u32 sweep_pid; /* whose memory the newest sweep read last */
 };
 

@@ -6,6 +6,7 @@
  * memory of that process, and the stuck one does no more than finish with its thread. */
 #pragma once
 
+#include "bpf/sockets/wait_peer.h"
 #include "bpf/waits.h"
 
 struct {
@@ -202,8 +203,7 @@ int sweep(struct bpf_iter__task *ctx)
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);
 		keep_user_stack(sample, &scratch->walk.stack);
-		hint = may_read ? find_wait_hint(task, &sample->wait, &sample->call, true) :
-				  HINT_UNKNOWN;
+		hint = may_read ? explain_wait(task, sample, true) : HINT_UNKNOWN;
 		charge_wait(sample, hint);
 		if (sample->wait.blocked)
 			remember_stacks(control, scratch, thread, hint);

@@ -90,7 +90,7 @@ static int launch(struct recorder *recorder, pid_t pid, const char *frequency, b
 			 db,
 			 scope,
 			 rate,
-			 offcpu ? NULL : "--no-offcpu",
+			 offcpu ? "--no-remote" : "--no-offcpu",
 			 NULL };
 	int log_pipe[2];
 	pid_t daemon;

@@ -214,6 +214,8 @@ static int seal_bucket(struct collector *collector, bool is_last, struct error *
 	if (collector->programs->control->hook != HOOK_NONE &&
 	    sweep(collector, collector->schedule.deadline, err) < 0)
 		return err->code;
+	if (programs_sweep_sockets(collector->programs, err) < 0)
+		return err->code;
 	collector->programs->control->epoch++;
 	if (drain(collector, err) < 0)
 		return err->code;
@@ -575,6 +577,9 @@ int collector_run(const struct collector_options *options, struct channel *serve
 	mallopt(M_ARENA_MAX, 2); /* or each job's thread would keep a heap */
 	if (assemble(&collector, err) < 0)
 		return err->code;
+	if (!collector.programs->socket_hook && !options->no_offcpu && !options->no_remote)
+		vec_push(&collector.warnings, "this kernel has no hooks on sockets, so calls to "
+					      "peers and requests are not counted");
 	log_warnings(&collector.warnings);
 	if (start(&collector, err) < 0)
 		return err->code;

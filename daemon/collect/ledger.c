@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "collect/rooms.h"
+#include "naming/peers.h"
 
 #define NO_ROW		       UINT64_MAX
 #define ENTRIES_BETWEEN_PAUSES 64
@@ -114,6 +115,8 @@ static uint64_t find_row(struct bucket_filler *filler, const struct sample_key *
 	if (!namer_labels(&filler->namer, key, &labels))
 		return entry->value = NO_ROW;
 	labels_set(&labels, "wait", kind->waiting ? wait_cause_name(wait) : NULL);
+	if (key->peer && (kind == KIND_REMOTE || wait == WAIT_NETWORK))
+		peers_label(filler->namer.sources, key, &labels);
 	namer_own_labels(&filler->namer, key, &labels);
 	return entry->value = bucket_row(filler->bucket, kind, &labels, filler->period);
 }
@@ -197,7 +200,8 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 		time_log_close(&ledger->times, is_last ? INT64_MAX : end, postpone, &sealing);
 	map_free(&sealing.index);
 	vec_for_each(entry, &sealed.entries) {
-		if (namer_covers(sources, &entry->key))
+		/* One with no samples is there only to keep its stack in the catalog. */
+		if (namer_covers(sources, &entry->key) && entry->count.samples)
 			sealed.entries.items[kept++] = *entry;
 		else
 			account_for(&sealed.accounts, &entry->key)->lost[LOSS_TOO_MANY_STACKS] +=

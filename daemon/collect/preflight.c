@@ -27,7 +27,24 @@ static const struct hook {
 	[HOOK_SYS_EXIT] = { "sys_exit", "btf_trace_sys_exit", BTF_KIND_TYPEDEF, BPF_TRACE_RAW_TP },
 };
 
+/* One for sends, and one for arrivals. */
+static const struct hook socket_hooks[SOCKETS_COUNT][2] = {
+	[SOCKETS_TRACEPOINT] = {
+		{ "tracepoint", "btf_trace_sock_send_length", BTF_KIND_TYPEDEF, BPF_TRACE_RAW_TP },
+		{ "tracepoint", "btf_trace_sk_data_ready", BTF_KIND_TYPEDEF, BPF_TRACE_RAW_TP },
+	},
+	[SOCKETS_FENTRY] = {
+		{ "fentry", "security_socket_sendmsg", BTF_KIND_FUNC, BPF_TRACE_FENTRY },
+		{ "fentry", "sock_def_readable", BTF_KIND_FUNC, BPF_TRACE_FENTRY },
+	},
+};
+
 DEFINE_AUTO(btf, btf__free);
+
+const char *socket_hook_name(enum socket_hook hook)
+{
+	return socket_hooks[hook][0].name;
+}
 
 const char *wait_hook_name(enum wait_hook hook)
 {
@@ -156,7 +173,16 @@ static int force_hook(const struct btf *btf, const char *name, enum wait_hook *r
 	return error_hint(err, "use sched_exit_tp, fentry or sys_exit");
 }
 
-int preflight_choose_hook(enum wait_hook *ret, struct error *err)
+static enum socket_hook choose_socket_hook(const struct btf *btf)
+{
+	for (enum socket_hook hook = SOCKETS_NONE + 1; hook < SOCKETS_COUNT; hook++)
+		if (!try_hook(btf, &socket_hooks[hook][0]) &&
+		    !try_hook(btf, &socket_hooks[hook][1]))
+			return hook;
+	return SOCKETS_NONE;
+}
+
+int preflight_choose_hooks(enum wait_hook *ret, enum socket_hook *sockets, struct error *err)
 {
 	AUTO(btf) struct btf *btf = btf__parse_raw(BTF_PATH);
 	const char *forced = getenv(HOOK_VARIABLE);
@@ -167,6 +193,8 @@ int preflight_choose_hook(enum wait_hook *ret, struct error *err)
 		return error_hint(err, "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and a "
 				       "libbpf that is recent enough for it");
 	}
+	if (sockets)
+		*sockets = choose_socket_hook(btf);
 	if (forced && *forced)
 		return force_hook(btf, forced, ret, err);
 	for (enum wait_hook hook = HOOK_NONE + 1; hook < HOOK_COUNT; hook++) {

@@ -17,9 +17,15 @@ MUST_CHECK int preflight_check(struct error *err);
 /* Adds a sentence for each missing privilege that costs names, but not samples. */
 void preflight_warnings(warning_vec *warnings);
 
-/* The first hook for waits that this kernel lets a program attach to. */
-MUST_CHECK int preflight_choose_hook(enum wait_hook *ret, struct error *err);
+/* How sends and arrivals on sockets are seen. */
+enum socket_hook { SOCKETS_NONE, SOCKETS_TRACEPOINT, SOCKETS_FENTRY, SOCKETS_COUNT };
+
+/* The first hook for waits that this kernel lets a program attach to, and unless `sockets` is NULL
+ * the first for sockets. It is no failure that there is none of those. */
+MUST_CHECK int preflight_choose_hooks(enum wait_hook *ret, enum socket_hook *sockets,
+				      struct error *err);
 const char *wait_hook_name(enum wait_hook hook);
+const char *socket_hook_name(enum socket_hook hook);
 
 /* After a call to bpf() has failed with `code`: fails, with the cause, if this kernel would refuse
  * Smolder's programs whatever they held. Otherwise returns 0. */

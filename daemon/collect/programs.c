@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "collect/bpf_object.h"
 #include "collect/load_log.h"
-#include "collect/preflight.h"
 #include "collect/scope.h"
 #include "collect/ticker.h"
 #include "profile/capture.h"
@@ -40,8 +39,9 @@ static uint32_t power_of_two_within(uint64_t wanted, uint32_t low, uint32_t high
  * begins one, so that no stamp goes stale. */
 static const struct attachment {
 	const char *program;
-	unsigned int hooks; /* with which it is needed */
-	bool for_cgroups;   /* and only then */
+	unsigned int hooks;   /* with which it is needed */
+	bool for_cgroups;     /* and only then */
+	unsigned int sockets; /* if any, it is needed only with these hooks for sockets */
 } attachments[] = {
 	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT) },
 	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY) },
@@ -52,6 +52,11 @@ static const struct attachment {
 	{ "on_exec", .hooks = ALWAYS },
 	{ "on_new_task", .hooks = ALWAYS },
 	{ "on_cgroup_change", .hooks = ALWAYS, .for_cgroups = true },
+	{ "on_arrival", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
+	{ "on_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
+	{ "on_tcp_state", .hooks = ALWAYS, .sockets = ~WITH(SOCKETS_NONE) },
+	{ "on_sent", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
+	{ "on_sending", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
 };
 
 static struct bpf_program *find_program(const struct programs *programs, const char *name)
@@ -78,8 +83,11 @@ static void choose_programs(const struct programs *programs,
 
 		bpf_program__set_autoload(find_program(programs, row->program),
 					  row->hooks & WITH(hook) &&
+						  (row->sockets ?: ALWAYS) &
+							  WITH(programs->socket_hook) &&
 						  (!row->for_cgroups || options->cgroups.count));
 	}
+	bpf_program__set_autoload(find_program(programs, "sweep_sockets"), programs->socket_hook);
 }
 
 static int create_count_maps(struct programs *programs, uint32_t entries)
@@ -107,6 +115,9 @@ static void size_maps(const struct programs *programs, const struct collector_op
 				 power_of_two_within(samples_a_second * 256, KIB(128), MIB(8)));
 	bpf_map__set_max_entries(find_map(programs, "sent_processes"),
 				 power_of_two_within(cpus * 128, 4096, 65536));
+	bpf_map__set_max_entries(
+		find_map(programs, "opened"),
+		programs->socket_hook ? power_of_two_within(cpus * 8192, 131072, 524288) : 1);
 	bpf_map__set_max_entries(find_map(programs, "scope_cgroups"),
 				 MAX(options->cgroups.count, 1));
 	bpf_map__set_max_entries(find_map(programs, "scope_pids"), MAX(options->pids.count, 1));
@@ -233,6 +244,7 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->control->wait_cost = SECOND / programs->wait_budget;
 	programs->control->capture_wait_cost = SECOND / (cpus * CAPTURE_WAIT_BUDGET);
 	programs->control->crowded = entries / 2;
+	programs->control->max_opened = bpf_map__max_entries(find_map(programs, "opened"));
 	programs->control->hook = hook;
 	programs->control->by_cgroup = options->cgroups.count > 0;
 	programs->control->by_pid = options->pids.count > 0;
@@ -250,7 +262,9 @@ int programs_load(const struct collector_options *options, struct programs **ret
 
 	programs->counts[0] = programs->counts[1] = programs->dummy_event = -1;
 	load_log_start();
-	if (!options->no_offcpu && preflight_choose_hook(&hook, err) < 0)
+	if (!options->no_offcpu &&
+	    preflight_choose_hooks(&hook, options->no_remote ? NULL : &programs->socket_hook, err) <
+		    0)
 		return err->code;
 	if (load_object(programs, options, hook, err) < 0)
 		return err->code;
@@ -325,6 +339,17 @@ int programs_sweep(struct programs *programs, int64_t until, struct pause pause,
 	}
 	programs->control->starting &= programs->control->listing;
 	programs->control->listing = false;
+	return 0;
+}
+
+int programs_sweep_sockets(struct programs *programs, struct error *err)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (programs->socket_hook &&
+	    bpf_prog_test_run_opts(bpf_program__fd(find_program(programs, "sweep_sockets")), &run) <
+		    0)
+		return error_errno(err, "cannot pass over sockets");
 	return 0;
 }
 

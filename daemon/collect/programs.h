@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "bpf/shared.h"
+#include "collect/preflight.h"
 #include "targets/settings.h"
 
 #define MAX_RUNNING_CAPTURES 4
@@ -13,6 +14,7 @@ struct programs {
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
 	int scope_cgroups, times;
 
+	enum socket_hook socket_hook;
 	char *compiler;			/* that built them */
 	uint32_t wait_budget;		/* stacks a second */
 	uint32_t verified_instructions; /* of the program that took the verifier the most */
@@ -45,6 +47,10 @@ struct pause {
 /* Charges threads that are off the CPU up to `until`, on the monotonic clock. */
 MUST_CHECK int programs_sweep(struct programs *programs, int64_t until, struct pause pause,
 			      struct error *err);
+
+/* Charges calls that still await their reply, up to the last sweep's time, and counts what has been
+ * added up for peers and for requests. */
+MUST_CHECK int programs_sweep_sockets(struct programs *programs, struct error *err);
 
 /* Makes the other set active, waits until no program uses this one, and empties it into `take`.
  * By then, all that its keys refer to is in the ring. */

@@ -143,6 +143,19 @@ static void write_await(struct json_writer *json, const struct report *report)
 	jw_end_object(json);
 }
 
+static void write_remote(struct json_writer *json, const struct programs *programs)
+{
+	if (programs->socket_hook == SOCKETS_NONE) {
+		jw_raw(json, "remote", "null");
+		return;
+	}
+	jw_object(json, "remote");
+	jw_string(json, "hook", socket_hook_name(programs->socket_hook));
+	jw_int(json, "peers", programs->control->sockets.routes);
+	jw_int(json, "unfollowed", programs->control->sockets.unfollowed);
+	jw_end_object(json);
+}
+
 void report_write(const struct report *report, struct buf *out)
 {
 	struct json_writer json = { .out = out };
@@ -151,6 +164,7 @@ void report_write(const struct report *report, struct buf *out)
 	jw_object(&json, NULL);
 	write_sampling(&json, report);
 	write_offcpu(&json, report);
+	write_remote(&json, report->programs);
 
 	HOLD(jobs_lock(report->sources->jobs));
 	jobs_list_stalls(report->sources->jobs, &stalls);

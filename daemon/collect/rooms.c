@@ -68,6 +68,7 @@ static void connect_rooms(struct name_sources *sources, const struct collector_o
 	};
 
 	sources->jobs = jobs_new();
+	sources->servers = bpf_object__find_map_fd_by_name(object, "servers");
 	sources->probe = (struct probe){ bpf_program__fd(bpf_object__find_program_by_name(
 						 object, "unwind_probe")),
 					 .lock = PTHREAD_MUTEX_INITIALIZER };

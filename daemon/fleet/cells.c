@@ -91,6 +91,8 @@ int cells_read(const struct row_selection *selection, struct error *err)
 	for (rows = cursor_over(reply.data, reply.size); cursor_left(&rows);) {
 		struct cell_part part = read_part(&rows, selection->result);
 
+		if (selection->plan->request->count_events)
+			part.samples = part.events;
 		map_insert(&chosen, part.record, NULL);
 		if (!rows.failed && selection->plan->request->detail != SOURCE_COVERAGE)
 			add_part(selection, &part, &until);

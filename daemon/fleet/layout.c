@@ -54,6 +54,7 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 	.weight = "nanoseconds",
 	.events = "toUInt64(step * 0)",
 	.stack_weights = "stack_nanoseconds",
+	.stack_events = "arrayMap(x -> toUInt64(x * 0), stack_samples)",
 	.record_extras = "toUInt8(0), emptyArrayString(), emptyArrayString()",
 	.frame_extras = "toUInt32(0) AS root, toUInt32(0) AS twin, toUInt32(0) AS running_line",
 	/* Only data from the future shows that such a host's clock is wrong. */
@@ -105,6 +106,8 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 	.weight = "weight",
 	.events = "event_count",
 	.stack_weights = "stack_weights",
+	/* The array is empty in a row that has no events. */
+	.stack_events = "arrayResize(stack_events, length(stack_ids))",
 	.record_extras = "deleted, folded_kinds, folded_labels",
 	.frame_extras = "root, twin, running_line",
 	.host_extras = "run, clock_offset, former, parted",

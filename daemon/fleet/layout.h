@@ -35,7 +35,7 @@ struct layout {
 	struct table_definition tables[TABLE_COUNT];
 
 	/* SQL for the values that the formats keep differently. Of a row of samples: */
-	const char *kind, *unit, *host, *weight, *events, *stack_weights;
+	const char *kind, *unit, *host, *weight, *events, *stack_weights, *stack_events;
 	/* Of a record: deleted, folded_kinds, folded_labels. */
 	const char *record_extras;
 	/* Of a frame: root, twin, running_line. */

@@ -104,11 +104,12 @@ static void ask_for_layouts_sums(const struct layout *layout, const void *contex
 	/* Unlike the clause ARRAY JOIN, the function comes after the rows are chosen. */
 	buf_printf(sql,
 		   "tupleElement(arrayJoin(arrayMap((s, w, c) -> (s, w, c), stack_ids, %s,"
-		   " stack_samples)) AS entry, 1) AS id, max(expires) AS day,"
+		   " %s)) AS entry, 1) AS id, max(expires) AS day,"
 		   " sum(toFloat64(tupleElement(entry, 2))%s) AS mass,"
 		   " sum(toFloat64(tupleElement(entry, 2))%s) AS overall,"
 		   " sum(tupleElement(entry, 3)) AS hits",
 		   layout->stack_weights,
+		   selection->plan->request->count_events ? layout->stack_events : "stack_samples",
 		   reader->itemized ? selection_divisor(selection, layout, MEAN_OVER_SLICE) :
 				      in_window,
 		   in_window);

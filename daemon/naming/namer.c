@@ -8,15 +8,18 @@
 /* For a sample with no frame at all, whose time would otherwise sit on the root. */
 #define FRAME_NO_STACK	"[no stack]"
 #define FRAME_UNSAMPLED "[unsampled]"
+#define FRAME_CONNECT	"[connect]"
 
 bool namer_covers(struct name_sources *sources, const struct sample_key *key)
 {
 	bool user = !key->user_stack || catalog_stack(&sources->catalog, key->user_stack);
 	bool kernel = !key->kernel_stack || catalog_stack(&sources->catalog, key->kernel_stack);
 	bool labels = !key->labels || catalog_stack(&sources->catalog, key->labels);
+	bool peer = !key->peer || catalog_stack(&sources->catalog, key->peer);
 	HOLD(jobs_lock(sources->jobs));
 
-	return process_table_use(sources->processes, key->process) && user && kernel && labels;
+	return process_table_use(sources->processes, key->process) && user && kernel && labels &&
+	       peer;
 }
 
 void namer_begin_preparing(struct name_sources *sources)
@@ -118,12 +121,15 @@ static uint32_t find_leaf(struct namer *namer, uint32_t node, const struct sampl
 {
 	const struct frame no_stack = { .name = FRAME_NO_STACK };
 	const struct frame unsampled = { .name = FRAME_UNSAMPLED, .kind = FRAME_KERNEL };
+	const struct frame connect = { .name = FRAME_CONNECT, .kind = FRAME_KERNEL };
 
 	if (key->kernel_stack)
 		node = append_kernel_stack(namer, node, key->kernel_stack,
 					   key->hint != HINT_ON_CPU);
 	if (key->hint == HINT_UNSAMPLED)
 		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &unsampled));
+	if (key->hint == HINT_CONNECTING)
+		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &connect));
 	if (node == PROFILE_ROOT)
 		node = profile_child(namer->stacks, node, profile_frame(namer->stacks, &no_stack));
 	return node;

@@ -32,6 +32,7 @@ struct name_sources {
 	struct resolver resolver;
 	struct catalog catalog;
 	struct kernel_symbols *kernel;
+	int servers;	/* the BPF map of that name */
 	uint32_t round; /* counts the calls of namer_begin_preparing() */
 	char *warning;	/* a sentence for status, or NULL */
 };

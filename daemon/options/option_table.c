@@ -338,6 +338,8 @@ const struct option_spec option_table[] = {
 	  .help = "profile only this process and its descendants; repeatable" },
 	{ "no-offcpu", NULL, &as_switch, AT(collector.no_offcpu),
 	  .help = "sample on-CPU time only" },
+	{ "no-remote", NULL, &as_switch, AT(collector.no_remote),
+	  .help = "neither time calls to peers nor count requests" },
 	{ "no-collect", NULL, &as_switch, AT(no_collect),
 	  .help = "serve and import only; needs no privilege" },
 

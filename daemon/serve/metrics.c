@@ -257,6 +257,24 @@ static void add_service_waits(const struct service_total *total, void *page)
 				   wait_cause_name(cause));
 }
 
+static void add_service_requests(const struct service_total *total, void *page)
+{
+	if (total->requests > 0)
+		add_sample(page, total->requests, "service", total->name);
+}
+
+static void add_service_remote_time(const struct service_total *total, void *page)
+{
+	if (total->remote_seconds > 0)
+		add_sample(page, total->remote_seconds, "service", total->name);
+}
+
+static void add_service_remote_calls(const struct service_total *total, void *page)
+{
+	if (total->remote_seconds > 0)
+		add_sample(page, total->remote_calls, "service", total->name);
+}
+
 static void add_services(struct page *page, struct server *server)
 {
 	begin_family(page, "service_cpu_seconds_total", "Sampled time on the CPU, by service.");
@@ -264,6 +282,13 @@ static void add_services(struct page *page, struct server *server)
 	begin_family(page, "service_wait_seconds_total",
 		     "Time that threads spent off the CPU, by service and cause.");
 	services_for_each(server->services, add_service_waits, page);
+	begin_family(page, "service_requests_total", "Requests served, by service.");
+	services_for_each(server->services, add_service_requests, page);
+	begin_family(page, "service_remote_seconds_total",
+		     "Time spent waiting for peers to reply, by service.");
+	services_for_each(server->services, add_service_remote_time, page);
+	begin_family(page, "service_remote_calls_total", "Calls made to peers, by service.");
+	services_for_each(server->services, add_service_remote_calls, page);
 }
 
 static bool is_running(const struct stored_verdict *verdict, const struct source_releases *releases)

@@ -71,6 +71,24 @@ static enum wait_cause cause_of(const struct bucket_row *row)
 	return WAIT_OTHER;
 }
 
+static void add_row(struct service_total *total, const struct bucket_row *row)
+{
+	double weight = 0, events = 0;
+
+	vec_for_each(entry, &row->entries) {
+		weight += (double)entry->weight;
+		events += (double)entry->events;
+	}
+	if (kind_includes(KIND_WALL, row->kind)) {
+		total->seconds[cause_of(row)] += weight / SECOND;
+	} else if (row->kind == KIND_REQUESTS) {
+		total->requests += weight;
+	} else if (row->kind == KIND_REMOTE && cause_of(row) != WAIT_IDLE) {
+		total->remote_seconds += weight / SECOND;
+		total->remote_calls += events;
+	}
+}
+
 void services_add(struct services *services, const struct bucket *bucket, int64_t now)
 {
 	HOLD(&services->monitor);
@@ -80,11 +98,8 @@ void services_add(struct services *services, const struct bucket *bucket, int64_
 	vec_for_each(row, &bucket->rows) {
 		struct service_total *total =
 			find_total(services, labels_get(&row->labels, "service"));
-		double nanoseconds = 0;
 
-		vec_for_each(entry, &row->entries)
-			nanoseconds += (double)entry->weight;
-		total->seconds[cause_of(row)] += nanoseconds / SECOND;
+		add_row(total, row);
 		total->last_seen = now;
 	}
 }

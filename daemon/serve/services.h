@@ -1,4 +1,4 @@
-/* Running totals of CPU and wait time by service, for /metrics. Safe from any thread. */
+/* Running totals of time, calls and requests by service, for /metrics. Safe from any thread. */
 #pragma once
 
 #include "profile/bucket.h"
@@ -14,6 +14,7 @@
 struct service_total {
 	char *name;
 	double seconds[WAIT_CAUSE_COUNT]; /* WAIT_NONE holds the time on the CPU */
+	double remote_seconds, remote_calls, requests;
 	int64_t last_seen;
 };
 

@@ -14,7 +14,7 @@ struct process_rule {
 struct collector_options {
 	int64_t frequency;
 	int64_t bucket;
-	bool no_offcpu;
+	bool no_offcpu, no_remote;
 	VEC(char *) cgroups;
 	VEC(pid_t) pids;
 	struct labels labels;	       /* put on all that is collected */

@@ -43,6 +43,9 @@ except that labels are merged by name, and rules follow those of the file.
 *no-offcpu* = _SWITCH_
 	Sample on-CPU time only.
 
+*no-remote* = _SWITCH_
+	Neither time calls to peers nor count the requests that are served.
+
 *no-collect* = _SWITCH_
 	Serve and import only. Needs no privilege.
 

@@ -13,6 +13,12 @@
  * program did, so "http.route" there is the label http_route. */
 #define LABEL_OWN "__own__"
 
+/* The own labels of time spent waiting for the other end of a connection. */
+#define LABEL_PEER	   "peer"
+#define LABEL_PEER_SERVICE "peer_service"
+#define LABEL_CALLS	   "calls"
+#define CALLS_OVERLAPPING  "overlapping"
+
 struct label {
 	char *name, *value;
 };

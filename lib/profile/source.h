@@ -67,6 +67,8 @@ struct source_request {
 	const struct budget *budget; /* may be NULL */
 	/* Frames that differ only in the line that was running stay apart. */
 	bool lines;
+	/* Each count of samples in the result is a count of events instead. */
+	bool count_events;
 	/* Leaves out what a window that ends at this time has taken, so that no sample is in both.
 	 * May be 0. */
 	int64_t taken_until;

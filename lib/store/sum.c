@@ -53,10 +53,11 @@ static struct divisors find_divisors(const struct result_sum *sum, const struct 
 						       WHOLE_WINDOW) };
 }
 
-static void add_total(struct profile_sum *total, const struct row *row, double divisor)
+static void add_total(const struct result_sum *sum, struct profile_sum *total,
+		      const struct row *row, double divisor)
 {
 	total->weight += (double)row->weight / divisor;
-	total->samples += row->samples;
+	total->samples += sum->request->count_events ? row->events : row->samples;
 }
 
 static void list_set(struct result_sum *sum, struct set_choice *choice, const struct row *row,
@@ -73,7 +74,7 @@ static void list_set(struct result_sum *sum, struct set_choice *choice, const st
 			sum->other_bytes += 80 + strlen(pair->value);
 		choice->listed = (uint32_t)result->sets.count;
 	}
-	add_total(&result->sets.items[choice->listed - 1].total, row, divisor);
+	add_total(sum, &result->sets.items[choice->listed - 1].total, row, divisor);
 }
 
 static size_t find_cell(struct result_sum *sum, struct set_choice *choice, uint32_t slice)
@@ -151,6 +152,8 @@ static void add_stacks(struct result_sum *sum, const struct row *row, size_t ind
 	struct source_cell *cell = &sum->result->cells.items[index];
 	size_t old_bytes = vec_bytes(&cell->entries);
 
+	for (size_t i = 0; sum->request->count_events && i < sum->entries.count; i++)
+		sum->entries.items[i].samples = sum->entries.items[i].events;
 	if (!map_entries(sum))
 		return;
 	vec_for_each(entry, &sum->entries) {
@@ -175,8 +178,8 @@ void sum_add_row(struct result_sum *sum, const struct record *record, uint32_t s
 	struct cell_state *state = &sum->cells.items[index];
 	struct divisors divisors = find_divisors(sum, row, choice, slice);
 
-	add_total(&sum->result->total, row, divisors.in_window);
-	add_total(&cell->total, row, divisors.in_slice);
+	add_total(sum, &sum->result->total, row, divisors.in_window);
+	add_total(sum, &cell->total, row, divisors.in_slice);
 	cell->events += row->events;
 	if (!row->kind->level && !tier_can_cut(sum->request, record->times))
 		source_note_span(sum->request, cell,

@@ -12,6 +12,7 @@ from harness.compilers import RECENT_CLANG, VERIFIER_BUDGET, check_build
 from harness.guest import KERNELS, Guest, GuestDaemon, shell_line
 from harness.programs import WORKLOADS, wait_for, workload
 from harness.python import DEBIAN_PYTHON, python_stacks
+from harness.remote import check_calls
 from harness.stacks import ROUTES, names_by, routes_taken, user_stacks
 from harness.waiting import (
     CAUSES,
@@ -128,6 +129,12 @@ class TestFentry(EachHook):
             expected = {ROUTES[shape] for shape in SHAPES}
             assert taken("cpu", "spinner") == taken("offcpu", "sleeper") == expected
         assert daemon.get("status").json()["unwinding"]["method"] == "kernel"
+
+    def test_calls_to_peers_and_requests_served(self, guest, daemon):
+        hook = daemon.get("status").json()["remote"]["hook"]
+        assert hook == ("fentry" if guest.kernel == "6.1" else "tracepoint")
+        calls = guest.install(workload("calls.c"))
+        check_calls(daemon, lambda *arguments: guest.run(shell_line(calls, *arguments)))
 
     def test_files_on_overlayfs_are_told_apart(self, guest, daemon):
         """Which file a mapping holds, the overlay's or the real one, differs between kernels."""

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Keeps a record of each socket on which a thread in scope has connected or sent.
+ *
+ * The record is in the socket's own storage, which the kernel frees with it. But the sweep must
+ * reach each socket that may await a reply, and not every kernel lets a program iterate over that
+ * storage. So for a socket that was opened it holds only the side, and the record is in a hash map.
+ */
+#pragma once
+
+#include "bpf/sockets/turns.h"
+
+/* Each sweep checks whether one in so many idle connections has gone. */
+#define IDLE_CHECKS 16
+
+struct {
+	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct connection);
+} connections SEC(".maps");
+
+/* By the socket's address. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, __u64);
+	__type(value, struct connection);
+} opened SEC(".maps");
+
+static __always_inline struct connection *find_connection(void *sock)
+{
+	struct connection *stored = bpf_sk_storage_get(&connections, sock, NULL, 0);
+
+	return stored && stored->side == SIDE_OPENED ? bpf_map_lookup_elem(&opened, &stored->sock) :
+						       stored;
+}
+
+/* No other socket has had this number, though one may have had its address. 0 once it is closed. */
+static __always_inline __u64 socket_inode(__u64 sock)
+{
+	return READ_SOCKET(sock, sk_socket, file, f_inode, i_ino);
+}
+
+GLOBAL int describe_socket(struct connection *connection)
+{
+	if (!connection)
+		return 0;
+	connection->side = socket_side(connection->sock);
+	connection->is_tcp = READ_SOCKET(connection->sock, __sk_common.skc_family) != FAMILY_UNIX;
+	connection->inode = socket_inode(connection->sock);
+	return 0;
+}
+
+/* For one that was opened. */
+static __always_inline void forget_connection(const struct connection *connection)
+{
+	__u32 payer = connection->payer;
+	__u64 sock = connection->sock;
+
+	if (!bpf_map_delete_elem(&opened, &sock))
+		charge_entry(BUDGET_OPENED, payer, -1);
+}
+
+/* Copies a record into the map, in place of any that a dead socket has left at its address. */
+static __always_inline struct connection *list_opened(const struct control *control,
+						      struct connection *stored)
+{
+	const struct connection *dead = bpf_map_lookup_elem(&opened, &stored->sock);
+
+	if (dead)
+		forget_connection(dead);
+	stored->payer = payer_of(task_user(bpf_get_current_task()));
+	if (has_room(BUDGET_OPENED, stored->payer, control->max_opened) &&
+	    !bpf_map_update_elem(&opened, &stored->sock, stored, BPF_NOEXIST))
+		charge_entry(BUDGET_OPENED, stored->payer, 1);
+	return bpf_map_lookup_elem(&opened, &stored->sock);
+}
+
+/* NULL unless the current task is in scope. */
+static __always_inline struct connection *add_connection(struct control *control, void *sock,
+							 struct task_struct *task)
+{
+	const struct thread_state *thread = find_thread(task);
+	struct connection *connection;
+
+	if (!thread || task->flags & PF_KTHREAD || !in_scope(control, task, thread->descendant))
+		return NULL;
+	connection = bpf_sk_storage_get(&connections, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	if (connection) {
+		/* Through memory, where the verifier stops seeing a pointer. */
+		*(volatile __u64 *)&connection->sock = (__u64)sock;
+		describe_socket(connection);
+		if (connection->side == SIDE_OPENED)
+			connection = list_opened(control, connection);
+	}
+	if (!connection)
+		__sync_fetch_and_add(&control->sockets.unfollowed, 1);
+	return connection;
+}
+
+/* No hook sees a Unix socket close, so the sweep looks. */
+GLOBAL int has_gone(const struct connection *connection)
+{
+	const struct control *control = get_control();
+
+	if (!connection || !control ||
+	    (!connection->since && (connection->inode + control->epoch) % IDLE_CHECKS))
+		return false;
+	return socket_inode(connection->sock) != connection->inode;
+}

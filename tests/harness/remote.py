@@ -1,0 +1,26 @@
+"""The checks of calls to peers that run alike on the host and in the guests."""
+
+from harness import folded
+from harness.waiting import within
+
+
+def remote_time(daemon, match, **params):
+    return daemon.folded(kind="remote", match=match, value="ns", **params)
+
+
+def total(daemon, kind, match, **params):
+    return daemon.get("series", kind=kind, match=match, **params).json()
+
+
+def check_calls(daemon, run_calls):
+    """`run_calls` takes the arguments of tests/workloads/calls.c, and gives its output."""
+    outputs = [run_calls(way, 4, 300).split() for way in ("tcp", "unix", "short")]
+    daemon.settle()
+    for peer, nanoseconds in outputs:
+        match = f'{{peer="{peer}",peer_service=~".+"}}'
+        stacks = remote_time(daemon, match)
+        assert folded.total(stacks) == within(0.05, int(nanoseconds)), peer
+        assert folded.under(stacks, "reserve_stock") > 0.95 * folded.total(stacks)
+        blocked = total(daemon, "offcpu", f'{{peer="{peer}",wait="network"}}')
+        assert blocked["total"] == within(0.05, int(nanoseconds)), peer
+    assert total(daemon, "requests", '{comm="answerer"}')["total"] == 3 * 4
