@@ -113,7 +113,8 @@ void table_function(struct table *table, const json_t *function)
 {
 	const char *kind = text_of(function, "kind"), *code = text_of(function, "code");
 	const char *mark = *code && !text_equal(code, "own") ? code : kind;
-	bool marked = *mark && !text_equal(mark, "user") && !text_equal(mark, "jit");
+	bool marked = *mark && *text_of(function, "name") != '[' && !text_equal(mark, "user") &&
+		      !text_equal(mark, "jit");
 
 	table_cell(table, "%s%s%s%s", text_of(function, "name"), marked ? " [" : "",
 		   marked ? mark : "", marked ? "]" : "");

@@ -63,7 +63,7 @@ static const struct layer_rule names[] = {
 		   "malloc_consolidate", "calloc", "realloc", "free", "cfree", "memcpy", "memmove",
 		   "memset", "memcmp", "memchr", "strlen", "strcmp", "strncmp", "qsort", "qsort_r",
 		   "printf", "fprintf", "snprintf", "vfprintf", "vsnprintf", "operator new*",
-		   "operator delete*", "std::*"),
+		   "operator delete*", "std::*", "_ZNSt*", "_ZNKSt*", "_ZSt*"),
 	LAYER_RULE(LAYER_LIBRARY, "boost::*", "absl::*", "folly::*", "fmt::*",
 		   "google::protobuf::*", "grpc::*", "grpc_core::*", "Eigen::*", "nlohmann::*",
 		   "spdlog::*", "tcmalloc::*", "tc_*", "je_*", "_rjem_*", "mi_*"),

@@ -54,7 +54,10 @@ static const struct layer_rule modules[] = {
 };
 
 static const struct layer_rule names[] = {
-	LAYER_RULE(LAYER_INTERPRETER, "Interpreter", "call_stub", "JavaCalls::*", "JavaMain"),
+	LAYER_RULE(LAYER_TASK, "CompileBroker::compiler_thread_loop", "GangWorker::loop",
+		   "VMThread::run"),
+	LAYER_RULE(LAYER_INTERPRETER, "Interpreter", "call_stub", "JavaCalls::*", "JavaMain",
+		   "JavaThread::*", "java_start", "thread_native_entry", "Thread::call_run"),
 	/* Other profilers write a package with slashes. */
 	LAYER_RULE(LAYER_RUNTIME, "java[./]*", "javax[./]*", "jdk[./]*", "sun[./]*",
 		   "com[./]sun[./]*", "kotlin[./]*", "scala[./]*", "clojure[./]*", "groovy[./]*",

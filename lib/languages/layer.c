@@ -126,7 +126,7 @@ static enum layer guess_function(const struct frame *frame, struct file_evidence
 	/* Rust writes a trait's method as <Type as Trait>::method, and it belongs to the type. */
 	enum layer by_name = LAYER_BY(names, name + (*name == '<'));
 
-	if (by_name == LAYER_TASK || by_name == LAYER_OWN)
+	if (!by_module && (by_name == LAYER_TASK || by_name == LAYER_OWN))
 		return by_name;
 	if (file.layer)
 		return file.layer;
@@ -236,8 +236,9 @@ enum layer frame_layer(const struct frame *frame)
 	return frame->layer ?: guess(frame, NULL);
 }
 
-/* Native code with no source that a script calls is a package's or the runtime's, such as
- * libtorch.so. An executable that calls scripts and is called back stays the service's own. */
+/* Native code with no source that a script or a runtime's task calls is a package's or the
+ * runtime's, such as libtorch.so. An executable that calls scripts and is called back stays the
+ * service's own. */
 static void demote_bindings(struct profile *profile)
 {
 	AUTO_FREE bool *in_script = xcalloc(profile->nodes.count, sizeof(*in_script));
@@ -246,9 +247,11 @@ static void demote_bindings(struct profile *profile)
 		const struct node *node = &profile->nodes.items[i];
 		struct frame *frame = &profile->frames.items[node->frame];
 
-		in_script[i] = in_script[node->parent] || frame_is_interpreted(frame);
-		if (in_script[i] && frame->layer == LAYER_OWN && frame->kind == FRAME_USER &&
-		    !frame->file && (!frame->module || after_so(frame->module)))
+		in_script[i] = in_script[node->parent] || frame_is_interpreted(frame) ||
+			       frame->layer == LAYER_TASK;
+		if (in_script[node->parent] && frame->layer == LAYER_OWN &&
+		    frame->kind == FRAME_USER && !frame->file &&
+		    (!frame->module || after_so(frame->module)))
 			frame->layer = LAYER_LIBRARY;
 	}
 }
@@ -259,8 +262,7 @@ void profile_guess_layers(struct profile *profile)
 
 	vec_for_each(frame, &profile->frames)
 		frame->layer = guess(frame, &memo);
-	if (profile_is_interpreted(profile))
-		demote_bindings(profile);
+	demote_bindings(profile);
 }
 
 void frame_set_own(struct frame *frame, bool own)

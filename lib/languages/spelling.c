@@ -1,13 +1,21 @@
 #include "languages/spelling.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 const char *frame_call_name(const struct frame *frame, struct buf *out)
 {
 	const char *name = frame_plain_name(frame), *path = frame_path(frame);
 	const char *bracket = strstr(name, " (");
+	const char *builtin =
+		text_after(name, "v8::internal::Builtin_Json") ?: text_after(name, "Builtins_Json");
 
 	out->size = 0;
+	if (builtin && *builtin) {
+		buf_printf(out, "JSON.%c%s", tolower((unsigned char)*builtin), builtin + 1);
+		return buf_text(out);
+	}
 	if (!bracket || *path == '/' || *name == '<' || !text_ends_with(path, ".py")) {
 		buf_add_text(out, frame->name);
 		return buf_text(out);

@@ -33,6 +33,31 @@ static void search_free(struct search *search)
 }
 DEFINE_AUTO_VALUE(search, search_free);
 
+static bool is_unnamed(const struct frame *frame)
+{
+	return strstr(frame->name, "+0x") ||
+	       (frame->name[0] == '[' && frame_layer(frame) != LAYER_TASK);
+}
+
+/* A stripped program has names only for the functions that it exports. An own function with no name
+ * is charged to its caller, if that is an own function with one. */
+static uint32_t *find_charged(const struct profile *profile)
+{
+	uint32_t *charged = profile_answerers(profile, NULL);
+
+	for (uint32_t i = 1; i < profile->nodes.count; i++) {
+		uint32_t parent = profile->nodes.items[i].parent;
+
+		if (charged[i] != i)
+			charged[i] = charged[parent];
+		else if (parent != PROFILE_ROOT && is_unnamed(profile_node_frame(profile, i)) &&
+			 frame_layer(profile_node_frame(profile, parent)) == LAYER_OWN &&
+			 !is_unnamed(profile_node_frame(profile, parent)))
+			charged[i] = parent;
+	}
+	return charged;
+}
+
 /* How well a frame says what its caller is doing. An interpreter's inside says nothing: that is the
  * caller's own work. */
 enum telling { TELLS_NOTHING, TELLS_LITTLE, TELLS_WELL };
@@ -44,10 +69,7 @@ static enum telling telling_of(const struct frame *frame)
 	if (layer == LAYER_INTERPRETER || layer == LAYER_MARK ||
 	    text_ends_with(frame->name, "@plt"))
 		return TELLS_NOTHING;
-	if (layer <= LAYER_KERNEL || strstr(frame->name, "+0x") ||
-	    (frame->name[0] == '[' && layer != LAYER_TASK))
-		return TELLS_LITTLE;
-	return TELLS_WELL;
+	return layer <= LAYER_KERNEL || is_unnamed(frame) ? TELLS_LITTLE : TELLS_WELL;
 }
 
 static uint32_t *find_callees(const struct profile *profile, const uint32_t *answerers)
@@ -274,15 +296,16 @@ static void explain(const struct profile *profile, const struct hot_spot *spot,
 	if (spot->callee != PROFILE_NONE)
 		buf_printf(&callee, " in %.200s",
 			   frame_call_name(&profile->frames.items[spot->callee], &name));
-	buf_printf(out, "%s has %.1f%% of the total, mostly", spot->place, 100 * spot->share);
+	buf_printf(out, "%s has %.1f%% of the total", spot->place, 100 * spot->share);
 	if (spot->wait)
-		buf_printf(out, " waiting%s%s", causes[spot->wait] ?: "", buf_text(&callee));
+		buf_printf(out, ", mostly waiting%s%s", causes[spot->wait] ?: "",
+			   buf_text(&callee));
 	else if (callee.size)
-		buf_add_text(out, buf_text(&callee));
+		buf_printf(out, ", mostly%s", buf_text(&callee));
 	else if (evidence->in_callees > spot->self.weight / 2)
-		buf_add_text(out, " in several calls");
-	else
-		buf_add_text(out, " in its own code");
+		buf_add_text(out, ", mostly in several calls");
+	else if (frame_layer(&profile->frames.items[spot->frame]) == LAYER_OWN)
+		buf_add_text(out, ", mostly in its own code");
 	if (spot->shape == SHAPE_RECURSION)
 		buf_printf(out, ", within recursion up to %u calls deep", evidence->depth);
 	if (spot->shape == SHAPE_SPREAD)
@@ -317,7 +340,7 @@ bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts, s
 	AUTO(search) struct search search = { .profile = profile,
 					      .total = profile_total(profile).weight,
 					      .functions = functions_by_node(profile),
-					      .charged = profile_answerers(profile, NULL) };
+					      .charged = find_charged(profile) };
 	AUTO(buf) struct buf summary = {};
 	struct candidate any, own;
 	struct hot_spot spot = {};

@@ -1,5 +1,6 @@
 // One screen shows one set of samples. Random profiles go through every mix of invert, fold, focus,
-// hide, zoom and search, on the page and in its export, and each figure is held against a naive model.
+// hide, zoom and search, with own code and the interpreter switched at random, on the page and in its
+// export. Each figure is held against a naive model.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
@@ -8,6 +9,7 @@ import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { ROW, download, hash, launch, settled, withPage } from "./harness/browser.js";
+import { profileOf } from "./harness/cases.js";
 import { Daemon } from "./harness/daemon.js";
 import * as naive from "./harness/naive.js";
 import { SEEDS, seeded } from "./harness/stacks.js";
@@ -21,6 +23,13 @@ const NAMES = [
   "Walk",
   "operator||",
 ];
+/** The service's own functions have files, and each call is on one of two lines. */
+const PLACES = {
+  "render (orders.py)": "_[j]@/srv/orders.py",
+  "operator()": "@/src/shop.cc",
+  Walk: "@/src/shop.cc",
+  "operator||": "@/src/shop.cc",
+};
 const SWITCHES = ["invert", "fold", "focus", "hide", "zoom", "search"];
 const NOW = Math.floor(Date.now() / 10_000) * 10;
 
@@ -39,16 +48,19 @@ function randomStacks(pick) {
 function chooseMix(mix, stacks, pick) {
   const on = Object.fromEntries(SWITCHES.map((name, bit) => [name, !!(mix & (1 << bit))]));
   const choices = { invert: on.invert, fold: on.fold, function: pick(NAMES) };
+  for (const key of ["own", "interpreter"]) choices[key] = pick([false, true]);
   for (const key of ["focus", "hide", "search"]) choices[key] = on[key] ? pick(NAMES) : "";
   const [deep] = pick(naive.shaped(stacks, choices));
   return { ...choices, zoom: on.zoom ? deep.slice(0, pick([1, 2])) : [] };
 }
 
-function stateFor({ invert, fold, focus, hide, zoom, search, function: name }) {
+function stateFor({ invert, fold, own, interpreter, focus, hide, zoom, search, function: name }) {
   const exactly = (text) => text && `^${text.replace(/\W/g, "\\$&")}$`;
   const flags = { invert: Number(invert), fold: Number(fold), every: 1, order: "name" };
   return {
     ...flags,
+    code: own ? "own" : "",
+    interpreter: interpreter ? "show" : "",
     focus: exactly(focus),
     hide: exactly(hide),
     zoom: JSON.stringify(zoom),
@@ -198,6 +210,7 @@ async function checkDownload(page, stacks) {
   for (const [names, weight] of stacks)
     expected.set(names.join(";"), (expected.get(names.join(";")) ?? 0) + weight * 10_000);
   const lines = (await download(page, /^Folded/)).text
+    .replaceAll("_[j]", "")
     .split("\n")
     .filter((line) => /^[^#]/.test(line));
   assert.deepEqual(lines.sort(), [...expected].map((pair) => pair.join(" ")).sort());
@@ -240,7 +253,10 @@ for (const seed of SEEDS) {
       const stacks = randomStacks(pick);
       const service = `random-${seed}-${served}`;
       const base = { match: `{service="${service}"}`, from: NOW - 60, to: NOW - 50 };
-      const text = stacks.map(([names, weight]) => `${names.join(";")} ${weight}\n`).join("");
+      const placed = (name) => (PLACES[name] ? `${name}${PLACES[name]}:${pick([3, 4])}` : name);
+      const text = profileOf(
+        stacks.map(([names, weight]) => `${names.map(placed).join(";")} ${weight}`),
+      );
       await daemon.import(text, { service }, { time: base.from, duration: "10s" });
       const file = join(daemon.folder, "export.html");
       writeFileSync(file, await (await daemon.call("profile", { ...base, format: "html" })).text());

@@ -98,7 +98,7 @@ journey(
 );
 
 journey(
-  "each kind of code has its colour, and the legend names them",
+  "own code and the kernel have their colours, and the legend names them",
   SHOP_ONLY,
   async (page, graph) => {
     await expectText(card(page, "Flame graph").locator(".legend"), /^Own code Kernel$/);
@@ -108,7 +108,7 @@ journey(
     };
     assert.deepEqual(
       [await strongest(3, 0.2), await strongest(3, 0.55), await strongest(3, 0.8)],
-      ["red", "green", "blue"],
+      ["red", "red", "blue"],
     );
   },
 );

@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { drag, framePoint, launch, settled, stateOf, withPage } from "./harness/browser.js";
+import { profileOf } from "./harness/cases.js";
 import { Daemon, waitFor } from "./harness/daemon.js";
 import { SEEDS, seeded } from "./harness/stacks.js";
 import { importTwoServices } from "./harness/two-services.js";
@@ -17,7 +18,14 @@ let browser;
 
 before(async () => {
   [browser] = await Promise.all([launch(), daemon.start("--no-collect")]);
-  await importTwoServices(daemon, Math.floor(Date.now() / 1000));
+  const now = Math.floor(Date.now() / 1000);
+  await importTwoServices(daemon, now);
+  const script = "_start;__libc_start_main;Py_RunMain;ship (ship.py)_[j]@/srv/ship.py:4;write 3000";
+  await daemon.import(
+    profileOf([script]),
+    { service: "orders", release: "1.1" },
+    { time: now - 300, duration: "60s" },
+  );
 });
 after(() => Promise.all([browser.close(), daemon.stop()]));
 
@@ -42,7 +50,8 @@ const snapshot = (page) =>
   });
 
 /** These open a dialog, or change what a URL does not hold. */
-const NOT_WALKED = /^(Window|Before|After|Live|New capture|Import a file|⋯)$/;
+const NOT_WALKED =
+  /^(Window|Before|After|Live|New capture|Import a file|Open source files|Open a checkout|⋯)$/;
 
 /** Each takes one step and says what it did, or returns nothing if it has nothing to work on. */
 function moves(page, pick) {
@@ -85,6 +94,7 @@ function moves(page, pick) {
     pressOne("main td button, .legend button, .call-tree tbody tr"),
     pressOne(".function button, .chip button, .primary"),
     pressOne('.tabs a:not([href*="health"])'),
+    pressOne('button:is([data-key="Own code"], [data-key="Interpreter"])'),
     clickFrame("left"),
     clickFrame("right"),
     type(".search", ["walk", "quote", "^(load|save)", ""]),

@@ -34,14 +34,33 @@ const CAUSES = {
   idle: " for work",
 };
 
+/** @param {Frame} frame */
+const isUnnamed = ({ name, layer }) =>
+  name.includes("+0x") || (name.startsWith("[") && layer !== "task");
+
+/**
+ * An own function with no name is charged to its caller, if that is an own function with one.
+ * @param {Tree} tree
+ */
+function findCharged(tree) {
+  const charged = answerersOf(tree);
+  for (let node = 1; node < tree.size; node++) {
+    const caller = tree.frameOf(tree.parent[node]);
+    if (charged[node] !== node) charged[node] = charged[tree.parent[node]];
+    else if (isUnnamed(tree.frameOf(node)) && caller.layer === "own" && !isUnnamed(caller))
+      charged[node] = tree.parent[node];
+  }
+  return charged;
+}
+
 /**
  * How well a frame says what its caller is doing, from 0 to 2.
  * @param {Frame} frame
  */
-function tellingOf({ name, layer = "label" }) {
+function tellingOf(frame) {
+  const { name, layer = "label" } = frame;
   if (layer === "interpreter" || layer === "mark" || name.endsWith("@plt")) return 0;
-  const unnamed = name.includes("+0x") || (name.startsWith("[") && layer !== "task");
-  return unnamed || ["label", "scheduler", "kernel"].includes(layer) ? 1 : 2;
+  return isUnnamed(frame) || ["label", "scheduler", "kernel"].includes(layer) ? 1 : 2;
 }
 
 /**
@@ -180,20 +199,22 @@ function placeOf({ name, file = "" }, line) {
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 /**
- * @param {string} place
+ * @param {Frame} frame
  * @param {number} share
  * @param {ReturnType<typeof gather>} found
  * @returns {[HotSpot["shape"], string]}
  */
-function describe(place, share, found) {
+function describe(frame, share, found) {
+  const place = placeOf(frame, found.line);
   const { self, wait, callee, callers, mainCaller } = found;
   if (share < FLAT_SHARE)
     return ["flat", `No function stands out: the highest, ${place}, has ${percent(share)}.`];
-  const has = `${place} has ${percent(share)} of the total, mostly`;
+  const has = `${place} has ${percent(share)} of the total`;
   const call = callee ? ` in ${callee.call ?? callee.name}` : "";
-  if (wait) return ["waiting", `${has} waiting${CAUSES[wait] ?? ""}${call}.`];
-  const start =
-    has + (call || (found.inCallees > self / 2 ? " in several calls" : " in its own code"));
+  if (wait) return ["waiting", `${has}, mostly waiting${CAUSES[wait] ?? ""}${call}.`];
+  const itself = frame.code === "own" ? " in its own code" : "";
+  const where = call || (found.inCallees > self / 2 ? " in several calls" : itself);
+  const start = where ? `${has}, mostly${where}` : has;
   if (found.recursive > self / 2)
     return ["recursion", `${start}, within recursion up to ${found.depth} calls deep.`];
   if (callers < SPREAD_CALLERS || mainCaller > self / 2) return ["plateau", `${start}.`];
@@ -210,7 +231,7 @@ function describe(place, share, found) {
  * @param {number} least The weight that stands out.
  */
 function chooseSearch(tree, least) {
-  const charged = answerersOf(tree);
+  const charged = findCharged(tree);
   const callees = findCallees(tree, charged);
   const search = { tree, functions: functionsByNode(tree), charged, callees };
   const heaviest = findHeaviest(search);
@@ -241,7 +262,7 @@ export function findHotSpot(tree, waits, { interpreter }) {
   );
   const found = gather(search, nodes, waits);
   const { self, samples, callers, line, wait } = found;
-  const [shape, sentence] = describe(placeOf(frame, line), self / total, found);
+  const [shape, sentence] = describe(frame, self / total, found);
   // Long waits are timed, not sampled, so a few of them are evidence enough.
   const tooFew = samples < ENOUGH_SAMPLES && !wait;
   const doubt = ` That rests on ${samples} sample${samples === 1 ? "" : "s"}, too few to be sure.`;

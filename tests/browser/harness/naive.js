@@ -7,10 +7,24 @@ const rewrite = (stacks, change) => stacks.map(([names, weight]) => [change(name
 
 export const startsWith = (names, path) => path.every((name, i) => names[i] === name);
 
-export const filtered = (stacks, { focus, hide }) =>
+/** In the random profiles, the first is the C library's and the second a task of the runtime's. */
+const [LIBC, REGEXP, SCRIPT] = ["libc.so.6+0x1f0", "[regexp]", "render (orders.py)"];
+
+function cut(names, { own, interpreter }) {
+  const lastOwn = names.findLastIndex((name) => name !== LIBC && name !== REGEXP);
+  const end = lastOwn >= 0 ? lastOwn : names.lastIndexOf(REGEXP);
+  const kept = own && end >= 0 ? names.slice(0, end + 1) : names;
+  return interpreter || !names.includes(SCRIPT) ? kept : kept.filter((name) => name !== LIBC);
+}
+
+export const filtered = (stacks, { focus, hide, ...code }) =>
   rewrite(
     stacks.filter(([names]) => !focus || names.includes(focus)),
-    (names) => names.filter((name) => name !== hide),
+    (names) =>
+      cut(
+        names.filter((name) => name !== hide),
+        code,
+      ),
   ).filter(([names]) => names.length);
 
 /** Cuts a stack back to a function's last call wherever that loses no function. */
