@@ -124,9 +124,11 @@ static void print_function(const json_t *reply)
 	if (i > 0)
 		print_line(STYLE_DIM,
 			   "%zu functions have this name, and the first row is their sum.", i);
-	if (*text_of(function, "file"))
+	if (number_of(function, "line") > 0)
 		print_line(STYLE_DIM, "Defined at %s:%.0f", text_of(function, "file"),
-			   json_number_value(json_object_get(function, "line")));
+			   number_of(function, "line"));
+	else if (*text_of(function, "file"))
+		print_line(STYLE_DIM, "Defined in %s", text_of(function, "file"));
 	print_lines(reply);
 	print_neighbours(reply, "callers", "SHARE|CALLED BY");
 	print_neighbours(reply, "callees", "SHARE|CALLS");

@@ -115,6 +115,7 @@ static bool is_stub(const struct frame *frame)
 	const char *name = frame_plain_name(frame);
 
 	return text_after(name, "__create_fn__.") ||
+	       text_after(name, "importlib_load_entry_point ") ||
 	       (text_after(name, "<module>") && frame->file && strstr(frame->file, "/bin/") &&
 		!strchr(path_base(frame->file), '.'));
 }
@@ -298,7 +299,9 @@ uint32_t *profile_answerers(const struct profile *profile, const bool *hidden)
 
 bool frame_is_interpreted(const struct frame *frame)
 {
-	return frame->kind == FRAME_JIT && frame_layer(frame) >= LAYER_TASK;
+	if (frame->kind == FRAME_JIT)
+		return frame_layer(frame) >= LAYER_TASK;
+	return *frame->name == '[' && frame_layer(frame) == LAYER_TASK;
 }
 
 bool profile_is_interpreted(const struct profile *profile)

@@ -38,7 +38,7 @@ void frame_set_own(struct frame *frame, bool own);
  */
 ALLOCATES uint32_t *profile_answerers(const struct profile *profile, const bool *hidden);
 
-/* Whether it is a frame of an interpreted or JIT-compiled language. */
+/* Whether it is a frame of an interpreted or JIT-compiled language, or a mark such as [GC]. */
 bool frame_is_interpreted(const struct frame *frame);
 bool profile_is_interpreted(const struct profile *profile);
 

@@ -87,7 +87,7 @@ test("the hot spot leads to the newest release's lines, their links and the user
     );
     await expectText(
       lines,
-      /those of orders 1\.1\..*leave out older releases: 1\.0 \(4(\.0+)? s\)/,
+      /those of orders, release 1\.1\..*leave out older releases: 1\.0 \(4(\.0+)? s\)/,
     );
     const figures = async () =>
       (await rowsOf(lines)).map(([self, total, , text]) => [

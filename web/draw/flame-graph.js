@@ -73,7 +73,6 @@ export class FlameGraph {
     const [oldDepth, old] = [this.#zoomDepth, this.#picture];
     const cursorNode = this.#rows[this.#cursor.depth]?.[this.#cursor.index]?.node;
     this.#picture = picture;
-    this.#zoomDepth = picture.tree.lineage(picture.zoom).length;
     this.#layOut(picture);
     const moved = oldDepth !== this.#zoomDepth || old?.rootAtBottom !== picture.rootAtBottom;
     if (moved || this.#rows[this.#cursor.depth]?.[this.#cursor.index]?.node !== cursorNode) {
@@ -91,12 +90,12 @@ export class FlameGraph {
     /** @param {number} node */
     const foldable = (node) =>
       tree.frameOf(node).kind !== "label" && !matches?.[tree.frame[node]] && !notable?.(node);
-    // Start-up frames are folded with their lightest callees, among which a match or a finding may be.
-    const foldStart = !picture.inverted && !matches && !notable;
+    const foldStart = !picture.inverted;
     // The scroll bar's room is always kept, so the height set here cannot change the width.
     const [width, height] = [this.element.clientWidth, this.element.clientHeight];
     this.#laidOutFor = width;
     this.#rows = layOut(everyFrame ? picture : { ...picture, foldable, foldStart }, width * extent);
+    this.#zoomDepth = this.#rows.findIndex(([box]) => box.node === zoom);
     // A zoom never shortens the graph, which would make the page jump.
     const floor = zoom === ROOT ? 0 : height;
     this.#extent.style.height = `${Math.max(floor, this.#rows.length * ROW)}px`;
@@ -316,10 +315,14 @@ const FOLD_NAMES_SHOWN = 12;
  * @param {Tree} tree
  * @param {Box} box
  */
-function describeFold(tree, { node, folded }) {
+function describeFold(tree, { node, folded, start }) {
   const names = tree.lineage(node).slice(-folded);
   return [
-    el("strong", {}, `${plural(folded, "frame")} that do little but call the next`),
+    el(
+      "strong",
+      {},
+      `${plural(folded, "frame")} that ${start ? "start the thread" : "only call the next"}`,
+    ),
     ...names.slice(0, FOLD_NAMES_SHOWN).map((one) => el("div", "code", tree.frameOf(one).name)),
     folded > FOLD_NAMES_SHOWN && el("div", {}, "…"),
     el("div", "quiet", "Click to draw every frame."),

@@ -85,14 +85,16 @@ export class FunctionLines {
  */
 function releaseNotes(builds, hasLines, unit) {
   const shown = builds.filter(({ lines, release }) => lines && release);
-  const names = shown.map(({ service, release }) => `${service} ${release}`.trim());
+  const names = shown.map(
+    ({ service, release }) => `${service || "the service"}, release ${release}`,
+  );
   const older = builds
     .filter(({ lines }) => !lines)
     .map(({ release, total }) =>
       [release || "one with no name", total && `(${formatWeight(total, unit)})`].join(" ").trim(),
     );
   return [
-    hasLines && shown.length > 0 && el("p", "quiet", `The lines are those of ${names.join(", ")}.`),
+    hasLines && shown.length > 0 && el("p", "quiet", `The lines are those of ${names.join("; ")}.`),
     older.length > 0 &&
       el(
         "p",

@@ -29,7 +29,9 @@ const rankOf = ({ layer = "label" }) => LAYERS.indexOf(layer);
 
 /** @param {Frame} frame */
 export const isInterpreted = (frame) =>
-  frame.kind === "jit" && rankOf(frame) >= LAYERS.indexOf("task");
+  frame.kind === "jit"
+    ? rankOf(frame) >= LAYERS.indexOf("task")
+    : frame.layer === "task" && frame.name.startsWith("[");
 
 /**
  * Whether it is native code that is not the service's own.

@@ -8,8 +8,8 @@ import { ROOT } from "./tree.js";
 /**
  * A `rest` box stands for the callees of `node` that are too narrow to draw, or were pruned.
  * A box with a `folded` count stands for that many frames of a chain, of which `node` is the last.
- * `run` is how many frames of its chain are above it.
- * @typedef {{node: number, left: number, right: number, rest: boolean, folded: number, run: number}} Box
+ * `run` is how many frames of its chain are above it. `start` lists them if they are start-up frames.
+ * @typedef {{node: number, left: number, right: number, rest: boolean, folded: number, run: number, start?: number[]}} Box
  */
 
 /**
@@ -30,17 +30,56 @@ const CHAIN_LEAK = 1 / 800;
 /** The frames of a chain that stay at its start and end, and the fewest that are worth folding. */
 const [CHAIN_HEAD, CHAIN_TAIL, SHORTEST_FOLD] = [2, 3, 6];
 
-/** The same for start-up frames, which may each keep this part of their own weight. */
-const [START_LEAK, SHORTEST_START] = [1 / 50, 3];
+/** The trunk of a graph goes on while one callee has this part of its caller's weight. */
+const TRUNK_SHARE = 0.6;
+const SHORTEST_START = 3;
+
+/**
+ * How many of a stack's first frames only start it: those before the service's own code, or where it
+ * has none, before a library's or a mark such as [GC]. 0 if they are too few to fold.
+ * @param {Tree} tree
+ * @param {number[]} stack Nodes, from the first after the labels.
+ * @param {(node: number) => boolean} foldable
+ */
+function startLength(tree, stack, foldable) {
+  const frames = stack.map((node) => tree.frameOf(node));
+  const own = frames.findIndex(({ code }) => code === "own");
+  const end =
+    own >= 0
+      ? own
+      : frames.findIndex(
+          ({ code, name }, i) => code === "library" || (i > 0 && name.startsWith("[")),
+        );
+  const kept = stack.findIndex(
+    (node) => !foldable(node) || tree.frameOf(node).name === "[truncated]",
+  );
+  const length = kept < 0 ? end : Math.min(end, kept);
+  return length < SHORTEST_START ? 0 : length;
+}
+
+/**
+ * A row for the root and for each node down to the zoomed one.
+ * @param {Layout} layout
+ * @param {number} width
+ */
+function ancestorRows({ tree, zoom, foldable, foldStart }, width) {
+  const lineage = [ROOT, ...tree.lineage(zoom)];
+  const boxes = lineage.map((node) => boxOf(node, 0, width));
+  const first = lineage.findIndex((node) => tree.frameOf(node).kind !== "label");
+  const folded =
+    first >= 0 && foldable && foldStart ? startLength(tree, lineage.slice(first), foldable) : 0;
+  if (folded) boxes.splice(first, folded, { ...boxes[first + folded - 1], folded });
+  return boxes.map((box) => [box]);
+}
 
 /**
  * The zoomed node's ancestors fill the first rows. Each row is in order from left to right.
  * @param {Layout} layout
  * @param {number} width Of the zoomed node, in pixels.
  */
-export function layOut({ tree, zoom, order, guide = tree, foldable, foldStart }, width) {
-  /** @type {Box[][]} */
-  const rows = [ROOT, ...tree.lineage(zoom)].map((node) => [boxOf(node, 0, width)]);
+export function layOut(layout, width) {
+  const { tree, zoom, order, guide = tree, foldable, foldStart } = layout;
+  const rows = ancestorRows(layout, width);
   const scale = tree.total[zoom] > 0 ? width / tree.total[zoom] : 0;
   const leak = CHAIN_LEAK * guide.total[zoom];
 
@@ -71,36 +110,43 @@ export function layOut({ tree, zoom, order, guide = tree, foldable, foldStart },
   };
 
   /**
-   * The frames from a stack's root on that only lead to the service's own code, or towards it.
+   * The start-up frames from this one on, along the heaviest callees.
    * @param {number} first
    */
   const startFrom = (first) => {
-    const chain = [];
-    for (let link = first; tree.frameOf(link).code !== "own" && foldable?.(link);) {
-      const [next] = guide.children(link);
-      if (!next || guide.total[next] < (1 - START_LEAK) * guide.total[link]) break;
-      chain.push(link);
-      link = next;
+    const trunk = [first];
+    for (let node = first; tree.frameOf(node).code !== "own"; trunk.push(node)) {
+      const [next] = guide.children(node);
+      if (!next || guide.total[next] < TRUNK_SHARE * guide.total[node]) break;
+      node = next;
     }
-    return chain.length < SHORTEST_START ? [] : chain;
+    return trunk.slice(0, foldable ? startLength(tree, trunk, foldable) : 0);
   };
 
   /**
+   * Beneath folded start-up frames come the callees of the last, and then all that the others call.
    * @param {Box} box
    * @param {Box[]} row
    */
-  const addCallees = ({ node, left, run }, row) => {
+  const addCallees = ({ node, left, run, start }, row) => {
+    const callers = start?.toReversed() ?? [node];
     const link = nextLink(node);
     const atRoot = foldStart && tree.frameOf(node).kind === "label";
     let x = left;
-    for (const child of guide.children(node, order)) {
-      const size = tree.total[child] * scale;
-      if (size < NARROWEST) continue;
-      const start = atRoot ? startFrom(child) : [];
-      const box = boxOf(start.at(-1) ?? child, x, (x += size), child === link ? run + 1 : 0);
-      row.push(start.length ? { ...box, folded: start.length, run: 0 } : box);
+    for (const [i, caller] of callers.entries()) {
+      for (const child of guide.children(caller, order)) {
+        const size = tree.total[child] * scale;
+        if (size < NARROWEST || child === callers[i - 1]) continue;
+        const frames = atRoot ? startFrom(child) : [];
+        const box = boxOf(frames.at(-1) ?? child, x, (x += size), child === link ? run + 1 : 0);
+        row.push(frames.length ? { ...box, folded: frames.length, run: 0, start: frames } : box);
+      }
     }
-    const end = left + (tree.total[node] - tree.self[node]) * scale;
+    const called = callers.reduce(
+      (sum, one) => sum - tree.self[one],
+      tree.total[start?.[0] ?? node],
+    );
+    const end = left + called * scale;
     if (scale && end - x >= NARROWEST) row.push({ ...boxOf(node, x, end), rest: true });
   };
 

@@ -14,7 +14,8 @@ function cut(names, { own, interpreter }) {
   const lastOwn = names.findLastIndex((name) => name !== LIBC && name !== REGEXP);
   const end = lastOwn >= 0 ? lastOwn : names.lastIndexOf(REGEXP);
   const kept = own && end >= 0 ? names.slice(0, end + 1) : names;
-  return interpreter || !names.includes(SCRIPT) ? kept : kept.filter((name) => name !== LIBC);
+  const interpreted = names.includes(SCRIPT) || names.includes(REGEXP);
+  return interpreter || !interpreted ? kept : kept.filter((name) => name !== LIBC);
 }
 
 export const filtered = (stacks, { focus, hide, ...code }) =>
