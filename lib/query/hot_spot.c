@@ -280,10 +280,11 @@ static void explain(const struct profile *profile, const struct hot_spot *spot,
 		    const struct evidence *evidence, struct buf *out)
 {
 	static const char *const causes[WAIT_CAUSE_COUNT] = {
-		[WAIT_RUNQUEUE] = " for a CPU", [WAIT_DISK] = " for the disk",
-		[WAIT_LOCK] = " for a lock",	[WAIT_NETWORK] = " for the network",
-		[WAIT_PIPE] = " for a pipe",	[WAIT_SLEEP] = " for a timer",
-		[WAIT_CHILD] = " for a child",	[WAIT_IDLE] = " for work",
+		[WAIT_RUNQUEUE] = " for a CPU",	 [WAIT_DISK] = " for the disk",
+		[WAIT_LOCK] = " for a lock",	 [WAIT_NETWORK] = " for the network",
+		[WAIT_PIPE] = " for a pipe",	 [WAIT_SLEEP] = " for a timer",
+		[WAIT_CHILD] = " for a child",	 [WAIT_IDLE] = " for work",
+		[WAIT_RESULT] = " for a result",
 	};
 	AUTO(buf) struct buf callee = {};
 	AUTO(buf) struct buf name = {};

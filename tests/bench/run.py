@@ -25,7 +25,9 @@ def main():
 
 
 def title(name):
-    return {"jvm": "JVM", "offcpu": "Off-CPU"}.get(name, name.replace("_", ", ").capitalize())
+    return {"jvm": "JVM", "own_code": "Own code", "offcpu": "Off-CPU"}.get(
+        name, name.replace("_", ", ").capitalize()
+    )
 
 
 def report(name, quick):

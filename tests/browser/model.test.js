@@ -130,3 +130,36 @@ test("a folded chain still shows the call into the kernel", () => {
     "a b 8 k l m read vfs_read",
   );
 });
+
+test("start-up frames are one box, and all that they call is beneath it", () => {
+  const rowsOf = (...stacks) => {
+    const names = [...new Set(stacks.flatMap(([stack]) => [...stack]))];
+    const frames = names.map((name) => ({
+      name,
+      kind: "user",
+      module: name,
+      code: name < "a" ? "own" : "library",
+    }));
+    const builder = new TreeBuilder(frames, "ns");
+    for (const [stack, weight] of stacks)
+      builder.add(
+        [...stack].reduce((node, name) => builder.child(node, names.indexOf(name)), ROOT),
+        weight,
+        1,
+      );
+    const tree = builder.finish();
+    return layOut({ tree, zoom: ROOT, order: "weight", foldable: () => true, foldStart: true }, 100)
+      .slice(1)
+      .map((row) =>
+        row
+          .map(
+            ({ node, folded, left, right }) =>
+              `${folded || tree.frameOf(node).name}:${left}-${right}`,
+          )
+          .join(" "),
+      );
+  };
+  assert.deepEqual(rowsOf(["abcdH", 70], ["abx", 20], ["a", 10]), ["4:0-100", "H:0-70 x:70-90"]);
+  assert.deepEqual(rowsOf(["MabcdefH", 100]), ["M:0-100", "6:0-100", "H:0-100"]);
+  assert.equal(rowsOf(["Mabcdefg", 100]).length, 8);
+});

@@ -156,6 +156,23 @@ def test_own_code_keeps_the_total_in_every_query(own_server):
         assert [finding["function"] for finding in diff["findings"]] == [blamed]
 
 
+def test_a_capture_is_cut_and_keeps_its_order(own_server):
+    events = ("O0", "O1", "C1", "O2", "C2", "C0")
+    frames = [{"name": name} for name in ("main", "malloc", "save")]
+    timed = {"type": "evented", "name": "a", "unit": "seconds", "startValue": 0, "endValue": 3}
+    timed["events"] = [
+        {"type": kind, "frame": int(frame), "at": at}
+        for (kind, frame), at in zip(events, (0, 0, 1, 1, 3, 3), strict=True)
+    ]
+    schema = "https://www.speedscope.app/file-format-schema.json"
+    body = json.dumps({"$schema": schema, "shared": {"frames": frames}, "profiles": [timed]})
+    stored = own_server.post("import", body, time="now-1m").json()["capture"]
+    capture = own_server.get(f"captures/{stored}", code="own").json()
+    (thread,) = capture["threads"]
+    leaves = [capture["frames"][capture["nodes"]["frame"][node]]["name"] for node in thread["node"]]
+    assert (leaves, thread["duration"]) == (["main", "save"], [1e9, 2e9])
+
+
 def test_lines_are_those_of_one_release(own_server):
     def lines(match):
         reply = own_server.get("function", name="save", match=match).json()

@@ -321,7 +321,7 @@ function describeFold(tree, { node, folded, start }) {
     el(
       "strong",
       {},
-      `${plural(folded, "frame")} that ${start ? "start the thread" : "only call the next"}`,
+      `${plural(folded, "frame")} that ${start ? "lead to the work" : "only call the next"}`,
     ),
     ...names.slice(0, FOLD_NAMES_SHOWN).map((one) => el("div", "code", tree.frameOf(one).name)),
     folded > FOLD_NAMES_SHOWN && el("div", {}, "…"),

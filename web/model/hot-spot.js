@@ -32,6 +32,7 @@ const CAUSES = {
   sleep: " for a timer",
   child: " for a child",
   idle: " for work",
+  result: " for a result",
 };
 
 /** @param {Frame} frame */

@@ -110,17 +110,24 @@ export function layOut(layout, width) {
   };
 
   /**
-   * The start-up frames from this one on, along the heaviest callees.
+   * The start-up frames from this one on, along the heaviest callees. A long run that leads from own
+   * code back to own code counts too: that is a server, which `main` has started.
    * @param {number} first
    */
   const startFrom = (first) => {
+    const caller = tree.frameOf(tree.parent[first]);
+    if (!foldStart || !foldable || (caller.kind !== "label" && caller.code !== "own")) return [];
     const trunk = [first];
-    for (let node = first; tree.frameOf(node).code !== "own"; trunk.push(node)) {
+    let node = first;
+    while (tree.frameOf(node).code !== "own") {
       const [next] = guide.children(node);
       if (!next || guide.total[next] < TRUNK_SHARE * guide.total[node]) break;
-      node = next;
+      trunk.push((node = next));
     }
-    return trunk.slice(0, foldable ? startLength(tree, trunk, foldable) : 0);
+    const isServer = tree.frameOf(node).code === "own" && trunk.length > SHORTEST_FOLD;
+    return caller.kind === "label" || isServer
+      ? trunk.slice(0, startLength(tree, trunk, foldable))
+      : [];
   };
 
   /**
@@ -131,13 +138,12 @@ export function layOut(layout, width) {
   const addCallees = ({ node, left, run, start }, row) => {
     const callers = start?.toReversed() ?? [node];
     const link = nextLink(node);
-    const atRoot = foldStart && tree.frameOf(node).kind === "label";
     let x = left;
     for (const [i, caller] of callers.entries()) {
       for (const child of guide.children(caller, order)) {
         const size = tree.total[child] * scale;
         if (size < NARROWEST || child === callers[i - 1]) continue;
-        const frames = atRoot ? startFrom(child) : [];
+        const frames = startFrom(child);
         const box = boxOf(frames.at(-1) ?? child, x, (x += size), child === link ? run + 1 : 0);
         row.push(frames.length ? { ...box, folded: frames.length, run: 0, start: frames } : box);
       }
