@@ -25,7 +25,7 @@ def main():
 
 
 def title(name):
-    return {"jvm": "JVM", "own_code": "Own code", "offcpu": "Off-CPU"}.get(
+    return {"jvm": "JVM", "own_code": "Own code", "offcpu": "Off-CPU", "parked": "Await"}.get(
         name, name.replace("_", ", ").capitalize()
     )
 

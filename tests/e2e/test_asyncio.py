@@ -35,6 +35,7 @@ def scene(scenes, request):
 def test_waits_have_their_time_and_cause(scene):
     parked.check_totals(scene)
     parked.check_causes(scene)
+    parked.check_lines(scene)
 
 
 def test_a_stack_goes_through_wait_for_and_a_generator(scene):

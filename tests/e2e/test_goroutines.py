@@ -61,12 +61,16 @@ def scenes(stage, programs):
 def test_waits_have_their_time_cause_and_stack(scenes, way):
     parked.check_totals(scenes[way])
     parked.check_causes(scenes[way])
+    parked.check_lines(scenes[way])
     parked.check_whole(scenes[way], lambda root: root == "runtime.goexit")
 
 
 def test_idle_goroutines_are_hidden(scenes):
     scene = scenes["stripped"]
     parked.check_idle(scene)
+    shown = scene.stacks(idle="hide", group_by="wait")
+    blocked = [stack for stack in shown if stack[0] != "runqueue"]
+    assert not [s for s in blocked if not any(name.startswith("main.") for name in s)]
 
 
 def test_a_leak_is_shown_though_it_waits_as_a_worker_does(scenes):

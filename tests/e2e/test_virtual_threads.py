@@ -4,13 +4,12 @@ It needs a JDK 21 or later. Unless JDKS names some, it takes the newest in /usr/
 one from conda-forge."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import parked
 from harness.daemon import Daemon
-from harness.jvm import JDKS, version
+from harness.jvm import recent_jdks, version
 from harness.programs import ROOT, WORKLOADS, wait_for
 from harness.scope import Scope
 from harness.waiting import PIPES
@@ -33,16 +32,6 @@ WAYS = {
         *SMALL,
     ),
 }
-
-
-def feature(jdk):
-    return int(version(jdk).split(".")[0])
-
-
-def recent_jdks():
-    installed = [java.parents[1] for java in Path("/usr/lib/jvm").glob("*/bin/javac")]
-    named = [jdk for jdk in JDKS if feature(jdk) >= 21]
-    return named or sorted((jdk for jdk in installed if feature(jdk) >= 21), key=feature)[-1:]
 
 
 @pytest.fixture(scope="module", params=recent_jdks() or [None], ids=lambda j: j and version(j))
@@ -82,6 +71,7 @@ def scene(scenes, request):
 def test_waits_have_their_time_cause_and_stack(scene):
     parked.check_totals(scene)
     parked.check_causes(scene)
+    parked.check_lines(scene)
     parked.check_whole(scene, lambda root: root.startswith("jdk.internal.vm.Continuation.enter"))
 
 

@@ -41,6 +41,17 @@ def version(jdk):
     return re.search(r'"([\d.]+)', shown.decode())[1]
 
 
+def feature(jdk):
+    return int(version(jdk).split(".")[0])
+
+
+def recent_jdks():
+    """Those of JDKS that have virtual threads, or else the newest such that is installed."""
+    installed = [javac.parents[1] for javac in Path("/usr/lib/jvm").glob("*/bin/javac")]
+    named = [jdk for jdk in JDKS if feature(jdk) >= 21]
+    return named or sorted((jdk for jdk in installed if feature(jdk) >= 21), key=feature)[-1:]
+
+
 def jni_library():
     include = SYSTEM_JDK / "include"
     flags = "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"

@@ -1,5 +1,6 @@
 // A service whose goroutines wait in known places, and time themselves. tests/harness/parked.py
-// says what it must do. With an argument, it first parks that many more goroutines.
+// says what it must do. With an argument, it first parks that many more goroutines. With a second, it
+// takes a goroutine profile of itself at the first line of its input.
 package main
 
 import (
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/pprof"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -129,6 +131,11 @@ func main() {
 	silent, _ := net.Dial("tcp", listener.Addr().String())
 	defer silent.Close()
 	fmt.Println("ready")
+	if len(os.Args) > 2 {
+		fmt.Scanln()
+		pprof.Lookup("goroutine").WriteTo(io.Discard, 0)
+		fmt.Println("profiled")
+	}
 
 	var seconds float64
 	var running sync.WaitGroup
