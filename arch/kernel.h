@@ -23,7 +23,8 @@ static __always_inline struct system_call entry_system_call(const struct entry_r
 /* The number of the call that saved the registers at this kernel address, as above. */
 static __always_inline __s64 entry_at_call_number(__u64 address);
 
-/* The address of the thread's own data, which pthread_self() gives in glibc and musl. */
+/* The address of the thread's own data, which pthread_self() gives in glibc and musl. At
+ * THREAD_TLS_TABLE from there is the address of its table of libraries' thread-local blocks. */
 static __always_inline __u64 task_thread_pointer(__u64 task);
 
 /* A number that no other address space has had since boot. An exec makes a new one. */

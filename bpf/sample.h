@@ -8,6 +8,7 @@
 #include "bpf/wait_hint.h"
 
 #include "bpf/kernel_names.h"
+#include "bpf/labels/thread.h"
 
 struct sample {
 	struct sample_key key;
@@ -27,6 +28,7 @@ struct sample {
 struct scratch {
 	struct unwind_walk walk;
 	struct sample sample;
+	struct label_search labels;
 };
 
 enum context { CONTEXT_TICK, CONTEXT_RESUME, CONTEXT_SWITCH, CONTEXT_SEND, CONTEXT_COUNT };
@@ -146,6 +148,37 @@ GLOBAL int keep_user_stack(struct sample *sample, struct user_stack *stack)
 	return 0;
 }
 
+/* Gives the sample labels of its own. They travel as a stack does: the key has an id, and the text
+ * goes through the ring once in each bucket. The text's first `size` bytes are a name and a value
+ * in turn, each ended by a NUL. This zeroes the rest of their last word. */
+GLOBAL int keep_own_labels(struct sample *sample, struct own_labels *labels, __u64 size)
+{
+	struct stack_record header = { RING_STACK };
+	__u64 count = (size + sizeof(__u64) - 1) / sizeof(__u64);
+	__u64 hash = mix(size, 1);
+
+	if (!sample || !labels || !count || count > OWN_LABEL_WORDS)
+		return 0;
+	labels->words[bounded(count - 1, OWN_LABEL_WORDS - 1)] &= ~0ULL >> (-size & 7) * 8;
+	for (__u64 i = 0; i < OWN_LABEL_WORDS && i < count; i = bounded(i + 1, OWN_LABEL_WORDS))
+		hash = mix(hash, labels->words[i]);
+	header.id = sample->key.labels = hash;
+	header.count = count;
+	send_stack(sample, &header, labels->words, bounded(count, OWN_LABEL_WORDS) * sizeof(__u64));
+	return 0;
+}
+
+/* Call it after a walk of the task's stack. */
+static __always_inline void take_own_labels(struct scratch *scratch, struct task_struct *task,
+					    bool sleeping)
+{
+	__u64 size = find_thread_labels(&scratch->labels, &scratch->walk, task,
+					scratch->sample.key.process, sleeping);
+
+	if (size)
+		keep_own_labels(&scratch->sample, &scratch->labels.labels, size);
+}
+
 static __always_inline void take_user_stack(struct scratch *scratch, struct task_struct *task,
 					    __u32 max_words)
 {
@@ -154,6 +187,7 @@ static __always_inline void take_user_stack(struct scratch *scratch, struct task
 	scratch->walk.payer = sample->payer;
 	unwind_user_stack(&scratch->walk, task, sample->process.pid, sample->tid, max_words);
 	keep_user_stack(sample, &scratch->walk.stack);
+	take_own_labels(scratch, task, false);
 }
 
 /* Replaces addresses by words that can be named later, and hashes them. */

@@ -5,7 +5,6 @@
 #include "bpf/on_sys_exit.h"
 #include "bpf/on_tasks.h"
 #include "bpf/on_tick.h"
-#include "bpf/own_labels.h"
 #include "bpf/sockets/on_sockets.h"
 #include "bpf/sweep.h"
 #include "bpf/unwind/probe.h"

@@ -203,6 +203,7 @@ int sweep(struct bpf_iter__task *ctx)
 		unwind_sleeping_stack(&scratch->walk, task, sample->process.pid, sample->tid,
 				      USER_STACK_WORDS);
 		keep_user_stack(sample, &scratch->walk.stack);
+		take_own_labels(scratch, task, true);
 		hint = may_read ? explain_wait(task, sample, true) : HINT_UNKNOWN;
 		charge_wait(sample, hint);
 		if (sample->wait.blocked)

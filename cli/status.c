@@ -54,6 +54,19 @@ static void add_tasks(struct table *table, const json_t *await)
 			path_base(text_of(unread, "file")), text_of(unread, "reason"));
 }
 
+static void add_sample_labels(struct table *table, const json_t *labels)
+{
+	json_t *unread;
+	size_t i;
+
+	if (json_is_object(labels))
+		add_row(table, "Labels", "processes whose own labels are read: %s",
+			show_count(number_of(labels, "processes")).text);
+	json_array_foreach(json_object_get(labels, "unread"), i, unread)
+		add_row(table, "Labels", "those of process %.0f are not read: %s",
+			number_of(unread, "pid"), text_of(unread, "reason"));
+}
+
 static void add_costs(struct table *table, const json_t *status)
 {
 	const json_t *overhead = json_object_get(status, "overhead");
@@ -185,6 +198,7 @@ static void print_status(const json_t *status)
 	else if (!isnan(uptime))
 		add_row(&table, "Sampling", "off");
 	add_tasks(&table, json_object_get(status, "await"));
+	add_sample_labels(&table, json_object_get(status, "sample_labels"));
 	add_costs(&table, status);
 	add_store(&table, status);
 	add_fleet(&table, status);

@@ -8,7 +8,8 @@ GOS ?= $(GO_VERSIONS:%=$(BUILD)/gos/%/bin/go)
 test-all: test-go
 
 test-go: all $(GOS)
-	GOS="$(abspath $(GOS))" $(PYTEST) tests/e2e/test_go.py tests/e2e/test_goroutines.py
+	GOS="$(abspath $(GOS))" $(PYTEST) tests/e2e/test_go.py tests/e2e/test_goroutines.py \
+		tests/e2e/test_sample_labels.py
 
 $(BUILD)/gos/%/bin/go:
 	@command -v $(MICROMAMBA) >/dev/null || \

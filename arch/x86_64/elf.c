@@ -37,3 +37,29 @@ uint64_t plt_next_slot(struct cursor *stub, uint64_t address)
 	}
 	return 0;
 }
+
+enum tls_access relocation_tls_access(uint32_t type)
+{
+	switch (type) {
+	case R_X86_64_TPOFF64:
+		return TLS_OFFSET;
+	case R_X86_64_DTPMOD64:
+		return TLS_MODULE;
+	case R_X86_64_TLSDESC:
+		return TLS_DESCRIPTOR;
+	default:
+		return TLS_NONE;
+	}
+}
+
+/* The blocks lie below the thread pointer, with the program's nearest. */
+int64_t tls_program_offset(uint64_t block_size, uint64_t alignment, uint64_t place)
+{
+	alignment = alignment ?: 1;
+	return (int64_t)(place - (block_size + alignment - 1) / alignment * alignment);
+}
+
+bool tls_is_offset(int64_t argument)
+{
+	return argument < 0;
+}

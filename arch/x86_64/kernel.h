@@ -56,6 +56,8 @@ static __always_inline __s64 entry_at_call_number(__u64 address)
 	return successor_of(number);
 }
 
+#define THREAD_TLS_TABLE 8
+
 static __always_inline __u64 task_thread_pointer(__u64 task)
 {
 	return BPF_CORE_READ((struct task_struct___machine *)task, thread.fsbase);

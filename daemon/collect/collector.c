@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "collect/intake.h"
+#include "collect/label_sources.h"
 #include "collect/recorder.h"
 #include "collect/report.h"
 #include "collect/rooms.h"
@@ -46,7 +47,8 @@ struct collector {
 	struct intake *intake;
 	struct capture_recorder *recorder;
 	struct ticker *ticker;
-	struct tasks *tasks; /* NULL with --no-offcpu */
+	struct tasks *tasks;	      /* NULL with --no-offcpu */
+	struct label_sources *labels; /* NULL without --sample-label */
 	struct ring_buffer *ring;
 	int signals;
 
@@ -90,6 +92,8 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 		HOLD(jobs_lock(collector->names->jobs));
 		process_table_note_record(collector->names->processes, record);
 		tasks_note_process(collector->tasks, ((const struct sighting_record *)record)->id);
+		label_sources_note_process(collector->labels,
+					   ((const struct sighting_record *)record)->id);
 		break;
 	}
 	case RING_EVENT:
@@ -176,6 +180,7 @@ static int send_status(struct collector *collector, struct error *err)
 		.warnings = &collector->warnings,
 		.ticker = collector->ticker,
 		.tasks = collector->tasks,
+		.labels = collector->labels,
 		.highest_level = collector->programs->control->highest_level,
 	};
 
@@ -220,6 +225,7 @@ static int seal_bucket(struct collector *collector, bool is_last, struct error *
 	if (drain(collector, err) < 0)
 		return err->code;
 	intake_catch_up(collector->intake);
+	label_sources_end_bucket(collector->labels, &collector->ledger);
 	tasks_end_bucket(collector->tasks, &collector->ledger);
 	recorder_prepare(collector->recorder);
 	ledger_seal(&collector->ledger, collector->names, collector->schedule.open,
@@ -364,8 +370,10 @@ static int64_t next_deadline(const struct collector *collector)
 	int64_t release = collector->ledger.sealed.count ? collector->next_release : INT64_MAX;
 	int64_t adoption = collector->new_threads ? collector->next_adoption : INT64_MAX;
 	int64_t check = collector->options->cgroups.count ? collector->next_scope_check : INT64_MAX;
+	int64_t look =
+		MIN(tasks_deadline(collector->tasks), label_sources_deadline(collector->labels));
 
-	return MIN(MIN(MIN(end, release), MIN(adoption, check)), tasks_deadline(collector->tasks));
+	return MIN(MIN(MIN(end, release), MIN(adoption, check)), look);
 }
 
 /* Does the one thing that is due first, so that a capture's end and a bucket's keep their order. */
@@ -380,6 +388,10 @@ static int do_what_is_due(struct collector *collector, struct error *err)
 		return next_bucket(collector, err);
 	if (deadline == tasks_deadline(collector->tasks)) {
 		tasks_run(collector->tasks);
+		return 0;
+	}
+	if (deadline == label_sources_deadline(collector->labels)) {
+		label_sources_run(collector->labels);
 		return 0;
 	}
 	if (deadline == recorder_deadline(collector->recorder))
@@ -490,7 +502,11 @@ static int assemble(struct collector *collector, struct error *err)
 		       &collector->intake, err) < 0)
 		return err->code;
 	if (!collector->options->no_offcpu)
-		collector->tasks = tasks_new(names, NULL);
+		collector->tasks = tasks_new(names, &collector->options->sample_labels);
+	if (collector->options->sample_labels.count)
+		collector->labels = label_sources_new(
+			names, &collector->options->sample_labels,
+			bpf_object__find_map_fd_by_name(programs->object, "label_sources"));
 	collector->recorder = recorder_new(programs, names);
 	collector->ring = ring_buffer__new(programs->records, take_record, collector, NULL);
 	if (!collector->ring || ring_buffer__add(collector->ring, programs->times, time_log_add,

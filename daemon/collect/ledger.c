@@ -79,6 +79,15 @@ void ledger_add_totals(struct ledger *ledger, uint32_t set, const struct set_tot
 	add_tally(&ledger->open.waits, &totals->waits);
 }
 
+struct map ledger_processes(const struct ledger *ledger)
+{
+	struct map processes = {};
+
+	vec_for_each(entry, &ledger->entries)
+		map_insert(&processes, entry->key.process, NULL);
+	return processes;
+}
+
 struct bucket_filler {
 	struct namer namer;
 	struct bucket *bucket;

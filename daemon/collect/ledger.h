@@ -59,6 +59,9 @@ void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *
 /* Call once a map has been drained, and the rings after it. */
 void ledger_add_totals(struct ledger *ledger, uint32_t set, const struct set_totals *totals);
 
+/* The keys of the processes that have samples in the open bucket. The caller frees the map. */
+struct map ledger_processes(const struct ledger *ledger);
+
 /* Ends the open bucket, and adds the jobs that naming it needs. `end` is the span's, on the
  * monotonic clock. What was counted after that goes to the next bucket, unless this is the last. */
 void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span,

@@ -120,6 +120,8 @@ static void size_maps(const struct programs *programs, const struct collector_op
 		programs->socket_hook ? power_of_two_within(cpus * 8192, 131072, 524288) : 1);
 	bpf_map__set_max_entries(find_map(programs, "scope_cgroups"),
 				 MAX(options->cgroups.count, 1));
+	if (!options->sample_labels.count)
+		bpf_map__set_max_entries(find_map(programs, "label_sources"), 1);
 	bpf_map__set_max_entries(find_map(programs, "scope_pids"), MAX(options->pids.count, 1));
 	bpf_map__set_max_entries(find_map(programs, "captured_pids"),
 				 MAX_RUNNING_CAPTURES * CAPTURE_MAX_PIDS);
@@ -232,6 +234,8 @@ static int load_object(struct programs *programs, const struct collector_options
 	programs->compiler = xstrdup(sampler_compiler(programs->object));
 	choose_programs(programs, options, hook);
 	size_maps(programs, options, cpus, ticks + programs->wait_budget);
+	bpf_map__set_initial_value(find_map(programs, ".rodata.labels"), &options->sample_labels,
+				   sizeof(options->sample_labels));
 	if (tables_size_map(programs->object, options->unwind_budget, err) < 0)
 		return err->code;
 	code = create_count_maps(programs, entries) ?: bpf_object__load(programs->object);

@@ -171,6 +171,7 @@ void report_write(const struct report *report, struct buf *out)
 	write_warnings(&json, report, &stalls);
 	write_stalls(&json, &stalls);
 	write_await(&json, report);
+	label_sources_status(report->labels, &json);
 	write_unwinding(&json, report->sources);
 	quality_write(&report->sources->quality, &json);
 	jw_object(&json, "symbols");

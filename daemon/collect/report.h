@@ -1,6 +1,7 @@
 /* The collector's members of /api/v1/status. */
 #pragma once
 
+#include "collect/label_sources.h"
 #include "collect/ledger.h"
 #include "collect/preflight.h"
 #include "collect/programs.h"
@@ -13,8 +14,9 @@ struct report {
 	struct name_sources *sources;
 	const warning_vec *warnings;
 	const struct ticker *ticker;
-	const struct tasks *tasks; /* NULL if they are not read */
-	uint64_t highest_level;	   /* of any process's threshold, in the last bucket */
+	const struct tasks *tasks;	    /* NULL if they are not read */
+	const struct label_sources *labels; /* the same */
+	uint64_t highest_level;		    /* of any process's threshold, in the last bucket */
 };
 
 /* Appends a JSON object. */

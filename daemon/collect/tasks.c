@@ -1,10 +1,10 @@
 #include "collect/tasks.h"
 
+#include "collect/newcomers.h"
 #include "tasks/watch.h"
 
-#define MAX_WATCHES    1024
-#define MAX_CANDIDATES 4096
-#define MAX_PROBLEMS   20 /* that status lists */
+#define MAX_WATCHES  1024
+#define MAX_PROBLEMS 20 /* that status lists */
 
 #define SHORTEST_LENGTH (100 * MILLISECOND)
 /* The shortest once no task has moved for a while. */
@@ -15,23 +15,13 @@
 #define PARTS_FOR_ONE 400
 #define PARTS_FOR_ALL 100
 
-/* What a new process runs is known only once its files have been read, so it is tried a few times.
- * One that is gone by the first try was too brief to matter. */
-#define TRY_INTERVAL (200 * MILLISECOND)
-#define TRY_FOR	     (3 * SECOND)
-
-struct watch_candidate {
-	uint64_t key;
-	int64_t noted;
-};
-
 struct tasks {
 	struct name_sources *sources;
 	const struct label_keys *label_keys;
 	struct map watches; /* by the process's key */
-	VEC(struct watch_candidate) candidates;
+	struct newcomers newcomers;
 	struct window bucket;
-	int64_t next_try, next_look;
+	int64_t next_look;
 	uint64_t seed;
 	size_t lively; /* how many watches are not quiet */
 
@@ -44,8 +34,8 @@ struct tasks *tasks_new(struct name_sources *sources, const struct label_keys *l
 {
 	struct tasks *tasks = xmalloc(sizeof(*tasks));
 
-	*tasks = (struct tasks){ sources, label_keys, .next_try = INT64_MAX, .next_look = INT64_MAX,
-				 .seed = clock_wall() };
+	*tasks = (struct tasks){ sources, label_keys, .newcomers.deadline = INT64_MAX,
+				 .next_look = INT64_MAX, .seed = clock_wall() };
 	return tasks;
 }
 
@@ -108,13 +98,20 @@ static void end_watch(struct tasks *tasks, struct task_watch *watch)
 	task_watch_free(watch);
 }
 
+struct search_for_tasks {
+	struct tasks *tasks;
+	struct map images; /* by pid */
+};
+
 /* Returns false if the process may yet turn out to have tasks. */
-static bool consider(struct tasks *tasks, const struct map *images, uint64_t key)
+static bool consider(void *context, uint64_t key)
 {
+	const struct search_for_tasks *search = context;
+	struct tasks *tasks = search->tasks;
 	struct task_watch *watch = map_pointer(&tasks->watches, key);
 	struct mapped_file *program;
 	struct process_ids ids = process_table_running(tasks->sources->processes, key, &program);
-	struct image *image = program && program->go ? NULL : map_pointer(images, ids.pid);
+	struct image *image = program && program->go ? NULL : map_pointer(&search->images, ids.pid);
 
 	if (!ids.pid || (watch && (watch->image == image || watch->job)))
 		return true;
@@ -138,28 +135,8 @@ static bool consider(struct tasks *tasks, const struct map *images, uint64_t key
 
 void tasks_note_process(struct tasks *tasks, uint64_t key)
 {
-	int64_t now = clock_monotonic();
-
-	if (!tasks || tasks->candidates.count >= MAX_CANDIDATES)
-		return;
-	vec_push(&tasks->candidates, (struct watch_candidate){ key, now });
-	tasks->next_try = MIN(tasks->next_try, now + TRY_INTERVAL);
-}
-
-static void try_candidates(struct tasks *tasks, int64_t now)
-{
-	AUTO(map) struct map images = index_images(&tasks->sources->images);
-	size_t kept = 0;
-
-	vec_for_each(candidate, &tasks->candidates) {
-		int64_t age = now - candidate->noted;
-
-		if (age < TRY_INTERVAL ||
-		    (!consider(tasks, &images, candidate->key) && age < TRY_FOR))
-			tasks->candidates.items[kept++] = *candidate;
-	}
-	tasks->candidates.count = kept;
-	tasks->next_try = kept ? now + TRY_INTERVAL : INT64_MAX;
+	if (tasks)
+		newcomers_note(&tasks->newcomers, key);
 }
 
 static bool is_running(const struct tasks *tasks, const struct task_watch *watch)
@@ -194,7 +171,7 @@ static void start_looks(struct tasks *tasks, int64_t now)
 
 int64_t tasks_deadline(const struct tasks *tasks)
 {
-	return tasks ? MIN(tasks->next_try, tasks->next_look) : INT64_MAX;
+	return tasks ? MIN(tasks->newcomers.deadline, tasks->next_look) : INT64_MAX;
 }
 
 void tasks_run(struct tasks *tasks)
@@ -202,8 +179,12 @@ void tasks_run(struct tasks *tasks)
 	int64_t now = clock_monotonic();
 	HOLD(jobs_lock(tasks->sources->jobs));
 
-	if (tasks->next_try <= now)
-		try_candidates(tasks, now);
+	if (tasks->newcomers.deadline <= now) {
+		struct search_for_tasks search = { tasks, index_images(&tasks->sources->images) };
+
+		newcomers_try(&tasks->newcomers, consider, &search);
+		map_free(&search.images);
+	}
 	if (tasks->next_look <= now)
 		start_looks(tasks, now);
 }
@@ -275,15 +256,15 @@ void tasks_end_bucket(struct tasks *tasks, struct ledger *ledger)
 
 	if (!tasks)
 		return;
-	vec_for_each(entry, &ledger->entries)
-		map_insert(&harvest.sampled, entry->key.process, NULL);
+	harvest.sampled = ledger_processes(ledger);
 
 	HOLD(jobs_lock(tasks->sources->jobs));
-	AUTO(map) struct map images = index_images(&tasks->sources->images);
+	struct search_for_tasks search = { tasks, index_images(&tasks->sources->images) };
 
 	map_remove_if(&tasks->watches, harvest_watch, &harvest);
 	map_for_each(entry, &harvest.sampled)
-		consider(tasks, &images, entry->key);
+		consider(&search, entry->key);
+	map_free(&search.images);
 	map_free(&harvest.sampled);
 }
 

@@ -14,11 +14,10 @@
 
 struct tasks;
 
-/* The sources and the keys outlive the result, which is never freed: a job may be stuck in it.
- * `label_keys` may be NULL. */
+/* The sources and the keys outlive the result, which is never freed: a job may be stuck in it. */
 struct tasks *tasks_new(struct name_sources *sources, const struct label_keys *label_keys);
 
-/* Call when the process table is told of a process, with the lock. */
+/* Call when the process table is told of a process. It needs no lock. */
 void tasks_note_process(struct tasks *tasks, uint64_t key);
 
 /* When tasks_run() is next needed; INT64_MAX for never. */

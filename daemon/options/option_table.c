@@ -94,6 +94,31 @@ static void release_texts(void *field)
 	vec_free(texts);
 }
 
+static int add_label_key(UNUSED const struct option_spec *spec, void *field, const char *text,
+			 struct error *err)
+{
+	static const char taken[] = "service release comm thread pid container pod namespace host "
+				    "wait peer peer_service waiter waiter_service";
+	struct label_keys *keys = field;
+	size_t size = strlen(text);
+
+	if (!size || size >= sizeof(keys->items->words) || strchr(text, ','))
+		return error_set(err, -EINVAL, "a key must have 1 to %zu bytes, and no comma",
+				 sizeof(keys->items->words) - 1);
+	if (text_lists(taken, ' ', label_name_of(text, size).text) || text_after(text, "__"))
+		return error_set(err, -EINVAL, "'%s' is a label of Smolder's own", text);
+	if (keys->count == LABEL_KEYS_MAX)
+		return error_set(err, -EINVAL, "there can be up to %d keys", LABEL_KEYS_MAX);
+	keys->items[keys->count].size = size;
+	memcpy(keys->items[keys->count++].words, text, size);
+	return 0;
+}
+
+static void release_label_keys(void *field)
+{
+	*(struct label_keys *)field = (struct label_keys){};
+}
+
 static int add_text(UNUSED const struct option_spec *spec, void *field, const char *text,
 		    UNUSED struct error *err)
 {
@@ -303,6 +328,7 @@ static const struct option_type as_bucket = { set_bucket, NULL, false };
 static const struct option_type as_size = { set_size, NULL, false };
 static const struct option_type as_text = { set_text, release_text, false };
 static const struct option_type as_address = { set_address, release_text, false };
+static const struct option_type as_label_keys = { add_label_key, release_label_keys, true };
 static const struct option_type as_labels = { set_label, release_labels, false };
 static const struct option_type as_texts = { add_text, release_texts, true };
 static const struct option_type as_urls = { add_url, release_texts, true };
@@ -347,6 +373,8 @@ const struct option_spec option_table[] = {
 	  .help = "put on all that is collected; repeatable", .heading = "Labels and names" },
 	{ "label-from-env", "KEY=VARIABLE", &as_labels, AT(collector.labels_from_env),
 	  .help = "label each process from its environment; repeatable" },
+	{ "sample-label", "KEY", &as_label_keys, AT(collector.sample_labels),
+	  .help = "label samples from this Go or OpenTelemetry label; repeatable" },
 	{ "service-rule", "SERVICE:FIELD=PATTERN", &as_service_rules, AT(collector.rules),
 	  .help = "name the service of matching processes; repeatable" },
 	{ "exclude", "FIELD=PATTERN", &as_exclusions, AT(collector.rules),

@@ -48,7 +48,7 @@ struct task_look {
 	struct runtime_process *process;
 	struct mapped_file *file; /* that holds the runtime */
 	struct worker_pool *workers;
-	const struct label_keys *label_keys; /* NULL unless the user has named some */
+	const struct label_keys *label_keys;
 	void *state; /* the reader's own, kept between looks; NULL at first */
 
 	/* For list() to fill in. Both may be used. */

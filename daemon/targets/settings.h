@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "bpf/labels/keys.h"
 #include "profile/labels.h"
 
 /* Applies to each process with a `field` (exe, comm, cgroup or service) that `pattern` matches. */
@@ -19,6 +20,7 @@ struct collector_options {
 	VEC(pid_t) pids;
 	struct labels labels;	       /* put on all that is collected */
 	struct labels labels_from_env; /* each label's value is a variable's name */
+	struct label_keys sample_labels;
 	VEC(struct process_rule) rules;
 	VEC(char *) debug_dirs;		       /* searched as well as /usr/lib/debug */
 	VEC(char *) debuginfod_urls;	       /* none unless the user asks */

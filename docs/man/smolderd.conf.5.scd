@@ -41,7 +41,7 @@ except that labels are merged by name, and rules follow those of the file.
 	*cgroup* filter in the kernel: nothing else is sampled, opened or read.
 
 *no-offcpu* = _SWITCH_
-	Sample on-CPU time only.
+	Sample on-CPU time only. Parked goroutines and tasks are not read either.
 
 *no-remote* = _SWITCH_
 	Neither time calls to peers nor count the requests that are served.
@@ -58,6 +58,11 @@ except that labels are merged by name, and rules follow those of the file.
 *label-from-env* = _KEY_=_VARIABLE_
 	Label each process with that variable's value. Repeatable. Without it no
 	process's environment is read.
+
+*sample-label* = _KEY_
+	Label each sample with the value that its goroutine or thread has for this
+	key, in Go's pprof labels or in OpenTelemetry's thread context. Repeatable,
+	for up to 8 keys. Without it no label is read from a process's memory.
 
 *service-rule* = _SERVICE_:_FIELD_=_PATTERN_
 	Give matching processes this *service* label, in which *$1* to *$9* stand

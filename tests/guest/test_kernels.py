@@ -73,7 +73,8 @@ def check_every_bucket(daemon, match, threads):
 class EachHook:
     @pytest.fixture(scope="class")
     def daemon(self, guest):
-        with GuestDaemon(guest, *GUEST_FLAGS, "--frequency=999", prefix=self.prefix) as started:
+        flags = *GUEST_FLAGS, "--frequency=999", "--sample-label=tenant"
+        with GuestDaemon(guest, *flags, prefix=self.prefix) as started:
             assert started.get("status").json()["offcpu"]["hook"] == self.hook
             yield started
 
@@ -163,6 +164,19 @@ class TestFentry(EachHook):
             assert folded.under(stacks, "hash_sendmsg_[k]") > 0
             assert not [frame for stack in stacks for frame in stack if frame.startswith(other)]
         assert daemon.folded(match='{service="kernel"}')
+
+    def test_a_threads_own_label_is_read_running_and_blocked(self, guest, daemon):
+        def tenants(kind):
+            daemon.settle()
+            return set(daemon.get("labels/tenant/values", kind=kind).json()["values"])
+
+        program = guest.install(workload("labelled/otel_tenants.c", "-DBUILT_IN", "-rdynamic"))
+        guest.run("mkfifo /tmp/tenants")
+        with running(guest, f"{program} <>/tmp/tenants >/dev/null"):
+            wait_for(lambda: daemon.get("status").json()["sample_labels"]["processes"], "a context")
+            guest.run("echo >/tmp/tenants")
+            wait_for(lambda: "blocked" in tenants("offcpu"), "a blocked thread's label")
+        assert tenants("cpu") - {"blocked"} == {"big", "small"}
 
     def test_python_frames_running_waking_and_blocked(self, guest, daemon):
         python = install_python(guest)

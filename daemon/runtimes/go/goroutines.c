@@ -4,6 +4,7 @@
 
 #include "runtimes/go/loops.h"
 #include "runtimes/go/program.h"
+#include "runtimes/label_search.h"
 #include "runtimes/memory_pieces.h"
 #include "targets/files.h"
 #include "targets/proc.h"
@@ -220,6 +221,16 @@ static void walk(const struct go_reading *reading, const struct goroutine *gorou
 	}
 }
 
+static void read_labels(const struct go_reading *reading, const uint8_t *g,
+			struct parked_task *task)
+{
+	const struct label_source source = go_label_source(reading->program);
+
+	task->labels_size =
+		labels_search(reading->look->process, reading->look->label_keys, &source,
+			      word_at(g, reading->layout->g_labels), &task->labels);
+}
+
 static void report(const struct go_reading *reading, size_t index,
 		   const struct goroutine *goroutine, const uint8_t *stack)
 {
@@ -233,6 +244,8 @@ static void report(const struct go_reading *reading, size_t index,
 	if (status_of(reading, goroutine->before) == STATUS_RUNNABLE)
 		task.signs = TASK_READY;
 	walk(reading, goroutine, cursor_over(stack, goroutine->stack_size), &task);
+	if (reading->look->label_keys->count)
+		read_labels(reading, goroutine->before, &task);
 	reading->look->report(reading->look, index, &task);
 }
 

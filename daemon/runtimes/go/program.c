@@ -35,6 +35,15 @@ const struct go_layout *go_layout_of(const struct go_program *program)
 		       NULL;
 }
 
+struct label_source go_label_source(const struct go_program *program)
+{
+	const struct go_layout *layout = go_layout_of(program);
+
+	return (struct label_source){ program->minor < 24 ? LABELS_GO_MAP : LABELS_GO_SLICE,
+				      .offset = program->g_from_thread, layout->m_curg,
+				      layout->g_labels };
+}
+
 static void read_release(struct cursor info, struct go_program *program)
 {
 	struct cursor release;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/code_file.h"
+#include "bpf/labels/keys.h"
 
 #define GO_OLDEST_READ 19
 #define GO_NEWEST_READ 26
@@ -45,6 +46,9 @@ struct go_layout {
 
 /* NULL for a release that is not known. */
 const struct go_layout *go_layout_of(const struct go_program *program);
+
+/* For a program whose layout is known. */
+struct label_source go_label_source(const struct go_program *program);
 
 static inline bool go_is_at(const struct go_program *program, enum go_landmark landmark,
 			    uint64_t address)
