@@ -196,6 +196,7 @@ static __always_inline void report_lock_wait(struct sample *sample, struct task_
 	}
 	record->type = RING_LOCK_WAIT;
 	record->tid = task->pid;
+	record->payer = sample->payer;
 	record->lock = lock;
 	record->began = wait->began;
 	record->woken = wait->released ? thread->release.time : wait->woken;

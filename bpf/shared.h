@@ -283,6 +283,7 @@ struct release {
 struct lock_wait_record {
 	__u32 type;
 	__u32 tid;
+	__u64 payer;
 	__u64 lock; /* stands for the futex, the file or the semaphore */
 	__u64 began, woken;
 	__u64 weight, threshold;

@@ -77,6 +77,7 @@ COMMAND(help);
 COMMAND(hosts);
 COMMAND(import);
 COMMAND(imports);
+COMMAND(holders);
 COMMAND(kinds);
 COMMAND(labels);
 COMMAND(record);

@@ -44,6 +44,11 @@ const struct command commands[] = {
 			 "With a FILE, it reads that profile instead of the store.",
 	  .examples = "smolder source render --service orders\n"
 		      "smolder source main.parse cpu.pprof --root ~/src/shop\n" },
+	{ "holders", command_holders, "",
+	  .flags = "from to match service own-code library-code limit json " CONNECTION,
+	  .summary = "List the code that held the locks which threads waited for",
+	  .description = "--service names the service that waited. The holder may be in another.",
+	  .examples = "smolder holders --service api --from 1h\n" },
 	{ "series", command_series, "", 0, 0,
 	  .flags = WINDOW "idle " FRAMES "group-by name step limit json " CONNECTION,
 	  .summary = "Show a window step by step",

@@ -267,3 +267,12 @@ void print_path(const json_t *names)
 			   json_string_value(json_array_get(names, i)) ?: "");
 	}
 }
+
+void print_unlisted(const json_t *reply, const char *count_key, size_t listed)
+{
+	double unlisted = number_of(reply, count_key) - (double)listed;
+
+	if (unlisted > 0)
+		print_line(STYLE_DIM, "… and %s more; --limit lists them.",
+			   show_count(unlisted).text);
+}

@@ -42,5 +42,8 @@ void print_caveats(const json_t *reply);
 
 void print_warnings(const json_t *reply);
 
+/* How many rows --limit left out, if any. The reply has their whole number under `count_key`. */
+void print_unlisted(const json_t *reply, const char *count_key, size_t listed);
+
 /* A stack, root first, one frame a line; the middle of a deep one is left out. */
 void print_path(const json_t *names);

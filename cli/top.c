@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client.h"
 #include "files.h"
+#include "holders.h"
 #include "show.h"
 
 #define TOP_ROWS "20"
@@ -16,15 +17,6 @@ static void print_hot_spot(const json_t *spot)
 	print_line(STYLE_BOLD, "Hot spot: %s", text_of(spot, "function"));
 	print_line(STYLE_PLAIN, "%s", text_of(spot, "summary"));
 	print_path(json_object_get(spot, "path"));
-}
-
-static void print_unlisted(const json_t *reply, const char *count_key, size_t listed)
-{
-	double unlisted = number_of(reply, count_key) - (double)listed;
-
-	if (unlisted > 0)
-		print_line(STYLE_DIM, "… and %s more; --limit lists them.",
-			   show_count(unlisted).text);
 }
 
 static void print_groups(const json_t *reply)
@@ -101,5 +93,7 @@ int command_top(const struct invocation *invocation, struct error *err)
 		return error_code(err->code);
 	if (invocation->arguments.count)
 		return top_of_file(invocation, &call, err);
-	return show_query(invocation, &call, print_top, err);
+	if (show_query(invocation, &call, print_top, err) < 0)
+		return error_code(err->code);
+	return show_main_holders(invocation, &call, err);
 }

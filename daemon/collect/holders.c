@@ -11,6 +11,7 @@ struct holder_filler {
 	struct map functions; /* by node: the frame that answers for that stack */
 	struct map rows;      /* by holding thread and waiter */
 	struct map entries;   /* by row and node: their places in the row */
+	struct map times;     /* the same, by row and release */
 };
 
 static bool has_holder(const struct lock_wait_record *wait)
@@ -90,31 +91,49 @@ static uint64_t find_row(struct holder_filler *filler, const struct named_wait *
 	return entry->value = bucket_row(filler->bucket, KIND_HOLDER, &labels, 0);
 }
 
-static void charge(void *context, const struct named_wait *wait, const struct named_wait *release,
+static struct bucket_entry *find_entry(struct holder_filler *filler, uint64_t row, uint32_t node)
+{
+	bool added;
+	struct map_entry *place = map_insert(&filler->entries, row << 32 | node, &added);
+
+	if (added) {
+		place->value = filler->bucket->rows.items[row].entries.count;
+		bucket_add(filler->bucket, row, (struct bucket_entry){ .node = node });
+	}
+	return &filler->bucket->rows.items[row].entries.items[place->value];
+}
+
+/* A release is one sample, however many waits it is charged with. It ends as the lock is released,
+ * and lasts as long as the longest of those. */
+static void charge(void *context, const struct named_wait *wait, const struct named_wait *holder,
 		   uint64_t weight)
 {
 	struct holder_filler *filler = context;
-	const struct sample_key *holder = &release->record.release.holder;
-	uint64_t index = holder->process ? find_row(filler, wait, holder) : NO_ROW;
+	const struct release *release = &holder->record.release;
+	uint64_t index =
+		release->holder.process ? find_row(filler, wait, &release->holder) : NO_ROW;
+	struct bucket_entry *entry;
+	struct sample_time *time;
 	struct map_entry *place;
 	struct bucket_row *row;
-	uint32_t node;
 	bool added;
 
 	if (index == NO_ROW)
 		return;
 	row = &filler->bucket->rows.items[index];
 	row->period = MAX(row->period, (int64_t)wait->record.threshold);
-	node = namer_name(filler->namer, holder).node;
-	place = map_insert(&filler->entries, index << 32 | node, &added);
+	entry = find_entry(filler, index, namer_name(filler->namer, &release->holder).node);
+	place = map_insert(&filler->times, hash_bytes(release, sizeof(*release), index), &added);
 	if (added) {
-		place->value = row->entries.count;
-		bucket_add(filler->bucket, index, (struct bucket_entry){ .node = node });
+		place->value = row->times.count;
+		vec_push(&row->times, { .node = entry->node });
+		entry->samples++;
 	}
-	row->entries.items[place->value].samples++;
-	row->entries.items[place->value].weight += weight;
-	vec_push(&row->times, { (int64_t)(release->record.release.time - weight) + filler->to_wall,
-				(int64_t)weight, weight, .node = node });
+	entry->weight += weight;
+	time = &row->times.items[place->value];
+	time->weight += weight;
+	time->length = MAX(time->length, (int64_t)weight);
+	time->start = (int64_t)release->time + filler->to_wall - time->length;
 }
 
 void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struct namer *namer,
@@ -136,6 +155,7 @@ void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struc
 	map_free(&filler.functions);
 	map_free(&filler.rows);
 	map_free(&filler.entries);
+	map_free(&filler.times);
 }
 
 void holders_free(struct holders *holders)

@@ -58,7 +58,7 @@ static void lose_lock_waits(struct accounts *accounts, size_t count)
 
 void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *record)
 {
-	if (ledger->lock_waits.count < MAX_LOCK_WAITS)
+	if (shares_take(&ledger->lock_shares, record->payer, 1, MAX_LOCK_WAITS))
 		vec_push(&ledger->lock_waits, *record);
 	else
 		lose_lock_waits(&ledger->open, 1);
@@ -203,7 +203,7 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 	ledger->entries = (ledger_entries){};
 	ledger->lock_waits = (lock_waits){};
 	ledger->open = (struct accounts){};
-	ledger->shares = (struct shares){};
+	ledger->shares = ledger->lock_shares = (struct shares){};
 	ledger->index = (struct map){};
 	sealed.times =
 		time_log_close(&ledger->times, is_last ? INT64_MAX : end, postpone, &sealing);

@@ -44,6 +44,7 @@ struct ledger {
 	struct map index;
 	struct shares shares; /* of the entries */
 	lock_waits lock_waits;
+	struct shares lock_shares;
 	struct holders holders;
 	struct accounts open;
 	struct time_log times;

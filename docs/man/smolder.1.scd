@@ -41,6 +41,10 @@ is standard input or output.
 	current folder or in *--root* _dir_, at the release's tag or commit if
 	git has that.
 
+*holders*
+	The code that held the locks which the selected threads waited for, and how
+	long they waited. *top* lists the first few under a table of waits.
+
 *series*
 	Time over a window, step by step. With *--name* _function_, its history.
 

@@ -5,6 +5,7 @@
 
 extern const struct api_route api_profile_routes[];
 extern const struct api_route api_function_routes[], api_top_routes[];
+extern const struct api_route api_holder_routes[];
 extern const struct api_route api_series_routes[];
 extern const struct api_route api_import_routes[];
 extern const struct api_route api_diff_routes[];

@@ -3,15 +3,23 @@
 #include "languages/language.h"
 
 static const struct wait_rule futex_waits[] = {
-	{ "lll_lock_wait", WAIT_LOCK },		{ "pthread_mutex_", WAIT_LOCK },
-	{ "pthread_rwlock_", WAIT_LOCK },	{ "pthread_once", WAIT_LOCK },
-	{ "__cxa_guard_acquire", WAIT_LOCK },	{ "Mutex::LockSlow", WAIT_LOCK }, /* Abseil */
-	{ "PGSemaphoreLock", WAIT_LOCK },	/* PostgreSQL's lightweight locks */
-	{ "_M_futex_wait_until", WAIT_RESULT }, /* std::future, in libstdc++ */
-	{ "__assoc_sub_state::", WAIT_RESULT }, /* and in libc++ */
-	{ "pthread_join", WAIT_CHILD },		{ "pthread_clockjoin", WAIT_CHILD },
-	{ "pthread_timedjoin", WAIT_CHILD },	{ "std::thread::join", WAIT_CHILD },
-	{ "pthread_cond_", WAIT_IDLE },		{},
+	{ "lll_lock_wait", WAIT_LOCK },
+	{ "pthread_mutex_", WAIT_LOCK },
+	{ "pthread_rwlock_", WAIT_LOCK },
+	{ "pthread_once", WAIT_LOCK },
+	{ "__cxa_guard_acquire", WAIT_LOCK },
+	/* Abseil's mutex, and PostgreSQL's lightweight locks. */
+	{ "Mutex::LockSlow", WAIT_LOCK },
+	{ "PGSemaphoreLock", WAIT_LOCK },
+	/* std::future, in libstdc++ and in libc++. */
+	{ "_M_futex_wait_until", WAIT_RESULT },
+	{ "__assoc_sub_state::", WAIT_RESULT },
+	{ "pthread_join", WAIT_CHILD },
+	{ "pthread_clockjoin", WAIT_CHILD },
+	{ "pthread_timedjoin", WAIT_CHILD },
+	{ "std::thread::join", WAIT_CHILD },
+	{ "pthread_cond_", WAIT_IDLE },
+	{},
 };
 
 /* PostgreSQL waits for nearly everything in epoll. A stripped build still exports these names. */
@@ -67,6 +75,8 @@ static const struct layer_rule names[] = {
 	LAYER_RULE(LAYER_LIBRARY, "boost::*", "absl::*", "folly::*", "fmt::*",
 		   "google::protobuf::*", "grpc::*", "grpc_core::*", "Eigen::*", "nlohmann::*",
 		   "spdlog::*", "tcmalloc::*", "tc_*", "je_*", "_rjem_*", "mi_*"),
+	/* What PostgreSQL waits and wakes through, whatever for. */
+	LAYER_RULE(LAYER_LIBRARY, "WaitEventSetWait", "WaitLatch*", "SetLatch", "PGSemaphore*"),
 	{},
 };
 

@@ -50,3 +50,22 @@ const char *frame_source_path(const struct frame *frame, struct buf *out)
 	buf_add_text(out, path);
 	return buf_text(out);
 }
+
+/* A script's function has its file in its name already, and the line joins it there. */
+const char *frame_place(const struct frame *frame, uint32_t line, struct buf *out)
+{
+	const char *file = path_base(frame->file ?: "");
+	const char *bracket = strstr(frame->name, " (");
+	const char *known = bracket && *file ? strstr(bracket, file) : NULL;
+	const char *rest = known ? known + strlen(file) : NULL;
+
+	out->size = 0;
+	if (!line || !*file)
+		buf_printf(out, "%.200s", frame->name);
+	else if (!rest)
+		buf_printf(out, "%.160s (%.60s:%u)", frame->name, file, line);
+	else
+		buf_printf(out, "%.*s:%u%.40s", (int)MIN(rest - frame->name, 200), frame->name,
+			   line, rest + strspn(rest, ":0123456789"));
+	return buf_text(out);
+}

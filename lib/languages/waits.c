@@ -1,8 +1,6 @@
 #include "languages/waits.h"
 
-#include "base/text.h"
 #include "languages/language.h"
-#include "languages/layer.h"
 
 /* A lock or a queue may be compiled into the program, and so look like its own code. */
 #define CALL_FRAMES 12
@@ -97,9 +95,10 @@ static bool is_in_task(struct stack_part stack)
 {
 	for_each_language(language)
 	{
-		stack.end = PROFILE_ROOT;
-		stack.end = find_any_name(stack, (*language)->waits->task_runners);
-		if (stack.end != PROFILE_ROOT && has_own_code(stack))
+		struct stack_part task = stack;
+
+		task.end = find_any_name(stack, (*language)->waits->task_runners);
+		if (task.end != PROFILE_ROOT && has_own_code(task))
 			return true;
 	}
 	return false;
@@ -156,6 +155,7 @@ bool is_at_work(const struct profile *stacks, uint32_t leaf)
 bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
 {
 	struct stack_part stack = user_frames(stacks, leaf);
+	bool in_interpreter = false, has_script = false;
 
 	if (stack.leaf == PROFILE_ROOT || find_name(stack, "__libc_start_main") != PROFILE_ROOT ||
 	    is_in_request(stack))
@@ -165,11 +165,14 @@ bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
 	for_each_node(node, stacks, stack.leaf)
 	{
 		const struct frame *frame = profile_node_frame(stacks, node);
+		enum layer layer = frame_layer(frame);
 
-		if (frame_layer(frame) == LAYER_OWN || *frame->name == '[')
+		if (layer == LAYER_OWN || layer == LAYER_MARK)
 			return false;
+		in_interpreter |= layer == LAYER_INTERPRETER;
+		has_script |= frame_is_interpreted(frame);
 	}
-	return true;
+	return has_script || !in_interpreter;
 }
 
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)
@@ -181,7 +184,7 @@ uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)
 	{
 		const struct frame *frame = profile_node_frame(stacks, node);
 		/* Native code that a script calls is a package's, however it looks. */
-		int rank = frame_layer(frame) + (frame->kind == FRAME_JIT ? LAYER_OWN : 0);
+		int rank = frame_layer(frame) + (frame_is_interpreted(frame) ? LAYER_OWN : 0);
 
 		if (rank > highest) {
 			highest = rank;

@@ -257,25 +257,6 @@ static enum hot_shape choose_shape(const struct hot_spot *spot, const struct evi
 	return SHAPE_PLATEAU;
 }
 
-/* A script's function has its file in its name already, and the line joins it there. */
-static void name_place(const struct frame *frame, struct hot_spot *spot)
-{
-	const char *file = path_base(frame->file ?: "");
-	const char *bracket = strstr(frame->name, " (");
-	const char *known = bracket && *file ? strstr(bracket, file) : NULL;
-	const char *rest = known ? known + strlen(file) : NULL;
-
-	if (!spot->line || !*file)
-		snprintf(spot->place, sizeof(spot->place), "%.200s", frame->name);
-	else if (!rest)
-		snprintf(spot->place, sizeof(spot->place), "%.160s (%.60s:%u)", frame->name, file,
-			 spot->line);
-	else
-		snprintf(spot->place, sizeof(spot->place), "%.*s:%u%.40s",
-			 (int)MIN(rest - frame->name, 200), frame->name, spot->line,
-			 rest + strspn(rest, ":0123456789"));
-}
-
 static void explain(const struct profile *profile, const struct hot_spot *spot,
 		    const struct evidence *evidence, struct buf *out)
 {
@@ -320,6 +301,7 @@ static void describe(const struct search *search, const stack_part_vec *parts,
 		     struct hot_spot *spot, struct buf *summary)
 {
 	AUTO(evidence) struct evidence evidence = {};
+	AUTO(buf) struct buf place = {};
 
 	gather(search, spot, &evidence);
 	find_line(search, spot, &evidence);
@@ -329,7 +311,8 @@ static void describe(const struct search *search, const stack_part_vec *parts,
 	spot->shape = choose_shape(spot, &evidence);
 	/* Long waits are timed, not sampled, so a few of them are evidence enough. */
 	spot->too_few_samples = spot->self.samples < ENOUGH_SAMPLES && !spot->wait;
-	name_place(&search->profile->frames.items[spot->frame], spot);
+	snprintf(spot->place, sizeof(spot->place), "%s",
+		 frame_place(&search->profile->frames.items[spot->frame], spot->line, &place));
 	explain(search->profile, spot, &evidence, summary);
 	if (spot->too_few_samples)
 		buf_printf(summary, " That rests on %zu sample%s, too few to be sure.",

@@ -217,13 +217,17 @@ void selector_format(const struct selector *selector, struct buf *out)
 	buf_add_char(out, '}');
 }
 
+void matcher_free(struct matcher *matcher)
+{
+	free(matcher->name);
+	free(matcher->value);
+	pattern_free(matcher->pattern);
+}
+
 void selector_free(struct selector *selector)
 {
-	vec_for_each(matcher, &selector->matchers) {
-		free(matcher->name);
-		free(matcher->value);
-		pattern_free(matcher->pattern);
-	}
+	vec_for_each(matcher, &selector->matchers)
+		matcher_free(matcher);
 	vec_free(&selector->matchers);
 }
 

@@ -15,6 +15,8 @@ struct matcher {
 	struct pattern *pattern; /* for the last two operators; anchored at both ends */
 };
 
+void matcher_free(struct matcher *matcher);
+
 /* All zeroes selects everything. */
 struct selector {
 	VEC(struct matcher) matchers;

@@ -59,7 +59,7 @@ def stage(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("workload_name", "locks"), [("c", 5), ("timed", 1), ("python", 2), ("java", 2)]
+    ("workload_name", "locks"), [("c", 5), ("timed", 1), ("rust", 1), ("python", 2), ("java", 2)]
 )
 def test_a_convoys_waits_are_charged_to_the_holder(stage, workload_name, locks):
     output = stage.outputs[workload_name]

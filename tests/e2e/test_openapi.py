@@ -96,6 +96,9 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     call("diff", service="shop", fail_over=0.05)
     call("diff", base='{service="file"}', target='{service="none"}')
     wait_for(lambda: '"changed"' in call("releases").text, "a verdict")
+    held = '{service="file",waiter="pay",waiter_service="file"}'
+    call("import", "main;rebuild 99\n", kind="holder", unit="ms", labels=held)
+    assert call("holders").json()["holders"]
     for path in (
         "kinds",
         "captures",

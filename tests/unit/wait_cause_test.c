@@ -52,6 +52,47 @@ static void without_names_the_futexs_arguments_decide(void **state UNUSED)
 	assert_string_equal(cause_of(HINT_FUTEX_CONDITION, "app+0x10"), "idle");
 }
 
+#define POOL	"java.lang.Thread.run;java.util.concurrent.ThreadPoolExecutor.runWorker;"
+#define SERVLET POOL "javax.servlet.http.HttpServlet.service;"
+#define PARK	";java.util.concurrent.locks.LockSupport.park;pthread_cond_wait"
+#define TAKE	"java.util.concurrent.LinkedBlockingQueue.take" PARK
+#define LATCH	"java.util.concurrent.CountDownLatch.await" PARK
+
+static void a_wait_that_could_be_for_anything_is_real_in_a_piece_of_work(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ POOL "java.util.concurrent.ThreadPoolExecutor.getTask;" TAKE, "idle" },
+		{ POOL "com.shop.Mailer.consume;" TAKE, "idle" },
+		{ POOL "com.shop.Report.build;" LATCH, "result" },
+		{ SERVLET "com.shop.Cart.show;com.zaxxer.hikari.Pool.borrow;" TAKE, "result" },
+		{ "com.shop.App.main;" LATCH, "idle" },
+		{ "com.shop.App.main;java.util.concurrent.CompletableFuture.get" PARK, "result" },
+		{ "main;std::__atomic_futex_unsigned_base::_M_futex_wait_until;syscall", "result" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(cause_of(HINT_FUTEX_CONDITION, cases[i][0]), cases[i][1]);
+	assert_string_equal(cause_of(HINT_EVENTS, POOL "com.shop.Loop.run;epoll_wait"), "idle");
+	assert_string_equal(cause_of(HINT_EVENTS, SERVLET "com.shop.Cart.show;epoll_wait"),
+			    "result");
+	assert_string_equal(cause_of(HINT_CLIENT, "start_thread;serve_client;recv"), "idle");
+	assert_string_equal(cause_of(HINT_CLIENT, SERVLET "com.shop.Cart.upload;recv"), "network");
+}
+
+static void a_sleep_is_idle_only_in_a_thread_that_surely_runs_no_own_code(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "runtime.mstart;runtime.sysmon;runtime.usleep", "idle" },
+		{ "start_thread;retry;nanosleep", "sleep" },
+		{ "[truncated];nanosleep", "sleep" },
+		{ "_start;__libc_start_main;nanosleep", "sleep" },
+		{ "start_thread;_PyEval_EvalFrameDefault;nanosleep", "sleep" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(cause_of(HINT_SLEEP, cases[i][0]), cases[i][1]);
+}
+
 static void kernel_frames_explain_what_the_system_call_does_not(void **state UNUSED)
 {
 	assert_string_equal(cause_of(HINT_UNKNOWN, "rename;jbd2_log_wait_commit_[k]"), "disk");
@@ -75,6 +116,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(user_frames_tell_one_futex_from_another),
 		cmocka_unit_test(without_names_the_futexs_arguments_decide),
+		cmocka_unit_test(a_wait_that_could_be_for_anything_is_real_in_a_piece_of_work),
+		cmocka_unit_test(a_sleep_is_idle_only_in_a_thread_that_surely_runs_no_own_code),
 		cmocka_unit_test(kernel_frames_explain_what_the_system_call_does_not),
 		cmocka_unit_test(names_do_not_overrule_the_system_call),
 	};

@@ -13,6 +13,7 @@ import { button, chip, el, fill } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
+import { HoldersCard } from "./holders.js";
 
 /** @import { Labels, SeriesReply } from "../model/types.js" */
 /** @typedef {{labels: Labels, total: number, causes: Map<string, number>}} Group */
@@ -28,9 +29,17 @@ export function waitingView() {
     "Threads",
     el("div", "row", el("h2", {}, "Time by thread and cause"), advice, chosen),
   );
+  const holders = new HoldersCard();
   const explorer = new RemoteExplorer();
   return {
-    element: el("div", "stack", timeline.card.element, threads.element, explorer.element),
+    element: el(
+      "div",
+      "stack",
+      timeline.card.element,
+      threads.element,
+      holders.element,
+      explorer.element,
+    ),
     controls: () => ["filters", "window"],
     download: () => explorer.download(),
     update() {
@@ -54,6 +63,7 @@ export function waitingView() {
         ...(parseSelector(state.get("match")) ?? []),
         ...(parseSelector(part) ?? []),
       ]);
+      holders.update(match);
       explorer.update(new Selection(part ? { kind: "wall", match } : { kind: "offcpu" }), "wait");
     },
   };
