@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 #include <stdio.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "naming/dwarf_scopes.h"
 #include "naming/source_roots.h"
@@ -84,7 +85,7 @@ static const struct source_file *find_file(struct dwarf_reader *reader, Dwarf_Di
 	else
 		snprintf(whole, sizeof(whole), "%.512s", path);
 	reader->path.size = 0;
-	source_path_add_tidy(&reader->path, whole);
+	path_add_tidy(&reader->path, whole);
 	path = buf_text(&reader->path);
 	return known->pointer = (void *)details_file(reader->details, path,
 						     source_path_shared_root(path, folder));

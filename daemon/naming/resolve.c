@@ -158,27 +158,56 @@ void resolver_forget_names(struct resolver *resolver)
 }
 
 /* Most frames are callers, which come again in stack after stack. */
+static bool recall_names(const struct resolver *resolver, uint64_t key, struct named_offset *ret)
+{
+	const struct map_entry *known = map_find(&resolver->named_words, key);
+
+	if (!known)
+		return false;
+
+	const uint32_t *kept = &resolver->names.items[known->value];
+
+	ret->naming = kept[0];
+	ret->count = kept[1];
+	memcpy(ret->frames, kept + 2, ret->count * sizeof(*kept));
+	return true;
+}
+
+static void remember_names(struct resolver *resolver, uint64_t key,
+			   const struct named_offset *named)
+{
+	map_insert(&resolver->named_words, key, NULL)->value = resolver->names.count;
+	vec_push(&resolver->names, named->naming);
+	vec_push(&resolver->names, named->count);
+	for (uint32_t i = 0; i < named->count; i++)
+		vec_push(&resolver->names, named->frames[i]);
+}
+
 static void name_offset(struct resolver *resolver, struct mapped_file *file, uint32_t offset,
 			struct named_offset *ret)
 {
-	bool added;
-	struct map_entry *known =
-		map_insert(&resolver->named_words, (uint64_t)file->entry.id << 32 | offset, &added);
+	uint64_t key = (uint64_t)file->entry.id << 32 | offset;
 
-	if (!added) {
-		const uint32_t *kept = &resolver->names.items[known->value];
-
-		ret->naming = kept[0];
-		ret->count = kept[1];
-		memcpy(ret->frames, kept + 2, ret->count * sizeof(*kept));
+	if (recall_names(resolver, key, ret))
 		return;
-	}
-	known->value = resolver->names.count;
 	symbols_name(resolver->symbols, file, offset, resolver->profile, ret);
-	vec_push(&resolver->names, ret->naming);
-	vec_push(&resolver->names, ret->count);
-	for (uint32_t i = 0; i < ret->count; i++)
-		vec_push(&resolver->names, ret->frames[i]);
+	remember_names(resolver, key, ret);
+}
+
+/* `owner` is a hash of the process and its service. No native frame's key has the top bit. */
+static void name_by_runtime(struct resolver *resolver, struct runtime_process *process,
+			    uint64_t owner, struct stack_frame *frame)
+{
+	const struct runtime *runtime = process->file->runtime;
+	uint64_t words[] = { frame->value, frame->extra_count ? frame->extra[0] : 0 };
+	uint64_t key = hash_bytes(words, sizeof(words), owner) | 1ULL << 63;
+
+	if (recall_names(resolver, key, &frame->named))
+		return;
+	name_unknown(resolver, runtime->name, FRAME_JIT, NAMING_NO_JIT_MAP, &frame->named);
+	runtime->name_frame(process, frame, resolver->profile);
+	if (frame->named.naming == NAMING_NAMED && frame->extra_count <= 1)
+		remember_names(resolver, key, &frame->named);
 }
 
 static void name_native(struct resolver *resolver, struct stack_frame *frame,
@@ -208,7 +237,10 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 {
 	struct runtime_process *process = resolver->image ? &resolver->image->process : NULL;
 	const struct runtime *runtime = process && process->file ? process->file->runtime : NULL;
+	uint64_t owner = runtime ? hash_string(resolver->service ?: "", process->image) : 0;
 
+	if (runtime)
+		script_homes_set_service(&process->homes, resolver->service);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		struct stack_frame *frame = &resolver->frames.items[i];
 		struct mapped_file *file =
@@ -221,18 +253,18 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 		else if (frame->tag == WORD_JIT && process)
 			jit_names_name(resolver->jit, resolver->image, frame->value,
 				       resolver->sampled, resolver->profile, &frame->named);
+		else if (runtime)
+			name_by_runtime(resolver, process, owner, frame);
 		else
-			name_unknown(resolver, runtime ? runtime->name : "jit", FRAME_JIT,
-				     NAMING_NO_JIT_MAP, &frame->named);
+			name_unknown(resolver, "jit", FRAME_JIT, NAMING_NO_JIT_MAP, &frame->named);
 		if (!runtime && i >= resolver->copy_start && i < resolver->copy_end)
 			mark_unread_loop(resolver, frame, file);
 	}
 	if (runtime) {
 		stack->runtime_file = resolver->image->file->entry.id;
 		place_frames_after_copy(resolver, runtime);
-		script_homes_set_service(&process->homes, resolver->service);
-		runtime->name_frames(process, resolver->frames.items, resolver->frames.count,
-				     resolver->profile);
+		runtime->tidy_stack(process, resolver->frames.items, resolver->frames.count,
+				    resolver->profile);
 		id_cache_unpin();
 	}
 }

@@ -24,7 +24,8 @@ struct resolver {
 	struct symbols *symbols;
 	struct jit_names *jit;
 
-	/* What each native word is in the profile in hand: its naming, its count, and its frames.
+	/* What each native or runtime's frame is in the profile in hand: its naming, its count, and
+	 * its frames.
 	 */
 	struct map named_words; /* to their places in that list */
 	id_vec names;

@@ -1,33 +1,11 @@
 #include "naming/source_roots.h"
 
 #include "base/map.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "profile/frame.h"
 
 typedef VEC(struct code_origin *) origin_vec;
-
-void source_path_add_tidy(struct buf *out, const char *path)
-{
-	size_t floor;
-
-	if (*path == '/')
-		buf_add_char(out, '/');
-	floor = out->size;
-	for (size_t length; *(path += strspn(path, "/")); path += length) {
-		length = strcspn(path, "/");
-		if (length == 1 && *path == '.')
-			continue;
-		if (length == 2 && text_after(path, "..") && out->size > floor) {
-			const char *slash = memrchr(out->data + floor, '/', out->size - floor - 1);
-
-			out->size = slash ? (size_t)(slash + 1 - out->data) : floor;
-			continue;
-		}
-		buf_add(out, path, length + (path[length] == '/'));
-		if (length == 2 && text_after(path, ".."))
-			floor = out->size;
-	}
-}
 
 uint32_t source_path_shared_root(const char *path, const char *compiled_in)
 {
@@ -35,7 +13,7 @@ uint32_t source_path_shared_root(const char *path, const char *compiled_in)
 	AUTO_FREE char *ended = xasprintf("%s/", compiled_in);
 	uint32_t root = 0;
 
-	source_path_add_tidy(&folder, ended);
+	path_add_tidy(&folder, ended);
 	for (uint32_t i = 0; i < folder.size && path[i] == folder.data[i]; i++)
 		root = path[i] == '/' ? i + 1 : root;
 	return *path == '/' && root > 1 ? root : 0;

@@ -6,9 +6,6 @@
 #include "base/buf.h"
 #include "binary/details.h"
 
-/* Appends a path without "." and with no ".." that can be left out. */
-void source_path_add_tidy(struct buf *out, const char *path);
-
 /* The length of the folder that holds both a tidy path and the folder that it was compiled in. */
 uint32_t source_path_shared_root(const char *path, const char *compiled_in);
 

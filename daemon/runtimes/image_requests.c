@@ -80,10 +80,10 @@ void runtime_parse_file(struct runtime_process *process, const char *path, worke
 			struct cursor request, runtime_parsed *done)
 {
 	struct image *image = process->record;
-	struct job_pool *jobs = image->images->files->jobs;
+	struct job_pool *jobs = image ? image->images->files->jobs : NULL;
 	struct source_errand *source;
 
-	if (!jobs_have_room(jobs, LANE_SOURCE, image->ids.payer, MAX_WAITING_SOURCES))
+	if (!jobs || !jobs_have_room(jobs, LANE_SOURCE, image->ids.payer, MAX_WAITING_SOURCES))
 		return;
 	source = xmalloc(sizeof(*source));
 	*source = (struct source_errand){ xstrdup(path), parse, .done = done };

@@ -103,12 +103,15 @@ struct runtime {
 	void (*prepare)(struct runtime_process *process, const struct stack_frame *frames,
 			size_t count);
 
-	/* Sets `named` for the WORD_RUNTIME frames of a stack, which is leaf first. The others have
-	 * theirs already, from symbols and perf maps, and it may change those too: to hide an
-	 * interpreter's loop, or to name generated code. Only for stacks with a JIT or runtime
-	 * frame. */
-	void (*name_frames)(struct runtime_process *process, struct stack_frame *frames,
-			    size_t count, struct profile *profile);
+	/* Sets `named` for a WORD_RUNTIME frame, which comes named as `[name]`. What it gives with
+	 * NAMING_NAMED is used for those words in all of the process's stacks in the bucket. */
+	void (*name_frame)(struct runtime_process *process, struct stack_frame *frame,
+			   struct profile *profile);
+
+	/* Sees a stack once all of its frames are named, leaf first, and may change any: to hide an
+	 * interpreter's loop, say. Only for stacks with a JIT or runtime frame. */
+	void (*tidy_stack)(struct runtime_process *process, struct stack_frame *frames,
+			   size_t count, struct profile *profile);
 
 	/* Optional: the time to trim what it has cached for the process. */
 	void (*end_bucket)(struct runtime_process *process);

@@ -25,9 +25,13 @@ def main():
 
 
 def title(name):
-    return {"jvm": "JVM", "own_code": "Own code", "offcpu": "Off-CPU", "parked": "Await"}.get(
-        name, name.replace("_", ", ").capitalize()
-    )
+    return {
+        "jvm": "JVM",
+        "own_code": "Own code",
+        "offcpu": "Off-CPU",
+        "runtime_lines": "Runtimes' lines",
+        "parked": "Await",
+    }.get(name, name.replace("_", ", ").capitalize())
 
 
 def report(name, quick):

@@ -32,6 +32,10 @@ static const struct v8_file layout = {
 		       .string_offset = 24,
 		       .array_length = 8,
 		       .array_data = 16,
+		       .bytecode_type = 71,
+		       .bytecode_data = 32,
+		       .interpreter_data_type = 72,
+		       .code_size = 32,
 		       .code_type = 68,
 		       .stream_type = 69,
 		       .stream_start = 32,
@@ -40,7 +44,10 @@ static const struct v8_file layout = {
 		       .inlined_literals = 1,
 		       .inlined_positions = 2,
 		       .inlined_into = 3 },
-	.version = { .scope_flags = 12, .code_deoptimization = 8, .code_positions = 16 },
+	.version = { .scope_flags = 12,
+		     .code_deoptimization = 8,
+		     .code_positions = 16,
+		     .bytecode_positions = 16 },
 	.tested = true,
 };
 
@@ -96,7 +103,7 @@ static struct v8_sighting sight(const struct runtime_process *process, struct cu
 {
 	struct v8_heap heap = { process, .file = process->file->data };
 	struct v8_sighting sighting = { .shared = POINTER(SHARED),
-					.site = 1,
+					.site = V8_SITE_BIT,
 					.address = POINTER(CODE) + 40 };
 
 	lay_out_heap();
@@ -127,13 +134,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	v8.version.scope_position = variant & 32;
 	v8.version.stream_code = variant & 2 ? 24 : 0;
+	v8.version.maglev_has_exits_only = variant & 4;
+	memset(v8.bytecode_sizes, variant >> 6, sizeof(v8.bytecode_sizes));
 	v8.version.position_flags = 1 + (variant & 1);
 
 	struct v8_sighting sighting = sight(&process, &input);
 
 	v8_name_is_in_source(&process, &sighting);
-	v8_names_add(&names, &(struct v8_shares){}, &process, &sighting);
-	v8_names_use(&names, &process.homes, sighting.function, sighting.site, profile, &named);
+	process.data = &(struct v8_shares){ .names = &names };
+	v8_names_add(&process, &sighting);
+	v8_names_use(&names, &process, sighting.function, size, profile, &(struct named_offset){});
+	v8_names_use(&names, &process, sighting.function, sighting.site, profile, &named);
 	check_named(profile, &named);
 	if (size == 0 && (named.naming != NAMING_NAMED || named.count != 2))
 		abort(); /* the sound heap has gone out of date */

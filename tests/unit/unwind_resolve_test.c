@@ -7,24 +7,30 @@
 #define INTERPRETER 1
 #define LIBRARY	    2
 
-static void name_frames(UNUSED struct runtime_process *process, struct stack_frame *frames,
-			size_t count, struct profile *profile)
+static void name_frame(UNUSED struct runtime_process *process, struct stack_frame *frame,
+		       struct profile *profile)
+{
+	if (frame->extra_count != 2)
+		return;
+
+	char name[] = { frame->value, frame->extra[0], frame->extra[1] };
+
+	frame->named.naming = NAMING_NAMED;
+	frame->named.frames[0] = profile_frame_named(profile, name, sizeof(name), FRAME_JIT);
+}
+
+static void tidy_stack(UNUSED struct runtime_process *process, struct stack_frame *frames,
+		       size_t count, UNUSED struct profile *profile)
 {
 	for (struct stack_frame *frame = frames; frame < frames + count; frame++) {
 		if (frame->in_runtime_file)
 			frame->named.count = 0;
-		if (frame->tag != WORD_RUNTIME || frame->extra_count != 2)
-			continue;
-
-		char name[] = { frame->value, frame->extra[0], frame->extra[1] };
-
-		frame->named.naming = NAMING_NAMED;
-		frame->named.frames[0] =
-			profile_frame_named(profile, name, sizeof(name), FRAME_JIT);
 	}
 }
 
-static const struct runtime toy = { .name = "toy", .name_frames = name_frames };
+static const struct runtime toy = { .name = "toy",
+				    .name_frame = name_frame,
+				    .tidy_stack = tidy_stack };
 
 static struct copies copies;
 

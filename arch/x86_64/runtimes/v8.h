@@ -1,10 +1,28 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* The prologue of a function that V8 has compiled, within which its frame is incomplete. */
+/* V8's registers and calls, and the prologue of a function that it has compiled, within which its
+ * frame is incomplete. */
 #pragma once
 
 #include "bpf/runtimes/runtime.h"
 
 #define V8_REG_FUNCTION REG_DI /* as the function is entered */
+
+/* As the handler of a bytecode starts. It may then use them for something else. */
+#define V8_REG_OFFSET	 9
+#define V8_REG_BYTECODES 12
+
+/* These two take the eight bytes before a return address. */
+static __always_inline int v8_ends_in_call(__u64 code)
+{
+	return (__u8)(code >> 24) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
+	       (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xf8ff) == 0x90ff;
+}
+
+/* mov (%r15,%r10,8), %rcx; call *%rcx: the interpreter's one call of a handler. */
+static __always_inline int v8_ends_in_dispatch(__u64 code)
+{
+	return code >> 16 == 0xd1ffd70c8b4bULL;
+}
 
 /* push %rbp; mov %rsp, %rbp; push %rsi; push %rdi. A few checks come before it. */
 #define V8_PROLOGUE	   0x5756e5894855ULL

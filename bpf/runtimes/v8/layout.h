@@ -11,6 +11,9 @@
 #define V8_FRAME_MARKER	  (-8)	/* from the frame pointer: a context, or twice a frame's type */
 #define V8_FRAME_FUNCTION (-16) /* in a frame that has a context */
 
+#define V8_FRAME_BYTECODES (-32) /* in an interpreted frame */
+#define V8_FRAME_OFFSET	   (-40) /* in those, as of its last call */
+
 #define V8_DEBUG_INFO_SCRIPT 24
 
 #define V8_MAX_OFFSET 248 /* of a member that BPF reads */
@@ -31,7 +34,7 @@ struct v8_description {
 	__u64 secret;			     /* so that no process can forge another's ids */
 };
 
-/* A frame is one of these, or a function's id. In generated code, its site's id follows. */
+/* A frame is one of these, or a function's id. After that comes its site, if that is known. */
 enum v8_frame {
 	V8_UNREADABLE,
 	V8_WASM,
@@ -39,12 +42,19 @@ enum v8_frame {
 	V8_FIRST_ID,
 };
 
+/* In machine code, a site is an id with this bit set. In the interpreter, it is the distance from
+ * the pointer to the function's bytecodes to the one that is running. */
+#define V8_SITE_BIT   (1ULL << 63)
+#define V8_SITE_ENTRY 1 /* in a prologue */
+#define V8_MAX_SITE   0xffffff
+
 /* A function that was on a stack just now. */
 struct v8_sighting {
 	__u64 isolate;
 	__u64 function; /* its id */
 	__u64 shared;	/* where its SharedFunctionInfo was */
-	/* Where in its code it was: an id, or 0; the address; and the bytes on either side. */
+	/* Where in its machine code it was: an id, or 0; the address; and the bytes on either side.
+	 */
 	__u64 site;
 	__u64 address, is_return;
 	__u64 code[2];

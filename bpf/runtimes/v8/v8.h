@@ -16,9 +16,11 @@
 
 #define V8_NO_TYPE (~0U)
 
-/* The maps of the objects that have been checked in this walk. */
+/* What has been checked in this walk. */
 struct v8_state {
 	__u64 shared_map, script_map;
+	__u64 dispatch;	     /* the address that an interpreted frame returns to */
+	__u64 handler_frame; /* if the leaf is a builtin with a frame: its caller's frame pointer */
 };
 
 _Static_assert(sizeof(struct v8_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
@@ -110,55 +112,69 @@ UNWIND_FUNCTION __u64 v8_identify(struct unwind_walk *walk, const struct v8_desc
 	return sighting->function;
 }
 
-static __always_inline int v8_ends_in_call(__u64 code)
-{
-	return (__u8)(code >> 24) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
-	       (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xf8ff) == 0x90ff;
-}
-
-/* Adds to the sighting where in its code the function is, for the sake of what was inlined there.
- * A builtin with no frame has, as a rule, that address on top of the stack. The collector takes
- * only an address that is in the function's own code. */
-UNWIND_FUNCTION int v8_find_site(struct unwind_walk *walk)
+/* Gives the site of the function that v8_identify() has found, or 0, and adds its address to the
+ * sighting. A builtin with no frame has, as a rule, that address on top of the stack. The collector
+ * takes only an address that is in the function's own code. Builtins may run from a copy that looks
+ * like generated code, so the interpreter is known by its instructions. */
+UNWIND_FUNCTION __u64 v8_find_site(struct unwind_walk *walk)
 {
 	if (!walk)
 		return 0;
 
+	struct v8_state *state = (struct v8_state *)walk->at.runtime_state;
 	struct v8_sighting *sighting = v8_sighting(walk);
-	int in_builtin = !mapping_is_generated(&walk->mapping);
+	const __u64 *regs = walk->at.regs.value;
+	int in_builtin = !mapping_is_generated(&walk->mapping), is_leaf = walk->at.regs.exact;
+	int may_be_handler =
+		(is_leaf || regs[REG_FP] == state->handler_frame) &&
+		regs[V8_REG_BYTECODES] == walk_stack_word(walk, regs[REG_FP] + V8_FRAME_BYTECODES);
 
-	sighting->site = 0;
-	sighting->address = walk->at.regs.value[REG_IP];
-	sighting->is_return = in_builtin || !walk->at.regs.exact;
-	if (in_builtin) {
-		if (!walk->at.regs.exact)
-			return 0;
-		sighting->address = walk_stack_word(walk, walk->at.regs.value[REG_SP]);
-		if (sighting->address >= walk->mapping.start &&
-		    sighting->address < walk->mapping.end)
-			return 0;
+	sighting->address = regs[REG_IP];
+	sighting->is_return = !is_leaf;
+	if (is_leaf && (in_builtin || may_be_handler)) {
+		__u64 top = walk_stack_word(walk, regs[REG_SP]);
+
+		sighting->is_return = in_builtin || v8_ends_in_dispatch(walk_word(walk, top - 8));
+		sighting->address = sighting->is_return ? top : regs[REG_IP];
 	}
-	if (!walk_fetch(walk, sighting->address - 8, sizeof(sighting->code)) ||
-	    (in_builtin && !v8_ends_in_call(walk_fetched(walk, 0))))
+	if (sighting->address != state->dispatch || !state->dispatch) {
+		if (!walk_fetch(walk, sighting->address - 8, sizeof(sighting->code)))
+			return 0;
+		sighting->code[0] = walk_fetched(walk, 0);
+		sighting->code[1] = walk_fetched(walk, 8);
+		if (sighting->is_return && v8_ends_in_dispatch(sighting->code[0]))
+			state->dispatch = sighting->address;
+	}
+	if (sighting->address == state->dispatch) {
+		__u64 offset = may_be_handler ?
+				       regs[V8_REG_OFFSET] :
+				       walk_stack_word(walk, regs[REG_FP] + V8_FRAME_OFFSET) >> 32;
+
+		return offset > V8_SITE_ENTRY && offset <= V8_MAX_SITE &&
+				       (may_be_handler || !is_leaf) ?
+			       offset :
+			       0;
+	}
+	if (in_builtin &&
+	    (!v8_ends_in_call(sighting->code[0]) ||
+	     sighting->address - walk->mapping.start < walk->mapping.end - walk->mapping.start))
 		return 0;
-	sighting->code[0] = walk_fetched(walk, 0);
-	sighting->code[1] = walk_fetched(walk, 8);
 	/* Other code may come to be at the same address. */
-	sighting->site = v8_mix(v8_mix(sighting->function, sighting->address - sighting->is_return),
-				v8_mix(sighting->code[0], sighting->code[1]));
-	return 0;
+	return v8_mix(v8_mix(sighting->function, sighting->address - sighting->is_return),
+		      v8_mix(sighting->code[0], sighting->code[1])) |
+	       V8_SITE_BIT;
 }
 
 /* Pushes the function that v8_identify() has found. Returns 0 if the stack is full. */
-static __always_inline int v8_push_function(struct unwind_walk *walk)
+static __always_inline int v8_push_function(struct unwind_walk *walk, __u64 site)
 {
 	struct v8_sighting *sighting = v8_sighting(walk);
 
-	v8_find_site(walk);
+	sighting->site = site & V8_SITE_BIT ? site : 0;
 	/* If it moves before the collector has read it, it is sent again from its new place. */
 	runtime_send_once(walk, v8_mix(sighting->site ?: sighting->function, sighting->shared),
 			  sizeof(*sighting));
-	return runtime_push(walk, sighting->function, sighting->site != 0, sighting->site, 0, 0);
+	return runtime_push(walk, sighting->function, site != 0, site, 0, 0);
 }
 
 static __always_inline int v8_step_out(struct unwind_walk *walk)
@@ -173,7 +189,7 @@ static __always_inline int v8_step_prologue(struct unwind_walk *walk,
 {
 	__u64 function = walk->at.regs.value[V8_REG_FUNCTION];
 
-	if (v8_identify(walk, v8, function) > V8_STUB && !v8_push_function(walk))
+	if (v8_identify(walk, v8, function) > V8_STUB && !v8_push_function(walk, V8_SITE_ENTRY))
 		return STACK_TOO_DEEP;
 	return done >= V8_PROLOGUE_LINKED ? v8_step_out(walk) : v8_leave_unlinked(walk, done);
 }
@@ -218,9 +234,14 @@ static __always_inline int v8_push_frame(struct unwind_walk *walk, __u64 what)
 	if ((in_builtin ? walk->at.regs.exact || what == V8_BUILTIN : is_other_code) &&
 	    !walk_push_frame(walk))
 		return 0;
+	/* Stepping out of it leaves the handler's registers as they are. */
+	if (what == V8_STUB && walk->at.regs.exact)
+		((struct v8_state *)walk->at.runtime_state)->handler_frame =
+			walk_stack_word(walk, walk->at.regs.value[REG_FP]);
 	if (what == V8_BUILTIN || what == V8_STUB)
 		return 1;
-	return what < V8_FIRST_ID ? runtime_push(walk, what, 0, 0, 0, 0) : v8_push_function(walk);
+	return what < V8_FIRST_ID ? runtime_push(walk, what, 0, 0, 0, 0) :
+				    v8_push_function(walk, v8_find_site(walk));
 }
 
 UNWIND_FUNCTION int v8_step(struct unwind_walk *walk, struct runtime_description *process)

@@ -162,8 +162,10 @@ static void prepare(struct runtime_process *process, const struct stack_frame *f
 	}
 }
 
-/* These threads run no Java, and say what they do within a few frames of their root. */
-static void mark_activity(struct stack_frame *frames, size_t count, struct profile *profile)
+/* The collectors' and compilers' threads run no Java, and say what they do within a few frames of
+ * their root. */
+static void tidy_stack(UNUSED struct runtime_process *process, struct stack_frame *frames,
+		       size_t count, struct profile *profile)
 {
 	for (size_t i = count; i-- > 0 && frames[i].tag == WORD_NATIVE;) {
 		const char *name = stack_frame_name(&frames[i], profile);
@@ -176,18 +178,12 @@ static void mark_activity(struct stack_frame *frames, size_t count, struct profi
 	}
 }
 
-static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
-			struct profile *profile)
+static void name_frame(struct runtime_process *process, struct stack_frame *frame,
+		       struct profile *profile)
 {
-	struct hotspot_process *jvm = described(process);
-
-	for (size_t i = 0; jvm && i < count; i++) {
-		struct hotspot_frame frame = frame_of(&frames[i]);
-
-		if (frame.head)
-			hotspot_names_name(&shared.names, jvm, frame, profile, &frames[i].named);
-	}
-	mark_activity(frames, count, profile);
+	if (described(process) && frame->value)
+		hotspot_names_name(&shared.names, process->data, frame_of(frame), profile,
+				   &frame->named);
 }
 
 static void end_bucket(UNUSED struct runtime_process *process)
@@ -204,7 +200,8 @@ const struct runtime hotspot_runtime = {
 	.forget_process = forget_process,
 	.receive = receive,
 	.prepare = prepare,
-	.name_frames = name_frames,
+	.name_frame = name_frame,
+	.tidy_stack = tidy_stack,
 	.end_bucket = end_bucket,
 	.tasks = &virtual_thread_reader,
 };

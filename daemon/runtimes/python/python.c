@@ -106,11 +106,11 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 				   take_place);
 }
 
-static void name_function(struct runtime_process *process, struct stack_frame *frame,
-			  struct profile *profile, int64_t now)
+static void name_frame(struct runtime_process *process, struct stack_frame *frame,
+		       struct profile *profile)
 {
-	const struct frame *known =
-		python_names_use(&shared.names, frame->value >> PYTHON_PLACE_BITS, now);
+	const struct frame *known = python_names_use(
+		&shared.names, frame->value >> PYTHON_PLACE_BITS, clock_monotonic());
 	uint32_t place = frame->extra_count ? frame->extra[0] : frame->value & PYTHON_FAR;
 
 	if (!known)
@@ -156,16 +156,14 @@ static void mark_gil(struct stack_frame *frames, size_t count, struct profile *p
 /* One Python function reaches another by many routes through the interpreter, which would split
  * it in a flame graph. So its frames go where they only pass a call on, and where they have no name
  * and lie between Python's. The leaf always stays, since the time is its own. */
-static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
-			struct profile *profile)
+static void tidy_stack(UNUSED struct runtime_process *process, struct stack_frame *frames,
+		       size_t count, struct profile *profile)
 {
 	size_t innermost = count, outermost = 0;
-	int64_t now = clock_monotonic();
 
 	for (size_t i = 0; i < count; i++) {
 		if (frames[i].tag != WORD_RUNTIME)
 			continue;
-		name_function(process, &frames[i], profile, now);
 		innermost = MIN(innermost, i);
 		outermost = i;
 	}
@@ -199,7 +197,8 @@ const struct runtime python_runtime = {
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,
-	.name_frames = name_frames,
+	.name_frame = name_frame,
+	.tidy_stack = tidy_stack,
 	.end_bucket = end_bucket,
 	.tasks = &asyncio_reader,
 };

@@ -6,6 +6,8 @@
 #include "runtimes/runtime_elf.h"
 
 #define MIN_BUILTINS_BYTES KIB(512)
+#define SEARCH_PIECE	   KIB(256)
+#define MAX_SEARCH	   MIB(256)
 #define MAX_CONSTANT	   4096
 #define ABSENT		   UINT32_MAX
 #define WORD		   8
@@ -13,15 +15,16 @@
 /* In order. A release that is not here is taken to be like the one before it, and is checked. */
 static const struct v8_version versions[] = {
 	{ 10, 2, .node = 18, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24,
-	  .position_flags = 1 },
+	  .position_flags = 1, .bytecode_positions = 32 },
 	{ 11, 3, .node = 20, .scope_flags = 12, .code_deoptimization = 16, .code_positions = 24,
-	  .stream_code = 8, .position_flags = 1 },
+	  .stream_code = 8, .position_flags = 1, .bytecode_positions = 32 },
 	{ 12, 4, .node = 22, .scope_flags = 12, .code_deoptimization = 8, .code_positions = 16,
-	  .stream_code = 8, .position_flags = 1 },
+	  .stream_code = 8, .position_flags = 1, .bytecode_positions = 24 },
 	{ 13, 6, .node = 24, .scope_flags = 8, .scope_position = 32, .code_deoptimization = 8,
-	  .code_positions = 16, .stream_code = 8, .position_flags = 1 },
+	  .code_positions = 16, .stream_code = 8, .position_flags = 1, .bytecode_positions = 24,
+	  .maglev_has_exits_only = true },
 	{ 14, 6, .node = 26, .scope_flags = 8, .scope_position = 32, .code_deoptimization = 8,
-	  .code_positions = 16, .stream_code = 8, .position_flags = 2 },
+	  .code_positions = 16, .stream_code = 8, .position_flags = 2, .bytecode_positions = 24 },
 };
 
 /* A member's symbol ends with its type, which V8 often respells, so a name that ends in `__` is
@@ -67,6 +70,10 @@ static const struct v8_constant constants[] = {
 	{ "class_SlicedString__offset__", .place = OWN(string_offset) },
 	{ "class_FixedArrayBase__length__", .place = OWN(array_length) },
 	{ "class_FixedArray__data__", .place = OWN(array_data) },
+	{ "type_BytecodeArray__", .place = OWN(bytecode_type) },
+	{ "class_BytecodeArray__data__", .place = OWN(bytecode_data) },
+	{ "type_InterpreterData__", OWN(interpreter_data_type), .otherwise = ABSENT },
+	{ "class_Code__instruction_size__", OWN(code_size), .otherwise = ABSENT },
 	{ "type_Code__", .place = OWN(code_type) },
 	{ "type_InstructionStream__", OWN(stream_type), .otherwise = ABSENT },
 	{ "class_InstructionStream__instruction_start__", .place = OWN(stream_start) },
@@ -75,7 +82,6 @@ static const struct v8_constant constants[] = {
 	{ "class_SharedFunctionInfoWrapper__shared_info__", OWN(wrapper_shared),
 	  .otherwise = ABSENT },
 	/* V8 10 does not publish these, and has them where 11 does. */
-	{ "DeoptimizationDataInlinedFunctionCountIndex", OWN(inlined_count), .otherwise = 1 },
 	{ "DeoptimizationDataLiteralArrayIndex", OWN(inlined_literals), .otherwise = 2 },
 	{ "DeoptimizationDataInliningPositionsIndex", OWN(inlined_positions), .otherwise = 7 },
 	{ "DeoptimizationDataWrappedSharedFunctionInfoIndex", .place = OWN(inlined_into) },
@@ -85,7 +91,7 @@ static const struct v8_constant constants[] = {
 struct v8_scan {
 	Elf *elf;
 	int fd;
-	GElf_Shdr text;
+	GElf_Shdr text, rodata;
 	uint32_t major, minor, tagged_size;
 	struct v8_file file;
 };
@@ -131,9 +137,14 @@ static void read_sections(struct v8_scan *found)
 
 	elf_getshdrstrndx(found->elf, &names);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(found->elf, section));) {
-		if (gelf_getshdr(section, &header) &&
-		    text_equal(elf_strptr(found->elf, names, header.sh_name) ?: "", ".text"))
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(found->elf, names, header.sh_name) :
+					   NULL;
+
+		if (name && text_equal(name, ".text"))
 			found->text = header;
+		else if (name && text_equal(name, ".rodata"))
+			found->rodata = header;
 	}
 	if (found->text.sh_size < MIN_BUILTINS_BYTES)
 		return;
@@ -198,6 +209,32 @@ static bool find_builtins(struct v8_scan *found)
 	       description->builtins_size < found->text.sh_size / 2;
 }
 
+/* V8's table of the sizes of bytecodes has a row for each scale of operands. No build need export
+ * it, but each row starts alike in all: with the four prefixes, and the debugger's bytecodes. */
+static void find_bytecode_sizes(struct v8_scan *found)
+{
+	static const uint8_t first[] = { 1, 1, 1, 1, 1, 2, 3, 4, 5, 5, 6 };
+	static const uint8_t second[] = { 1, 1, 1, 1, 1, 3, 5, 7, 9, 7, 9 };
+	const size_t longest = sizeof(*found->file.bytecode_sizes);
+	AUTO_FREE uint8_t *piece = xcalloc(1, SEARCH_PIECE + sizeof(found->file.bytecode_sizes));
+
+	for (uint64_t at = 0; at < MIN(found->rodata.sh_size, MAX_SEARCH); at += SEARCH_PIECE) {
+		if (pread(found->fd, piece, SEARCH_PIECE + sizeof(found->file.bytecode_sizes),
+			  (off_t)(found->rodata.sh_offset + at)) <= 0)
+			return;
+
+		const uint8_t *row =
+			memmem(piece, SEARCH_PIECE + sizeof(first) - 1, first, sizeof(first));
+		const uint8_t *next =
+			row ? memmem(row, longest + sizeof(second), second, sizeof(second)) : NULL;
+
+		for (size_t i = 0; next && i < V8_OPERAND_SCALES; i++)
+			memcpy(found->file.bytecode_sizes[i], row + i * (next - row), next - row);
+		if (next)
+			return;
+	}
+}
+
 static struct v8_version find_version(const struct v8_scan *found)
 {
 	for (size_t i = ARRAY_SIZE(versions); i-- > 0;) {
@@ -250,6 +287,7 @@ enum recognition v8_recognise(Elf *elf, int fd, UNUSED const char *path, void *d
 			     ", or start it with --perf-basic-prof, to see JavaScript frames.");
 		return RECOGNISED_UNSUPPORTED;
 	}
+	find_bytecode_sizes(&found);
 	*(struct v8_file *)data = found.file;
 	return RECOGNISED;
 }

@@ -85,14 +85,14 @@ static void expect_type(struct v8_heap *heap, uint64_t object, uint32_t type)
 	heap->failed |= v8_type(heap, object) != type;
 }
 
-static uint32_t array_length(struct v8_heap *heap, uint64_t array)
+uint32_t v8_array_length(struct v8_heap *heap, uint64_t array)
 {
 	return v8_integer(v8_member(heap, array, heap->file->constants.array_length));
 }
 
 uint64_t v8_element(struct v8_heap *heap, uint64_t array, uint64_t index)
 {
-	heap->failed |= index >= array_length(heap, array);
+	heap->failed |= index >= v8_array_length(heap, array);
 
 	uint64_t word = v8_member(heap, array, heap->file->constants.array_data + WORD * index);
 
@@ -101,7 +101,7 @@ uint64_t v8_element(struct v8_heap *heap, uint64_t array, uint64_t index)
 
 void v8_add_bytes(struct v8_heap *heap, uint64_t array, size_t limit, struct buf *out)
 {
-	size_t size = array_length(heap, array);
+	size_t size = v8_array_length(heap, array);
 
 	heap->failed |= size > limit;
 	if (heap->failed)
@@ -229,6 +229,25 @@ struct v8_function v8_function(struct v8_heap *heap, uint64_t shared)
 	/* They share a cache, and a function may have any number: one for WebAssembly has -1. */
 	function.script_id = v8_function_id(heap->isolate, script, 0) & ~V8_FUNCTION_BIT;
 	return function;
+}
+
+/* Baseline code takes the bytecodes' place, and so does a function's own copy of the interpreter's
+ * entry. Each leads to them. */
+uint64_t v8_bytecodes(struct v8_heap *heap, const struct v8_function *function)
+{
+	const struct v8_constants *at = &heap->file->constants;
+	uint64_t data = function->data;
+	uint32_t type = v8_type(heap, data);
+
+	if (type == at->code_type) {
+		data = v8_member(heap, data, heap->file->version.code_deoptimization);
+		type = v8_type(heap, data);
+	}
+	if (type == at->interpreter_data_type) {
+		data = v8_member(heap, data, WORD);
+		type = v8_type(heap, data);
+	}
+	return type == at->bytecode_type ? data : 0;
 }
 
 /* One that is yet to be compiled holds its own name, and has its inferred one beside its place. */

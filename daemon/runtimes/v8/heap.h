@@ -38,6 +38,25 @@ static inline int32_t v8_integer(uint64_t word)
 	return (int32_t)(word >> 32);
 }
 
+#define V8_INLINING_SHIFT 31
+
+/* A SourcePosition. Both numbers count from 1, and are 0 for none: an offset in a script, and the
+ * index of the inlining that it lies in. */
+static inline uint64_t v8_source_position(uint32_t offset, uint16_t inlining)
+{
+	return (uint64_t)inlining << V8_INLINING_SHIFT | offset % (1U << 30) << 1;
+}
+
+static inline uint32_t v8_script_offset(uint64_t position)
+{
+	return position & 1 ? 0 : (position >> 1) % (1U << 30);
+}
+
+static inline uint16_t v8_inlining_of(uint64_t position)
+{
+	return position >> V8_INLINING_SHIFT;
+}
+
 void v8_read(struct v8_heap *heap, uint64_t address, void *into, size_t size);
 uint64_t v8_member(struct v8_heap *heap, uint64_t object, uint64_t offset);
 
@@ -47,6 +66,8 @@ uint32_t v8_type(struct v8_heap *heap, uint64_t object);
 
 /* Of an array; it fails past the end. A weak reference comes back as a plain one. */
 uint64_t v8_element(struct v8_heap *heap, uint64_t array, uint64_t index);
+
+uint32_t v8_array_length(struct v8_heap *heap, uint64_t array);
 
 /* Appends all of a byte array. It fails if that is more than `limit`. */
 void v8_add_bytes(struct v8_heap *heap, uint64_t array, size_t limit, struct buf *out);
@@ -63,6 +84,9 @@ void v8_read_text(struct v8_heap *heap, struct v8_text text, uint32_t from, uint
 
 /* From a SharedFunctionInfo. It fails for a builtin, which has no script. */
 struct v8_function v8_function(struct v8_heap *heap, uint64_t shared);
+
+/* Its BytecodeArray; 0 if it has none now. */
+uint64_t v8_bytecodes(struct v8_heap *heap, const struct v8_function *function);
 
 /* Appends its own name, or the one that V8 inferred, or nothing. Gives where its parameters start
  * in the script's source. */

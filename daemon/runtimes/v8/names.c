@@ -2,29 +2,31 @@
 
 #include "base/text.h"
 #include "runtimes/v8/code.h"
-#include "runtimes/v8/script.h"
+#include "runtimes/v8/known.h"
 
 #define MIN_TELLING_NAME 3
-#define TRIES		 3 /* for when the garbage collector moves something midway */
-
-struct v8_name {
-	uint64_t script;
-	uint32_t line, twin;
-	bool provisional; /* its script's source has yet to be scanned */
-	char name[];	  /* empty for one that is left out */
-};
-
-struct v8_site {
-	uint64_t count;
-	uint64_t functions[]; /* outermost first */
-};
+#define MAX_POSITIONS	 KIB(32)      /* the bytes of a function's table */
+#define PLACES_BIT	 (1ULL << 63) /* in the id of a table, and of no function or script */
+#define TRIES		 3	      /* for when the garbage collector moves something midway */
 
 struct v8_reading {
 	struct v8_names *names;
 	struct v8_shares *shares;
+	struct runtime_process *process;
 	struct v8_heap heap;
 	int64_t now;
 };
+
+static struct v8_reading reading_of(struct runtime_process *process, uint64_t isolate)
+{
+	struct v8_shares *shares = process->data;
+
+	return (struct v8_reading){ shares->names,
+				    shares,
+				    process,
+				    { process, process->file->data, .isolate = isolate },
+				    clock_monotonic() };
+}
 
 static bool admits(struct v8_reading *reading)
 {
@@ -47,99 +49,133 @@ static bool has_stayed(struct v8_heap *heap, uint64_t shared, const struct v8_fu
 	       again.scope == function->scope && again.data == function->data;
 }
 
-static const struct v8_script *learn_script(struct v8_reading *reading, uint64_t shared,
-					    const struct v8_function *function)
+/* Gives its id, or 0 if it is empty. */
+static uint64_t keep_places(struct v8_reading *reading, struct cursor table)
 {
-	struct v8_names *names = reading->names;
-	const struct v8_script *known =
-		id_cache_use(&names->functions, function->script_id, reading->now);
-	bool may_scan = allowance_left(&names->scanning, clock_monotonic());
-	AUTO(buf) struct buf script = {};
-	size_t size;
+	size_t size = cursor_left(&table);
+	uint64_t id =
+		hash_bytes(table.at, size, reading->heap.file->description.secret) | PLACES_BIT;
 
-	if (known && (v8_script_has_source(known) || !may_scan))
-		return known;
-	if (!admits(reading))
-		return known;
-	size = v8_script_read(&reading->heap, function->script, may_scan, &script);
-	allowance_pay_for_parsing(&names->scanning, size);
-	if (!has_stayed(&reading->heap, shared, function))
-		return NULL;
-	return memcpy(put(reading, function->script_id, script.size), script.data, script.size);
+	if (size && !id_cache_use(&reading->names->functions, id, reading->now)) {
+		struct known_places *places = put(reading, id, sizeof(*places) + size);
+
+		places->size = size;
+		memcpy(places->data, table.at, size);
+	}
+	return size ? id : 0;
 }
 
-/* As `Cart.total (cart.js)`. A constructor has its class's name already. Node wraps a CommonJS
- * module in a function that starts where the source does. */
-static uint32_t read_name(struct v8_heap *heap, const struct v8_function *function,
-			  const struct v8_script *script, struct buf *out, uint32_t *twin)
+static void take_map(struct runtime_process *process, struct cursor request, struct cursor table)
 {
-	AUTO(buf) struct buf own = {};
+	struct v8_reading reading = reading_of(process, 0);
+	struct v8_script *script =
+		id_cache_use(&reading.names->functions, cursor_u64(&request), reading.now);
 
-	if (function->is_wasm)
-		return 0;
+	if (script && admits(&reading))
+		script->map = keep_places(&reading, table);
+}
 
-	uint32_t position = v8_add_function_name(heap, function, &own);
-	const char *class_name = v8_script_class(script, position);
-	const char *path = v8_script_path(script);
+static void ask_for_map(struct v8_reading *reading, uint64_t script, struct cursor outline)
+{
+	AUTO(buf) struct buf request = {};
 
-	bool is_module = !own.size && function->number <= 1 && !position;
+	buf_add(&request, &script, sizeof(script));
+	buf_add(&request, outline.at, cursor_left(&outline));
 
-	*twin = is_module ? 0 : v8_script_twin(script, position, !own.size);
-	/* Its number in the script changes when a function is added before it, so that comes last.
-	 */
-	if (!own.size && !is_module && !*twin)
-		*twin = function->number;
-	if (!own.size)
-		buf_add_text(&own, is_module ? "<module>" : "<anonymous>");
-	if (class_name && !text_equal(class_name, buf_text(&own)))
-		buf_printf(out, "%s.", class_name);
-	buf_printf(out, "%s (%s)", buf_text(&own),
-		   text_after(path, "node:") ? path : path_base(path));
-	return v8_script_line(script, heap, function->script, position);
+	const char *path = cursor_string(&outline);
+
+	if (*path)
+		runtime_parse_file(reading->process, path, v8_scan_map,
+				   cursor_over(request.data, request.size), take_map);
+}
+
+/* Whether it is known as well as it can be for now. */
+static bool is_script_settled(struct v8_reading *reading, uint64_t id)
+{
+	struct id_cache *cache = &reading->names->functions;
+	const struct v8_script *script = id_cache_use(cache, id, reading->now);
+
+	if (!script)
+		return false;
+	id_cache_use(cache, script->lines, reading->now);
+	id_cache_use(cache, script->map, reading->now);
+	return script->has_source || !allowance_left(&reading->names->scanning, reading->now) ||
+	       !admits(reading);
+}
+
+static bool learn_script(struct v8_reading *reading, uint64_t shared,
+			 const struct v8_function *function)
+{
+	struct allowance *scanning = &reading->names->scanning;
+	AUTO(v8_script_reading) struct v8_script_reading read = {};
+
+	if (is_script_settled(reading, function->script_id))
+		return true;
+	v8_script_read(&reading->heap, function->script, allowance_left(scanning, reading->now),
+		       &read);
+	allowance_pay_for_parsing(scanning, read.source_size);
+	if (!has_stayed(&reading->heap, shared, function))
+		return false;
+
+	struct v8_script *script = put(reading, function->script_id, read.script.size);
+
+	memcpy(script, read.script.data, read.script.size);
+	script->lines = keep_places(reading, read.parts[V8_SCANNED_LINES]);
+	script->map = keep_places(reading, read.parts[V8_SCANNED_MAP]);
+	ask_for_map(reading, function->script_id, read.parts[V8_SCANNED_OUTLINE]);
+	return true;
+}
+
+/* A function whose table is too long, or was never made, has no lines. Nothing in a process shows
+ * whether an untested release's tables are read rightly. */
+static void add_positions(struct v8_heap heap, const struct v8_function *function, struct buf *out)
+{
+	uint64_t bytecodes = heap.file->tested ? v8_bytecodes(&heap, function) : 0;
+	uint64_t table = v8_member(&heap, bytecodes, heap.file->version.bytecode_positions);
+	size_t before = out->size;
+
+	v8_add_bytes(&heap, table, MAX_POSITIONS, out);
+	if (v8_member(&heap, bytecodes, heap.file->version.bytecode_positions) != table ||
+	    heap.failed)
+		out->size = before;
 }
 
 /* Its strings may move while they are read, so it takes two readings that agree. */
 static bool read_function(struct v8_reading *reading, uint64_t shared,
 			  const struct v8_function *function)
 {
-	const struct v8_script *script = learn_script(reading, shared, function);
-	AUTO(buf) struct buf name = {};
+	struct known_function head = { function->script_id, function->number,
+				       .is_wasm = function->is_wasm };
+	struct v8_heap *heap = &reading->heap;
+	AUTO(buf) struct buf data = {};
 	AUTO(buf) struct buf again = {};
 
-	if (!script)
+	if (!learn_script(reading, shared, function))
+		return false;
+	if (!function->is_wasm) {
+		add_positions(*heap, function, &data);
+		head.positions_size = data.size;
+		head.position = v8_add_function_name(heap, function, &data);
+		heap->failed |=
+			v8_add_function_name(heap, function, &again) != head.position ||
+			!text_equal(buf_text(&data) + head.positions_size, buf_text(&again));
+	}
+	if (!has_stayed(heap, shared, function))
 		return false;
 
-	uint32_t twin = 0;
-	uint32_t line = read_name(&reading->heap, function, script, &name, &twin);
+	struct known_function *known = put(reading, function->id, sizeof(head) + data.size + 1);
 
-	if (read_name(&reading->heap, function, script, &again, &twin) != line ||
-	    !text_equal(buf_text(&name), buf_text(&again)) ||
-	    !has_stayed(&reading->heap, shared, function))
-		return false;
-
-	struct v8_name *entry = put(reading, function->id, sizeof(*entry) + name.size + 1);
-
-	*entry = (struct v8_name){ function->script_id, line, twin, !v8_script_has_source(script) };
-	memcpy(entry->name, buf_text(&name), name.size + 1);
+	*known = head;
+	memcpy(known->data, buf_text(&data), data.size + 1);
 	return true;
-}
-
-static const struct v8_name *use_function(struct v8_names *names, uint64_t id, int64_t now,
-					  const struct v8_script **script)
-{
-	const struct v8_name *function = id_cache_use(&names->functions, id, now);
-
-	*script = function ? id_cache_use(&names->functions, function->script, now) : NULL;
-	return *script ? function : NULL;
 }
 
 static bool is_settled(struct v8_reading *reading, uint64_t id)
 {
-	const struct v8_script *script;
-	const struct v8_name *known = use_function(reading->names, id, reading->now, &script);
+	const struct known_function *known =
+		id_cache_use(&reading->names->functions, id, reading->now);
 
-	return known &&
-	       (!known->provisional || !allowance_left(&reading->names->scanning, reading->now));
+	return known && is_script_settled(reading, known->script);
 }
 
 /* Gives the id of the function whose SharedFunctionInfo is there now, once it has a name; or 0. */
@@ -161,10 +197,10 @@ static uint64_t learn_function(struct v8_reading *reading, uint64_t shared)
 
 static bool is_site_settled(struct v8_reading *reading, uint64_t id)
 {
-	const struct v8_site *site = id_cache_use(&reading->names->sites, id, reading->now);
+	const struct known_site *site = id_cache_use(&reading->names->sites, id, reading->now);
 
 	for (size_t i = 0; site && i < site->count; i++) {
-		if (site->functions[i] && !is_settled(reading, site->functions[i]))
+		if (site->levels[i].function && !is_settled(reading, site->levels[i].function))
 			return false;
 	}
 	return site != NULL;
@@ -183,7 +219,8 @@ static bool is_builtin(struct v8_heap heap, uint64_t shared)
 static void learn_site(struct v8_reading *reading, const struct v8_sighting *sighting)
 {
 	struct v8_names *names = reading->names;
-	uint64_t inlined[V8_MAX_INLINED], functions[V8_MAX_INLINED];
+	struct known_level levels[V8_MAX_LEVELS];
+	struct v8_code_site read;
 	int64_t began = clock_monotonic();
 	size_t kept = 0;
 
@@ -192,40 +229,36 @@ static void learn_site(struct v8_reading *reading, const struct v8_sighting *sig
 		return;
 	reading->heap.failed = false;
 
-	size_t count = v8_code_inlined(&reading->heap, sighting, inlined);
+	bool is_read = v8_code_read_site(&reading->heap, sighting, &read);
 
 	allowance_charge(&names->expanding, began);
-	while (count-- > 0) {
-		reading->heap.failed = false;
-		if (!is_builtin(reading->heap, inlined[count]))
-			functions[kept++] = learn_function(reading, inlined[count]);
-	}
-	if (!kept)
+	if (!is_read)
 		return;
+	for (size_t i = 0; i < read.count; i++) {
+		uint64_t shared = read.levels[i].shared;
 
-	struct v8_site *site =
+		reading->heap.failed = false;
+		if (i == 0 || !is_builtin(reading->heap, shared))
+			levels[kept++] = (struct known_level){ i ? learn_function(reading, shared) :
+								   sighting->function,
+							       read.levels[i].position };
+	}
+
+	struct known_site *site =
 		id_cache_put(&names->sites, &reading->shares->sites, sighting->site,
-			     sizeof(*site) + kept * sizeof(*functions), reading->now);
+			     sizeof(*site) + kept * sizeof(*levels), reading->now);
 
-	site->count = kept;
-	memcpy(site->functions, functions, kept * sizeof(*functions));
+	*site = (struct known_site){ read.bytecode, kept };
+	memcpy(site->levels, levels, kept * sizeof(*levels));
 }
 
-void v8_names_add(struct v8_names *names, struct v8_shares *shares,
-		  const struct runtime_process *process, const struct v8_sighting *sighting)
+void v8_names_add(struct runtime_process *process, const struct v8_sighting *sighting)
 {
-	struct v8_reading reading = {
-		names,
-		shares,
-		{ process, process->file->data, .isolate = sighting->isolate },
-		clock_monotonic(),
-	};
+	struct v8_reading reading = reading_of(process, sighting->isolate);
 
 	/* If another function has taken its place, that one is named, under its own id. */
 	if (!is_settled(&reading, sighting->function))
 		learn_function(&reading, sighting->shared);
-	/* Nothing in a process shows whether another release's tables of inlining are read rightly.
-	 */
 	if (sighting->site && reading.heap.file->tested)
 		learn_site(&reading, sighting);
 }
@@ -239,47 +272,6 @@ bool v8_name_is_in_source(const struct runtime_process *process, const struct v8
 
 	return !heap.failed && name.size >= MIN_TELLING_NAME &&
 	       v8_script_has_text(&heap, function.script, position, buf_text(&name));
-}
-
-static bool add_frame(struct v8_names *names, struct script_homes *homes, uint64_t id,
-		      uint32_t unknown, int64_t now, struct profile *profile,
-		      struct named_offset *named)
-{
-	const struct v8_script *script;
-	const struct v8_name *function = use_function(names, id, now, &script);
-
-	if (!function) {
-		named->frames[named->count++] = unknown;
-		return false;
-	}
-
-	struct frame frame = { function->name,	       NULL,
-			       v8_script_path(script), function->line,
-			       .kind = FRAME_JIT,      .twin = function->twin };
-
-	script_homes_place(homes, &frame);
-	if (*frame.name)
-		named->frames[named->count++] = profile_frame(profile, &frame);
-	return true;
-}
-
-/* An inlined function is of the same kind as any other, so that it is one frame across tiers. */
-void v8_names_use(struct v8_names *names, struct script_homes *homes, uint64_t function,
-		  uint64_t site, struct profile *profile, struct named_offset *named)
-{
-	int64_t now = clock_monotonic();
-	const struct v8_site *inlined = site ? id_cache_use(&names->sites, site, now) : NULL;
-	uint32_t unknown = named->frames[0];
-
-	named->count = 0;
-
-	bool all_named = add_frame(names, homes, function, unknown, now, profile, named);
-
-	for (size_t i = 0; inlined && i < inlined->count; i++)
-		all_named &= add_frame(names, homes, inlined->functions[i], unknown, now, profile,
-				       named);
-	if (all_named)
-		named->naming = NAMING_NAMED;
 }
 
 void v8_names_trim(struct v8_names *names)

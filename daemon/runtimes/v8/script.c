@@ -1,35 +1,21 @@
 #include "runtimes/v8/script.h"
 
 #include "base/text.h"
-#include "runtimes/v8/source.h"
+#include "runtimes/v8/places.h"
 
-#define MAX_PATH     1024
 #define MAX_SOURCE   MIB(32) /* characters */
-#define BLOCK	     4096
+#define MAX_TEXT     4096
 #define MAX_PREAMBLE 16 /* V8 takes `async (x) =>` to start at its first word */
 #define READ_SIZE    MIB(1)
 
-/* Then come the line at the start of each block, the methods, the starts, the path and the classes'
- * names. */
-struct v8_script {
-	uint32_t has_source;
-	uint32_t blocks, methods, starts, names_size;
-	uint32_t lines[];
-};
-
 static const struct v8_method *methods_of(const struct v8_script *script)
 {
-	return (const struct v8_method *)(script->lines + script->blocks);
+	return (const struct v8_method *)script->data;
 }
 
 static const struct v8_start *starts_of(const struct v8_script *script)
 {
 	return (const struct v8_start *)(methods_of(script) + script->methods);
-}
-
-bool v8_script_has_source(const struct v8_script *script)
-{
-	return script->has_source;
 }
 
 const char *v8_script_path(const struct v8_script *script)
@@ -42,43 +28,8 @@ static struct v8_text source_of(struct v8_heap *heap, uint64_t object)
 	return v8_flat_text(heap, v8_member(heap, object, heap->file->constants.script_source));
 }
 
-static uint32_t count_lines(const uint16_t *units, size_t count)
-{
-	uint32_t lines = 0;
-
-	for (size_t i = 0; i < count; i++)
-		lines += units[i] == '\n';
-	return lines;
-}
-
-/* In a worker. The request is the width of a character, and then the text. The reply is a blob of
- * each block's line, blobs of the methods and of the starts, and the classes' names. */
-static int scan(struct cursor text, UNUSED int files[WORKER_FILES], struct buf *reply,
-		UNUSED struct error *err)
-{
-	AUTO(v8_source) struct v8_source source = {};
-	AUTO(buf) struct buf lines = {};
-	bool wide = cursor_u8(&text) == sizeof(uint16_t);
-
-	for (uint32_t line = 1; cursor_left(&text);) {
-		uint16_t units[BLOCK];
-		size_t count = 0;
-
-		while (count < BLOCK && cursor_left(&text))
-			units[count++] = wide ? cursor_u16(&text) : cursor_u8(&text);
-		v8_source_add(&source, units, count);
-		buf_add(&lines, &line, sizeof(line));
-		line += count_lines(units, count);
-	}
-	v8_source_finish(&source);
-	buf_add_blob(reply, lines.data, lines.size);
-	buf_add_blob(reply, source.methods.items, source.methods.count * sizeof(struct v8_method));
-	buf_add_blob(reply, source.starts.items, source.starts.count * sizeof(struct v8_start));
-	buf_add(reply, source.class_names.data, source.class_names.size);
-	return 0;
-}
-
-static size_t read_source(struct v8_heap *heap, uint64_t object, struct buf *scanned)
+static size_t scan_source(struct v8_heap *heap, uint64_t object, const char *path,
+			  struct buf *reply)
 {
 	struct v8_text text = source_of(heap, object);
 	size_t size = (size_t)text.length * text.width;
@@ -86,15 +37,17 @@ static size_t read_source(struct v8_heap *heap, uint64_t object, struct buf *sca
 
 	if (!size || text.length > MAX_SOURCE)
 		return 0;
+	buf_add_string(&request, path);
 	buf_add_char(&request, (char)text.width);
-	for (size_t piece; request.size <= size && !heap->failed; request.size += piece) {
-		piece = MIN(size + 1 - request.size, READ_SIZE);
-		v8_read(heap, text.address + request.size - 1, buf_reserve(&request, piece), piece);
+	for (size_t done = 0, piece; done < size && !heap->failed; done += piece) {
+		piece = MIN(size - done, READ_SIZE);
+		v8_read(heap, text.address + done, buf_reserve(&request, piece), piece);
+		request.size += piece;
 	}
 	heap->failed |= source_of(heap, object).address != text.address;
 	if (!heap->failed)
-		runtime_parse(heap->process, scan, cursor_over(request.data, request.size),
-			      scanned);
+		runtime_parse(heap->process, v8_scan_script,
+			      cursor_over(request.data, request.size), reply);
 	return size;
 }
 
@@ -103,48 +56,54 @@ static void read_path(struct v8_heap *heap, uint64_t object, struct buf *out)
 {
 	AUTO(buf) struct buf name = {};
 
-	v8_add_string(heap, v8_member(heap, object, heap->file->constants.script_name), MAX_PATH,
+	v8_add_string(heap, v8_member(heap, object, heap->file->constants.script_name), V8_MAX_PATH,
 		      &name);
 
-	const char *path = text_after(buf_text(&name), "file://");
-
-	if (path)
-		buf_add(out, path, strcspn(path, "?#"));
+	if (text_after(buf_text(&name), "file://"))
+		v8_add_url_path(out, "", name.data);
 	else if (text_after(name.data, "data:"))
 		buf_add_text(out, "<data>");
 	else
 		buf_add_text(out, name.size ? name.data : "<eval>");
 }
 
-size_t v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source, struct buf *out)
+void v8_script_read(struct v8_heap *heap, uint64_t object, bool with_source,
+		    struct v8_script_reading *out)
 {
-	AUTO(buf) struct buf scanned = {};
 	AUTO(buf) struct buf path = {};
 	AUTO(buf) struct buf again = {};
 
 	read_path(heap, object, &path);
-
-	size_t size = with_source ? read_source(heap, object, &scanned) : 0;
-
+	if (with_source)
+		out->source_size = scan_source(heap, object, buf_text(&path), &out->reply);
 	read_path(heap, object, &again);
 	heap->failed |= !text_equal(buf_text(&path), buf_text(&again));
 
-	struct cursor reply = cursor_over(scanned.data, scanned.size);
-	struct cursor lines = cursor_blob(&reply), methods = cursor_blob(&reply);
-	struct cursor starts = cursor_blob(&reply);
-	struct v8_script head = { with_source, cursor_left(&lines) / sizeof(uint32_t),
-				  cursor_left(&methods) / sizeof(struct v8_method),
-				  cursor_left(&starts) / sizeof(struct v8_start),
-				  cursor_left(&reply) };
+	struct cursor reply = cursor_over(out->reply.data, out->reply.size), *parts = out->parts;
 
-	buf_add(out, &head, sizeof(head));
-	buf_add(out, lines.at, head.blocks * sizeof(uint32_t));
-	buf_add(out, methods.at, head.methods * sizeof(struct v8_method));
-	buf_add(out, starts.at, head.starts * sizeof(struct v8_start));
-	buf_add_string(out, path.data);
-	buf_add(out, reply.at, head.names_size);
-	buf_add_char(out, '\0');
-	return size;
+	for (size_t i = 0; i < V8_SCANNED_COUNT; i++)
+		parts[i] = cursor_blob(&reply);
+
+	struct v8_script head = {
+		.has_source = with_source,
+		.methods = cursor_left(&parts[V8_SCANNED_METHODS]) / sizeof(struct v8_method),
+		.starts = cursor_left(&parts[V8_SCANNED_STARTS]) / sizeof(struct v8_start),
+		.names_size = cursor_left(&parts[V8_SCANNED_CLASS_NAMES]),
+	};
+
+	buf_add(&out->script, &head, sizeof(head));
+	buf_add(&out->script, parts[V8_SCANNED_METHODS].at,
+		head.methods * sizeof(struct v8_method));
+	buf_add(&out->script, parts[V8_SCANNED_STARTS].at, head.starts * sizeof(struct v8_start));
+	buf_add_string(&out->script, path.data);
+	buf_add(&out->script, parts[V8_SCANNED_CLASS_NAMES].at, head.names_size);
+	buf_add_char(&out->script, '\0');
+}
+
+void v8_script_reading_free(struct v8_script_reading *reading)
+{
+	buf_free(&reading->script);
+	buf_free(&reading->reply);
 }
 
 static int compare_position(const void *position, const void *method)
@@ -152,18 +111,19 @@ static int compare_position(const void *position, const void *method)
 	return COMPARE(*(const uint32_t *)position, ((const struct v8_method *)method)->position);
 }
 
-const char *v8_script_class(const struct v8_script *script, uint32_t position)
+const char *v8_script_class(const struct v8_script *script, uint32_t position, uint32_t *number)
 {
 	const char *path = v8_script_path(script);
 	const struct v8_method *method = bsearch(&position, methods_of(script), script->methods,
 						 sizeof(*method), compare_position);
 
-	return method && method->class_name < script->names_size ?
-		       path + strlen(path) + 1 + method->class_name :
-		       NULL;
+	if (!method || method->class_name >= script->names_size)
+		return NULL;
+	*number = method->class_name;
+	return path + strlen(path) + 1 + method->class_name;
 }
 
-uint32_t v8_script_twin(const struct v8_script *script, uint32_t position, bool is_anonymous)
+struct v8_start v8_script_start(const struct v8_script *script, uint32_t position)
 {
 	const struct v8_start *starts = starts_of(script);
 	uint32_t low = 0, high = script->starts;
@@ -177,29 +137,17 @@ uint32_t v8_script_twin(const struct v8_script *script, uint32_t position, bool 
 			high = middle;
 	}
 	if (low == script->starts || starts[low].position - position > MAX_PREAMBLE)
-		return 0;
-	return is_anonymous || starts[low].mark & V8_HAS_TWIN ? starts[low].mark & ~V8_HAS_TWIN : 0;
-}
-
-uint32_t v8_script_line(const struct v8_script *script, struct v8_heap *heap, uint64_t object,
-			uint32_t position)
-{
-	uint16_t units[BLOCK];
-
-	if (position / BLOCK >= script->blocks)
-		return 0;
-	v8_read_text(heap, source_of(heap, object), position - position % BLOCK, position % BLOCK,
-		     units);
-	return script->lines[position / BLOCK] + count_lines(units, position % BLOCK);
+		return (struct v8_start){};
+	return starts[low];
 }
 
 bool v8_script_has_text(struct v8_heap *heap, uint64_t object, uint32_t end, const char *text)
 {
 	struct v8_text source = source_of(heap, object);
 	size_t length = strlen(text);
-	uint16_t units[BLOCK];
+	uint16_t units[MAX_TEXT];
 
-	if (length > MIN(end, BLOCK) || end > source.length)
+	if (length > MIN(end, MAX_TEXT) || end > source.length)
 		return false;
 	v8_read_text(heap, source, end - length, length, units);
 	for (size_t i = 0; i < length; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "runtimes/v8/heap.h"
+#include "runtimes/v8/places.h"
 
 #define MAX_METHODS	65536
 #define MAX_STARTS	65536
@@ -47,6 +48,7 @@ static bool word_is(const struct v8_word *word, const char *text)
 
 static void copy_word(struct v8_word *to, const struct v8_word *from)
 {
+	to->position = from->position;
 	to->length = from->length;
 	memcpy(to->units, from->units, from->length * sizeof(*from->units));
 }
@@ -71,21 +73,35 @@ static bool slash_divides(const struct v8_source *source)
 	return !word_is_any(&source->last_word, keywords);
 }
 
+static struct v8_definition define(const struct v8_word *word, uint32_t what)
+{
+	struct v8_definition definition = { word->position, .what = what };
+
+	for (size_t i = 0; i < word->length; i++)
+		definition.hash = v8_name_hash(definition.hash, word->units[i]);
+	return definition;
+}
+
 static void lead_with_word(struct v8_source *source)
 {
 	const struct v8_word *word = &source->word;
 
-	source->candidate = (struct v8_start){ source->position - word->length, source->lead };
-	if (!word_is(word, "function") && !word_is(word, "async"))
-		source->lead =
-			hash_bytes(word->units, word->length * sizeof(*word->units),
-				   source->token == '.' && source->in_chain ? source->lead : 0);
+	source->candidate = (struct v8_start){ word->position, source->lead };
+	source->candidate_name = source->name;
+	if (word_is(word, "function") || word_is(word, "async"))
+		return;
+	source->name = define(word, 0);
+	source->lead = hash_bytes(word->units, word->length * sizeof(*word->units),
+				  source->token == '.' && source->in_chain ? source->lead : 0);
 }
 
 static void add_start(struct v8_source *source)
 {
-	if (source->starts.count < MAX_STARTS)
-		vec_push(&source->starts, source->candidate);
+	if (source->starts.count == MAX_STARTS)
+		return;
+	source->candidate_name.what = source->candidate.position;
+	vec_push(&source->starts, source->candidate);
+	vec_push(&source->definitions, source->candidate_name);
 }
 
 /* A class with no name of its own takes that of what it is assigned to. */
@@ -128,6 +144,8 @@ static void open_brace(struct v8_source *source)
 		source->header.stage = NO_HEADER;
 		if (name->length && source->class_names.size < MAX_NAMES_BYTES) {
 			class_name = source->class_names.size + 1;
+			vec_push(&source->definitions,
+				 define(name, V8_RENAMED_CLASS | (class_name - 1)));
 			v8_add_utf16(&source->class_names, name->units, name->length);
 			buf_add_char(&source->class_names, 0);
 		}
@@ -147,6 +165,7 @@ static void open_parenthesis(struct v8_source *source, bool follows_word)
 	open_bracket(source, ')', 0);
 	source->open[source->depth - 1].start =
 		(struct v8_start){ source->position, hash_string(scope, source->lead) };
+	source->open[source->depth - 1].name = source->name;
 	source->open[source->depth - 1].is_condition =
 		follows_word && !class_name && word_is_any(&source->last_word, conditions);
 }
@@ -157,6 +176,7 @@ static enum state close_bracket(struct v8_source *source, uint16_t c)
 
 	if (closer == ')') {
 		source->candidate = source->open[source->depth].start;
+		source->candidate_name = source->open[source->depth].name;
 		source->is_condition = source->open[source->depth].is_condition;
 	}
 	if (source->depth < source->header.depth)
@@ -221,6 +241,7 @@ static enum state take_code(struct v8_source *source, uint16_t c)
 {
 	if (is_word_part(c)) {
 		source->word.units[0] = c;
+		source->word.position = source->position;
 		source->word.length = 1;
 		return IN_WORD;
 	}
@@ -307,6 +328,12 @@ static int compare_starts(const void *a, const void *b)
 		       ((const struct v8_start *)b)->position);
 }
 
+static int compare_definitions(const void *a, const void *b)
+{
+	return COMPARE(((const struct v8_definition *)a)->what,
+		       ((const struct v8_definition *)b)->what);
+}
+
 static void number_starts(struct v8_source *source)
 {
 	AUTO(map) struct map all = {};
@@ -327,13 +354,16 @@ static void number_starts(struct v8_source *source)
 void v8_source_finish(struct v8_source *source)
 {
 	if (source->confused || source->depth || source->state > IN_LINE_COMMENT)
-		source->methods.count = source->class_names.size = source->starts.count = 0;
+		source->methods.count = source->class_names.size = source->starts.count =
+			source->definitions.count = 0;
 	number_starts(source);
+	vec_sort(&source->definitions, compare_definitions);
 }
 
 void v8_source_free(struct v8_source *source)
 {
 	vec_free(&source->methods);
 	vec_free(&source->starts);
+	vec_free(&source->definitions);
 	buf_free(&source->class_names);
 }

@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/vec.h"
+#include "runtimes/v8/source_map.h"
 
 #define V8_SOURCE_MAX_DEPTH 512
 #define V8_SOURCE_MAX_WORD  128
@@ -27,20 +28,23 @@ struct v8_start {
 };
 
 struct v8_word {
-	uint32_t length;
+	uint32_t position, length;
 	uint16_t units[V8_SOURCE_MAX_WORD];
 };
 
 /* It starts as all zeroes. */
 struct v8_source {
-	VEC(struct v8_method) methods; /* by position */
-	struct buf class_names;	       /* each with a NUL */
-	VEC(struct v8_start) starts;   /* by position, once finished */
+	VEC(struct v8_method) methods;	       /* by position */
+	struct buf class_names;		       /* each with a NUL */
+	VEC(struct v8_start) starts;	       /* by position, once finished */
+	VEC(struct v8_definition) definitions; /* by `what`, once finished */
 
 	uint32_t lead;		   /* a hash of the last name, and of the strings after it */
+	struct v8_definition name; /* that name */
 	bool in_chain;		   /* the last `.` came after a name */
 	struct v8_start candidate; /* the last word or parentheses, which `=>` or `{` may follow */
-	bool is_condition;	   /* they were those of an `if` or its like */
+	struct v8_definition candidate_name;
+	bool is_condition; /* they were those of an `if` or its like */
 
 	uint32_t position;
 	uint8_t state, quote;
@@ -58,6 +62,7 @@ struct v8_source {
 		uint8_t closer;
 		uint32_t class_name; /* plus 1; 0 if it is no named class's body */
 		struct v8_start start;
+		struct v8_definition name;
 		bool is_condition;
 	} open[V8_SOURCE_MAX_DEPTH];
 };

@@ -94,9 +94,10 @@ static void forget_process(struct runtime_process *process)
 
 static struct v8_process *state_of(struct runtime_process *process)
 {
-	if (!process->data)
-		process->data = xcalloc(1, sizeof(struct v8_process));
-	return process->data;
+	struct v8_process *state = process->data ?: xcalloc(1, sizeof(*state));
+
+	state->shares.names = &shared.names;
+	return process->data = state;
 }
 
 static void receive(struct runtime_process *process, const void *data, size_t size)
@@ -109,19 +110,35 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 		v8->trusted = true;
 		runtime_note_checked(process->file, v8->title);
 	}
-	v8_names_add(&shared.names, &state_of(process)->shares, process, data);
+	state_of(process);
+	v8_names_add(process, data);
 }
 
-/* Such code comes with its address first, which stays only if a perf map names it. */
-static void name_other_code(struct stack_frame *frame, struct stack_frame *address,
-			    struct profile *profile)
+/* Until the layout has been checked, a name could be any string. */
+static void name_frame(struct runtime_process *process, struct stack_frame *frame,
+		       struct profile *profile)
 {
+	const struct v8_file *v8 = process->file->data;
 	const char *name = frame->value == V8_WASM ? FRAME_WASM : FRAME_REGEXP;
 
-	frame->named.naming = NAMING_NAMED;
-	frame->named.frames[0] = profile_frame_named(profile, name, strlen(name), FRAME_JIT);
-	if (address && address->tag == WORD_JIT)
-		(address->named.naming == NAMING_NAMED ? frame : address)->named.count = 0;
+	if (!v8->trusted) {
+		state_of(process)->has_doubts = true;
+	} else if (frame->value >= V8_FIRST_ID) {
+		v8_names_use(&shared.names, process, frame->value,
+			     frame->extra_count ? frame->extra[0] : 0, profile, &frame->named);
+	} else if (frame->value != V8_UNREADABLE) {
+		frame->named.naming = NAMING_NAMED;
+		frame->named.frames[0] =
+			profile_frame_named(profile, name, strlen(name), FRAME_JIT);
+	}
+}
+
+/* Code that is no function's comes with its address first, which stays only if a perf map names it.
+ */
+static bool follows_its_address(const struct stack_frame *frame)
+{
+	return frame->tag == WORD_RUNTIME &&
+	       (frame->value == V8_WASM || frame->value == V8_REGEXP) && frame[-1].tag == WORD_JIT;
 }
 
 static bool is_builtin(const struct v8_file *v8, const struct stack_frame *frame)
@@ -157,26 +174,20 @@ static void add_marks(struct stack_frame *frames, size_t native, struct profile 
 }
 
 /* The time of a builtin that is left out is its caller's, as in V8's own profiler. */
-static void name_frames(struct runtime_process *process, struct stack_frame *frames, size_t count,
-			struct profile *profile)
+static void tidy_stack(struct runtime_process *process, struct stack_frame *frames, size_t count,
+		       struct profile *profile)
 {
 	const struct v8_file *v8 = process->file->data;
 	size_t native = count;
 
-	/* Until the layout has been checked, a name could be any string. */
-	for (size_t i = 0; i < count && !v8->trusted; i++)
-		state_of(process)->has_doubts |= frames[i].tag == WORD_RUNTIME;
 	for (size_t i = 0; i < count && v8->trusted; i++) {
 		struct stack_frame *frame = &frames[i];
 
 		if (frame->tag == WORD_RUNTIME)
 			native = MIN(native, i);
-		if (frame->tag == WORD_RUNTIME && frame->value >= V8_FIRST_ID)
-			v8_names_use(&shared.names, &process->homes, frame->value,
-				     frame->extra_count ? frame->extra[0] : 0, profile,
-				     &frame->named);
-		else if (frame->tag == WORD_RUNTIME && frame->value != V8_UNREADABLE)
-			name_other_code(frame, i ? frame - 1 : NULL, profile);
+		if (i && follows_its_address(frame))
+			(frame[-1].named.naming == NAMING_NAMED ? frame : frame - 1)->named.count =
+				0;
 		else if (is_builtin(v8, frame) &&
 			 (frame->named.naming != NAMING_NAMED ||
 			  name_holds_any(stack_frame_name(frame, profile), glue)))
@@ -205,6 +216,7 @@ const struct runtime v8_runtime = {
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,
-	.name_frames = name_frames,
+	.name_frame = name_frame,
+	.tidy_stack = tidy_stack,
 	.end_bucket = end_bucket,
 };

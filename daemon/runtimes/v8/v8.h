@@ -1,4 +1,4 @@
-/* The V8 of Node 18, 20, 22 and 24. bpf/runtimes/v8/v8.h walks its frames. */
+/* The V8 of Node 18 and later. bpf/runtimes/v8/v8.h walks its frames. */
 #pragma once
 
 #include "runtimes/runtime.h"
