@@ -148,7 +148,7 @@ bool otel_find_variable(const struct runtime_process *process, struct process_id
 
 	{
 		UNLOCKED;
-		mapped_list(ids.pid, &mappings);
+		mapped_list(ids.pid, NULL, &mappings);
 	}
 	vec_for_each(mapping, &mappings) {
 		AUTO(buf) struct buf reply = {};
