@@ -45,7 +45,7 @@
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, UNWIND_MAX_PROCESSES);
+	__uint(max_entries, UNWIND_MAX_PROCESSES + UNWIND_MAX_RUNTIMES);
 	__type(key, __u64);
 	__type(value, struct runtime_description);
 } unwind_processes SEC(".maps");

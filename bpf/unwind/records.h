@@ -8,6 +8,7 @@
 
 #define UNWIND_MAX_FILES     8192
 #define UNWIND_MAX_PROCESSES 4096
+#define UNWIND_MAX_RUNTIMES  1024 /* files that have descriptions */
 
 #define VDSO_KEY 1 /* which no file has */
 

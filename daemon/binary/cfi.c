@@ -170,7 +170,8 @@ static int16_t read_saved(struct machine *machine, uint8_t op)
 }
 
 /* Returns false unless the instruction is about the CFA. */
-static bool run_cfa_instruction(struct machine *machine, uint8_t op)
+static inline __attribute__((always_inline)) bool run_cfa_instruction(struct machine *machine,
+								      uint8_t op)
 {
 	struct cfi_state *state = &machine->state;
 	struct cursor *code = &machine->code;

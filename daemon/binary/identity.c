@@ -280,10 +280,12 @@ static void read_link(int fd, const Elf64_Shdr *section, bool shared, struct deb
 		snprintf(links->name, sizeof(links->name), "%s", path_base(name));
 }
 
+/* A stripped file keeps its link to dwz's file, but has no DWARF that would need it. */
 void file_debug_links(int fd, struct debug_links *ret)
 {
 	struct elf_headers elf;
-	Elf64_Shdr names, section;
+	Elf64_Shdr names, section, shared = {};
+	bool has_dwarf = false;
 
 	*ret = (struct debug_links){};
 	if (!read_headers(fd, &elf) || !read_section(&elf, elf.names_section, &names))
@@ -292,12 +294,16 @@ void file_debug_links(int fd, struct debug_links *ret)
 		char bytes[32];
 		struct cursor cursor =
 			read_at(fd, names.sh_offset + section.sh_name, bytes, sizeof(bytes));
-		const char *name = cursor_string(&cursor);
-		bool shared = text_equal(name, ".gnu_debugaltlink");
+		const char *name = section.sh_type == SHT_NOBITS ? "" : cursor_string(&cursor);
 
-		if (section.sh_type != SHT_NOBITS && (shared || text_equal(name, ".gnu_debuglink")))
-			read_link(fd, &section, shared, ret);
+		has_dwarf |= text_ends_with(name, "debug_info");
+		if (text_equal(name, ".gnu_debugaltlink"))
+			shared = section;
+		else if (text_equal(name, ".gnu_debuglink"))
+			read_link(fd, &section, false, ret);
 	}
+	if (has_dwarf && shared.sh_size)
+		read_link(fd, &shared, true, ret);
 }
 
 void build_id_check(struct build_id *id)

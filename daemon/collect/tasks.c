@@ -19,6 +19,7 @@ struct tasks {
 	struct name_sources *sources;
 	const struct label_keys *label_keys;
 	struct map watches; /* by the process's key */
+	struct shares watched;
 	struct newcomers newcomers;
 	struct window bucket;
 	int64_t next_look;
@@ -93,6 +94,7 @@ static struct map index_images(const struct images *images)
 
 static void end_watch(struct tasks *tasks, struct task_watch *watch)
 {
+	shares_charge(&tasks->watched, watch->ids.payer, -1);
 	tasks->looks += watch->looks;
 	tasks->spent += watch->spent;
 	task_watch_free(watch);
@@ -120,11 +122,12 @@ static bool consider(void *context, uint64_t key)
 		map_remove(&tasks->watches, key);
 		end_watch(tasks, watch);
 	}
-	if (tasks->watches.count >= MAX_WATCHES || (!image && !program))
+	if (!shares_room(&tasks->watched, ids.payer, MAX_WATCHES) || (!image && !program))
 		return false;
 	watch = task_watch_new(key, ids, image ? image->file : program, image);
 	if (!watch)
 		return image;
+	shares_charge(&tasks->watched, ids.payer, 1);
 	watch->look.workers = tasks->sources->workers;
 	watch->look.label_keys = tasks->label_keys;
 	watch->stretch.to = clock_monotonic();

@@ -80,6 +80,18 @@ static size_t count_up_to(const uint32_t *numbers, size_t count, size_t stride, 
 	return low;
 }
 
+/* Making one asks the processor what it can do, which in a virtual machine takes longer than
+ * unpacking a block. All callers hold one lock. */
+static ZSTD_DCtx *unpacker(void)
+{
+	static ZSTD_DCtx *context;
+
+	context = context ?: ZSTD_createDCtx();
+	if (!context)
+		abort(); /* a small allocation failed */
+	return context;
+}
+
 /* Empty if the table is corrupt. */
 static struct cursor unpack_record(const struct name_table *table, size_t index,
 				   struct buf *scratch)
@@ -97,8 +109,8 @@ static struct cursor unpack_record(const struct name_table *table, size_t index,
 	packed = cursor_take(&cursor, block->size);
 	if (!packed)
 		return cursor_over(NULL, 0);
-	size = ZSTD_decompress(buf_reserve(scratch, block->plain_size), block->plain_size, packed,
-			       block->size);
+	size = ZSTD_decompressDCtx(unpacker(), buf_reserve(scratch, block->plain_size),
+				   block->plain_size, packed, block->size);
 	if (ZSTD_isError(size))
 		return cursor_over(NULL, 0);
 	cursor = cursor_over(scratch->data, size);

@@ -15,12 +15,15 @@ void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void
 		return;
 
 	Elf_Data *data = elf_getdata(section, NULL);
+	const Elf_Data *strings = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+	const char *text = strings ? strings->d_buf : NULL;
 
+	/* Each runtime asks this of each new file, and elf_strptr() would take most of the time. */
+	if (!text || !strings->d_size || text[strings->d_size - 1])
+		return;
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-		if (symbol.st_shndx != SHN_UNDEF && name)
-			visit(context, name, &symbol);
+		if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings->d_size)
+			visit(context, text + symbol.st_name, &symbol);
 	}
 }
 

@@ -21,7 +21,8 @@ struct mapped_file {
 	struct file_identity identity;
 	struct debug_links links;
 	struct runtime_file *runtime; /* NULL for most */
-	struct go_program *go;	      /* the same */
+	uint32_t first_payer;
+	struct go_program *go; /* the same */
 
 	struct placed_table *table; /* unwind/ */
 	struct file_names *names;   /* naming/ */

@@ -128,10 +128,12 @@ static bool take_order(int socket, int leash)
 /* Fresh pages cost more than the parsing that fills them, so a few are kept for the next order. */
 static void serve_orders(int socket, int leash)
 {
+	const char *start = sbrk(0);
+
 	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP / 2);
 	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
 	while (take_order(socket, leash)) {
-		if (mallinfo2().fordblks > KEPT_HEAP)
+		if ((const char *)sbrk(0) > start + 2 * KEPT_HEAP)
 			malloc_trim(0);
 	}
 }

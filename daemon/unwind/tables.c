@@ -52,19 +52,22 @@ void tables_init(struct unwind_tables *tables, uint32_t *cells, size_t cell_coun
 	tables->space.cells = cells;
 }
 
-/* If the map is full, the file's processes wait for descriptions of their own. */
-static void describe_file(const struct unwind_tables *tables, struct mapped_file *file)
+/* If its user has too many, the file's processes wait for descriptions of their own. */
+static void describe_file(struct unwind_tables *tables, struct mapped_file *file)
 {
 	const struct runtime *runtime = file->runtime->runtime;
 	struct runtime_description description = { .runtime = runtime->id };
 	uint64_t key = file_description_key(file->entry.id);
 
 	file->entry.runtime = runtime->id;
-	if (runtime->describe_file && runtime->describe_file(file->runtime, description.words))
+	file->first_payer = file->user.payer;
+	shares_charge(&tables->described, file->first_payer, 1);
+	if (runtime->describe_file && runtime->describe_file(file->runtime, description.words) &&
+	    shares_room(&tables->described, file->first_payer, UNWIND_MAX_RUNTIMES))
 		bpf_map_update_elem(tables->descriptions, &key, &description, BPF_ANY);
 }
 
-static void identify(const struct unwind_tables *tables, struct mapped_file *file,
+static void identify(struct unwind_tables *tables, struct mapped_file *file,
 		     struct file_survey *survey)
 {
 	file->identified = true;
@@ -173,8 +176,10 @@ void tables_forget(struct unwind_tables *tables, struct mapped_file *file)
 {
 	uint64_t key = file_description_key(file->entry.id);
 
-	if (file->entry.runtime)
+	if (file->entry.runtime) {
 		bpf_map_delete_elem(tables->descriptions, &key);
+		shares_charge(&tables->described, file->first_payer, -1);
+	}
 	if (file->entry.runtime && file->runtime->runtime->forget_file)
 		file->runtime->runtime->forget_file();
 	if (file->runtime)

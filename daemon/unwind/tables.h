@@ -22,6 +22,7 @@ struct unwind_tables {
 	void *context;
 
 	struct table_space space;
+	struct shares described;
 };
 
 /* `cells` is the array that BPF reads. */
