@@ -138,6 +138,17 @@ def test_the_system_takes_its_name_from_a_user_who_came_first(scope, profiler, i
     wait_for(lambda: releases(profiler, f"shop/uid-{MALLORY}"), "it to lose the name")
 
 
+def test_a_service_that_is_stopped_keeps_its_name(scope, start_daemon, install):
+    units = "/run/systemd/system"
+    script = f'mount -t tmpfs none /run; mkdir -p {units}; : >{units}/shop.service; exec "$@"'
+    wrapper = "unshare", "--mount", "sh", "-ec", script, "sh"
+    daemon = start_daemon("--cgroup", scope.path, *FAST, wrapper=wrapper)
+    for name in "shop", "shopping":
+        scope.run(*as_user(MALLORY), install(build("hot_fake"), name), 0.05)
+    daemon.settle()
+    assert set(releases(daemon, "shop.*")) == {f"shop/uid-{MALLORY}", "shopping"}
+
+
 def test_workers_that_root_forks_stay_in_its_service(scope, profiler, install):
     script = f"fork ? wait : (POSIX::setuid({ALICE}), $0 = 'worker'); 1 while times < 0.1"
     scope.run(install(shutil.which("perl"), "server"), "-MPOSIX", "-e", script)
