@@ -62,8 +62,31 @@ const struct command commands[] = {
 	  .examples = "smolder flame --service api -o api.html\n"
 		      "smolder flame --kind wall --group-by thread,wait -o wall.svg\n"
 		      "smolder flame --from 1h --format folded | grep malloc\n" },
+	{ "stalls", command_stalls, "",
+	  .flags =
+		  "from to match service min-duration limit own-code library-code json " CONNECTION,
+	  .summary = "List the longest waits and busy stretches, with their repeats and stacks",
+	  .description =
+		  "A stall is one wait of 50 ms or more that is neither idle nor a sleep, or an "
+		  "event loop\nor a worker that ran far longer than usual before going idle.",
+	  .examples = "smolder stalls --service api\n"
+		      "smolder stalls --from 7d --min-duration 1s\n" },
+	{ "heatmap", command_heatmap, "",
+	  .flags = WINDOW "idle focus ignore rows output format title " CONNECTION,
+	  .summary = "Draw each second of a window as a column, to show pauses and bursts",
+	  .description = "It writes heatmap.svg, unless -o names another .svg or a .json file.",
+	  .examples = "smolder heatmap --service api --from 5m\n"
+		      "smolder heatmap --kind offcpu --match '{wait=\"lock\"}' -o locks.svg\n" },
+	{ "chart", command_chart, "",
+	  .flags = "from:chart to match service pid:chart " CODE "output format title " CONNECTION,
+	  .summary = "Write a past minute as a flame chart by thread, with no capture",
+	  .description =
+		  "It has only the always-on samples, so what is shorter than their period may "
+		  "be missing.\nIt writes chart.html by default.",
+	  .examples = "smolder chart --service api\n"
+		      "smolder chart --pid 4242 --from 2026-03-01T03:05:00Z -o stall.html\n" },
 	{ "diff", command_diff, "[BASE_FILE TARGET_FILE]", 0, 2,
-	  .flags = "base target base-from base-to base-release target-release warmup " WINDOW
+	  .flags = "base target base-from base-to around base-release target-release warmup " WINDOW
 		   "idle " FRAMES
 		   "base-work target-work equal-work frequency sample-type fail-over view output "
 		   "format markdown json " CONNECTION,

@@ -64,8 +64,8 @@ static int build_call(struct call *call, const struct invocation *invocation, st
 {
 	const char *limit = flag_value(invocation, "fail-over");
 	bool chosen = invocation->arguments.count || flag_value(invocation, "base") ||
-		      flag_value(invocation, "target") || flag_value(invocation, "base-from") ||
-		      flag_value(invocation, "base-to");
+		      flag_value(invocation, "target") || flag_value(invocation, "around") ||
+		      flag_value(invocation, "base-from") || flag_value(invocation, "base-to");
 
 	if (!chosen && !flag_value(invocation, "service")) {
 		error_fill(err, -EINVAL, "'diff' needs two sides");

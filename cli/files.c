@@ -67,9 +67,10 @@ int read_document(const struct invocation *invocation, const char *path,
 int read_profile_file(const struct invocation *invocation, const char *path,
 		      struct profile_file *ret, struct error *err)
 {
-	static const char *const store_flags[] = { "from",	"to",	    "match", "service",
-						   "kind",	"group-by", "base",  "target",
-						   "base-from", "base-to",  "db",    "server" };
+	static const char *const store_flags[] = { "from",	"to",	    "match",  "service",
+						   "kind",	"group-by", "base",   "target",
+						   "base-from", "base-to",  "around", "db",
+						   "server" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(store_flags); i++) {
 		if (flag_value(invocation, store_flags[i])) {

@@ -26,7 +26,10 @@ static void print_series(const json_t *reply)
 	}
 	table.columns = buf_text(&columns);
 	json_array_foreach(json_object_get(reply, "times"), step, time) {
-		table_cell(&table, "%s", show_time(json_number_value(time)).text);
+		table_cell(&table, "%s",
+			   (number_of(reply, "step") < 1 ? show_instant :
+							   show_time)(json_number_value(time))
+				   .text);
 		json_array_foreach(all, i, series) {
 			json_t *value = json_array_get(json_object_get(series, "values"), step);
 			double weight = json_is_number(value) ? json_number_value(value) : NAN;

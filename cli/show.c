@@ -99,6 +99,13 @@ struct short_text show_time(double unix_seconds)
 	return format_time((int64_t)unix_seconds * SECOND);
 }
 
+struct short_text show_instant(double unix_seconds)
+{
+	if (!(fabs(unix_seconds) < 9e9))
+		return unknown;
+	return format_time(llround(unix_seconds * 1000) * MILLISECOND);
+}
+
 struct short_text show_seconds(double seconds)
 {
 	return isnan(seconds) ? unknown : format_duration(seconds * SECOND);
@@ -164,7 +171,11 @@ void print_window(const json_t *reply)
 	if (!unit_nanoseconds(unit) && !text_equal(unit, "bytes") && !text_equal(unit, UNIT_COUNT))
 		buf_printf(&line, " %s", unit);
 	buf_printf(&line, " in %s", show_counted(number_of(reply, "samples"), "sample").text);
-	if (to > from)
+	if (to > from && to - from < 10 &&
+	    json_is_true(json_object_get(json_object_get(reply, "coverage"), "fine")))
+		buf_printf(&line, ", from %s to %s", show_instant(from).text,
+			   show_instant(to).text);
+	else if (to > from)
 		buf_printf(&line, ", from %s to %s", show_time(from).text,
 			   show_time(ceil(to)).text);
 	print_line(STYLE_BOLD, "%s", buf_text(&line));

@@ -19,6 +19,7 @@ struct short_text show_share(double part, double whole);
 struct short_text show_count(double count);
 struct short_text show_counted(double count, const char *noun); /* "1 stack", "2 stacks" */
 struct short_text show_time(double unix_seconds);
+struct short_text show_instant(double unix_seconds); /* to the millisecond */
 struct short_text show_seconds(double seconds);
 struct short_text show_bytes(double bytes);
 

@@ -191,6 +191,19 @@ static bool postpone(void *context, const struct time_record *late, bool is_part
 	return true;
 }
 
+static void postpone_lock_waits(lock_waits *waits, int64_t end, lock_waits *next)
+{
+	size_t kept = 0;
+
+	vec_for_each(wait, waits) {
+		if ((int64_t)wait->release.time > end)
+			vec_push(next, *wait);
+		else
+			waits->items[kept++] = *wait;
+	}
+	waits->count = kept;
+}
+
 /* Keeps the entries that can be named. */
 void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span,
 		 int64_t end, bool is_last)
@@ -208,6 +221,8 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 	sealed.times =
 		time_log_close(&ledger->times, is_last ? INT64_MAX : end, postpone, &sealing);
 	map_free(&sealing.index);
+	if (!is_last)
+		postpone_lock_waits(&sealed.lock_waits, end, &ledger->lock_waits);
 	vec_for_each(entry, &sealed.entries) {
 		/* One with no samples is there only to keep its stack in the catalog. */
 		if (namer_covers(sources, &entry->key) && entry->count.samples)

@@ -1,6 +1,7 @@
 #include "fleet/batch.h"
 
 #include "base/text.h"
+#include "fleet/episodes.h"
 #include "fleet/wire.h"
 #include "profile/source.h"
 
@@ -99,16 +100,6 @@ static void add_stack(struct record_encoder *encoder, uint32_t node)
 	wire_u16(out, encoder->expires);
 }
 
-static void add_labels(const struct labels *labels, struct buf *out)
-{
-	buf_add_varint(out, labels->pairs.count);
-	vec_for_each(pair, &labels->pairs)
-		wire_text(out, pair->name);
-	buf_add_varint(out, labels->pairs.count);
-	vec_for_each(pair, &labels->pairs)
-		wire_text(out, pair->value);
-}
-
 static void add_entries(struct record_encoder *encoder, const struct bucket_row *row,
 			struct buf *out)
 {
@@ -168,9 +159,8 @@ static void add_row(struct record_encoder *encoder, size_t position)
 	wire_u64(out, row->period);
 	wire_u64(out, row->kind->level ? series_key(encoder, row) : 0);
 	wire_u32(out, row->kind->level ? (uint32_t)change->snapshots.items[position] : 0);
-	add_labels(&row->labels, out);
+	wire_labels(out, &row->labels);
 	add_entries(encoder, row, out);
-	wire_text(out, NULL); /* times */
 	wire_u16(out, encoder->expires);
 }
 
@@ -273,6 +263,7 @@ bool batch_add(struct batch *batch, const struct store_change *change, int64_t n
 	name_stacks(&encoder);
 	for (size_t i = 0; i < bucket->rows.count && !change->deleted; i++)
 		add_row(&encoder, i);
+	episodes_add_rows(change, store, encoder.expires, &batch->rows[TABLE_EPISODES]);
 	add_record(&encoder);
 	batch->records++;
 	map_insert(&batch->partitions, encoder.expires, NULL);
@@ -294,8 +285,8 @@ bool batch_is_full(const struct batch *batch)
 
 int batch_send(struct batch *batch, struct clickhouse *server, struct error *err)
 {
-	static const enum fleet_table order[] = { TABLE_KINDS, TABLE_FRAMES, TABLE_STACKS,
-						  TABLE_SAMPLES, TABLE_RECORDS };
+	static const enum fleet_table order[] = { TABLE_KINDS,	 TABLE_FRAMES,	 TABLE_STACKS,
+						  TABLE_SAMPLES, TABLE_EPISODES, TABLE_RECORDS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		if (schema_insert(server, order[i], &batch->rows[order[i]], err) < 0)

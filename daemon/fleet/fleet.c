@@ -3,6 +3,7 @@
 #include "base/monitor.h"
 #include "fleet/cells.h"
 #include "fleet/choices.h"
+#include "fleet/episodes.h"
 #include "fleet/notes.h"
 #include "fleet/schema.h"
 #include "fleet/stacks.h"
@@ -209,6 +210,19 @@ static int read_kinds(struct source *source, kind_vec *kinds, struct error *err)
 	return clickhouse_check_rows(&rows, err);
 }
 
+static int read_episodes(struct source *source, const struct episode_request *request,
+			 struct episodes *result, struct error *err)
+{
+	struct fleet *fleet = (struct fleet *)source;
+	AUTO(clickhouse) struct clickhouse *server = connect_to(fleet, request->budget);
+	struct layout_list list;
+	int outcome = has_tables(server, &list, err);
+
+	if (outcome > 0 && layout_table(&vec_last(&list), TABLE_EPISODES))
+		outcome = episodes_select(server, request, result, err);
+	return settle(fleet, outcome, err);
+}
+
 int fleet_list_hosts(struct fleet *fleet, const struct budget *budget, struct fleet_hosts *hosts,
 		     struct error *err)
 {
@@ -231,7 +245,10 @@ struct fleet *fleet_new(const struct fleet_account *account)
 	struct fleet *fleet = xmalloc(sizeof(*fleet));
 
 	*fleet = (struct fleet){
-		.source = { .read = read_fleet, .releases = read_releases, .kinds = read_kinds },
+		.source = { .read = read_fleet,
+			    .releases = read_releases,
+			    .kinds = read_kinds,
+			    .episodes = read_episodes },
 		.account = account,
 		.monitor = MONITOR_INIT,
 		.url = clickhouse_shown_url(account->options->read_from),

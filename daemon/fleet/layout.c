@@ -79,7 +79,7 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 			"period UInt64, series UInt64, snapshots UInt32, label_names Array(String), "
 			"label_values Array(String), weight UInt64, sample_count UInt64, "
 			"event_count UInt64, stack_ids Array(UInt64), stack_weights Array(UInt64), "
-			"stack_samples Array(UInt64), stack_events Array(UInt64), times String",
+			"stack_samples Array(UInt64), stack_events Array(UInt64)",
 			"", "step, start, kind_key, service, store, record, position", "expires",
 			"store", 64 },
 		[TABLE_STACKS] = {
@@ -89,6 +89,13 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 			"frames_2",
 			FRAME_COLUMNS ", root UInt32, twin UInt32, running_line UInt32, store UInt64",
 			"", "expires, frame", "", "store", 1024 },
+		[TABLE_EPISODES] = {
+			"episodes_2",
+			"type String, start UInt64, store UInt64, id UInt64, step UInt32, "
+			"version UInt64, duration UInt64, sort UInt64, tid UInt32, "
+			"occurrences UInt32, label_set UInt64, label_names Array(String), "
+			"label_values Array(String), story String",
+			"", "type, start, store, id, step", "version", "store", 1024 },
 		[TABLE_KINDS] = {
 			"kinds_2", "kind String, unit String, store UInt64",
 			"", "kind, unit", "", "store", 1024 },

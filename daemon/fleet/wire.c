@@ -4,6 +4,16 @@
 
 #include "base/units.h"
 
+void wire_labels(struct buf *out, const struct labels *labels)
+{
+	buf_add_varint(out, labels->pairs.count);
+	vec_for_each(pair, &labels->pairs)
+		wire_text(out, pair->name);
+	buf_add_varint(out, labels->pairs.count);
+	vec_for_each(pair, &labels->pairs)
+		wire_text(out, pair->value);
+}
+
 struct cursor wire_read_texts(struct cursor *cursor)
 {
 	size_t count = cursor_count(cursor);

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/cursor.h"
+#include "profile/labels.h"
 
 #define WIRE_SCALAR(name, type)                              \
 	static inline void name(struct buf *out, type value) \
@@ -23,6 +24,9 @@ static inline void wire_text(struct buf *out, const char *text)
 {
 	buf_add_blob(out, text ?: "", text ? strlen(text) : 0);
 }
+
+/* Two arrays: the names, and the values. */
+void wire_labels(struct buf *out, const struct labels *labels);
 
 static inline char *wire_read_text(struct cursor *cursor, struct arena *arena)
 {

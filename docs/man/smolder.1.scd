@@ -51,6 +51,18 @@ is standard input or output.
 *flame* [_file_] *-o* _file_
 	A flame graph, or the profile in any other format.
 
+*stalls*
+	The longest waits and busy stretches, with repeats in groups, and the cause
+	and stack of the worst. *--min-duration* _duration_ leaves out shorter ones.
+
+*heatmap*
+	Each second of a window as a column, in _heatmap.svg_. *--rows* _n_ sets the
+	cells in a second.
+
+*chart*
+	A past minute as a flame chart by thread, in _chart.html_, from the always-on
+	samples. Choose a process with *--pid*, and the minute with *--from*.
+
 *diff* [_base-file_ _target-file_]
 	Compares two files; two selections (*--base* and *--target*); two windows
 	(*--base-from* and *--base-to* against *--from* and *--to*); or, with
@@ -182,6 +194,9 @@ is standard input or output.
 
 *--base* _selector_, *--target* _selector_
 	The two sides, added to *--match*.
+
+*--around* _duration_
+	Compares the window with this much time before and after it.
 
 *--base-from* _time_, *--base-to* _time_
 	The base's own window.

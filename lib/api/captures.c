@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <limits.h>
 
+#include "api/capture_export.h"
 #include "api/header.h"
 #include "api/params.h"
 #include "base/text.h"
@@ -193,91 +194,21 @@ static int list_captures(const struct api *api, const struct api_request *reques
 	return api_end_json(&json);
 }
 
-struct capture_export {
-	const struct format *format;
-	const struct kind *kind;
-	struct write_options options;
-	bool lines;
-};
-
-static int parse_export(const struct api_request *request, struct capture_export *wanted,
-			struct error *err)
-{
-	*wanted = (struct capture_export){
-		.kind = KIND_WALL,
-		.options = { .title = api_param(request, "title"),
-			     .value = VALUE_US,
-			     .budget = &request->budget },
-	};
-	if (format_by_name(api_param(request, "format") ?: "json", &wanted->format, err) < 0)
-		return error_wrap(err, "bad 'format'");
-	wanted->lines = format_has_lines(wanted->format);
-	if (text_equal(wanted->format->name, "json") &&
-	    api_param_bool(request, "lines", &wanted->lines, err) < 0)
-		return -EINVAL;
-	return params_read_sampled_kind(request, &wanted->kind, err) ?:
-		       params_read_write_options(request, &wanted->options, err);
-}
-
-static void keep_kind(struct capture *capture, const struct kind *kind)
-{
-	vec_for_each(thread, &capture->threads) {
-		size_t kept = 0;
-
-		vec_for_each(sample, &thread->samples)
-			if (kind_includes(kind, capture_sample_kind(sample)))
-				thread->samples.items[kept++] = *sample;
-		thread->samples.count = kept;
-	}
-}
-
-/* No sample is dropped, since the filter has no patterns. */
-static int cut_stacks(struct capture *capture, const struct frame_filter *filter,
-		      const struct budget *budget, struct error *err)
-{
-	AUTO(filter_marks) struct filter_marks marks = {};
-	AUTO(profile) struct profile *whole = NULL;
-	AUTO(filter_copier) struct filter_copier copier = {};
-
-	if (code_rules_apply(&filter->rules, capture->stacks, budget, err) < 0 ||
-	    frame_filter_mark(filter, capture->stacks, budget, &marks, err) < 0)
-		return error_code(err->code);
-	if (!frame_filter_reshapes(filter))
-		return 0;
-	whole = capture->stacks;
-	capture->stacks = profile_new(whole->unit);
-	copier = filter_copier_make(&marks, whole, capture->stacks, true);
-	vec_for_each(thread, &capture->threads)
-		vec_for_each(sample, &thread->samples)
-			sample->node = filter_copy_stack(&copier, PROFILE_ROOT, sample->node);
-	return 0;
-}
-
-static int write_capture(int64_t id, struct capture *capture, struct capture_export *wanted,
+static int write_capture(int64_t id, struct capture *capture, const struct capture_export *wanted,
 			 struct api_reply *reply, struct error *err)
 {
 	AUTO_FREE char *title = xasprintf("Capture %" PRId64, id);
-	struct write_options options = wanted->options;
-	struct document document = {
-		.capture = capture,
-		.kind = wanted->kind,
-		.start = capture->start,
-		.length = capture->length,
-		.period = capture->frequency ? SECOND / capture->frequency : 0,
-	};
+	struct json_writer json;
 
-	keep_kind(capture, wanted->kind);
-	if (text_equal(wanted->format->name, "json")) {
-		struct json_writer json = api_begin_json(reply);
-
-		jw_int(&json, "id", id);
-		jw_string(&json, "state", capture_state_name(CAPTURE_DONE));
-		json_add_capture(&json, capture);
-		return api_end_json(&json);
-	}
-	options.title = options.title ?: title;
-	reply->content_type = wanted->format->content_type;
-	return format_write(wanted->format, &document, &options, &reply->body, err);
+	if (capture_export_shape(wanted, capture, err) < 0)
+		return error_code(err->code);
+	if (!wanted->as_json)
+		return capture_export_write(wanted, capture, title, reply, err);
+	json = api_begin_json(reply);
+	jw_int(&json, "id", id);
+	jw_string(&json, "state", capture_state_name(CAPTURE_DONE));
+	json_add_capture(&json, capture);
+	return api_end_json(&json);
 }
 
 static int get_capture(const struct api *api, const struct api_request *request,
@@ -285,25 +216,20 @@ static int get_capture(const struct api *api, const struct api_request *request,
 {
 	AUTO(capture_info) struct capture_info info = {};
 	AUTO(capture) struct capture *capture = NULL;
-	AUTO(frame_filter) struct frame_filter filter = {};
-	struct capture_export wanted;
+	AUTO(capture_export) struct capture_export wanted = {};
 	int64_t id;
 
 	if (parse_integer(request->argument, 1, INT64_MAX, &id, err) < 0)
 		return error_wrap(err, "bad capture id");
-	if (parse_export(request, &wanted, err) < 0 ||
-	    params_read_code(api, request, &filter, err) < 0 || need_store(api, err) < 0)
+	if (capture_export_read(api, request, &wanted, err) < 0 || need_store(api, err) < 0)
 		return error_code(err->code);
 	if (store_get_capture(api->store, id, &info, &capture, err) < 0)
 		return error_code(err->code);
 	fail_if_overdue(&info, request->now);
 	if (info.state == CAPTURE_RECORDING)
 		return reply_recording(reply, id, info.start + info.length);
-	if (info.state == CAPTURE_DONE) {
-		capture_settle(capture, wanted.lines);
-		return cut_stacks(capture, &filter, &request->budget, err) ?:
-			       write_capture(id, capture, &wanted, reply, err);
-	}
+	if (info.state == CAPTURE_DONE)
+		return write_capture(id, capture, &wanted, reply, err);
 	error_fill(err, -ECANCELED, "capture %" PRId64 " failed: %s", id, info.failure.message);
 	return error_hint(err, "%s", *info.failure.hint ? info.failure.hint : "start another");
 }

@@ -34,7 +34,8 @@ static int read_work(const struct api_request *request, struct diff *diff, struc
 
 static bool has_own_window(const struct api_request *request)
 {
-	return api_param(request, "base_from") || api_param(request, "base_to");
+	return api_param(request, "base_from") || api_param(request, "base_to") ||
+	       api_param(request, "around");
 }
 
 /* An edge that is left out makes the base as long as the target, or end where that begins. */
@@ -51,6 +52,26 @@ static int read_base_window(const struct api_request *request, struct window tar
 	if (!api_param(request, "base_from"))
 		base->from = base->to - (target.to - target.from);
 	return params_check_window(*base, "base_from", "base_to", err);
+}
+
+/* The base is the time just before and just after the target's window. */
+static int read_time_around(const struct api_request *request, struct window target,
+			    struct query *base, struct error *err)
+{
+	int64_t around = 0;
+
+	if (api_param_duration(request, "around", &around, err) < 0)
+		return -EINVAL;
+	if (around <= 0 || around > DAY || api_param(request, "base_from") ||
+	    api_param(request, "base_to")) {
+		error_fill(err, -EINVAL,
+			   "bad 'around': it is a time of up to a day, and takes the "
+			   "place of 'base_from' and 'base_to'");
+		return error_hint(err, "give the moment as 'from' and 'to', with around=10s");
+	}
+	base->window = (struct window){ target.from - around, target.to + around };
+	base->except = target;
+	return 0;
 }
 
 static int no_release(const char *service, const char *which, const char *name, struct error *err)
@@ -179,6 +200,8 @@ static int read_queries(const struct api *api, const struct api_request *request
 		return -EINVAL;
 	if (selected && !has_own_window(request))
 		return 0;
+	if (api_param(request, "around"))
+		return read_time_around(request, queries[TARGET].window, &queries[BASE], err);
 	return read_base_window(request, queries[TARGET].window, &queries[BASE].window, err);
 }
 
@@ -316,7 +339,7 @@ int api_file_diff(const struct api_file *base, const struct api_file *target,
 const struct api_route api_diff_routes[] = {
 	{ API_GET, "/api/v1/diff", get_diff,
 	  .params = SELECTION_PARAMS
-	  " " FILTER_PARAMS " base target base_from base_to base_work target_work "
+	  " " FILTER_PARAMS " base target base_from base_to around base_work target_work "
 	  "service base_release target_release warmup path " DIFF_FORMAT_PARAMS },
 	{},
 };

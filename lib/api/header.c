@@ -141,12 +141,16 @@ void header_describe(const struct reply_header *header, struct buf *out)
 {
 	const struct query_extent *extent = header->extent;
 	const struct source_coverage *coverage = &extent->coverage;
+	int64_t unit =
+		coverage->range.to - coverage->range.from < 10 * SECOND && !coverage->coarse ?
+			MILLISECOND :
+			SECOND;
 	uint64_t lost = 0;
 
 	if (!header->query)
 		return;
-	buf_printf(out, "%s to %s", format_time(time_floor(coverage->range.from, SECOND)).text,
-		   format_time(time_floor(coverage->range.to, SECOND)).text);
+	buf_printf(out, "%s to %s", format_time(time_floor(coverage->range.from, unit)).text,
+		   format_time(time_floor(coverage->range.to, unit)).text);
 	if (extent->total.weight == 0 && coverage->oldest)
 		buf_printf(out, SEPARATOR "nothing matches; the store holds %s to %s",
 			   format_time(coverage->oldest).text, format_time(coverage->newest).text);

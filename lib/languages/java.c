@@ -2,6 +2,9 @@
 #include "languages/language.h"
 
 static const struct wait_rule futex_waits[] = {
+	/* The whole JVM is stopped, whatever the thread waited for before. */
+	{ "SafepointSynchronize::block", WAIT_LOCK },
+	{ "VMThread::execute", WAIT_LOCK },
 	{ "InNewThread", WAIT_IDLE }, /* the launcher, which waits for the whole program */
 	{ "java.lang.Thread.join", WAIT_CHILD },
 	{ "Future.get", WAIT_RESULT },

@@ -31,12 +31,16 @@ const struct stall_cause *stall_cause_named(const char *name)
 
 uint32_t stall_named_node(const struct profile *stacks, uint32_t node)
 {
+	enum layer highest = LAYER_UNKNOWN;
 	uint32_t best = node;
 
-	for (; node != PROFILE_ROOT; node = stacks->nodes.items[node].parent)
-		if (frame_layer(profile_node_frame(stacks, node)) >
-		    frame_layer(profile_node_frame(stacks, best)))
-			best = node;
+	for (; node != PROFILE_ROOT && highest != LAYER_OWN;
+	     node = stacks->nodes.items[node].parent) {
+		enum layer layer = frame_layer(profile_node_frame(stacks, node));
+
+		best = layer > highest ? node : best;
+		highest = MAX(highest, layer);
+	}
 	return best;
 }
 

@@ -1,6 +1,7 @@
 #include "stalls/tell.h"
 
 #include "base/text.h"
+#include "languages/waits.h"
 #include "profile/codec.h"
 #include "stalls/cause.h"
 
@@ -8,11 +9,15 @@
 #define KEPT_OF_A_SORT 12
 #define KEPT_IN_ALL    48
 
+#define FEW_TICKS  (45.0 * MILLISECOND)
+#define SMALL_PART 0.15
+
 struct told_stall {
 	const struct stall *stall;
 	const struct stall_cause *cause;
 	const struct labels *labels;
 	uint32_t node;
+	uint32_t cause_node; /* of the heaviest sample that has its cause */
 	uint64_t sort;
 	/* The longest of the stalls of one sort that overlap counts for them all. */
 	uint32_t occurrences;
@@ -54,12 +59,13 @@ static uint32_t vote_count(struct vote *vote)
 }
 
 /* Any long stretch on a busy machine has some time in the run queue. That is its cause only if the
- * thread did little else. */
+ * thread did little else: less than a few ticks show, or a small part of the whole. */
 static const struct beat *find_cause(const struct stall *stall)
 {
 	const struct beat *heaviest[WAIT_CAUSE_COUNT + 1] = {};
 	double weights[WAIT_CAUSE_COUNT + 1] = {};
-	size_t best = WAIT_NONE;
+	double queued = 0, all = 0;
+	size_t best = WAIT_RUNQUEUE;
 
 	for (const struct beat *beat = stall->beats; beat < stall->beats + stall->beat_count;
 	     beat++) {
@@ -67,11 +73,14 @@ static const struct beat *find_cause(const struct stall *stall)
 
 		if (beat->is_rest && stall->beat_count > 1)
 			continue;
-		weights[cause] += beat->weight / (cause == WAIT_RUNQUEUE ? 6 : 1);
+		*(cause == WAIT_RUNQUEUE ? &queued : &weights[cause]) += beat->weight;
+		all += beat->weight;
 		if (!heaviest[cause] || beat->weight > heaviest[cause]->weight)
 			heaviest[cause] = beat;
 		best = weights[cause] > weights[best] ? cause : best;
 	}
+	if (queued > all / 2 && all - queued < MAX(FEW_TICKS, SMALL_PART * all))
+		best = WAIT_RUNQUEUE;
 	return heaviest[best] ?: stall->beats;
 }
 
@@ -80,10 +89,11 @@ static uint64_t find_sort(const struct profile *stacks, const struct told_stall 
 {
 	uint64_t sort =
 		hash_string(labels_get(told->labels, "service"), hash_string(told->cause->name, 0));
-	uint32_t named = stall_named_node(stacks, told->node);
+	uint32_t named;
 
 	if (told->cause->strikes_anywhere)
 		return sort;
+	named = stall_named_node(stacks, told->node);
 	if (named == PROFILE_ROOT)
 		return hash_string(labels_get(told->labels, "thread"), sort);
 	return hash_string(frame_plain_name(profile_node_frame(stacks, named)), sort);
@@ -92,7 +102,8 @@ static uint64_t find_sort(const struct profile *stacks, const struct told_stall 
 static struct told_stall describe(const struct stall *stall, const struct profile *stacks)
 {
 	const struct beat *cause = find_cause(stall);
-	struct told_stall told = { stall, .labels = cause->labels, .node = cause->node };
+	struct told_stall told = { stall, .labels = cause->labels, .node = cause->node,
+				   .cause_node = cause->node };
 	struct vote vote = { .stacks = stacks };
 	const char *name = cause->wait ? wait_cause_name(cause->wait) : CAUSE_CPU;
 
@@ -184,40 +195,62 @@ static void keep_the_longest(told_vec *all)
 	all->count = kept;
 }
 
-/* What the same process's rows of this kind did meanwhile, in other threads unless `self`. */
-static uint32_t find_meanwhile(const struct told_stall *told, const struct bucket *bucket,
-			       const struct kind *kind, bool self)
+/* Adds the row's samples that overlap a time, but for one thread's. */
+static void vote_for_row(struct vote *vote, const struct bucket_row *row, struct window time,
+			 uint32_t but)
 {
-	struct window time = told->stall->time;
-	const char *pid = labels_get(told->labels, "pid");
+	vec_for_each(sample, &row->times)
+		if (sample->tid != but && sample->start < time.to &&
+		    sample->start + sample->length >= time.from)
+			vote_for(vote, sample->node, sample->weight);
+}
+
+static bool has_label(const struct bucket_row *row, const char *name, const char *value)
+{
+	return text_equal(labels_get(&row->labels, name), value);
+}
+
+/* Those that kept this service waiting in this function, in whichever process they are. */
+static uint32_t find_holder(const struct told_stall *told, const struct bucket *bucket)
+{
+	uint32_t waiter = waiting_function(bucket->stacks, told->cause_node);
 	struct vote vote = { .stacks = bucket->stacks };
 
-	vec_for_each(row, &bucket->rows) {
-		if (row->kind != kind || !text_equal(labels_get(&row->labels, "pid"), pid))
-			continue;
-		vec_for_each(sample, &row->times)
-			if ((self || sample->tid != told->stall->tid) && sample->start < time.to &&
-			    sample->start + sample->length >= time.from)
-				vote_for(&vote, sample->node, sample->weight);
-	}
+	vec_for_each(row, &bucket->rows)
+		if (row->kind == KIND_HOLDER && waiter != PROFILE_ROOT &&
+		    has_label(row, "waiter_service", labels_get(told->labels, "service")) &&
+		    has_label(row, "waiter",
+			      frame_plain_name(profile_node_frame(bucket->stacks, waiter))))
+			vote_for_row(&vote, row, told->stall->time, told->stall->tid);
+	return vote_count(&vote);
+}
+
+/* What the same process had on the CPU. One that was brief has no pid. */
+static uint32_t find_work(const struct told_stall *told, const struct bucket *bucket,
+			  struct window time)
+{
+	struct vote vote = { .stacks = bucket->stacks };
+
+	vec_for_each(row, &bucket->rows)
+		if (row->kind == KIND_CPU &&
+		    has_label(row, "service", labels_get(told->labels, "service")) &&
+		    has_label(row, "pid", labels_get(told->labels, "pid")))
+			vote_for_row(&vote, row, time, 0);
 	return vote_count(&vote);
 }
 
 static uint32_t find_other(const struct told_stall *told, const struct bucket *bucket)
 {
-	struct stall earlier = *told->stall;
-	struct told_stall before = *told;
+	struct window time = told->stall->time;
 
 	if (text_equal(told->cause->name, "lock"))
-		return find_meanwhile(told, bucket, KIND_HOLDER, false);
+		return find_holder(told, bucket);
 	if (text_equal(told->cause->name, CAUSE_PAUSE))
-		return find_meanwhile(told, bucket, KIND_CPU, true);
-	if (!text_equal(told->cause->name, CAUSE_THROTTLED))
-		return PROFILE_ROOT;
+		return find_work(told, bucket, time);
 	/* The quota was spent before the wait, and one period of it has too few samples. */
-	earlier.time.from -= SECOND;
-	before.stall = &earlier;
-	return find_meanwhile(&before, bucket, KIND_CPU, true);
+	if (text_equal(told->cause->name, CAUSE_THROTTLED))
+		return find_work(told, bucket, (struct window){ time.from - SECOND, time.to });
+	return PROFILE_ROOT;
 }
 
 static void add_episode(const struct told_stall *told, const struct bucket *bucket,

@@ -12,11 +12,16 @@ static int compare_spans(const void *a, const void *b)
 
 void spans_normalize(span_vec *spans)
 {
+	spans_join(spans, SPAN_SLACK);
+}
+
+void spans_join(span_vec *spans, int64_t slack)
+{
 	size_t kept = 0;
 
 	vec_sort(spans, compare_spans);
 	vec_for_each(span, spans) {
-		if (kept && (__int128)span->from - spans->items[kept - 1].to <= SPAN_SLACK)
+		if (kept && (__int128)span->from - spans->items[kept - 1].to <= slack)
 			spans->items[kept - 1].to = MAX(spans->items[kept - 1].to, span->to);
 		else
 			spans->items[kept++] = *span;

@@ -8,6 +8,9 @@ typedef VEC(struct window) span_vec;
 /* Sorts spans of time, and joins those that touch. */
 void spans_normalize(span_vec *spans);
 
+/* The same, for spans that are no more than `slack` apart. */
+void spans_join(span_vec *spans, int64_t slack);
+
 struct span_in_slice {
 	int64_t slice;
 	struct window span;

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import {
   card,
+  drag,
   expectAccessible,
   expectText,
   frameAt,
@@ -192,5 +193,39 @@ journey(
     await expectText(page.locator(".tiles"), /Lost \d/);
     await page.getByRole("link", { name: "Profile" }).click();
     await expectText(card(page, "Flame graph"), /The collector was paused for \d/);
+  },
+);
+
+journey(
+  "a stall's mark leads to its moment, as a flame graph, a difference and a flame chart",
+  { from: "now-20s" },
+  async (page) => {
+    workload.kill("SIGSTOP");
+    await sleep(700);
+    workload.kill("SIGCONT");
+    await waitFor("the stall", async () =>
+      (await daemon.get("stalls")).stalls.some(
+        ({ cause, ongoing }) => cause === "other" && !ongoing,
+      ),
+    );
+    await page.goto(`${daemon.url}/${hash({ from: "now-21s" })}`);
+    await page.getByRole("button", { name: /Stalls, up to/ }).click();
+    const stopped = card(page, "Stalls").locator("tr", { hasText: "was stopped" }).first();
+    await stopped.getByRole("button").click();
+    await expectText(
+      page.locator(".chip", { hasText: "–" }),
+      /\d\.\d{3} – .*\((\d+ ms|[\d.]+ s)\)/,
+    );
+    assert.equal(await stopped.getAttribute("aria-current"), "true");
+    await expectAccessible(page);
+
+    await press(page, "Flame chart");
+    await expectText(card(page, "Flame chart"), /sampled every 2(\.\d+)? ms/);
+    await page.getByRole("button", { name: "CPU", exact: true }).first().click();
+    await press(page, "Flame graph");
+    await drag(page.getByRole("application", { name: "Heatmap" }), 0.1, 0.99);
+    await expectText(card(page, "Tables"), /grind/);
+    await press(page, "Difference");
+    await expectText(card(page, "Time around"), /on each side of it/);
   },
 );

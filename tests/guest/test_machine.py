@@ -83,6 +83,10 @@ def test_a_throttled_cgroup_waits_in_the_run_queue(machine, daemon):
     timing = self_timings(output)["runnable"]
     assert timing["cpu"] < 0.4 * timing["elapsed"]
     check_thread(daemon, "runnable", timing)
+    groups = daemon.get("stalls", match='{thread="runnable"}').json()["groups"]
+    (throttled,) = [group for group in groups if group["longest"]["cause"] == "throttled"]
+    assert throttled["count"] >= 5 and 0.05 <= throttled["duration"] < 0.2
+    assert "CPU quota" in throttled["explanation"] and throttled["longest"]["other_stack"]
 
 
 def test_a_reused_pid_gets_its_own_labels(machine, daemon):

@@ -2,6 +2,8 @@
  * SMOLDER_WRITE_STORE=FILE writes the same content in this build's format, for a new format. */
 #include <sqlite3.h>
 
+#include "profile/codec.h"
+#include "stalls/list.h"
 #include "store/captures.h"
 #include "store/changes.h"
 #include "store/imports.h"
@@ -23,6 +25,8 @@ static const int64_t starts[] = { TEST_EPOCH, NOW - 4 * DAY, NOW - 90 * MINUTE, 
 #define SIDE	    160
 
 #define HEAP_DAY (TEST_EPOCH + 2 * DAY)
+
+#define TIMED_START (NOW - 30 * MINUTE)
 
 #define COUNT_NAMES "SELECT (SELECT count(*) FROM frames) + (SELECT count(*) FROM sets)"
 
@@ -122,6 +126,52 @@ static void write_heap(void)
 	}
 }
 
+/* From format 2 on: fine times of two threads, and a stall. */
+static void write_moments(void)
+{
+	AUTO(episode_story) struct episode_story story = { xstrdup("disk"),
+							   .stacks = profile_new("ns") };
+	struct bucket *bucket = bucket_new(TIMED_START, 10 * SECOND);
+	AUTO(buf) struct buf bytes = {};
+
+	bucket->collected = true;
+	for (uint32_t i = 0; i < 3; i++)
+		put_timed(bucket, KIND_OFFCPU, "wait=disk", i ? "main;sync" : "main",
+			  (struct sample_time){ TIMED_START + i * SECOND, SECOND / 4,
+						.tid = 70 + i % 2 });
+	story.node = add_stack_of_kinds(story.stacks);
+	episode_story_encode(&story, &bytes);
+	vec_push(&bucket->episodes.list,
+		 { 1, TIMED_START, SECOND / 4, 2, 70, 3,
+		   episodes_detail(&bucket->episodes, EPISODE_STALL, &bucket->rows.items[0].labels,
+				   bytes.data, bytes.size) });
+	bench_add(bucket);
+}
+
+static void check_moments(void)
+{
+	struct query query = { KIND_OFFCPU, .window = { TIMED_START, TIMED_START + 10 * SECOND } };
+	struct source_request request = { SOURCE_TIMED, query.kind, query.window,
+					  .cut = query.window };
+	AUTO(source_result) struct source_result result = {};
+	AUTO(stall_answer) struct stall_answer answer = {};
+	AUTO(stall_account) struct stall_account account = {};
+
+	bench_read(&request, &result);
+	assert_int_equal(result.timed.count, 3);
+	vec_for_each(wait, &result.timed) {
+		assert_int_equal(wait->time.to - wait->time.from, SECOND / 4);
+		assert_int_equal(wait->tid, wait->time.from == TIMED_START + SECOND ? 71 : 70);
+	}
+	assert_ok(query_stalls(store_source(bench.store), &query, 0, &answer, &bench.err),
+		  &bench.err);
+	assert_int_equal(answer.groups.items[0].count, 3);
+	assert_ok(stall_explain(&answer, answer.stalls.list.items, &query, &account, &bench.err),
+		  &bench.err);
+	assert_string_equal(account.cause->name, "disk");
+	assert_int_equal(account.story.node, ARRAY_SIZE(kinds));
+}
+
 static void check_heap(void)
 {
 	struct source_request request = { SOURCE_MERGED, kind_known("inuse_space"), ALL_TIME,
@@ -152,6 +202,7 @@ static void write_store(const char *path)
 	add_bucket(TEST_EPOCH - DAY, false);
 	bench_add(square_bucket(THINNED_DAY, true, SIDE));
 	write_heap();
+	write_moments();
 	bench_maintain();
 	write_captures();
 	assert_ok(store_announce(bench.store, "api", "v1", TEST_EPOCH, err), err);
@@ -281,8 +332,10 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 			check_thinned_day();
 			check_captures();
 			check_the_rest();
-			if (i >= 1)
+			if (i >= 1) {
 				check_heap();
+				check_moments();
+			}
 			assert_int_equal(bench_status().format,
 					 mode == STORE_READ ? (int)i + 1 : STORE_FORMAT);
 		}
@@ -297,7 +350,7 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 		check_bucket(TEST_EPOCH - DAY);
 		bench_pass(DAY);
 		bench_maintain();
-		assert_int_equal(bench_samples(ALL_TIME), 6 * 15 + SIDE * SIDE);
+		assert_int_equal(bench_samples(ALL_TIME), 6 * 15 + SIDE * SIDE + (i ? 3 : 0));
 	}
 }
 

@@ -3,7 +3,7 @@
 // "The last 15 minutes" holds other samples each time that it is asked for. So it is resolved once,
 // to stored data, and written in the URL as `held`. Every card, download and copied link uses that.
 
-import { readSpan, writeSpan } from "../model/time.js";
+import { BRIEF, readSpan, writeSpan } from "../model/time.js";
 import { state } from "../ui/state.js";
 import { get } from "./api.js";
 
@@ -49,8 +49,13 @@ export function setServerNow(now) {
 }
 
 /** @param {Span} span */
-export const chooseWindow = ({ from, to }) =>
-  state.set({ from: Math.floor(from), to: Math.ceil(to), live: null });
+export function chooseWindow({ from, to }) {
+  const ends =
+    to - from < BRIEF
+      ? [from, to].map((time) => +time.toFixed(3))
+      : [Math.floor(from), Math.ceil(to)];
+  state.set({ from: ends[0], to: ends[1], live: null });
+}
 
 /**
  * What the server makes of a window, up to the newest data while more is on its way.
@@ -65,7 +70,11 @@ export async function resolveWindow(window) {
   const end = covered && newest > now - STILL_ARRIVING ? newest : Math.max(newest, now);
   const hasData = newest > from;
   setServerNow(now);
-  return { from: Math.floor(from), to: hasData ? Math.min(to, end) : to, hasData };
+  return {
+    from: to - from < BRIEF ? from : Math.floor(from),
+    to: hasData ? Math.min(to, end) : to,
+    hasData,
+  };
 }
 
 const windowKey = () =>
@@ -144,6 +153,13 @@ export class Selection {
   /** @returns {Params} */
   get params() {
     return { ...this.#params, ...this.#window?.span };
+  }
+
+  /** @returns {Promise<Span>} */
+  async window() {
+    return (
+      this.#window?.resolve() ?? { from: Number(this.#params.from), to: Number(this.#params.to) }
+    );
   }
 
   /**

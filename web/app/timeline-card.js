@@ -1,18 +1,19 @@
-// The chart over time that heads a view, with its legend, its releases and what it does not cover.
+// The chart over time that heads a view, with its legend, its releases, its stalls and what it does not cover.
 
 import { SeriesColours, legendItem, swatch, waitColour, waitName } from "../draw/colours.js";
 import { TimeChart } from "../draw/time-chart.js";
 import { chosenFilters } from "../explorer/choices.js";
 import { equalities, fixedValue } from "../model/selector.js";
-import { formatCount, formatWeight, ratesOf } from "../model/units.js";
+import { formatCount, formatSeconds, formatWeight, ratesOf } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { get } from "./api.js";
 import { addFilters } from "./filter-bar.js";
+import { fetchStalls, stallMarks } from "./stalls.js";
 
 /** @import { Layer, Plot } from "../draw/time-chart.js" */
-/** @import { Header, Release, Series, SeriesReply, Span } from "../model/types.js" */
+/** @import { Header, Release, Series, SeriesReply, Span, StallGroup } from "../model/types.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { Selection } from "./selection.js" */
 
@@ -28,6 +29,9 @@ export class TimelineCard {
   #plot = null;
   /** @type {Plot["bands"]} */
   #bands = [];
+  /** @type {StallGroup[]} */
+  #stalls = [];
+  marksStalls = false;
 
   /**
    * @param {(span: Span) => void} select
@@ -67,13 +71,17 @@ export class TimelineCard {
           selection.query("series", params, signal),
           // The chart is worth showing without its marks.
           get("releases", { service }, signal).catch(() => ({ releases: [] })),
+          this.marksStalls && fetchStalls(selection, signal).catch(() => null),
         ]),
-      ([reply, { releases }]) => this.#show(reply, releases, label),
+      ([reply, { releases }, stalls]) => {
+        this.#stalls = stalls ? stalls.groups : [];
+        this.#show(reply, releases, label);
+      },
     );
   }
 
   #showNotes() {
-    if (this.#plot) fill(this.#notes, ...coverageNotes(this.#plot.reply));
+    if (this.#plot) fill(this.#notes, stallsNote(this.#stalls), ...coverageNotes(this.#plot.reply));
   }
 
   /**
@@ -91,7 +99,12 @@ export class TimelineCard {
     );
     this.#title.textContent = `${reply.title}, ${ratesOf(reply).words}`;
     fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label, reply.unit)));
-    this.#plot = { reply, layers, marks: releaseMarks(reply, releases) };
+    this.#plot = {
+      reply,
+      layers,
+      marks: releaseMarks(reply, releases),
+      episodes: stallMarks(this.#stalls),
+    };
     this.#showNotes();
     this.card.show(this.#chart.element);
     this.#chart.show({ ...this.#plot, bands: this.#bands });
@@ -133,6 +146,15 @@ function releaseMarks({ times, step }, releases) {
     const inView = time !== null && time >= times[0] && time < times[times.length - 1] + step;
     return news && inView ? [{ time, label: `${service} ${release}` }] : [];
   });
+}
+
+/** @param {StallGroup[]} groups */
+function stallsNote([first]) {
+  const text = first && `▾ Stalls, up to ${formatSeconds(first.longest.duration)}`;
+  return (
+    !!text &&
+    button(text, () => state.set({ view: "moments" }), { class: "link", "data-key": "stalls" })
+  );
 }
 
 /** @param {Header} header */

@@ -48,19 +48,9 @@ export class DiffGraph {
     this.#target.element,
   );
   #crumbs = el("nav", { class: "crumbs", "aria-label": "Zoom" });
-  #crumbRow = el(
-    "div",
-    "row",
-    this.#crumbs,
-    el(
-      "div",
-      "legend",
-      legendItem(changeColour(1, 0.7), "More"),
-      legendItem(changeColour(-1, 0.7), "Less"),
-      legendItem(SHIFT, "Shift"),
-      legendItem(NEUTRAL, "No finding"),
-    ),
-  );
+  #legend = el("div", "legend");
+  #crumbRow = el("div", "row", this.#crumbs, this.#legend);
+  #raw;
   #code = new CodeToggles();
   #scale = segments("Scale", "scale", [
     ["", "Equal load", "Before is scaled to the load, or the requests, after"],
@@ -83,7 +73,19 @@ export class DiffGraph {
     ),
   );
 
-  constructor() {
+  /**
+   * @param {{raw?: boolean}} options `raw` colours every difference as it was measured, and not only
+   *   the findings. It is for a side so brief that its samples could prove little.
+   */
+  constructor({ raw = false } = {}) {
+    this.#raw = this.#scale.hidden = raw;
+    fill(
+      this.#legend,
+      legendItem(changeColour(1, 0.7), "More"),
+      legendItem(changeColour(-1, 0.7), "Less"),
+      !raw && legendItem(SHIFT, "Shift"),
+      legendItem(NEUTRAL, raw ? "About the same" : "No finding"),
+    );
     const sides = [this.#base.element, this.#target.element];
     for (const [leader, follower] of [sides, sides.toReversed()]) {
       leader.addEventListener("scroll", () => {
@@ -142,7 +144,8 @@ export class DiffGraph {
       ...chosenLook(both),
       notable: (/** @type {number} */ node) => !!reply.graph.nodes.significant[node],
       seek: JSON.stringify([state.get("search"), reply.findings[0]?.function]),
-      colour: (/** @type {number} */ node) => colourOf(reply.graph.nodes, node),
+      colour: (/** @type {number} */ node) =>
+        (this.#raw ? rawColourOf : colourOf)(reply.graph.nodes, node),
       describe: (/** @type {number} */ node) => [
         el("strong", {}, both.frameOf(node).name),
         describe(reply, node),
@@ -171,6 +174,17 @@ function colourOf({ significant, shift, change }, node) {
   if (!significant[node]) return shift[node] ? SHIFT : NEUTRAL;
   const doublings = Math.abs(Math.log2(1 + (change[node] ?? -1)));
   return changeColour(significant[node], Math.min(1, doublings));
+}
+
+/**
+ * The strength is the difference's share of the larger side.
+ * @param {DiffNodes} nodes
+ * @param {number} node
+ */
+function rawColourOf({ base, target }, node) {
+  const difference = target[node] - base[node];
+  if (Math.abs(difference) < Math.max(base[node], target[node]) / 4) return NEUTRAL;
+  return changeColour(difference, Math.abs(difference) / Math.max(base[ROOT], target[ROOT]));
 }
 
 /**

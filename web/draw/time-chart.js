@@ -14,16 +14,24 @@ import { Surface, onDrag, onKeys } from "./surface.js";
 /** @typedef {{name: string, colour: Colour, values: (number | null)[]}} Layer */
 
 /**
+ * One thing that happened, such as a stall. It is marked above the chart, and a click opens it.
+ * @typedef {{time: number, duration: number, title: string, text: string, open: () => void}} Episode
+ */
+
+/**
  * @typedef {object} Plot
  * @property {SeriesReply} reply
  * @property {Layer[]} layers
  * @property {{time: number, label: string}[]} [marks]
+ * @property {Episode[]} [episodes]
  * @property {(Span & {label: string})[]} [bands]
  */
 
 const LEFT = 52;
 const TOP = 16;
 const BOTTOM = 20;
+/** Half the width of an episode's mark. */
+const MARK = 4;
 
 export class TimeChart {
   #surface;
@@ -53,7 +61,11 @@ export class TimeChart {
     this.#surface = new Surface(this.element, () => this.#paint());
     this.element.append(this.#surface.canvas);
     onDrag(this.#surface, {
-      hover: (at) => this.#moveTo(this.#stepAt(at.x), this.#stepAt(at.x), at.y),
+      hover: (at) => this.#hover(at),
+      click: (at) => {
+        hideTooltip();
+        this.#episodeAt(at)?.open();
+      },
       move: (start, now) => this.#moveTo(this.#stepAt(start.x), this.#stepAt(now.x), now.y),
       end: () => this.#commit(),
     });
@@ -103,6 +115,26 @@ export class TimeChart {
   }
 
   /**
+   * The longest of those whose marks are under the pointer.
+   * @param {{x: number, y: number}} at
+   */
+  #episodeAt({ x, y }) {
+    return (y > TOP + MARK ? [] : (this.#plot?.episodes ?? []))
+      .filter(({ time }) => Math.abs(this.#xOf(time) - x) <= MARK)
+      .sort((a, b) => b.duration - a.duration)
+      .at(0);
+  }
+
+  /** @param {{x: number, y: number}} at */
+  #hover(at) {
+    const episode = this.#episodeAt(at);
+    this.#surface.canvas.style.cursor = episode ? "pointer" : "";
+    if (!episode) return this.#moveTo(this.#stepAt(at.x), this.#stepAt(at.x), at.y);
+    this.#leave();
+    showTooltip(this.#surface.inWindow(at.x, TOP), [el("strong", {}, episode.title), episode.text]);
+  }
+
+  /**
    * @param {number} anchor
    * @param {number} step
    * @param {number} y
@@ -138,9 +170,9 @@ export class TimeChart {
   }
 
   #leave() {
+    hideTooltip();
     if (!this.#cursor) return;
     this.#cursor = null;
-    hideTooltip();
     this.#paint();
   }
 
@@ -158,6 +190,7 @@ export class TimeChart {
     this.#paintGaps(plot);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
     this.#paintLayers(plot, ceiling);
+    this.#paintEpisodes(plot);
     this.#paintMarks(plot);
     if (this.#cursor) this.#paintBand(this.#spanOf(this.#cursor.anchor, this.#cursor.step), "");
   }
@@ -250,6 +283,25 @@ export class TimeChart {
     context.fillStyle = ink().text;
     context.textAlign = "center";
     context.fillText(label, (left + right) / 2, TOP / 2);
+  }
+
+  /**
+   * The longer an episode, the stronger its mark.
+   * @param {Plot} plot
+   */
+  #paintEpisodes({ episodes = [] }) {
+    const { context } = this.#surface;
+    /** @type {Map<number, number>} */
+    const longest = new Map();
+    for (const { time, duration } of episodes)
+      longest.set(this.#xOf(time), Math.max(duration, longest.get(this.#xOf(time)) ?? 0));
+    const most = Math.max(...longest.values());
+    context.fillStyle = ink().accent;
+    for (const [x, duration] of longest) {
+      context.globalAlpha = 0.25 + 0.75 * Math.sqrt(duration / most);
+      context.fill(new Path2D(`M${x} ${TOP}l${-MARK} ${-MARK - 1}h${2 * MARK}z`));
+    }
+    context.globalAlpha = 1;
   }
 
   /** @param {Plot} plot */

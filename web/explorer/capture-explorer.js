@@ -159,8 +159,13 @@ export class CaptureExplorer {
     const lost =
       capture.lost > 0 &&
       el("p", "note", `Samples lost while recording: ${formatCount(capture.lost)}.`);
-    const advice =
-      lanes.length > 1 && el("p", "quiet", "Click a thread's name to open or close its stacks.");
+    const advice = el(
+      "p",
+      "quiet",
+      capture.frequency > 0 &&
+        `A running thread was sampled every ${formatWeight(1e9 / capture.frequency)}, so anything shorter may be missing or drawn too long. `,
+      lanes.length > 1 && "Click a thread's name to open or close its stacks.",
+    );
     if (lanes.length)
       this.#card.show(lost, el("div", {}, this.#ruler.element, this.#chart.element), advice);
     else

@@ -6,7 +6,7 @@ const SUBJECT = ["view", "match", "capture", "service", "by"];
 const WINDOW = ["from", "to", "live"];
 const SIDES = ["base", "target", "base_from", "base_to", "target_from", "target_to"];
 /** Which of the subject's stacks are shown. */
-const STACKS = [...SUBJECT, "part", "range", "thread", "focus", "ignore", "hide"];
+const STACKS = [...SUBJECT, "moment", "part", "range", "thread", "focus", "ignore", "hide"];
 
 /**
  * Each key on the left is dropped when a key on its right changes.
@@ -16,7 +16,12 @@ const BELONGINGS = [
   [["held"], WINDOW],
   [["held_sides"], [...SUBJECT, ...SIDES, "live"]],
   [["part", "focus", "ignore", "hide", "search", "function"], SUBJECT],
-  [["span", "range", "thread", "lanes"], ["capture"]],
+  [
+    ["span", "range", "thread", "lanes"],
+    ["capture", "moment", "show"],
+  ],
+  [["moment"], ["view", "from", "to"]],
+  [["show"], ["view"]],
   [["service"], ["view", "match"]],
   [["base", "target"], SUBJECT],
   [

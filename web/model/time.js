@@ -44,8 +44,19 @@ export function formatClock(time, seconds = true) {
 /** @param {number} time */
 export const formatInstant = (time) => `${formatDay(time)}, ${formatClock(time)}`;
 
+/** A shorter span, in seconds, keeps its milliseconds. */
+export const BRIEF = 10;
+
+/** @param {number} time */
+function formatPrecisely(time) {
+  const milliseconds = Math.round(time * 1000);
+  return `${formatClock(Math.floor(milliseconds / 1000))}.${String(milliseconds % 1000).padStart(3, "0")}`;
+}
+
 /** @param {Span} span */
 export function formatSpan({ from, to }) {
+  if (to - from < BRIEF && [from, to].some((time) => Math.round(time * 1000) % 1000))
+    return `${formatDay(from)}, ${formatPrecisely(from)} – ${formatPrecisely(to)}`;
   const sameDay = to - from < DAY && formatDay(from) === formatDay(to);
   return `${formatInstant(from)} – ${sameDay ? formatClock(to) : formatInstant(to)}`;
 }

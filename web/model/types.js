@@ -29,6 +29,7 @@
  * @property {Span[]} gaps
  * @property {Record<string, number>} lost
  * @property {boolean} thinned
+ * @property {boolean} fine
  * @property {string[]} [folded_in_use] The query's labels of which some values are no longer told apart.
  * @property {number | null} [evicted_until]
  * @property {number} [paused_seconds]
@@ -91,6 +92,10 @@
 
 /** @typedef {{labels: Labels, name: string, total: number, values: (number | null)[]}} Series */
 /** @typedef {Header & {step: number, times: number[], covered: number[], series: Series[]}} SeriesReply */
+/** @typedef {Header & {start: number, rows: number, columns: (number | null)[][]}} HeatmapReply */
+/** @typedef {{start: number, duration: number, ongoing: boolean, cause: string, tid: number, labels: Labels, stack: string[]}} Stall */
+/** @typedef {{summary: string, explanation: string, count: number, every: number | null, duration: number, times: number[][], longest: Stall}} StallGroup */
+/** @typedef {{groups: StallGroup[], group_count: number}} StallsReply */
 /** @typedef {Header & {values: string[], totals: number[]}} ValuesReply */
 
 /**

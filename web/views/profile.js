@@ -44,6 +44,7 @@ export function profileView() {
     );
   };
   const timeline = new TimelineCard(chooseWindow, groups);
+  timeline.marksStalls = true;
   const explorer = new RemoteExplorer();
   return {
     element: el("div", "stack", timeline.card.element, explorer.element),
