@@ -5,7 +5,7 @@
 /* While there is room, a stack is remembered for this long after it was last drawn. */
 #define REMEMBER_FOR MINUTE
 
-/* Tasks stand by if they have not woken for this long, or not since their process was new. */
+/* Tasks stand by if they have not woken for this long, or not since its first tasks were seen. */
 #define STAND_BY_AFTER (10 * SECOND)
 #define START_UP       (3 * SECOND)
 
@@ -133,6 +133,8 @@ bool task_tallies_end_look(struct task_tallies *tallies, int64_t span, bool saw_
 		tally->now = (struct tally_look){};
 	}
 	tallies->looked += span;
+	if (!tallies->began && tallies->by_key.count)
+		tallies->began = now;
 	return has_moved;
 }
 

@@ -8,10 +8,10 @@
 
 struct task_tally;
 
-/* Set the first two, and leave the rest zero. */
+/* Set `payer`, and leave the rest zero. */
 struct task_tallies {
 	uint32_t payer;
-	int64_t began; /* as all times here, on the monotonic clock */
+	int64_t began; /* when the first task was seen; as all times here, on the monotonic clock */
 	struct map by_key;
 	size_t bytes;
 	uint64_t lost;	/* samples for whose stacks there was no room, in this bucket */

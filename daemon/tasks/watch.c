@@ -27,7 +27,7 @@ struct task_watch *task_watch_new(uint64_t key, struct process_ids ids, struct m
 				      image,
 				      { ids.pid, .tid = ids.pid },
 				      .draw.random = now,
-				      .tallies = { ids.payer, .began = now },
+				      .tallies.payer = ids.payer,
 				      .moved = now };
 	watch->look = (struct task_look){ image ? &image->process : &watch->process, .file = file };
 	file->references++;

@@ -1,46 +1,23 @@
-/* Reads asyncio's tasks from a sound heap, in which the input has overwritten some words. A fuzzer
- * would never build the dictionaries that lead to the first task. */
+/* Reads asyncio's tasks in a small interpreter, whose heap the input has damaged. */
 #include "runtimes/python/asyncio.h"
 #include "runtimes/python/file.h"
 #include "runtimes/python/layouts.h"
+#include "sound_heap.h"
 #include "task_looks.h"
 
 #define MINOR 11
 
-static uint64_t heap[4096];
-static size_t used;
-
-/* Copies the words into the heap, and returns their address. Zeroes follow them. */
-static uint64_t put(const uint64_t *words, size_t size)
-{
-	uint64_t *start = heap + used;
-
-	memcpy(start, words, size);
-	used += size / sizeof(*words) + 4;
-	return (uintptr_t)start;
-}
-
-#define PUT(...) put((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
-
-static uint64_t characters(const char *text)
-{
-	uint64_t words[4] = {};
-
-	memcpy(words, text, strlen(text));
-	return put(words, sizeof(words));
-}
-
 static uint64_t type(const char *name)
 {
-	return PUT([3] = characters(name), [36] = 16); /* tp_name and tp_dictoffset */
+	return PUT([3] = heap_text(name), [36] = 16); /* tp_name and tp_dictoffset */
 }
 
 static uint64_t string(const char *text)
 {
 	uint64_t head = PUT([2] = strlen(text), [4] = 0xe4, 0);
 
-	used -= 4;
-	characters(text);
+	heap_used -= 4;
+	heap_text(text);
 	return head;
 }
 
@@ -89,17 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	python.free_threaded = cursor_u8(&input) == 1;
 	python_lay_out(MINOR, NULL, &python.description);
-	used = 0;
-	memset(heap, 0, sizeof(heap));
+	heap_clear();
 	python.runtime = build_runtime();
-	laid_out = cursor_over(heap, sizeof(heap));
-	for (size_t changes = cursor_u8(&input) % 16; changes > 0; changes--) {
-		size_t place = cursor_u16(&input) % used;
-		uint64_t word = cursor_u64(&input);
-
-		heap[place] = word & 1 ? word >> 1 : (uintptr_t)&heap[word / 2 % used];
-	}
-	process_memory = input;
+	heap_damage(input);
 	take_looks(&asyncio_reader, &(struct task_look){ .process = &process });
 	free(process.data);
 	return 0;

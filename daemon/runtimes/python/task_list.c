@@ -60,7 +60,9 @@ static uint64_t find_modules(struct python_heap *heap, uint64_t interpreter)
 
 static int add_set(struct python_task_list *list, struct python_heap *heap, struct task_look *look)
 {
-	if (!list->set) {
+	/* While asyncio is being imported, its C part replaces the set. No task comes before that.
+	 */
+	if (!list->set || !list->task_coroutine) {
 		uint64_t module = python_item(heap, list->modules, "asyncio.tasks");
 		uint64_t globals = module ? python_word(heap, module, MODULE_DICT) : 0;
 		const char *name = heap->file->minor < 12 ? "_all_tasks" : "_scheduled_tasks";
@@ -202,7 +204,10 @@ int python_task_list_fill(struct python_task_list *list, struct python_heap *hea
 			  struct task_look *look)
 {
 	window_reset(&heap->window);
-	list->modules = list->modules ?: find_modules(heap, main_interpreter(heap));
+	if (!list->modules) {
+		list->modules = find_modules(heap, main_interpreter(heap));
+		python_heap_forget(heap); /* that search takes much for an object that is none */
+	}
 	if (!list->modules)
 		return -EAGAIN;
 	return heap->file->minor < FIRST_WITH_LISTS ? add_set(list, heap, look) :

@@ -138,7 +138,7 @@ public class Parked {
             for (; ; Thread.sleep(250)) start(() -> leaked(new LinkedBlockingQueue<>()));
         });
         try (var pool = Executors.newFixedThreadPool(4, Thread.ofVirtual().factory()); executor) {
-            for (int i = 0; i < 6; i++)
+            for (int i = 0; i < 6; i++, Thread.sleep(50))
                 executor.execute(unchecked(repeated(() -> {
                     take_nap();
                     await_result();

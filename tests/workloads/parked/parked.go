@@ -153,7 +153,10 @@ func main() {
 		}
 	}
 	repeat(4, func() { get(shop) })
-	repeat(6, func() { take_nap(); await_result() })
+	for i := 0; i < 6; i++ {
+		repeat(1, func() { take_nap(); await_result() })
+		time.Sleep(50 * time.Millisecond)
+	}
 	repeat(4, func() { take_lock(); time.Sleep(50 * time.Millisecond); ledger.Unlock() })
 	go func() {
 		for range time.Tick(250 * time.Millisecond) {

@@ -94,7 +94,8 @@ async def ask(end, reader, writer):
         await call_dependency(lines, writer)
 
 
-async def nap(end):
+async def nap(end, delay):
+    await asyncio.sleep(delay)
     while time.monotonic() < end:
         await take_nap()
         await await_result()
@@ -132,7 +133,7 @@ async def main():
     start(leak())
     await asyncio.gather(
         *(ask(end, *connection) for connection in connections),
-        *(nap(end) for _ in range(6)),
+        *(nap(end, 0.05 * i) for i in range(6)),
         *(contend(end, lock) for _ in range(4)),
     )
     print(*totals.values(), flush=True)
