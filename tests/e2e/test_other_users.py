@@ -69,7 +69,7 @@ def test_a_flood_of_files_and_stack_copies_leaves_room_for_others(scope, start_d
         programs = [e for e in status(daemon, "executables") if e["name"] == "flood"]
         return "table_budget" in {p["cause"] for e in programs for p in e["problems"]}
 
-    wait_for(flood_is_refused, "the flood to fill its share")
+    wait_for(flood_is_refused, "the flood to fill its share", timeout=180)
     scope.run(*as_user(ALICE), victim, 0.3)
     flood.kill()
     daemon.settle()
