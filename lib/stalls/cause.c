@@ -29,15 +29,17 @@ const struct stall_cause *stall_cause_named(const char *name)
 	return cause;
 }
 
-uint32_t stall_named_node(const struct profile *stacks, uint32_t node)
+uint32_t stall_named_node(struct profile *stacks, uint32_t node)
 {
 	enum layer highest = LAYER_UNKNOWN;
 	uint32_t best = node;
 
 	for (; node != PROFILE_ROOT && highest != LAYER_OWN;
 	     node = stacks->nodes.items[node].parent) {
-		enum layer layer = frame_layer(profile_node_frame(stacks, node));
+		struct frame *frame = &stacks->frames.items[stacks->nodes.items[node].frame];
+		enum layer layer = frame_layer(frame);
 
+		frame->layer = layer;
 		best = layer > highest ? node : best;
 		highest = MAX(highest, layer);
 	}

@@ -21,8 +21,9 @@ struct stall_cause {
 const struct stall_cause *stall_cause_named(const char *name);
 
 /* The node of the frame that a stack goes by: the deepest of the service's own code, or failing
- * that the deepest that is nearest to it. PROFILE_ROOT if the stack is empty. */
-uint32_t stall_named_node(const struct profile *stacks, uint32_t node);
+ * that the deepest that is nearest to it. PROFILE_ROOT if the stack is empty. It sets the layers of
+ * the frames that it looks at, since guessing one is slow. */
+uint32_t stall_named_node(struct profile *stacks, uint32_t node);
 
 /* Whether the stack shows that a runtime has stopped all its threads, as to collect garbage. */
 bool stack_is_paused(const struct profile *stacks, uint32_t node);

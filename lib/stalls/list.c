@@ -101,7 +101,7 @@ void stall_answer_free(struct stall_answer *answer)
 	query_extent_free(&answer->extent);
 }
 
-static const char *function_of(const struct profile *stacks, uint32_t node)
+static const char *function_of(struct profile *stacks, uint32_t node)
 {
 	node = stall_named_node(stacks, node);
 	return node == PROFILE_ROOT ? NULL : profile_node_frame(stacks, node)->name;

@@ -85,7 +85,7 @@ static const struct beat *find_cause(const struct stall *stall)
 }
 
 /* Threads of one service that stall in one function are one sort. */
-static uint64_t find_sort(const struct profile *stacks, const struct told_stall *told)
+static uint64_t find_sort(struct profile *stacks, const struct told_stall *told)
 {
 	uint64_t sort =
 		hash_string(labels_get(told->labels, "service"), hash_string(told->cause->name, 0));
@@ -99,7 +99,7 @@ static uint64_t find_sort(const struct profile *stacks, const struct told_stall 
 	return hash_string(frame_plain_name(profile_node_frame(stacks, named)), sort);
 }
 
-static struct told_stall describe(const struct stall *stall, const struct profile *stacks)
+static struct told_stall describe(const struct stall *stall, struct profile *stacks)
 {
 	const struct beat *cause = find_cause(stall);
 	struct told_stall told = { stall, .labels = cause->labels, .node = cause->node,
