@@ -13,6 +13,8 @@
 /* The program itself and its caller, which are slow to name and are trimmed anyway. */
 #define TRACING_FRAMES 2
 
+#define SPARE_STACKS 20 /* a second, for the whole machine */
+
 static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 						       struct task_struct *next, bool preempted,
 						       __u32 state)
@@ -65,6 +67,22 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	return 0;
 }
 
+/* A long wait that cannot be interrupted, as for a disk, is surely a stall. So it gets a stack even
+ * where its process's threshold is higher, from a small budget of its own. */
+static __always_inline bool spare_stack(struct control *control, const struct thread_state *thread,
+					const struct wait *wait)
+{
+	__u64 blocked = wait->woken - wait->since;
+
+	if (blocked < SHORTEST_STRETCH || blocked >= threshold_of(control, thread) ||
+	    (wait->sleep_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) != TASK_UNINTERRUPTIBLE ||
+	    control->stalls_paid_until > wait->until + SECOND)
+		return false;
+	control->stalls_paid_until =
+		at_least(control->stalls_paid_until, wait->until) + SECOND / SPARE_STACKS;
+	return true;
+}
+
 /* Ends the wait of a task that is about to run. Returns whether any of it is to be charged. */
 static __always_inline bool end_wait(struct control *control, struct task_struct *task,
 				     struct thread_state *thread, struct wait *wait)
@@ -90,7 +108,7 @@ static __always_inline bool end_wait(struct control *control, struct task_struct
 		thread->runnable_since = thread->wait_began;
 	measure_wait(thread, since, now, wait);
 	begin_stretch(&thread->busy, now);
-	weigh_wait(control, thread, wait, thread->remembered);
+	weigh_wait(control, thread, wait, thread->remembered || spare_stack(control, thread, wait));
 	wait->ended = true;
 	wait->released = thread->released;
 	wait->whole = since == wait->began ?

@@ -201,6 +201,7 @@ struct control {
 	struct set_totals sets[2] __attribute__((aligned(64)));
 	__u64 untracked_threads; /* for which the kernel had no memory */
 	__u64 capture_paid_until, capture_lost;
+	__u64 stalls_paid_until;
 	struct sweep_reader sweep_readers[SWEEP_SLOTS];
 	struct {
 		struct throttle stacks;

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "around.h"
 #include "base/text.h"
 #include "client.h"
 #include "files.h"
@@ -77,6 +78,10 @@ static int build_call(struct call *call, const struct invocation *invocation, st
 	if (flag_value(invocation, "equal-work")) {
 		call_set(call, "base_work", "1");
 		call_set(call, "target_work", "1");
+	}
+	if (flag_value(invocation, "around")) {
+		call_set(call, "view", "absolute");
+		call_set(call, "code", "own");
 	}
 	call_set(call, "frequency", flag_value(invocation, "frequency"));
 	call_hide_idle(call, invocation);
@@ -230,7 +235,10 @@ int command_diff(const struct invocation *invocation, struct error *err)
 	if (compare(&sides, &call, "json", err) < 0 || call_parse(&call, err) < 0)
 		return error_code(err->code);
 	if ((!format || (path && !text_equal(path, "-"))) &&
-	    show_reply(invocation, &call, print_diff, err) < 0)
+	    show_reply(invocation, &call,
+		       flag_value(invocation, "around") ? print_around : print_diff, err) < 0)
 		return error_code(err->code);
+	if (flag_value(invocation, "around") && !flag_value(invocation, "fail-over"))
+		return EXIT_DONE;
 	return exit_status(call.json);
 }

@@ -247,9 +247,11 @@ static uint32_t find_other(const struct told_stall *told, const struct bucket *b
 		return find_holder(told, bucket);
 	if (text_equal(told->cause->name, CAUSE_PAUSE))
 		return find_work(told, bucket, time);
-	/* The quota was spent before the wait, and one period of it has too few samples. */
+	/* The quota was spent before the wait, and one period of it has too few samples. If this
+	 * bucket has none yet, the thread was at least at work where it was stopped. */
 	if (text_equal(told->cause->name, CAUSE_THROTTLED))
-		return find_work(told, bucket, (struct window){ time.from - SECOND, time.to });
+		return find_work(told, bucket, (struct window){ time.from - SECOND, time.to }) ?:
+			       told->node;
 	return PROFILE_ROOT;
 }
 

@@ -62,7 +62,7 @@ void body_read_totals(struct body_reader *reader, const struct record *record, s
 	rows->stacks.size = 0;
 	if (!find_body(db, body))
 		return;
-	waits = db_unseal(db, body, 1);
+	waits = reader->skips_waits ? cursor_over(NULL, 0) : db_unseal(db, body, 1);
 	if (cursor_left(&waits))
 		read_wait_table(reader, record->tree);
 	if (!rows_decode_totals(db_unseal(db, body, 0), record->covered, rows) ||

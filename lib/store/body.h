@@ -12,6 +12,7 @@ void body_write(struct db *db, struct record *record, const struct rows *rows, s
 /* Keeps the last shared tree, since records that follow each other use the same one. Set `db`. */
 struct body_reader {
 	struct db *db;
+	bool skips_waits; /* leaves out the standing ones, which may be most of the rows */
 	node_vec nodes;
 	struct wait_table waits;
 	int64_t nodes_tree, waits_tree;

@@ -58,7 +58,9 @@ static bool decode_notes(struct cursor in, struct record *record)
 		loss->count = cursor_varint(&in);
 	}
 	record->times.fine = cursor_left(&in) && cursor_varint(&in) & NOTE_FINE &&
-			     (record->tier == TIER_BUCKET || record->divisible);
+			     (record->tier == TIER_BUCKET ?
+				      (uint64_t)record->times.until - record->times.first <= HOUR :
+				      record->divisible);
 	return !in.failed;
 }
 

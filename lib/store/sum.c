@@ -7,6 +7,7 @@ void sum_start(struct result_sum *sum)
 	if (sum->request->detail >= SOURCE_MERGED)
 		sum->result->stacks = profile_new(sum->request->kind->unit);
 	sum->reader.db = sum->db;
+	sum->reader.skips_waits = !kind_includes(sum->request->kind, KIND_OFFCPU);
 	sum->chooser = (struct set_chooser){ .db = sum->db,
 					     .request = sum->request,
 					     .coverage = &sum->result->coverage };

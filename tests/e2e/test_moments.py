@@ -1,5 +1,6 @@
 """Fine times and stalls, on staged incidents that time themselves, with the default settings."""
 
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -167,6 +168,9 @@ def test_a_moment_differs_from_the_time_around_it(incidents):
     reply = loop.get("diff", focus="^reloadConfig", **asked)
     assert reply["base"]["total"] < 0.2 * reply["target"]["total"]
     assert reply["base"]["coverage"]["covered_seconds"] == pytest.approx(0.8, abs=0.002)
+    window = "--from", start, "--to", asked["to"], "--match", loop.match
+    shown = smolder("diff", "--server", loop.daemon.url, *window, "--around=400ms", "--kind=wall")
+    assert re.search(r"^ *\+.* (reloadConfig|\[runqueue)", shown.stdout, re.MULTILINE)
 
 
 def test_a_past_minute_is_a_flame_chart_by_thread(incidents, tmp_path):
