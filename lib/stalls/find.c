@@ -15,6 +15,7 @@ struct stall_finder {
 	struct map index; /* by tid */
 	/* The samples that the last bucket left open, with only their stacks and labels. */
 	struct bucket *kept;
+	struct episodes last; /* its stalls */
 };
 
 typedef VEC(struct beat) beat_vec;
@@ -34,6 +35,7 @@ void stall_finder_free(struct stall_finder *finder)
 	vec_free(&finder->threads);
 	map_free(&finder->index);
 	bucket_free(finder->kept);
+	episodes_free(&finder->last);
 	free(finder);
 }
 
@@ -207,7 +209,7 @@ void stalls_find(struct stall_finder *finder, struct bucket *bucket, struct epis
 			if (thread->history.rested_at || own.beats[i].time.to >= span.to)
 				keep_beat(kept, &copier, tid, &own.beats[i]);
 	}
-	stalls_tell(&stalls, bucket, found);
+	stalls_tell(&stalls, bucket, &finder->last, found);
 	forget_threads(finder, span.to - FORGOTTEN_AFTER);
 	bucket_free(finder->kept);
 	finder->kept = MOVE(kept);

@@ -255,8 +255,18 @@ static uint32_t find_other(const struct told_stall *told, const struct bucket *b
 	return PROFILE_ROOT;
 }
 
-static void add_episode(const struct told_stall *told, const struct bucket *bucket,
-			struct episodes *episodes)
+static void copy_episode(const struct episodes *from, const struct episode *episode,
+			 struct episodes *into)
+{
+	const struct episode_detail *detail = &from->details.items[episode->detail];
+	uint32_t index = episodes_detail(into, detail->type, &detail->labels, detail->story.data,
+					 detail->story.size);
+
+	vec_push(&into->list, *episode)->detail = index;
+}
+
+static uint32_t add_story(const struct told_stall *told, const struct bucket *bucket,
+			  uint32_t other, struct episodes *episodes)
 {
 	AUTO(episode_story) struct episode_story story = { xstrdup(told->cause->name),
 							   .stacks =
@@ -264,18 +274,37 @@ static void add_episode(const struct told_stall *told, const struct bucket *buck
 	AUTO(profile_copier) struct profile_copier copier = { .into = story.stacks,
 							      .from = bucket->stacks };
 	AUTO(buf) struct buf bytes = {};
-	const struct stall *stall = told->stall;
 
 	story.node = profile_copy_stack(&copier, told->node);
-	story.other_node = profile_copy_stack(&copier, find_other(told, bucket));
+	story.other_node = profile_copy_stack(&copier, other);
 	episode_story_encode(&story, &bytes);
-	vec_push(&episodes->list, { stall->id, stall->time.from, length_of(told), told->sort,
-				    stall->tid, told->occurrences,
-				    episodes_detail(episodes, EPISODE_STALL, told->labels,
-						    bytes.data, bytes.size) });
+	return episodes_detail(episodes, EPISODE_STALL, told->labels, bytes.data, bytes.size);
 }
 
-void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *episodes)
+/* A stall that ends just after a bucket does may have nothing here to explain it. It then keeps the
+ * story that it had. */
+static void add_episode(const struct told_stall *told, const struct bucket *bucket,
+			const struct episodes *last, struct episodes *episodes)
+{
+	const struct stall *stall = told->stall;
+	struct episode episode = { stall->id,  stall->time.from, length_of(told),
+				   told->sort, stall->tid,	 .occurrences = told->occurrences };
+	uint32_t other = find_other(told, bucket);
+
+	vec_for_each(earlier, &last->list) {
+		if (!other && told->cause->other && earlier->id == episode.id &&
+		    earlier->sort == episode.sort) {
+			episode.detail = earlier->detail;
+			copy_episode(last, &episode, episodes);
+			return;
+		}
+	}
+	episode.detail = add_story(told, bucket, other, episodes);
+	vec_push(&episodes->list, episode);
+}
+
+void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *last,
+		 struct episodes *episodes)
 {
 	AUTO_FREE told_vec all = {};
 
@@ -283,5 +312,8 @@ void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct e
 		vec_push(&all, describe(stall, bucket->stacks));
 	keep_the_longest(&all);
 	vec_for_each(told, &all)
-		add_episode(told, bucket, episodes);
+		add_episode(told, bucket, last, episodes);
+	episodes_free(last);
+	vec_for_each(episode, &episodes->list)
+		copy_episode(episodes, episode, last);
 }

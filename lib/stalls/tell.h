@@ -4,5 +4,7 @@
 
 #include "stalls/thread.h"
 
-/* The stalls' nodes are of the bucket's tree. */
-void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *episodes);
+/* The stalls' nodes are of the bucket's tree. `last` has the episodes of the bucket before, and is
+ * left with a copy of this one's. */
+void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *last,
+		 struct episodes *episodes);

@@ -85,7 +85,7 @@ def test_a_convoy_is_one_group_that_names_the_holder(incidents):
         assert stall["function"].startswith("look_up")
         assert stall["other_function"].startswith("refresh_cache")
     since = convoy.times[0][0] - 0.1
-    groups = convoy.get("stalls", from_=since)["groups"]
+    groups = convoy.get("stalls", from_=since, to=sum(convoy.times[-1]))["groups"]
     (group,) = [
         group
         for group in groups
@@ -146,7 +146,7 @@ def test_the_parts_of_a_bucket_add_up_to_it(incidents):
 
 def test_the_heatmap_is_hot_just_where_the_loop_was_blocked(incidents, tmp_path):
     loop = incidents["loop"]
-    since = int(loop.times[0][0] - 0.3)
+    since = int(loop.times[0][0] - 0.3) + 1
     reply = loop.get("heatmap", from_=since, to=since + 7, kind="wall", focus="^reloadConfig")
     cells = [cell or 0 for column in reply["columns"] for cell in column]
     assert (reply["start"], len(cells)) == (since, 7 * reply["rows"])

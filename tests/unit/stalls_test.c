@@ -193,6 +193,30 @@ static void a_loaded_event_loop_stalls_only_for_a_long_turn(UNUSED void **state)
 			  "reload");
 }
 
+static void a_pause_that_outlasts_its_bucket_keeps_what_explains_it(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+	AUTO(stall_account) struct stall_account account = {};
+
+	begin();
+	wait_on("idle", 9 * SECOND);
+	put_timed(life.open, KIND_CPU, "service=api", "collect_garbage",
+		  (struct sample_time){ life.now + SECOND / 2, .tid = TID + 1 });
+	for (int64_t length = SECOND; length >= MILLISECOND; length /= 1000) {
+		put_timed(life.open, KIND_OFFCPU, "service=api,wait=lock",
+			  "SafepointSynchronize::block",
+			  (struct sample_time){ life.now, length, .tid = TID });
+		pass(length);
+	}
+	end(&answer);
+	assert_only_stall(&answer, (struct window){ 9 * SECOND, 10001 * MILLISECOND }, "pause",
+			  "SafepointSynchronize::block");
+	assert_ok(stall_explain(&answer, answer.stalls.list.items, &(struct query){}, &account,
+				&bench.err),
+		  &bench.err);
+	assert_string_equal(account.other_function, "collect_garbage");
+}
+
 static void many_repeats_are_counted_though_few_are_kept(UNUSED void **state)
 {
 	AUTO(stall_answer) struct stall_answer answer = {};
@@ -244,6 +268,7 @@ int main(void)
 		store_test(a_wait_over_several_buckets_is_one_stall),
 		store_test(a_worker_that_spins_shows_at_once_and_stays_one_stall),
 		store_test(a_loaded_event_loop_stalls_only_for_a_long_turn),
+		store_test(a_pause_that_outlasts_its_bucket_keeps_what_explains_it),
 		store_test(many_repeats_are_counted_though_few_are_kept),
 		store_test(the_worst_of_an_hour_outlasts_its_buckets_but_not_the_retention),
 	};
