@@ -88,6 +88,28 @@ static void builds_that_differ_only_in_names_keep_their_own(void **state)
 	assert_string_equal(name_at(*state, &two, hot), "hot_two");
 }
 
+static void a_user_who_fills_the_budget_gives_way_to_another(void **state)
+{
+	struct naming_bench *bench = *state;
+	struct program program;
+	uint64_t hot;
+
+	restart_naming(bench, KIB(96));
+	shell(bench, "gcc -O2 -static -Wl,--build-id=none $W/named.c -o app; for i in $(seq 0 11); "
+		     "do { cat app; echo $i; } >app$i; done");
+	hot = address_of(bench, "app", "hot_function");
+	bench->payer = 1;
+	for (int i = 0; i < 12; i++) {
+		AUTO_FREE char *name = xasprintf("app%d", i);
+
+		program = add_program(bench, name);
+	}
+	assert_string_equal(name_at(bench, &program, hot), "[app11]");
+	bench->payer = 2;
+	program = add_program(bench, "app");
+	assert_string_equal(name_at(bench, &program, hot), "hot_function");
+}
+
 static void tables_stay_in_budget_and_come_back(void **state)
 {
 	struct naming_bench *bench = *state;
@@ -136,6 +158,7 @@ int main(void)
 		NAMING_TEST(only_root_or_its_owner_can_name_a_stripped_program),
 		NAMING_TEST(equal_copies_share_a_table_and_keep_their_own_module),
 		NAMING_TEST(builds_that_differ_only_in_names_keep_their_own),
+		NAMING_TEST(a_user_who_fills_the_budget_gives_way_to_another),
 		NAMING_TEST(tables_stay_in_budget_and_come_back),
 		NAMING_TEST(a_file_is_let_go_once_read),
 	};
