@@ -11,7 +11,8 @@
 #define WORTH_LISTING 0.05
 #define BRIEF_ROWS    "3"
 
-static void print_table(const json_t *reply)
+/* Returns how many rows it printed: those with at least this share of the total. */
+static size_t print_table(const json_t *reply, double least_share)
 {
 	AUTO(table) struct table table = { .columns = "rrll" };
 	json_t *holder;
@@ -23,6 +24,8 @@ static void print_table(const json_t *reply)
 		const char *waiting = text_of(holder, "waiter_service");
 		double total = number_of(holder, "total");
 
+		if (i > 0 && total < least_share * number_of(reply, "total"))
+			break;
 		table_cell(&table, "%s", show_weight(reply, total).text);
 		table_cell(&table, "%s", show_share(total, number_of(reply, "total")).text);
 		table_cell(&table, "%s: %.80s", waiting, text_of(holder, "waiter"));
@@ -32,7 +35,7 @@ static void print_table(const json_t *reply)
 			table_cell(&table, "%s: %s", service, text_of(holder, "place"));
 	}
 	table_print(&table);
-	print_unlisted(reply, "holder_count", i);
+	return i;
 }
 
 static void print_holders(const json_t *reply)
@@ -42,7 +45,7 @@ static void print_holders(const json_t *reply)
 	if (!json_array_size(json_object_get(reply, "holders")))
 		return;
 	putchar('\n');
-	print_table(reply);
+	print_unlisted(reply, "holder_count", print_table(reply, 0));
 	print_line(STYLE_DIM, "'smolder flame --kind holder' draws their stacks.");
 }
 
@@ -74,6 +77,6 @@ int show_main_holders(const struct invocation *invocation, const struct call *to
 		return 0;
 	putchar('\n');
 	print_line(STYLE_BOLD, "Who held the locks");
-	print_table(call.json);
+	print_table(call.json, WORTH_LISTING);
 	return 0;
 }

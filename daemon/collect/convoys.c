@@ -49,34 +49,48 @@ static int compare_tenures(const void *a, const void *b)
 	return COMPARE(first->group, second->group) ?: COMPARE(first->ended, second->ended);
 }
 
-/* A wait for the GIL is a run of 5 ms waits that time out. Each of those takes the lock's next
- * release for its own. The waits are in the order of their ends. */
+static uint64_t thread_and_lock(uint64_t thread, uint64_t lock)
+{
+	return lock + thread * GOLDEN_RATIO;
+}
+
+/* A wait for the GIL is a run of 5 ms waits that time out. This makes each such run one wait, which
+ * takes the lock's next release for its own. The waits are in the order of their ends. */
 static void lend_releases(struct named_wait *waits, size_t count)
 {
-	AUTO(map) struct map next = {}; /* by lock */
+	AUTO(map) struct map released = {}; /* by lock: the next wait that a release ends */
+	AUTO(map) struct map own = {};	    /* by thread and lock: the next wait */
 
 	for (struct named_wait *wait = waits + count; wait-- > waits;) {
 		struct lock_wait_record *record = &wait->record;
-		struct map_entry *entry;
+		uint64_t key = thread_and_lock(record->tid, record->lock);
+		const struct named_wait *lender = map_pointer(&released, record->lock);
+		struct named_wait *next = map_pointer(&own, key);
 
-		if (!wait->for_lock || wait->is_past)
+		if (!wait->for_lock || wait->is_past || (!record->release.time && !lender))
 			continue;
-		entry = map_insert(&next, record->lock, NULL);
 		if (record->release.time) {
-			entry->pointer = wait;
-		} else if (entry->pointer) {
-			const struct named_wait *lender = entry->pointer;
-
+			map_insert(&released, record->lock, NULL)->pointer = wait;
+		} else if (next && next->record.release.time == lender->record.release.time) {
+			next->record.began = record->began;
+			next->record.weight += record->weight;
+			next->timed_out = true;
+			wait->for_lock = false;
+			continue;
+		} else {
 			record->release = lender->record.release;
 			wait->holder = lender->holder;
+			wait->timed_out = true;
 		}
+		map_insert(&own, key, NULL)->pointer = wait;
 	}
 }
 
 /* If that release comes only in a later bucket, their time is kept and added to its thread's first
  * wait there. */
-static void join_timeouts(struct convoys *convoys, struct lock_wait_record *record)
+static void join_timeouts(struct convoys *convoys, struct named_wait *wait)
 {
+	struct lock_wait_record *record = &wait->record;
 	struct unexplained *past = map_pointer(&convoys->unexplained, record->tid);
 
 	if (!past && !record->release.time)
@@ -89,6 +103,7 @@ static void join_timeouts(struct convoys *convoys, struct lock_wait_record *reco
 	if (record->release.time) {
 		record->began -= MIN(past->weight, record->began);
 		record->weight += past->weight;
+		wait->timed_out |= past->weight > 0;
 		record->threshold = MAX(record->threshold, past->threshold);
 		past->weight = past->threshold = 0;
 	} else {
@@ -190,11 +205,6 @@ static size_t count_up_to(const struct sharing *sharing, uint64_t group, uint64_
 			high = middle;
 	}
 	return low;
-}
-
-static uint64_t thread_and_lock(uint64_t thread, uint64_t lock)
-{
-	return lock + thread * GOLDEN_RATIO;
 }
 
 /* A release is not seen if the thread that it wakes has just timed out. But whatever was missed, a
@@ -299,27 +309,35 @@ static const struct tenure *draw(struct sharing *sharing, const struct tenure *g
 	return &group[low];
 }
 
+/* Who to charge with what no known tenure covers. A waiter that timed out again and again, with no
+ * release seen, was held up by one long tenure. So no brief one will do for it, and if there is no
+ * other the answer is NULL. */
+static const struct named_wait *guess_holder(struct sharing *sharing, const struct tenure *last,
+					     const struct tenure *group, size_t count)
+{
+	const struct named_wait *wait = last->wait;
+	bool was_long = wait->timed_out && last->uncovered >= 4 * wait->record.threshold;
+
+	for (size_t i = 0; i < MAX_DRAWS; i++) {
+		const struct tenure *drawn = draw(sharing, group, count);
+		uint64_t length = drawn->ended - MAX(drawn->began, drawn->wait->record.began);
+
+		if (!is_own_holder(wait, drawn) && (!was_long || length >= last->uncovered / 8))
+			return drawn->wait;
+	}
+	return was_long || is_own_holder(wait, last) ? NULL : wait;
+}
+
 static void share_group(struct sharing *sharing, struct tenure *group, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		follow_wait(sharing, &group[i]);
 	for (size_t i = 1; i < count; i++)
 		group[i].caused += group[i - 1].caused;
-	for (const struct tenure *last = group; last < group + count; last++) {
-		const struct tenure *holder = last;
-
-		if (!last->uncovered || last->wait->is_past)
-			continue;
-		for (size_t i = 0; i < MAX_DRAWS; i++) {
-			const struct tenure *drawn = draw(sharing, group, count);
-
-			if (!is_own_holder(last->wait, drawn)) {
-				holder = drawn;
-				break;
-			}
-		}
-		sharing->charge(sharing->context, last->wait, holder->wait, last->uncovered);
-	}
+	for (const struct tenure *last = group; last < group + count; last++)
+		if (last->uncovered && !last->wait->is_past)
+			sharing->charge(sharing->context, last->wait,
+					guess_holder(sharing, last, group, count), last->uncovered);
 }
 
 void convoys_share(struct convoys *convoys, struct named_wait *waits, size_t count,
@@ -335,7 +353,7 @@ void convoys_share(struct convoys *convoys, struct named_wait *waits, size_t cou
 	lend_releases(waits, count);
 	for (struct named_wait *wait = waits; wait < waits + count; wait++)
 		if (wait->for_lock && !wait->is_past)
-			join_timeouts(convoys, &wait->record);
+			join_timeouts(convoys, wait);
 	now = waits[count - 1].record.woken;
 	map_remove_if(&convoys->unexplained, forget_timeouts, &now);
 

@@ -16,7 +16,8 @@
 struct named_wait {
 	struct lock_wait_record record;
 	bool is_past; /* an earlier bucket has charged it, but later waits may overlap its tenure */
-	bool for_lock; /* and not for work, say */
+	bool for_lock;	/* and not for work, say */
+	bool timed_out; /* set here: it stands for waits that timed out too */
 	/* Hashes of the functions that waited and that released. They tell which waits are for one
 	 * lock where each thread sleeps on a futex of its own, as in Java. */
 	uint64_t waiter, holder;
@@ -28,7 +29,7 @@ struct convoys {
 	struct map unexplained;
 };
 
-/* `weight` of the wait is the doing of the holder in `release`. */
+/* `weight` of the wait is the doing of the holder in `release`, which is NULL if none was seen. */
 typedef void convoy_charge(void *context, const struct named_wait *wait,
 			   const struct named_wait *release, uint64_t weight);
 

@@ -4,6 +4,8 @@
 
 #define NO_ROW UINT64_MAX
 
+#define FRAME_UNSEEN "[unseen]"
+
 struct holder_filler {
 	struct namer *namer;
 	struct bucket *bucket;
@@ -73,7 +75,7 @@ static uint64_t find_row(struct holder_filler *filler, const struct named_wait *
 			 const struct sample_key *holder)
 {
 	const struct sample_key *waiter = &wait->record.waiter;
-	const uint64_t parts[] = { holder->process, waiter->process, wait->waiter };
+	const uint64_t parts[] = { holder->process, holder->labels, waiter->process, wait->waiter };
 	uint64_t hash = hash_bytes(holder->thread, sizeof(holder->thread),
 				   hash_bytes(parts, sizeof(parts), 0));
 	AUTO(labels) struct labels labels = {};
@@ -88,6 +90,7 @@ static uint64_t find_row(struct holder_filler *filler, const struct named_wait *
 		return entry->value = NO_ROW;
 	labels_set_own(&labels, "waiter", function_of(filler, waiter));
 	labels_set_own(&labels, "waiter_service", labels_get(&waiters, "service"));
+	namer_own_labels(filler->namer, holder, &labels);
 	return entry->value = bucket_row(filler->bucket, KIND_HOLDER, &labels, 0);
 }
 
@@ -103,15 +106,31 @@ static struct bucket_entry *find_entry(struct holder_filler *filler, uint64_t ro
 	return &filler->bucket->rows.items[row].entries.items[place->value];
 }
 
+/* A holder that was not seen is put down to the waiter's process. */
+static struct release unseen_release(const struct lock_wait_record *wait)
+{
+	return (struct release){ wait->woken, .holder.process = wait->waiter.process };
+}
+
+static uint32_t holder_node(struct holder_filler *filler, const struct named_wait *holder)
+{
+	const struct frame unseen = { .name = FRAME_UNSEEN };
+	struct profile *stacks = filler->bucket->stacks;
+
+	if (holder)
+		return namer_name(filler->namer, &holder->record.release.holder).node;
+	return profile_child(stacks, PROFILE_ROOT, profile_frame(stacks, &unseen));
+}
+
 /* A release is one sample, however many waits it is charged with. It ends as the lock is released,
  * and lasts as long as the longest of those. */
 static void charge(void *context, const struct named_wait *wait, const struct named_wait *holder,
 		   uint64_t weight)
 {
 	struct holder_filler *filler = context;
-	const struct release *release = &holder->record.release;
-	uint64_t index =
-		release->holder.process ? find_row(filler, wait, &release->holder) : NO_ROW;
+	const struct release release =
+		holder ? holder->record.release : unseen_release(&wait->record);
+	uint64_t index = release.holder.process ? find_row(filler, wait, &release.holder) : NO_ROW;
 	struct bucket_entry *entry;
 	struct sample_time *time;
 	struct map_entry *place;
@@ -122,8 +141,8 @@ static void charge(void *context, const struct named_wait *wait, const struct na
 		return;
 	row = &filler->bucket->rows.items[index];
 	row->period = MAX(row->period, (int64_t)wait->record.threshold);
-	entry = find_entry(filler, index, namer_name(filler->namer, &release->holder).node);
-	place = map_insert(&filler->times, hash_bytes(release, sizeof(*release), index), &added);
+	entry = find_entry(filler, index, holder_node(filler, holder));
+	place = map_insert(&filler->times, hash_bytes(&release, sizeof(release), index), &added);
 	if (added) {
 		place->value = row->times.count;
 		vec_push(&row->times,
@@ -134,7 +153,7 @@ static void charge(void *context, const struct named_wait *wait, const struct na
 	time = &row->times.items[place->value];
 	time->weight += weight;
 	time->length = MAX(time->length, (int64_t)weight);
-	time->start = (int64_t)release->time + filler->to_wall - time->length;
+	time->start = (int64_t)release.time + filler->to_wall - time->length;
 }
 
 void holders_fill_bucket(struct holders *holders, const lock_waits *waits, struct namer *namer,

@@ -46,7 +46,7 @@ static void write_path(struct json_writer *json, const struct profile *profile, 
 }
 
 static void write_hot_spot(struct json_writer *json, const struct query_profile *answer,
-			   const struct frame_filter *view)
+			   const struct kind *kind, const struct frame_filter *view)
 {
 	const struct profile *profile = answer->profile;
 	const struct frame *frames = profile->frames.items;
@@ -56,6 +56,8 @@ static void write_hot_spot(struct json_writer *json, const struct query_profile 
 		jw_string(json, "hot_spot", NULL);
 		return;
 	}
+	if (kind == KIND_HOLDER)
+		hot_spot_blame_holder(&spot);
 	jw_object(json, "hot_spot");
 	jw_string(json, "function", frames[spot.frame].name);
 	jw_string(json, "kind", frame_kind_name(frames[spot.frame].kind));
@@ -130,7 +132,7 @@ static int write_top(const struct reply_header *header, const struct query_profi
 	jw_int(&json, "function_count", (int64_t)rows.count);
 	if (header->query && header->query->group_by.count)
 		write_groups(&json, shown, (size_t)options->limit);
-	write_hot_spot(&json, answer, &options->view);
+	write_hot_spot(&json, answer, header->kind, &options->view);
 	return api_end_json(&json);
 }
 

@@ -346,6 +346,15 @@ bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts, s
 	return true;
 }
 
+void hot_spot_blame_holder(struct hot_spot *spot)
+{
+	spot->callee = PROFILE_NONE;
+	spot->too_few_samples = false;
+	snprintf(spot->summary, sizeof(spot->summary),
+		 "%s held the lock for %.1f%% of the time that others waited.", spot->place,
+		 100 * spot->share);
+}
+
 const char *hot_shape_name(enum hot_shape shape)
 {
 	static const char *const names[] = { "plateau", "spread", "recursion", "waiting", "flat" };

@@ -26,4 +26,8 @@ struct hot_spot {
 bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts,
 		   struct hot_spot *ret);
 
+/* Rewords a hot spot of the kind `holder`, whose stacks end where a lock was released. The time was
+ * not spent there, and was timed, not sampled. */
+void hot_spot_blame_holder(struct hot_spot *spot);
+
 const char *hot_shape_name(enum hot_shape shape);

@@ -52,4 +52,8 @@ def test_the_client_names_the_holder_under_a_table_of_lock_waits(locked):
 
     assert "backup: copy" in output("holders")
     assert "backup: copy" in output("top", "--kind", "wall").split("Who held the locks")[1]
+    assert (
+        "copy held the lock for 100.0%"
+        in smolder("top", "--kind", "holder", "--service", "backup", "--server", locked.url).stdout
+    )
     assert "held" not in output("top", "--kind", "wall", "--match", '{wait="disk"}')

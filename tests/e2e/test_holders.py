@@ -13,6 +13,8 @@ from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, check_holders, held_by, warm_up, within
 
 CONVOYS = "mutex", "readers", "writers", "flock", "fcntl"
+# A release is not seen while its waiter, having timed out, waits for a CPU.
+PROMPTLY = "nice", "-n", "-20"
 
 
 @dataclass
@@ -44,7 +46,7 @@ def stage(tmp_path_factory):
     with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *QUICK) as daemon:
         commands = {
             "java": java(JDKS[-1], "com.shop.Holders"),
-            "python": (PYTHONS[0], WORKLOADS / "python" / "holders.py"),
+            "python": (*PROMPTLY, PYTHONS[0], WORKLOADS / "python" / "holders.py"),
         }
         running = {x: start_and_wait_for_frames(scope, daemon, x, *commands[x]) for x in commands}
         began = warm_up(daemon, lambda *_: scope.run(native, 0.4, folder / "lock", "mutex"))
@@ -52,7 +54,7 @@ def stage(tmp_path_factory):
             print(file=process.stdin, flush=True)
         running["rust"] = scope.start(rust, **PIPES)
         for name, ways in {"c": CONVOYS, "timed": ["timed"], "busy": ["busy"]}.items():
-            running[name] = scope.start(native, 3.2, folder / "lock", *ways, **PIPES)
+            running[name] = scope.start(*PROMPTLY, native, 3.2, folder / "lock", *ways, **PIPES)
         outputs = {name: x.communicate(timeout=120)[0] for name, x in running.items()}
         daemon.settle()
         yield Stage(scope, daemon, began, outputs)
@@ -69,16 +71,16 @@ def test_a_convoys_waits_are_charged_to_the_holder(stage, workload_name, locks):
 
 def test_waits_too_short_to_be_all_sampled_go_to_the_slow_holder(stage):
     """It wakes only one of each five that wait for it."""
-    total, held = held_by(stage.daemon, "busy", from_=stage.began)
+    total, held, _ = held_by(stage.daemon, "busy", from_=stage.began)
     assert total == within(0.05, int(stage.outputs["busy"].split()[1]))
     assert held > 0.6 * total
 
 
 def test_waits_for_work_have_no_holder(stage):
-    """The Java workload's threads wait for seconds at a barrier, and for futures."""
+    """The Java workload's threads also wait at a barrier, and 16 times 400 ms for futures."""
     java_only = {"match": '{service="java"}', "value": "ns", "from_": stage.began}
     causes = by_root(stage.daemon.folded(kind="offcpu", group_by="wait", **java_only))
-    assert causes["result"] > 0.15 * causes["lock"]
+    assert causes["result"] > 0.8 * 16 * 0.4e9
     assert stage.daemon.folded(kind="holder", **java_only).total() == within(0.05, causes["lock"])
 
 

@@ -85,20 +85,23 @@ def check_thread(daemon, name, timing, **window):
 
 
 def held_by(daemon, name, **window):
-    """Nanoseconds that wait_NAME waited for a lock: in all, and while hold_NAME held it."""
+    """Nanoseconds that wait_NAME waited for a lock: in all, while hold_NAME held it, and while a
+    holder that was not seen did."""
     match = f'{{waiter=~".*wait_{name}.*"}}'
     stacks = daemon.folded(kind="holder", match=match, value="ns", **window)
     held = (ns for stack, ns in stacks.items() if any(f"hold_{name}" in x for x in stack))
-    return stacks.total(), sum(held)
+    return stacks.total(), sum(held), stacks["[unseen]",]
 
 
 def check_holders(daemon, output, **window):
     """`output` is what holders.c or one of its twins printed. In each of their convoys, one thread
     holds the lock for 400 ms, and four of the five that wait are woken by the waiter before."""
     for name, waited in map(str.split, output.splitlines()):
-        total, held = held_by(daemon, name, **window)
+        total, held, unseen = held_by(daemon, name, **window)
         assert total == within(0.05, int(waited)), (name, total, waited)
-        assert held > 0.9 * total, (name, held, total)
+        # Only where waits time out can a release go unseen, and then it is the rare one.
+        assert unseen <= (total / 2 if name in ("timed", "gil") else 0), (name, unseen, total)
+        assert held > 0.9 * (total - unseen), (name, held, total)
 
 
 def full_steps(daemon, match, since="now-2m"):

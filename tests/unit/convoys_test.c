@@ -7,6 +7,7 @@
 #define THRESHOLD (20 * MILLISECOND)
 #define START	  (1000 * SECOND)
 #define ONE_FUTEX 77
+#define UNSEEN	  6
 
 /* In milliseconds, by the holder's thread. */
 struct blame {
@@ -16,7 +17,7 @@ struct blame {
 static void add_blame(void *context, const struct named_wait *wait UNUSED,
 		      const struct named_wait *release, uint64_t weight)
 {
-	((struct blame *)context)->held[release->record.release.holder_tid] +=
+	((struct blame *)context)->held[release ? release->record.release.holder_tid : UNSEEN] +=
 		(double)weight / MILLISECOND;
 }
 
@@ -136,6 +137,17 @@ static void a_thread_is_no_holder_while_it_waits(void **state UNUSED)
 	convoys_free(&convoys);
 }
 
+static void a_long_hold_that_was_not_seen_is_not_put_on_a_brief_one(void **state UNUSED)
+{
+	struct convoys convoys = {};
+
+	assert_blame(share(&convoys, timed_out(ONE_FUTEX, 1, 0, 500),
+			   timed_out(ONE_FUTEX, 1, 500, 990), timed_out(ONE_FUTEX, 2, 0, 980),
+			   released(2, 980, 991, 1, -1)),
+		     [1] = 1, [UNSEEN] = 990 + 990);
+	convoys_free(&convoys);
+}
+
 static void a_wait_that_timed_out_is_not_charged_to_another_lock(void **state UNUSED)
 {
 	struct convoys convoys = {};
@@ -162,6 +174,7 @@ int main(void)
 		cmocka_unit_test(a_thread_that_wakes_the_holder_from_another_wait_is_no_holder),
 		cmocka_unit_test(waits_that_time_out_go_to_the_next_release_in_any_bucket),
 		cmocka_unit_test(a_thread_is_no_holder_while_it_waits),
+		cmocka_unit_test(a_long_hold_that_was_not_seen_is_not_put_on_a_brief_one),
 		cmocka_unit_test(a_wait_that_timed_out_is_not_charged_to_another_lock),
 		cmocka_unit_test(a_convoy_may_span_a_buckets_end),
 	};
