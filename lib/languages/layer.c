@@ -28,17 +28,29 @@ static const char *const distribution_builds[] = {
 	NULL
 };
 
+/* Nearly every match fails within a pattern's plain start, where fnmatch() would cost far more. */
+static bool matches(const char *pattern, const char *text)
+{
+	for (;; text++) {
+		if (*pattern == '[' && text_after(pattern, "[./]")) {
+			if (*text != '.' && *text != '/')
+				return false;
+			pattern += strlen("[./]");
+		} else if (*pattern == '*' || *pattern == '[' || !*pattern) {
+			return text_equal(pattern, "*") || fnmatch(pattern, text, 0) == 0;
+		} else {
+			pattern += *pattern == '\\';
+			if (*pattern++ != *text)
+				return false;
+		}
+	}
+}
+
 static bool is_listed(const char *const *patterns, const char *text)
 {
-	for (; *patterns; patterns++) {
-		const char *pattern = *patterns;
-
-		/* Most patterns fail at their first letter, and calling fnmatch() costs far more.
-		 */
-		if ((*pattern == *text || *pattern == '*' || *pattern == '[' || *pattern == '\\') &&
-		    fnmatch(pattern, text, 0) == 0)
+	for (; *patterns; patterns++)
+		if (matches(*patterns, text))
 			return true;
-	}
 	return false;
 }
 
@@ -134,6 +146,8 @@ static enum layer guess_function(const struct frame *frame, struct file_evidence
 	if (by_module)
 		return by_module == LAYER_INTERPRETER && by_name == LAYER_RUNTIME ? by_name :
 										    by_module;
+	if (text_ends_with(name, "@plt"))
+		return LAYER_RUNTIME;
 	if (is_stub(frame))
 		return LAYER_LIBRARY;
 	if (file.is_source)

@@ -20,7 +20,8 @@ static const struct layer_rule files[] = {
 
 static const struct layer_rule names[] = {
 	LAYER_RULE(LAYER_RUNTIME, "core::*", "alloc::*", "hashbrown::*", "_ZN3std*", "_ZN4core*",
-		   "_ZN5alloc*", "[A-Z] as *", "&* as core::*", "[iuf][0-9]* as *", "str as *"),
+		   "_ZN5alloc*", "T as *", "F as *", "I as *", "&* as core::*", "i[0-9]* as *",
+		   "u[0-9s]* as *", "f[0-9]* as *", "str as *"),
 	/* A release build has no source files, so common crates are listed. */
 	LAYER_RULE(LAYER_LIBRARY, "actix[_:]*", "axum::*", "crossbeam[_:]*", "futures[_:]*",
 		   "h2::*", "hyper::*", "mio::*", "parking_lot[_:]*", "rayon[_:]*", "regex[_:]*",

@@ -9,7 +9,8 @@
 #define SUGGESTED_NAME_MAX 120
 
 /* The frame that stands for a function is a whole copy of it if there is one, and not an inlined
- * one. Frames of one function may differ in their running lines. */
+ * one. Namesakes have been given different names, so frames of one name differ only in that and in
+ * their running lines. */
 static uint32_t *functions_by_frame(const struct profile *profile)
 {
 	uint32_t *by_frame = xcalloc(profile->frames.count + 1, sizeof(*by_frame));
@@ -19,9 +20,10 @@ static uint32_t *functions_by_frame(const struct profile *profile)
 	bool added;
 
 	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		bool apart = frames[i].kind == FRAME_KERNEL || frames[i].kind == FRAME_LABEL;
 		struct map_entry *first;
 
-		keys[i] = frame_name_key(&frames[i]) + frame_place_key(&frames[i]);
+		keys[i] = hash_string(frames[i].name, apart ? frames[i].kind : FRAME_USER);
 		first = map_insert(&firsts, keys[i], &added);
 		if (added ||
 		    (frames[first->value].kind == FRAME_INLINED && frames[i].kind != FRAME_INLINED))
