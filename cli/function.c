@@ -48,6 +48,8 @@ void print_line_releases(const json_t *reply)
 	json_t *build;
 	size_t i;
 
+	if (json_array_size(json_object_get(reply, "lines")) == 0)
+		return;
 	json_array_foreach(json_object_get(reply, "releases"), i, build) {
 		const char *release = text_of(build, "release");
 
@@ -57,7 +59,7 @@ void print_line_releases(const json_t *reply)
 				   "'{release=\"%s\"}' shows that one's.",
 				   show_weight(reply, number_of(build, "total")).text,
 				   *release ? release : "which has no name", release);
-		else if (*release && json_array_size(json_object_get(reply, "lines")))
+		else if (*release)
 			print_line(STYLE_DIM, "The lines are those of %s, release %s.",
 				   *text_of(build, "service") ? text_of(build, "service") :
 								"the service",

@@ -50,7 +50,7 @@ static int cut_stacks(struct capture *capture, const struct frame_filter *filter
 		return 0;
 	whole = capture->stacks;
 	capture->stacks = profile_new(whole->unit);
-	copier = filter_copier_make(&marks, whole, capture->stacks, true);
+	copier = filter_copier_make(&marks, whole, capture->stacks, NULL);
 	vec_for_each(thread, &capture->threads)
 		vec_for_each(sample, &thread->samples)
 			sample->node = filter_copy_stack(&copier, PROFILE_ROOT, sample->node);

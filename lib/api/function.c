@@ -4,6 +4,7 @@
 #include "api/code_settings.h"
 #include "api/params.h"
 #include "api/routes.h"
+#include "base/text.h"
 #include "formats/json.h"
 #include "languages/spelling.h"
 
@@ -55,42 +56,42 @@ static void write_named(struct json_writer *json, const struct profile *profile,
 	jw_end_array(json);
 }
 
-/* The releases of the stacks that `holds` marks, by node. */
-static void write_builds(struct json_writer *json, const struct query_profile *answer,
-			 const bool *holds)
+/* Writes the releases of the stacks that `holds` marks, by node. Returns the one that all of their
+ * lines are of, or NULL if those are of several services. */
+static const struct build *write_builds(struct json_writer *json,
+					const struct query_profile *answer, const bool *holds)
 {
 	AUTO_FREE double *totals = xcalloc(answer->builds.list.count + 1, sizeof(*totals));
+	const struct build *newest = NULL;
+	size_t services = 0;
 
 	vec_for_each(part, &answer->parts)
 		totals[part->build] += holds[part->node] ? part->weight : 0;
 	jw_array(json, "releases");
-	for (size_t i = 0; i < answer->builds.list.count; i++)
-		if (totals[i] > 0)
-			jw_build(json, &answer->builds.list.items[i], totals[i]);
-	jw_end_array(json);
-}
+	for (size_t i = 0; i < answer->builds.list.count; i++) {
+		const struct build *build = &answer->builds.list.items[i];
 
-/* The build that all of the function's lines are of; NULL if they are of several. */
-static const struct build *find_only_build(const struct query_profile *answer, const bool *holds)
-{
-	const struct build *only = NULL;
-
-	vec_for_each(part, &answer->parts) {
-		const struct build *build = &answer->builds.list.items[part->build];
-
-		if (!holds[part->node] || !build->has_lines)
+		if (!(totals[i] > 0))
 			continue;
-		if (only && only != build)
-			return NULL;
-		only = build;
+		if (!newest || !text_equal(newest->service, build->service)) {
+			newest = build;
+			services++;
+		}
+		jw_object(json, NULL);
+		jw_string(json, "service", build->service);
+		jw_string(json, "release", build->release);
+		jw_number(json, "total", totals[i]);
+		jw_bool(json, "lines", build == newest);
+		jw_end_object(json);
 	}
-	return only;
+	jw_end_array(json);
+	return services == 1 ? newest : NULL;
 }
 
 static void write_lines(struct json_writer *json, const struct query_profile *answer,
 			const struct function_detail *detail, const struct code_settings *settings)
 {
-	const struct build *build = find_only_build(answer, detail->holds);
+	const struct build *build = write_builds(json, answer, detail->holds);
 	AUTO(buf) struct buf text = {};
 
 	jw_array(json, "lines");
@@ -127,7 +128,6 @@ static int write_detail(const struct api_request *request, const struct reply_he
 	write_calls(&json, "callers", answer->profile, &detail.callers, limit);
 	write_calls(&json, "callees", answer->profile, &detail.callees, limit);
 	write_lines(&json, answer, &detail, settings);
-	write_builds(&json, answer, detail.holds);
 	return api_end_json(&json);
 }
 

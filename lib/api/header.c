@@ -22,16 +22,6 @@ void jw_labels(struct json_writer *json, const char *key, const struct labels *l
 	jw_end_object(json);
 }
 
-void jw_build(struct json_writer *json, const struct build *build, double total)
-{
-	jw_object(json, NULL);
-	jw_string(json, "service", build->service);
-	jw_string(json, "release", build->release);
-	jw_number(json, "total", total);
-	jw_bool(json, "lines", build->has_lines);
-	jw_end_object(json);
-}
-
 void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,
 	      uint32_t node)
 {

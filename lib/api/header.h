@@ -3,7 +3,6 @@
 #pragma once
 
 #include "api/files.h"
-#include "query/builds.h"
 #include "query/query.h"
 
 struct reply_header {
@@ -52,9 +51,6 @@ void jw_kind_traits(struct json_writer *json, const struct kind *kind);
 /* An instant, or null for 0. */
 void jw_time_or_null(struct json_writer *json, const char *key, int64_t time);
 void jw_labels(struct json_writer *json, const char *key, const struct labels *labels);
-
-/* An item of `releases`. `total` is NAN where it is not known. */
-void jw_build(struct json_writer *json, const struct build *build, double total);
 
 /* The names on a node's stack, root first. */
 void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,

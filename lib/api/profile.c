@@ -1,6 +1,4 @@
 /* The routes that give stacks, in any format. */
-#include <math.h>
-
 #include "api/files.h"
 #include "api/header.h"
 #include "api/params.h"
@@ -64,8 +62,12 @@ static void write_header(void *context, struct json_writer *json)
 	header_write(&view->header, json);
 	if (view->builds) {
 		jw_array(json, "releases");
-		vec_for_each(build, &view->builds->list)
-			jw_build(json, build, NAN);
+		vec_for_each(build, &view->builds->list) {
+			jw_object(json, NULL);
+			jw_string(json, "service", build->service);
+			jw_string(json, "release", build->release);
+			jw_end_object(json);
+		}
 		jw_end_array(json);
 	}
 	if (view->search) {

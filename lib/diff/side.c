@@ -156,7 +156,7 @@ static void take_cells(const struct scan *scan, struct side *side)
 	AUTO_FREE id_vec hosts = {};
 
 	side->stacks = profile_new(scan->result.stacks->unit);
-	copier = filter_copier_make(&scan->marks, scan->result.stacks, side->stacks, false);
+	copier = filter_copier_make(&scan->marks, scan->result.stacks, side->stacks, NULL);
 	vec_resize(&hosts, MAX_PARTS);
 	vec_for_each(cell, &scan->result.cells) {
 		vec_resize(&times, MAX(times.count, cell->slice + 1));

@@ -212,7 +212,7 @@ static uint32_t copy_frame(struct profile_copier *copier, uint32_t frame)
 	if (!*known) {
 		struct frame copy = copier->from->frames.items[frame];
 
-		copy.at = copier->drops_lines ? 0 : copy.at;
+		copy.at = copier->unlined && copier->unlined[frame] ? 0 : copy.at;
 		*known = profile_frame(copier->into, &copy) + 1;
 	}
 	return *known - 1;

@@ -92,9 +92,9 @@ size_t profile_bytes(const struct profile *profile);
 struct profile_copier {
 	struct profile *into;
 	const struct profile *from;
-	uint32_t beneath;   /* may change between copies */
-	const bool *hidden; /* by frame: those to leave out. May be NULL. */
-	bool drops_lines;   /* copies of frames have no running line */
+	uint32_t beneath;    /* may change between copies */
+	const bool *hidden;  /* by frame: those to leave out. May be NULL. */
+	const bool *unlined; /* by frame: those that lose their running line. May be NULL. */
 
 	/* These start empty. A node's copy holds while its mark is that of the node beneath. */
 	id_vec copies, marks, frames, pending;

@@ -1,5 +1,7 @@
 #include "query/builds.h"
 
+#include "base/text.h"
+
 static uint64_t key_of(const char *service, const char *release)
 {
 	return hash_string(release, hash_string(service, 0));
@@ -26,36 +28,51 @@ uint32_t builds_find(const struct builds *builds, const struct labels *labels)
 }
 
 /* After a rollback, the release that runs now is not the one that came last. */
-static int compare_ends(const void *left, const void *right)
+static int compare_builds(const void *left, const void *right)
 {
-	const struct source_release *a = left, *b = right;
+	const struct build *a = left, *b = right;
 
-	return COMPARE(a->last_seen, b->last_seen) ?: COMPARE(a->first_seen, b->first_seen);
+	return strcmp(a->service, b->service)		     ?:
+		       COMPARE(b->last_seen, a->last_seen)   ?:
+		       COMPARE(b->first_seen, a->first_seen) ?:
+							       strcmp(b->release, a->release);
 }
 
-int builds_choose(struct builds *builds, struct source *source, struct error *err)
+int builds_sort(struct builds *builds, struct source *source, struct error *err)
 {
 	AUTO(source_releases) struct source_releases releases = {};
-	AUTO(map) struct map newest = {}; /* by service */
+	AUTO(map) struct map services = {};
 
 	vec_for_each(build, &builds->list)
-		map_insert(&newest, hash_string(build->service, 0), NULL)->pointer = build;
-	if (newest.count < builds->list.count &&
-	    source_list_releases(source, newest.count == 1 ? builds->list.items[0].service : NULL,
+		map_insert(&services, hash_string(build->service, 0), NULL);
+	if (services.count < builds->list.count &&
+	    source_list_releases(source, services.count == 1 ? builds->list.items[0].service : NULL,
 				 &releases, err) < 0)
 		return error_code(err->code);
-	vec_sort(&releases.list, compare_ends);
 	vec_for_each(release, &releases.list) {
 		const struct map_entry *entry =
 			map_find(&builds->index, key_of(release->service, release->release));
 
-		if (entry)
-			map_find(&newest, hash_string(release->service, 0))->pointer =
-				&builds->list.items[entry->value];
+		if (!entry)
+			continue;
+		builds->list.items[entry->value].first_seen = release->first_seen;
+		builds->list.items[entry->value].last_seen = release->last_seen;
 	}
-	map_for_each(entry, &newest)
-		((struct build *)entry->pointer)->has_lines = true;
+	vec_sort(&builds->list, compare_builds);
+	vec_for_each(build, &builds->list)
+		map_find(&builds->index, key_of(build->service, build->release))->value =
+			build - builds->list.items;
 	return 0;
+}
+
+uint32_t builds_end_of_service(const struct builds *builds, uint32_t first)
+{
+	const struct build *list = builds->list.items;
+	uint32_t end = first;
+
+	while (end < builds->list.count && text_equal(list[end].service, list[first].service))
+		end++;
+	return end;
 }
 
 void builds_free(struct builds *builds)

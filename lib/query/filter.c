@@ -95,15 +95,14 @@ int frame_filter_mark(const struct frame_filter *filter, const struct profile *p
 
 struct filter_copier filter_copier_make(const struct filter_marks *marks,
 					const struct profile *from, struct profile *into,
-					bool keep_lines)
+					const bool *unlined)
 {
 	struct filter_copier copier = { .marks = marks };
 
 	for (size_t i = 0; i < ARRAY_SIZE(copier.copiers); i++)
-		copier.copiers[i] = (struct profile_copier){ .into = into,
-							     .from = from,
-							     .hidden = marks->hidden[i],
-							     .drops_lines = !keep_lines };
+		copier.copiers[i] = (struct profile_copier){
+			.into = into, .from = from, .hidden = marks->hidden[i], .unlined = unlined
+		};
 	return copier;
 }
 
@@ -115,6 +114,14 @@ uint32_t filter_copy_stack(struct filter_copier *copier, uint32_t beneath, uint3
 
 	chosen->beneath = beneath;
 	return profile_copy_stack(chosen, marks->ends ? marks->ends[node] : node);
+}
+
+bool filter_copier_has_shown(const struct filter_copier *copier, uint32_t frame)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(copier->copiers); i++)
+		if (copier->copiers[i].frames.count && copier->copiers[i].frames.items[frame])
+			return true;
+	return false;
 }
 
 void filter_copier_free(struct filter_copier *copier)
@@ -132,7 +139,7 @@ int frame_filter_apply(const struct frame_filter *filter, const struct profile *
 
 	if (frame_filter_mark(filter, profile, budget, &marks, err) < 0)
 		return error_code(err->code);
-	copier = filter_copier_make(&marks, profile, copy, true);
+	copier = filter_copier_make(&marks, profile, copy, NULL);
 	for (uint32_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
 

@@ -62,12 +62,17 @@ struct filter_copier {
 	struct profile_copier copiers[2]; /* one for each of the marks' `hidden` */
 };
 
+/* `unlined` is as in struct profile_copier. */
 struct filter_copier filter_copier_make(const struct filter_marks *marks,
 					const struct profile *from, struct profile *into,
-					bool keep_lines);
+					const bool *unlined);
 
 /* The node of `into`, under `beneath`, for a node of `from`. No weight is copied. */
 uint32_t filter_copy_stack(struct filter_copier *copier, uint32_t beneath, uint32_t node);
+
+/* Whether any stack that it has copied shows this frame of `from`. */
+bool filter_copier_has_shown(const struct filter_copier *copier, uint32_t frame);
+
 void filter_copier_free(struct filter_copier *copier);
 DEFINE_AUTO_VALUE(filter_copier, filter_copier_free);
 

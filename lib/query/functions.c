@@ -11,7 +11,7 @@
 /* The frame that stands for a function is a whole copy of it if there is one, and not an inlined
  * one. Namesakes have been given different names, so frames of one name differ only in that and in
  * their running lines. */
-static uint32_t *functions_by_frame(const struct profile *profile)
+uint32_t *functions_by_frame(const struct profile *profile)
 {
 	uint32_t *by_frame = xcalloc(profile->frames.count + 1, sizeof(*by_frame));
 	AUTO_FREE uint64_t *keys = xcalloc(profile->frames.count + 1, sizeof(*keys));

@@ -14,7 +14,9 @@ typedef VEC(struct function_row) function_rows;
 
 enum function_order { BY_SELF, BY_TOTAL };
 
-/* For each node, the frame that stands for its function, or PROFILE_NONE. The caller frees it. */
+/* For each frame or each node, the frame that stands for its function, or PROFILE_NONE. The caller
+ * frees the array. */
+ALLOCATES uint32_t *functions_by_frame(const struct profile *profile);
 ALLOCATES uint32_t *functions_by_node(const struct profile *profile);
 
 /* Appends a row for each function that carries weight, heaviest first. */

@@ -18,7 +18,7 @@ struct query {
 	bool hide_idle;
 	struct frame_filter filter;
 	VEC(char *) group_by;
-	/* Keeps the running lines of each service's newest release. */
+	/* Keeps running lines: for each function, those of its newest release in each service. */
 	bool lines;
 	/* Keeps all that was stored of each sample: the running lines of every release, and its own
 	 * labels. Each label is a FRAME_LABEL frame near the root, with the label's name as its

@@ -1,6 +1,7 @@
 #include "query/stacks.h"
 
 #include "base/text.h"
+#include "query/functions.h"
 #include "query/labels.h"
 #include "query/scan.h"
 
@@ -49,19 +50,15 @@ static enum wait_cause cause_of(const struct scan_group *group)
 	return WAIT_OTHER;
 }
 
-/* `copiers` are the one that keeps lines, and the one that drops them. */
-static void add_cell(const struct scan *scan, const struct source_cell *cell,
-		     struct filter_copier copiers[2], struct query_profile *answer)
+/* `build` is the index of the cell's, if the query asks for lines. */
+static int add_cell(const struct scan *scan, const struct source_cell *cell, uint32_t build,
+		    struct filter_copier *copier, struct query_profile *answer, struct error *err)
 {
 	const struct scan_group *group = &scan->groups.items[cell->group];
-	struct stack_part part = { .wait = cause_of(group) };
-	struct filter_copier *copier = &copiers[0];
+	struct stack_part part = { .build = build, .wait = cause_of(group) };
 	uint32_t beneath = PROFILE_NONE;
+	size_t held;
 
-	if (scan->query->lines) {
-		part.build = builds_find(&answer->builds, &group->labels);
-		copier += !answer->builds.list.items[part.build].has_lines;
-	}
 	vec_for_each(entry, &cell->entries) {
 		if (!scan->marks.kept[entry->node])
 			continue;
@@ -73,36 +70,70 @@ static void add_cell(const struct scan *scan, const struct source_cell *cell,
 		if (part.wait || scan->query->lines)
 			vec_push(&answer->parts, part);
 	}
+	held = profile_bytes(scan->result.stacks) + profile_bytes(answer->profile);
+	if (budget_check(scan->query->budget, held + vec_bytes(&answer->parts), err) < 0)
+		return error_hint(err, "group by fewer labels, or choose less with 'match'");
+	return 0;
+}
+
+/* `builds` has each group's build, or is NULL to add every cell. */
+static int add_cells(const struct scan *scan, const uint32_t *builds, uint32_t build,
+		     struct filter_copier *copier, struct query_profile *answer, struct error *err)
+{
+	vec_for_each(cell, &scan->result.cells)
+		if ((!builds || builds[cell->group] == build) &&
+		    add_cell(scan, cell, build, copier, answer, err) < 0)
+			return error_code(err->code);
+	return 0;
+}
+
+/* Adds one service's builds, newest first. A function keeps its lines in the first that has it. */
+static int add_rival_builds(const struct scan *scan, const uint32_t *builds, uint32_t first,
+			    uint32_t end, struct query_profile *answer, struct error *err)
+{
+	const struct profile *stacks = scan->result.stacks;
+	AUTO_FREE uint32_t *functions = functions_by_frame(stacks);
+	AUTO_FREE bool *seen = xcalloc(stacks->frames.count + 1, sizeof(*seen));
+
+	for (uint32_t build = first; build < end; build++) {
+		AUTO(filter_copier) struct filter_copier copier =
+			filter_copier_make(&scan->marks, stacks, answer->profile, seen);
+
+		if (add_cells(scan, builds, build, &copier, answer, err) < 0)
+			return error_code(err->code);
+		for (uint32_t i = 0; i < stacks->frames.count; i++)
+			if (functions[i] != PROFILE_NONE && filter_copier_has_shown(&copier, i))
+				seen[functions[i]] = true;
+		for (uint32_t i = 0; i < stacks->frames.count; i++)
+			seen[i] = functions[i] != PROFILE_NONE && seen[functions[i]];
+	}
+	return 0;
 }
 
 static int assemble(struct source *source, const struct scan *scan, struct query_profile *answer,
 		    struct error *err)
 {
-	struct profile *into = answer->profile = profile_new(scan->result.stacks->unit);
-	struct filter_copier copiers[2] = {
-		filter_copier_make(&scan->marks, scan->result.stacks, into, true),
-		filter_copier_make(&scan->marks, scan->result.stacks, into, false),
-	};
-	size_t held = profile_bytes(scan->result.stacks);
-	int result;
+	AUTO_FREE uint32_t *builds = xcalloc(scan->groups.count + 1, sizeof(*builds));
+	AUTO(filter_copier) struct filter_copier copier = {};
 
+	answer->profile = profile_new(scan->result.stacks->unit);
+	copier = filter_copier_make(&scan->marks, scan->result.stacks, answer->profile, NULL);
+	if (!scan->query->lines)
+		return add_cells(scan, NULL, 0, &copier, answer, err);
 	vec_for_each(cell, &scan->result.cells)
-		if (scan->query->lines && scan_cell_total(scan, cell).weight > 0)
-			builds_add(&answer->builds, &scan->groups.items[cell->group].labels);
-	result = builds_choose(&answer->builds, source, err);
-	for (size_t i = 0; result == 0 && i < scan->result.cells.count; i++) {
-		const struct source_cell *cell = &scan->result.cells.items[i];
-
-		if (!scan->query->lines || scan_cell_total(scan, cell).weight > 0)
-			add_cell(scan, cell, copiers, answer);
-		if (budget_check(scan->query->budget,
-				 held + profile_bytes(into) + vec_bytes(&answer->parts), err) < 0)
-			result = error_hint(err,
-					    "group by fewer labels, or choose less with 'match'");
+		builds_add(&answer->builds, &scan->groups.items[cell->group].labels);
+	if (builds_sort(&answer->builds, source, err) < 0)
+		return error_code(err->code);
+	vec_for_each(cell, &scan->result.cells)
+		builds[cell->group] =
+			builds_find(&answer->builds, &scan->groups.items[cell->group].labels);
+	for (uint32_t first = 0, end; first < answer->builds.list.count; first = end) {
+		end = builds_end_of_service(&answer->builds, first);
+		if (end == first + 1 ? add_cells(scan, builds, first, &copier, answer, err) < 0 :
+				       add_rival_builds(scan, builds, first, end, answer, err) < 0)
+			return error_code(err->code);
 	}
-	filter_copier_free(&copiers[0]);
-	filter_copier_free(&copiers[1]);
-	return result;
+	return 0;
 }
 
 /* A fleet is asked for labels by name, so the names of the own ones are read first. */

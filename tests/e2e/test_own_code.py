@@ -190,6 +190,17 @@ def test_lines_are_those_of_one_release(own_server):
     )
 
 
+def test_a_function_that_only_an_older_release_ran_has_its_lines(own_server):
+    for release, age, name in (("1", "8m", "export"), ("2", "4m", "backup")):
+        stack = [{"name": one, "file": "/srv/jobs.c", "at": int(release)} for one in ("main", name)]
+        labels = f'{{service="jobs",release="{release}"}}'
+        own_server.post("import", profile_of((stack, 5)), labels=labels, time=f"now-{age}")
+    for name, line in (("export", 1), ("backup", 2), ("main", 2)):
+        reply = own_server.get("function", name=name, match='{service="jobs"}').json()
+        assert [(row["line"], row["total"]) for row in reply["lines"]] == [(line, 5e7)]
+        assert [row["release"] for row in reply["releases"] if row["lines"]] == [str(line)]
+
+
 def test_source_is_read_at_the_releases_tag_or_with_a_warning(own_server, tmp_path):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]

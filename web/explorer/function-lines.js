@@ -71,30 +71,31 @@ export class FunctionLines {
       ),
     );
     if (reply !== this.#reply) return;
-    const notes = releaseNotes(releases, lines.length > 0, unit);
+    const notes = releaseNotes(releases, unit);
     this.element.ariaBusy = null;
-    this.element.hidden = !lines.length && !notes.some(Boolean);
-    fill(this.element, ...listings.flat(), ...notes, lines.length > 0 && this.#pickers);
+    this.element.hidden = !lines.length;
+    fill(this.element, ...listings.flat(), ...notes, this.#pickers);
   }
 }
 
 /**
  * @param {Build[]} builds
- * @param {boolean} hasLines
  * @param {string} unit
  */
-function releaseNotes(builds, hasLines, unit) {
-  const shown = builds.filter(({ lines, release }) => lines && release);
+function releaseNotes(builds, unit) {
+  const shown = builds.filter(({ lines, release }) => lines !== false && release);
   const names = shown.map(
     ({ service, release }) => `${service || "the service"}, release ${release}`,
   );
+  const choice =
+    shown.length > 1 && shown[0].lines === undefined ? "the first of these that ran it: " : "";
   const older = builds
-    .filter(({ lines }) => !lines)
-    .map(({ release, total }) =>
-      [release || "one with no name", total && `(${formatWeight(total, unit)})`].join(" ").trim(),
+    .filter(({ lines }) => lines === false)
+    .map(
+      ({ release, total = 0 }) => `${release || "one with no name"} (${formatWeight(total, unit)})`,
     );
   return [
-    hasLines && shown.length > 0 && el("p", "quiet", `The lines are those of ${names.join("; ")}.`),
+    shown.length > 0 && el("p", "quiet", `The lines are those of ${choice}${names.join("; ")}.`),
     older.length > 0 &&
       el(
         "p",

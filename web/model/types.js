@@ -87,7 +87,10 @@
 /** @typedef {Header & {functions: FunctionRow[], function_count: number}} TopReply */
 /** @typedef {Frame & {total: number}} Neighbour */
 /** @typedef {{file: string, path: string, line: number, self: number, total: number, url?: string}} Line */
-/** @typedef {{service: string, release: string, total: number | null, lines: boolean}} Build */
+/**
+ * An export lists all of its releases, newest first, and does not say which a function has time in.
+ * @typedef {{service: string, release: string, total?: number, lines?: boolean}} Build
+ */
 /** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[], lines?: Line[], releases?: Build[]}} FunctionReply */
 
 /** @typedef {{labels: Labels, name: string, total: number, values: (number | null)[]}} Series */
