@@ -78,7 +78,6 @@ static void add_frame(struct record_encoder *encoder, uint32_t index)
 	wire_u32(out, frame->line);
 	wire_u32(out, frame->root);
 	wire_u32(out, frame->twin);
-	wire_u32(out, frame->at);
 	wire_u64(out, encoder->store);
 	wire_u16(out, encoder->expires);
 }
@@ -161,6 +160,9 @@ static void add_row(struct record_encoder *encoder, size_t position)
 	wire_u32(out, row->kind->level ? (uint32_t)change->snapshots.items[position] : 0);
 	wire_labels(out, &row->labels);
 	add_entries(encoder, row, out);
+	buf_add_varint(out, row->entries.count);
+	buf_add(out, change->divisions.items[position].data,
+		change->divisions.items[position].size);
 	wire_u16(out, encoder->expires);
 }
 

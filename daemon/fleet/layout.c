@@ -55,8 +55,9 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 	.events = "toUInt64(step * 0)",
 	.stack_weights = "stack_nanoseconds",
 	.stack_events = "arrayMap(x -> toUInt64(x * 0), stack_samples)",
+	.stack_lines = "arrayMap(x -> substring(toString(x), 100), stack_ids)",
 	.record_extras = "toUInt8(0), emptyArrayString(), emptyArrayString()",
-	.frame_extras = "toUInt32(0) AS root, toUInt32(0) AS twin, toUInt32(0) AS running_line",
+	.frame_extras = "toUInt32(0) AS root, toUInt32(0) AS twin",
 	/* Only data from the future shows that such a host's clock is wrong. */
 	.host_extras = "toUInt64(0) AS run, toInt64(collecting * greatest(toInt64(newest) -"
 		       " toInt64(toUInt32(heard)) * 1000000000, toInt64(0))) AS clock_offset,"
@@ -79,7 +80,8 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 			"period UInt64, series UInt64, snapshots UInt32, label_names Array(String), "
 			"label_values Array(String), weight UInt64, sample_count UInt64, "
 			"event_count UInt64, stack_ids Array(UInt64), stack_weights Array(UInt64), "
-			"stack_samples Array(UInt64), stack_events Array(UInt64)",
+			"stack_samples Array(UInt64), stack_events Array(UInt64), "
+			"stack_lines Array(String)",
 			"", "step, start, kind_key, service, store, record, position", "expires",
 			"store", 64 },
 		[TABLE_STACKS] = {
@@ -87,7 +89,7 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 			"", "expires, stack", "", "store", 256 },
 		[TABLE_FRAMES] = {
 			"frames_2",
-			FRAME_COLUMNS ", root UInt32, twin UInt32, running_line UInt32, store UInt64",
+			FRAME_COLUMNS ", root UInt32, twin UInt32, store UInt64",
 			"", "expires, frame", "", "store", 1024 },
 		[TABLE_EPISODES] = {
 			"episodes_2",
@@ -115,8 +117,9 @@ const struct layout layouts[LAYOUT_COUNT] = { {
 	.stack_weights = "stack_weights",
 	/* The array is empty in a row that has no events. */
 	.stack_events = "arrayResize(stack_events, length(stack_ids))",
+	.stack_lines = "stack_lines",
 	.record_extras = "deleted, folded_kinds, folded_labels",
-	.frame_extras = "root, twin, running_line",
+	.frame_extras = "root, twin",
 	.host_extras = "run, clock_offset, former, parted",
 } };
 /* clang-format on */

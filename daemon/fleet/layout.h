@@ -36,10 +36,11 @@ struct layout {
 	struct table_definition tables[TABLE_COUNT];
 
 	/* SQL for the values that the formats keep differently. Of a row of samples: */
-	const char *kind, *unit, *host, *weight, *events, *stack_weights, *stack_events;
+	const char *kind, *unit, *host, *weight, *events, *stack_weights, *stack_events,
+		*stack_lines;
 	/* Of a record: deleted, folded_kinds, folded_labels. */
 	const char *record_extras;
-	/* Of a frame: root, twin, running_line. */
+	/* Of a frame: root, twin. */
 	const char *frame_extras;
 	/* Of a host: run, clock_offset, former, parted. */
 	const char *host_extras;

@@ -159,17 +159,18 @@ const char *selection_divisor(const struct row_selection *selection, const struc
 	return span == MEAN_OVER_SLICE ? " / greatest(in_slice, 1)" : " / greatest(in_window, 1)";
 }
 
-int selection_select(const struct row_selection *selection, const char *sql, struct buf *rows,
-		     struct error *err)
+int selection_select_with(const struct row_selection *selection, const char *sql,
+			  const struct attachment *more, struct buf *rows, struct error *err)
 {
 	const struct attachment attachments[] = {
+		more ? *more : (struct attachment){},
 		{ "planned", "record UInt64", &selection->records },
 		{ selection->choices.size ? "choices" : NULL, "choice String, lot UInt32",
 		  &selection->choices },
 		{},
 	};
 
-	return clickhouse_select(selection->server, sql, attachments, rows, err);
+	return clickhouse_select(selection->server, sql, attachments + !more, rows, err);
 }
 
 void row_selection_free(struct row_selection *selection)

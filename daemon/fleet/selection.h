@@ -51,6 +51,13 @@ enum mean_over { MEAN_OVER_SLICE, MEAN_OVER_WINDOW };
 const char *selection_divisor(const struct row_selection *selection, const struct layout *layout,
 			      enum mean_over span);
 
-/* Runs a SELECT that was made with the functions above. */
-MUST_CHECK int selection_select(const struct row_selection *selection, const char *sql,
-				struct buf *rows, struct error *err);
+/* Runs a SELECT that was made with the functions above, with one more table unless that is NULL. */
+MUST_CHECK int selection_select_with(const struct row_selection *selection, const char *sql,
+				     const struct attachment *more, struct buf *rows,
+				     struct error *err);
+
+MUST_CHECK static inline int selection_select(const struct row_selection *selection,
+					      const char *sql, struct buf *rows, struct error *err)
+{
+	return selection_select_with(selection, sql, NULL, rows, err);
+}

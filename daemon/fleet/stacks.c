@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "fleet/lines.h"
 #include "fleet/thin.h"
 #include "fleet/wire.h"
 
@@ -17,6 +18,7 @@ struct stack_reader {
 	double tau;	   /* 0 if the sums are all there are */
 	double rest_scale; /* as a sum's `scale`, for the weight of those that were left out */
 	struct buf stack_rows;
+	struct stack_lines lines; /* empty unless the request asks for them */
 	struct map nodes, frames; /* by id: the result's own, plus one; 0 while it is awaited */
 };
 
@@ -84,7 +86,8 @@ static int check_budget(const struct stack_reader *reader, struct error *err)
 {
 	return budget_check(reader->budget,
 			    vec_bytes(&reader->sums) + reader->stack_rows.size +
-				    map_bytes(&reader->nodes) + map_bytes(&reader->frames) +
+				    stack_lines_bytes(&reader->lines) + map_bytes(&reader->nodes) +
+				    map_bytes(&reader->frames) +
 				    fleet_plan_bytes(reader->selection->plan) +
 				    profile_bytes(reader->result->stacks),
 			    err);
@@ -196,6 +199,18 @@ static int fetch_stacks(struct stack_reader *reader, struct error *err)
 	return look_up(reader, &wanted, TABLE_STACKS, &reader->stack_rows, err);
 }
 
+static int fetch_lines(struct stack_reader *reader, struct error *err)
+{
+	AUTO(buf) struct buf stacks = {};
+
+	if (!reader->selection->plan->request->lines || reader->sums.count == 0)
+		return 0;
+	map_for_each(stack, &reader->nodes)
+		wire_u64(&stacks, stack->key);
+	return stack_lines_fetch(&reader->lines, reader->selection, &stacks, reader->sums.count,
+				 err);
+}
+
 static const char *or_null(const char *text)
 {
 	return *text ? text : NULL;
@@ -215,7 +230,6 @@ static struct described_frame read_frame(struct cursor *rows, struct arena *text
 	frame.line = cursor_u32(rows);
 	frame.root = cursor_u32(rows);
 	frame.twin = cursor_u32(rows);
-	frame.at = cursor_u32(rows);
 	/* Format 1 has no roots. An absolute path needs none: profile_settle() matches its end. */
 	if (frame.root > strlen(frame.file ?: "") ||
 	    (frame.of_format_1 && frame.file && *frame.file != '/'))
@@ -328,7 +342,11 @@ static void fill_cell(struct stack_reader *reader, size_t cell, struct stack_sum
 		uint32_t node = known ? (uint32_t)known - 1 :
 					child_named(result->stacks, PROFILE_ROOT, FRAME_UNKNOWN);
 
-		add_entry(reader, cell, node, sums[i].sum, sums[i].scale);
+		stack_lines_divide(&reader->lines,
+				   reader->itemized ? &result->cells.items[cell] : NULL,
+				   sums[i].stack, (struct line_part){ node, sums[i].sum });
+		vec_for_each(part, &reader->lines.parts)
+			add_entry(reader, cell, part->node, part->sum, sums[i].scale);
 	}
 	if (rest.weight >= 0.5 || rest.samples)
 		add_entry(reader, cell, child_named(result->stacks, PROFILE_ROOT, LABEL_FOLDED),
@@ -369,11 +387,13 @@ int stacks_read(const struct row_selection *selection, struct error *err)
 
 	result = result ?: fetch_stacks(&reader, err);
 	result = result ?: fetch_frames(&reader, err);
+	result = result ?: fetch_lines(&reader, err);
 	result = result ?: build_tree(&reader, err);
 	if (result == 0)
 		fill_cells(&reader);
 	vec_free(&reader.sums);
 	buf_free(&reader.stack_rows);
+	stack_lines_free(&reader.lines);
 	map_free(&reader.nodes);
 	map_free(&reader.frames);
 	return result;

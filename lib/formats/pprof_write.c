@@ -65,14 +65,12 @@ static uint64_t mapping_id(struct pprof_writer *pprof, const char *module)
 /* A function has a frame for each of its lines. */
 static uint64_t function_id(struct pprof_writer *pprof, const struct frame *frame)
 {
-	struct frame function = *frame;
 	AUTO_FREE char *system_name = NULL;
 	struct map_entry *entry;
 	size_t begun;
 	bool added;
 
-	function.at = 0;
-	entry = map_insert(&pprof->function_ids, frame_hash(&function), &added);
+	entry = map_insert(&pprof->function_ids, frame_function_hash(frame), &added);
 	if (!added)
 		return entry->value;
 	entry->value = pprof->function_ids.count;

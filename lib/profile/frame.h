@@ -75,6 +75,15 @@ bool frame_equal(const struct frame *a, const struct frame *b);
  * only a name and a kind hashes to hash_string(name, kind). */
 uint64_t frame_hash(const struct frame *frame);
 
+/* The same, at whatever line. */
+static inline uint64_t frame_function_hash(const struct frame *frame)
+{
+	struct frame function = *frame;
+
+	function.at = 0;
+	return frame_hash(&function);
+}
+
 /* A `root` for a file whose real one cannot be known, from the look of its path: up to a folder of
  * packages, or to the last folder that is named like a version. 0 if nothing in it says. */
 uint32_t path_guess_root(const char *path);

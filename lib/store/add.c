@@ -3,13 +3,15 @@
 #include "store/episodes.h"
 #include "store/imports.h"
 #include "store/kinds.h"
+#include "store/line_writer.h"
 #include "store/sightings.h"
 #include "store/times.h"
 #include "store/writer.h"
 
-/* A shared tree with more nodes than this is replaced when the next five minutes begin. One with
- * twice as many is replaced at once. */
+/* A shared tree with more nodes or lines than this is replaced when the next five minutes begin.
+ * One with twice as many is replaced at once. */
 #define TREE_MAX_NODES 750000
+#define TREE_MAX_LINES 100000
 #define NAMES_IN_TURN  8192
 #define NODES_IN_TURN  131072
 #define MAX_AHEAD      DAY
@@ -24,7 +26,9 @@ struct addition {
 	id_vec named; /* the store's ids for the first of its frames, if they were stored ahead */
 	size_t first_unnamed; /* where this turn's part of them starts */
 	uint64_t sweeps;      /* the dictionary's count when that began */
-	node_vec ready;	      /* once all are stored: `nodes`, with those ids as frames */
+	struct tree ready;    /* once all are stored: `nodes`, with those ids as frames */
+	id_vec ready_nodes;   /* where each of `nodes` is in that, unless they are the same */
+	bool has_lines;
 };
 
 /* One attempt at writing it. */
@@ -40,6 +44,7 @@ struct bucket_encoder {
 	sighting_vec sightings;
 	time_vec row_times; /* of the row that is being made */
 	struct times_writer times;
+	struct line_writer lines;
 };
 
 struct row_in_set {
@@ -62,7 +67,24 @@ static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 
 static uint32_t copy_stack(struct bucket_encoder *encoder, uint32_t node)
 {
-	return encoder->is_ready ? node : node_mapper_copy(&encoder->mapper, node);
+	const id_vec *ready_nodes = &encoder->addition->ready_nodes;
+
+	if (!encoder->is_ready)
+		return node_mapper_copy(&encoder->mapper, node);
+	return ready_nodes->count ? ready_nodes->items[node] : node;
+}
+
+static void add_entry(struct bucket_encoder *encoder, const struct row_in_set *member,
+		      const struct bucket_entry *entry, entry_vec *entries)
+{
+	struct bucket_entry *copy = vec_push(entries, *entry);
+
+	copy->node = copy_stack(encoder, entry->node);
+	if (encoder->addition->has_lines)
+		line_writer_add_stack(
+			&encoder->lines,
+			row_key(&(struct row){ .set = member->set, .kind = member->row->kind }),
+			copy, encoder->addition->bucket->stacks, entry->node);
 }
 
 static int compare_members(const void *left, const void *right)
@@ -111,8 +133,7 @@ static void encode_rows(struct bucket_encoder *encoder)
 	vec_sort(&members, compare_members);
 	vec_for_each(member, &members) {
 		vec_for_each(entry, &member->row->entries)
-			vec_push(&entries, { copy_stack(encoder, entry->node), entry->samples,
-					     entry->weight, entry->events });
+			add_entry(encoder, member, entry, &entries);
 		vec_for_each(time, &member->row->times)
 			vec_push(&encoder->row_times, *time)->node =
 				copy_stack(encoder, time->node);
@@ -132,9 +153,11 @@ static struct live_tree *choose_live_tree(struct store *store, const struct reco
 	struct live_tree *live = &store->live;
 	int64_t slot = time_floor(record->start, tier_step(TIER_5_MINUTES));
 	size_t limit = MIN(TREE_MAX_NODES, store->max_size / 128);
+	size_t slack = slot == live->slot ? 2 : 1;
 
 	if (time_floor(slot, HOUR) != time_floor(live->slot, HOUR) ||
-	    live->tree.nodes.count > (slot == live->slot ? 2 * limit : limit))
+	    live->tree.nodes.count > slack * limit ||
+	    live->sites.line_count > slack * TREE_MAX_LINES)
 		store_drop_live_tree(store);
 	live->id = live->id ?: record->id;
 	live->slot = slot;
@@ -148,11 +171,22 @@ static void write_chunk(struct store *store, size_t old_nodes, size_t old_waits)
 
 	nodes_encode(&store->live.tree.nodes, old_nodes, &nodes);
 	wait_table_encode(&store->live.waits, old_waits, &waits);
-	db_seal(&nodes);
-	db_seal(&waits);
-	if (nodes.size || waits.size)
-		db_run(store->writer, "INSERT INTO chunks VALUES (NULL,?,?,?)",
-		       DB_INT(store->live.id), DB_BLOB(&waits), DB_BLOB(&nodes));
+	body_write_chunk(store->writer, store->live.id, &waits, &nodes, &store->live.sites);
+}
+
+/* Standing waits have lines too, so this takes the rows as a reader gets them. */
+static void encode_lines(struct bucket_encoder *encoder, const struct buf *waits, struct buf *out)
+{
+	struct rows *rows = &encoder->rows;
+	size_t own_rows = rows->list.count;
+
+	if (!encoder->addition->has_lines)
+		return;
+	waits_decode_sightings(cursor_over(waits->data, waits->size), &encoder->store->live.waits,
+			       encoder->record.covered, rows);
+	line_writer_write_rows(&encoder->lines, rows, 0, rows->list.count);
+	line_writer_finish(&encoder->lines, !encoder->record.tree, out);
+	rows->list.count = own_rows;
 }
 
 static void write_collected(struct bucket_encoder *encoder)
@@ -163,14 +197,18 @@ static void write_collected(struct bucket_encoder *encoder)
 	size_t old_nodes = live->tree.nodes.count;
 	size_t old_waits = live->waits.list.count;
 	AUTO(buf) struct buf waits = {};
+	AUTO(buf) struct buf lines = {};
 
 	record->tree = live->id;
 	encoder->tree = &live->tree;
+	line_writer_start(&encoder->lines, &live->sites, &live->tree.nodes, LINES_EXACT, 0);
 	encoder->times.bucket = (struct window){ record->start, record->times.until };
 	encode_rows(encoder);
 	write_chunk(store, old_nodes, old_waits);
 	waits_encode_sightings(&live->waits, &encoder->sightings, &waits);
-	body_write(store->writer, record, &encoder->rows, &waits, &encoder->times.blob, NULL);
+	encode_lines(encoder, &waits, &lines);
+	body_write(store->writer, record, &encoder->rows,
+		   (struct body_parts){ &waits, &encoder->times.blob, .lines = &lines });
 	episodes_write(store->writer, record, &encoder->addition->bucket->episodes);
 	db_run(store->writer, "UPDATE state SET bucket_start = ?, bucket_end = ?",
 	       DB_INT(record->start), DB_INT(record->times.until));
@@ -179,12 +217,19 @@ static void write_collected(struct bucket_encoder *encoder)
 static void write_imported(struct bucket_encoder *encoder)
 {
 	const struct import_note *note = encoder->addition->note;
+	const node_vec *nodes =
+		encoder->is_ready ? &encoder->addition->ready.nodes : &encoder->own.nodes;
+	AUTO(buf) struct buf lines = {};
+	struct sites sites = {};
 
 	encoder->store->imported_at = encoder->store->age.uptime;
 	encoder->tree = &encoder->own;
+	line_writer_start(&encoder->lines, &sites, nodes, LINES_EXACT, 0);
 	encode_rows(encoder);
-	body_write(encoder->store->writer, &encoder->record, &encoder->rows, NULL, NULL,
-		   encoder->is_ready ? &encoder->addition->ready : &encoder->own.nodes);
+	encode_lines(encoder, &(struct buf){}, &lines);
+	sites_free(&sites);
+	body_write(encoder->store->writer, &encoder->record, &encoder->rows,
+		   (struct body_parts){ .lines = &lines, .nodes = nodes });
 	db_run(encoder->store->writer,
 	       "INSERT INTO imports VALUES (?, nullif(?, 0), substr(?, 1, 255), NULL)",
 	       DB_INT(encoder->record.id), DB_INT(note->key), DB_TEXT(note->name));
@@ -234,7 +279,8 @@ static int write_bucket(struct store *store, void *context)
 		return 0;
 	kinds_note(store->writer, bucket);
 	encoder.mapper = (struct node_mapper){ .child = copy_child, .context = &encoder };
-	encoder.is_ready = addition->ready.count && addition->sweeps == store->dictionary.sweeps;
+	encoder.is_ready =
+		addition->ready.nodes.count && addition->sweeps == store->dictionary.sweeps;
 	if (!encoder.is_ready)
 		node_mapper_start(&encoder.mapper, &addition->nodes);
 	vec_resize(&encoder.frames, bucket->stacks->frames.count);
@@ -246,6 +292,7 @@ static int write_bucket(struct store *store, void *context)
 	node_mapper_free(&encoder.mapper);
 	vec_free(&encoder.frames);
 	rows_free(&encoder.rows);
+	line_writer_free(&encoder.lines);
 	vec_free(&encoder.sightings);
 	vec_free(&encoder.row_times);
 	times_writer_free(&encoder.times);
@@ -262,6 +309,8 @@ static int prepare(struct addition *addition, struct error *err)
 				 "a profile that starts at %s and lasts %s is out of range",
 				 format_time(bucket->start).text,
 				 format_duration((double)bucket->length).text);
+	vec_for_each(frame, &bucket->stacks->frames)
+		addition->has_lines |= frame->at != 0;
 	vec_for_each(node, &bucket->stacks->nodes)
 		vec_push(&addition->nodes, { node->parent, node->frame });
 	vec_for_each(row, &bucket->rows) {
@@ -321,6 +370,26 @@ static bool surely_fits(const struct store *store, const struct bucket *bucket)
 	return bytes < store->max_size / 4;
 }
 
+/* Nodes that differ only in their lines become one. With no lines, none need be looked up. */
+static void make_ready(struct addition *addition)
+{
+	const struct tree_node *nodes = addition->nodes.items;
+
+	vec_push(&addition->ready.nodes, nodes[PROFILE_ROOT]);
+	if (addition->has_lines)
+		vec_resize(&addition->ready_nodes, addition->nodes.count);
+	for (size_t i = 1; i < addition->nodes.count; i++) {
+		uint32_t frame = addition->named.items[nodes[i].frame];
+
+		if (addition->has_lines)
+			addition->ready_nodes.items[i] =
+				tree_child(&addition->ready,
+					   addition->ready_nodes.items[nodes[i].parent], frame);
+		else
+			vec_push(&addition->ready.nodes, { nodes[i].parent, frame });
+	}
+}
+
 /* Most of a large import's time goes to its names and its tree. The names are stored first, a part
  * in each turn so that buckets get in between, and the tree is then made outside any turn. Until
  * the record is written nothing shows them, and if it never is they are swept. */
@@ -344,11 +413,7 @@ static int name_ahead(struct store *store, struct addition *addition, struct err
 	}
 	if (result < 0)
 		return result;
-	vec_for_each(node, &addition->nodes)
-		vec_push(&addition->ready,
-			 { node->parent, node == addition->nodes.items ?
-						 node->frame :
-						 addition->named.items[node->frame] });
+	make_ready(addition);
 	return 0;
 }
 
@@ -401,7 +466,8 @@ int store_import(struct store *store, const struct bucket *bucket, const struct 
 	fold_free(&addition.fold);
 	vec_free(&addition.nodes);
 	vec_free(&addition.named);
-	vec_free(&addition.ready);
+	tree_free(&addition.ready);
+	vec_free(&addition.ready_nodes);
 	/* Within a turn -EBADMSG means damage, so until here a kind in another unit is -EDOM. */
 	if (result == -EDOM)
 		result = err->code = -EBADMSG;

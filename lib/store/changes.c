@@ -5,6 +5,32 @@
 #include "store/snapshot.h"
 #include "store/writer.h"
 
+/* Appends a blob for each of the row's entries. */
+static void add_divisions(struct body_reader *reader, const struct rows *rows,
+			  const struct row *row, struct buf *out)
+{
+	struct line_reader *lines = &reader->lines;
+	AUTO(buf) struct buf bytes = {};
+	struct division_writer writer = { .out = &bytes };
+	AUTO_FREE entry_vec parts = {};
+
+	body_read_variants(reader, rows, row->index);
+	for (size_t i = 0; i < lines->entries.count && db_ok(reader->db); i++) {
+		struct variant_run run =
+			variants_find(&lines->variants, row_key(row), lines->entries.items[i].node);
+
+		bytes.size = parts.count = 0;
+		for (size_t j = 0; j < run.count; j++)
+			vec_push(&parts, run.items[j].part);
+		division_start(&writer, parts.items, parts.count);
+		for (size_t j = 0; j < run.count; j++)
+			division_add(&writer, &parts.items[j],
+				     line_reader_lines(lines, &run.items[j]));
+		buf_add_blob(out, bytes.data, run.count > 1 || writer.last.count ? bytes.size : 0);
+	}
+	vec_free(&writer.last);
+}
+
 static void read_rows(struct db *db, const struct record *record, struct store_change *change)
 {
 	struct bucket *bucket = change->bucket;
@@ -18,6 +44,7 @@ static void read_rows(struct db *db, const struct record *record, struct store_c
 	body_read_totals(&reader, record, &rows);
 	body_read_stacks(&reader, record, &rows);
 	body_read_nodes(&reader, record);
+	body_read_lines(&reader, record, &rows);
 	node_mapper_start(&mapper, &reader.nodes);
 	vec_for_each(row, &rows.list) {
 		AUTO(labels) struct labels labels = {};
@@ -29,6 +56,8 @@ static void read_rows(struct db *db, const struct record *record, struct store_c
 		change->active.items[index] = MAX(change->active.items[index], row->active);
 		vec_resize(&change->snapshots, bucket->rows.count);
 		change->snapshots.items[index] = row->snapshots;
+		vec_resize(&change->divisions, bucket->rows.count);
+		add_divisions(&reader, &rows, row, &change->divisions.items[index]);
 		body_read_entries(&reader, &rows, row, &entries);
 		vec_for_each(entry, &entries) {
 			entry->node = node_mapper_copy(&mapper, entry->node);
@@ -145,6 +174,9 @@ void store_change_free(struct store_change *change)
 	vec_free(&change->spans);
 	vec_free(&change->active);
 	vec_free(&change->snapshots);
+	vec_for_each(blobs, &change->divisions)
+		buf_free(blobs);
+	vec_free(&change->divisions);
 	free(MOVE(change->host));
 }
 

@@ -29,7 +29,10 @@ struct store_change {
 	struct bucket *bucket;	  /* a rollup's start and length are those of its slot */
 	VEC(struct window) spans; /* the times that its buckets cover */
 	VEC(int64_t) active;	  /* for each row, the length of the buckets that it appears in */
-	VEC(uint64_t) snapshots;  /* for each row of a level, how many buckets hold its series */
+	/* For each row: a blob for each entry, with its division among lines (profile/lines.h). The
+	 * bucket's own stacks have no lines. */
+	VEC(struct buf) divisions;
+	VEC(uint64_t) snapshots; /* for each row of a level, how many buckets hold its series */
 };
 
 /* Reads the record with the lowest version above `after`: 1 if there is one, else 0.

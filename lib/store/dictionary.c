@@ -65,7 +65,8 @@ static void renew_frame(struct db *db, int64_t id, const struct frame *frame,
 uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
 			  const struct record *user)
 {
-	uint64_t hash = frame_hash(frame) + (user->imported ? IMPORTED_FRAME : COLLECTED_FRAME);
+	uint64_t hash =
+		frame_function_hash(frame) + (user->imported ? IMPORTED_FRAME : COLLECTED_FRAME);
 	/* A frame that comes back from another folder or line is looked at again. */
 	uint64_t key = (frame->root ? hash_bytes(frame->file, frame->root, hash) : hash) +
 		       4ULL * frame->line;
@@ -79,11 +80,11 @@ uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const st
 		renew_frame(db, id, frame, user);
 		used = use_renewed(user);
 	} else {
-		db_run(db, "INSERT INTO frames VALUES (NULL,?,?,?,?,?,?,?,?,?,?)", DB_INT(hash),
+		db_run(db, "INSERT INTO frames VALUES (NULL,?,?,?,?,?,?,?,?,?)", DB_INT(hash),
 		       DB_INT(sign_for(user) * used), DB_INT(frame->kind),
 		       DB_TEXT(frame_plain_name(frame)), DB_TEXT(frame->module),
 		       DB_TEXT(frame->file), DB_INT(frame->line), DB_INT(frame->root),
-		       DB_INT(frame->twin), DB_INT(frame->at));
+		       DB_INT(frame->twin));
 		id = inserted_id(db);
 		if (user->imported)
 			dictionary->import_bytes += ENTRY_BYTES + strlen(frame_plain_name(frame)) +
@@ -200,7 +201,6 @@ enum frame_column {
 	COLUMN_LINE,
 	COLUMN_ROOT,
 	COLUMN_TWIN,
-	COLUMN_AT,
 };
 
 static void read_place(sqlite3_stmt *row, struct frame *frame)
@@ -210,7 +210,6 @@ static void read_place(sqlite3_stmt *row, struct frame *frame)
 	frame->line = (uint32_t)sqlite3_column_int64(row, COLUMN_LINE);
 	frame->root = (uint32_t)db_number_or_zero(row, COLUMN_ROOT);
 	frame->twin = (uint32_t)db_number_or_zero(row, COLUMN_TWIN);
-	frame->at = (uint32_t)db_number_or_zero(row, COLUMN_AT);
 }
 
 /* In format 1, an inlined frame was one function with the plain frame of its name, whatever their
@@ -250,7 +249,7 @@ static uint32_t read_frame(struct frame_reader *reader, uint32_t id)
 	return profile_frame(reader->into, &frame);
 }
 
-static uint32_t learn_frame(struct frame_reader *reader, uint32_t frame)
+uint32_t frame_reader_learn(struct frame_reader *reader, uint32_t frame)
 {
 	uint32_t id = read_frame(reader, frame);
 	size_t page = frame / PAGE_FRAMES;
@@ -268,10 +267,8 @@ static uint32_t learn_frame(struct frame_reader *reader, uint32_t frame)
 uint32_t frame_reader_child(void *context, uint32_t parent, uint32_t frame)
 {
 	struct frame_reader *reader = context;
-	uint32_t id = frame_reader_find(reader, frame);
 
-	return profile_child(reader->into, parent,
-			     id == PROFILE_NONE ? learn_frame(reader, frame) : id);
+	return profile_child(reader->into, parent, frame_reader_frame(reader, frame));
 }
 
 void frame_reader_free(struct frame_reader *reader)

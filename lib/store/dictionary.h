@@ -15,7 +15,7 @@ struct dictionary {
 	uint64_t import_bytes;	 /* of the entries added for imports, until the commit saves it */
 };
 
-/* Each finds or adds one, for a record that will use it. */
+/* Each finds or adds one, for a record that will use it. A frame's running line is left out. */
 uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
 			  const struct record *user);
 int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struct labels *labels,
@@ -56,6 +56,16 @@ static inline uint32_t frame_reader_find(const struct frame_reader *reader, uint
 	if (page >= reader->pages.count || !reader->pages.items[page])
 		return PROFILE_NONE;
 	return reader->pages.items[page][frame % PAGE_FRAMES] - 1;
+}
+
+uint32_t frame_reader_learn(struct frame_reader *reader, uint32_t frame);
+
+/* The profile's id for a stored frame, which is read if need be. */
+static inline uint32_t frame_reader_frame(struct frame_reader *reader, uint32_t frame)
+{
+	uint32_t id = frame_reader_find(reader, frame);
+
+	return id == PROFILE_NONE ? frame_reader_learn(reader, frame) : id;
 }
 
 /* A node mapper's `child`, with a frame reader for its context. */

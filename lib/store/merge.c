@@ -51,18 +51,23 @@ static void move_to_merged_tree(struct merger *merger, struct node_mapper *mappe
 	*input = moved;
 }
 
+static bool is_digested(const struct merger *merger, const struct record *record)
+{
+	return merger->digest && merger->digest->made && merger->digest->record == record->id;
+}
+
 static bool read_digest(struct merger *merger, const struct record *record, struct rows *input)
 {
 	const struct digest *digest = merger->digest;
 
-	if (!digest || !digest->made || digest->record != record->id)
+	if (!is_digested(merger, record))
 		return false;
-	vec_for_each(row, &digest->rows.list)
+	vec_for_each(row, &digest->body.rows.list)
 		vec_push(&input->list, *row);
-	buf_add(&input->stacks, digest->rows.stacks.data, digest->rows.stacks.size);
+	buf_add(&input->stacks, digest->body.rows.stacks.data, digest->body.rows.stacks.size);
 	merger->reader.nodes_tree = 0;
 	merger->reader.nodes.count = 0;
-	vec_for_each(node, &digest->tree.nodes)
+	vec_for_each(node, &digest->body.tree.nodes)
 		vec_push(&merger->reader.nodes, *node);
 	return true;
 }
@@ -90,8 +95,9 @@ static void read_inputs(struct merger *merger)
 			node_mapper_start(&mapper, &merger->reader.nodes);
 		move_to_merged_tree(merger, &mapper, input);
 	}
-	/* Nothing more is looked up in it. */
-	free(MOVE(merger->merged.slots));
+	/* Nothing more is looked up in it, unless it becomes the rollup's own. */
+	if (merger->rollup->tier >= TIER_HOUR)
+		free(MOVE(merger->merged.slots));
 }
 
 /* Finds the row of `fold` that a stored row starts out in. */
@@ -270,11 +276,45 @@ static void share_out(struct merger *merger, size_t node_count, uint64_t max_sta
 	}
 }
 
-static void write_rollup(struct merger *merger, const struct rows *rows, const node_vec *nodes)
+/* Makes room for the lines, which are read afresh. */
+static void free_inputs(struct merger *merger)
 {
-	merger->rollup->tree = nodes ? 0 : merger->shared_tree;
+	vec_for_each(input, &merger->inputs)
+		rows_free(input);
+	vec_free(&merger->inputs);
+	vec_free(&merger->parts);
+	vec_free(&merger->shares);
+	vec_free(&merger->reader.nodes);
+}
+
+/* `tree` is the rollup's own, or NULL. `live` may be NULL. */
+static void merge_lines(struct merger *merger, const struct rows *rows, const struct tree *tree,
+			struct live_tree *live, struct buf *out)
+{
+	AUTO(line_merge) struct line_merge merge = { merger->reader.db,
+						     .seed = merger->rollup->version, .rows = rows,
+						     .tree = tree, .live = live };
+
+	vec_for_each(record, &merger->records)
+		vec_push(&merge.inputs,
+			 { *record, is_digested(merger, *record) ? &merger->digest->body : NULL });
+	vec_for_each(part, &merger->parts)
+		map_insert(&merge.sets, row_key(part->row), NULL)->value = part->set;
+	free_inputs(merger);
+	line_merge_run(&merge, out);
+}
+
+static void write_rollup(struct merger *merger, const struct rows *rows, const struct tree *tree)
+{
+	AUTO(buf) struct buf lines = {};
+
+	if (tree != &merger->merged)
+		tree_free(&merger->merged);
+	merge_lines(merger, rows, tree, &merger->store->live, &lines);
+	merger->rollup->tree = tree ? 0 : merger->shared_tree;
 	merger->rollup->row_count = (int64_t)rows->list.count;
-	body_write(merger->store->writer, merger->rollup, rows, NULL, NULL, nodes);
+	body_write(merger->store->writer, merger->rollup, rows,
+		   (struct body_parts){ .lines = &lines, .nodes = tree ? &tree->nodes : NULL });
 }
 
 static void write_exact(struct merger *merger)
@@ -284,7 +324,7 @@ static void write_exact(struct merger *merger)
 
 	for (size_t at = 0; at < merger->parts.count;)
 		rows_add(&rows, gather(merger, &at, PROFILE_NONE, &entries), &entries);
-	write_rollup(merger, &rows, merger->shared_tree ? NULL : &merger->merged.nodes);
+	write_rollup(merger, &rows, merger->shared_tree ? NULL : &merger->merged);
 }
 
 static void thin_parts(struct merger *merger, const node_vec *nodes, uint64_t max_stacks,
@@ -319,19 +359,15 @@ static void write_thinned(struct merger *merger, const node_vec *nodes, uint64_t
 	AUTO(tree) struct tree kept = {};
 
 	thin_parts(merger, nodes, max_stacks, &rows, &kept);
-	write_rollup(merger, &rows, &kept.nodes);
+	write_rollup(merger, &rows, &kept);
 }
 
 static void merger_free(struct merger *merger)
 {
+	free_inputs(merger);
 	body_reader_free(&merger->reader);
-	vec_for_each(input, &merger->inputs)
-		rows_free(input);
 	vec_free(&merger->records);
-	vec_free(&merger->inputs);
 	tree_free(&merger->merged);
-	vec_free(&merger->parts);
-	vec_free(&merger->shares);
 }
 DEFINE_AUTO_VALUE(merger, merger_free);
 
@@ -349,6 +385,16 @@ static void read_for_digest(struct merger *merger, int64_t id)
 		vec_push(&merger->parts, { row->set, input, row, row->snapshots, row->snapshots });
 }
 
+/* In a snapshot of its own, since thinning took a while. */
+static bool digest_lines(struct merger *merger, struct digest_body *body)
+{
+	struct error ignored;
+
+	db_run(merger->reader.db, "BEGIN");
+	merge_lines(merger, &body->rows, &body->tree, NULL, &body->lines);
+	return db_end(merger->reader.db, &ignored) == 0;
+}
+
 /* A failure is left to the merge itself, which then reads the record and reports it. */
 void digest_make(struct store *store, struct digest *digest)
 {
@@ -363,15 +409,20 @@ void digest_make(struct store *store, struct digest *digest)
 	/* An open snapshot would keep the log from being emptied. */
 	sound = db_end(merger.reader.db, &ignored) == 0 && record.id;
 	if (sound)
-		thin_parts(&merger, &merger.reader.nodes, DIGEST_STACKS, &digest->rows,
-			   &digest->tree);
+		thin_parts(&merger, &merger.reader.nodes, DIGEST_STACKS, &digest->body.rows,
+			   &digest->body.tree);
+	if (sound && record.line_size) {
+		vec_push(&merger.records, &record);
+		sound = digest_lines(&merger, &digest->body);
+	}
 	digest->made = store_end_read(store, merger.reader.db, &ignored) == 0 && sound;
 }
 
 void digest_free(struct digest *digest)
 {
-	rows_free(&digest->rows);
-	tree_free(&digest->tree);
+	rows_free(&digest->body.rows);
+	tree_free(&digest->body.tree);
+	buf_free(&digest->body.lines);
 }
 
 void merge_records(struct store *store, const struct records *children, struct record *rollup,

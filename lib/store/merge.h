@@ -1,14 +1,13 @@
 /* Sums records into a rollup. */
 #pragma once
 
-#include "store/state.h"
+#include "store/line_merge.h"
 
 /* A gently thinned copy of a record that is too large to be merged while buckets wait. */
 struct digest {
 	int64_t record; /* its id */
 	bool made;	/* false too if that failed */
-	struct rows rows;
-	struct tree tree;
+	struct digest_body body;
 };
 
 /* Reads an imported bucket and thins it. That needs no turn to write, since buckets never change.

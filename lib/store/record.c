@@ -103,7 +103,8 @@ bool record_next(struct db *db, sqlite3_stmt *query, struct record *record)
 	record->exact_count = sqlite3_column_int64(query, at++);
 	record->exact_size = sqlite3_column_int64(query, at++);
 	read_notes(db, query, at++, record);
-	record->origin = db_number_or_zero(query, at);
+	record->origin = db_number_or_zero(query, at++);
+	record->line_size = db_number_or_zero(query, at);
 	if (record->tier >= TIER_COUNT)
 		db_damaged(db, "a record");
 	return db_ok(db);
@@ -154,14 +155,15 @@ void record_write(struct db *db, const struct record *record)
 	AUTO(buf) struct buf notes = {};
 
 	encode_notes(record, &notes);
-	db_run(db, "REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+	db_run(db, "REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	       DB_INT(record->id), DB_INT(record->version), DB_INT(record->imported),
 	       DB_INT(record->tier), DB_INT(record->start), DB_INT(record->times.first),
 	       DB_INT(record->times.last), DB_INT(record->times.until), DB_INT(record->covered),
 	       DB_INT(record->parent), DB_INT(record->due), DB_INT(record->divisible),
 	       DB_INT(record->tree), DB_INT(record->thinned), DB_INT(record->lost_labels),
 	       DB_INT(record->row_count), DB_INT(record->size), DB_INT(record->exact_count),
-	       DB_INT(record->exact_size), DB_BLOB(&notes), DB_INT(record->origin));
+	       DB_INT(record->exact_size), DB_BLOB(&notes), DB_INT(record->origin),
+	       DB_INT(record->line_size));
 }
 
 void record_delete(struct db *db, int64_t id)

@@ -25,6 +25,7 @@ struct record {
 	bool thinned;
 	uint64_t lost_labels; /* label_bit() of each name that finer records tell more about */
 	int64_t row_count, size;
+	int64_t line_size;		 /* the part of `size` that its lines take */
 	int64_t exact_count, exact_size; /* of the unthinned records that it was made from */
 	span_vec spans;
 	loss_vec losses;

@@ -14,7 +14,7 @@ static void write_empty(struct store *store, struct record *record)
 {
 	record->tree = record->row_count = 0;
 	record->thinned = false;
-	body_write(store->writer, record, &(struct rows){}, NULL, NULL, NULL);
+	body_write(store->writer, record, &(struct rows){}, (struct body_parts){});
 	store->untidy = true;
 }
 
@@ -51,13 +51,13 @@ bool repair_if_damaged(struct store *store, struct record *record)
 {
 	AUTO(body_reader) struct body_reader reader = { .db = store->writer };
 	AUTO(rows) struct rows rows = {};
-	AUTO_FREE entry_vec entries = {};
 
 	body_read_totals(&reader, record, &rows);
 	body_read_stacks(&reader, record, &rows);
 	body_read_nodes(&reader, record);
+	body_read_lines(&reader, record, &rows);
 	vec_for_each(row, &rows.list)
-		body_read_entries(&reader, &rows, row, &entries);
+		body_read_variants(&reader, &rows, row->index);
 	if (!body_forgive(&reader))
 		return false;
 	store_note_damage(store, record->id);

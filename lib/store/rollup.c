@@ -18,10 +18,12 @@ uint64_t rollups_count_due(struct db *db, int64_t wall)
 }
 
 /* An estimate. A record's own tree must be decoded, indexed and ranked, which takes several times
- * its stored size. Stacks in a shared tree stay encoded. */
+ * its stored size. Stacks in a shared tree stay encoded. Lines are merged afterwards, in memory of
+ * their own. */
 static uint64_t memory_to_merge(const struct record *record)
 {
-	return record->size * (record->tree ? 1 : 6) + record->row_count * 100;
+	return (record->size - record->line_size) * (record->tree ? 1 : 6) +
+	       record->row_count * 100;
 }
 
 /* Reads records that are due for one slot, finest tier first. Returns whether it left any out. */

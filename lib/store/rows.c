@@ -39,13 +39,10 @@ void entries_normalize(entry_vec *entries)
 	vec_for_each(entry, entries) {
 		struct bucket_entry *last = kept ? &entries->items[kept - 1] : NULL;
 
-		if (last && last->node == entry->node) {
-			last->samples = add_capped(last->samples, entry->samples);
-			last->weight = add_capped(last->weight, entry->weight);
-			last->events = add_capped(last->events, entry->events);
-		} else if (entry->samples || entry->weight || entry->events) {
+		if (last && last->node == entry->node)
+			entry_add(last, entry);
+		else if (!entry_is_empty(entry))
 			entries->items[kept++] = *entry;
-		}
 	}
 	entries->count = kept;
 }

@@ -12,6 +12,7 @@ struct row {
 	int64_t set;
 	const struct kind *kind;
 	uint32_t count; /* of its entries */
+	uint32_t index; /* its place in the record that it was read from */
 	uint64_t period;
 	uint64_t samples, weight, events;
 	/* Of a level only: how many of the record's buckets hold the row's series. */
@@ -32,6 +33,24 @@ struct rows {
 static inline uint64_t add_capped(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* `value` times `part` over `whole`, rounded down; 0 if `whole` is. */
+static inline uint64_t scale_exactly(uint64_t value, uint64_t part, uint64_t whole)
+{
+	return whole ? (uint64_t)((unsigned __int128)value * part / whole) : 0;
+}
+
+static inline bool entry_is_empty(const struct bucket_entry *entry)
+{
+	return !entry->samples && !entry->weight && !entry->events;
+}
+
+static inline void entry_add(struct bucket_entry *sum, const struct bucket_entry *entry)
+{
+	sum->samples = add_capped(sum->samples, entry->samples);
+	sum->weight = add_capped(sum->weight, entry->weight);
+	sum->events = add_capped(sum->events, entry->events);
 }
 
 /* Tells apart the rows of a record by their kind and label set. */

@@ -10,6 +10,7 @@ void store_drop_live_tree(struct store *store)
 {
 	tree_free(&store->live.tree);
 	wait_table_free(&store->live.waits);
+	sites_free(&store->live.sites);
 	store->live = (struct live_tree){};
 }
 

@@ -25,6 +25,7 @@ struct live_tree {
 	int64_t id, slot; /* the five minutes that it was last used for */
 	struct tree tree;
 	struct wait_table waits;
+	struct sites sites;
 };
 
 /* Who goes first when several want to write. */

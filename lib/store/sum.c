@@ -13,6 +13,7 @@ void sum_start(struct result_sum *sum)
 					     .coverage = &sum->result->coverage };
 	sum->frames = (struct frame_reader){ .db = sum->db, .into = sum->result->stacks };
 	sum->mapper = (struct node_mapper){ .child = frame_reader_child, .context = &sum->frames };
+	sum->lines = (struct line_mapper){ &sum->reader, .frames = &sum->frames };
 }
 
 bool sum_may_go_on(struct result_sum *sum)
@@ -24,7 +25,7 @@ bool sum_may_go_on(struct result_sum *sum)
 		       vec_bytes(&sum->cells) + vec_bytes(&sum->chooser.choices) +
 		       map_bytes(&sum->chooser.index) + map_bytes(&sum->snapshots.counts) +
 		       map_bytes(&sum->cell_index) + vec_bytes(&sum->reader.nodes) +
-		       vec_bytes(&sum->mapper.mapped) +
+		       vec_bytes(&sum->mapper.mapped) + line_mapper_bytes(&sum->lines) +
 		       (result->stacks ? profile_bytes(result->stacks) : 0);
 
 	sum->work = 0;
@@ -147,16 +148,24 @@ static bool map_entries(struct result_sum *sum)
 	return true;
 }
 
+/* The same, and divides each entry among its lines. */
+static bool map_lines(struct result_sum *sum, const struct row *row)
+{
+	line_mapper_divide(&sum->lines, &sum->rows, row->index, &sum->entries);
+	sum->work += sum->entries.count;
+	return sum->work > 4096 ? sum_may_go_on(sum) : db_ok(sum->db);
+}
+
 static void add_stacks(struct result_sum *sum, const struct row *row, size_t index,
 		       struct divisors divisors)
 {
 	struct source_cell *cell = &sum->result->cells.items[index];
 	size_t old_bytes = vec_bytes(&cell->entries);
 
+	if (!(line_mapper_has_lines(&sum->lines) ? map_lines(sum, row) : map_entries(sum)))
+		return;
 	for (size_t i = 0; sum->request->count_events && i < sum->entries.count; i++)
 		sum->entries.items[i].samples = sum->entries.items[i].events;
-	if (!map_entries(sum))
-		return;
 	vec_for_each(entry, &sum->entries) {
 		profile_add(sum->result->stacks, entry->node,
 			    (double)entry->weight / divisors.in_window, entry->samples);
@@ -218,6 +227,8 @@ void sum_read_stacks(struct result_sum *sum, const struct record *record)
 	body_read_stacks(&sum->reader, record, &sum->rows);
 	if (body_read_nodes(&sum->reader, record))
 		node_mapper_start(&sum->mapper, &sum->reader.nodes);
+	if (sum->request->lines)
+		line_mapper_start(&sum->lines, record, &sum->rows);
 }
 
 static void read_entries(struct result_sum *sum, const struct row *row)
@@ -266,6 +277,7 @@ void sum_free(struct result_sum *sum)
 	body_reader_free(&sum->reader);
 	frame_reader_free(&sum->frames);
 	node_mapper_free(&sum->mapper);
+	line_mapper_free(&sum->lines);
 	rows_free(&sum->rows);
 	vec_free(&sum->entries);
 	set_chooser_free(&sum->chooser);

@@ -3,6 +3,7 @@
 
 #include "store/choose.h"
 #include "store/levels.h"
+#include "store/line_mapper.h"
 #include "store/state.h"
 #include "store/thin.h"
 
@@ -30,6 +31,7 @@ struct result_sum {
 
 	struct frame_reader frames;
 	struct node_mapper mapper;
+	struct line_mapper lines;
 	entry_vec entries;
 	struct map cell_index;
 	VEC(struct cell_state) cells;

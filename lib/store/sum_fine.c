@@ -67,6 +67,7 @@ static void add_pieces(struct fine_sum *fine, const struct record *record, const
 		const struct piece *piece = &fine->cutter.pieces.items[index];
 		struct row row = { .set = whole->set,
 				   .kind = whole->kind,
+				   .index = whole->index,
 				   .period = whole->period,
 				   .active = piece->active };
 

@@ -51,23 +51,19 @@ static int compare_ranks(const void *a, const void *b, void *context)
 		       ranks[((const struct bucket_entry *)b)->node]);
 }
 
-static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
-{
-	return (uint64_t)((unsigned __int128)value * part / whole);
-}
-
 /* The light stacks' sums are divided among `all` picks. This gives the part of the first `picks`.
  * Where there are enough samples the weight follows them, since an entry whose weight is its
  * samples times the period is stored in fewer bytes. */
 static struct bucket_entry carried(const struct bucket_entry *light, uint64_t picks, uint64_t all)
 {
-	uint64_t samples = scale(light->samples, picks, all);
+	uint64_t samples = scale_exactly(light->samples, picks, all);
 
 	return (struct bucket_entry){
 		.samples = samples,
-		.weight = light->samples >= all ? scale(light->weight, samples, light->samples) :
-						  scale(light->weight, picks, all),
-		.events = scale(light->events, picks, all),
+		.weight = light->samples >= all ?
+				  scale_exactly(light->weight, samples, light->samples) :
+				  scale_exactly(light->weight, picks, all),
+		.events = scale_exactly(light->events, picks, all),
 	};
 }
 
@@ -109,11 +105,8 @@ uint64_t thin_entries(entry_vec *entries, uint64_t quota, const uint32_t *ranks,
 		total = add_capped(total, entry->weight);
 	tau = total / quota + 1;
 	vec_for_each(entry, entries) {
-		if (entry->weight < tau) {
-			light.samples = add_capped(light.samples, entry->samples);
-			light.weight = add_capped(light.weight, entry->weight);
-			light.events = add_capped(light.events, entry->events);
-		}
+		if (entry->weight < tau)
+			entry_add(&light, entry);
 	}
 	if (light.weight == 0)
 		return 0;

@@ -50,6 +50,16 @@ uint32_t tree_child(void *context, uint32_t parent, uint32_t frame)
 	return *slot;
 }
 
+uint32_t tree_find(const struct tree *tree, uint32_t parent, uint32_t frame)
+{
+	uint32_t next = parent + 1;
+
+	if (next < tree->nodes.count && tree->nodes.items[next].parent == parent &&
+	    tree->nodes.items[next].frame == frame)
+		return next;
+	return tree->slots ? *find_slot(tree, (struct tree_node){ parent, frame }) : 0;
+}
+
 void tree_free(struct tree *tree)
 {
 	vec_free(&tree->nodes);

@@ -23,6 +23,10 @@ struct tree {
 
 /* Finds or adds a node. `context` is a `struct tree`, so that this can be a mapper's `child`. */
 uint32_t tree_child(void *context, uint32_t parent, uint32_t frame);
+
+/* The same, but adding nothing: 0 if there is none. */
+uint32_t tree_find(const struct tree *tree, uint32_t parent, uint32_t frame);
+
 void tree_free(struct tree *tree);
 DEFINE_AUTO_VALUE(tree, tree_free);
 

@@ -9,30 +9,15 @@
 
 #include "base/text.h"
 #include "fleet/batch.h"
+#include "tests/bench/store_driver.h"
 #include "tests/bench/store_host.h"
 
 /* Hosts take turns at this many histories, since making one costs more than shipping it. */
 #define HISTORIES 20
 
 static const struct host model = { "modelled", 0.6, 1000, 10, 40, 0, 0 };
-static int64_t now;
-static struct error err;
 
 typedef VEC(struct store_change) change_vec;
-
-static struct store_time read_clock(void)
-{
-	return (struct store_time){ now, now, 1 };
-}
-
-static int must(int result)
-{
-	if (result < 0) {
-		fprintf(stderr, "%s\n", err.message);
-		exit(1);
-	}
-	return result;
-}
 
 static void fill_store(const char *path, int64_t count)
 {
@@ -40,14 +25,14 @@ static void fill_store(const char *path, int64_t count)
 	uint64_t seed = 0;
 
 	must(store_open(&(struct store_options){ path, STORE_WRITE, .clock = read_clock }, &store,
-			&err));
+			&driver_error));
 	for (; count > 0; count--) {
 		AUTO(bucket) struct bucket *bucket =
-			host_bucket(&model, now, HOST_BUCKET, model.samples, &seed);
+			host_bucket(&model, driver_now, HOST_BUCKET, model.samples, &seed);
 
-		now += HOST_BUCKET;
-		must(store_add(store, bucket, &err));
-		while (must(store_maintain(store, &err)))
+		driver_now += HOST_BUCKET;
+		must(store_add(store, bucket, &driver_error));
+		while (must(store_maintain(store, &driver_error)))
 			;
 	}
 }
@@ -68,8 +53,13 @@ static struct store_change make_record(int64_t start, int64_t length, uint64_t *
 	};
 
 	vec_push(&change.spans, { start, start + length });
-	while (change.active.count < change.bucket->rows.count)
+	vec_for_each(row, &change.bucket->rows) {
+		struct buf *no_lines = vec_push(&change.divisions, {});
+
 		vec_push(&change.active, length);
+		for (size_t i = 0; i < row->entries.count; i++)
+			buf_add_varint(no_lines, 0);
+	}
 	return change;
 }
 
@@ -94,26 +84,26 @@ static void ship(const char *url, int64_t count, int64_t length, int64_t hosts)
 	struct layout_list formats;
 	uint64_t seed = (uint64_t)length << 8;
 
-	must(fleet_account_load(&options, &account, &err));
+	must(fleet_account_load(&options, &account, &driver_error));
 	server = clickhouse_new(account, url, NULL, NULL);
-	must(schema_prepare(server, false, &formats, &err));
+	must(schema_prepare(server, false, &formats, &driver_error));
 	for (int64_t history = 0; history < HISTORIES; history++) {
 		AUTO_FREE change_vec changes = {};
 
 		for (int64_t i = 0; i < count; i++)
-			vec_push(&changes, make_record(now + i * length, length, &seed));
+			vec_push(&changes, make_record(driver_now + i * length, length, &seed));
 		for (int64_t host = history; host < hosts; host += HISTORIES) {
 			snprintf(sender.uuid, sizeof(sender.uuid), "host-%lld", (long long)host);
 			sender.store = sender_store_key(sender.uuid);
 			vec_for_each(change, &changes)
 				add_as(&batch, change, host % 2 ? "new" : "old");
 			if (length == HOST_BUCKET || batch_is_full(&batch))
-				must(batch_send(&batch, server, &err));
+				must(batch_send(&batch, server, &driver_error));
 		}
 		vec_for_each(change, &changes)
 			store_change_free(change);
 	}
-	must(batch_send(&batch, server, &err));
+	must(batch_send(&batch, server, &driver_error));
 }
 
 static int64_t number(const char *text)
@@ -125,7 +115,7 @@ int main(int argc, char **argv)
 {
 	if (argc != 5 && argc != 7)
 		return 2;
-	now = number(argv[3]) * SECOND;
+	driver_now = number(argv[3]) * SECOND;
 	if (text_equal(argv[1], "store"))
 		fill_store(argv[2], number(argv[4]));
 	else if (argc == 7)

@@ -1,6 +1,5 @@
 /* Fills a store with a modelled host's history, or a baseline table with its samples, and times
  * queries. Each command prints one JSON object; store.py runs them. */
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include "profile/source.h"
 #include "store/db.h"
 #include "store/store.h"
+#include "tests/bench/store_driver.h"
 #include "tests/bench/store_host.h"
 
 /* Midday, so that a month holds as many loose hours as it does on average. */
@@ -16,9 +16,6 @@
 
 /* In a bucket that stands for an hour or a day: enough that its rollup is thinned as usual. */
 #define COARSE_SAMPLES 60000
-
-static int64_t now = END;
-static struct error err;
 
 struct filling {
 	const struct host *host;
@@ -28,54 +25,17 @@ struct filling {
 	int64_t longest_step, add_time, buckets;
 };
 
-static struct store_time read_clock(void)
-{
-	return (struct store_time){ now, now, 1 };
-}
-
-/* Nothing here waits but for a sync, and other work on the machine must not count. */
-static int64_t cpu_time(void)
-{
-	return clock_read(CLOCK_PROCESS_CPUTIME_ID);
-}
-
-static int must(int result)
-{
-	if (result < 0) {
-		fprintf(stderr, "%s\n", err.message);
-		exit(1);
-	}
-	return result;
-}
-
-static double memory(const char *field)
-{
-	AUTO(buf) struct buf status = {};
-
-	must(buf_read_file(&status, "/proc/self/status", MIB(1), &err));
-	return 1024 * strtod((strstr(buf_text(&status), field) ?: field) + strlen(field), NULL);
-}
-
-static void forget_peak_memory(void)
-{
-	FILE *file = fopen("/proc/self/clear_refs", "we");
-
-	malloc_trim(0);
-	if (!file || fputs("5", file) < 0 || fclose(file) != 0)
-		must(error_errno(&err, "cannot reset the peak memory"));
-}
-
 static void add(struct filling *filling, int64_t length)
 {
 	bool real = length == HOST_BUCKET;
-	struct bucket *bucket = host_bucket(filling->host, now, length,
+	struct bucket *bucket = host_bucket(filling->host, driver_now, length,
 					    real ? filling->host->samples :
 						   COARSE_SAMPLES / (length < HOUR ? 2 : 1),
 					    &filling->seed);
 	int64_t began = cpu_time();
 
-	now += length;
-	must(store_add(filling->store, bucket, &err));
+	driver_now += length;
+	must(store_add(filling->store, bucket, &driver_error));
 	filling->add_time += real ? cpu_time() - began : 0;
 	filling->buckets += real;
 	bucket_free(bucket);
@@ -84,7 +44,7 @@ static void add(struct filling *filling, int64_t length)
 		forget_peak_memory();
 	for (int more = 1; more;) {
 		began = cpu_time();
-		more = must(store_maintain(filling->store, &err));
+		more = must(store_maintain(filling->store, &driver_error));
 		filling->longest_step = MAX(filling->longest_step, cpu_time() - began);
 	}
 	filling->peak_memory = MAX(filling->peak_memory, memory("VmHWM:") - filling->start_memory);
@@ -93,14 +53,14 @@ static void add(struct filling *filling, int64_t length)
 /* Ten-second buckets fill the last `hours`, and the hour where a day's query starts. */
 static int64_t next_length(int64_t hours)
 {
-	int64_t hour = time_floor(now, HOUR);
+	int64_t hour = time_floor(driver_now, HOUR);
 
 	if (hour >= time_floor(END, HOUR) - hours * HOUR || hour == time_floor(END - DAY, HOUR))
 		return HOST_BUCKET;
 	/* With less exact data an hour, a day's query would find it cheap to read those. */
 	if (hour > END - 2 * DAY)
 		return HOUR / 3;
-	return now % DAY == 0 && now + DAY < END - 8 * DAY ? DAY : HOUR;
+	return driver_now % DAY == 0 && driver_now + DAY < END - 8 * DAY ? DAY : HOUR;
 }
 
 static void fill(const char *path, const struct host *host, int64_t days, int64_t hours)
@@ -108,9 +68,10 @@ static void fill(const char *path, const struct host *host, int64_t days, int64_
 	struct filling filling = { .host = host, .start_memory = memory("VmRSS:") };
 	struct store_options options = { path, STORE_WRITE, .clock = read_clock };
 
-	now = days ? time_floor(END - days * DAY, DAY) : time_floor(END, HOUR) - hours * HOUR;
-	must(store_open(&options, &filling.store, &err));
-	while (now < END && (days || now < time_floor(END, HOUR) + HOST_BUCKET))
+	driver_now =
+		days ? time_floor(END - days * DAY, DAY) : time_floor(END, HOUR) - hours * HOUR;
+	must(store_open(&options, &filling.store, &driver_error));
+	while (driver_now < END && (days || driver_now < time_floor(END, HOUR) + HOST_BUCKET))
 		add(&filling, next_length(hours));
 	store_free(filling.store);
 	printf("{\"memory\":%.0f,\"add\":%g,\"longest_step\":%g,\"samples_a_bucket\":%u}\n",
@@ -127,18 +88,20 @@ static void query(const char *path, int64_t minutes)
 	uint64_t samples = 0;
 	size_t nodes = 0;
 
-	must(store_open(&(struct store_options){ path, .clock = read_clock }, &store, &err));
+	must(store_open(&(struct store_options){ path, .clock = read_clock }, &store,
+			&driver_error));
 	store_get_status(store, &status);
 	request.window = (struct window){ status.newest - minutes * MINUTE, status.newest };
 	for (int i = 0; i < 3; i++) {
 		AUTO(source_result) struct source_result result = {};
 		int64_t began = cpu_time();
 
-		must(source_read(store_source(store), &request, &result, &err));
+		must(source_read(store_source(store), &request, &result, &driver_error));
 		best = MIN(best, cpu_time() - began);
 		samples = profile_total(result.stacks).samples;
 		if (samples != result.total.samples)
-			must(error_set(&err, -EIO, "the stacks do not add up to the totals"));
+			must(error_set(&driver_error, -EIO,
+				       "the stacks do not add up to the totals"));
 		nodes = result.stacks->nodes.count;
 	}
 	printf("{\"seconds\":%g,\"samples\":%llu,\"nodes\":%zu}\n", to_seconds(best),
@@ -179,13 +142,13 @@ static void baseline(const char *path, const struct host *host, int64_t minutes)
 	int64_t began;
 	int64_t samples = 0;
 
-	must(db_open(path, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db, &err));
+	must(db_open(path, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db, &driver_error));
 	fill_baseline(db, host, minutes * MINUTE / HOST_BUCKET);
 	began = cpu_time();
 	sums = db_query(db, "SELECT stack, sum(count) FROM samples WHERE time >= 0 GROUP BY stack");
 	while (db_next(db, sums))
 		samples += sqlite3_column_int64(sums, 1);
-	must(db_end(db, &err));
+	must(db_end(db, &driver_error));
 	printf("{\"seconds\":%g,\"samples\":%lld}\n", to_seconds(cpu_time() - began),
 	       (long long)samples);
 }
@@ -207,7 +170,7 @@ static void *import_and_roll_up(void *context)
 	while (result >= 0 && (result = store_maintain(importer->store, &failure)) > 0)
 		continue;
 	if (result < 0)
-		err = failure;
+		driver_error = failure;
 	must(result);
 	importer->done = true;
 	return NULL;
@@ -226,14 +189,14 @@ static void import(const char *path, const struct host *host, uint64_t samples)
 
 	importer.bucket->collected = false;
 	must(store_open(&(struct store_options){ path, .mode = STORE_WRITE }, &importer.store,
-			&err));
+			&driver_error));
 	pthread_create(&thread, NULL, import_and_roll_up, &importer);
 	while (!importer.done) {
 		AUTO(bucket) struct bucket *bucket = bucket_new(clock_wall(), SECOND);
 		int64_t asked = cpu_time();
 
 		bucket->collected = true;
-		must(store_add(importer.store, bucket, &err));
+		must(store_add(importer.store, bucket, &driver_error));
 		longest = MAX(longest, cpu_time() - asked);
 		usleep(20000);
 	}
@@ -250,6 +213,7 @@ int main(int argc, char **argv)
 {
 	const struct host *host = argc >= 5 ? host_find(argv[3]) : NULL;
 
+	driver_now = END;
 	if (argc == 6 && host && text_equal(argv[1], "fill")) {
 		fill(argv[2], host, strtoll(argv[4], NULL, 10), strtoll(argv[5], NULL, 10));
 	} else if (argc == 5 && host && text_equal(argv[1], "baseline")) {

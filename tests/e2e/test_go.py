@@ -8,7 +8,9 @@ from collections import Counter
 import pytest
 
 from harness.daemon import Daemon
+from harness.pgo import call_sites, overlap
 from harness.programs import WORKLOADS
+from harness.running_lines import lines_in, marks, placed_stacks, places_in
 from harness.scope import Scope
 from harness.stacks import TRUNCATED, user_stacks, whole_share
 from harness.waiting import QUICK
@@ -90,3 +92,43 @@ def test_stacks_are_whole_and_named(stage, tmp_path, go, way):
             {s: n for s, n in stacks.items() if s[-1] == "tax_in_c" or s[-1].startswith("shop+")}
         )
         assert having(in_c, "main.serve").total() > 0.02 * stacks.total()
+
+
+@pytest.mark.parametrize("go", GOS, ids=version_of)
+def test_a_stripped_programs_lines_are_those_of_gos_own_profile(stage, tmp_path, go):
+    scope, daemon = stage
+    source, scene = WORKLOADS / "go" / "lines.go", f"{version_of(go)}-lines"
+    theirs, ours = tmp_path / "go.pprof", tmp_path / "smolder.pprof"
+    command = [go, "build", "-ldflags=-s -w", "-o", tmp_path / "lines", source]
+    subprocess.run(command, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+    scope.run("env", f"SCENE={scene}", tmp_path / "lines", theirs)
+    daemon.settle()
+    match = f'{{scene="{scene}"}}'
+    found, expected = placed_stacks(daemon, match=match), places_in(theirs)
+
+    # The three routes are equally dear, and go through wrappers and inlined calls.
+    line = marks(source)
+    routes = [
+        (line["first"], line["direct"], line["mix"]),
+        (line["second"], line["direct"], line["mix"]),
+        (line["interface"], line["method"], line["mix"]),
+    ]
+    for stacks in found, expected:
+        calls = Counter()
+        for lines, weight in lines_in(source, stacks).items():
+            calls[lines[:3]] += weight
+        assert all(calls[route] > 0.12 * calls.total() for route in routes)
+        assert sum(calls[route] for route in routes) > 0.9 * calls.total()
+
+    def own(stacks):
+        return Counter({s: n for s, n in stacks.items() if s[-1].function == "main.spin"})
+
+    # Go's profile leaves out the frame that every goroutine starts in.
+    assert max(own(expected), key=expected.get) in {stack[1:] for stack in own(found)}
+
+    ours.write_bytes(daemon.get("profile", format="pprof", match=match).body)
+    listing = [go, "tool", "pprof", "-list", r"main\.serve", ours]
+    report = subprocess.check_output(listing, text=True)
+    assert re.search(rf"\dm?s +{line['interface']}:.*@interface", report)
+    if int(version_of(go).split(".")[1]) >= 23:
+        assert overlap(call_sites(go, ours), call_sites(go, theirs)) > 0.7

@@ -1,6 +1,6 @@
 /* The blobs of a record, past their checksums: what decodes must stay within its tree, and must
  * come out the same once it is encoded again. */
-#include "store/tree.h"
+#include "store/line_reader.h"
 #include "store/waits.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -52,9 +52,36 @@ static void check_entries(const struct row *row, const node_vec *nodes, entry_ve
 			abort();
 }
 
+/* A row's variants add up to its entries. */
+static void check_lines(struct cursor blob, const struct rows *rows, const node_vec *nodes)
+{
+	AUTO(line_reader) struct line_reader reader = {};
+	struct division_reader division = {};
+
+	for (division_open(&division, blob); division_next(&division);)
+		;
+	vec_free(&division.lines);
+	buf_add(&reader.blob, blob.at, cursor_left(&blob));
+	if (!line_reader_open(&reader, rows, nodes, NULL))
+		return;
+	for (size_t i = 0; i < rows->list.count && line_reader_read_row(&reader, rows, i); i++) {
+		uint64_t left = 0;
+
+		vec_for_each(entry, &reader.entries)
+			left += entry->weight;
+		vec_for_each(variant, &reader.variants.list) {
+			line_reader_lines(&reader, variant);
+			left -= variant->part.weight;
+		}
+		if (left)
+			abort();
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = cursor_over(data, size);
+	struct cursor lines = next_blob(&in);
 	AUTO_FREE node_vec nodes = {};
 	AUTO(rows) struct rows rows = {};
 	struct wait_table waits = {};
@@ -68,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	check_nodes(&nodes);
 	buf_add(&rows.stacks, in.at, cursor_left(&in));
+	check_lines(lines, &rows, &nodes);
 	vec_for_each(row, &rows.list) {
 		AUTO_FREE entry_vec entries = {};
 

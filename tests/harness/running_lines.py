@@ -30,7 +30,12 @@ def placed_stacks(daemon: Daemon, **params: object) -> Counter:
     with tempfile.NamedTemporaryFile() as file:
         file.write(daemon.get("profile", format="pprof", **params).body)
         file.flush()
-        report = go("tool", "pprof", "-raw", "-symbolize=none", file.name)
+        return places_in(Path(file.name))
+
+
+def places_in(profile: Path) -> Counter:
+    """The same for any pprof file."""
+    report = go("tool", "pprof", "-raw", "-symbolize=none", profile)
     samples, _, locations = report.partition("\nLocations\n")
     places, stacks = {}, Counter()
     pattern = r"^ *(?:(\d+): 0x\w+ (?:M=\d+ )?)?(.*) (\S*?):(\d+)(?::\d+)? s=\d+"

@@ -61,15 +61,17 @@ static uint32_t find_stack_of_kinds(const struct profile *stacks)
 static void add_bucket(int64_t start, bool collected)
 {
 	struct bucket *bucket = bucket_new(start, 10 * SECOND);
-	uint32_t parse;
 
 	bucket->collected = collected;
 	put_stack(bucket, KIND_CPU, "service=api,release=v1,pid=7", "main", 1, TEST_PERIOD);
-	parse = profile_frame(bucket->stacks,
-			      &(struct frame){ "parse", "api", "parse.c", 12, FRAME_USER });
-	bucket_add(bucket, 0,
-		   (struct bucket_entry){ profile_child(bucket->stacks, 1, parse), 3,
-					  .weight = 3 * TEST_PERIOD });
+	for (uint32_t samples = 1; samples <= 2; samples++) {
+		struct frame parse = { "parse", "api", "parse.c", 12, .at = 12 + samples };
+		uint32_t node =
+			profile_child(bucket->stacks, 1, profile_frame(bucket->stacks, &parse));
+
+		bucket_add(bucket, 0,
+			   (struct bucket_entry){ node, samples, .weight = samples * TEST_PERIOD });
+	}
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=lock", "main;lock", 2, 1234567);
 	put_stack(bucket, KIND_OFFCPU, "service=api,wait=idle", "park", 4, 40 * SECOND);
 	/* Standing waits: one just as the last leads one to expect, and one that is not. */
@@ -187,6 +189,21 @@ static void check_heap(void)
 	assert_ok(store_list_imports(bench.store, &search, &imports, &bench.err), &bench.err);
 	assert_int_equal(imports.list.count, 2);
 	assert_string_equal(imports.list.items[0].name, "heap.pb");
+}
+
+/* From format 2 on. The buckets are in every tier by now. */
+static void check_lines(void)
+{
+	struct source_request request = { SOURCE_MERGED, KIND_CPU, ALL_TIME, .lines = true };
+	AUTO(source_result) struct source_result result = {};
+	uint64_t samples[16] = {};
+
+	bench_read(&request, &result);
+	for (uint32_t i = 1; i < result.stacks->nodes.count; i++)
+		samples[profile_node_frame(result.stacks, i)->at % 16] +=
+			result.stacks->nodes.items[i].samples;
+	assert_int_equal(samples[13], ARRAY_SIZE(starts) + 1);
+	assert_int_equal(samples[14], 2 * (ARRAY_SIZE(starts) + 1));
 }
 
 static void write_store(const char *path)
@@ -335,6 +352,7 @@ static void released_stores_open_whole_and_take_more(UNUSED void **state)
 			if (i >= 1) {
 				check_heap();
 				check_moments();
+				check_lines();
 			}
 			assert_int_equal(bench_status().format,
 					 mode == STORE_READ ? (int)i + 1 : STORE_FORMAT);

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "profile/codec.h"
+#include "profile/namesakes.h"
 #include "tests/unit/faulty_disk.h"
 #include "tests/unit/store_support.h"
 
