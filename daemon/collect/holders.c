@@ -145,8 +145,7 @@ static void charge(void *context, const struct named_wait *wait, const struct na
 	place = map_insert(&filler->times, hash_bytes(&release, sizeof(release), index), &added);
 	if (added) {
 		place->value = row->times.count;
-		vec_push(&row->times,
-			 { .node = entry->node, .tid = (uint32_t)release->holder_tid });
+		vec_push(&row->times, { .node = entry->node, .tid = (uint32_t)release.holder_tid });
 		entry->samples++;
 	}
 	entry->weight += weight;

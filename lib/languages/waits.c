@@ -10,7 +10,7 @@
 	     (node) = (stacks)->nodes.items[node].parent)
 
 #define for_each_language(language) \
-	for (const struct language *const *language = all_languages; *(language); (language)++)
+	for (const struct language *const *(language) = all_languages; *(language); (language)++)
 
 /* The frames from a leaf up to `end`, which is not one of them. */
 struct stack_part {

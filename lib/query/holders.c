@@ -72,7 +72,6 @@ static void list_holders(const struct profile *profile, struct query_holders *an
 {
 	AUTO_FREE uint32_t *answerers = profile_answerers(profile, NULL);
 	AUTO_FREE uint32_t *functions = functions_by_node(profile);
-	AUTO_FREE VEC(double) heaviest = {}; /* each holder's stack */
 	AUTO(map) struct map index = {};
 
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
@@ -89,13 +88,12 @@ static void list_holders(const struct profile *profile, struct query_holders *an
 		if (added) {
 			entry->value = answer->list.count;
 			vec_push(&answer->list, new_holder(profile, group));
-			vec_push(&heaviest, 0);
 		}
 		holder = &answer->list.items[entry->value];
 		holder->waited.weight += node->weight;
 		holder->waited.samples += node->samples;
-		if (node->weight > heaviest.items[entry->value]) {
-			heaviest.items[entry->value] = node->weight;
+		if (node->weight > holder->heaviest) {
+			holder->heaviest = node->weight;
 			holder->frame = profile_node_frame(profile, answerers[i]);
 		}
 	}

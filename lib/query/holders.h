@@ -10,6 +10,7 @@ struct lock_holder {
 	/* The function that answers for the releasing stacks, at its costliest release's line. */
 	const struct frame *frame;
 	struct profile_sum waited;
+	double heaviest; /* of its stacks */
 };
 
 struct query_holders {

@@ -1,4 +1,4 @@
-"""Real servers, as Debian builds them, each on a loopback port and a service of its own in a scope."""
+"""Real servers, as Debian builds them, each on a loopback port and as a service of its own."""
 
 import shutil
 import socket
