@@ -11,7 +11,8 @@ $(BUILD)/tidy/tests/workloads/python_%.ok: TIDY_FLAGS += \
 .PHONY: test-python
 
 test-python: all $(PYTHONS)
-	PYTHONS="$(abspath $(PYTHONS))" $(PYTEST) tests/e2e/test_python.py tests/e2e/test_asyncio.py tests/e2e/test_python_lines.py
+	PYTHONS="$(abspath $(PYTHONS))" $(PYTEST) tests/e2e/test_python.py tests/e2e/test_asyncio.py tests/e2e/test_python_lines.py \
+		tests/e2e/beside_py_spy.py
 
 $(BUILD)/pythons/%/bin/python:
 	@command -v $(MICROMAMBA) >/dev/null || \

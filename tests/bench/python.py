@@ -1,7 +1,6 @@
 """Python's stacks, top ten and cost for each sample, beside py-spy on the same two servers."""
 
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -12,8 +11,8 @@ from pathlib import Path
 
 from harness import folded, peers
 from harness.daemon import Daemon
-from harness.programs import BUILD, WORKLOADS, wait_for
-from harness.python import DEBIAN_PYTHON, python_stacks
+from harness.programs import WORKLOADS, wait_for
+from harness.python import DEBIAN_PYTHON, find_py_spy, python_stacks
 from harness.scope import Scope
 
 SERVER = WORKLOADS / "python" / "shop_server.py"
@@ -37,17 +36,6 @@ class Result:
     def __str__(self) -> str:
         cost, cores = self.cpu_seconds / self.samples, self.cpu_seconds / self.seconds
         return f"{cost * 1e6:.0f} µs ({cores:.1%})"
-
-
-def find_py_spy() -> Path:
-    prefix = BUILD / "tools" / "py-spy"
-    program = Path(shutil.which("py-spy") or prefix / "bin" / "py-spy")
-    if not program.exists():
-        if not shutil.which("micromamba"):
-            raise SystemExit("This benchmark needs py-spy on the PATH, or micromamba to fetch it.")
-        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "py-spy"]
-        subprocess.run(create, check=True, stdout=subprocess.DEVNULL)
-    return program
 
 
 def plain(name: str) -> str | None:

@@ -7,7 +7,9 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 from bench import jvm, node, python
 from harness import folded, peers
@@ -21,7 +23,7 @@ from harness.scope import Scope
 # A daemon that records no lines. `make bench` builds the last release.
 WITHOUT_LINES = Path(os.environ.get("WITHOUT_LINES", BUILD / "released/build/smolderd"))
 FREQUENCY = 199
-BUCKET = 5
+BUCKET = 4
 
 
 def start_python(scope: Scope, clients: Scope) -> subprocess.Popen:
@@ -63,6 +65,7 @@ def share_with_lines(daemon: Daemon, since: int) -> str:
 
 
 def beside_py_spy(daemon: Daemon, pid: int, folder: Path, seconds: int) -> str:
+    """py-spy's active threads are running or runnable."""
     began, file = time.time(), folder / "py-spy.folded"
     flags = "--pid", pid, "--format=raw", "--rate", FREQUENCY, "--duration", seconds
     python.py_spy("record", *flags, "--output", file)
@@ -72,7 +75,8 @@ def beside_py_spy(daemon: Daemon, pid: int, folder: Path, seconds: int) -> str:
         folded.parse(file.read_text()), lambda x: x.rstrip(")").split("(")[-1].split("/")[-1]
     )
     ours = peers.renamed(
-        placed_stacks(daemon, **window),
+        placed_stacks(daemon, **window)
+        + placed_stacks(daemon, kind="offcpu", match='{wait="runqueue"}', **window),
         lambda x: x.file.endswith(".py") and f"{Path(x.file).name}:{x.line}",
     )
     gaps = [peers.largest_gap(ours, theirs, total=total) for total in (False, True)]
@@ -84,33 +88,53 @@ def beside_py_spy(daemon: Daemon, pid: int, folder: Path, seconds: int) -> str:
     )
 
 
-def measure(name: str, buckets: int, notes: list[str]) -> str:
+@dataclass
+class Trial:
+    seconds: dict[Path, float]  # for a sample, by daemon
+    megabytes: dict[Path, float]
+    with_lines: str
+    note: str
+
+
+def watch(name: str, programs: tuple[Path, Path], buckets: int) -> Trial:
     with ExitStack() as running:
         scope, clients = running.enter_context(Scope()), running.enter_context(Scope())
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
         flags = "--cgroup", scope.path, "--bucket", f"{BUCKET}s", "--frequency", FREQUENCY
         daemons = [
             running.enter_context(Daemon(folder / str(i), *flags, program=program))
-            for i, program in enumerate((SMOLDERD, WITHOUT_LINES))
+            for i, program in enumerate(programs)
         ]
         server = SERVERS[name](scope, clients)
         wait_for(lambda: all("_[j]" in str(x.folded()) for x in daemons), "frames", timeout=120)
         before = after_a_bucket(daemons)
         time.sleep((buckets - 1) * BUCKET)
         after = after_a_bucket(daemons)
-        ours, theirs = map(seconds_a_sample, before, after)
-        memory = [status["overhead"]["memory_bytes"] / 1e6 for status in after]
-        known = share_with_lines(daemons[0], int(before[0]["last_bucket_end"]))
-        if name == "Python":
-            notes.append(beside_py_spy(daemons[0], server.pid, folder, 2 * BUCKET))
-        return (
-            f"| {name} | {ours * 1e6:.1f} µs | {theirs * 1e6:.1f} µs | {ours / theirs:.2f} "
-            f"| {memory[0] - memory[1]:+.1f} MB | {known} |"
+        ours = daemons[programs.index(SMOLDERD)]
+        wants_peer = name == "Python" and ours is daemons[0]
+        return Trial(
+            dict(zip(programs, map(seconds_a_sample, before, after), strict=True)),
+            {x: y["overhead"]["memory_bytes"] / 1e6 for x, y in zip(programs, after, strict=True)},
+            share_with_lines(ours, int(before[0]["last_bucket_end"])),
+            beside_py_spy(ours, server.pid, folder, 2 * BUCKET) if wants_peer else "",
         )
 
 
+def measure(name: str, buckets: int, notes: list[str]) -> str:
+    """The daemon whose BPF runs first warms the caches for the other, so each has that turn once."""
+    programs = SMOLDERD, WITHOUT_LINES
+    trials = watch(name, programs, buckets), watch(name, programs[::-1], buckets)
+    ours, theirs = (mean(trial.seconds[x] for trial in trials) for x in programs)
+    memory = mean(x.megabytes[SMOLDERD] - x.megabytes[WITHOUT_LINES] for x in trials)
+    notes.append(trials[0].note)
+    return (
+        f"| {name} | {ours * 1e6:.1f} µs | {theirs * 1e6:.1f} µs | {ours / theirs:.2f} "
+        f"| {memory:+.1f} MB | {trials[0].with_lines} |"
+    )
+
+
 def run(quick: bool) -> str:
-    buckets, notes = 1 if quick else 4, []
+    buckets, notes = 1 if quick else 3, []
     lines = [
         "| Server | CPU a sample | Without lines | Ratio | Memory | Leaves and callers with a line |",
         "|---|---|---|---|---|---|",
@@ -121,7 +145,7 @@ def run(quick: bool) -> str:
     ]
     method = (
         f"This daemon and one from before lines were recorded watch the same {buckets * BUCKET} s "
-        f"of a busy server, at {FREQUENCY} Hz with {BUCKET} s buckets. CPU is that of a daemon's "
+        f"of a busy server, twice, at {FREQUENCY} Hz with {BUCKET} s buckets. CPU is that of a daemon's "
         "processes and of taking stacks in BPF, over its samples on and off the CPU."
     )
-    return "\n".join([*lines, "", " ".join([method, *notes])])
+    return "\n".join([*lines, "", " ".join(filter(None, [method, *notes]))])

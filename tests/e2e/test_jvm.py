@@ -137,6 +137,17 @@ def test_an_unloaded_class_never_lends_its_name_and_the_vm_shows_its_work(scope,
         assert not any(mark in stack for stack in stacks if own(stack))
 
 
+if with_barriers := [jdk for jdk in JDKS if int(version(jdk).split(".")[0]) >= 21]:
+
+    @pytest.mark.parametrize("jdk", with_barriers, ids=str)
+    def test_a_stack_goes_on_through_the_barrier_at_a_methods_entry(scope, tmp_path, jdk):
+        flags = "-XX:+UseG1GC", "-Xmx32m", "-XX:TieredStopAtLevel=1"
+        stacks, _ = run_once_known(scope, tmp_path, java(jdk, *flags, "com.shop.Barriers"))
+        in_barrier = Counter({s: n for s, n in stacks.items() if "stub_entry_barrier" in str(s)})
+        assert in_barrier
+        assert share(in_barrier, lambda stack: own(stack)[:1] == ("Barriers.main",)) > 0.9
+
+
 def test_threads_that_blocked_before_the_daemon_started_have_frames_and_causes(
     scope, tmp_path, jdk
 ):

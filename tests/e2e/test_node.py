@@ -39,7 +39,7 @@ TIERS = {
     "optimised": (),
     "interpreted": ("--no-opt", "--no-sparkplug"),
     "baseline": ("--no-opt", "--always-sparkplug"),
-    "maglev": ("--maglev", "--no-turbofan", "--no-maglev-inlining"),
+    "maglev": ("--maglev", "--no-turbofan"),
 }
 
 BUILDS = [Node(path) for path in NODES]
@@ -121,7 +121,8 @@ def check_routes(stacks):
     ],
 )
 def test_each_route_has_the_same_frames_in_each_tier(stage, node, tier):
-    stage.run(node, "routes", *(() if tier == "maglev" else node.without_maglev), *TIERS[tier])
+    lower = node.without_maglev if tier in ("interpreted", "baseline") else ()
+    stage.run(node, "routes", *lower, *TIERS[tier])
     stacks = stage.stacks()
     check_routes(stacks)
 
@@ -140,22 +141,6 @@ def test_each_route_has_the_same_frames_in_each_tier(stage, node, tier):
         (frame,) = (frame for frame in frames if frame["name"] == f"{name} (cart.js)")
         line = CART.read_text().splitlines().index(start) + 1
         assert (frame["kind"], frame["file"], frame["line"]) == ("jit", str(CART), line)
-
-
-def test_with_no_flags_a_stack_may_lack_an_inlined_frame_but_has_no_other(stage, node):
-    """Maglev keeps no table of where it has inlined what."""
-    stage.run(node, "routes")
-    stacks = stage.stacks()
-    assert share(stacks, is_whole_and_named) > 0.95
-    assert {name for stack in stacks for name in own(stack)} >= {"reviver", "byKey", "spin"}
-
-    def is_part_of(stack, route):
-        rest = iter(("<module>", "routes", "repeat", "<anonymous>", *route, "spin"))
-        return all(name in rest for name in stack)
-
-    for stack in map(own, stacks):
-        if "routes" in stack and not {"cpuSeconds", "handle", "GiftCart", "Legacy"} & set(stack):
-            assert any(is_part_of(stack, route) for route in ROUTES | {("Shelf",)}), stack
 
 
 def test_in_a_container_and_under_coverage(stage, node):

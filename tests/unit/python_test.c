@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "bpf/runtimes/python/line_table.h"
 #include "runtimes/homes.h"
 #include "runtimes/python/names.h"
 #include "runtimes/python/source.h"
@@ -45,6 +46,56 @@ static void source_gives_the_qualified_names_that_python_does(void **state UNUSE
 	}
 	assert_int_equal(pclose(lines), 0);
 	assert_true(count > 200);
+}
+
+/* Prints each table of lines in a module, and then the ranges that Python reads from it. */
+static const char line_oracle[] =
+	"/usr/bin/python3 -IS -c '\n"
+	"import argparse\n"
+	"def show(code):\n"
+	"  ranges = [x for x in code.co_lines() if x[2]]\n"
+	"  print(code.co_linetable.hex(), len(ranges))\n"
+	"  for start, end, line in ranges: print(start, end, line - code.co_firstlineno)\n"
+	"  for inner in code.co_consts:\n"
+	"    if type(inner) is type(code): show(inner)\n"
+	"show(compile(open(argparse.__file__).read(), \"\", \"exec\"))'";
+
+static long next_number(FILE *file)
+{
+	char text[16];
+
+	assert_int_equal(fscanf(file, "%15s", text), 1);
+	return strtol(text, NULL, 10);
+}
+
+static int32_t line_in(const char *hex, int32_t offset)
+{
+	struct python_line_search search = { .ahead = offset };
+
+	while (*hex && !python_take_line_byte(&search, PYTHON_LINES_BY_LOCATION,
+					      strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16)))
+		hex += 2;
+	return search.line;
+}
+
+static void each_instruction_has_the_line_that_python_gives_it(void **state UNUSED)
+{
+	FILE *lines = popen(line_oracle, "r"); /* NOLINT(cert-env33-c) */
+	static char table[1 << 16];
+	size_t count = 0;
+
+	assert_non_null(lines);
+	while (fscanf(lines, "%65535s", table) == 1) {
+		for (long left = next_number(lines); left > 0; left--, count++) {
+			long start = next_number(lines), end = next_number(lines),
+			     line = next_number(lines);
+
+			assert_int_equal(line_in(table, (int32_t)start), line);
+			assert_int_equal(line_in(table, (int32_t)end - PYTHON_CODE_UNIT), line);
+		}
+	}
+	assert_int_equal(pclose(lines), 0);
+	assert_true(count > 1000);
 }
 
 static void source_that_has_changed_qualifies_nothing(void **state UNUSED)
@@ -142,6 +193,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(source_gives_the_qualified_names_that_python_does),
+		cmocka_unit_test(each_instruction_has_the_line_that_python_gives_it),
 		cmocka_unit_test(source_that_has_changed_qualifies_nothing),
 		cmocka_unit_test(namesakes_in_one_scope_are_numbered),
 		cmocka_unit_test(two_files_of_a_program_never_share_a_path),
