@@ -19,7 +19,9 @@ TIERS = {"default": [], "interpreted": ["-Xint"], "first_tier": ["-XX:TieredStop
 
 def shares(lines):
     working = sum(n for stack, n in lines.items() if stack[0] == AT["phases"])
-    return [lines[route] / working for route in ROUTES]
+    on_routes = sum(lines[route] for route in ROUTES)
+    assert on_routes > 0.75 * working, lines
+    return [lines[route] / on_routes for route in ROUTES]
 
 
 @pytest.mark.parametrize("tier", TIERS)

@@ -43,9 +43,10 @@ def test_time_is_on_the_lines_that_spent_it(lines_stage, node, tier):
     told = json.loads(lines_stage.run(node.path, *flags, SOURCE, rounds))
     lines = lines_in(SOURCE, lines_stage.stacks())
     working = Counter({s[2:]: n for s, n in lines.items() if s[1:2] == (AT["phases"],)})
-    ours = [working[tuple(AT[name] for name in phase)] / working.total() for phase in PHASES]
+    ours = [working[tuple(AT[name] for name in phase)] for phase in PHASES]
+    assert sum(ours) > 0.75 * working.total(), working
     spent = [time / sum(told["spent"]) for time in told["spent"]]
-    assert ours == pytest.approx(spent, abs=0.12), lines
+    assert [time / sum(ours) for time in ours] == pytest.approx(spent, abs=0.12), lines
     assert tuple(reversed(told["wait"])) in lines_in(SOURCE, lines_stage.stacks(kind="offcpu"))
 
 
