@@ -50,13 +50,18 @@ def record(folder: Path, command: list, samples: int, file: Path) -> int:
             return daemon.get("status").json()["sampling"]["stored"]
 
 
+def used_bytes(store: Path) -> int:
+    """Without the free room in pages, which in so short a history would hide what lines add."""
+    query = "SELECT sum(pgsize - unused) FROM dbstat WHERE name != 'sqlite_schema'"
+    return int(subprocess.check_output(["sqlite3", store, query]))
+
+
 def replay(profile: Path, store: Path, way: str, buckets: int, samples: int) -> dict[str, float]:
     start = (int(time.time()) // 3600 - 2) * 3600
     command = [DRIVER, profile, store, way, start, buckets, samples]
     figures = json.loads(subprocess.check_output(list(map(str, command))))
-    subprocess.run(["sqlite3", store, "VACUUM"], check=True)
     figures["cpu"] *= 1e6 / buckets / samples
-    return figures | {"bytes": store.stat().st_size / buckets / samples}
+    return figures | {"bytes": used_bytes(store) / buckets / samples}
 
 
 def fleet_bytes(server: clickhouse.Server, home: Path, database: str) -> int:
@@ -111,6 +116,6 @@ def run(quick: bool) -> str:
 METHOD = """\
 Each program's samples are replayed into 10 s buckets twice, with their lines and without. The small
 host takes each sample once. The large one goes through them many times, so it sees fewer new stacks
-than a real one would. Bytes are the whole file's, with no fine times. CPU and peak memory are what
+than a real one would. Bytes are all that the file holds, with no fine times. CPU and peak memory are what
 lines add to making, passing, storing and rolling up buckets. Query times are against the same query
 of the store that has no lines."""

@@ -7,8 +7,10 @@ from collections import Counter
 
 import pytest
 
+from e2e.test_imported_namesakes import profile
 from harness.fleet import Fleet, wait_until_shipped, write_history
 from harness.programs import smolder, wait_for
+from harness.running_lines import placed_stacks
 from harness.service import scrape
 
 HOUR, DAY = 3600, 86400
@@ -119,6 +121,21 @@ def test_past_the_bound_on_stacks_totals_stay_exact_and_subtrees_fair(fleet):
     small = sum(count for stack, count in stacks.items() if stack[1] == "small")
     assert small == pytest.approx(10_000, rel=0.2)
     assert daemon.get("top").json()["coverage"]["thinned"]
+
+
+def test_lines_do_not_count_towards_the_bound_on_stacks(fleet):
+    """Each import divides each function among its lines in another way."""
+    daemon = fleet.round_trip("--fleet-max-stacks", 10)
+    for number in range(12):
+        costs = {3: 300 + number, 4: 100 - number}
+        places = [(f"f{i}", "a.py", at, cost) for i in range(10) for at, cost in costs.items()]
+        daemon.post("import", profile(*places, exporter="py-spy@0.4.0"), time=NOW - 600 + number)
+    stacks = placed_stacks(daemon, from_="1h")
+    assert not daemon.get("top", from_="1h").json()["coverage"]["thinned"]
+    for i in range(10):
+        lines = {s[-1].line: weight for s, weight in stacks.items() if s[-1].function == f"f{i}"}
+        assert sum(lines.values()) == pytest.approx(stacks.total() / 10, rel=1e-6)
+        assert set(lines) == {3, 4} and 2.99 < lines[3] / lines[4] < 3.5
 
 
 def test_a_rollout_is_judged_unasked_with_hosts_as_replicates(fleet):
