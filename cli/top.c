@@ -89,6 +89,11 @@ int command_top(const struct invocation *invocation, struct error *err)
 	call_set(&call, "lines", "true");
 	call_hide_idle(&call, invocation);
 	call_hide_interpreter(&call, invocation);
+	/* All of a runtime's tasks park in one function of its own, which would head every table.
+	 */
+	if (text_equal(flag_value(invocation, "kind") ?: "", "await") &&
+	    !flag_value(invocation, "code"))
+		call_set(&call, "code", "own");
 	if (call_select(&call, invocation, err) < 0)
 		return error_code(err->code);
 	if (invocation->arguments.count)

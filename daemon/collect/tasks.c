@@ -45,13 +45,15 @@ static bool is_quiet(const struct task_watch *watch, int64_t now)
 	return now - watch->moved > QUIET_AFTER;
 }
 
-/* A power of two times the shortest, so that many processes share their stretches. */
+/* A power of two times the shortest, so that many processes share their stretches. They also
+ * lengthen while a process has shown no sign of using tasks. */
 static int64_t stretch_length(const struct tasks *tasks, const struct task_watch *watch)
 {
 	bool quiet = is_quiet(watch, watch->stretch.to);
 	int64_t sharers = (int64_t)(quiet ? tasks->watches.count : tasks->lively);
 	int64_t wanted = watch->cost * MAX(PARTS_FOR_ONE, PARTS_FOR_ALL * sharers);
-	int64_t length = (quiet ? QUIET_LENGTH : SHORTEST_LENGTH) << MIN(watch->misses / 4, 8U);
+	int64_t length =
+		MAX(quiet ? QUIET_LENGTH : 0, SHORTEST_LENGTH << MIN(watch->misses / 16, 8U));
 
 	while (length < wanted)
 		length *= 2;

@@ -85,6 +85,10 @@ static void take_look(struct job *job)
 	free(MOVE(watch->problem));
 	if (code < 0 && code != -EAGAIN)
 		watch->problem = xasprintf("%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
+	/* A process that had no tasks at the last look may have had none for most of the time
+	 * since. */
+	if (watch->misses)
+		watch->owed = MIN(watch->owed, SECOND);
 	watch->misses = code < 0 ? watch->misses + 1 : 0;
 	if (task_tallies_end_look(&watch->tallies, watch->owed, watch->draw.run <= 1,
 				  clock_monotonic()))

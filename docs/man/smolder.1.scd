@@ -31,7 +31,8 @@ is standard input or output.
 	The labels in a window, or one label's values with their time.
 
 *top* [_file_]
-	The costliest functions, then the hot spot and the path to it.
+	The costliest functions, then the hot spot and the path to it. With
+	*--kind await*, *--code* is *own* unless it is given.
 
 *function* _name_ [_file_]
 	One function's callers, callees and lines.

@@ -73,6 +73,14 @@ def test_idle_goroutines_are_hidden(scenes):
     assert not [s for s in blocked if not any(name.startswith("main.") for name in s)]
 
 
+def test_the_client_lists_the_services_own_functions(scenes):
+    scene = scenes["stripped"]
+    query = "--kind", "await", "--match", scene.query["match"]
+    table = smolder("--server", scene.daemon.url, "top", *query).stdout
+    assert all(f"main.{function}" in table for function in parked.CAUSES), table
+    assert "runtime.gopark" not in table
+
+
 def test_a_leak_is_shown_though_it_waits_as_a_worker_does(scenes):
     parked.check_leak(scenes["stripped"])
 
