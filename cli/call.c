@@ -38,6 +38,13 @@ void call_set(struct call *call, const char *name, const char *value)
 	add_param(call, name, value);
 }
 
+void call_inherit(struct call *call, const struct call *from, const char *names)
+{
+	vec_for_each(param, &from->request.params)
+		if (text_lists(names, ' ', param->name))
+			add_param(call, param->name, param->value);
+}
+
 void call_forward_flags(struct call *call, const struct invocation *invocation)
 {
 	vec_for_each(given, &invocation->flags) {

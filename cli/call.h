@@ -20,6 +20,9 @@ DEFINE_AUTO_VALUE(call, call_free);
 /* Sets a parameter, copying the value. A NULL value sets nothing. */
 void call_set(struct call *call, const char *name, const char *value);
 
+/* Sets the parameters of these names, which spaces separate, as another call has them. */
+void call_inherit(struct call *call, const struct call *from, const char *names);
+
 /* Sets the parameters of the flags that are forwarded as they are. */
 void call_forward_flags(struct call *call, const struct invocation *invocation);
 

@@ -90,4 +90,5 @@ COMMAND(source);
 COMMAND(stalls);
 COMMAND(status);
 COMMAND(top);
+COMMAND(waiting);
 #undef COMMAND

@@ -33,6 +33,11 @@ const struct command commands[] = {
 		  "smolder top --service api --from 1h\n"
 		  "smolder top --kind wall --from 2026-03-01T03:05:00Z --to 2026-03-01T03:15:00Z\n"
 		  "smolder top cpu.pprof\n" },
+	{ "waiting", command_waiting, "", 0, 0,
+	  .flags = "from to match service focus ignore hide own-code library-code limit "
+		   "json " CONNECTION,
+	  .summary = "Say what a service mainly waits for, and list the peers that it calls",
+	  .examples = "smolder waiting --service checkout --from 1h\n" },
 	{ "function", command_function, "NAME [FILE]", 1, 2,
 	  .flags = WINDOW "idle " FRAMES "sample-type json " CONNECTION,
 	  .summary = "Show one function's callers, callees and lines",

@@ -42,8 +42,8 @@ static const struct flag flags[] = {
 	{ "group-by", "LABELS", .help = "Split by these labels, separated by commas", .letter = 'g',
 	  .forwarded = true },
 
-	{ "value", "UNIT", .help = "What folded text counts: us, ns or samples", "us ns samples",
-	  .forwarded = true },
+	{ "value", "UNIT", .help = "What folded text counts: us, ns, samples or events",
+	  "us ns samples events", .forwarded = true },
 	{ "invert", NULL, .help = "Start from the leaves", .forwarded = true },
 	{ "fold-recursion", NULL, .help = "Show a run of recursive calls as one",
 	  .forwarded = true },

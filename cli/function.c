@@ -110,7 +110,7 @@ static void print_neighbours(const json_t *reply, const char *key, const char *h
 
 static void print_function(const json_t *reply)
 {
-	AUTO(table) struct table table = { .columns = "rrrrrl" };
+	AUTO(table) struct table table = {};
 	const json_t *function = json_object_get(reply, "function");
 	json_t *namesake;
 	size_t i;
@@ -118,7 +118,7 @@ static void print_function(const json_t *reply)
 	print_window(reply);
 	print_caveats(reply);
 	putchar('\n');
-	table_head(&table, "SELF|SELF%|MARGIN|TOTAL|TOTAL%|FUNCTION");
+	table_function_head(&table, reply);
 	table_function_row(&table, reply, function);
 	json_array_foreach(json_object_get(reply, "namesakes"), i, namesake)
 		table_function_row(&table, reply, namesake);

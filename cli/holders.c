@@ -61,15 +61,13 @@ int command_holders(const struct invocation *invocation, struct error *err)
 int show_main_holders(const struct invocation *invocation, const struct call *top,
 		      struct error *err)
 {
-	static const char *const kept[] = { "from", "to", "match", "own_code", "library_code" };
 	AUTO(call) struct call call = call_new(API_GET, "/api/v1/holders");
 	const char *kind = text_of(top->json, "kind");
 
 	if (!text_lists("wall,offcpu", ',', kind) || flag_value(invocation, "json") ||
 	    flag_value(invocation, "focus") || flag_value(invocation, "ignore"))
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
-		call_set(&call, kept[i], api_param(&top->request, kept[i]));
+	call_inherit(&call, top, "from to match own_code library_code");
 	call_set(&call, "limit", BRIEF_ROWS);
 	if (send_once(invocation, &call, err) < 0 || call_parse(&call, err) < 0)
 		return error_code(err->code);

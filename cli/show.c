@@ -1,5 +1,6 @@
 #include "show.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -127,6 +128,39 @@ void table_function(struct table *table, const json_t *function)
 		   marked ? mark : "", marked ? "]" : "");
 }
 
+struct short_text show_each(const json_t *reply, double weight, double events)
+{
+	return events > 0 ? show_weight(reply, weight / events) : unknown;
+}
+
+void table_events_head(struct table *table, const json_t *reply)
+{
+	AUTO_FREE char *event = xstrdup(text_of(reply, "event"));
+
+	if (!*event)
+		return;
+	for (char *at = event; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	table_styled(table, STYLE_BOLD, "%sS", event);
+	table_styled(table, STYLE_BOLD, "A %s", event);
+}
+
+void table_events(struct table *table, const json_t *reply, double weight, double events)
+{
+	if (!*text_of(reply, "event"))
+		return;
+	table_cell(table, "%s", show_count(events).text);
+	table_cell(table, "%s", show_each(reply, weight, events).text);
+}
+
+void table_function_head(struct table *table, const json_t *reply)
+{
+	table->columns = *text_of(reply, "event") ? "rrrrrrrl" : "rrrrrl";
+	table_head(table, "SELF|SELF%|MARGIN|TOTAL|TOTAL%");
+	table_events_head(table, reply);
+	table_head(table, "FUNCTION");
+}
+
 void table_function_row(struct table *table, const json_t *reply, const json_t *function)
 {
 	double whole = number_of(reply, "total");
@@ -139,6 +173,7 @@ void table_function_row(struct table *table, const json_t *reply, const json_t *
 		     show_share(number_of(function, "self_margin"), whole).text);
 	table_cell(table, "%s", show_weight(reply, total).text);
 	table_cell(table, "%s", show_share(total, whole).text);
+	table_events(table, reply, total, number_of(function, "total_events"));
 	table_function(table, function);
 }
 
@@ -164,13 +199,20 @@ void print_window(const json_t *reply)
 	const char *unit = text_of(reply, "unit");
 	double from = number_of(reply, "from");
 	double to = number_of(reply, "to");
+	const char *event = text_of(reply, "event");
+	double events = number_of(reply, "events");
 
 	buf_printf(&line, "%s%s: %s", *text_of(reply, "title") ? text_of(reply, "title") : "Total",
 		   text_equal(text_of(reply, "aggregation"), "mean") ? ", on average" : "",
 		   show_weight(reply, number_of(reply, "total")).text);
 	if (!unit_nanoseconds(unit) && !text_equal(unit, "bytes") && !text_equal(unit, UNIT_COUNT))
 		buf_printf(&line, " %s", unit);
-	buf_printf(&line, " in %s", show_counted(number_of(reply, "samples"), "sample").text);
+	if (events > 0)
+		buf_printf(&line, " in %s, %s a %s", show_counted(events, event).text,
+			   show_each(reply, number_of(reply, "total"), events).text, event);
+	else if (!*event && !text_equal(text_of(reply, "kind"), KIND_REQUESTS->name))
+		buf_printf(&line, " in %s",
+			   show_counted(number_of(reply, "samples"), "sample").text);
 	if (to > from && to - from < 10 &&
 	    json_is_true(json_object_get(json_object_get(reply, "coverage"), "fine")))
 		buf_printf(&line, ", from %s to %s", show_instant(from).text,

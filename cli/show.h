@@ -23,6 +23,16 @@ struct short_text show_instant(double unix_seconds); /* to the millisecond */
 struct short_text show_seconds(double seconds);
 struct short_text show_bytes(double bytes);
 
+/* The weight of one event, such as a call. */
+struct short_text show_each(const json_t *reply, double weight, double events);
+
+/* Two columns, a count and the weight of each, if the reply has events; otherwise none. */
+void table_events_head(struct table *table, const json_t *reply);
+void table_events(struct table *table, const json_t *reply, double weight, double events);
+
+/* Sets the columns of a table of functions, and adds their headings. */
+void table_function_head(struct table *table, const json_t *reply);
+
 /* "TIME", or "AMOUNT" where the reply's unit is not time. */
 const char *weight_heading(const json_t *reply);
 

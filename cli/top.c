@@ -6,6 +6,7 @@
 #include "files.h"
 #include "holders.h"
 #include "show.h"
+#include "waiting.h"
 
 #define TOP_ROWS "20"
 
@@ -21,12 +22,15 @@ static void print_hot_spot(const json_t *spot)
 
 static void print_groups(const json_t *reply)
 {
-	AUTO(table) struct table table = { .columns = "rrl" };
+	bool has_events = *text_of(reply, "event");
+	AUTO(table) struct table table = { .columns = has_events ? "rrrrl" : "rrl" };
 	json_t *group, *value;
 	size_t listed, i;
 
 	table_styled(&table, STYLE_BOLD, "%s", weight_heading(reply));
-	table_head(&table, "SHARE|GROUP");
+	table_head(&table, "SHARE");
+	table_events_head(&table, reply);
+	table_head(&table, "GROUP");
 	json_array_foreach(json_object_get(reply, "groups"), listed, group) {
 		double total = number_of(group, "total");
 		AUTO(buf) struct buf name = {};
@@ -35,6 +39,7 @@ static void print_groups(const json_t *reply)
 			buf_printf(&name, "%s%s", i ? " → " : "", json_string_value(value) ?: "");
 		table_cell(&table, "%s", show_weight(reply, total).text);
 		table_cell(&table, "%s", show_share(total, number_of(reply, "total")).text);
+		table_events(&table, reply, total, number_of(group, "events"));
 		table_cell(&table, "%s", buf_text(&name));
 	}
 	if (listed == 0)
@@ -46,7 +51,7 @@ static void print_groups(const json_t *reply)
 
 static void print_top(const json_t *reply)
 {
-	AUTO(table) struct table table = { .columns = "rrrrrl" };
+	AUTO(table) struct table table = {};
 	const json_t *functions = json_object_get(reply, "functions");
 	json_t *function;
 	size_t i;
@@ -57,7 +62,7 @@ static void print_top(const json_t *reply)
 		return;
 	print_groups(reply);
 	putchar('\n');
-	table_head(&table, "SELF|SELF%|MARGIN|TOTAL|TOTAL%|FUNCTION");
+	table_function_head(&table, reply);
 	json_array_foreach(functions, i, function)
 		table_function_row(&table, reply, function);
 	table_print(&table);
@@ -98,7 +103,8 @@ int command_top(const struct invocation *invocation, struct error *err)
 		return error_code(err->code);
 	if (invocation->arguments.count)
 		return top_of_file(invocation, &call, err);
-	if (show_query(invocation, &call, print_top, err) < 0)
+	if (lead_with_waiting(invocation, &call, err) < 0 ||
+	    show_query(invocation, &call, print_top, err) < 0)
 		return error_code(err->code);
 	return show_main_holders(invocation, &call, err);
 }

@@ -13,8 +13,9 @@
 
 /* Sends that are closer than this are parts of one request. */
 #define REQUEST_GAP (10 * MILLISECOND)
-/* A send of no more than this, straight after an arrival, may be a mere acknowledgement. */
+/* A send of no more than this, so soon after an arrival, may be a mere acknowledgement. */
 #define TINY_MESSAGE 64
+#define ACK_DELAY    (200 * MILLISECOND)
 /* So many sends in a row of no more than this are taken for separate requests. */
 #define SMALL_MESSAGE 1024
 #define SMALL_SENDS   4
@@ -210,7 +211,7 @@ GLOBAL int begin_turn(struct connection *connection, struct route *route, __u64 
 		connection->turn = TURN_HANDSHAKE;
 		connection->tickets = TICKET_ARRIVALS;
 		connection->connecting = true;
-	} else if (size <= TINY_MESSAGE && now - connection->arrived_at < REQUEST_GAP) {
+	} else if (size <= TINY_MESSAGE && now - connection->arrived_at < ACK_DELAY) {
 		connection->turn = TURN_MAYBE_ACK;
 	} else {
 		connection->turn = TURN_CALL;

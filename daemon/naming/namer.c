@@ -8,7 +8,6 @@
 /* For a sample with no frame at all, whose time would otherwise sit on the root. */
 #define FRAME_NO_STACK	"[no stack]"
 #define FRAME_UNSAMPLED "[unsampled]"
-#define FRAME_CONNECT	"[connect]"
 
 bool namer_covers(struct name_sources *sources, const struct sample_key *key)
 {

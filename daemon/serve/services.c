@@ -59,20 +59,9 @@ static struct service_total *find_total(struct services *services, const char *r
 	return entry->pointer;
 }
 
-static enum wait_cause cause_of(const struct bucket_row *row)
-{
-	const char *wait = labels_get(&row->labels, "wait");
-
-	if (row->kind == KIND_CPU)
-		return WAIT_NONE;
-	for (enum wait_cause cause = WAIT_NONE + 1; cause < WAIT_CAUSE_COUNT; cause++)
-		if (text_equal(wait, wait_cause_name(cause)))
-			return cause;
-	return WAIT_OTHER;
-}
-
 static void add_row(struct service_total *total, const struct bucket_row *row)
 {
+	enum wait_cause cause = wait_cause_named(labels_get(&row->labels, "wait"));
 	double weight = 0, events = 0;
 
 	vec_for_each(entry, &row->entries) {
@@ -80,10 +69,10 @@ static void add_row(struct service_total *total, const struct bucket_row *row)
 		events += (double)entry->events;
 	}
 	if (kind_includes(KIND_WALL, row->kind)) {
-		total->seconds[cause_of(row)] += weight / SECOND;
+		total->seconds[cause] += weight / SECOND;
 	} else if (row->kind == KIND_REQUESTS) {
 		total->requests += weight;
-	} else if (row->kind == KIND_REMOTE && cause_of(row) != WAIT_IDLE) {
+	} else if (row->kind == KIND_REMOTE && cause != WAIT_IDLE) {
 		total->remote_seconds += weight / SECOND;
 		total->remote_calls += events;
 	}

@@ -34,6 +34,10 @@ is standard input or output.
 	The costliest functions, then the hot spot and the path to it. With
 	*--kind await*, *--code* is *own* unless it is given.
 
+*waiting*
+	What a service mainly waits for, in a sentence, and the peers that it calls.
+	*top* begins with that sentence for wall and off-CPU time.
+
 *function* _name_ [_file_]
 	One function's callers, callees and lines.
 

@@ -20,7 +20,7 @@ int capture_export_read(const struct api *api, const struct api_request *request
 		return -EINVAL;
 	return params_read_code(api, request, &ret->filter, err)	  ?:
 		       params_read_sampled_kind(request, &ret->kind, err) ?:
-		       params_read_write_options(request, &ret->options, err);
+		       params_read_write_options(request, &ret->options, NULL, err);
 }
 
 static void keep_kind(struct capture *capture, const struct kind *kind)

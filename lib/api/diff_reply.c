@@ -33,7 +33,7 @@ int diff_read_format(const struct api_request *request, struct diff_format *form
 	format->limit = NAN;
 	if (api_param_choice(request, "format", names, &format->format, err) < 0 ||
 	    api_param_choice(request, "view", diff_view_names, &format->view, err) < 0 ||
-	    params_read_write_options(request, &format->options, err) < 0)
+	    params_read_write_options(request, &format->options, NULL, err) < 0)
 		return -EINVAL;
 	return limit ? read_limit(limit, &format->limit, err) : 0;
 }

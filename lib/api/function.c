@@ -12,6 +12,7 @@ void jw_function(struct json_writer *json, const char *key, const struct frame *
 		 const struct function_row *row, const struct reply_header *header)
 {
 	double threshold = kind_has_waits(header->kind) ? header->extent->coverage.period : 0;
+	bool is_exact = header->kind == KIND_REQUESTS;
 
 	jw_object(json, key);
 	json_add_frame(json, frame);
@@ -19,8 +20,14 @@ void jw_function(struct json_writer *json, const char *key, const struct frame *
 	jw_number(json, "total", row->total.weight);
 	jw_int(json, "self_samples", (int64_t)row->self.samples);
 	jw_int(json, "total_samples", (int64_t)row->total.samples);
-	jw_number(json, "self_margin", sampling_margin(row->self, threshold));
-	jw_number(json, "total_margin", sampling_margin(row->total, threshold));
+	jw_number(json, "self_margin", is_exact ? 0 : sampling_margin(row->self, threshold));
+	jw_number(json, "total_margin", is_exact ? 0 : sampling_margin(row->total, threshold));
+	if (header_has_events(header) && header->events) {
+		struct function_events events = events_of_function(header->events, frame->name);
+
+		jw_int(json, "self_events", (int64_t)events.self);
+		jw_int(json, "total_events", (int64_t)events.total);
+	}
 	jw_end_object(json);
 }
 
@@ -136,6 +143,7 @@ static int get_function(const struct api *api, const struct api_request *request
 {
 	AUTO(query) struct query query = { .lines = true };
 	AUTO(query_profile) struct query_profile answer = {};
+	AUTO(query_events) struct query_events events = {};
 	struct reply_header header;
 
 	if (!api_param(request, "name")) {
@@ -144,9 +152,11 @@ static int get_function(const struct api *api, const struct api_request *request
 	}
 	if (params_read_query(api, request, &query, err) < 0 ||
 	    api_param_bool(request, "lines", &query.lines, err) < 0 ||
-	    query_profile(api->source, &query, false, &answer, err) < 0)
+	    query_profile(api->source, &query, false, &answer, err) < 0 ||
+	    query_events(api->source, &query, &events, err) < 0)
 		return error_code(err->code);
 	header = header_of_query(request, &query, &answer.extent);
+	header.events = &events;
 	return write_detail(request, &header, &answer, api->code, reply, err);
 }
 

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "api/files.h"
-#include "query/query.h"
+#include "query/builds.h"
+#include "query/events.h"
 
 struct reply_header {
 	const struct kind *kind; /* NULL if unknown */
@@ -11,6 +12,7 @@ struct reply_header {
 	int64_t now;
 	const struct query *query; /* NULL for a file, which has only its total */
 	const struct query_extent *extent;
+	const struct query_events *events; /* for routes that list functions; else NULL */
 	bool whole_run;
 };
 
@@ -37,6 +39,12 @@ static inline struct reply_header header_of_file(const struct api_request *reque
 }
 
 void header_write(const struct reply_header *header, struct json_writer *json);
+
+/* Whether events were counted. They never are for a file. */
+static inline bool header_has_events(const struct reply_header *header)
+{
+	return header->query && header->kind->event;
+}
 
 /* The part of it that says when. `query` is NULL for a file. */
 void header_write_window(int64_t now, const struct query *query,

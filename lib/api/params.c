@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "api/code_settings.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "languages/layer.h"
 
@@ -46,16 +47,24 @@ enum folded_value params_usual_value(const struct kind *kind)
 }
 
 int params_read_write_options(const struct api_request *request, struct write_options *options,
-			      struct error *err)
+			      bool *count_events, struct error *err)
 {
-	static const char *const names[] = { "us", "ns", "samples", NULL };
-	static const enum folded_value values[] = { VALUE_US, VALUE_NS, VALUE_SAMPLES };
+	static const char *const names[] = { "us", "ns", "samples", "events", NULL };
+	static const enum folded_value values[] = { VALUE_US, VALUE_NS, VALUE_SAMPLES,
+						    VALUE_SAMPLES };
 	int64_t max_nodes = 0;
 	int choice = -1;
 
 	if (api_param_choice(request, "value", names, &choice, err) < 0 ||
 	    api_param_integer(request, "max_nodes", 1, MAX_NODES, &max_nodes, err) < 0)
 		return -EINVAL;
+	if (choice >= 0 && text_equal(names[choice], "events")) {
+		if (!count_events) {
+			error_fill(err, -EINVAL, "bad 'value': there are no events to count here");
+			return error_hint(err, "a stored profile of the kind remote has them");
+		}
+		*count_events = true;
+	}
 	if (choice >= 0)
 		options->value = values[choice];
 	options->max_nodes = max_nodes;

@@ -45,9 +45,11 @@ MUST_CHECK int params_read_frequency(const struct api_request *request, double *
 /* Folded text gives time in microseconds, and anything else in its own unit. */
 enum folded_value params_usual_value(const struct kind *kind);
 
-/* `value`, `max_nodes` and `title`, and the request's budget. */
+/* `value`, `max_nodes` and `title`, and the request's budget. `count_events` is NULL where there
+ * are none to count, and is otherwise set by value=events. */
 MUST_CHECK int params_read_write_options(const struct api_request *request,
-					 struct write_options *options, struct error *err);
+					 struct write_options *options, bool *count_events,
+					 struct error *err);
 
 /* Owns the names that write_options borrows for its `path`. */
 struct zoom_path {

@@ -31,11 +31,11 @@ static void view_free(struct view *view)
 DEFINE_AUTO_VALUE(view, view_free);
 
 static int read_view(const struct api_request *request, const char *format, struct view *view,
-		     struct error *err)
+		     bool *count_events, struct error *err)
 {
 	if (format_by_name(api_param(request, "format") ?: format, &view->format, err) < 0)
 		return error_wrap(err, "bad 'format'");
-	if (params_read_write_options(request, &view->options, err) < 0 ||
+	if (params_read_write_options(request, &view->options, count_events, err) < 0 ||
 	    api_param_bool(request, "invert", &view->options.inverted, err) < 0 ||
 	    api_param_bool(request, "fold_recursion", &view->fold_recursion, err) < 0 ||
 	    params_read_pattern(request, "search", &view->search, err) < 0 ||
@@ -144,7 +144,8 @@ static int answer_query(const struct api *api, const struct api_request *request
 	AUTO(buf) struct buf subtitle = {};
 	const struct window *range = &answer.extent.coverage.range;
 
-	if (read_view(request, format, &view, err) < 0)
+	if (read_view(request, format, &view, query->kind->event ? &query->count_events : NULL,
+		      err) < 0)
 		return error_code(err->code);
 	query->detailed = view.format->detailed && !is_reshaped(&view);
 	query->lines = keeps_lines(&view) && !query->detailed;
@@ -213,7 +214,7 @@ int api_file_profile(const struct api_file *file, const struct api_request *requ
 	AUTO(profile) struct profile *profile = NULL;
 	struct query_extent extent = {};
 
-	if (read_view(request, "json", &view, err) < 0 ||
+	if (read_view(request, "json", &view, NULL, err) < 0 ||
 	    params_filter_file(request, file, &profile, err) < 0)
 		return error_code(err->code);
 	extent.total = profile_total(profile);

@@ -44,12 +44,15 @@ static void write_steps(struct json_writer *json, const struct query_series *ans
 	jw_end_array(json);
 }
 
-static void write_series(struct json_writer *json, const struct series *series, size_t steps)
+static void write_series(struct json_writer *json, const struct kind *kind,
+			 const struct series *series, size_t steps)
 {
 	jw_object(json, NULL);
 	jw_labels(json, "labels", &series->labels);
 	jw_string(json, "name", series->name);
 	jw_number(json, "total", series->total);
+	if (kind->event)
+		jw_number(json, "events", series->events);
 	jw_array(json, "values");
 	for (size_t i = 0; i < steps; i++)
 		jw_number(json, NULL, series->values[i]);
@@ -78,7 +81,7 @@ static int get_series(const struct api *api, const struct api_request *request,
 	write_steps(&json, &answer);
 	jw_array(&json, "series");
 	vec_for_each(series, &answer.list)
-		write_series(&json, series, answer.covered.count);
+		write_series(&json, query.kind, series, answer.covered.count);
 	jw_end_array(&json);
 	return api_end_json(&json);
 }

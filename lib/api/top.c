@@ -77,7 +77,8 @@ static void write_hot_spot(struct json_writer *json, const struct query_profile 
 	jw_end_object(json);
 }
 
-static void write_groups(struct json_writer *json, const struct profile *profile, size_t limit)
+static void write_groups(struct json_writer *json, const struct reply_header *header,
+			 const struct profile *profile, size_t limit)
 {
 	AUTO_FREE group_rows rows = {};
 
@@ -88,6 +89,10 @@ static void write_groups(struct json_writer *json, const struct profile *profile
 		jw_stack(json, "values", profile, rows.items[i].node);
 		jw_number(json, "total", rows.items[i].total.weight);
 		jw_int(json, "samples", (int64_t)rows.items[i].total.samples);
+		if (header_has_events(header))
+			jw_int(json, "events",
+			       (int64_t)events_of_group(header->events, profile,
+							rows.items[i].node));
 		jw_end_object(json);
 	}
 	jw_end_array(json);
@@ -131,7 +136,7 @@ static int write_top(const struct reply_header *header, const struct query_profi
 	jw_end_array(&json);
 	jw_int(&json, "function_count", (int64_t)rows.count);
 	if (header->query && header->query->group_by.count)
-		write_groups(&json, shown, (size_t)options->limit);
+		write_groups(&json, header, shown, (size_t)options->limit);
 	write_hot_spot(&json, answer, header->kind, &options->view);
 	return api_end_json(&json);
 }
@@ -141,17 +146,20 @@ static int get_top(const struct api *api, const struct api_request *request,
 {
 	AUTO(query) struct query query = {};
 	AUTO(query_profile) struct query_profile answer = {};
+	AUTO(query_events) struct query_events events = {};
 	struct table_options options;
 	struct reply_header header;
 
 	if (params_read_query(api, request, &query, err) < 0 ||
 	    api_param_bool(request, "lines", &query.lines, err) < 0 ||
-	    read_table_options(request, &options, err) < 0)
+	    read_table_options(request, &options, err) < 0 ||
+	    query_events(api->source, &query, &events, err) < 0)
 		return error_code(err->code);
 	options.view = take_view(&query.filter);
 	if (query_profile(api->source, &query, true, &answer, err) < 0)
 		return error_code(err->code);
 	header = header_of_query(request, &query, &answer.extent);
+	header.events = &events;
 	return write_top(&header, &answer, &options, reply, err);
 }
 

@@ -86,6 +86,19 @@ const char *wait_cause_name(enum wait_cause cause)
 	return names[cause];
 }
 
+const char *wait_cause_object(enum wait_cause cause)
+{
+	static const char *const objects[WAIT_CAUSE_COUNT] = {
+		[WAIT_RUNQUEUE] = " for a CPU",	 [WAIT_DISK] = " for the disk",
+		[WAIT_LOCK] = " for a lock",	 [WAIT_NETWORK] = " for the network",
+		[WAIT_PIPE] = " for a pipe",	 [WAIT_SLEEP] = " for a timer",
+		[WAIT_CHILD] = " for a child",	 [WAIT_IDLE] = " for work",
+		[WAIT_RESULT] = " for a result",
+	};
+
+	return objects[cause] ?: "";
+}
+
 enum wait_cause wait_cause_named(const char *name)
 {
 	for (enum wait_cause cause = WAIT_NONE; cause < WAIT_CAUSE_COUNT; cause++)

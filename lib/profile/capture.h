@@ -84,5 +84,8 @@ void capture_settle(struct capture *capture, bool keep_lines);
 /* The `wait` label's value; "" for WAIT_NONE. */
 const char *wait_cause_name(enum wait_cause cause);
 
-/* The reverse. A name that is not known gives WAIT_OTHER. */
+/* What follows "waiting" in a sentence: " for a lock", or "" if that is not known. */
+const char *wait_cause_object(enum wait_cause cause);
+
+/* The reverse of wait_cause_name(). A name that is not known gives WAIT_OTHER. */
 enum wait_cause wait_cause_named(const char *name);

@@ -15,6 +15,9 @@
 #define UNIT_BYTES	 "bytes"
 #define UNIT_COUNT	 "count"
 
+/* The last frame of the `remote` time that went on connecting. */
+#define FRAME_CONNECT "[connect]"
+
 struct kind {
 	const char *name;
 	const char *unit;

@@ -260,13 +260,6 @@ static enum hot_shape choose_shape(const struct hot_spot *spot, const struct evi
 static void explain(const struct profile *profile, const struct hot_spot *spot,
 		    const struct evidence *evidence, struct buf *out)
 {
-	static const char *const causes[WAIT_CAUSE_COUNT] = {
-		[WAIT_RUNQUEUE] = " for a CPU",	 [WAIT_DISK] = " for the disk",
-		[WAIT_LOCK] = " for a lock",	 [WAIT_NETWORK] = " for the network",
-		[WAIT_PIPE] = " for a pipe",	 [WAIT_SLEEP] = " for a timer",
-		[WAIT_CHILD] = " for a child",	 [WAIT_IDLE] = " for work",
-		[WAIT_RESULT] = " for a result",
-	};
 	AUTO(buf) struct buf callee = {};
 	AUTO(buf) struct buf name = {};
 
@@ -280,7 +273,7 @@ static void explain(const struct profile *profile, const struct hot_spot *spot,
 			   frame_call_name(&profile->frames.items[spot->callee], &name));
 	buf_printf(out, "%s has %.1f%% of the total", spot->place, 100 * spot->share);
 	if (spot->wait)
-		buf_printf(out, ", mostly waiting%s%s", causes[spot->wait] ?: "",
+		buf_printf(out, ", mostly waiting%s%s", wait_cause_object(spot->wait),
 			   buf_text(&callee));
 	else if (callee.size)
 		buf_printf(out, ", mostly%s", buf_text(&callee));

@@ -24,6 +24,7 @@ struct query {
 	 * labels. Each label is a FRAME_LABEL frame near the root, with the label's name as its
 	 * module. */
 	bool detailed;
+	bool count_events;	     /* as in struct source_request */
 	const struct budget *budget; /* borrowed; may be NULL */
 };
 
@@ -41,6 +42,8 @@ struct query_extent {
 	struct source_coverage coverage;
 	struct profile_sum total; /* after the frame filter */
 	double idle_hidden;
+	/* NAN after a frame filter, unless the query has `count_events`. */
+	double events;
 	bool interpreted; /* stacks were read, and some have frames of an interpreted language */
 };
 

@@ -1,5 +1,7 @@
 #include "query/scan.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "languages/layer.h"
 
@@ -129,6 +131,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .choose = choose,
 					  .context = scan,
 					  .budget = query->budget,
+					  .count_events = query->count_events,
 					  .lines = query->detailed || query->lines };
 
 	vec_for_each(matcher, &query->selector.matchers)
@@ -174,10 +177,19 @@ struct profile_sum scan_cell_total(const struct scan *scan, const struct source_
 	return total;
 }
 
+double scan_cell_events(const struct scan *scan, const struct source_cell *cell)
+{
+	if (scan->query->count_events)
+		return (double)scan_cell_total(scan, cell).samples;
+	return frame_filter_is_set(&scan->query->filter) ? NAN : (double)cell->events;
+}
+
 void scan_take_extent(struct scan *scan, struct profile_sum total, struct query_extent *extent)
 {
 	*extent = (struct query_extent){ scan->result.coverage, total, scan->idle_hidden,
-					 scan->interpreted };
+					 .interpreted = scan->interpreted };
+	vec_for_each(cell, &scan->result.cells)
+		extent->events += scan_cell_events(scan, cell);
 	scan->result.coverage = (struct source_coverage){};
 }
 

@@ -42,6 +42,9 @@ MUST_CHECK int scan_run(struct source *source, struct scan *scan, struct error *
 /* A cell's total after the frame filter, which needs SOURCE_ITEMIZED if it is set. */
 struct profile_sum scan_cell_total(const struct scan *scan, const struct source_cell *cell);
 
+/* The same of its events. NAN if that takes the query's `count_events`. */
+double scan_cell_events(const struct scan *scan, const struct source_cell *cell);
+
 /* Moves the coverage and the idle time out of the scan. */
 void scan_take_extent(struct scan *scan, struct profile_sum total, struct query_extent *extent);
 

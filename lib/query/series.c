@@ -161,6 +161,8 @@ static int read_part(struct source *source, const struct query *query, struct wi
 		answer->list.items[group].total += sum.weight;
 		answer->extent.total.weight += sum.weight;
 		answer->extent.total.samples += sum.samples;
+		answer->list.items[group].events += scan_cell_events(&scan, cell);
+		answer->extent.events += scan_cell_events(&scan, cell);
 	}
 	answer->extent.idle_hidden += scan.idle_hidden;
 	answer->extent.coverage.thinned |= scan.result.coverage.thinned;
@@ -224,6 +226,7 @@ static uint32_t *rank(struct builder *builder, const struct query *query, size_t
 		places[find_series(builder, query, &series->labels)] = MIN(i, kept);
 		if (i >= kept) {
 			rest.total += series->total;
+			rest.events += series->events;
 			series_free(series);
 		}
 	}

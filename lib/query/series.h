@@ -8,7 +8,7 @@
 struct series {
 	struct labels labels;
 	char *name;
-	double total;
+	double total, events;
 	double *values; /* by step; NAN where the daemon did not run and nothing was imported, or a
 			   level has no snapshot */
 };

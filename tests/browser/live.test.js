@@ -92,6 +92,7 @@ journey(
     const threads = card(page, "Threads");
     await expectText(threads.getByRole("row", { name: /worker/ }), /sleep \d/);
     await expectText(card(page, "Over time"), /s idle folded away/);
+    await expectText(card(page, "What it waits for"), /^night-shift waits .* in all for a /);
     assert.doesNotMatch(await threads.innerText(), /idle/);
     await expectAccessible(page);
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from harness.fleet import Fleet, wait_until_shipped, write_history
-from harness.programs import wait_for
+from harness.programs import wait_for, workload
 
 HOUR, DAY = 3600, 86400
 NOW = int(time.time()) // 10 * 10
@@ -142,3 +142,17 @@ def test_a_label_that_a_cap_folded_on_any_host_is_named(fleet):
     assert reader.get("top").json()["coverage"]["folded"] == ["service"]
     assert reader.get("top", kind="offcpu").json()["coverage"]["folded"] == []
     assert reader.get("top", from_=NOW - 30).json()["coverage"]["folded"] == []
+
+
+def test_calls_to_peers_and_requests_reach_the_fleet(fleet, scope):
+    host = fleet.host("a", "--cgroup", scope.path, "--bucket=1s")
+    peer, nanoseconds = scope.run(workload("calls.c"), "tcp", 5, 200).split()
+    host.settle()
+    wait_until_shipped(host)
+    reader, match = fleet.reader(), f'{{host="a",peer="{peer}"}}'
+    answer = reader.get("waiting", match=match).json()["answer"]
+    assert (answer["kind"], answer["events"], answer["function"]) == ("remote", 5, "reserve_stock")
+    assert answer["total"] == pytest.approx(int(nanoseconds), rel=0.2)
+    assert answer == host.get("waiting", match=match).json()["answer"]
+    assert reader.folded(kind="remote", match=match, value="events").total() == 5
+    assert reader.get("series", kind="requests").json()["total"] == 5

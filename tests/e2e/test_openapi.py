@@ -9,7 +9,7 @@ import re
 import jsonschema
 import pytest
 
-from harness.programs import ROOT, wait_for
+from harness.programs import ROOT, wait_for, workload
 from harness.service import burner, import_release
 
 
@@ -63,7 +63,8 @@ class Contract:
     def call_with_each_choice(self, path, described_as=None, **params):
         for parameter in self.operations["get", f"/api/v1/{described_as or path}"]["parameters"]:
             for choice in parameter["schema"].get("enum", []):
-                self.call(path, **params | {parameter["name"]: choice})
+                needed = {"kind": "remote"} if choice == "events" else {}
+                self.call(path, **params | needed | {parameter["name"]: choice})
 
 
 def test_every_operation_answers_as_described(profiler, scope, fleet):
@@ -94,6 +95,12 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     contract.call_with_each_choice("heatmap", from_="1m")
     contract.call_with_each_choice("chart", match=f'{{pid="{busy.pid}"}}')
     call("function", name="parse", from_="2h")
+    scope.run(workload("calls.c"), "tcp", 2, 100)
+    profiler.settle()
+    assert call("waiting", match='{peer=~".+"}').json()["answer"]["kind"] == "remote"
+    call("waiting", match='{service="none"}')
+    for path in ("top", "series"):
+        call(path, kind="remote", group_by="peer")
     call("labels/service/values")
     contract.call_with_each_choice("diff", service="shop", base_work=10, target_work=10)
     call("diff", service="shop", fail_over=0.05)

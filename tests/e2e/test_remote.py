@@ -1,14 +1,17 @@
 """Calls to peers and requests served, against clients that time themselves."""
 
 import json
+import re
 import subprocess
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from harness import folded
+from harness import folded, servers
 from harness.daemon import Daemon
-from harness.programs import WORKLOADS, wait_for, workload
+from harness.programs import WORKLOADS, smolder, wait_for, workload
 from harness.python import DEBIAN_PYTHON
 from harness.remote import check_calls, remote_time, total
 from harness.scope import Scope
@@ -21,6 +24,11 @@ SENDERS = {
     "go": "main.reserveStock",
     "node": "reserveStock (client.cjs)_[j]",
     "asyncio": "reserve_stock (client.py)_[j]",
+}
+SENDING_LINES = {
+    "go": ("client.go", "conn.Write"),
+    "node": ("client.cjs", "socket.write"),
+    "asyncio": ("client.py", "writer.write"),
 }
 TASKS, CALLS = 3, 10
 # A client's own clock also counts its waits for a CPU, which are not its peer's doing.
@@ -88,10 +96,68 @@ def scene(shop, name):
 @pytest.mark.parametrize("language", SENDERS)
 def test_an_event_loops_calls_have_their_time_peer_and_sender(shop, language, way):
     service = f"{language}-{way}"
-    match = f'{{service="{service}",peer="{shop.peers[way]}",peer_service="stock"}}'
+    match = f'{{service="{service}",peer="{shop.peers[way]}"}}'
     stacks = remote_time(shop.daemon, match)
     assert folded.total(stacks) == within(0.05, shop.seconds[service] * 1e9)
     assert folded.under(stacks, SENDERS[language]) > 0.7 * folded.total(stacks)
+    (listed,) = shop.daemon.get("waiting", match=match).json()["peers"]
+    assert (listed["events"], listed["peer_service"]) == (TASKS * CALLS, "stock")
+
+
+@pytest.mark.parametrize("language", SENDERS)
+def test_the_answer_names_the_peer_the_time_of_a_call_and_the_line(shop, language):
+    service = f"{language}-tcp"
+    file, call = SENDING_LINES[language]
+    lines = (SOURCES / file).read_text().splitlines()
+    line = 1 + next(number for number, text in enumerate(lines) if call in text)
+    answer = shop.daemon.get("waiting", match=f'{{service="{service}"}}').json()["answer"]
+    found = re.fullmatch(
+        rf"`{service}` waits (\d+) ms a call on {shop.peers['tcp']} \(stock\), "
+        rf"from `\S*reserve_?[sS]tock \({file}:{line}\)`\.",
+        answer["summary"],
+    )
+    assert found, answer["summary"]
+    assert int(found[1]) == within(0.05, 1000 * shop.seconds[service] / (TASKS * CALLS))
+    top = smolder("top", "--kind=wall", "--service", service, "--server", shop.daemon.url)
+    assert top.stdout.splitlines()[0] == answer["summary"]
+
+
+def test_calls_are_counted_for_each_function_group_and_stack(shop):
+    said, match = scene(shop, "rare_slow_query")
+    top = shop.daemon.get("top", kind="remote", match=match, group_by="peer", limit=999).json()
+    calls = {row["name"]: row["total_events"] for row in top["functions"]}
+    assert top["events"] == top["groups"][0]["events"] == said.calls
+    assert calls["report (traffic.py)"] == pytest.approx(10, abs=2)
+    stacks = shop.daemon.folded(kind="remote", match=match, value="events")
+    assert folded.total(stacks) == said.calls
+    assert folded.under(stacks, "look_up (traffic.py)_[j]") == calls["look_up (traffic.py)"] > 4500
+    assert shop.daemon.request("profile", value="events").status == 400
+
+
+def test_the_client_lists_peers_with_the_time_of_a_call(shop):
+    printed = smolder("waiting", "--service=go-unix", "--server", shop.daemon.url).stdout
+    assert re.search(rf" 30 +3\d\d ms +go-unix +{shop.peers['unix']} \(stock\)\n", printed)
+    printed = smolder(
+        "waiting", "--match", scene(shop, "pipelined")[1], "--server", shop.daemon.url
+    )
+    assert " waits at least " in printed.stdout
+
+
+def test_psql_waits_for_postgresql(shop):
+    with tempfile.TemporaryDirectory() as folder:
+        server = servers.postgres(shop.scope, Path(folder))
+        ready = servers.psql(server, "select 1")
+        wait_for(lambda: not subprocess.run(ready, capture_output=True).returncode, "PostgreSQL")
+        queries = servers.psql(server, r"\timing", *["select pg_sleep(0.5)"] * 6)
+        queries.remove("-XAtq")
+        printed = shop.scope.run(*PROMPT, *queries, "-X", below="psql.service")
+        server.process.terminate()
+        server.process.wait()
+    shop.daemon.settle()
+    own = sum(map(float, re.findall(r"Time: ([\d.]+) ms", printed))) * 1e6
+    match = f'{{service="psql",peer="127.0.0.1:{server.port}",peer_service="postgres"}}'
+    for kind in "remote", "offcpu":
+        assert total(shop.daemon, kind, match)["total"] == within(0.05, own)
 
 
 def test_a_service_has_the_requests_that_it_counted_itself(shop):
@@ -114,7 +180,8 @@ def test_metrics_have_calls_and_requests_apart_from_threads_waits(shop):
 )
 def test_only_the_time_that_a_peer_took_is_charged(shop, name):
     said, match = scene(shop, name)
-    assert total(shop.daemon, "remote", match)["total"] == within(0.05, said.seconds * 1e9)
+    reply = total(shop.daemon, "remote", match)
+    assert (reply["total"], reply["events"]) == (within(0.05, said.seconds * 1e9), said.calls)
 
 
 def test_the_time_to_connect_has_a_frame(shop):

@@ -17,10 +17,12 @@ def check_calls(daemon, run_calls):
     outputs = [run_calls(way, 4, 300).split() for way in ("tcp", "unix", "short")]
     daemon.settle()
     for peer, nanoseconds in outputs:
-        match = f'{{peer="{peer}",peer_service=~".+"}}'
+        match = f'{{peer="{peer}"}}'
         stacks = remote_time(daemon, match)
         assert folded.total(stacks) == within(0.05, int(nanoseconds)), peer
         assert folded.under(stacks, "reserve_stock") > 0.95 * folded.total(stacks)
+        (listed,) = daemon.get("waiting", match=match).json()["peers"]
+        assert listed["events"] == 4 and listed["peer_service"]
         blocked = total(daemon, "offcpu", f'{{peer="{peer}",wait="network"}}')
         assert blocked["total"] == within(0.05, int(nanoseconds)), peer
     assert total(daemon, "requests", '{comm="answerer"}')["total"] == 3 * 4

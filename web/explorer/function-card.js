@@ -2,7 +2,7 @@
 
 import { ownerName } from "../draw/colours.js";
 import { onKeys } from "../draw/surface.js";
-import { formatShare, formatWeight, measureOf, plural } from "../model/units.js";
+import { formatEach, formatShare, formatWeight, measureOf, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { button, el, facts, message } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
@@ -81,7 +81,7 @@ export class FunctionCard {
 
   /** @param {FunctionReply} reply */
   #show(reply) {
-    const { function: row, callers, callees, namesakes = [], total, unit } = reply;
+    const { function: row, callers, callees, namesakes = [], total, unit, event } = reply;
     if (!row?.total) return this.card.show(message("This function has no samples here"));
     /**
      * @param {number} weight
@@ -98,6 +98,10 @@ export class FunctionCard {
       facts([
         ["Self", cost(row.self, row.self_margin)],
         ["Total", cost(row.total, row.total_margin)],
+        !!event && [
+          "Count",
+          `${plural(row.total_events ?? 0, event)} · ${formatEach(row.total, row.total_events)} a ${event}`,
+        ],
         !!place && ["Where", place],
         !!row.code && ["Code", ownerName(row.code)],
       ]),

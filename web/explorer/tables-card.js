@@ -1,6 +1,6 @@
 // The table of functions, and the call trees.
 
-import { formatCount, formatWeight, plural } from "../model/units.js";
+import { formatCount, formatEach, formatWeight, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { segments } from "../ui/controls.js";
 import { button, el, fill, message } from "../ui/dom.js";
@@ -79,7 +79,7 @@ export class TablesCard {
       numberHeading("Share"),
       sortHeading("Total", "total", "In the function and all that it calls"),
       numberHeading("Share"),
-      numberHeading("Samples", "In the function's own code"),
+      ...countHeadings(reply.event),
       "Function",
     ];
     fill(
@@ -103,6 +103,18 @@ export class TablesCard {
       row.classList.toggle("chosen", row.dataset.name === chosen);
     }
   }
+}
+
+/** @param {string} [event] */
+function countHeadings(event) {
+  if (!event) return [numberHeading("Samples", "In the function's own code")];
+  return [
+    numberHeading(
+      `${event[0].toUpperCase()}${event.slice(1)}s`,
+      "In the function and all that it calls",
+    ),
+    numberHeading(`A ${event}`),
+  ];
 }
 
 /**
@@ -139,7 +151,10 @@ function functionRow(row, reply) {
     { "data-name": row.name },
     ...self,
     ...total,
-    numberCell(formatCount(row.self_samples)),
+    ...(reply.event
+      ? [formatCount(row.total_events ?? 0), formatEach(row.total, row.total_events)]
+      : [formatCount(row.self_samples)]
+    ).map((text) => numberCell(text)),
     name,
   );
 }

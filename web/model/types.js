@@ -53,6 +53,8 @@
  * @property {number | null} [to]
  * @property {Coverage} [coverage]
  * @property {number} [idle_hidden]
+ * @property {string} [event] What one of the kind's events is called, such as "call".
+ * @property {number | null} [events]
  * @property {boolean} [interpreted]
  */
 
@@ -63,7 +65,7 @@
 /** @typedef {{total: number, matched: number, matched_in_path?: number, matched_names?: string[], path_total: number}} SearchReply */
 
 /** @typedef {Record<"self" | "total" | "self_samples" | "total_samples", number>} Costs */
-/** @typedef {Frame & Costs & {self_margin?: number, total_margin?: number}} FunctionRow */
+/** @typedef {Frame & Costs & {self_margin?: number, total_margin?: number, total_events?: number}} FunctionRow */
 
 /**
  * @typedef {object} HotSpot

@@ -144,3 +144,10 @@ export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
 }
+
+/**
+ * The time of one event, such as a call.
+ * @param {number} time
+ * @param {number | null | undefined} events
+ */
+export const formatEach = (time, events) => (events ? formatWeight(time / events) : "–");

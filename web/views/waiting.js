@@ -1,4 +1,4 @@
-// Where each group of threads spends its time, by cause, and the stacks behind any part of that.
+// What a selection waits for, each group of threads' time by cause, and the stacks behind any part.
 
 import { RemoteExplorer, explainEmpty } from "../app/remote-explorer.js";
 import { Selection, chooseWindow } from "../app/selection.js";
@@ -14,11 +14,20 @@ import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
 import { HoldersCard } from "./holders.js";
+import { AnswerCard } from "./waiting-answer.js";
 
 /** @import { Labels, SeriesReply } from "../model/types.js" */
 /** @typedef {{labels: Labels, total: number, causes: Map<string, number>}} Group */
 
 const CAUSES = Object.keys(WAITS);
+
+/** @type {Record<string, string>} */
+const STACK_TITLES = {
+  remote: "Where calls are sent from",
+  await: "Where tasks are parked",
+  offcpu: "Where threads wait",
+  wall: "Where threads spend their time",
+};
 
 /** @returns {import("./views.js").View} */
 export function waitingView() {
@@ -27,24 +36,39 @@ export function waitingView() {
   const chosen = el("span", "row");
   const threads = new Card(
     "Threads",
-    el("div", "row", el("h2", {}, "Time by thread and cause"), advice, chosen),
+    el("div", "row", el("h2", {}, "Time by thread and cause"), advice),
   );
   const holders = new HoldersCard();
   const explorer = new RemoteExplorer();
+  const whose = el("h2");
+  const answer = new AnswerCard(showAnswersKind);
+
+  /** The chart and the stacks are of the kind that has the answer, unless a part was clicked. */
+  function showAnswersKind() {
+    if (!answer.kind) return;
+    const charted = answer.kind === "offcpu" ? "wall" : answer.kind;
+    const kind = chosenKind() ?? answer.kind;
+    timeline.update(new Selection({ kind: charted }), groupOf(charted));
+    whose.textContent = STACK_TITLES[kind];
+    explorer.update(new Selection({ kind, match: chosenMatch() }), groupOf(kind));
+  }
+
   return {
     element: el(
       "div",
       "stack",
+      answer.element,
       timeline.card.element,
       threads.element,
       holders.element,
+      el("div", "row", whose, chosen),
       explorer.element,
     ),
     controls: () => ["filters", "window"],
     download: () => explorer.download(),
     update() {
       const all = new Selection({ kind: "wall" });
-      timeline.update(all, "wait");
+      answer.update(all);
       threads.load(
         [all.key, chosenFilters()],
         (signal) =>
@@ -59,14 +83,27 @@ export function waitingView() {
       const part = state.get("part");
       fill(chosen, !!part && chip(part, () => choose({})));
       advice.hidden = !!part;
-      const match = formatSelector([
-        ...(parseSelector(state.get("match")) ?? []),
-        ...(parseSelector(part) ?? []),
-      ]);
-      holders.update(match);
-      explorer.update(new Selection(part ? { kind: "wall", match } : { kind: "offcpu" }), "wait");
+      holders.update(chosenMatch());
+      showAnswersKind();
     },
   };
+}
+
+/** @param {string} kind */
+const groupOf = (kind) => (kind === "remote" ? "peer" : "wait");
+
+const chosenPart = () => parseSelector(state.get("part")) ?? [];
+
+/** The selection, narrowed to the part that was clicked. */
+const chosenMatch = () =>
+  state.get("part")
+    ? formatSelector([...(parseSelector(state.get("match")) ?? []), ...chosenPart()])
+    : state.get("match");
+
+/** The kind that has that part's stacks; null if none was clicked. */
+function chosenKind() {
+  if (!state.get("part")) return null;
+  return chosenPart().some(({ name }) => name === "peer") ? "remote" : "wall";
 }
 
 /** @param {Labels} labels */

@@ -114,6 +114,7 @@ def heartbeat():
         connection.recv(4)
         time.sleep(9.5)
         connection.sendall(b"ping")
+        swallow(connection)
 
     connection, loop = watched(address := peer(serve))
     connection.sendall(b"hello")
@@ -178,15 +179,22 @@ def pipelined():
     return address, 60 * 0.3, 60
 
 
+def blocked_clock():
+    """It stands still while this thread runs or waits for a CPU, as in a handshake's arithmetic."""
+    with open("/proc/thread-self/schedstat") as times:
+        ran, queued, _ = map(int, times.read().split())
+    return time.monotonic() - (ran + queued) / 1e9
+
+
 def short_tls():
     host, port = sys.argv[1].split(":")
     context, seconds = ssl._create_unverified_context(), 0
     for _ in range(8):
         connection = http.client.HTTPSConnection(host, port, context=context)
-        began = time.monotonic()
+        began = blocked_clock()
         connection.request("GET", "/600")
         connection.getresponse().read()
-        seconds += time.monotonic() - began
+        seconds += blocked_clock() - began
         connection.close()
     return (host, port), seconds, 8
 
