@@ -14,6 +14,7 @@ int query_heatmap(struct source *source, struct query *query, size_t rows, struc
 					  .max_steps = SOURCE_MAX_SLICES + 1,
 					  .smooth = true };
 	struct window *window = &query->window;
+	int64_t longest;
 
 	*window = (struct window){ time_floor(window->from, SECOND),
 				   time_floor(window->to - 1, SECOND) + SECOND };
@@ -25,9 +26,10 @@ int query_heatmap(struct source *source, struct query *query, size_t rows, struc
 			   query->kind->name);
 		return error_hint(err, "ask for its series instead");
 	}
-	if (ret->columns > SOURCE_MAX_SLICES / ret->rows) {
+	longest = (int64_t)(SOURCE_MAX_SLICES / ret->rows) * SECOND;
+	if (window->to - window->from > longest) {
 		error_fill(err, -EINVAL, "a heatmap of %zu rows covers at most %s", ret->rows,
-			   format_duration((double)(SOURCE_MAX_SLICES / ret->rows * SECOND)).text);
+			   format_duration((double)longest).text);
 		return error_hint(err,
 				  "ask for a shorter window; the stalls of any window are listed");
 	}

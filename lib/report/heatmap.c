@@ -109,6 +109,7 @@ static void draw_legend(const struct heat_picture *picture, const struct kind *k
 		kind->rate	?:
 			is_time ? "seconds a second" :
 				  "a second");
+	size_t right = LEFT + 16 * ARRAY_SIZE(shades);
 	int y = TOP + PLOT_HEIGHT + 32;
 
 	draw_text(picture->out, LEFT - 6, y + 10, " text-anchor=\"end\"", "0");
@@ -117,7 +118,7 @@ static void draw_legend(const struct heat_picture *picture, const struct kind *k
 			   "<rect x=\"%zu\" y=\"%d\" width=\"16\" height=\"12\" fill=\"#%06x\""
 			   " stroke=\"#e3e0da\"/>\n",
 			   LEFT + 16 * i, y, shades[i]);
-	draw_text(picture->out, LEFT + 16.0 * ARRAY_SIZE(shades) + 6, y + 10, "", most);
+	draw_text(picture->out, (double)right + 6, y + 10, "", most);
 }
 
 void heatmap_draw(const struct heatmap *heatmap, const struct kind *kind, const char *title,

@@ -8,7 +8,8 @@
  */
 static uint32_t whole_threads(const struct bucket_entry *entry, const struct bucket *bucket)
 {
-	uint64_t slack = bucket->timed ? MILLISECOND : bucket->length / 100;
+	uint64_t slack = bucket->timed ? MILLISECOND * (int64_t)MIN(entry->samples, 100) :
+					 bucket->length / 100;
 	uint64_t threads;
 
 	if (bucket->length <= 0 || entry->weight > INT64_MAX)

@@ -23,13 +23,17 @@ def bytes_of_times(store) -> int:
 
 def whole_sample_seconds(seconds: int) -> float:
     """At 999 Hz, where a sample costs least, and without the timer's interrupt."""
-    with Scope() as home, Scope() as scope:
-        with daemon_in(home, "--cgroup", scope.path, "--frequency=999", "--bucket=1s") as daemon:
-            began = cpu_seconds(home)
-            scope.run(workload("cpu_split.c"), seconds)
-            daemon.settle()
-            sampling = daemon.get("status").json()["sampling"]
-            return (cpu_seconds(home) - began + sampling["bpf_seconds"]) / sampling["stored"]
+    flags = "--frequency=999", "--bucket=1s"
+    with (
+        Scope() as home,
+        Scope() as scope,
+        daemon_in(home, "--cgroup", scope.path, *flags) as daemon,
+    ):
+        began = cpu_seconds(home)
+        scope.run(workload("cpu_split.c"), seconds)
+        daemon.settle()
+        sampling = daemon.get("status").json()["sampling"]
+        return (cpu_seconds(home) - began + sampling["bpf_seconds"]) / sampling["stored"]
 
 
 def live_bytes(seconds: int) -> float:
@@ -50,7 +54,7 @@ def modelled_row(host: str, minutes: int, whole: float) -> str:
     added = (found["timed"] - found["plain"]) / found["samples"]
     pairs = (
         f"{1000 * heatmap:.0f} / {1000 * flame:.0f} ms: {heatmap / flame:.2f}"
-        for heatmap, flame in zip(found["heatmap"], found["flame"])
+        for heatmap, flame in zip(found["heatmap"], found["flame"], strict=True)
     )
     cost = f"{grown:.2f} | {1e6 * added:.2f} µs: {added / whole:.1%}"
     return f"| {HOSTS[host]} | {minutes} | {cost} | {' | '.join(pairs)} |"
@@ -60,16 +64,17 @@ def run(quick: bool) -> str:
     whole = whole_sample_seconds(2 if quick else 5)
     return "\n".join(
         [
-            "| Host | Minutes | Bytes added to a sample | CPU added | Heatmap / flame graph, as JSON "
-            "| As SVG |",
+            "| Host | Minutes | Bytes added to a sample | CPU added "
+            "| Heatmap / flame graph, as JSON | As SVG |",
             "|---|---|---|---|---|---|",
             modelled_row("modelled", 10 if quick else 60, whole),
             modelled_row("large", 1 if quick else 10, whole),
             "",
             "The [store's](#store) hosts, stored with fine times and without. Bytes are the growth "
-            "of the file. CPU is all that follows the collector: passing a bucket on, finding stalls "
-            f"and storing it. Its share is of the {1e6 * whole:.1f} µs that a live daemon and its BPF "
-            "programs took for a sample at 999 Hz. Replies are the best of five, in CPU time.",
+            "of the file. CPU is all that follows the collector: passing a bucket on, finding "
+            f"stalls and storing it. Its share is of the {1e6 * whole:.1f} µs that a live daemon "
+            "and its BPF programs took for a sample at 999 Hz. Replies are the best of five, in "
+            "CPU time.",
             "",
             f"On a live Node and a Python service, whose samples are mostly waits, times took "
             f"{live_bytes(8 if quick else 40):.2f} bytes a sample.",

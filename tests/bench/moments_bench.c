@@ -124,8 +124,10 @@ int main(int argc, char **argv)
 	struct side sides[2] = { {}, { .finder = stall_finder_new() } };
 	uint64_t seed = 1, samples = 0;
 
-	if (!host)
-		must(error_set(&err, -EINVAL, "usage: HOST MINUTES PLAIN_STORE TIMED_STORE"));
+	if (!host) {
+		fputs("usage: moments_bench HOST MINUTES PLAIN_STORE TIMED_STORE\n", stderr);
+		exit(2);
+	}
 	for (int i = 0; i < 2; i++)
 		must(store_open(
 			&(struct store_options){ argv[3 + i], STORE_WRITE, .clock = read_clock },

@@ -3,6 +3,7 @@
 import re
 import statistics
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -139,7 +140,7 @@ def test_the_parts_of_a_bucket_add_up_to_it(incidents):
     second = int(loop.times[0][0])
     whole = loop.get("top", kind="wall", from_=second, to=second + 1)
     edges = [second, second + 0.137, second + 0.5, second + 0.905, second + 1]
-    parts = [loop.get("top", kind="wall", from_=a, to=b) for a, b in zip(edges, edges[1:])]
+    parts = [loop.get("top", kind="wall", from_=a, to=b) for a, b in pairwise(edges)]
     assert sum(part["total"] for part in parts) == pytest.approx(whole["total"], abs=1000)
     assert sum(part["samples"] for part in parts) == whole["samples"]
 
