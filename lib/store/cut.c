@@ -64,6 +64,7 @@ bool cutter_start(struct cutter *cutter, const struct source_request *request, s
 	    (cutter->pieces.count == 1 && cutter->pieces.items[0].slice != SOURCE_SKIP))
 		return false;
 	measure_slices(cutter);
+	vec_resize(&cutter->ticks, (bucket.to - bucket.from) / TIME_UNIT + 1);
 	for (uint32_t i = 0; i < cutter->pieces.count; i++)
 		while ((int64_t)cutter->index.count << INDEX_SHIFT < cutter->pieces.items[i].to)
 			vec_push(&cutter->index, i);
@@ -105,19 +106,34 @@ static struct piece *add_between(struct cutter *cutter, int64_t from, int64_t to
 	return first;
 }
 
-/* Returns the piece that counts the sample. */
-static struct piece *add_sample(struct cutter *cutter, const struct placed_sample *sample)
+static void add_ticks(struct cutter *cutter, uint32_t unit, const struct tick_sum *ticks)
 {
 	int64_t end = vec_last(&cutter->pieces).to;
-	int64_t middle = MIN(sample->from + TIME_UNIT / 2, end - 1);
-	int64_t half;
+	int64_t middle = MIN(unit * TIME_UNIT + TIME_UNIT / 2, end - 1);
+	int64_t half =
+		cutter->smooth ? (int64_t)MIN(ticks->weight / ticks->count, (double)end) / 2 : 0;
+	struct piece *piece =
+		add_between(cutter, MAX(middle - half, 0), MIN(middle + half, end), ticks->weight);
 
-	if (sample->to > sample->from)
-		return add_between(cutter, sample->from, sample->to, sample->weight);
-	if (!cutter->smooth)
-		return add_between(cutter, middle, middle, sample->weight);
-	half = (int64_t)MIN(sample->weight, (double)end) / 2;
-	return add_between(cutter, MAX(middle - half, 0), MIN(middle + half, end), sample->weight);
+	piece->samples += ticks->count;
+	piece->events += ticks->events;
+}
+
+static void add_sample(struct cutter *cutter, const struct placed_sample *sample, double events)
+{
+	struct tick_sum *ticks = &cutter->ticks.items[sample->from / TIME_UNIT];
+
+	if (sample->to > sample->from) {
+		struct piece *piece = add_between(cutter, sample->from, sample->to, sample->weight);
+
+		piece->samples++;
+		piece->events += events;
+		return;
+	}
+	if (!ticks->count++)
+		vec_push(&cutter->used_units, (uint32_t)(ticks - cutter->ticks.items));
+	ticks->weight += sample->weight;
+	ticks->events += events;
 }
 
 void cutter_add(struct cutter *cutter, const struct bucket_entry *entry,
@@ -134,12 +150,8 @@ void cutter_add(struct cutter *cutter, const struct bucket_entry *entry,
 		return;
 	}
 	events = entry->events ? (double)entry->events / (double)times->samples.count : 0;
-	vec_for_each(sample, &times->samples) {
-		struct piece *piece = add_sample(cutter, sample);
-
-		piece->samples++;
-		piece->events += events;
-	}
+	vec_for_each(sample, &times->samples)
+		add_sample(cutter, sample, events);
 }
 
 /* Rounds a running sum, so that the errors of its parts do not add up. */
@@ -166,6 +178,12 @@ void cutter_take(struct cutter *cutter, uint32_t node, piece_sum_vec *sums)
 			   events = { .exact = phase };
 	double rate = 0;
 
+	while (cutter->used_units.count) {
+		uint32_t unit = vec_pop(&cutter->used_units);
+
+		add_ticks(cutter, unit, &cutter->ticks.items[unit]);
+		cutter->ticks.items[unit] = (struct tick_sum){};
+	}
 	for (uint32_t i = cutter->first_used; i < cutter->end_used; i++) {
 		struct piece *piece = &cutter->pieces.items[i];
 		double width = (double)(piece->to - piece->from), share = width / length;
@@ -189,4 +207,6 @@ void cutter_free(struct cutter *cutter)
 {
 	vec_free(&cutter->pieces);
 	vec_free(&cutter->index);
+	vec_free(&cutter->ticks);
+	vec_free(&cutter->used_units);
 }

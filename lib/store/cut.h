@@ -23,6 +23,12 @@ struct piece_sum {
 
 typedef VEC(struct piece_sum) piece_sum_vec;
 
+/* The samples with no length that are in one unit of time. */
+struct tick_sum {
+	double weight, events;
+	uint32_t count;
+};
+
 /* All zeroes is ready for cutter_start(). */
 struct cutter {
 	VEC(struct piece) pieces; /* in order, and together the whole bucket */
@@ -30,6 +36,9 @@ struct cutter {
 
 	id_vec index; /* for each stretch of 2^24 ns, the piece in which it starts */
 	uint32_t first_used, end_used; /* pieces outside these hold nothing */
+	/* A busy host has many ticks in each unit, so those are added to their piece together. */
+	VEC(struct tick_sum) ticks;
+	id_vec used_units;
 	double even_weight, even_samples, even_events;
 };
 

@@ -174,6 +174,7 @@ bool times_next_row(struct times_reader *reader)
 	reader->last_tid += (uint32_t)cursor_zigzag(&reader->blob);
 	bytes = cursor_slice(&reader->blob, head / TIMES_FLAGS - 1);
 	reader->row = (struct bit_reader){ bytes.at, .end = bytes.at + cursor_left(&bytes) };
+	reader->units = count_units(reader->length);
 	reader->has_waits = head & TIMES_WAITS;
 	reader->threads.count = 0;
 	vec_push(&reader->threads, reader->last_tid);
@@ -220,7 +221,7 @@ static void share_weight(struct times_reader *reader, double weight)
 
 void times_next_entry(struct times_reader *reader, const struct bucket_entry *entry)
 {
-	uint32_t units = count_units(reader->length);
+	uint32_t units = reader->units;
 	struct bit_reader *bits = &reader->row;
 	unsigned int gap_order, length_order;
 	uint64_t start = 0;

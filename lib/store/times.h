@@ -39,6 +39,7 @@ struct times_reader {
 	VEC(struct placed_sample) samples;
 
 	struct bit_reader row;
+	uint32_t units; /* in the bucket */
 	bool has_waits;
 	id_vec threads;
 	uint32_t last_tid;

@@ -29,11 +29,13 @@ def whole_sample_seconds(seconds: int) -> float:
         Scope() as scope,
         daemon_in(home, "--cgroup", scope.path, *flags) as daemon,
     ):
-        began = cpu_seconds(home)
-        scope.run(workload("cpu_split.c"), seconds)
-        daemon.settle()
-        sampling = daemon.get("status").json()["sampling"]
-        return (cpu_seconds(home) - began + sampling["bpf_seconds"]) / sampling["stored"]
+        totals = []
+        for length in (1, seconds):  # the first run has its files read
+            scope.run(workload("cpu_split.c"), length)
+            daemon.settle()
+            sampling = daemon.get("status").json()["sampling"]
+            totals.append((cpu_seconds(home) + sampling["bpf_seconds"], sampling["stored"]))
+    return (totals[1][0] - totals[0][0]) / (totals[1][1] - totals[0][1])
 
 
 def live_bytes(seconds: int) -> float:

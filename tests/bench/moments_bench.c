@@ -5,40 +5,18 @@
 #include "api/api.h"
 #include "profile/codec.h"
 #include "stalls/find.h"
-#include "store/store.h"
+#include "tests/bench/store_driver.h"
 #include "tests/bench/store_host.h"
 
 #define START		 (20000 * DAY + 32 * MINUTE + 30 * SECOND)
 #define THREADS_IN_A_ROW 4
 #define ROUNDS		 5
 
-static int64_t now = START;
-static struct error err;
-
 struct side {
 	struct store *store;
 	struct stall_finder *finder; /* NULL without fine times */
 	int64_t spent;
 };
-
-static struct store_time read_clock(void)
-{
-	return (struct store_time){ now, now, 1 };
-}
-
-static int64_t cpu_time(void)
-{
-	return clock_read(CLOCK_PROCESS_CPUTIME_ID);
-}
-
-static int must(int result)
-{
-	if (result < 0) {
-		fprintf(stderr, "%s\n", err.message);
-		exit(1);
-	}
-	return result;
-}
 
 static int compare_starts(const void *left, const void *right)
 {
@@ -84,11 +62,11 @@ static void pass_on(struct side *side, const struct bucket *filled)
 	int64_t began = cpu_time();
 
 	bucket_encode(filled, &bytes);
-	must(bucket_decode(bytes.data, bytes.size, &bucket, &err));
+	must(bucket_decode(bytes.data, bytes.size, &bucket, &driver_error));
 	if (side->finder)
 		stalls_find(side->finder, bucket, &bucket->episodes);
-	must(store_add(side->store, bucket, &err));
-	while (must(store_maintain(side->store, &err)))
+	must(store_add(side->store, bucket, &driver_error));
+	while (must(store_maintain(side->store, &driver_error)))
 		;
 	side->spent += cpu_time() - began;
 }
@@ -104,14 +82,14 @@ static double time_route(struct store *store, const char *path, const char *form
 		struct api_request request = { API_GET,
 					       path,
 					       { params, 2, 2 },
-					       .now = now,
+					       .now = driver_now,
 					       .budget = budget_start(MINUTE, GIB(2)) };
 		AUTO(api_reply) struct api_reply reply = {};
 		const struct api_route *route;
 		int64_t spent = -cpu_time();
 
-		must(api_route(NULL, &request, &route, &err));
-		must(route->handler(&api, &request, &reply, &err));
+		must(api_route(NULL, &request, &route, &driver_error));
+		must(route->handler(&api, &request, &reply, &driver_error));
 		spent += cpu_time();
 		best = MIN(best, spent);
 	}
@@ -124,6 +102,7 @@ int main(int argc, char **argv)
 	struct side sides[2] = { {}, { .finder = stall_finder_new() } };
 	uint64_t seed = 1, samples = 0;
 
+	driver_now = START;
 	if (!host) {
 		fputs("usage: moments_bench HOST MINUTES PLAIN_STORE TIMED_STORE\n", stderr);
 		exit(2);
@@ -131,12 +110,12 @@ int main(int argc, char **argv)
 	for (int i = 0; i < 2; i++)
 		must(store_open(
 			&(struct store_options){ argv[3 + i], STORE_WRITE, .clock = read_clock },
-			&sides[i].store, &err));
-	while (now < START + strtol(argv[2], NULL, 10) * MINUTE) {
+			&sides[i].store, &driver_error));
+	while (driver_now < START + strtol(argv[2], NULL, 10) * MINUTE) {
 		AUTO(bucket) struct bucket *bucket =
-			host_bucket(host, now, HOST_BUCKET, host->samples, &seed);
+			host_bucket(host, driver_now, HOST_BUCKET, host->samples, &seed);
 
-		now += HOST_BUCKET;
+		driver_now += HOST_BUCKET;
 		samples += host->samples;
 		pass_on(&sides[0], bucket);
 		add_times(bucket, &seed);
