@@ -68,8 +68,8 @@ const struct command commands[] = {
 		      "smolder flame --kind wall --group-by thread,wait -o wall.svg\n"
 		      "smolder flame --from 1h --format folded | grep malloc\n" },
 	{ "stalls", command_stalls, "",
-	  .flags =
-		  "from to match service min-duration limit own-code library-code json " CONNECTION,
+	  .flags = "from to match service min-duration limit code own-code library-code "
+		   "json " CONNECTION,
 	  .summary = "List the longest waits and busy stretches, with their repeats and stacks",
 	  .description =
 		  "A stall is one wait of 50 ms or more that is neither idle nor a sleep, or an "

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "languages/layer.h"
 
 #define SEPARATOR " · "
 
@@ -22,16 +23,29 @@ void jw_labels(struct json_writer *json, const char *key, const struct labels *l
 	jw_end_object(json);
 }
 
+void jw_cut_stack(struct json_writer *json, const char *key, const struct profile *profile,
+		  uint32_t node, const struct frame_filter *filter)
+{
+	const struct frame *frames = profile->frames.items;
+	AUTO_FREE uint32_t *ends =
+		filter->own_code && node ? profile_answerers(profile, NULL) : NULL;
+	AUTO_FREE id_vec stack = {};
+	bool interpreted = false;
+
+	profile_stack(profile, ends ? ends[node] : node, &stack);
+	vec_for_each(frame, &stack)
+		interpreted |= filter->hide_interpreter && frame_is_interpreted(&frames[*frame]);
+	jw_array(json, key);
+	vec_for_each(frame, &stack)
+		if (!interpreted || !frame_is_under_language(&frames[*frame]))
+			jw_string(json, NULL, frames[*frame].name);
+	jw_end_array(json);
+}
+
 void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,
 	      uint32_t node)
 {
-	AUTO_FREE id_vec stack = {};
-
-	profile_stack(profile, node, &stack);
-	jw_array(json, key);
-	vec_for_each(frame, &stack)
-		jw_string(json, NULL, profile->frames.items[*frame].name);
-	jw_end_array(json);
+	jw_cut_stack(json, key, profile, node, &(struct frame_filter){});
 }
 
 void jw_kind_traits(struct json_writer *json, const struct kind *kind)

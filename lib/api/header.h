@@ -63,3 +63,7 @@ void jw_labels(struct json_writer *json, const char *key, const struct labels *l
 /* The names on a node's stack, root first. */
 void jw_stack(struct json_writer *json, const char *key, const struct profile *profile,
 	      uint32_t node);
+
+/* The same, as the filter's `own_code` and `hide_interpreter` show it. */
+void jw_cut_stack(struct json_writer *json, const char *key, const struct profile *profile,
+		  uint32_t node, const struct frame_filter *filter);

@@ -41,9 +41,9 @@ static void write_stall(struct stall_writer *writer, const struct episode *stall
 	jw_string(json, "function", account->function);
 	jw_int(json, "tid", stall->tid);
 	jw_labels(json, "labels", &labels);
-	jw_stack(json, "stack", story->stacks, story->node);
+	jw_cut_stack(json, "stack", story->stacks, story->node, &writer->query->filter);
 	jw_string(json, "other_function", account->other_function);
-	jw_stack(json, "other_stack", story->stacks, story->other_node);
+	jw_cut_stack(json, "other_stack", story->stacks, story->other_node, &writer->query->filter);
 }
 
 /* "every 30 s, 200 ms, reloadConfig" */
@@ -165,6 +165,6 @@ static int get_stalls(const struct api *api, const struct api_request *request,
 
 const struct api_route api_stall_routes[] = {
 	{ API_GET, "/api/v1/stalls", get_stalls,
-	  .params = "from to match limit min_duration own_code library_code" },
+	  .params = "from to match limit min_duration " CODE_PARAMS },
 	{},
 };

@@ -27,24 +27,6 @@ static int read_table_options(const struct api_request *request, struct table_op
 	return api_param_choice(request, "sort", orders, &options->order, err);
 }
 
-/* A stack as the view shows it, so that a graph can follow it. */
-static void write_path(struct json_writer *json, const struct profile *profile, uint32_t node,
-		       const struct frame_filter *view)
-{
-	const struct frame *frames = profile->frames.items;
-	AUTO_FREE id_vec stack = {};
-	bool interpreted = false;
-
-	profile_stack(profile, node, &stack);
-	vec_for_each(frame, &stack)
-		interpreted |= view->hide_interpreter && frame_is_interpreted(&frames[*frame]);
-	jw_array(json, "path");
-	vec_for_each(frame, &stack)
-		if (!interpreted || !frame_is_under_language(&frames[*frame]))
-			jw_string(json, NULL, frames[*frame].name);
-	jw_end_array(json);
-}
-
 static void write_hot_spot(struct json_writer *json, const struct query_profile *answer,
 			   const struct kind *kind, const struct frame_filter *view)
 {
@@ -69,7 +51,10 @@ static void write_hot_spot(struct json_writer *json, const struct query_profile 
 	jw_number(json, "self", spot.self.weight);
 	jw_number(json, "share", spot.share);
 	jw_int(json, "samples", (int64_t)spot.self.samples);
-	write_path(json, profile, spot.node, view);
+	/* As a graph shows it, so that the page can follow it. It ends at the function in any case.
+	 */
+	jw_cut_stack(json, "path", profile, spot.node,
+		     &(struct frame_filter){ .hide_interpreter = view->hide_interpreter });
 	jw_string(json, "shape", hot_shape_name(spot.shape));
 	jw_int(json, "callers", (int64_t)spot.callers);
 	jw_bool(json, "too_few_samples", spot.too_few_samples);

@@ -76,6 +76,8 @@ def test_a_blocked_event_loop_is_a_stall_in_the_function_that_blocked_it(inciden
             for stall in stalls
         ), (start, length, stalls)
     assert stalls == sorted(stalls, key=lambda stall: -stall["duration"])
+    cut = loop.get("stalls", code="own", interpreter="hide")["stalls"]
+    assert any(stall["stack"] and stall["stack"][-1].startswith("reloadConfig") for stall in cut)
 
 
 def test_a_convoy_is_one_group_that_names_the_holder(incidents):

@@ -98,10 +98,10 @@ function goTo(spot) {
   const invert = spot.shape === "spread" || spot.shape === "flat";
   const { function: name } = spot;
   // An inverted graph starts from the leaves, so the function has to be one.
-  const leaf = spot.code !== "own" ? { code: null } : invert && spot.callee ? { code: "own" } : {};
-  const unseen = spot.path.at(-1) === name ? {} : { interpreter: "show" };
+  const code = spot.code !== "own" ? "" : invert && spot.callee ? "own" : state.get("code");
+  const interpreter = spot.path.at(-1) === name ? state.get("interpreter") : "show";
   state.set(
-    { ...leaf, ...unseen, invert, zoom: zoomFor(spot), search: exactly(name), function: name },
+    { code, interpreter, invert, zoom: zoomFor(spot), search: exactly(name), function: name },
     { replace: true },
   );
 }
