@@ -27,7 +27,7 @@ void json_add_frame(struct json_writer *json, const struct frame *frame)
 
 static void add_listed_frame(struct json_writer *json, const struct frame *frame, bool with_layer)
 {
-	AUTO(buf) struct buf call = {};
+	AUTO(buf) struct buf text = {};
 
 	jw_object(json, NULL);
 	json_add_frame(json, frame);
@@ -35,8 +35,10 @@ static void add_listed_frame(struct json_writer *json, const struct frame *frame
 		jw_int(json, "at", frame->at);
 	if (with_layer) {
 		jw_string(json, "layer", layer_name(frame_layer(frame)));
-		if (!text_equal(frame_call_name(frame, &call), frame->name))
-			jw_string(json, "call", buf_text(&call));
+		if (!text_equal(frame_call_name(frame, &text), frame->name))
+			jw_string(json, "call", buf_text(&text));
+		if (frame->at && !text_equal(frame_source_path(frame, &text), frame->file ?: ""))
+			jw_string(json, "path", buf_text(&text));
 	}
 	jw_end_object(json);
 }

@@ -84,12 +84,14 @@ function listLines(tree, isMeant) {
     if (!firsts.has(`${at} ${file}`)) firsts.set(`${at} ${file}`, frame);
     return firsts.get(`${at} ${file}`) ?? frame;
   });
-  const bytes = (/** @type {string} */ text) => new TextEncoder().encode(text);
   return sumByKey(tree, keys, "total")
-    .map(({ file = "", root = 0, at = 0, self, total }) => {
-      const path = new TextDecoder().decode(bytes(file).slice(root));
-      return { file, line: at, self, total, path };
-    })
+    .map(({ file = "", path = file, at = 0, self, total }) => ({
+      file,
+      line: at,
+      self,
+      total,
+      path,
+    }))
     .sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
 }
 

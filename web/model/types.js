@@ -11,11 +11,11 @@
  * @property {string} [module]
  * @property {string} [file]
  * @property {number} [line]
- * @property {number} [root] How much of `file` only says where it was deployed.
  * @property {Owner} [code] Whose it is; a label has none.
  * @property {string} [layer] In captures and exports: a finer `code`, as layers.js lists them.
  * @property {string} [call] Also there: its name as a caller writes it.
  * @property {number} [at] Also there: the line that was running.
+ * @property {string} [path] With that: the end of `file` that a checkout shares, unless it is all.
  */
 
 /** @typedef {{from: number, to: number}} Span */
