@@ -17,7 +17,8 @@ static bool read_index(struct line_reader *reader, struct cursor index, size_t r
 			vec_push(&reader->rows, row);
 		}
 	}
-	return bits.count >= 0 && reader->rows.count == row_count &&
+	/* A read that wants no off-CPU time has left out the standing waits, which come last. */
+	return bits.count >= 0 && reader->rows.count >= row_count &&
 	       row.start + row.size <= 8 * cursor_left(&reader->bits) &&
 	       row.known <= reader->path.sites->line_count;
 }
