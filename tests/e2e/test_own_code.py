@@ -11,7 +11,7 @@ from harness.programs import smolder
 SITE = "/srv/venv/lib/python3.11/site-packages"
 CARGO = "/home/ci/.cargo/registry/src/index.crates.io-6f17d22bba15001f"
 
-# Whose it is, and the frame as the collector or another profiler gives it: name, kind, module, file.
+# Whose it is, and the frame as a profiler gives it: name, kind, module, file.
 FRAMES = [
     ("own", "dictFind", "user", "redis-server", None),
     ("own", "redis-server+0x51a0", "user", "redis-server", None),
