@@ -115,9 +115,6 @@ struct runtime {
 
 	/* Optional: the time to trim what it has cached for the process. */
 	void (*end_bucket)(struct runtime_process *process);
-
-	/* For a runtime that parks tasks off their threads: runtimes/task_reader.h. Else NULL. */
-	const struct task_reader *tasks;
 };
 
 /* Ends with NULL. */

@@ -1,14 +1,23 @@
 #include "tasks/watch.h"
 
 #include "runtimes/go/goroutines.h"
+#include "runtimes/hotspot/virtual_threads.h"
 #include "runtimes/id_cache.h"
+#include "runtimes/python/asyncio.h"
 
 static const struct task_reader *reader_for(const struct mapped_file *file,
 					    const struct image *image)
 {
 	if (!image)
 		return file->go ? &goroutine_reader : NULL;
-	return file->runtime->runtime->tasks;
+	switch (file->runtime->runtime->id) {
+	case RUNTIME_PYTHON:
+		return &asyncio_reader;
+	case RUNTIME_HOTSPOT:
+		return &virtual_thread_reader;
+	default:
+		return NULL;
+	}
 }
 
 struct task_watch *task_watch_new(uint64_t key, struct process_ids ids, struct mapped_file *file,

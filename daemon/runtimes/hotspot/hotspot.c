@@ -6,7 +6,6 @@
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/names.h"
 #include "runtimes/hotspot/nmethod.h"
-#include "runtimes/hotspot/virtual_threads.h"
 #include "runtimes/marks.h"
 #include "runtimes/sharing.h"
 
@@ -203,5 +202,4 @@ const struct runtime hotspot_runtime = {
 	.name_frame = name_frame,
 	.tidy_stack = tidy_stack,
 	.end_bucket = end_bucket,
-	.tasks = &virtual_thread_reader,
 };

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "languages/language.h"
 #include "runtimes/marks.h"
-#include "runtimes/python/asyncio.h"
 #include "runtimes/python/check.h"
 #include "runtimes/python/file.h"
 #include "runtimes/python/greenlet.h"
@@ -200,5 +199,4 @@ const struct runtime python_runtime = {
 	.name_frame = name_frame,
 	.tidy_stack = tidy_stack,
 	.end_bucket = end_bucket,
-	.tasks = &asyncio_reader,
 };
