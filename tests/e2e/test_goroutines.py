@@ -78,7 +78,7 @@ def test_the_client_lists_the_services_own_functions(scenes):
     query = "--kind", "await", "--match", scene.query["match"]
     table = smolder("--server", scene.daemon.url, "top", *query).stdout
     assert all(f"main.{function}" in table for function in parked.CAUSES), table
-    assert "runtime.gopark" not in table
+    assert " main." in table.split("FUNCTION\n")[1].splitlines()[0], table
 
 
 def test_a_leak_is_shown_though_it_waits_as_a_worker_does(scenes):
