@@ -110,6 +110,29 @@ static int choose_format(const struct invocation *invocation, const char **ret, 
 	return check_writable(path, err);
 }
 
+static void describe_finding(const json_t *finding, struct buf *out)
+{
+	const char *function = text_of(finding, "function"),
+		   *own = text_of(finding, "own_function");
+	double before = number_of(finding, "base_per_request");
+	double after = number_of(finding, "target_per_request");
+
+	buf_add_text(out, function);
+	if (text_equal(text_of(finding, "measure"), "calls"))
+		buf_printf(out, ": calls to %s, from %.3g to %.3g a request",
+			   text_of(finding, "peer"), before, after);
+	else if (text_equal(text_of(finding, "measure"), "lock_time"))
+		buf_printf(out, ": waiting for locks, from %s to %s a request",
+			   format_duration(before).text, format_duration(after).text);
+	else if (text_equal(text_of(finding, "scope"), "subtree") && *function != '[')
+		buf_add_text(out, " and what it calls");
+	if (*own && !text_equal(own, function))
+		buf_printf(out, ", under %s", own);
+	if (number_of(finding, "line") > 0)
+		buf_printf(out, ", at %s:%.0f", text_of(finding, "file"),
+			   number_of(finding, "line"));
+}
+
 static void add_finding(struct table *table, const json_t *side, const json_t *finding,
 			bool certain)
 {
@@ -117,6 +140,7 @@ static void add_finding(struct table *table, const json_t *side, const json_t *f
 	enum style colour = regressed ? STYLE_WORSE : STYLE_BETTER;
 	double change = number_of(finding, "change");
 	double cost = number_of(finding, "cost_cores");
+	AUTO(buf) struct buf what = {};
 
 	table_styled(table, certain ? colour : STYLE_PLAIN, "%s", text_of(finding, "direction"));
 	if (isnan(change)) {
@@ -127,13 +151,15 @@ static void add_finding(struct table *table, const json_t *side, const json_t *f
 		table_styled(table, STYLE_DIM, "%+.1f%% to %+.1f%%",
 			     100 * number_of(finding, "low"), 100 * number_of(finding, "high"));
 	}
-	if (isnan(cost))
+	if (!text_equal(text_of(finding, "measure"), "weight"))
+		table_cell(table, "-");
+	else if (isnan(cost))
 		table_cell(table, "%s%s", regressed ? "+" : "-",
 			   show_weight(side, fabs(number_of(finding, "cost"))).text);
 	else
 		table_cell(table, "%+.3f", cost);
-	table_cell(table, "%s%s", text_of(finding, "function"),
-		   text_equal(text_of(finding, "scope"), "subtree") ? " and what it calls" : "");
+	describe_finding(finding, &what);
+	table_cell(table, "%s", buf_text(&what));
 }
 
 static void print_findings(const json_t *reply, const char *rate, bool certain)
@@ -141,7 +167,7 @@ static void print_findings(const json_t *reply, const char *rate, bool certain)
 	const json_t *findings = json_object_get(reply, certain ? "findings" : "shifts");
 	AUTO_FREE char *headings =
 		xasprintf("%s|CHANGE|INTERVAL|%s|FUNCTION%s", certain ? "FINDING" : "SHIFT", rate,
-			  certain ? "" : " (maybe only a new mix of requests)");
+			  certain ? "" : " (maybe only noise, or a new mix of requests)");
 	AUTO(table) struct table table = { .columns = "lrrrl" };
 	json_t *finding;
 	size_t i;
@@ -192,6 +218,11 @@ static void print_diff(const json_t *reply)
 	add_side(&sides, "base", base);
 	add_side(&sides, "target", json_object_get(reply, "target"));
 	table_print(&sides);
+	if (text_equal(text_of(reply, "requests"), "counted"))
+		print_line(STYLE_PLAIN, "Requests: %s and %s; each costs %+.1f%%",
+			   show_count(number_of(base, "work")).text,
+			   show_count(number_of(json_object_get(reply, "target"), "work")).text,
+			   100 * number_of(reply, "total_change"));
 	if (!isnan(load))
 		print_line(STYLE_PLAIN, "Load ratio: %.2f", load);
 	if (!isnan(detectable))

@@ -36,11 +36,14 @@ groups:
           summary: "Many stacks on {{ $labels.instance }} are cut short; smolder status gives remedies"
 
       - alert: ReleaseRegressed
-        expr: smolder_release_regressions > 0
+        expr: smolder_release_worst_regression
         annotations:
           summary: >
-            {{ $labels.service }} {{ $labels.release }} costs more than {{ $labels.base }};
-            see smolder diff --service {{ $labels.service }}
+            {{ $labels.function }} costs more in {{ $labels.service }} {{ $labels.release }}
+            than in {{ $labels.base }}
+          comparison: >-
+            http://{{ $labels.instance }}/#view=compare&service={{ $labels.service | urlquery
+            }}&base={{ $labels.base | urlquery }}&target={{ $labels.release | urlquery }}
 
       - alert: ServiceStarvedOfCpu
         expr: >

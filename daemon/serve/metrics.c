@@ -306,18 +306,40 @@ static bool is_running(const struct stored_verdict *verdict, const struct source
 	return seen && seen >= service_seen - RELEASE_LINGER;
 }
 
+static bool is_regression(const json_t *finding)
+{
+	return text_equal(json_string_value(json_object_get(finding, "direction")) ?: "",
+			  "regressed");
+}
+
 static size_t count_regressions(const struct stored_verdict *verdict)
 {
 	json_auto_t *report = json_loads(verdict->report, 0, NULL);
 	const json_t *findings = json_object_get(report, "findings");
 	size_t count = 0;
 
-	for (size_t i = 0; i < json_array_size(findings); i++) {
-		const json_t *direction = json_object_get(json_array_get(findings, i), "direction");
-
-		count += text_equal(json_string_value(direction) ?: "", "regressed");
-	}
+	for (size_t i = 0; i < json_array_size(findings); i++)
+		count += is_regression(json_array_get(findings, i));
 	return count;
+}
+
+/* Only the first, so that one release raises one alert. */
+static void add_worst_regression(struct page *page, const struct stored_verdict *verdict)
+{
+	json_auto_t *report = json_loads(verdict->report, 0, NULL);
+	json_t *finding;
+	size_t i;
+
+	json_array_foreach(json_object_get(report, "findings"), i, finding) {
+		const char *name = json_string_value(json_object_get(finding, "own_function")) ?:
+					   json_string_value(json_object_get(finding, "function"));
+
+		if (!is_regression(finding) || !name)
+			continue;
+		add_sample(page, 1, "service", verdict->service, "release", verdict->release,
+			   "base", verdict->base, "function", name);
+		return;
+	}
 }
 
 /* A store that cannot be read must not hide the metrics which say so; verdicts are left out. */
@@ -344,6 +366,10 @@ static void add_verdicts(struct page *page, const struct api *api)
 	vec_for_each(at, &shown)
 		add_sample(page, count_regressions(at), "service", at->service, "release",
 			   at->release, "base", at->base);
+	begin_family(page, "release_worst_regression",
+		     "The function that regressed most in a running release.");
+	vec_for_each(at, &shown)
+		add_worst_regression(page, at);
 }
 
 static int get_metrics(const struct api *api, UNUSED const struct api_request *request,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "diff/releases.h"
+#include "diff/stored.h"
 
 static const char *const selector_params[SIDES] = { "base", "target" };
 static const char *const release_params[SIDES] = { "base_release", "target_release" };
@@ -205,17 +206,6 @@ static int read_queries(const struct api *api, const struct api_request *request
 	return read_base_window(request, queries[TARGET].window, &queries[BASE].window, err);
 }
 
-struct queries {
-	struct query of[SIDES];
-};
-
-static void queries_free(struct queries *queries)
-{
-	query_free(&queries->of[BASE]);
-	query_free(&queries->of[TARGET]);
-}
-DEFINE_AUTO_VALUE(queries, queries_free);
-
 static bool selectors_equal(const struct query queries[SIDES])
 {
 	AUTO(buf) struct buf base = {};
@@ -261,7 +251,7 @@ static int get_diff(const struct api *api, const struct api_request *request,
 			return error_code(err->code);
 		headers[i] = header_of_query(request, &queries.of[i], &diff.pair.sides[i].extent);
 	}
-	if (diff_run(&diff, &request->budget, err) < 0)
+	if (diff_run_stored(&diff, api->source, queries.of, err) < 0)
 		return error_code(err->code);
 	return diff_write_reply(&diff, headers, &format, reply, err);
 }

@@ -44,11 +44,34 @@ static void write_estimate(struct json_writer *json, const char *key, double val
 	jw_number(json, key, round(value * 1e6) / 1e6);
 }
 
+/* Calls are counted, and a way to wait uses no core. */
+static void write_costs(const struct diff *diff, const struct cause *cause,
+			struct json_writer *json)
+{
+	static const char *const keys[SIDES][3] = {
+		{ "base", "base_cores", "base_per_request" },
+		{ "target", "target_cores", "target_per_request" },
+	};
+	bool waiting = cause->measure != MEASURE_WEIGHT;
+
+	for (int side = 0; side < SIDES; side++) {
+		const struct amount *own = &cause->amount.of[side];
+		double amount = cause->measure == MEASURE_CALLS ? own->samples : own->weight;
+
+		jw_number(json, keys[side][0], amount);
+		write_estimate(json, keys[side][1], waiting ? NAN : diff_cores(diff, side, amount));
+		write_estimate(json, keys[side][2],
+			       diff_knows_work(diff) ? amount / diff->pair.sides[side].work : NAN);
+	}
+	write_estimate(json, "cost", cause->cost);
+	write_estimate(json, "cost_cores", waiting ? NAN : diff_cores(diff, TARGET, cause->cost));
+}
+
 static void write_cause(const struct diff *diff, const struct cause *cause,
 			struct json_writer *json)
 {
 	static const char *const statuses[] = { "changed", "new", "vanished" };
-	const struct amount *amount = cause->amount.of;
+	static const char *const measures[] = { "weight", "calls", "lock_time" };
 
 	jw_object(json, NULL);
 	jw_string(json, "function", cause_name(diff, cause));
@@ -58,12 +81,13 @@ static void write_cause(const struct diff *diff, const struct cause *cause,
 	write_estimate(json, "high", cause->high);
 	jw_string(json, "scope", cause->subtree ? "subtree" : "self");
 	jw_string(json, "status", statuses[cause->status]);
-	jw_number(json, "base", amount[BASE].weight);
-	jw_number(json, "target", amount[TARGET].weight);
-	write_estimate(json, "cost", cause->cost);
-	write_estimate(json, "base_cores", diff_cores(diff, BASE, amount[BASE].weight));
-	write_estimate(json, "target_cores", diff_cores(diff, TARGET, amount[TARGET].weight));
-	write_estimate(json, "cost_cores", diff_cores(diff, TARGET, cause->cost));
+	jw_string(json, "measure", measures[cause->measure]);
+	jw_string(json, "own_function", cause->owner ? cause->owner->name : NULL);
+	jw_string(json, "file",
+		  cause->owner && cause->owner->file ? frame_path(cause->owner) : NULL);
+	jw_number(json, "line", cause->line ?: NAN);
+	jw_string(json, "peer", *cause->peer ? cause->peer : NULL);
+	write_costs(diff, cause, json);
 	jw_stack(json, "path", diff->pair.tree, cause->node);
 	jw_end_object(json);
 }
@@ -87,6 +111,13 @@ void diff_write_verdict(const struct diff *diff, struct json_writer *json)
 	write_estimate(json, "total_change", diff->total.change);
 	write_estimate(json, "detectable", diff->detectable);
 	write_estimate(json, "detectable_typical", diff->detectable_typical);
+	jw_number(json, "seconds_until_10_percent", ceil(diff->seconds_until_reach));
+	jw_string(json, "requests",
+		  diff->counted		? "counted" :
+		  diff_knows_work(diff) ? "given" :
+					  NULL);
+	write_estimate(json, "drift", diff->drift);
+	jw_int(json, "earlier_pairs", diff->variation.pairs);
 	jw_number(json, "needed", diff->needed);
 	write_causes(diff, "findings", &diff->findings, json);
 	write_causes(diff, "shifts", &diff->shifts, json);

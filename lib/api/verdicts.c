@@ -6,10 +6,11 @@
 #include "api/diff_reply.h"
 #include "base/text.h"
 #include "diff/releases.h"
+#include "diff/stored.h"
 #include "store/releases.h"
 
 /* A release is looked at again as its data grows, and each look is a chance for a false alarm. */
-#define FALSE_ALARMS_A_LOOK 0.004
+#define FALSE_ALARMS_A_LOOK 0.003
 #define GROWTH_A_LOOK	    1.5
 
 #define MIN_SAMPLES 300
@@ -92,18 +93,15 @@ static bool is_due(const struct judge *judge, const struct spell spells[SIDES])
 }
 
 static int read_release(const struct judge *judge, const struct source_release *release,
-			struct window window, struct side *side, struct error *err)
+			struct window window, struct query *query, struct side *side,
+			struct error *err)
 {
-	AUTO(query) struct query query = { .kind = KIND_CPU,
-					   .window = window,
-					   .filter.hide_interpreter = true,
-					   .budget = judge->budget };
-
-	release_select(release, &query.selector);
+	*query = (struct query){ .kind = KIND_CPU, .window = window, .budget = judge->budget };
+	release_select(release, &query->selector);
 	if (judge->api->code &&
-	    code_settings_give_rules(judge->api->code, &query.filter.rules, err) < 0)
+	    code_settings_give_rules(judge->api->code, &query->filter.rules, err) < 0)
 		return error_code(err->code);
-	return side_read(judge->api->source, &query, side, err);
+	return side_read(judge->api->source, query, side, err);
 }
 
 static int keep(const struct judge *judge, const struct spell spells[SIDES],
@@ -139,21 +137,23 @@ static int keep(const struct judge *judge, const struct spell spells[SIDES],
 static int compare(const struct judge *judge, const struct spell spells[SIDES], struct error *err)
 {
 	const struct source_release *base = spells[BASE].release, *target = spells[TARGET].release;
-	AUTO(diff) struct diff diff = { .false_alarms = FALSE_ALARMS_A_LOOK };
+	AUTO(diff) struct diff diff = { .false_alarms = FALSE_ALARMS_A_LOOK, .unasked = true };
+	AUTO(queries) struct queries queries = {};
 	struct side *sides = diff.pair.sides;
 	struct window windows[SIDES] = { [TARGET] = spell_window(&spells[TARGET], judge->warmup) };
 	int64_t length = MIN(windows[TARGET].to - windows[TARGET].from, RELEASE_MAX_WINDOW);
 
 	windows[TARGET].to = windows[TARGET].from + length;
 	release_match_windows(&spells[BASE], judge->warmup, MAX(length, FINAL_WINDOW), windows);
-	if (read_release(judge, target, windows[TARGET], &sides[TARGET], err) < 0)
+	if (read_release(judge, target, windows[TARGET], &queries.of[TARGET], &sides[TARGET], err) <
+	    0)
 		return error_code(err->code);
 	/* An alert should not fire on the weaker test while more windows are on their way. */
 	if (sides[TARGET].parts[CUT_TIME] < MIN_WINDOWS && !has_ended(judge, target) &&
 	    length < FINAL_WINDOW)
 		return 0;
-	if (read_release(judge, base, windows[BASE], &sides[BASE], err) < 0 ||
-	    diff_run(&diff, judge->budget, err) < 0)
+	if (read_release(judge, base, windows[BASE], &queries.of[BASE], &sides[BASE], err) < 0 ||
+	    diff_run_stored(&diff, judge->api->source, queries.of, err) < 0)
 		return error_code(err->code);
 	return keep(judge, spells, &diff, err);
 }

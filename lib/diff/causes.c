@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+#include "diff/attribution.h"
+#include "diff/caution.h"
+#include "diff/per_request.h"
 #include "diff/statistics.h"
 #include "diff/test.h"
 
@@ -11,8 +14,8 @@
 #define MIN_EFFECT     0.02
 #define MIN_COST_SHARE 0.002
 
-/* The bounds of run-to-run noise in one function, and how many functions it is learnt from. */
-#define RUN_TO_RUN_LOW	  0.015
+/* The most that the typical function is taken to differ by between runs, and how many functions
+ * that is learnt from. */
 #define RUN_TO_RUN_HIGH	  0.10
 #define NOISE_FUNCTIONS	  100
 #define NOISE_MIN_COUNT	  12
@@ -23,6 +26,12 @@
 /* A subtree is far outside its history past both of these. */
 #define FAR_DEVIATIONS 8
 #define FAR_RATIO      1.35
+/* A server's mix of requests is taken to move more, until this many earlier runs show how much. */
+#define FAR_IN_A_SERVER 1.6
+#define ENOUGH_PAIRS	4
+
+#define GLARING_RATIO 2
+#define GLARING_SHARE 0.1
 
 #define MAX_ONE_SIDED 200
 
@@ -31,15 +40,16 @@
 struct cause_search {
 	struct diff *diff;
 	struct model model;
-	struct noise noise;
-	double threshold; /* of one test's chance */
+	struct caution caution;
+	double dispersion;
 	id_vec chosen;
-	id_vec one_sided; /* out of the peers, whether or not they turn out to be findings */
+	id_vec aside; /* out of the peers, whether or not they turn out to be findings */
 };
 
 struct trial {
 	struct measurement measured;
 	struct test test;
+	double threshold; /* of its chance */
 };
 
 struct lead {
@@ -105,9 +115,13 @@ static double score_of(const struct cause_search *search, const struct candidate
 static bool run_trial(struct cause_search *search, const struct candidate *candidate,
 		      struct trial *trial)
 {
+	struct noise noise = { .dispersion = search->dispersion,
+			       caution_spread(&search->caution, candidate) };
+
 	if (!model_measure(&search->model, candidate, true, &trial->measured))
 		return false;
-	trial->test = test_run(&search->diff->pair, &trial->measured, &search->noise);
+	trial->test = test_run(&search->diff->pair, &trial->measured, &noise);
+	trial->threshold = caution_threshold(&search->caution, candidate);
 	return true;
 }
 
@@ -123,7 +137,7 @@ static bool is_worth_telling(const struct cause_search *search, const struct mea
 static bool is_significant(struct cause_search *search, const struct candidate *candidate,
 			   struct trial *trial)
 {
-	return run_trial(search, candidate, trial) && trial->test.chance < search->threshold &&
+	return run_trial(search, candidate, trial) && trial->test.chance < trial->threshold &&
 	       fabs(trial->test.effect) >= MIN_EFFECT && is_worth_telling(search, &trial->measured);
 }
 
@@ -139,7 +153,8 @@ static bool is_beyond_counting(struct cause_search *search, const struct candida
 			       struct trial *trial)
 {
 	return model_measure(&search->model, candidate, false, &trial->measured) &&
-	       student_tail(sqrt(test_deviance(&trial->measured)), INFINITY) < search->threshold &&
+	       student_tail(sqrt(test_deviance(&trial->measured)), INFINITY) <
+		       caution_threshold(&search->caution, candidate) &&
 	       is_worth_telling(search, &trial->measured);
 }
 
@@ -155,11 +170,24 @@ static void set_one_sided_aside(struct cause_search *search, bool subtrees)
 
 		if (candidate->subtree != subtrees || !pair_surely_one_sided(pair, total) ||
 		    pair_share(pair, total) < MIN_COST_SHARE / SIDES ||
-		    search->one_sided.count == MAX_ONE_SIDED ||
+		    search->aside.count == MAX_ONE_SIDED ||
 		    !model_measure(&search->model, candidate, false, &measured))
 			continue;
 		model_choose(&search->model, candidate, true);
-		vec_push(&search->one_sided, candidate - search->model.candidates.items);
+		vec_push(&search->aside, candidate - search->model.candidates.items);
+	}
+}
+
+/* What stands for a profiler's or an interpreter's doings is no steady peer. */
+static void set_stand_ins_aside(struct cause_search *search)
+{
+	vec_for_each(candidate, &search->model.candidates) {
+		if (candidate->subtree || candidate->chosen ||
+		    !frame_is_never_a_finding(
+			    &search->diff->pair.tree->frames.items[candidate->frame]))
+			continue;
+		model_choose(&search->model, candidate, true);
+		vec_push(&search->aside, candidate - search->model.candidates.items);
 	}
 }
 
@@ -172,7 +200,10 @@ static bool choose_next(struct cause_search *search)
 	for (uint32_t i = 0; i < model->candidates.count; i++) {
 		const struct candidate *candidate = &model->candidates.items[i];
 
-		if (!candidate->chosen && is_beyond_counting(search, candidate, &trial))
+		if (!candidate->chosen &&
+		    !frame_is_never_a_finding(
+			    &search->diff->pair.tree->frames.items[candidate->frame]) &&
+		    is_beyond_counting(search, candidate, &trial))
 			vec_push(&leads, { i, score_of(search, candidate, &trial.measured) });
 	}
 	vec_sort(&leads, compare_leads);
@@ -246,7 +277,7 @@ static void learn_dispersion(struct cause_search *search)
 		    both_samples(&trial->measured.own.sum) >= NOISE_MIN_SAMPLES)
 			vec_push(&values, trial->test.dispersion);
 	if (values.count >= NOISE_MIN_COUNT)
-		search->noise.dispersion = MAX(median(values.items, values.count), 1);
+		search->dispersion = MAX(median(values.items, values.count), 1);
 }
 
 /* Most functions are the same in two builds. So if the typical one differs by more than its error,
@@ -255,22 +286,37 @@ static void learn_run_to_run(struct cause_search *search)
 {
 	AUTO_FREE trial_vec trials = {};
 	AUTO_FREE VEC(double) missing = {};
-	double *deviation = &search->noise.run_to_run;
 
 	try_heaviest(search, &trials);
 	vec_for_each(trial, &trials)
 		if (both_samples(&trial->measured.own.sum) >= NOISE_MIN_SAMPLES)
-			vec_push(&missing, pow(trial->test.effect, 2) / MEDIAN_BOUND -
-						   pow(trial->test.error, 2));
+			vec_push(&missing, pow(log_ratio(&trial->measured.own.sum) -
+						       log_ratio(&trial->measured.expected.sum),
+					       2) / MEDIAN_BOUND -
+						   trial->test.within[BASE] -
+						   trial->test.within[TARGET]);
 	if (missing.count >= NOISE_MIN_COUNT)
-		*deviation = MIN(sqrt(*deviation * *deviation +
-				      MAX(median(missing.items, missing.count), 0)),
-				 RUN_TO_RUN_HIGH);
+		search->caution.typical =
+			MIN(sqrt(MAX(median(missing.items, missing.count), 0)), RUN_TO_RUN_HIGH);
 }
 
-static double smallest_shown(const struct cause_search *search, double error, double degrees)
+static double smallest_shown(double threshold, double error, double degrees)
 {
-	return expm1((student_quantile(search->threshold, degrees) + Z_POWER) * error);
+	return expm1((student_quantile(threshold, degrees) + Z_POWER) * error);
+}
+
+/* The base stays as it is, and the target's error shrinks with its length. NAN if it never does. */
+static double seconds_until_reach(const struct diff *diff, const struct trial *trial)
+{
+	const struct test *test = &trial->test;
+	double allowed =
+		log1p(DIFF_REACH) / (student_quantile(trial->threshold, test->degrees) + Z_POWER);
+	double room = allowed * allowed - (test->error * test->error - test->within[TARGET]);
+
+	if (room <= 0 || !side_accrues(&diff->pair.sides[TARGET]))
+		return allowed >= test->error ? 0 : NAN;
+	return MAX(test->within[TARGET] / room - 1, 0) *
+	       to_seconds(diff->pair.sides[TARGET].duration);
 }
 
 static void measure_reach(struct cause_search *search)
@@ -281,8 +327,15 @@ static void measure_reach(struct cause_search *search)
 
 	try_heaviest(search, &trials);
 	vec_for_each(trial, &trials) {
-		double shown = smallest_shown(search, trial->test.error, trial->test.degrees);
+		const struct test *test = &trial->test;
+		double shown = smallest_shown(trial->threshold, test->error, test->degrees);
 
+		diff->detectable_by_data = fmin(
+			diff->detectable_by_data,
+			smallest_shown(trial->threshold,
+				       sqrt(test->within[BASE] + test->within[TARGET]), INFINITY));
+		diff->seconds_until_reach =
+			fmin(diff->seconds_until_reach, seconds_until_reach(diff, trial));
 		diff->detectable = fmin(diff->detectable, shown);
 		if (half > 0)
 			diff->detectable_typical = shown;
@@ -297,32 +350,28 @@ static bool is_shift(const struct cause_search *search, const struct cause *caus
 		     const struct trial *trial)
 {
 	const struct diff *diff = search->diff;
+	const struct frame *frame = &diff->pair.tree->frames.items[cause->frame];
 	double size = fabs(trial->test.effect);
+	double far =
+		diff->counted && diff->variation.pairs < ENOUGH_PAIRS ? FAR_IN_A_SERVER : FAR_RATIO;
 
-	/* Code that ran in only some of one side's windows may be a job that comes and goes. */
+	if (frame_is_never_a_finding(frame) || trial->test.chance >= trial->threshold)
+		return true;
 	if (cause->status != CAUSE_CHANGED)
-		return trial->test.chance >= search->threshold;
+		return caution_comes_and_goes(&search->caution, frame, cause->subtree);
 	if (!cause->subtree || diff->concurrent)
 		return false;
-	if (diff_knows_work(diff) &&
+	if (diff_knows_work(diff) && !diff->counted &&
 	    (!diff->by_windows || pair_share(&diff->pair, &cause->amount) > 0.5))
 		return false;
-	return !(size > FAR_DEVIATIONS * trial->test.history && size > log(FAR_RATIO) &&
+	return !(size > FAR_DEVIATIONS * trial->test.history && size > log(far) &&
 		 peers_part(search, &trial->measured, false) < 0.15);
-}
-
-static void set_change(struct cause *cause, double effect, double error, double degrees)
-{
-	double margin = student_quantile(0.05, degrees) * error;
-
-	cause->change = expm1(effect);
-	cause->low = expm1(effect - margin);
-	cause->high = expm1(effect + margin);
 }
 
 /* Returns whether it is a finding. */
 static bool report(struct cause_search *search, struct candidate *candidate)
 {
+	const struct frame *frame = &search->diff->pair.tree->frames.items[candidate->frame];
 	struct cause cause = { .frame = candidate->frame,
 			       .subtree = candidate->subtree,
 			       .status = status_of(search, candidate),
@@ -337,13 +386,31 @@ static bool report(struct cause_search *search, struct candidate *candidate)
 	cause.amount = trial.measured.own.sum;
 	cause.cost = cost_of(&trial.measured);
 	if (cause.status == CAUSE_CHANGED)
-		set_change(&cause, trial.test.effect, trial.test.error, trial.test.degrees);
+		cause_set_change(&cause, trial.test.effect,
+				 student_quantile(0.05, trial.test.degrees) * trial.test.error);
+	if (frame_is_profilers(frame) ||
+	    (frame_is_never_a_finding(frame) && trial.test.chance >= trial.threshold))
+		return false;
 	if (is_shift(search, &cause, &trial)) {
 		vec_push(&search->diff->shifts, cause);
 		return false;
 	}
 	vec_push(&search->diff->findings, cause);
 	return true;
+}
+
+/* A large part of the time that moved far is worth telling, even where noise could explain it. */
+static bool is_glaring(struct cause_search *search, const struct candidate *candidate,
+		       struct trial *trial)
+{
+	const struct side *sides = search->diff->pair.sides;
+
+	return !candidate->chosen && !candidate->subtree &&
+	       is_beyond_counting(search, candidate, trial) &&
+	       fabs(log_ratio(&trial->measured.own.sum) -
+		    log_ratio(&trial->measured.expected.sum)) >= log(GLARING_RATIO) &&
+	       fabs(cost_of(&trial->measured)) >= GLARING_SHARE * sides[TARGET].total.weight &&
+	       peers_part(search, &trial->measured, false) < 0.5;
 }
 
 /* Leaves in the pools what no finding explains: shifts are part of the load. */
@@ -353,54 +420,21 @@ static void report_all(struct cause_search *search)
 	AUTO_FREE id_vec unexplained = {};
 	struct trial trial;
 
-	vec_for_each(id, &search->one_sided) {
+	vec_for_each(id, &search->aside) {
 		if (retry(search, &model->candidates.items[*id], &trial, is_beyond_counting))
 			vec_push(&search->chosen, *id);
 		else
 			vec_push(&unexplained, *id);
 	}
+	vec_for_each(candidate, &model->candidates)
+		if (is_glaring(search, candidate, &trial))
+			vec_push(&search->chosen, candidate - model->candidates.items);
 	vec_for_each(id, &search->chosen)
 		if (!report(search, &model->candidates.items[*id]))
 			vec_push(&unexplained, *id);
 	vec_for_each(id, &unexplained)
 		model_choose(model, &model->candidates.items[*id], false);
 	model_add_pools(model);
-}
-
-/* The deepest place that holds nearly all that is unexplained. */
-static const struct place *find_trunk(const struct cause_search *search)
-{
-	const struct pair *pair = &search->diff->pair;
-	const struct place *trunk = search->model.places.items;
-	double whole = pair_share(pair, &trunk->pool.sum);
-
-	vec_for_each(place, &search->model.places)
-		if (place->parent == (size_t)(trunk - search->model.places.items) &&
-		    !place->detached && pair_share(pair, &place->pool.sum) >= 0.9 * whole)
-			trunk = place;
-	return trunk;
-}
-
-/* With the work known, all the rest can be held against it too. */
-static void test_against_work(struct cause_search *search, const struct both *rest)
-{
-	struct diff *diff = search->diff;
-	const struct pair *pair = &diff->pair;
-	uint32_t node = find_trunk(search)->node;
-	double effect = log(diff->scale / diff_fair_ratio(diff));
-	double error = sqrt(1 / rest->of[BASE].samples + 1 / rest->of[TARGET].samples +
-			    RUN_TO_RUN_TOTAL * RUN_TO_RUN_TOTAL);
-	struct cause cause = { .frame = pair->tree->nodes.items[node].frame,
-			       .node = node,
-			       .overall = true,
-			       .amount = *rest };
-
-	if (student_tail(effect / error, INFINITY) >= search->threshold)
-		return;
-	cause.subtree = pair_share(pair, &pair->self[node]) < 0.9 * pair_share(pair, rest);
-	cause.cost = rest->of[TARGET].weight - rest->of[BASE].weight * diff_fair_ratio(diff);
-	set_change(&cause, effect, error, INFINITY);
-	vec_push(&diff->findings, cause);
 }
 
 /* A function with most of the weight has hardly any peers, but the total speaks for it wherever
@@ -412,11 +446,16 @@ static void reach_by_total(struct cause_search *search)
 	double share = top && !top->subtree ?
 			       pair_share(&diff->pair, &diff->pair.function_self[top->frame]) :
 			       0;
-	double error = hypot(diff->total.error, RUN_TO_RUN_TOTAL);
+	double threshold = caution_threshold_of_total(&search->caution);
+	double error = hypot(diff->total.error, per_request_spread(diff).deviation);
 
 	if (share < 0.5 || (!diff_knows_work(diff) && fabs(log1p(diff->total.change)) > 2 * error))
 		return;
-	diff->detectable = fmin(diff->detectable, smallest_shown(search, error, INFINITY) / share);
+	diff->detectable =
+		fmin(diff->detectable, smallest_shown(threshold, error, INFINITY) / share);
+	diff->detectable_by_data =
+		fmin(diff->detectable_by_data,
+		     smallest_shown(threshold, diff->total.error, INFINITY) / share);
 	diff->detectable_typical = diff->detectable;
 }
 
@@ -438,7 +477,8 @@ static void conclude(struct cause_search *search)
 	if (rest->of[BASE].weight > 0 && rest->of[TARGET].weight > 0) {
 		diff->scale = exp(log_ratio(rest));
 		if (diff_knows_work(diff))
-			test_against_work(search, rest);
+			per_request_conclude(diff, &search->model,
+					     caution_threshold_of_total(&search->caution));
 	}
 	vec_sort(&diff->findings, compare_costs);
 	vec_sort(&diff->shifts, compare_costs);
@@ -446,14 +486,14 @@ static void conclude(struct cause_search *search)
 
 int causes_find(struct diff *diff, const struct budget *budget, struct error *err)
 {
-	struct cause_search search = { .diff = diff, .noise = { 1, RUN_TO_RUN_LOW } };
+	struct cause_search search = { .diff = diff, .dispersion = 1 };
 	int result;
 
 	model_build(&search.model, &diff->pair);
-	search.threshold = (diff->false_alarms ?: DIFF_FALSE_ALARMS) /
-			   (double)(search.model.candidates.count + 1);
+	search.caution = caution_make(diff, &search.model);
 	set_one_sided_aside(&search, true);
 	set_one_sided_aside(&search, false);
+	set_stand_ins_aside(&search);
 	learn_dispersion(&search);
 	do
 		result = budget_check(budget, vec_bytes(&search.model.cells), err);
@@ -466,6 +506,6 @@ int causes_find(struct diff *diff, const struct budget *budget, struct error *er
 	}
 	model_free(&search.model);
 	vec_free(&search.chosen);
-	vec_free(&search.one_sided);
+	vec_free(&search.aside);
 	return result;
 }

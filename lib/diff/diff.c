@@ -19,6 +19,13 @@ double diff_fair_ratio(const struct diff *diff)
 				       diff_duration_ratio(diff);
 }
 
+void cause_set_change(struct cause *cause, double effect, double margin)
+{
+	cause->change = expm1(effect);
+	cause->low = expm1(effect - margin);
+	cause->high = expm1(effect + margin);
+}
+
 double diff_cores(const struct diff *diff, int side, double weight)
 {
 	const struct side *own = &diff->pair.sides[side];
@@ -29,6 +36,9 @@ double diff_cores(const struct diff *diff, int side, double weight)
 void diff_free(struct diff *diff)
 {
 	pair_free(&diff->pair);
+	variation_free(&diff->variation);
+	vec_free(&diff->waiting);
+	profile_free(MOVE(diff->waiting_functions));
 	vec_free(&diff->findings);
 	vec_free(&diff->shifts);
 	free(MOVE(diff->summary));
@@ -39,6 +49,8 @@ void diff_free(struct diff *diff)
 
 const char *cause_name(const struct diff *diff, const struct cause *cause)
 {
+	if (cause->measure != MEASURE_WEIGHT && cause->waiter != PROFILE_NONE)
+		return diff->waiting_functions->frames.items[cause->waiter].name;
 	return cause->frame == PROFILE_NONE ? FUNCTION_ALL :
 					      diff->pair.tree->frames.items[cause->frame].name;
 }

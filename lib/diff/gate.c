@@ -2,10 +2,12 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "diff/causes.h"
+#include "diff/per_request.h"
 #include "diff/words.h"
 
 #define Z_ONE_SIDED 1.645 /* 95% */
+/* No amount of data tells less than this from how runs differ. */
+#define FINEST_LIMIT 0.02
 
 static bool find_regression(const struct diff *diff, double limit, struct buf *reason)
 {
@@ -17,6 +19,12 @@ static bool find_regression(const struct diff *diff, double limit, struct buf *r
 			words_add_cause(diff, finding, reason);
 			return true;
 		}
+		if (finding->measure != MEASURE_WEIGHT && finding->status == CAUSE_NEW) {
+			words_add_cause(diff, finding, reason);
+			return true;
+		}
+		if (finding->measure != MEASURE_WEIGHT)
+			continue;
 		base -= finding->cost;
 		added += finding->status == CAUSE_CHANGED ? 0 : finding->cost;
 		if (finding->status == CAUSE_NEW && !first_new)
@@ -33,7 +41,7 @@ static bool find_regression(const struct diff *diff, double limit, struct buf *r
 
 static bool find_costlier_work(const struct diff *diff, double limit, struct buf *reason)
 {
-	double error = hypot(diff->total.error, RUN_TO_RUN_TOTAL);
+	double error = hypot(diff->total.error, per_request_spread(diff).deviation);
 
 	if (!diff_knows_work(diff) ||
 	    !(log1p(diff->total.change) - Z_ONE_SIDED * error > log1p(limit)))
@@ -76,7 +84,7 @@ static bool find_doubt(const struct diff *diff, double limit, struct buf *reason
 {
 	/* Counting error may be as large as the limit, unless the total clearly fell. */
 	double room = log1p(limit) - fmin(log1p(diff->total.change), 0);
-	double times = pow(Z_ONE_SIDED * diff->total.error / fmax(room, RUN_TO_RUN_TOTAL), 2);
+	double times = pow(Z_ONE_SIDED * diff->total.error / fmax(room, FINEST_LIMIT), 2);
 
 	if (diff->verdict == VERDICT_INCONCLUSIVE) {
 		buf_add_text(reason, diff->summary);

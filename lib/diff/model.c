@@ -109,18 +109,24 @@ static uint32_t *add_own_candidates(struct model *model)
 }
 
 static uint32_t find_cell(struct model *model, struct map *index, uint32_t place,
-			  uint32_t candidate)
+			  uint32_t candidate, bool in_kernel)
 {
 	bool added;
-	struct map_entry *entry = map_insert(index, (uint64_t)place << 32 | candidate, &added);
+	struct map_entry *entry =
+		map_insert(index, (uint64_t)place << 32 | candidate << 1 | in_kernel, &added);
 
 	if (added) {
 		entry->value = model->cells.count;
 		if (candidate)
 			vec_push(&model->candidates.items[candidate - 1].sites, model->cells.count);
-		vec_push(&model->cells, { .place = place });
+		vec_push(&model->cells, { .place = place, .in_kernel = in_kernel });
 	}
 	return (uint32_t)entry->value;
+}
+
+static bool is_kernel(const struct pair *pair, uint32_t frame)
+{
+	return frame != PROFILE_NONE && pair->tree->frames.items[frame].kind == FRAME_KERNEL;
 }
 
 static void add_cells(struct model *model, const uint32_t *place_of)
@@ -133,7 +139,8 @@ static void add_cells(struct model *model, const uint32_t *place_of)
 		vec_for_each(entry, &pair->sides[side].entries) {
 			uint32_t frame = pair->tree->nodes.items[entry->node].frame;
 			uint32_t cell = find_cell(model, &index, place_of[entry->node],
-						  frame == PROFILE_NONE ? 0 : candidate_of[frame]);
+						  frame == PROFILE_NONE ? 0 : candidate_of[frame],
+						  is_kernel(pair, frame));
 			struct part_tally *tally = &model->cells.items[cell].tally;
 
 			amount_add(&tally->sum.of[side], entry->amount);
@@ -219,13 +226,19 @@ void model_add_pools(struct model *model)
 	struct place *places = model->places.items;
 
 	vec_for_each(place, &model->places)
-		place->pool = (struct part_tally){};
-	vec_for_each(cell, &model->cells)
+		place->pool = place->kernel = (struct part_tally){};
+	vec_for_each(cell, &model->cells) {
 		if (!cell->explained)
 			tally_add(&places[cell->place].pool, &cell->tally, 1, true);
-	for (size_t i = model->places.count; i-- > 1;)
-		if (!places[i].detached)
-			tally_add(&places[places[i].parent].pool, &places[i].pool, 1, true);
+		if (!cell->explained && cell->in_kernel)
+			tally_add(&places[cell->place].kernel, &cell->tally, 1, true);
+	}
+	for (size_t i = model->places.count; i-- > 1;) {
+		if (places[i].detached)
+			continue;
+		tally_add(&places[places[i].parent].pool, &places[i].pool, 1, true);
+		tally_add(&places[places[i].parent].kernel, &places[i].kernel, 1, true);
+	}
 	model->stale = false;
 }
 
@@ -269,15 +282,29 @@ static void visit_ancestors(struct model *model, struct site site, bool with_par
 	}
 }
 
+static void take_away(struct both *from, const struct both *part)
+{
+	for (int side = 0; side < SIDES; side++) {
+		from->of[side].weight -= part->of[side].weight;
+		from->of[side].samples -= part->of[side].samples;
+		from->of[side].squares -= part->of[side].squares;
+	}
+}
+
+static struct both pool_at(const struct model *model, uint32_t place)
+{
+	struct both pool = model->places.items[place].pool.sum;
+
+	if (model->user_peers)
+		take_away(&pool, &model->places.items[place].kernel.sum);
+	return pool;
+}
+
 static struct both peers_at(const struct model *model, uint32_t place)
 {
-	struct both peers = model->places.items[place].pool.sum;
+	struct both peers = pool_at(model, place);
 
-	for (int side = 0; side < SIDES; side++) {
-		peers.of[side].weight -= model->visits[place].beneath.sum.of[side].weight;
-		peers.of[side].samples -= model->visits[place].beneath.sum.of[side].samples;
-		peers.of[side].squares -= model->visits[place].beneath.sum.of[side].squares;
-	}
+	take_away(&peers, &model->visits[place].beneath.sum);
 	return peers;
 }
 
@@ -358,6 +385,9 @@ static void add_expected(struct model *model, bool with_parts, struct measuremen
 		factor = visit->served / both_weight(&peers);
 		tally_add(&ret->expected, &model->places.items[*at].pool, factor, with_parts);
 		tally_add(&ret->expected, &visit->beneath, -factor, with_parts);
+		if (model->user_peers)
+			tally_add(&ret->expected, &model->places.items[*at].kernel, -factor,
+				  with_parts);
 		for (int side = 0; side < SIDES; side++)
 			ret->peer_variance[side] += factor * factor * peers.of[side].weight *
 						    amount_grain(&peers.of[side]);
@@ -388,12 +418,25 @@ static void measure_against_whole(const struct model *model, const struct candid
 	ret->outside = NAN;
 }
 
+/* What a system call costs depends on how requests are batched and threads are woken, so the kernel
+ * is a poor yardstick for a program's code. It serves only where little else runs. */
+static bool has_user_peers(const struct model *model, const struct candidate *candidate)
+{
+	const struct place *root = model->places.items;
+	double own = both_samples(&model->pair->function_self[candidate->frame]);
+
+	return !candidate->subtree && !is_kernel(model->pair, candidate->frame) &&
+	       both_samples(&root->pool.sum) - both_samples(&root->kernel.sum) >=
+		       own + MAX(own, PEER_SAMPLES_LOW);
+}
+
 bool model_measure(struct model *model, const struct candidate *candidate, bool with_parts,
 		   struct measurement *ret)
 {
 	if (model->stale)
 		model_add_pools(model);
 	*ret = (struct measurement){};
+	model->user_peers = has_user_peers(model, candidate);
 	vec_for_each(id, &candidate->sites)
 		visit_ancestors(model, site_of(model, candidate, *id), with_parts);
 	assign_sites(model, candidate, with_parts, ret);
@@ -401,6 +444,8 @@ bool model_measure(struct model *model, const struct candidate *candidate, bool 
 	if (both_weight(&ret->own.sum) <= 0 &&
 	    pair_surely_one_sided(model->pair, &model->pair->function_total[candidate->frame]))
 		measure_against_whole(model, candidate, with_parts, ret);
+	ret->others = pool_at(model, PROFILE_ROOT);
+	take_away(&ret->others, &ret->own.sum);
 	while (model->visited.count)
 		model->visits[vec_pop(&model->visited)].seen = false;
 	return ret->expected.sum.of[BASE].weight > 0 && ret->expected.sum.of[TARGET].weight > 0;

@@ -13,7 +13,7 @@ struct part_tally {
 /* The stacks that end in one function, at or beneath one place. */
 struct cell {
 	uint32_t place;
-	bool explained;
+	bool explained, in_kernel;
 	struct part_tally tally;
 };
 
@@ -24,6 +24,7 @@ struct place {
 	bool detached;
 	struct part_tally
 		pool; /* of the cells beneath it that are neither explained nor detached */
+	struct part_tally kernel; /* the part of that pool which is the kernel's own code */
 };
 
 /* A function's own code, or all that runs beneath it. */
@@ -40,6 +41,8 @@ struct model {
 	VEC(struct cell) cells;
 	VEC(struct candidate) candidates; /* those of own code first, heaviest first */
 	struct part_tally whole;
+	/* The kernel is left out of the peers of the candidate that was measured last. */
+	bool user_peers;
 	bool stale; /* the pools need adding up again */
 
 	/* Scratch space by place, for model_measure(). */
@@ -60,6 +63,7 @@ void model_add_pools(struct model *model);
 struct measurement {
 	/* `expected` is the peers' weight, scaled so that over both sides it equals `own`. */
 	struct part_tally own, expected;
+	struct both others;	     /* all that could be its peers, under any caller */
 	double peer_variance[SIDES]; /* of the logarithm of `expected`, from counting alone */
 	uint32_t place;		     /* the site that changed most */
 	/* The log ratio of target to base in what lies outside the main site's peers; NAN if little

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "diff/attribution.h"
 #include "diff/match.h"
 #include "diff/names.h"
+#include "languages/layer.h"
 #include "query/reshape.h"
 #include "query/tree.h"
 
@@ -54,8 +56,12 @@ static uint32_t *graft(struct profile *tree, const struct profile *from, const u
 
 	for (size_t i = 1; i < from->nodes.count; i++) {
 		moved[i] = moved[from->nodes.items[i].parent];
-		if (frames[i] != PROFILE_NONE)
-			moved[i] = profile_child(tree, moved[i], frames[i]);
+		if (frames[i] == PROFILE_NONE)
+			continue;
+		/* A hook's cost is no part of the code that set it off. */
+		if (text_equal(tree->frames.items[frames[i]].name, FRAME_TRACING))
+			moved[i] = PROFILE_ROOT;
+		moved[i] = profile_child(tree, moved[i], frames[i]);
 	}
 	return moved;
 }
@@ -78,18 +84,21 @@ void pair_rebuild(struct pair *pair, const uint32_t *frames)
 	add_up(pair);
 }
 
-/* An interrupt is the machine's doing, and lands on whatever code is running. */
-static bool enters_interrupt(const struct frame *frame)
+static uint32_t stand_in(struct profile *tree, enum attribution attribution)
 {
-	return frame->kind == FRAME_KERNEL && (text_after(frame->name, "asm_sysvec_") ||
-					       text_equal(frame->name, "asm_common_interrupt"));
+	struct frame interpreter = { .name = FRAME_INTERPRETER, .layer = LAYER_INTERPRETER };
+	struct frame tracing = { .name = FRAME_TRACING, .kind = FRAME_KERNEL };
+
+	if (attribution == LEFT_OUT)
+		return PROFILE_NONE;
+	return profile_frame(tree, attribution == AS_TRACING ? &tracing : &interpreter);
 }
 
 static void join_side(struct pair *pair, const uint32_t *joined, struct side *side)
 {
 	AUTO(profile) struct profile *own = MOVE(side->stacks);
 	AUTO_FREE uint32_t *frames = xcalloc(own->nodes.count, sizeof(*frames));
-	AUTO_FREE bool *interrupted = xcalloc(own->nodes.count, sizeof(*interrupted));
+	AUTO_FREE uint8_t *attributions = attribute_nodes(own);
 	AUTO_FREE uint32_t *moved = NULL;
 
 	for (size_t i = 1; i < own->nodes.count; i++) {
@@ -99,10 +108,10 @@ static void join_side(struct pair *pair, const uint32_t *joined, struct side *si
 		bool split = caller != PROFILE_NONE && caller != frame &&
 			     joined[caller] == joined[frame];
 
-		interrupted[i] =
-			interrupted[own->nodes.items[i].parent] ||
-			(caller != PROFILE_NONE && enters_interrupt(&own->frames.items[frame]));
-		frames[i] = split || interrupted[i] ? PROFILE_NONE : joined[frame];
+		if (attributions[i] != KEPT)
+			frames[i] = stand_in(pair->tree, attributions[i]);
+		else
+			frames[i] = split ? PROFILE_NONE : joined[frame];
 	}
 	moved = graft(pair->tree, own, frames);
 	move_entries(side, moved);

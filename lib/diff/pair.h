@@ -47,3 +47,4 @@ double pair_share(const struct pair *pair, const struct both *both);
 bool pair_surely_one_sided(const struct pair *pair, const struct both *both);
 
 void pair_free(struct pair *pair);
+DEFINE_AUTO_VALUE(pair, pair_free);

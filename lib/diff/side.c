@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "formats/format.h"
+#include "query/reshape.h"
 #include "query/scan.h"
 #include "query/series.h"
 
@@ -266,6 +267,22 @@ void side_from_profile(struct profile *profile, const char *name, double period,
 			  (struct side_entry){ .node = i, .amount = { node->weight, samples, 0 } },
 			  longest);
 	}
+}
+
+struct side side_copy(const struct side *side)
+{
+	struct side copy = { .stacks = profile_with_frames_of(side->stacks),
+			     .parts = { side->parts[CUT_TIME], side->parts[CUT_HOST] },
+			     .kind = side->kind,
+			     .total = side->total,
+			     .work = side->work };
+
+	for (size_t i = 1; i < side->stacks->nodes.count; i++)
+		profile_child(copy.stacks, side->stacks->nodes.items[i].parent,
+			      side->stacks->nodes.items[i].frame);
+	vec_for_each(entry, &side->entries)
+		vec_push(&copy.entries, *entry);
+	return copy;
 }
 
 void side_free(struct side *side)

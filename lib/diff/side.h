@@ -63,4 +63,8 @@ MUST_CHECK int side_read(struct source *source, const struct query *query, struc
 /* Takes the profile. `period` is the weight of one sample, or 0 to trust the profile's counts. */
 void side_from_profile(struct profile *profile, const char *name, double period, struct side *side);
 
+/* Of its stacks and their weights, for a side that no comparison has taken yet. */
+struct side side_copy(const struct side *side);
+
 void side_free(struct side *side);
+DEFINE_AUTO_VALUE(side, side_free);

@@ -10,6 +10,13 @@
 #define HISTORY_WINDOWS 6
 #define MAX_CORRELATION 0.7
 
+/* When a neighbour makes a service dearer, some of its functions follow wholly and some not at all.
+ * So a function is expected half way between its peers and the requests, give or take this much of
+ * the distance between those. A larger distance is more likely the code's own doing. */
+#define DRIFT_DOUBT   0.3
+#define MAX_DRIFT     0.25
+#define DRIFT_SAMPLES 200
+
 /* How one side's ratio of own to expected weight varies along one cut. */
 struct scatter {
 	double variance; /* of its logarithm over the whole side */
@@ -182,13 +189,27 @@ static double chance_of_absence(const struct measurement *measured, const struct
 			    degrees_of(dispersion / count, &excesses[side], 1));
 }
 
+/* How much dearer the other code became for each request, as a logarithm; 0 with no requests. */
+static double find_drift(const struct pair *pair, const struct measurement *measured)
+{
+	const struct amount *others = measured->others.of;
+	double drift = log(others[TARGET].weight / pair->sides[TARGET].work) -
+		       log(others[BASE].weight / pair->sides[BASE].work);
+
+	if (!isfinite(drift) || MIN(others[BASE].samples, others[TARGET].samples) < DRIFT_SAMPLES)
+		return 0;
+	return CLAMP(drift, -MAX_DRIFT, MAX_DRIFT);
+}
+
 struct test test_run(const struct pair *pair, const struct measurement *measured,
 		     const struct noise *noise)
 {
-	struct test test = { .effect = log_rate(measured, TARGET) - log_rate(measured, BASE) };
+	double drift = find_drift(pair, measured);
+	struct test test = { .effect = log_rate(measured, TARGET) - log_rate(measured, BASE) +
+				       drift / 2 };
 	struct scatter scatters[CUTS][SIDES];
-	struct excess excesses[SIDES] = {};
-	double known[SIDES], variance = noise->run_to_run * noise->run_to_run;
+	double known[SIDES], variance = pow(noise->run_to_run.deviation, 2);
+	struct excess excesses[SIDES + 1] = { [SIDES] = { variance, noise->run_to_run.degrees } };
 
 	for (int side = 0; side < SIDES; side++) {
 		known[side] = noise->dispersion * counting_variance(measured, side);
@@ -203,10 +224,12 @@ struct test test_run(const struct pair *pair, const struct measurement *measured
 			if (excess.variance >= excesses[side].variance)
 				excesses[side] = excess;
 		}
-		variance += known[side] + excesses[side].variance;
+		test.within[side] = known[side] + excesses[side].variance;
+		variance += test.within[side];
 	}
+	variance += pow(DRIFT_DOUBT * drift, 2);
 	test.error = sqrt(variance);
-	test.degrees = degrees_of(variance, excesses, SIDES);
+	test.degrees = degrees_of(variance, excesses, SIDES + 1);
 	if (MIN(count_of(measured, BASE), count_of(measured, TARGET)) < FEW_SAMPLES)
 		test.chance = chance_of_absence(measured, noise, excesses);
 	else

@@ -2,21 +2,23 @@
 #pragma once
 
 #include "diff/model.h"
+#include "diff/variation.h"
 
-/* What is known of the noise of all functions together. */
+/* What is known of the noise, beyond what one function's windows show. */
 struct noise {
 	/* How many times counting error the typical function scatters by; never below 1. */
 	double dispersion;
-	/* The relative difference that two runs of the same code show in a typical function. */
-	double run_to_run;
+	/* The relative difference that two runs of the same code show in this function. */
+	struct spread run_to_run;
 };
 
 struct test {
 	double effect; /* the logarithm of the ratio of target to base */
 	double error;  /* its standard error */
 	double degrees;
-	double chance;	   /* of a difference this large from noise alone */
-	double dispersion; /* its own, as in `struct noise`; NAN with too few replicates */
+	double within[SIDES]; /* each side's part of the variance, which more data would shrink */
+	double chance;	      /* of a difference this large from noise alone */
+	double dispersion;    /* its own, as in `struct noise`; NAN with too few replicates */
 	/* Its relative drift between windows of time, beyond counting error; NAN with too few. */
 	double history;
 };

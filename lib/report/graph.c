@@ -132,6 +132,7 @@ enum column {
 	COLUMN_CHANGE,
 	COLUMN_SIGNIFICANT,
 	COLUMN_SHIFT,
+	COLUMN_FINDING,
 	COLUMN_COUNT
 };
 
@@ -153,8 +154,12 @@ static double column_value(const struct graph *graph, enum column column, uint32
 		return round(change_at(graph, node) * 1e4) / 1e4;
 	case COLUMN_SIGNIFICANT:
 		return direction_of(graph->marks[node].finding);
-	default:
+	case COLUMN_SHIFT:
 		return direction_of(graph->marks[node].shift);
+	default:
+		return graph->marks[node].finding ?
+			       (double)(graph->marks[node].finding - graph->diff->findings.items) :
+			       NAN;
 	}
 }
 
@@ -183,10 +188,10 @@ static uint32_t *write_frames(const struct profile *tree, const struct outline *
 static void write_nodes(const struct graph *graph, const struct outline *outline,
 			const uint32_t *indexes, struct json_writer *json)
 {
-	static const char *const names[COLUMN_COUNT] = { "base",	  "target",
-							 "base_self",	  "target_self",
-							 "base_unscaled", "change",
-							 "significant",	  "shift" };
+	static const char *const names[COLUMN_COUNT] = {
+		"base",	  "target",	 "base_self", "target_self", "base_unscaled",
+		"change", "significant", "shift",     "finding"
+	};
 
 	jw_object(json, "nodes");
 	jw_array(json, "parent");

@@ -45,11 +45,27 @@ static void add_amount(const struct diff *diff, int side, double weight, struct 
 	buf_add_text(out, " |");
 }
 
+static void add_scope(const struct diff *diff, const struct cause *cause, struct buf *out)
+{
+	AUTO(buf) struct buf scope = {};
+
+	if (cause->measure == MEASURE_CALLS)
+		buf_printf(&scope, "calls to %s", cause->peer);
+	else if (cause->measure == MEASURE_LOCK_TIME)
+		buf_add_text(&scope, "waiting for locks");
+	else
+		buf_add_text(&scope, cause->subtree ? "with its callees" : "own code");
+	words_add_place(diff, cause, &scope);
+	add_escaped(out, buf_text(&scope));
+}
+
 static void add_cause(const struct diff *diff, const struct cause *cause, struct buf *out)
 {
 	buf_add_text(out, "| ");
 	add_code(out, cause_name(diff, cause));
-	buf_printf(out, " | %s | ", cause->subtree ? "with its callees" : "own code");
+	buf_add_text(out, " | ");
+	add_scope(diff, cause, out);
+	buf_add_text(out, " | ");
 	if (cause->status == CAUSE_CHANGED)
 		buf_printf(out, "**%s** | %s to %s |", words_change(cause->change).text,
 			   words_change(cause->low).text, words_change(cause->high).text);
@@ -57,7 +73,13 @@ static void add_cause(const struct diff *diff, const struct cause *cause, struct
 		buf_printf(out, "**%s** | |", cause->status == CAUSE_NEW ? "new" : "vanished");
 	for (int side = 0; side < SIDES; side++) {
 		buf_add_char(out, ' ');
-		add_amount(diff, side, cause->amount.of[side].weight, out);
+		if (cause->measure == MEASURE_CALLS)
+			buf_printf(out, "%.3g a request |", cause->per_request[side]);
+		else if (cause->measure == MEASURE_LOCK_TIME)
+			buf_printf(out, "%s a request |",
+				   format_duration(cause->per_request[side]).text);
+		else
+			add_amount(diff, side, cause->amount.of[side].weight, out);
 	}
 	buf_add_char(out, '\n');
 }
@@ -68,9 +90,10 @@ static void add_causes(const struct diff *diff, const char *heading, const cause
 	if (!causes->count)
 		return;
 	buf_printf(out, "\n### %s\n\n", heading);
-	buf_add_text(out,
-		     "| Function | Scope | Change at equal load | 95% interval | Base | Target |\n"
-		     "|---|---|--:|--:|--:|--:|\n");
+	buf_printf(out,
+		   "| Function | Scope | Change %s | 95%% interval | Base | Target |\n"
+		   "|---|---|--:|--:|--:|--:|\n",
+		   diff_knows_work(diff) ? "for each request" : "at equal load");
 	vec_for_each(cause, causes)
 		add_cause(diff, cause, out);
 }
@@ -115,7 +138,8 @@ void markdown_write(const struct diff *diff, const struct regression_gate *gate,
 		buf_add_char(out, '\n');
 	}
 	add_causes(diff, "Findings", &diff->findings, out);
-	add_causes(diff, "Shifts, which may be only a new mix of requests", &diff->shifts, out);
+	add_causes(diff, "Shifts, which may be only noise or a new mix of requests", &diff->shifts,
+		   out);
 	add_sides(diff, out);
 	vec_for_each(warning, &diff->warnings) {
 		buf_add_text(out, "\n> ");

@@ -1,119 +1,72 @@
-"""Whether runs of one redis-server stay silent, and a slowdown planted in it is named."""
+"""How often restarts of real servers get a finding, and whether a planted slowdown is named.
 
-import itertools
+The runs are recorded once, into $SMOLDER_CORPUS or build/corpus. That takes over an hour."""
+
 import os
-import random
-import socket
-import subprocess
+import statistics
 import tempfile
-import time
+from pathlib import Path
 
+from bench.corpus import record, replay
+from bench.corpus.servers import SERVERS
 from harness.daemon import Daemon
-from harness.programs import wait_for, workload
-from harness.scope import Scope
+from harness.programs import BUILD
 
-PLANTED = "malloc_usable_size"
-CALLS = 3
-END = b"end of batch"
+CORPUS = Path(os.environ.get("SMOLDER_CORPUS", BUILD / "corpus"))
+PAIRS = 34  # for each server
 
 
-def batches():
-    """No key is hot: redis seeds its hash at each start, so one key's cost differs between runs."""
-    below = random.Random(1).randrange
-
-    def commands():
-        return (
-            f"SET k{below(9999)} {below(10**9)}\r\nGET k{below(9999)}\r\n"
-            f"ZADD z{below(50)} {below(10**6)} m{below(9999)}\r\nZRANGE z{below(50)} 100 104\r\n"
-            f"HSET h{below(50)} f{below(90)} {below(999)}\r\n"
-        )
-
-    return [
-        "".join(commands() for _ in range(200)).encode() + b'ECHO "' + END + b'"\r\n'
-        for _ in range(100)
-    ]
-
-
-def serve(connection, batch):
-    connection.sendall(batch)
-    tail = b""
-    while not tail.endswith(END + b"\r\n"):
-        received = connection.recv(1 << 20)
-        assert received, "redis-server closed the connection"
-        tail = tail[-len(END) - 2 :] + received
-
-
-def run_redis(scope, folder, seconds, calls, rest):
-    """Returns the window of a fresh server's run, once it is filled. After each batch the client
-    pauses for `rest` times as long as that took."""
-    library = workload("slow_allocator.c", "-shared", "-fPIC", f"-DCALLS={calls}")
-    path = f"{folder}/redis.sock"
-    flags = ("--port", 0, "--unixsocket", path, "--save", "", "--dir", folder)
-    environment = os.environ | {"LD_PRELOAD": str(library)}
-    server = scope.start("redis-server", *flags, stdout=subprocess.DEVNULL, env=environment)
-    load = batches()
-    with socket.socket(socket.AF_UNIX) as connection:
-        wait_for(lambda: connection.connect_ex(path) == 0, "redis-server")
-        for batch in load:
-            serve(connection, batch)
-        start = int(time.time()) + 1
-        for batch in itertools.cycle(load):
-            began = time.time()
-            if began >= start + seconds:
-                break
-            serve(connection, batch)
-            time.sleep(rest * (time.time() - began))
-    server.terminate()
-    server.wait()
-    return start, start + seconds
-
-
-def compare(daemon, base, target):
-    window = {"base_from": base[0], "base_to": base[1], "from_": target[0], "to": target[1]}
-    return daemon.get("diff", **window).json()
-
-
-def row(name, replies, expected):
-    decided = [reply for reply in replies if reply["verdict"] != "inconclusive"]
-    found = [[finding["function"] for finding in reply["findings"]] for reply in decided]
-    first = sum(names[:1] == expected for names in found) if expected else "-"
-    others = sum(bool(set(names) - set(expected)) for names in found)
-    samples = sorted(reply[side]["samples"] for reply in replies for side in ("base", "target"))
-    return (
-        f"| {name} | {len(replies)} | {len(decided)} | {first} | {others} "
-        f"| {samples[0]:,} to {samples[-1]:,} |"
-    )
-
-
-def live_table(plain_runs, planted_runs, seconds):
-    with Scope() as scope, tempfile.TemporaryDirectory() as folder:
-        flags = ("--cgroup", scope.path, "--bucket", "1s", "--frequency", 997, "--no-offcpu")
-        with Daemon(folder, *flags) as daemon:
-            plain, planted = (
-                [run_redis(scope, folder, seconds, calls, rest=i % 2) for i in range(runs)]
-                for calls, runs in ((1, plain_runs), (CALLS, planted_runs))
-            )
-            daemon.settle()
-            busy, resting = plain[::2], plain[1::2]
-            alike = *itertools.combinations(busy, 2), *itertools.combinations(resting, 2)
-            same = [compare(daemon, *pair) for pair in alike]
-            doubled = [compare(daemon, *pair) for pair in itertools.product(resting, busy)]
-            slower = [compare(daemon, *pair) for pair in itertools.product(plain, planted)]
-    return "\n".join(
-        [
-            "| Runs of redis-server | Pairs | Conclusive | Slowdown named first "
-            "| With any other finding | Samples a side |",
-            "|---|--:|--:|--:|--:|--:|",
-            row("The same build and traffic", same, []),
-            row("The same build, twice the traffic", doubled, []),
-            row(f"`{PLANTED}` does its work {CALLS} times", slower, [PLANTED]),
-            "",
-            f"{plain_runs} plain and {planted_runs} slowed runs of {seconds} s, each a restart, "
-            "at 997 Hz in buckets of 1 s. One client pipelines five commands; in every second run "
-            "it pauses for half of the time. Pairs share runs, so they are not independent.",
+def judge(server, corpus):
+    """The replies for its plain pairs, and for its planted ones."""
+    with tempfile.TemporaryDirectory() as folder, Daemon(folder, "--no-collect") as daemon:
+        runs = replay.load(daemon, corpus / server.name)
+        return [
+            [replay.compare(daemon, server.name, *pair) for pair in replay.pairs_of(runs, role)]
+            for role in ("target", "planted")
         ]
+
+
+def is_price(finding):
+    return record.bare(finding["function"]) == "price" and finding["direction"] == "regressed"
+
+
+def row(name, plain, planted):
+    alarms = sum(bool(reply["findings"]) for reply in plain)
+    doubts = sum(reply["verdict"] == "inconclusive" for reply in plain)
+    first = [found[0] for reply in planted if (found := reply["findings"]) and is_price(found[0])]
+    held = sum(finding["low"] <= record.RISE <= finding["high"] for finding in first)
+    reach = statistics.median(reply["detectable"] for reply in planted)
+    return (
+        f"| {name} | {alarms} of {len(plain)} | {doubts} | {len(first)} of {len(planted)} "
+        f"| {held} of {len(first)} | {reach:.0%} |"
     )
+
+
+def table(corpus):
+    results = {server.name: judge(server, corpus) for server in SERVERS}
+    lines = [
+        "| Server | Plain pairs with a finding | Inconclusive | +30% named first "
+        "| Its interval holds +30% | Smallest change that would show |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    for held_out, title in ((False, "Tuned on"), (True, "Held out")):
+        servers = [server for server in SERVERS if server.held_out == held_out]
+        lines += [row(f"{one.name} ({one.language})", *results[one.name]) for one in servers]
+        together = ([r for one in servers for r in results[one.name][i]] for i in range(2))
+        lines.append(row(f"**{title}**", *together))
+    return "\n".join(lines)
 
 
 def run(quick: bool) -> str:
-    return live_table(3, 1, 4) if quick else live_table(10, 2, 10)
+    corpus = CORPUS / "quick" if quick else CORPUS
+    for server in SERVERS:
+        record.record(server, corpus, 1 if quick else PAIRS)
+    return (
+        f"{table(corpus)}\n\nEach run is a restart, with its own mix of three requests (each weight "
+        "within 20%), its own pauses between them, and one time in four a neighbour that streams "
+        "through memory. Plain pairs share no run, and have 7,500 to 30,000 samples a side. In a "
+        "planted run, a function with a tenth of the time does 30% more work; it is compared with "
+        "the plain run before it, at 30,000 samples a side. The runs before a pair are its history. "
+        f"They were sampled at {record.FREQUENCY:,} Hz, by a build that allows that, so each lasts "
+        "only seconds."
+    )

@@ -4,7 +4,6 @@ import os
 import pwd
 import re
 import shutil
-import socket
 import subprocess
 import time
 import urllib.request
@@ -15,6 +14,7 @@ import pytest
 from harness import folded
 from harness.elf import build_id, split_debug
 from harness.programs import smolder, wait_for, workload
+from harness.servers import free_port
 from harness.stacks import quality, user_stacks, whole_share
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -226,11 +226,6 @@ def test_node_functions_are_one_frame_across_tiers(scope, profiler, tmp_path, fl
         assert names(profiler.folded(), r"total.*_\[j\]") == {"total (cart.js)_[j]"}
     finally:
         Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_debuginfod_is_asked_only_when_the_user_says(scope, start_daemon, tmp_path):

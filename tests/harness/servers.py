@@ -39,9 +39,13 @@ class Server:
         wait_for(listens, f"{self.name} to listen")
 
 
-def _start(scope, name, command_for, **options):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+        return spare.getsockname()[1]
+
+
+def _start(scope, name, command_for, **options):
+    port = free_port()
     options.setdefault("stdout", subprocess.DEVNULL)
     return Server(name, port, scope.start(*command_for(port), below=f"{name}.service", **options))
 

@@ -32,6 +32,11 @@ export class TimelineCard {
   /** @type {StallGroup[]} */
   #stalls = [];
   marksStalls = false;
+  /**
+   * What a click on a series in the legend does, in place of narrowing the view to it.
+   * @type {{title: string, choose: (value: string) => void} | null}
+   */
+  legendAction = null;
 
   /**
    * @param {(span: Span) => void} select
@@ -98,13 +103,16 @@ export class TimelineCard {
         : { ...one, colour: colours[i] },
     );
     this.#title.textContent = `${reply.title}, ${ratesOf(reply).words}`;
-    fill(this.#legend, ...layers.map((layer) => legendEntry(layer, label, reply.unit)));
     this.#plot = {
       reply,
       layers,
       marks: releaseMarks(reply, releases),
       episodes: stallMarks(this.#stalls),
     };
+    fill(
+      this.#legend,
+      ...layers.map((layer) => legendEntry(layer, label, reply.unit, this.legendAction)),
+    );
     this.#showNotes();
     this.card.show(this.#chart.element);
     this.#chart.show({ ...this.#plot, bands: this.#bands });
@@ -121,14 +129,19 @@ const isRest = ({ name }) => name === "[other]";
  * @param {Layer & Series} layer
  * @param {string} label
  * @param {string} unit
+ * @param {TimelineCard["legendAction"]} action
  */
-function legendEntry(layer, label, unit) {
+function legendEntry(layer, label, unit, action) {
   const value = layer.labels[label];
   if (!value || isRest(layer)) return legendItem(layer.colour, layer.name);
-  const entry = button(layer.name, () => addFilters(equalities({ [label]: value })), {
-    class: "plain",
-    title: `${formatWeight(layer.total, unit)}. Click to show only this.`,
-  });
+  const entry = button(
+    layer.name,
+    () => (action ? action.choose(value) : addFilters(equalities({ [label]: value }))),
+    {
+      class: "plain",
+      title: `${formatWeight(layer.total, unit)}. Click to ${action?.title ?? "show only this"}.`,
+    },
+  );
   entry.prepend(swatch(layer.colour));
   return entry;
 }

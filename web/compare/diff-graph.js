@@ -191,11 +191,12 @@ function rawColourOf({ base, target }, node) {
  * @param {DiffReply} reply
  * @param {number} node
  */
-function describe({ graph: { nodes }, target: { unit } }, node) {
+function describe({ graph: { nodes }, target: { unit }, findings }, node) {
   /** @param {number[]} side */
   const cost = (side) =>
     `${formatWeight(side[node], unit)} · ${formatShare(side[node], side[ROOT])}`;
   const change = nodes.change[node];
+  const finding = findings[nodes.finding[node] ?? -1];
   const how = !nodes.base[node]
     ? "new"
     : !nodes.target[node]
@@ -211,6 +212,10 @@ function describe({ graph: { nodes }, target: { unit } }, node) {
       nodes.significant[node]
         ? how
         : `${how}; ${nodes.shift[node] ? "part of a shift" : "not a finding"}`,
+    ],
+    finding?.change != null && [
+      "Finding",
+      `${finding.function}, ${formatChange(finding.change)} over all its callers`,
     ],
   ]);
 }

@@ -4,7 +4,14 @@ import { rewordAdvice } from "../app/wording.js";
 import { omissionsNote } from "../explorer/omissions.js";
 import { exactly } from "../model/pattern.js";
 import { formatSpan } from "../model/time.js";
-import { formatChange, formatShare, plural, ratesOf } from "../model/units.js";
+import {
+  formatChange,
+  formatCount,
+  formatShare,
+  formatWeight,
+  plural,
+  ratesOf,
+} from "../model/units.js";
 import { button, el, facts } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
@@ -39,7 +46,7 @@ export function describeDiff(reply) {
       el(
         "p",
         "quiet",
-        "A shift is a whole subtree that moved. It may be a new mix of requests rather than slower code.",
+        "A shift is a difference that noise, or a new mix of requests, could explain.",
       ),
     findingTable("Shifts", reply.shifts, reply),
   ];
@@ -56,12 +63,13 @@ function badge({ verdict, findings }) {
 }
 
 /** @param {DiffReply} reply */
-function figures({ base, target, load_ratio: load, detectable }) {
+function figures({ base, target, load_ratio: load, detectable, requests, total_change: change }) {
   /** @param {Side} side */
   const describe = (side) =>
     [
       side.from && side.to && formatSpan({ from: side.from, to: side.to }),
       plural(side.samples, "sample"),
+      requests === "counted" && `${formatCount(side.work ?? 0)} requests`,
       side.seconds && ratesOf(side).format(rateOf(side.total, side)),
     ]
       .filter(Boolean)
@@ -74,6 +82,7 @@ function figures({ base, target, load_ratio: load, detectable }) {
       ["After", describe(target)],
     ]),
     facts([
+      !!requests && change !== null && ["Each request", formatChange(change)],
       load !== null && ["Load", `${load.toFixed(2)} times what it was`],
       detectable !== null && ["Could detect", `a change of ${formatShare(detectable)}`],
     ]),
@@ -95,13 +104,14 @@ function findingTable(title, findings, reply) {
     ]),
   );
   const { words } = ratesOf(reply.target);
+  const each = reply.requests === "counted" ? "for each request" : words;
   const headings = [
     title,
-    numberHeading("Change", "For each unit of load"),
+    numberHeading("Change", reply.requests ? "For each request" : "For each unit of load"),
     numberHeading("Interval"),
     el("td"),
-    numberHeading("Before", `Its cost ${words}`),
-    numberHeading("After", `Its cost ${words}`),
+    numberHeading("Before", `Its cost ${each}`),
+    numberHeading("After", `Its cost ${each}`),
     numberHeading(`Cost ${words}`, "What the change costs at the later load"),
   ];
   return scroller(
@@ -119,9 +129,21 @@ function findingTable(title, findings, reply) {
  * @param {number} reach The logRatio() at the ends of the intervals' scale.
  * @param {DiffReply} reply
  */
-function findingRow(finding, reach, { base, target }) {
-  const { function: name, change, low, high, direction, status, scope, path } = finding;
-  const show = () => state.set({ zoom: path.slice(0, -1), search: exactly(name) });
+function findingRow(finding, reach, { base, target, requests }) {
+  const { function: name, change, low, high, direction, status, measure, path } = finding;
+  const waiting = measure !== "weight";
+  const show = () =>
+    waiting
+      ? state.set({ kind: measure === "calls" ? "remote" : "offcpu", search: exactly(name) })
+      : state.set({ zoom: path.slice(0, -1), search: exactly(name) });
+  /** @param {number | null} amount */
+  const perRequest = (amount) =>
+    numberCell(
+      amount !== null &&
+        (measure === "calls"
+          ? `${+amount.toPrecision(3)} calls`
+          : formatWeight(amount, target.unit)),
+    );
   /**
    * @param {number | null} weight
    * @param {Side} side
@@ -132,23 +154,27 @@ function findingRow(finding, reach, { base, target }) {
   return el(
     "tr",
     {},
-    el(
-      "td",
-      "wide",
-      el(
-        "div",
-        "name",
-        link,
-        el("span", "quiet", scope === "self" ? "its own code" : "with its callees"),
-      ),
-    ),
+    el("td", "wide", el("div", "name", link, el("span", "quiet", describeScope(finding)))),
     numberCell(el("strong", direction, change === null ? status : formatChange(change))),
     numberCell(low !== null && high !== null && `${formatChange(low)} to ${formatChange(high)}`),
     el("td", direction, intervalBar(finding, reach)),
-    cost(finding.base, base),
-    cost(finding.target, target),
-    cost(finding.cost, target),
+    ...(waiting || requests === "counted"
+      ? [perRequest(finding.base_per_request), perRequest(finding.target_per_request)]
+      : [cost(finding.base, base), cost(finding.target, target)]),
+    cost(waiting ? null : finding.cost, target),
   );
+}
+
+/** @param {Finding} finding */
+function describeScope({ function: name, measure, peer, scope, own_function: own, file, line }) {
+  const what = {
+    calls: `calls to ${peer}`,
+    lock_time: "waiting for locks",
+    weight: scope === "self" ? "its own code" : "with its callees",
+  }[measure];
+  return [what, own && own !== name && `under ${own}`, line && `at ${file}:${line}`]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /**

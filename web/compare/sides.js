@@ -52,6 +52,10 @@ export class ReleaseSides {
   constructor(compare) {
     this.#compare = compare;
     const { service, base, target } = this.#selects;
+    this.#timeline.legendAction = {
+      title: "compare it with the release before",
+      choose: (release) => state.set({ service: service.value, base: null, target: release }),
+    };
     service.addEventListener("change", () => state.set({ service: service.value }));
     for (const select of [base, target]) {
       select.addEventListener("change", () =>
@@ -150,7 +154,8 @@ export class ReleaseSides {
  */
 function replacedBy(target, releases) {
   const judged = releases.find(({ release }) => release === target?.verdict?.base);
-  return judged ?? releases.findLast((one) => one !== target);
+  const earlier = releases[releases.findIndex((one) => one === target) - 1];
+  return judged ?? earlier ?? releases.find((one) => one !== target);
 }
 
 /**
@@ -173,7 +178,7 @@ function nothingToCompare(service, count) {
   if (count > 1) return message("That release is no longer stored", "Choose two from the lists.");
   return message(
     service ? `${service} does not have two releases yet` : "No service has two releases yet",
-    "A release is a new build of a service's executable, or a version that a deploy announced.",
+    "A release is a deploy of new code, or a version that a deploy announced.",
     button("Compare two windows", () => state.set({ by: "windows" })),
   );
 }

@@ -140,12 +140,19 @@
  * @property {number} target
  * @property {number | null} cost
  * @property {number | null} cost_cores
+ * @property {"weight" | "calls" | "lock_time"} measure
+ * @property {string | null} own_function
+ * @property {string | null} file
+ * @property {number | null} line
+ * @property {string | null} peer
+ * @property {number | null} base_per_request
+ * @property {number | null} target_per_request
  * @property {string[]} path
  */
 
 /**
  * @typedef {Record<"parent" | "frame" | "base" | "target" | "base_self" | "target_self" | "significant" | "shift", number[]>
- *   & {change: (number | null)[]}} DiffNodes
+ *   & Record<"change" | "finding", (number | null)[]>} DiffNodes
  */
 
 /** @typedef {Header & {seconds: number | null, work: number | null}} Side */
@@ -157,6 +164,8 @@
  * @property {string[]} warnings
  * @property {number | null} load_ratio
  * @property {number | null} detectable
+ * @property {number | null} total_change
+ * @property {"counted" | "given" | null} requests
  * @property {Finding[]} findings
  * @property {Finding[]} shifts
  * @property {Side} base

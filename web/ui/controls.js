@@ -22,10 +22,11 @@ export const chosenAmong = (key, choices) =>
  * @param {string} label
  * @param {string} key
  * @param {Choices} choices
+ * @param {(value: string) => Record<string, string>} [more] What else a choice sets.
  */
-export function segments(label, key, choices) {
+export function segments(label, key, choices, more) {
   const buttons = choices.map(([value, text, title]) => {
-    const element = button(text, () => state.set({ [key]: value }), { title });
+    const element = button(text, () => state.set({ [key]: value, ...more?.(value) }), { title });
     follow(() => setPressed(element, chosenAmong(key, choices) === value));
     return element;
   });

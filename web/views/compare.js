@@ -8,7 +8,7 @@ import { describeDiff } from "../compare/findings.js";
 import { ReleaseSides, WindowSides } from "../compare/sides.js";
 import { chosenStacks } from "../explorer/choices.js";
 import { readSpan, writeSpan } from "../model/time.js";
-import { equalities, formatSelector } from "../model/selector.js";
+import { equalities, formatSelector, narrow } from "../model/selector.js";
 import { Card } from "../ui/card.js";
 import { segments } from "../ui/controls.js";
 import { chip, el, fill } from "../ui/dom.js";
@@ -92,7 +92,7 @@ function requestInputs() {
     return input;
   });
   const title =
-    "Optional. With the requests that each side served, a slowdown of everything can be told from more traffic.";
+    "Optional: the requests that each side served. They replace those that Smolder counted.";
   const status = el("span");
   const showStatus = () => fill(status, describeCounts());
   showStatus();
@@ -156,10 +156,19 @@ export function compareView() {
   };
   const releases = new ReleaseSides((sides) => byWindows() || compare(sides));
   const windows = new WindowSides(compare);
-  const by = segments("Compare", "by", [
-    ["", "Releases"],
-    ["windows", "Windows"],
-  ]);
+  const by = segments(
+    "Compare",
+    "by",
+    [
+      ["", "Releases"],
+      ["windows", "Windows"],
+    ],
+    (value) => {
+      // Windows have no list of services, so the one that was chosen becomes a filter.
+      const service = value && state.get("service");
+      return service ? { match: narrow(state.get("match"), equalities({ service })) } : {};
+    },
+  );
   const work = requestInputs();
   const [controls, chart] = [el("div", "row"), el("div", "contents")];
 

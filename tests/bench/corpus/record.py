@@ -17,6 +17,7 @@ from pathlib import Path
 from harness.daemon import Daemon
 from harness.programs import BUILD, ROOT, wait_for
 from harness.scope import Scope
+from harness.servers import free_port
 
 # Five times the daemon's limit, so that 30,000 samples take seconds. It needs a build of its own.
 FREQUENCY = 4999
@@ -26,8 +27,12 @@ RISE = 0.3
 SHARE = 0.1
 SHORTEST = 8
 NEIGHBOUR = "import time\nm = bytearray(1 << 26)\nwhile True:\n  m[:] = m[::-1]; time.sleep(0.1)"
-# For each file, the kind and what is selected of it.
-PARTS = {"cpu": "", "requests": "", "offcpu": 'wait=~"lock|runqueue"'}
+# The files of each second: their kinds, and the labels that they stand for.
+PARTS = {
+    "cpu": ("cpu", ""),
+    "lock": ("offcpu", 'wait="lock"'),
+    "runqueue": ("offcpu", 'wait="runqueue"'),
+}
 
 
 def plan(pairs):
@@ -41,11 +46,6 @@ def build_daemon():
     limit = f"CPPFLAGS=-DHIGHEST_FREQUENCY={FREQUENCY}"
     program = (FAST_BUILD / "smolderd").relative_to(ROOT)
     subprocess.run(["make", "-sC", ROOT, f"BUILD={program.parent}", limit, program], check=True)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def listens(port):
@@ -92,16 +92,15 @@ def draw(chance, rounds, full):
 
 
 def save(daemon, path, run):
+    requests = []
     with zipfile.ZipFile(path.with_suffix(".part"), "w") as archive:
         for second in range(run["from"], run["to"]):
-            for kind, match in PARTS.items():
-                window = {"from_": second, "to": second + 1, "match": f"{{{match}}}"}
-                group_by = "wait" if match else ""
-                reply = daemon.get(
-                    "profile", kind=kind, format="pprof", group_by=group_by, **window
-                )
-                archive.writestr(f"{second}.{kind}.pb.gz", reply.body)
-        archive.writestr("run.json", json.dumps(run))
+            window = {"from_": second, "to": second + 1}
+            requests.append(daemon.get("top", kind="requests", **window).json()["total"])
+            for part, (kind, match) in PARTS.items():
+                reply = daemon.get("profile", kind=kind, match=match, format="pprof", **window)
+                archive.writestr(f"{second - run['from']}.{part}.pb.gz", reply.body)
+        archive.writestr("run.json", json.dumps(run | {"requests": requests}))
     path.with_suffix(".part").rename(path)
 
 
@@ -131,6 +130,8 @@ def record(server, corpus, pairs):
     missing = [n for n in range(len(roles)) if not (home / f"{n:03}.zip").exists()]
     if not missing:
         return
+    if not (FAST_BUILD / "smolderd").exists():
+        build_daemon()
     with Scope() as scope, tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         flags = ("--cgroup", scope.path, "--bucket", "1s", "--frequency", FREQUENCY)

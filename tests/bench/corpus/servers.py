@@ -92,5 +92,5 @@ SERVERS = [
     Server("net_http", "Go", go, 4000, held_out=False),
     Server("gunicorn", "Python", gunicorn, 900, held_out=True),
     Server("node", "JavaScript", node, 2500, held_out=False, warm_up=1),
-    Server("jvm", "Java", java, 3000, held_out=True, warm_up=6),
+    Server("jvm", "Java", java, 3000, held_out=True, warm_up=4),
 ]

@@ -13,7 +13,7 @@ port, *weights, pause = map(float, sys.argv[1:])
 below = random.randrange
 KINDS = (
     lambda: f"SET k{below(9999)} {below(10**9)}\r\nGET k{below(9999) * below(2)}\r\n",
-    lambda: f"ZADD z{below(20)} {below(10**6)} m{below(300)}\r\nZRANGE z{below(20)} 100 104\r\n",
+    lambda: f"ZADD z{below(5)} {below(10**6)} m{below(999)}\r\nZRANGE z{below(5)} 100 104\r\n",
     lambda: f"HSET h{below(50)} f{below(90)} {below(999)}\r\nHGET h{below(50)} f{below(90)}\r\n",
 )
 requests = [

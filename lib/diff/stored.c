@@ -1,0 +1,61 @@
+#include "diff/stored.h"
+
+#include "base/text.h"
+#include "diff/grown_line.h"
+#include "diff/history.h"
+#include "diff/narrowing.h"
+#include "diff/waiting.h"
+#include "diff/words.h"
+#include "diff/work.h"
+
+static int count_requests(struct diff *diff, struct source *source,
+			  const struct query queries[SIDES], struct error *err)
+{
+	struct side *sides = diff->pair.sides;
+
+	for (int i = 0; i < SIDES; i++)
+		if (work_count(source, &queries[i], &sides[i], &sides[i].work, err) < 0)
+			return error_code(err->code);
+	diff->counted = diff_knows_work(diff);
+	if (!diff->counted)
+		sides[BASE].work = sides[TARGET].work = 0;
+	return 0;
+}
+
+static void relate_sides(struct diff *diff, const struct query queries[SIDES])
+{
+	const struct side *base = &diff->pair.sides[BASE], *target = &diff->pair.sides[TARGET];
+	const char *before = query_fixed_value(&queries[BASE], "release");
+	const char *after = query_fixed_value(&queries[TARGET], "release");
+
+	diff->of_releases = before && after && !text_equal(before, after);
+	diff->overlapping = text_equal(base->name, target->name) && !queries[BASE].except.to &&
+			    MAX(queries[BASE].window.from, queries[TARGET].window.from) <
+				    MIN(queries[BASE].window.to, queries[TARGET].window.to);
+}
+
+int diff_run_stored(struct diff *diff, struct source *source, const struct query queries[SIDES],
+		    struct error *err)
+{
+	const struct side *sides = diff->pair.sides;
+
+	relate_sides(diff, queries);
+	if (sides[BASE].total.weight <= 0 || sides[TARGET].total.weight <= 0)
+		return diff_run(diff, queries[BASE].budget, err);
+	if (!diff_knows_work(diff) && count_requests(diff, source, queries, err) < 0)
+		return error_code(err->code);
+	if (diff_knows_work(diff) && queries[BASE].kind == KIND_CPU &&
+	    !frame_filter_is_set(&queries[BASE].filter) &&
+	    waiting_compare(diff, source, queries, err) < 0)
+		return error_code(err->code);
+	/* Several hosts are several runs, and the comparison sees how they differ by itself. */
+	if (sides[BASE].parts[CUT_HOST] < MIN_PARTS &&
+	    history_learn(source, &queries[BASE], sides[TARGET].span.from, &diff->variation, err) <
+		    0)
+		return error_code(err->code);
+	if (diff_compare(diff, queries[BASE].budget, err) < 0 ||
+	    findings_find_lines(diff, source, queries, err) < 0)
+		return error_code(err->code);
+	words_explain(diff);
+	return 0;
+}

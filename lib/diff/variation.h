@@ -1,0 +1,51 @@
+/* How much each function's cost differs between two runs of the same code.
+ *
+ * One process shows nothing of that: its hash seeds, its heap's layout, its compiled code and its
+ * neighbours stay as they are while it lives. A service's earlier runs do show it. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "profile/frame.h"
+
+/* What two earlier runs had in common, from the best evidence to the weakest. */
+enum kinship {
+	KIN_RESTART, /* the same release, started again */
+	KIN_RELEASE, /* two releases, so a few functions really changed */
+	KIN_PROCESS, /* other hours or other workers of one start: only a lower bound */
+};
+
+/* The logarithm of a ratio between two runs, and the standard error that their windows showed. */
+struct observation {
+	double effect, error;
+	enum kinship kinship;
+	bool one_sided; /* only one of the two had the function */
+};
+
+typedef VEC(struct observation) observation_vec;
+
+/* All zeroes knows nothing. */
+struct variation {
+	struct map by_key; /* to an observation_vec */
+	uint32_t pairs;	   /* of runs that started apart */
+};
+
+/* The key of all the cost for each request. */
+#define VARIATION_OF_TOTAL 1
+
+uint64_t variation_key(const struct frame *function, bool subtree);
+void variation_add(struct variation *variation, uint64_t key, struct observation observation);
+
+/* A standard deviation of a logarithm, and the degrees of freedom that it is known with. */
+struct spread {
+	double deviation, degrees;
+};
+
+/* Starts from what is `assumed`, and moves away from that as far as the observations allow. */
+struct spread variation_spread(const struct variation *variation, uint64_t key,
+			       struct spread assumed);
+
+/* Whether one run of a release had this function and another did not. */
+bool variation_comes_and_goes(const struct variation *variation, uint64_t key);
+
+void variation_free(struct variation *variation);
