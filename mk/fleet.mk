@@ -25,6 +25,3 @@ $(BUILD)/released/build/smolderd:
 
 test-fleet-rollout: all $(RELEASED_SMOLDERD)
 	RELEASED_SMOLDERD=$(abspath $(RELEASED_SMOLDERD)) $(PYTEST) tests/upgrade/test_fleet_rollout.py
-
-# The benchmark of lines sets this daemon beside that release.
-bench: $(BUILD)/released/build/smolderd

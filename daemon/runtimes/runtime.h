@@ -85,8 +85,8 @@ struct runtime {
 	 * BPF uses these words in a process that is not yet described, so that it has frames from
 	 * its first sample, however short its life. Returns false if they must not be
 	 * used, since the layout has yet to be checked against a process. */
-	bool (*describe_file)(struct runtime_file *file, void *words);
-	void (*forget_file)(void); /* for each call of that */
+	bool (*describe_file)(struct runtime_file *file, uint64_t secret, void *words);
+	struct sharing *sharing; /* which each such file joins, for that secret */
 
 	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as
 	 * while the runtime starts up, it is called again at a sample some 130 ms on. Any other

@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "base/units.h"
+#include "runtimes/sharing.h"
 #include "unwind/survey.h"
 
 #define MAX_HEAD_BYTES MIB(1) /* of a reply, before its table */
@@ -62,7 +63,9 @@ static void describe_file(struct unwind_tables *tables, struct mapped_file *file
 	file->entry.runtime = runtime->id;
 	file->first_payer = file->user.payer;
 	shares_charge(&tables->described, file->first_payer, 1);
-	if (runtime->describe_file && runtime->describe_file(file->runtime, description.words) &&
+	if (runtime->describe_file &&
+	    runtime->describe_file(file->runtime, sharing_join(runtime->sharing),
+				   description.words) &&
 	    shares_room(&tables->described, file->first_payer, UNWIND_MAX_RUNTIMES))
 		bpf_map_update_elem(tables->descriptions, &key, &description, BPF_ANY);
 }
@@ -180,8 +183,8 @@ void tables_forget(struct unwind_tables *tables, struct mapped_file *file)
 		bpf_map_delete_elem(tables->descriptions, &key);
 		shares_charge(&tables->described, file->first_payer, -1);
 	}
-	if (file->entry.runtime && file->runtime->runtime->forget_file)
-		file->runtime->runtime->forget_file();
+	if (file->entry.runtime && file->runtime->runtime->describe_file)
+		sharing_leave(file->runtime->runtime->sharing);
 	if (file->runtime)
 		free(file->runtime->data);
 	table_space_release(&tables->space, file->table);

@@ -15,13 +15,14 @@ from bench import jvm, node, python
 from harness import folded, peers
 from harness.daemon import Daemon
 from harness.node import NODES
-from harness.programs import BUILD, SMOLDERD, wait_for
+from harness.programs import ROOT, SMOLDERD, wait_for
 from harness.python import DEBIAN_PYTHON
 from harness.running_lines import placed_stacks
 from harness.scope import Scope
 
-# A daemon that records no lines. `make bench` builds the last release.
-WITHOUT_LINES = Path(os.environ.get("WITHOUT_LINES", BUILD / "released/build/smolderd"))
+RELEASED = Path("build/released/build/smolderd")
+# A daemon that records no lines.
+WITHOUT_LINES = Path(os.environ.get("WITHOUT_LINES", ROOT / RELEASED))
 FREQUENCY = 199
 BUCKET = 4
 
@@ -121,7 +122,7 @@ def watch(name: str, programs: tuple[Path, Path], buckets: int) -> Trial:
 
 
 def measure(name: str, buckets: int, notes: list[str]) -> str:
-    """The daemon whose BPF runs first warms the caches for the other, so each has that turn once."""
+    """The daemon whose BPF runs first warms the caches for the other, so each has that turn."""
     programs = SMOLDERD, WITHOUT_LINES
     trials = watch(name, programs, buckets), watch(name, programs[::-1], buckets)
     ours, theirs = (mean(trial.seconds[x] for trial in trials) for x in programs)
@@ -134,18 +135,19 @@ def measure(name: str, buckets: int, notes: list[str]) -> str:
 
 
 def run(quick: bool) -> str:
+    if not WITHOUT_LINES.exists():
+        subprocess.run(["make", "-s", RELEASED], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
     buckets, notes = 1 if quick else 3, []
     lines = [
-        "| Server | CPU a sample | Without lines | Ratio | Memory | Leaves and callers with a line |",
+        "| Server | CPU a sample | Without lines | Ratio | Memory | Leaves, callers with lines |",
         "|---|---|---|---|---|---|",
-        *(
-            measure(name, buckets, notes)
-            for name in os.environ.get("SERVERS", "").split() or SERVERS
-        ),
+        *(measure(name, buckets, notes) for name in SERVERS),
     ]
     method = (
-        f"This daemon and one from before lines were recorded watch the same {buckets * BUCKET} s "
-        f"of a busy server, twice, at {FREQUENCY} Hz with {BUCKET} s buckets. CPU is that of a daemon's "
-        "processes and of taking stacks in BPF, over its samples on and off the CPU."
+        f"This daemon and one that records no lines watch the same {buckets * BUCKET} s of a busy "
+        f"server, twice, at {FREQUENCY} Hz with {BUCKET} s buckets. The other is the last release, "
+        "unless `WITHOUT_LINES` names one, so the ratio holds all else that has been added since. "
+        "CPU is that of a daemon's processes and of taking stacks in BPF, over its samples on and "
+        "off the CPU."
     )
     return "\n".join([*lines, "", " ".join(filter(None, [method, *notes]))])

@@ -149,7 +149,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size == 0 && (named.naming != NAMING_NAMED || named.count != 2))
 		abort(); /* the sound heap has gone out of date */
 	id_cache_unpin();
-	v8_names_free(&names);
+	id_cache_free(&names.functions);
+	id_cache_free(&names.sites);
 	script_homes_free(&process.homes);
 	return 0;
 }

@@ -12,7 +12,7 @@
 static struct {
 	struct id_cache names;
 	struct sharing sharing;
-} shared = { .names = HOTSPOT_NAMES_EMPTY };
+} shared = { .names = HOTSPOT_NAMES_EMPTY, .sharing.caches = { &shared.names } };
 
 /* Where the collectors' threads start, and where the VM's own thread starts a collection. */
 static const char *const collecting[] = {
@@ -83,8 +83,8 @@ static int describe(struct runtime_process *process, void *words, struct error *
 
 static void forget_process(struct runtime_process *process)
 {
-	if (process->data && sharing_leave(&shared.sharing))
-		id_cache_free(&shared.names);
+	if (process->data)
+		sharing_leave(&shared.sharing);
 	free(process->data);
 }
 

@@ -15,7 +15,7 @@
 static struct {
 	struct python_names names;
 	struct sharing sharing;
-} shared = { .names = PYTHON_NAMES_EMPTY };
+} shared = { .names = PYTHON_NAMES_EMPTY, .sharing.caches = { &shared.names.cache } };
 
 /* Frames whose names hold one of these only pass a call on. */
 static const char *const glue[] = {
@@ -39,19 +39,13 @@ static const char *const glue[] = {
 	NULL,
 };
 
-static bool describe_file(struct runtime_file *file, void *words)
+static bool describe_file(struct runtime_file *file, uint64_t secret, void *words)
 {
 	struct python_file *python = file->data;
 
-	python->description.secret = sharing_join(&shared.sharing);
+	python->description.secret = secret;
 	memcpy(words, &python->description, sizeof(python->description));
 	return python->trusted;
-}
-
-static void forget_file(void)
-{
-	if (sharing_leave(&shared.sharing))
-		id_cache_free(&shared.names.cache);
 }
 
 static int describe(struct runtime_process *process, void *words, struct error *err)
@@ -192,7 +186,7 @@ const struct runtime python_runtime = {
 	.file_size = sizeof(struct python_file),
 	.recognise = python_recognise,
 	.describe_file = describe_file,
-	.forget_file = forget_file,
+	.sharing = &shared.sharing,
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,

@@ -279,9 +279,3 @@ void v8_names_trim(struct v8_names *names)
 	id_cache_trim(&names->functions, clock_monotonic());
 	id_cache_trim(&names->sites, clock_monotonic());
 }
-
-void v8_names_free(struct v8_names *names)
-{
-	id_cache_free(&names->functions);
-	id_cache_free(&names->sites);
-}

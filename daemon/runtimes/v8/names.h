@@ -38,4 +38,3 @@ void v8_names_use(struct v8_names *names, struct runtime_process *process, uint6
 		  uint64_t site, struct profile *profile, struct named_offset *named);
 
 void v8_names_trim(struct v8_names *names);
-void v8_names_free(struct v8_names *names);

@@ -18,7 +18,8 @@ struct v8_process {
 static struct {
 	struct v8_names names;
 	struct sharing sharing;
-} shared = { .names = V8_NAMES_EMPTY };
+} shared = { .names = V8_NAMES_EMPTY,
+	     .sharing.caches = { &shared.names.functions, &shared.names.sites } };
 
 /* Builtins whose names hold one of these are a tier's way of running a function or making a call.
  */
@@ -59,19 +60,13 @@ static const char *const compiling[] = {
 	NULL,
 };
 
-static bool describe_file(struct runtime_file *file, void *words)
+static bool describe_file(struct runtime_file *file, uint64_t secret, void *words)
 {
 	struct v8_file *v8 = file->data;
 
-	v8->description.secret = sharing_join(&shared.sharing);
+	v8->description.secret = secret;
 	memcpy(words, &v8->description, sizeof(v8->description));
 	return v8->trusted;
-}
-
-static void forget_file(void)
-{
-	if (sharing_leave(&shared.sharing))
-		v8_names_free(&shared.names);
 }
 
 /* V8 may map its builtins a second time, near its generated code, so nothing here is an address. */
@@ -212,7 +207,7 @@ const struct runtime v8_runtime = {
 	.file_size = sizeof(struct v8_file),
 	.recognise = v8_recognise,
 	.describe_file = describe_file,
-	.forget_file = forget_file,
+	.sharing = &shared.sharing,
 	.describe = describe,
 	.forget_process = forget_process,
 	.receive = receive,
