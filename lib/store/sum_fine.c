@@ -108,39 +108,48 @@ static void cut_row(struct fine_sum *fine, const struct row *row, bool has_times
 	vec_sort(&fine->pieces, compare_pieces);
 }
 
+/* The rows whose samples are in the cutter: the last of them, with the longest period of all. */
+struct rows_in_cutter {
+	struct set_choice *choice; /* NULL if there are none */
+	struct row row;
+};
+
+static void empty_cutter(struct fine_sum *fine, const struct record *record,
+			 struct rows_in_cutter *held)
+{
+	if (held->choice) {
+		cutter_take(&fine->cutter, (uint32_t)held->row.set, &fine->pieces);
+		add_pieces(fine, record, &held->row, held->choice);
+	}
+	*held = (struct rows_in_cutter){};
+}
+
+/* For totals, the rows of one group that follow each other share a pass over the pieces. */
 void fine_sum_add_pieces(struct fine_sum *fine, const struct record *record)
 {
 	struct result_sum *sum = fine->sum;
-	/* For totals, the rows of one group share a pass over the pieces. */
-	bool joins_rows = sum->request->detail == SOURCE_TOTALS;
-	struct set_choice *held = NULL;
-	struct row joined = {};
+	struct rows_in_cutter held = {};
 
 	start_times(fine, record);
-	for (size_t i = 0; i <= sum->rows.list.count && db_ok(sum->db); i++) {
-		bool more = i < sum->rows.list.count;
-		const struct row *row = more ? &sum->rows.list.items[i] : NULL;
-		bool has_times = more && times_next_row(&fine->times);
-		struct set_choice *choice = more ? choice_of_row(&sum->chooser, i) : NULL;
+	for (size_t i = 0; i < sum->rows.list.count && db_ok(sum->db); i++) {
+		struct set_choice *choice = choice_of_row(&sum->chooser, i);
+		struct row row = sum->rows.list.items[i];
+		bool has_times = times_next_row(&fine->times);
 
-		if (more && !row_is_chosen(&sum->chooser, i))
+		if (!choice || choice->group == SOURCE_SKIP)
 			continue;
-		if (held && !(choice && joins_rows && choice->group == held->group)) {
-			cutter_take(&fine->cutter, (uint32_t)i, &fine->pieces);
-			add_pieces(fine, record, &joined, held);
-			held = NULL;
+		if (row.kind->level) {
+			add_level(fine, record, &row, choice);
+			continue;
 		}
-		if (more && row->kind->level) {
-			add_level(fine, record, row, choice);
-		} else if (more) {
-			uint64_t period = held ? MAX(joined.period, row->period) : row->period;
-
-			cut_row(fine, row, has_times);
-			joined = *row;
-			joined.period = period;
-			held = choice;
-		}
+		if (sum->request->detail != SOURCE_TOTALS ||
+		    (held.choice && held.choice->group != choice->group))
+			empty_cutter(fine, record, &held);
+		cut_row(fine, &row, has_times);
+		row.period = MAX(row.period, held.row.period);
+		held = (struct rows_in_cutter){ choice, row };
 	}
+	empty_cutter(fine, record, &held);
 	check_times(fine);
 }
 

@@ -66,7 +66,7 @@ export class HeatmapCard {
         const hour = hourOf(await selection.window(), moment);
         return selection.query("heatmap", { ...chosenFilters(), ...hour }, signal);
       },
-      (reply) => this.#show(reply, moment),
+      (reply) => this.#show(fromFirstData(reply), moment),
     );
   }
 
@@ -82,17 +82,31 @@ export class HeatmapCard {
     this.#shown = moment && (moment.to <= span.from || moment.from >= span.to) ? null : span;
     this.#title.textContent = `${reply.title}, second by second`;
     this.#most.textContent = rates.format(rates.of(heaviestCell(reply), 1 / reply.rows));
+    this.card.show(this.#heatmap.element);
+    this.#heatmap.show(reply);
+    const { scrollWidth, clientWidth } = this.#heatmap.element;
     fill(
       this.#notes,
       "Each column is one second, from top to bottom. ",
+      scrollWidth > clientWidth && "Scroll sideways for more. ",
       !!whole && whole.to - whole.from > LONGEST + 1 && "This is one hour of the window. ",
       reply.total > 0 &&
         !reply.coverage?.fine &&
         el("strong", {}, "Some of this data has no fine times, and is spread evenly."),
     );
-    this.card.show(this.#heatmap.element);
-    this.#heatmap.show(reply);
   }
+}
+
+/**
+ * Without the seconds before the daemon ran, so that those with data are wider.
+ * @param {HeatmapReply} reply
+ */
+function fromFirstData(reply) {
+  const first = Math.max(
+    0,
+    reply.columns.findIndex((cells) => cells.some((cell) => cell !== null)),
+  );
+  return { ...reply, start: reply.start + first, columns: reply.columns.slice(first) };
 }
 
 /**
