@@ -21,7 +21,6 @@
 #include "collect/ticker.h"
 #include "profile/codec.h"
 #include "targets/deadlines.h"
-#include "targets/rules.h"
 
 /* Between looks at whether a bucket that is held back may go. */
 #define HOLD_INTERVAL (20 * MILLISECOND)
@@ -553,34 +552,6 @@ static int start(struct collector *collector, struct error *err)
 	return channel_send(collector->server, MESSAGE_READY, NULL, 0, err);
 }
 
-static void log_warnings(warning_vec *warnings)
-{
-	preflight_warnings(warnings);
-	vec_for_each(warning, warnings)
-		log_warning(NULL, "%s", *warning);
-}
-
-int collector_precheck(const struct collector_options *options, struct error *err)
-{
-	if (scope_check(options, err) < 0 || preflight_check(err) < 0)
-		return err->code;
-	return perf_needs_sys_admin() ? ticker_check(err) : 0;
-}
-
-int collector_check(const struct collector_options *options, struct error *err)
-{
-	AUTO(rules) struct rules *rules = NULL;
-	AUTO(programs) struct programs *programs = NULL;
-	AUTO_FREE warning_vec warnings = {};
-
-	if (collector_precheck(options, err) < 0 ||
-	    rules_new(options->rules.items, options->rules.count, &rules, err) < 0 ||
-	    programs_load(options, &programs, err) < 0)
-		return err->code;
-	log_warnings(&warnings);
-	return ticker_check(err);
-}
-
 int collector_run(const struct collector_options *options, struct channel *server,
 		  struct error *err)
 {
@@ -596,7 +567,7 @@ int collector_run(const struct collector_options *options, struct channel *serve
 	if (!collector.programs->socket_hook && !options->no_offcpu && !options->no_remote)
 		vec_push(&collector.warnings, "this kernel has no hooks on sockets, so calls to "
 					      "peers and requests are not counted");
-	log_warnings(&collector.warnings);
+	preflight_log_warnings(&collector.warnings);
 	if (start(&collector, err) < 0)
 		return err->code;
 	while (!(code = step(&collector, err)))

@@ -6,6 +6,7 @@
 #include <sys/capability.h>
 #include <sys/utsname.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -119,7 +120,7 @@ int preflight_check(struct error *err)
 	return 0;
 }
 
-void preflight_warnings(warning_vec *warnings)
+void preflight_log_warnings(warning_vec *warnings)
 {
 	if (!has_capability(CAP_SYS_PTRACE))
 		vec_push(warnings, "without CAP_SYS_PTRACE, other users' programs have neither "
@@ -130,6 +131,8 @@ void preflight_warnings(warning_vec *warnings)
 	if (!has_capability(CAP_DAC_READ_SEARCH) && !has_capability(CAP_DAC_OVERRIDE))
 		vec_push(warnings, "without CAP_DAC_READ_SEARCH, files that only their owner may "
 				   "read have no names");
+	vec_for_each(warning, warnings)
+		log_warning(NULL, "%s", *warning);
 }
 
 /* Attaches a program that does nothing, and detaches it. Returns 0 or -errno. */

@@ -14,8 +14,8 @@ typedef VEC(const char *) warning_vec;
 /* Fails for want of privilege or of BTF, and under lockdown. */
 MUST_CHECK int preflight_check(struct error *err);
 
-/* Adds a sentence for each missing privilege that costs names, but not samples. */
-void preflight_warnings(warning_vec *warnings);
+/* Adds a sentence for each missing privilege that costs names, but not samples, and logs all. */
+void preflight_log_warnings(warning_vec *warnings);
 
 /* How sends and arrivals on sockets are seen. */
 enum socket_hook { SOCKETS_NONE, SOCKETS_TRACEPOINT, SOCKETS_FENTRY, SOCKETS_COUNT };
