@@ -34,6 +34,8 @@ static const char *const class_names[JAVA_CLASS_COUNT] = {
 	[JAVA_TREE] = "java/util/concurrent/ConcurrentHashMap$TreeBin",
 	[JAVA_SOCKET_BASE] = "java/net/SocketImpl",
 	[JAVA_SOCKET] = "sun/nio/ch/NioSocketImpl",
+	[JAVA_LOCK] = "java/util/concurrent/locks/ReentrantLock",
+	[JAVA_OWNABLE] = "java/util/concurrent/locks/AbstractOwnableSynchronizer",
 };
 
 static const struct {
@@ -70,6 +72,9 @@ static const struct {
 	[NODE_NEXT] = { JAVA_NODE, "next" },
 	[TREE_FIRST] = { JAVA_TREE, "first" },
 	[SOCKET_LOCAL_PORT] = { JAVA_SOCKET_BASE, "localport" },
+	[SOCKET_READ_LOCK] = { JAVA_SOCKET, "readLock" },
+	[LOCK_STATE] = { JAVA_LOCK, "sync" },
+	[OWNABLE_OWNER] = { JAVA_OWNABLE, "exclusiveOwnerThread" },
 };
 
 static uint64_t vm_member(struct java_heap *heap, uint64_t base, enum hotspot_fact fact,

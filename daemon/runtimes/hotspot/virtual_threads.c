@@ -11,7 +11,7 @@
 #define MAX_BIN	       32
 #define MAX_REGISTRY   8192 /* bins */
 #define MAX_CHUNKS     32
-#define SOCKET_SEARCH  192 /* words from the top of a stack */
+#define SOCKET_SEARCH  384 /* words from the top of a stack */
 #define MAX_STACKS     4096
 #define CACHE_LIFETIME (10 * SECOND)
 #define NO_SOCKET      UINT64_MAX
@@ -144,36 +144,48 @@ static int list(struct task_look *look, struct error *err)
 	return 0;
 }
 
-/* A frame holds a reference whole or compressed. Returns 0 unless the word has one to a socket. */
-static uint64_t socket_in(struct java_heap *heap, uint64_t word)
+/* A frame's unused words may be left over from other threads, so a socket must prove that this one
+ * is its reader. */
+static bool is_read_by(struct java_heap *heap, uint64_t socket, uint64_t thread)
+{
+	window_reset(&heap->window);
+	if (socket < MIB(1) || socket % 8 || !java_is(heap, socket, JAVA_SOCKET))
+		return false;
+
+	uint64_t lock = java_object(heap, java_object(heap, socket, SOCKET_READ_LOCK), LOCK_STATE);
+
+	return java_object(heap, lock, OWNABLE_OWNER) == thread;
+}
+
+/* A frame holds a reference whole or compressed. 0 unless the word has one to the thread's socket.
+ */
+static uint64_t socket_in(struct java_heap *heap, uint64_t word, uint64_t thread)
 {
 	const uint64_t guesses[] = { word, java_decode(heap, (uint32_t)word),
 				     java_decode(heap, word >> 32) };
 
-	for (size_t i = 0; i < (heap->reference_size == 4 ? ARRAY_SIZE(guesses) : 1); i++) {
-		window_reset(&heap->window);
-		if (guesses[i] >= MIB(1) && guesses[i] % 8 == 0 &&
-		    java_is(heap, guesses[i], JAVA_SOCKET))
+	for (size_t i = 0; i < (heap->reference_size == 4 ? ARRAY_SIZE(guesses) : 1); i++)
+		if (is_read_by(heap, guesses[i], thread))
 			return guesses[i];
-	}
 	return 0;
 }
 
-/* The innermost socket in the chunk that was walked last. Equal stacks have it in the same place.
+/* The thread's socket, in the chunk that was walked last. Equal stacks have it in the same place.
  */
-static uint64_t find_socket(struct jvm_tasks *tasks, const struct parked_task *task)
+static uint64_t find_socket(struct jvm_tasks *tasks, uint64_t thread,
+			    const struct parked_task *task)
 {
 	uint64_t stack = hash_bytes(task->words, task->count * sizeof(*task->words), 0), socket = 0;
 	const struct map_entry *known = map_find(&tasks->socket_places, stack);
 	size_t count = MIN(tasks->walker.words.count, (size_t)SOCKET_SEARCH), place = 0;
 
 	if (known && known->value < count)
-		socket = socket_in(&tasks->heap, tasks->walker.words.items[known->value]);
+		socket = socket_in(&tasks->heap, tasks->walker.words.items[known->value], thread);
 	if (socket || (known && known->value == NO_SOCKET) ||
 	    tasks->socket_places.count >= MAX_STACKS)
 		return socket;
 	while (place < count &&
-	       !(socket = socket_in(&tasks->heap, tasks->walker.words.items[place])))
+	       !(socket = socket_in(&tasks->heap, tasks->walker.words.items[place], thread)))
 		place++;
 	if (socket || !known)
 		map_insert(&tasks->socket_places, stack, NULL)->value = socket ? place : NO_SOCKET;
@@ -181,10 +193,10 @@ static uint64_t find_socket(struct jvm_tasks *tasks, const struct parked_task *t
 }
 
 /* A connection that was accepted has its listener's port. */
-static bool is_on_accepted(struct task_look *look, const struct parked_task *task)
+static bool is_on_accepted(struct task_look *look, uint64_t thread, const struct parked_task *task)
 {
 	struct jvm_tasks *tasks = look->state;
-	uint64_t socket = tasks->heap.classes[JAVA_SOCKET] ? find_socket(tasks, task) : 0;
+	uint64_t socket = tasks->heap.classes[JAVA_SOCKET] ? find_socket(tasks, thread, task) : 0;
 	uint64_t port = java_number(&tasks->heap, socket, SOCKET_LOCAL_PORT, 4);
 
 	window_reset(&tasks->heap.window);
@@ -229,7 +241,7 @@ static bool read_thread(struct task_look *look, uint64_t thread, struct parked_t
 		if (i == MAX_CHUNKS ||
 		    !chunk_walk(&tasks->walker, heap, look->process, chunk, task))
 			return false;
-		if (is_top && !before.blocker && is_on_accepted(look, task))
+		if (is_top && !before.blocker && is_on_accepted(look, thread, task))
 			task->signs |= TASK_ON_ACCEPTED;
 		chunk = java_object(heap, chunk, CHUNK_PARENT);
 	}
