@@ -9,9 +9,6 @@
 
 #include "bpf/sockets/turns.h"
 
-/* Each sweep checks whether one in so many idle connections has gone. */
-#define IDLE_CHECKS 16
-
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -98,13 +95,10 @@ static __always_inline struct connection *add_connection(struct control *control
 	return connection;
 }
 
-/* No hook sees a Unix socket close, so the sweep looks. */
 GLOBAL int has_gone(const struct connection *connection)
 {
 	const struct control *control = get_control();
 
-	if (!connection || !control ||
-	    (!connection->since && (connection->inode + control->epoch) % IDLE_CHECKS))
-		return false;
-	return socket_inode(connection->sock) != connection->inode;
+	return connection && control && is_due_a_check(control, connection) &&
+	       socket_inode(connection->sock) != connection->inode;
 }

@@ -38,6 +38,8 @@
 #define TICKET_ARRIVALS 3
 #define TICKET_SLACK	(50 * MILLISECOND)
 
+#define CHECK_INTERVAL 16 /* in buckets; see is_due_a_check() */
+
 enum turn {
 	TURN_CALL,
 	TURN_MAYBE_ACK,
@@ -64,9 +66,10 @@ struct connection {
 	__u8 is_tcp, is_tls;
 	__u8 turn; /* enum turn */
 	__u8 sends, sends_in_turn, sent_again;
-	__u8 tickets;	  /* arrivals that may yet be part of the handshake */
-	__u8 connecting;  /* the time to connect awaits the stack of the first request */
-	__u8 was_awaited; /* at the last sweep */
+	__u8 tickets;		 /* arrivals that may yet be part of the handshake */
+	__u8 connecting;	 /* the time to connect awaits the stack of the first request */
+	__u8 is_checked, waiter; /* a sweep has looked at the socket in this turn, and who waited */
+	__u8 was_awaited;	 /* at the last sweep */
 	__u8 has_checked_server;
 };
 
@@ -158,6 +161,7 @@ GLOBAL int end_turn(struct sample *sample, struct connection *connection, __u64 
 	if (connection->tickets && length < connection->ticket_time) {
 		connection->tickets--;
 		connection->turn = TURN_PAST_TICKET;
+		connection->is_checked = connection->was_awaited = false;
 		connection->since = at_least(now, connection->began + 1);
 	} else {
 		connection->tickets = 0;
@@ -206,7 +210,7 @@ GLOBAL int begin_turn(struct connection *connection, struct route *route, __u64 
 	connection->began = now;
 	connection->site.expires = 0;
 	connection->sends_in_turn = 1;
-	connection->sent_again = connection->was_awaited = false;
+	connection->sent_again = connection->was_awaited = connection->is_checked = false;
 	if (message == MESSAGE_HANDSHAKE) {
 		connection->turn = TURN_HANDSHAKE;
 		connection->tickets = TICKET_ARRIVALS;
@@ -284,6 +288,16 @@ static __always_inline bool missed_end_of_turn(const struct connection *connecti
 		READ_TCP(connection->sock, bytes_received) != connection->received);
 }
 
+/* Reading a socket that has long been still costs many cache misses. So a sweep does that once in
+ * each turn, and then only now and then. No hook sees a Unix socket close, so it always reads one
+ * that has a turn open. */
+static __always_inline bool is_due_a_check(const struct control *control,
+					   const struct connection *connection)
+{
+	return (connection->since && !(connection->is_tcp && connection->is_checked)) ||
+	       (connection->inode + control->epoch) % CHECK_INTERVAL == 0;
+}
+
 /* At a bucket's end, charges a call that is still awaited. */
 GLOBAL int sweep_turn(struct sample *sample, struct connection *connection)
 {
@@ -292,14 +306,19 @@ GLOBAL int sweep_turn(struct sample *sample, struct connection *connection)
 	struct route *route = since ? find_route(connection->owner) : NULL;
 	__u64 until;
 
-	if (!connection || !route || !control || missed_end_of_turn(connection))
+	if (!connection || !route || !control)
 		return 0;
+	if (is_due_a_check(control, connection)) {
+		connection->is_checked = !missed_end_of_turn(connection);
+		if (!connection->is_checked)
+			return 0;
+		connection->waiter = socket_waiter(connection->sock, connection->sender);
+	}
 	until = control->sweep_until;
 	route->used_epoch = control->epoch;
 	connection->was_awaited =
-		since < until &&
-		is_awaited(connection, route, socket_waiter(connection->sock, connection->sender),
-			   until - connection->began, UNPROVEN_FROM);
+		since < until && is_awaited(connection, route, connection->waiter,
+					    until - connection->began, UNPROVEN_FROM);
 	/* A call with no stack waits for its class to be known, or it could get a quicker call's.
 	 */
 	if (connection->was_awaited &&
