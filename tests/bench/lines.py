@@ -116,6 +116,6 @@ def run(quick: bool) -> str:
 METHOD = """\
 Each program's samples are replayed into 10 s buckets twice, with their lines and without. The small
 host takes each sample once. The large one goes through them many times, so it sees fewer new stacks
-than a real one would. Bytes are all that the file holds, with no fine times. CPU and peak memory are what
-lines add to making, passing, storing and rolling up buckets. Query times are against the same query
-of the store that has no lines."""
+than a real one would. Bytes are all that the file holds, fine times included. CPU and peak memory
+are what lines add to making, passing, storing and rolling up buckets. Query times are against the
+same query of the store that has no lines."""

@@ -64,13 +64,17 @@ static struct bucket *next_bucket(struct sample_pool *pool, int64_t samples)
 	struct bucket *received;
 	size_t row;
 
-	made->collected = true;
+	made->collected = made->timed = true;
 	labels_set(&labels, "service", "replayed");
 	row = bucket_row(made, KIND_CPU, &labels, PERIOD);
-	for (; samples > 0; samples--)
-		bucket_add(made, row,
-			   (struct bucket_entry){ profile_copy_stack(&copier, draw(pool)), 1,
-						  .weight = PERIOD });
+	for (int64_t i = 0; i < samples; i++) {
+		uint32_t node = profile_copy_stack(&copier, draw(pool));
+
+		bucket_add(made, row, (struct bucket_entry){ node, 1, .weight = PERIOD });
+		vec_push(&made->rows.items[row].times,
+			 { made->start + i * BUCKET / samples, .weight = PERIOD, .node = node,
+			   .tid = 1 });
+	}
 	bucket_encode(made, &message);
 	must(bucket_decode(message.data, message.size, &received, &driver_error));
 	return received;

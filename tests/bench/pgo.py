@@ -88,6 +88,6 @@ def run(quick: bool) -> str:
         f"`go tool preprofile` finds {len(wanted)} call sites with {HOT_SHARE:.0%} of the weight "
         f"in Go's profile. By weight, the export has {shared:.1%} of them, with the same callee "
         f"and line. Over all sites, the two have {overlap(found, expected):.0%} of their weight in "
-        "common; chance alone keeps that below 100%."
+        "common. Sampling keeps that below 100%, and only the export has the kernel's calls."
     )
     return "\n".join([*lines, "", note])

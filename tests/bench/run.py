@@ -27,6 +27,7 @@ def main():
 def title(name):
     return {
         "jvm": "JVM",
+        "pgo": "PGO",
         "own_code": "Own code",
         "offcpu": "Off-CPU",
         "runtime_lines": "Runtimes' lines",

@@ -88,11 +88,11 @@ static void kernel_text_is_named_by_its_best_alias(void **state UNUSED)
 		      &text);
 	assert_int_equal(text.all.end, 0xffffffff81000300);
 	table_find(text.table, 0xffffffff810000ff, &match);
-	assert_string_equal(match.chain[0].name, "startup_64");
+	assert_string_equal(match.chain[0].origin.name, "startup_64");
 	table_find(text.table, 0xffffffff81000100, &match);
-	assert_string_equal(match.chain[0].name, "__x64_sys_getpid");
+	assert_string_equal(match.chain[0].origin.name, "__x64_sys_getpid");
 	table_find(text.table, 0xffffffff810002ff, &match);
-	assert_string_equal(match.chain[0].name, "walk");
+	assert_string_equal(match.chain[0].origin.name, "walk");
 	table_find(text.table, 0xffffffff81000300, &match);
 	assert_int_equal(match.count, 0);
 	table_free(text.table);
