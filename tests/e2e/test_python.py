@@ -235,7 +235,9 @@ def test_workers_that_live_for_a_few_samples_are_named(stage, python):
     route = "<module> (cart.py)", "forks (cart.py)", "worker (made.py)", "spin (cart.py)"
     # Were each worker's first sample left native, that would be a third of them.
     assert stacks[route] > 0.8 * 40 * 0.006 * 499
-    assert not [stack for stack in stacks if "forks (cart.py)" in stack and "[python]" in stack]
+    # While the kernel copies a page that a child shared, nothing can read the names on it.
+    readable = (s for s in stage.daemon.folded(from_=int(began)) if "do_wp_page_[k]" not in s)
+    assert not [s for s in readable if "forks (cart.py)_[j]" in s and "[python]_[j]" in s]
 
 
 def test_a_stack_past_the_limit_keeps_its_innermost_frames(stage, python):
