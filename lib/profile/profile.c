@@ -43,13 +43,6 @@ static uint32_t look_up_frame(const struct profile *profile, const struct frame 
 	}
 }
 
-uint32_t profile_find_frame(const struct profile *profile, const struct frame *frame)
-{
-	uint64_t key;
-
-	return look_up_frame(profile, frame, &key);
-}
-
 void profile_reindex_frames(struct profile *profile)
 {
 	uint64_t key;

@@ -55,8 +55,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t frame)
 /* Call it after changing frames in place, in a way that left no two of them equal. */
 void profile_reindex_frames(struct profile *profile);
 
-/* As above, but adding nothing: PROFILE_NONE if absent. */
-uint32_t profile_find_frame(const struct profile *profile, const struct frame *frame);
+/* As profile_child(), but adding nothing: PROFILE_NONE if absent. */
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, uint32_t frame);
 
 /* A hint that this child will be asked for soon. */

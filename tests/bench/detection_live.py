@@ -62,11 +62,11 @@ def run(quick: bool) -> str:
     for server in SERVERS:
         record.record(server, corpus, 1 if quick else PAIRS)
     return (
-        f"{table(corpus)}\n\nEach run is a restart, with its own mix of three requests (each weight "
-        "within 20%), its own pauses between them, and one time in four a neighbour that streams "
-        "through memory. Plain pairs share no run, and have 7,500 to 30,000 samples a side. In a "
-        "planted run, a function with a tenth of the time does 30% more work; it is compared with "
-        "the plain run before it, at 30,000 samples a side. The runs before a pair are its history. "
-        f"They were sampled at {record.FREQUENCY:,} Hz, by a build that allows that, so each lasts "
-        "only seconds."
+        f"{table(corpus)}\n\nEach run is a restart, with its own mix of three requests (each "
+        "weight within 20%), its own pauses between them, and one time in four a neighbour that "
+        "streams through memory. Plain pairs share no run, and have 7,500 to 30,000 samples a "
+        "side. In a planted run, a function with a tenth of the time does 30% more work; it is "
+        "compared with the plain run before it, at 30,000 samples a side. The runs before a pair "
+        f"are its history. They were sampled at {record.FREQUENCY:,} Hz, by a build that allows "
+        "that, so each lasts only seconds."
     )

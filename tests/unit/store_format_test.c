@@ -45,14 +45,14 @@ static uint32_t add_stack_of_kinds(struct profile *stacks)
 	return node;
 }
 
-static uint32_t find_stack_of_kinds(const struct profile *stacks)
+static uint32_t find_stack_of_kinds(struct profile *stacks)
 {
 	uint32_t node = PROFILE_ROOT;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		node = profile_find_child(
 			stacks, node,
-			profile_find_frame(stacks, &(struct frame){ "f", .kind = kinds[i] }));
+			profile_frame(stacks, &(struct frame){ "f", .kind = kinds[i] }));
 		assert_int_not_equal(node, PROFILE_NONE);
 	}
 	return node;

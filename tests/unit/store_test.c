@@ -37,10 +37,10 @@ static void add_frame(int64_t start, struct frame frame)
 	bench_add(bucket);
 }
 
-static uint64_t samples_of_frame(const struct profile *stacks, struct frame frame)
+static uint64_t samples_of_frame(struct profile *stacks, struct frame frame)
 {
 	uint32_t node =
-		profile_find_child(stacks, PROFILE_ROOT, profile_find_frame(stacks, &frame));
+		profile_find_child(stacks, PROFILE_ROOT, profile_frame(stacks, &frame));
 
 	assert_int_not_equal(node, PROFILE_NONE);
 	return stacks->nodes.items[node].samples;
@@ -59,6 +59,7 @@ static void namesakes_stay_apart_and_a_deploy_changes_no_function(UNUSED void **
 	struct source_request request = { SOURCE_MERGED, KIND_CPU, ALL_TIME, .lines = true };
 	AUTO(source_result) struct source_result result = {};
 	const struct frame *found;
+	uint32_t id;
 
 	bench_open();
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
@@ -70,7 +71,8 @@ static void namesakes_stay_apart_and_a_deploy_changes_no_function(UNUSED void **
 	assert_int_equal(result.stacks->frames.count, ARRAY_SIZE(frames));
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
 		assert_int_equal(samples_of_frame(result.stacks, frames[i]), i ? 1 : 2);
-	found = &result.stacks->frames.items[profile_find_frame(result.stacks, &moved)];
+	id = profile_frame(result.stacks, &moved);
+	found = &result.stacks->frames.items[id];
 	assert_string_equal(found->file, moved.file);
 	assert_int_equal(found->line, 14);
 }

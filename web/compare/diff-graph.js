@@ -213,7 +213,7 @@ function describe({ graph: { nodes }, target: { unit }, findings }, node) {
         ? how
         : `${how}; ${nodes.shift[node] ? "part of a shift" : "not a finding"}`,
     ],
-    finding?.change != null && [
+    typeof finding?.change === "number" && [
       "Finding",
       `${finding.function}, ${formatChange(finding.change)} over all its callers`,
     ],
