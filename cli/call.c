@@ -88,8 +88,7 @@ void call_hide_idle(struct call *call, const struct invocation *invocation)
 
 void call_hide_interpreter(struct call *call, const struct invocation *invocation)
 {
-	if (!flag_value(invocation, "interpreter"))
-		call_set(call, "interpreter", "hide");
+	call_set(call, "interpreter", flag_value(invocation, "interpreter") ? "show" : "hide");
 }
 
 int call_parse(struct call *call, struct error *err)

@@ -187,6 +187,7 @@ static int read_queries(const struct api *api, const struct api_request *request
 	for (int side = 0; side < SIDES; side++) {
 		/* Idle threads wait less when there is more to do, which is no improvement. */
 		queries[side].hide_idle = true;
+		queries[side].filter.hide_interpreter = true;
 		if (params_read_query(api, request, &queries[side], err) < 0)
 			return error_code(err->code);
 		if (service)
@@ -298,6 +299,7 @@ static int read_file_side(const struct api_request *request, const struct api_fi
 	if (api_param(request, "frequency") && unit_nanoseconds(profile->unit))
 		period = (double)SECOND / frequency / (double)unit_nanoseconds(profile->unit);
 	side_from_profile(profile, file->name, period, side);
+	side->shows_interpreter = text_equal(api_param(request, "interpreter") ?: "", "show");
 	return 0;
 }
 

@@ -125,7 +125,7 @@ int params_read_code(const struct api *api, const struct api_request *request,
 		     struct frame_filter *filter, struct error *err)
 {
 	static const char *const codes[] = { "all", "own", NULL };
-	int own = 0, hide = 0;
+	int own = 0, hide = filter->hide_interpreter;
 
 	if (api_param_choice(request, "code", codes, &own, err) < 0 ||
 	    api_param_choice(request, "interpreter", show_or_hide, &hide, err) < 0 ||

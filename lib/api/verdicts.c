@@ -96,7 +96,10 @@ static int read_release(const struct judge *judge, const struct source_release *
 			struct window window, struct query *query, struct side *side,
 			struct error *err)
 {
-	*query = (struct query){ .kind = KIND_CPU, .window = window, .budget = judge->budget };
+	*query = (struct query){ .kind = KIND_CPU,
+				 .window = window,
+				 .filter.hide_interpreter = true,
+				 .budget = judge->budget };
 	release_select(release, &query->selector);
 	if (judge->api->code &&
 	    code_settings_give_rules(judge->api->code, &query->filter.rules, err) < 0)

@@ -54,11 +54,11 @@ static enum attribution attribute(const struct frame *frame, bool interpreted, u
 		       KEPT;
 }
 
-uint8_t *attribute_nodes(const struct profile *stacks)
+uint8_t *attribute_nodes(const struct profile *stacks, bool shows_interpreter)
 {
 	AUTO_FREE uint8_t *contexts = xcalloc(stacks->nodes.count, sizeof(*contexts));
 	uint8_t *attributions = xcalloc(stacks->nodes.count, sizeof(*attributions));
-	bool interpreted = profile_is_interpreted(stacks);
+	bool interpreted = !shows_interpreter && profile_is_interpreted(stacks);
 
 	for (uint32_t i = 1; i < stacks->nodes.count; i++) {
 		uint32_t parent = stacks->nodes.items[i].parent;

@@ -16,7 +16,7 @@ enum attribution {
 };
 
 /* For each node. The caller frees the array. */
-ALLOCATES uint8_t *attribute_nodes(const struct profile *stacks);
+ALLOCATES uint8_t *attribute_nodes(const struct profile *stacks, bool shows_interpreter);
 
 /* Whether its time is the profiler's own doing, or time that it could not place. */
 bool frame_is_profilers(const struct frame *frame);

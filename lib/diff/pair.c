@@ -98,7 +98,7 @@ static void join_side(struct pair *pair, const uint32_t *joined, struct side *si
 {
 	AUTO(profile) struct profile *own = MOVE(side->stacks);
 	AUTO_FREE uint32_t *frames = xcalloc(own->nodes.count, sizeof(*frames));
-	AUTO_FREE uint8_t *attributions = attribute_nodes(own);
+	AUTO_FREE uint8_t *attributions = attribute_nodes(own, side->shows_interpreter);
 	AUTO_FREE uint32_t *moved = NULL;
 
 	for (size_t i = 1; i < own->nodes.count; i++) {

@@ -246,6 +246,7 @@ int side_read(struct source *source, const struct query *query, struct side *sid
 	selector_format(&query->selector, &name);
 	side->name = buf_take(&name);
 	side->kind = query->kind;
+	side->shows_interpreter = !query->filter.hide_interpreter;
 	measure_time(&survey, query->window, side);
 	return budget_check(query->budget, vec_bytes(&side->entries) + profile_bytes(side->stacks),
 			    err);
@@ -274,6 +275,7 @@ struct side side_copy(const struct side *side)
 	struct side copy = { .stacks = profile_with_frames_of(side->stacks),
 			     .parts = { side->parts[CUT_TIME], side->parts[CUT_HOST] },
 			     .kind = side->kind,
+			     .shows_interpreter = side->shows_interpreter,
 			     .total = side->total,
 			     .work = side->work };
 

@@ -43,10 +43,11 @@ struct side {
 	uint32_t parts[CUTS];
 	const struct kind *kind; /* NULL for a file */
 	struct amount total;
-	struct window span; /* of its data; zeroes for a file */
-	bool vague;	    /* it ran in only part of its span, and a rollup hides which */
-	int64_t duration;   /* for how long it was observed; 0 for a file */
-	double work;	    /* requests served; 0 if unknown */
+	struct window span;	/* of its data; zeroes for a file */
+	bool shows_interpreter; /* its frames were asked for, and are compared as any others */
+	bool vague;		/* it ran in only part of its span, and a rollup hides which */
+	int64_t duration;	/* for how long it was observed; 0 for a file */
+	double work;		/* requests served; 0 if unknown */
 	struct query_extent extent;
 };
 

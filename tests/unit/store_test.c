@@ -39,8 +39,7 @@ static void add_frame(int64_t start, struct frame frame)
 
 static uint64_t samples_of_frame(struct profile *stacks, struct frame frame)
 {
-	uint32_t node =
-		profile_find_child(stacks, PROFILE_ROOT, profile_frame(stacks, &frame));
+	uint32_t node = profile_find_child(stacks, PROFILE_ROOT, profile_frame(stacks, &frame));
 
 	assert_int_not_equal(node, PROFILE_NONE);
 	return stacks->nodes.items[node].samples;

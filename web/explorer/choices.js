@@ -24,7 +24,7 @@ export function chosenFilters() {
 export function chosenCut() {
   return {
     code: state.get("code") === "own" ? "own" : "",
-    interpreter: state.get("interpreter") === "show" ? "" : "hide",
+    interpreter: state.get("interpreter") === "show" ? "show" : "hide",
   };
 }
 
