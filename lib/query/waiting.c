@@ -220,7 +220,7 @@ static int find_place(struct source *source, const struct query *query,
 	narrowed.count_events = total->kind->event != NULL;
 	result = result ?: query_profile(source, &narrowed, false, &stacks, err);
 	selector_free(&narrowed.selector);
-	if (result < 0 || !hot_spot_find(stacks.profile, NULL, &spot))
+	if (result != 0 || !hot_spot_find(stacks.profile, NULL, &spot))
 		return result;
 	frame = &stacks.profile->frames.items[spot.frame];
 	ret->connecting = is_mostly_connecting(stacks.profile);

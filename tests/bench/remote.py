@@ -55,7 +55,8 @@ def request_cost(scope, address, seconds):
 def change(costs, arm, base):
     """In requests for a second of CPU time."""
     changes = [b / a - 1 for a, b in zip(costs[arm], costs[base], strict=True)]
-    return f"{statistics.mean(changes):+.1%} ± {2 * statistics.stdev(changes) / len(changes) ** 0.5:.1%}"
+    margin = 2 * statistics.stdev(changes) / len(changes) ** 0.5
+    return f"{statistics.mean(changes):+.1%} ± {margin:.1%}"
 
 
 def redis_row(way, rounds, seconds):

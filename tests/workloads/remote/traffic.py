@@ -1,6 +1,6 @@
 """Kinds of traffic that are not a plain call and its reply, each in a process and with a peer of
-its own. Usage: traffic.py STOCK_TLS_ADDRESS. It prints, for each, its peer and what its own clock says.
-"""
+its own. Usage: traffic.py STOCK_TLS_ADDRESS. It prints, for each, its peer and what its own
+clock says."""
 
 import http.client
 import json
