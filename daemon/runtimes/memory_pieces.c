@@ -28,10 +28,11 @@ static size_t read_some(pid_t pid, const struct memory_piece *pieces, size_t cou
 void runtime_read_pieces(const struct runtime_process *process, const struct memory_piece *pieces,
 			 size_t count)
 {
-	pid_t pid = process->pid;
+	pid_t pid;
 
 	if (!count)
 		return;
+	pid = process->pid;
 	job_await_process(pid);
 	UNLOCKED;
 	for (size_t done = 0; done < count;) {
