@@ -117,6 +117,21 @@ test("two dragged windows are compared", () =>
     await expectAccessible(page);
   }));
 
+test("a release in the legend is a selection, and windows keep its service but not its counts", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(`${daemon.url}/${hash({ view: "compare", service: "shop" })}`);
+    await expectParseDoubled(page);
+    await card(page, "Over time").getByRole("button", { name: "1.0" }).click();
+    await expectText(page.locator(".verdict"), /^Improved.*parse/);
+    await page.getByLabel("Requests before").fill("1000");
+    await page.keyboard.press("Enter");
+    await expectText(page.locator(".work-counts"), /Fill in both/);
+    await press(page, "Windows");
+    await expectText(card(page, "Verdict"), /Drag on the chart/);
+    assert.equal(stateOf(page).match, '{service="shop"}');
+    assert.equal(stateOf(page).base_work, undefined);
+  }));
+
 test("a release is marked on the chart", () =>
   withPage(browser, {}, async (page) => {
     await page.goto(`${daemon.url}/${hash({ from: START + 400, to: START + 430 })}`);

@@ -166,7 +166,8 @@ export function compareView() {
     (value) => {
       // Windows have no list of services, so the one that was chosen becomes a filter.
       const service = value && state.get("service");
-      return service ? { match: narrow(state.get("match"), equalities({ service })) } : {};
+      const match = state.get("match");
+      return { match: service ? narrow(match, equalities({ service })) : match };
     },
   );
   const work = requestInputs();
