@@ -285,6 +285,18 @@ static const char *helper_release(const struct releases *releases,
 	return best ? own_release(releases, best) : helper->group->release;
 }
 
+/* The shell that is about to start the next deploy is no part of the last one. */
+static bool is_between_releases(const struct release_member *member)
+{
+	if (!is_wrapper(member) || member->declared || member->main ||
+	    member->start_time <= member->group->main_seen)
+		return false;
+	vec_for_each(slot, &member->group->members)
+		if ((*slot)->main && release_member_lives(*slot))
+			return false;
+	return true;
+}
+
 const char *releases_find(struct releases *releases, struct release_member *member)
 {
 	struct release_group *group = member->group;
@@ -294,6 +306,8 @@ const char *releases_find(struct releases *releases, struct release_member *memb
 		return member->release;
 	if (group->changed)
 		elect(group);
+	if (is_between_releases(member))
+		return "";
 	release = member->main || member->declared ? own_release(releases, member) :
 						     helper_release(releases, member);
 	if (!release && member->main && !member->code_unread && is_interpreter(member->program))

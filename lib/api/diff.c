@@ -147,8 +147,23 @@ static int choose_windows(const struct api_request *request, const struct spell 
 	return 0;
 }
 
+/* After a rollback, the release that was first seen last is not the one that runs. */
+static void warn_if_withdrawn(const struct source_releases *releases,
+			      const struct source_release *target, struct diff *diff)
+{
+	const struct source_release *running = target;
+
+	vec_for_each(release, &releases->list)
+		running = release->last_seen > running->last_seen ? release : running;
+	if (running->first_seen < target->first_seen &&
+	    running->last_seen > target->last_seen + MINUTE)
+		vec_push(&diff->warnings, xasprintf("%.200s has since been withdrawn, and %.200s "
+						    "is the release that ran last.",
+						    target->release, running->release));
+}
+
 static int choose_releases(const struct api *api, const struct api_request *request,
-			   struct query queries[SIDES], struct error *err)
+			   struct query queries[SIDES], struct diff *diff, struct error *err)
 {
 	AUTO(source_releases) struct source_releases releases = {};
 	struct release_history history = { api->source, &releases, &request->budget };
@@ -157,6 +172,7 @@ static int choose_releases(const struct api *api, const struct api_request *requ
 	if (source_list_releases(api->source, api_param(request, "service"), &releases, err) < 0 ||
 	    pick_releases(request, &history, picked, err) < 0)
 		return error_code(err->code);
+	warn_if_withdrawn(&releases, picked[TARGET].release, diff);
 	release_select(picked[BASE].release, &queries[BASE].selector);
 	release_select(picked[TARGET].release, &queries[TARGET].selector);
 	return choose_windows(request, picked, queries, err);
@@ -179,7 +195,7 @@ static int refuse_release_params(const struct api_request *request, struct error
 }
 
 static int read_queries(const struct api *api, const struct api_request *request,
-			struct query queries[SIDES], struct error *err)
+			struct query queries[SIDES], struct diff *diff, struct error *err)
 {
 	const char *service = api_param(request, "service");
 	bool selected = api_param(request, "base") || api_param(request, "target");
@@ -197,7 +213,7 @@ static int read_queries(const struct api *api, const struct api_request *request
 			return error_code(err->code);
 	}
 	if (service && !selected && !has_own_window(request))
-		return choose_releases(api, request, queries, err);
+		return choose_releases(api, request, queries, diff, err);
 	if (refuse_release_params(request, err) < 0)
 		return -EINVAL;
 	if (selected && !has_own_window(request))
@@ -240,7 +256,7 @@ static int get_diff(const struct api *api, const struct api_request *request,
 
 	if (diff_read_format(request, &format, err) < 0 || read_work(request, &diff, err) < 0 ||
 	    params_read_path(request, &path, &format.options, err) < 0 ||
-	    read_queries(api, request, queries.of, err) < 0)
+	    read_queries(api, request, queries.of, &diff, err) < 0)
 		return error_code(err->code);
 	share_no_bucket(queries.of);
 	/* A level is compared as it stands: a heap that has doubled is not twice the load. */

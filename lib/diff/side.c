@@ -200,6 +200,7 @@ static void measure_time(const struct survey *survey, struct window asked, struc
 			      (double)survey->active < STEADY_PART * (double)survey->covered;
 	}
 	/* A quiet service has no row in some buckets; an import has rows where no daemon ran. */
+	side->active = survey->active;
 	side->duration = MAX(survey->active, (int64_t)covered);
 }
 

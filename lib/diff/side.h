@@ -47,6 +47,7 @@ struct side {
 	bool shows_interpreter; /* its frames were asked for, and are compared as any others */
 	bool vague;		/* it ran in only part of its span, and a rollup hides which */
 	int64_t duration;	/* for how long it was observed; 0 for a file */
+	int64_t active;		/* the part of that in which it has samples */
 	double work;		/* requests served; 0 if unknown */
 	struct query_extent extent;
 };

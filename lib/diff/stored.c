@@ -7,6 +7,29 @@
 #include "diff/waiting.h"
 #include "diff/words.h"
 #include "diff/work.h"
+#include "query/scan.h"
+
+/* A release that was stopped for a while was not quiet then. While it runs, some thread of it
+ * waits. */
+static int leave_out_downtime(struct source *source, const struct query *query, struct side *side,
+			      struct error *err)
+{
+	AUTO(narrowed) struct narrowed alive =
+		narrowed_from(query, KIND_OFFCPU, LABELS_WITHIN_PROCESS);
+	AUTO(scan) struct scan scan = { .query = &alive.query,
+					.window = side->span,
+					.detail = SOURCE_TOTALS };
+
+	if (!query_fixed_value(query, "release") || query->kind->level)
+		return 0;
+	alive.query.hide_idle = false;
+	if (scan_run(source, &scan, err) < 0)
+		return error_code(err->code);
+	if (scan.result.cells.count)
+		side->duration =
+			MIN(side->duration, MAX(scan.result.cells.items[0].active, side->active));
+	return 0;
+}
 
 static int count_requests(struct diff *diff, struct source *source,
 			  const struct query queries[SIDES], struct error *err)
@@ -37,11 +60,14 @@ static void relate_sides(struct diff *diff, const struct query queries[SIDES])
 int diff_run_stored(struct diff *diff, struct source *source, const struct query queries[SIDES],
 		    struct error *err)
 {
-	const struct side *sides = diff->pair.sides;
+	struct side *sides = diff->pair.sides;
 
 	relate_sides(diff, queries);
 	if (sides[BASE].total.weight <= 0 || sides[TARGET].total.weight <= 0)
 		return diff_run(diff, queries[BASE].budget, err);
+	for (int i = 0; i < SIDES; i++)
+		if (leave_out_downtime(source, &queries[i], &sides[i], err) < 0)
+			return error_code(err->code);
 	if (!diff_knows_work(diff) && count_requests(diff, source, queries, err) < 0)
 		return error_code(err->code);
 	if (diff_knows_work(diff) && queries[BASE].kind == KIND_CPU &&

@@ -189,6 +189,7 @@ def test_a_rollback_is_judged_against_what_it_replaced_and_is_the_next_base(star
     reply = daemon.get("diff", service="api").json()
     assert named(reply) == [("step_5", "regressed")]
     assert (reply["base"]["from"], reply["base"]["to"]) == (START + 120, START + 240)
+    assert "v2 has since been withdrawn, and v1 " in reply["warnings"][0]
 
     run_release(daemon, "v3", range(480, 600, 10), 2, SLOWER)
     verdict = verdict_on(daemon, "v3", "v1")
