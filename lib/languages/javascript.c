@@ -6,8 +6,14 @@ static const struct wait_rule futex_waits[] = {
 	{},
 };
 
+static const struct wait_rule epoll_waits[] = {
+	{ "SyncProcessRunner", WAIT_CHILD }, /* execFileSync and its like run a loop of their own */
+	{},
+};
+
 static const struct wait_rules waits = {
 	.in_futex = futex_waits,
+	.in_epoll = epoll_waits,
 };
 
 static const struct layer_rule files[] = {
