@@ -6,6 +6,7 @@
 
 static const struct stall_cause causes[] = {
 	{ CAUSE_CPU, .words = "computed for far longer than usual without going idle" },
+	{ CAUSE_BLOCKED, .words = "blocked its event loop by sleeping or waiting" },
 	{ CAUSE_THROTTLED, "was throttled, as its cgroup had used up its CPU quota",
 	  .strikes_anywhere = true, .other = "the quota went to" },
 	{ CAUSE_PAUSE, "was held up while its runtime stopped the world", .strikes_anywhere = true,

@@ -5,6 +5,7 @@
 
 /* Beside these, a cause is a value of the `wait` label. */
 #define CAUSE_CPU	"cpu"
+#define CAUSE_BLOCKED	"blocked"
 #define CAUSE_THROTTLED "throttled"
 #define CAUSE_PAUSE	"pause"
 

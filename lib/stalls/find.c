@@ -83,6 +83,7 @@ static const uint32_t *place_beats(struct stall_finder *finder, const struct buc
 				copier ? profile_copy_stack(copier, time->node) : time->node,
 				wait,
 				.mark = time->mark,
+				.threshold = wait ? row->period : 0,
 			};
 		}
 	}
@@ -147,7 +148,8 @@ static void index_stretches(struct bucket *bucket, struct map *index)
 static void keep_beat(struct bucket *kept, struct profile_copier *copier, uint32_t tid,
 		      const struct beat *beat)
 {
-	size_t row = bucket_row(kept, beat->wait ? KIND_OFFCPU : KIND_CPU, beat->labels, 0);
+	size_t row = bucket_row(kept, beat->wait ? KIND_OFFCPU : KIND_CPU, beat->labels,
+				beat->threshold);
 
 	vec_push(&kept->rows.items[row].times,
 		 { beat->time.from, beat->time.to - beat->time.from, (uint64_t)beat->weight,
@@ -195,7 +197,8 @@ void stalls_find(struct stall_finder *finder, struct bucket *bucket, struct epis
 	index_stretches(bucket, &stretches);
 	vec_for_each(thread, &finder->threads) {
 		uint32_t tid = thread->history.tid;
-		struct thread_bucket own = { span, beats.items + thread->first, thread->count,
+		struct thread_bucket own = { span, bucket->stacks, beats.items + thread->first,
+					     thread->count,
 					     .stretches = map_pointer(&stretches, tid) };
 		size_t open;
 

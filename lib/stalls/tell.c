@@ -71,11 +71,11 @@ static const struct beat *find_cause(const struct stall *stall)
 	     beat++) {
 		size_t cause = beat->mark == MARK_THROTTLED ? WAIT_CAUSE_COUNT : beat->wait;
 
-		if (beat->is_rest && stall->beat_count > 1)
+		if (beat->is_rest && !beat->holds_loop && stall->beat_count > 1)
 			continue;
-		*(cause == WAIT_RUNQUEUE ? &queued : &weights[cause]) += beat->weight;
-		all += beat->weight;
-		if (!heaviest[cause] || beat->weight > heaviest[cause]->weight)
+		*(cause == WAIT_RUNQUEUE ? &queued : &weights[cause]) += beat_time(beat);
+		all += beat_time(beat);
+		if (!heaviest[cause] || beat_time(beat) > beat_time(heaviest[cause]))
 			heaviest[cause] = beat;
 		best = weights[cause] > weights[best] ? cause : best;
 	}
@@ -109,11 +109,14 @@ static struct told_stall describe(const struct stall *stall, struct profile *sta
 
 	if (stall->beat_count > 1) {
 		for (size_t i = 0; i < stall->beat_count; i++)
-			vote_for(&vote, stall->beats[i].node, (uint64_t)stall->beats[i].weight + 1);
+			vote_for(&vote, stall->beats[i].node,
+				 (uint64_t)beat_time(&stall->beats[i]) + 1);
 		told.node = vote_count(&vote);
 	}
 	if (cause->mark == MARK_THROTTLED)
 		name = CAUSE_THROTTLED;
+	else if (cause->holds_loop)
+		name = CAUSE_BLOCKED;
 	else if (stack_is_paused(stacks, told.node))
 		name = CAUSE_PAUSE;
 	told.cause = stall_cause_named(name);

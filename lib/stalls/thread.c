@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "languages/layer.h"
+#include "stalls/cause.h"
 #include "stalls/find.h"
 
 /* A busy stretch is a stall if it is this many times the usual, which is known after a few. */
@@ -12,6 +14,12 @@
 
 /* A spell's ends are only as sure as the sampling of waits, so a short one proves nothing. */
 #define SHORTEST_SPELL (100 * MILLISECOND)
+/* From this threshold on, a sampled wait's weight says too little of the time around it. A spell
+ * may then hide whole rests, and has to be this many thresholds long for them not to matter. */
+#define COARSE_THRESHOLD (30 * MILLISECOND)
+#define COARSE_SPELL	 20
+/* Samples must show this much of a turn, to say what the loop did in it. */
+#define SOME (1.0 / 3)
 /* A stretch that has not ended is reported once it is this long. */
 #define SHORTEST_OPEN SECOND
 #define MOST	      0.75
@@ -26,6 +34,19 @@
 static int64_t length_of(struct window time)
 {
 	return time.to - time.from;
+}
+
+double beat_time(const struct beat *beat)
+{
+	return beat->threshold < COARSE_THRESHOLD ?
+		       beat->weight :
+		       MIN(beat->weight, (double)length_of(beat->time));
+}
+
+static int64_t shortest_spell(const struct thread_history *thread)
+{
+	return thread->threshold < COARSE_THRESHOLD ? SHORTEST_SPELL :
+						      COARSE_SPELL * thread->threshold;
 }
 
 static void usual_add(struct usual_length *usual, double length, uint32_t count)
@@ -53,8 +74,30 @@ static bool may_relay(enum wait_cause wait)
 	       wait == WAIT_NETWORK;
 }
 
+static bool rests_outside_poll(const struct beat *beat)
+{
+	return (beat->wait == WAIT_IDLE || beat->wait == WAIT_SLEEP) && beat->mark != MARK_POLLING;
+}
+
+/* Call it before the waits are joined. */
+static void note_waits(struct thread_history *thread, const struct thread_bucket *bucket)
+{
+	int64_t threshold = 0;
+
+	for (const struct beat *beat = bucket->beats; beat < bucket->beats + bucket->beat_count;
+	     beat++) {
+		threshold = MAX(threshold, beat->threshold);
+		thread->last_seen = MAX(thread->last_seen, beat->time.to);
+		if (beat->time.to <= bucket->span.from)
+			continue;
+		thread->relayed += may_relay(beat->wait) ? beat->weight : 0;
+		thread->unpolled += rests_outside_poll(beat) ? beat->weight : 0;
+	}
+	thread->threshold = threshold ?: thread->threshold;
+}
+
 /* A pass over the threads cuts each wait that it finds in two. */
-static void join_waits(struct thread_history *thread, struct thread_bucket *bucket)
+static void join_waits(struct thread_bucket *bucket)
 {
 	struct beat *beats = bucket->beats;
 	size_t kept = 0;
@@ -62,12 +105,11 @@ static void join_waits(struct thread_history *thread, struct thread_bucket *buck
 	for (size_t i = 0; i < bucket->beat_count; i++) {
 		struct beat *last = kept ? &beats[kept - 1] : NULL;
 
-		if (may_relay(beats[i].wait) && beats[i].time.to > bucket->span.from)
-			thread->relayed += beats[i].weight;
 		if (last && last->wait && last->wait == beats[i].wait &&
 		    last->time.to == beats[i].time.from) {
 			beats[i].time.from = last->time.from;
 			beats[i].weight += last->weight;
+			beats[i].threshold = MAX(beats[i].threshold, last->threshold);
 			beats[i].mark = beats[i].mark ?: last->mark;
 			kept--;
 		}
@@ -98,6 +140,23 @@ static void judge_wait(const struct thread_history *thread, struct window span, 
 		return;
 	vec_push(stalls, { stall_id(thread->tid, wait->time.from, true), wait->time, thread->tid,
 			   wait, 1 });
+}
+
+/* Whether a rest, should it be within a turn, is a callback's doing. It is not if the thread spends
+ * most of its life so, and only runs a loop now and then. Schedulers park their idle threads
+ * outside the poll too, so an idle wait has to be a script's own. */
+static bool holds_loop(const struct thread_history *thread, struct profile *stacks,
+		       const struct beat *rest)
+{
+	const struct frame *named;
+
+	if (!rests_outside_poll(rest) ||
+	    2 * thread->unpolled > (double)(thread->last_seen - thread->first_seen))
+		return false;
+	if (rest->wait == WAIT_SLEEP || rest->node == PROFILE_ROOT)
+		return rest->wait == WAIT_SLEEP;
+	named = profile_node_frame(stacks, stall_named_node(stacks, rest->node));
+	return frame_is_interpreted(named) && frame_layer(named) == LAYER_OWN;
 }
 
 /* Sets a stall's beats to those of its time. */
@@ -131,7 +190,8 @@ static void report_stretch(struct thread_history *thread, const struct thread_bu
 
 	find_beats(bucket, &stall);
 	for (size_t i = 0; i < stall.beat_count; i++)
-		if ((double)overlap(stall.beats[i].time, time) >= MOST * (double)length_of(time))
+		if (!stall.beats[i].holds_loop &&
+		    (double)overlap(stall.beats[i].time, time) >= MOST * (double)length_of(time))
 			return;
 	if (thread->reported && time.from < bucket->span.from)
 		stall.id = thread->reported;
@@ -141,20 +201,28 @@ static void report_stretch(struct thread_history *thread, const struct thread_bu
 	thread->reported = time.to >= bucket->span.to ? stall.id : 0;
 }
 
-/* A runtime such as Go's also rests outside epoll. Such a turn is left to the spells within it. */
+/* A runtime such as Go's also rests outside epoll. Such a turn is left to the spells within it.
+ * With a coarse threshold that rest may have no sample, so the work has to show instead. */
 static void judge_turn(struct thread_history *thread, const struct thread_bucket *bucket,
 		       const struct busy_stretch *turn, stall_list *stalls)
 {
 	struct stall probe = { .time = { turn->start, turn->start + turn->length } };
-	int64_t rested = MAX(thread->rested_at - turn->start, 0);
+	int64_t rested = MAX(thread->idled_at - turn->start, 0);
+	double shown = turn->start < bucket->span.from ? thread->forgotten : 0;
+	bool may_hide_rest = thread->idles_elsewhere && thread->threshold >= COARSE_THRESHOLD;
 
 	if (turn->short_count)
 		usual_add(&thread->turns, (double)turn->short_length / turn->short_count,
 			  turn->short_count);
 	find_beats(bucket, &probe);
-	for (size_t i = 0; i < probe.beat_count; i++)
-		rested += probe.beats[i].is_rest ? overlap(probe.beats[i].time, probe.time) : 0;
-	if ((double)rested > (1 - MOST) * (double)turn->length)
+	for (const struct beat *beat = probe.beats; beat < probe.beats + probe.beat_count; beat++) {
+		if (beat->is_rest && !beat->holds_loop)
+			rested += overlap(beat->time, probe.time);
+		else
+			shown += beat_time(beat);
+	}
+	if ((double)rested > (1 - MOST) * (double)turn->length ||
+	    shown < MAX((may_hide_rest ? MOST : SOME) * (double)turn->length, COARSE_THRESHOLD))
 		return;
 	if (is_unusual(&thread->turns, turn->length, FEW_STRETCHES))
 		report_stretch(thread, bucket, probe.time, stalls);
@@ -168,8 +236,8 @@ static void judge_spell(struct thread_history *thread, const struct thread_bucke
 			struct window spell, double busy, stall_list *stalls)
 {
 	struct window run = thread->longest_run;
-	bool is_sure =
-		length_of(spell) >= SHORTEST_SPELL && busy >= MOST * (double)length_of(spell);
+	bool is_sure = length_of(spell) >= shortest_spell(thread) &&
+		       busy >= MOST * (double)length_of(spell);
 	struct window time = is_sure && (double)length_of(run) < MOST * busy ? spell : run;
 
 	if (length_of(time) >= STALL_MIN_LENGTH &&
@@ -202,7 +270,7 @@ static size_t judge_spells(struct thread_history *thread, const struct thread_bu
 		bool polls = beat->mark == MARK_POLLING;
 
 		if (!beat->is_rest) {
-			busy += beat->weight;
+			busy += beat_time(beat);
 			since_rest++;
 			continue;
 		}
@@ -214,6 +282,7 @@ static size_t judge_spells(struct thread_history *thread, const struct thread_bu
 			usual_add(&thread->spells, MIN(busy, (double)length_of(spell)), 1);
 		}
 		thread->rested_at = beat->time.to;
+		thread->idled_at = beat->holds_loop ? thread->idled_at : beat->time.to;
 		thread->was_polling = polls;
 		thread->longest_run = (struct window){};
 		thread->reported = since_rest = 0;
@@ -221,7 +290,7 @@ static size_t judge_spells(struct thread_history *thread, const struct thread_bu
 	}
 	note_runs(thread, bucket, &next_run, INT64_MAX);
 	spell = (struct window){ MAX(thread->rested_at, thread->judged_until), bucket->span.to };
-	if (thread->rested_at && length_of(spell) >= SHORTEST_OPEN &&
+	if (thread->rested_at && length_of(spell) >= MAX(SHORTEST_OPEN, shortest_spell(thread)) &&
 	    busy >= MOST * (double)length_of(spell) && since_rest &&
 	    bucket->beats[bucket->beat_count - 1].time.to >= spell.to - SHORTEST_SPELL &&
 	    is_unusual(&thread->spells, length_of(spell), MANY_STRETCHES))
@@ -233,18 +302,24 @@ size_t thread_judge(struct thread_history *thread, struct thread_bucket *bucket,
 {
 	size_t open;
 
-	join_waits(thread, bucket);
-	if (bucket->beat_count)
-		thread->last_seen =
-			MAX(thread->last_seen, bucket->beats[bucket->beat_count - 1].time.to);
-	for (size_t i = 0; i < bucket->beat_count; i++)
-		if (bucket->beats[i].wait)
-			judge_wait(thread, bucket->span, &bucket->beats[i], stalls);
+	for (size_t i = 0; i < bucket->stretch_count; i++)
+		thread->has_polled |= bucket->stretches[i].event_loop;
+	note_waits(thread, bucket);
+	join_waits(bucket);
+	for (struct beat *beat = bucket->beats; beat < bucket->beats + bucket->beat_count; beat++) {
+		thread->has_polled |= beat->mark == MARK_POLLING;
+		if (beat->wait)
+			judge_wait(thread, bucket->span, beat, stalls);
+		beat->holds_loop = thread->has_polled && holds_loop(thread, bucket->stacks, beat);
+		thread->idles_elsewhere |= rests_outside_poll(beat) && !beat->holds_loop;
+	}
 	for (size_t i = 0; i < bucket->stretch_count; i++)
 		if (bucket->stretches[i].event_loop)
 			judge_turn(thread, bucket, &bucket->stretches[i], stalls);
 	open = judge_spells(thread, bucket, stalls);
+	if (!open && bucket->beat_count && bucket->beats[bucket->beat_count - 1].holds_loop)
+		return 1;
 	for (; open > (thread->rested_at ? KEPT_BEATS : 1); open--)
-		thread->forgotten += bucket->beats[bucket->beat_count - open].weight;
+		thread->forgotten += beat_time(&bucket->beats[bucket->beat_count - open]);
 	return open;
 }

@@ -12,8 +12,15 @@ struct beat {
 	uint32_t node;
 	enum wait_cause wait;
 	enum time_mark mark;
-	bool is_rest; /* set by thread_judge() */
+	int64_t threshold; /* under which waits were sampled; 0 for a tick */
+
+	/* Set by thread_judge(). */
+	bool is_rest;
+	bool holds_loop; /* a rest that keeps its thread's event loop from polling */
 };
+
+/* How much of the thread's time it is good evidence for. */
+double beat_time(const struct beat *beat);
 
 /* The geometric mean of the latest lengths, so that a few long ones hardly move it. */
 struct usual_length {
@@ -25,7 +32,12 @@ struct usual_length {
 struct thread_history {
 	uint32_t tid;
 	int64_t first_seen, last_seen;
-	double relayed; /* its time in waits for a pipe, a child, a result or a socket */
+	double relayed;	   /* its time in waits for a pipe, a child, a result or a socket */
+	double unpolled;   /* its time in rests other than an event loop's poll */
+	int64_t threshold; /* the highest in the last bucket that had its waits */
+	int64_t idled_at;  /* the end of its last rest that held up no loop, before this bucket */
+	bool has_polled;
+	bool idles_elsewhere; /* it has been idle outside a poll, as Go's threads are */
 
 	/* A spell is the time between two rests that have samples. A turn is an event loop's. */
 	struct usual_length spells, turns;
@@ -52,6 +64,7 @@ typedef VEC(struct stall) stall_list;
 /* What one bucket has of a thread, each in order of time. */
 struct thread_bucket {
 	struct window span;
+	struct profile *stacks;
 	struct beat *beats; /* after those that were kept from the last bucket */
 	size_t beat_count;
 	const struct busy_stretch *stretches;

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import folded
+from harness.daemon import Daemon
 from harness.fleet import Fleet, wait_until_shipped
 from harness.jvm import SYSTEM_JDK, java
 from harness.programs import WORKLOADS, smolder
@@ -78,6 +79,26 @@ def test_a_blocked_event_loop_is_a_stall_in_the_function_that_blocked_it(inciden
     assert stalls == sorted(stalls, key=lambda stall: -stall["duration"])
     cut = loop.get("stalls", code="own", interpreter="hide")["stalls"]
     assert any(stall["stack"] and stall["stack"][-1].startswith("reloadConfig") for stall in cut)
+
+
+def test_a_loop_that_waits_in_a_callback_is_stalled(tmp_path):
+    with Scope() as scope, Daemon(tmp_path, "--cgroup", scope.path, "--bucket=1s") as daemon:
+        commands = {
+            "runHook": ["node", WORKLOADS / "node/sync_child.cjs"],
+            "legacy_lookup": [DEBIAN_PYTHON, WORKLOADS / "python/sleeping_loop.py"],
+        }
+        started = {name: scope.start(*c, stdout=subprocess.PIPE) for name, c in commands.items()}
+        staged = {name: Incident(daemon, process) for name, process in started.items()}
+        daemon.settle()
+        for name, incident in staged.items():
+            stalls = incident.get("stalls", limit=1000)["stalls"]
+            for start, length in incident.times:
+                assert any(
+                    start - 0.1 < stall["start"] < start + length
+                    and 0.1 < stall["duration"] < length + 0.15
+                    and any(frame.startswith(name) for frame in stall["stack"])
+                    for stall in stalls
+                ), (start, length, stalls)
 
 
 def test_a_convoy_is_one_group_that_names_the_holder(incidents):

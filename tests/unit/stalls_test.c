@@ -193,6 +193,90 @@ static void a_loaded_event_loop_stalls_only_for_a_long_turn(UNUSED void **state)
 			  "reload");
 }
 
+/* A short wait that was picked to stand for a whole threshold's worth. */
+static void sampled_wait(const char *cause, enum time_mark mark, int64_t length, int64_t threshold)
+{
+	AUTO_FREE char *labels = xasprintf("service=api,wait=%s", cause);
+
+	put_timed(life.open, KIND_OFFCPU, labels, "main;block",
+		  (struct sample_time){ life.now, length, threshold, .tid = TID, .mark = mark });
+	vec_for_each(row, &life.open->rows) {
+		if (row->kind == KIND_OFFCPU)
+			row->period = threshold;
+	}
+	pass(length);
+}
+
+static void a_raised_threshold_does_not_lengthen_a_wait(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	serve(20, TEST_PERIOD);
+	pass(600 * MILLISECOND); /* rests that have no sample */
+	sampled_wait("lock", MARK_NONE, 390 * MILLISECOND, 1300 * MILLISECOND);
+	pass(400 * MILLISECOND);
+	end(&answer);
+	assert_only_stall(&answer, (struct window){ 2600 * MILLISECOND, 2990 * MILLISECOND },
+			  "lock", "block");
+}
+
+/* As Go's threads do. */
+static void parking_between_polls_is_no_stall_though_it_has_no_sample(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	life.rest_mark = MARK_POLLING;
+	serve(20, TEST_PERIOD);
+	vec_push(&life.open->stretches,
+		 { life.now, 800 * MILLISECOND, TID, true, 20, 8 * MILLISECOND });
+	pass(600 * MILLISECOND);
+	sampled_wait("idle", MARK_NONE, 100 * MILLISECOND, 327 * MILLISECOND);
+	pass(100 * MILLISECOND);
+	serve(2, TEST_PERIOD);
+	vec_push(&life.open->stretches,
+		 { life.now, 200 * MILLISECOND, TID, true, 20, 8 * MILLISECOND });
+	run("main;serve", TEST_PERIOD);
+	sampled_wait("runqueue", MARK_NONE, MILLISECOND, 327 * MILLISECOND);
+	pass(199 * MILLISECOND - TEST_PERIOD);
+	serve(2, TEST_PERIOD);
+	end(&answer);
+	assert_int_equal(answer.stalls.list.count, 0);
+}
+
+static void a_sleep_on_an_event_loop_is_a_stall_across_a_buckets_end(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	life.rest_mark = MARK_POLLING;
+	serve(99, TEST_PERIOD);
+	wait_on("sleep", 200 * MILLISECOND);
+	vec_push(&life.open->stretches, { life.now - 200 * MILLISECOND, 200 * MILLISECOND, TID,
+					  true, 99, 99 * TEST_PERIOD });
+	serve(97, 0);
+	end(&answer);
+	assert_only_stall(&answer, (struct window){ 9900 * MILLISECOND, 10100 * MILLISECOND },
+			  "blocked", "block");
+}
+
+static void a_job_that_sleeps_between_runs_of_a_loop_has_no_stalls(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	life.rest_mark = MARK_POLLING;
+	for (int i = 0; i < 4; i++) {
+		serve(5, TEST_PERIOD);
+		vec_push(&life.open->stretches,
+			 { life.now, 1500 * MILLISECOND, TID, true, 30, 30 * MILLISECOND });
+		wait_on("sleep", 1500 * MILLISECOND);
+	}
+	end(&answer);
+	assert_int_equal(answer.stalls.list.count, 0);
+}
+
 static void a_pause_that_outlasts_its_bucket_keeps_what_explains_it(UNUSED void **state)
 {
 	AUTO(stall_answer) struct stall_answer answer = {};
@@ -268,6 +352,10 @@ int main(void)
 		store_test(a_wait_over_several_buckets_is_one_stall),
 		store_test(a_worker_that_spins_shows_at_once_and_stays_one_stall),
 		store_test(a_loaded_event_loop_stalls_only_for_a_long_turn),
+		store_test(a_raised_threshold_does_not_lengthen_a_wait),
+		store_test(parking_between_polls_is_no_stall_though_it_has_no_sample),
+		store_test(a_sleep_on_an_event_loop_is_a_stall_across_a_buckets_end),
+		store_test(a_job_that_sleeps_between_runs_of_a_loop_has_no_stalls),
 		store_test(a_pause_that_outlasts_its_bucket_keeps_what_explains_it),
 		store_test(many_repeats_are_counted_though_few_are_kept),
 		store_test(the_worst_of_an_hour_outlasts_its_buckets_but_not_the_retention),

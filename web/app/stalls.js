@@ -23,6 +23,15 @@ export async function fetchStalls(selection, signal) {
 }
 
 /**
+ * The changes of state to a kind that has a stall's time.
+ * @param {StallGroup["longest"]} stall
+ */
+export const kindShowing = ({ cause, labels }) => ({
+  kind: cause === "cpu" ? "cpu" : "wall",
+  ...(labels.wait === "idle" && { idle: true }),
+});
+
+/**
  * The changes of state that open one of a group's stalls, by default the longest.
  * @param {StallGroup} group
  * @param {number[]} time Its start and duration.
@@ -31,7 +40,7 @@ export function stallState({ longest, times }, [start, duration] = times[0]) {
   const { service } = longest.labels;
   return {
     view: "moments",
-    kind: longest.cause === "cpu" ? "cpu" : "wall",
+    ...kindShowing(longest),
     match: service ? narrow(state.get("match"), equalities({ service })) : state.get("match"),
     moment: writeSpan({ from: start, to: Math.round(1000 * (start + duration)) / 1000 }),
   };
