@@ -52,13 +52,20 @@ void print_line_releases(const json_t *reply)
 		return;
 	json_array_foreach(json_object_get(reply, "releases"), i, build) {
 		const char *release = text_of(build, "release");
+		bool counted = json_is_true(json_object_get(build, "lines"));
 
-		if (!json_is_true(json_object_get(build, "lines")))
-			print_line(STYLE_WARNING,
-				   "The lines leave out %s in an older release, %s; -m "
-				   "'{release=\"%s\"}' shows that one's.",
-				   show_weight(reply, number_of(build, "total")).text,
-				   *release ? release : "which has no name", release);
+		if (!counted && *release)
+			print_line(
+				STYLE_WARNING,
+				"The lines and their shares leave out %s in an older release, %s; "
+				"-m '{release=\"%s\"}' shows that one's.",
+				show_weight(reply, number_of(build, "total")).text, release,
+				release);
+		else if (!counted)
+			print_line(STYLE_DIM,
+				   "The lines and their shares leave out %s whose release is not "
+				   "known, as in an interpreter's first second.",
+				   show_weight(reply, number_of(build, "total")).text);
 		else if (*release)
 			print_line(STYLE_DIM, "The lines are those of %s, release %s.",
 				   *text_of(build, "service") ? text_of(build, "service") :
@@ -67,10 +74,22 @@ void print_line_releases(const json_t *reply)
 	}
 }
 
+void print_line_doubt(const json_t *line)
+{
+	const char *extension = strrchr(text_of(line, "file"), '.');
+
+	if (number_of(line, "line") > 0 && extension &&
+	    text_lists(".java .kt .scala .clj .groovy", ' ', extension))
+		print_line(STYLE_WARNING,
+			   "The JVM keeps lines only at calls and safepoints, so a loop's time may "
+			   "show on its first line. They are exact if it runs with "
+			   "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+}
+
 static void print_lines(const json_t *reply)
 {
 	AUTO(table) struct table table = { .columns = "rrrl" };
-	double whole = number_of(json_object_get(reply, "function"), "total");
+	double whole = number_of(reply, "lines_total");
 	json_t *line;
 	size_t i;
 
@@ -86,6 +105,7 @@ static void print_lines(const json_t *reply)
 		table_print(&table);
 	}
 	print_line_releases(reply);
+	print_line_doubt(json_array_get(json_object_get(reply, "lines"), 0));
 }
 
 static void print_neighbours(const json_t *reply, const char *key, const char *headings)

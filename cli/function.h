@@ -10,3 +10,6 @@ MUST_CHECK int function_fetch(const struct invocation *invocation, struct call *
 
 /* Which release a reply's lines are of, and which they leave out. */
 void print_line_releases(const json_t *reply);
+
+/* Warns if the "file" and "line" of this object, which may be NULL, are the JVM's. */
+void print_line_doubt(const json_t *line);

@@ -44,7 +44,9 @@ static const char *release_of(const json_t *reply)
 
 	json_array_foreach(json_object_get(reply, "releases"), i, build)
 		if (json_is_true(json_object_get(build, "lines")))
-			release = release ? "" : text_of(build, "release");
+			release = !release || text_equal(release, text_of(build, "release")) ?
+					  text_of(build, "release") :
+					  "";
 	return release ?: "";
 }
 
@@ -93,7 +95,7 @@ static void add_row(struct table *table, const struct listing *listing, size_t n
 		    const json_t *costs)
 {
 	const json_t *reply = listing->reply;
-	double whole = number_of(json_object_get(reply, "function"), "total");
+	double whole = number_of(reply, "lines_total");
 	double self = number_of(costs, "self"), total = number_of(costs, "total");
 	enum style look = !costs		     ? STYLE_DIM :
 			  total >= HOT_SHARE * whole ? STYLE_BOLD :
@@ -202,6 +204,7 @@ static int print_source(const struct invocation *invocation, const json_t *reply
 		print_origin(&listing);
 		print_listing(&listing);
 	}
+	print_line_doubt(line_at(reply, 0));
 	if (count)
 		return 0;
 	error_fill(err, -ENOENT, "this selection has no lines of %.200s",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client.h"
 #include "files.h"
+#include "function.h"
 #include "holders.h"
 #include "show.h"
 #include "waiting.h"
@@ -17,6 +18,7 @@ static void print_hot_spot(const json_t *spot)
 	putchar('\n');
 	print_line(STYLE_BOLD, "Hot spot: %s", text_of(spot, "function"));
 	print_line(STYLE_PLAIN, "%s", text_of(spot, "summary"));
+	print_line_doubt(spot);
 	print_path(json_object_get(spot, "path"));
 }
 

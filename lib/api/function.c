@@ -63,17 +63,19 @@ static void write_named(struct json_writer *json, const struct profile *profile,
 	jw_end_array(json);
 }
 
-/* Writes the releases of the stacks that `holds` marks, by node. Returns the one that all of their
- * lines are of, or NULL if those are of several services. */
+/* Writes the releases that the function has time in, and its weight in those that the lines are
+ * of. Returns that one, or NULL if the lines are of several services. */
 static const struct build *write_builds(struct json_writer *json,
-					const struct query_profile *answer, const bool *holds)
+					const struct query_profile *answer,
+					const struct function_detail *detail)
 {
 	AUTO_FREE double *totals = xcalloc(answer->builds.list.count + 1, sizeof(*totals));
 	const struct build *newest = NULL;
 	size_t services = 0;
+	double counted = 0;
 
 	vec_for_each(part, &answer->parts)
-		totals[part->build] += holds[part->node] ? part->weight : 0;
+		totals[part->build] += detail->holds[part->node] ? part->weight : 0;
 	jw_array(json, "releases");
 	for (size_t i = 0; i < answer->builds.list.count; i++) {
 		const struct build *build = &answer->builds.list.items[i];
@@ -83,6 +85,7 @@ static const struct build *write_builds(struct json_writer *json,
 		if (!newest || !text_equal(newest->service, build->service)) {
 			newest = build;
 			services++;
+			counted += totals[i];
 		}
 		jw_object(json, NULL);
 		jw_string(json, "service", build->service);
@@ -92,13 +95,14 @@ static const struct build *write_builds(struct json_writer *json,
 		jw_end_object(json);
 	}
 	jw_end_array(json);
+	jw_number(json, "lines_total", services ? counted : detail->function.total.weight);
 	return services == 1 ? newest : NULL;
 }
 
 static void write_lines(struct json_writer *json, const struct query_profile *answer,
 			const struct function_detail *detail, const struct code_settings *settings)
 {
-	const struct build *build = write_builds(json, answer, detail->holds);
+	const struct build *build = write_builds(json, answer, detail);
 	AUTO(buf) struct buf text = {};
 
 	jw_array(json, "lines");

@@ -21,7 +21,8 @@ void builds_add(struct builds *builds, const struct labels *labels);
 /* The index of one that has been added. */
 uint32_t builds_find(const struct builds *builds, const struct labels *labels);
 
-/* Puts each service's builds together, newest first. */
+/* Puts each service's builds together, newest first. Samples with no release join the release of
+ * a service that has only ever had one. */
 MUST_CHECK int builds_sort(struct builds *builds, struct source *source, struct error *err);
 
 /* In a sorted list: the first build from `first` on that is of another service, or the count. */

@@ -99,6 +99,10 @@ test("the hot spot leads to the newest release's lines, their links and the user
       [1, 1, "shop/orders.py:4"],
       [0, 3, "shop/orders.py:5"],
     ]);
+    assert.deepEqual(
+      (await rowsOf(lines)).map((row) => parseFloat(row[2])),
+      [25, 75],
+    );
     assert.equal(
       await lines.getByRole("link").last().getAttribute("href"),
       "https://git.example.com/orders/blob/1.1/shop/orders.py#L5",

@@ -201,6 +201,30 @@ def test_a_function_that_only_an_older_release_ran_has_its_lines(own_server):
         assert [row["release"] for row in reply["releases"] if row["lines"]] == [str(line)]
 
 
+def test_samples_with_no_release_are_no_older_release(own_server):
+    def add(release, age):
+        labels = f'{{service="first",release="{release}"}}'
+        own_server.post("import", shop(2, 100), labels=labels, time=f"now-{age}")
+        return smolder("function", "save", "-s", "first", "--server", own_server.url).stdout
+
+    add("", "9m")
+    said = add("1", "8m")
+    assert "leave out" not in said and "2.00 s  2.00 s  50.0%" in said
+    said = add("2", "3m")
+    assert said.count("older release") == 1 and "2.00 s whose release is not known" in said
+    assert "1.00 s  1.00 s  50.0%" in said
+
+
+def test_javas_lines_come_with_a_warning(tmp_path):
+    for file, warned in (("Till.java", True), ("till.py", False)):
+        frame = {"name": "tax", "kind": "jit", "file": file, "at": 1}
+        (tmp_path / file).write_text("for\n")
+        (tmp_path / "cpu.json").write_text(profile_of(([frame], 50)))
+        for command in (["source", "tax"], ["function", "tax"], ["top"]):
+            said = smolder(*command, "cpu.json", cwd=tmp_path).stdout
+            assert ("-XX:+DebugNonSafepoints" in said) == warned
+
+
 def test_source_is_read_at_the_releases_tag_or_with_a_warning(own_server, tmp_path):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -210,7 +234,7 @@ def test_source_is_read_at_the_releases_tag_or_with_a_warning(own_server, tmp_pa
         said = smolder(
             "source", "save", "-s", "shop", "--server", own_server.url, cwd=tmp_path
         ).stdout
-        return said, next(line for line in said.splitlines() if "64.3%" in line)
+        return said, next(line for line in said.splitlines() if "90.0%" in line)
 
     source = tmp_path / "db" / "save.c"
     source.parent.mkdir()

@@ -18,6 +18,11 @@ import { costCells, numberCell, numberHeading, table } from "../ui/table.js";
  */
 const picked = new Map();
 
+const JVM_SOURCE = /\.(java|kt|scala|clj|groovy)$/;
+const JVM_DOUBT =
+  "The JVM keeps lines only at calls and safepoints, so a loop's time may show on its first line. " +
+  "They are exact if it runs with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.";
+
 export class FunctionLines {
   element = el("div", "stack lines");
   #pickers = el(
@@ -56,7 +61,7 @@ export class FunctionLines {
   /** @param {FunctionReply} reply */
   async show(reply) {
     const { lines = [], releases = [], function: row, unit } = reply;
-    const whole = { total: row?.total ?? 0, unit };
+    const whole = { total: reply.lines_total ?? 0, unit };
     const files = [...new Set(lines.map(({ file }) => file))];
     const start = files.length === 1 ? row?.line : undefined;
     this.#reply = reply;
@@ -72,9 +77,10 @@ export class FunctionLines {
     );
     if (reply !== this.#reply) return;
     const notes = releaseNotes(releases, unit);
+    const doubt = files.some((file) => JVM_SOURCE.test(file)) && el("p", "note", JVM_DOUBT);
     this.element.ariaBusy = null;
     this.element.hidden = !lines.length;
-    fill(this.element, ...listings.flat(), ...notes, this.#pickers);
+    fill(this.element, ...listings.flat(), ...notes, doubt, this.#pickers);
   }
 }
 
@@ -89,18 +95,24 @@ function releaseNotes(builds, unit) {
   );
   const choice =
     shown.length > 1 && shown[0].lines === undefined ? "the first of these that ran it: " : "";
-  const older = builds
-    .filter(({ lines }) => lines === false)
-    .map(
-      ({ release, total = 0 }) => `${release || "one with no name"} (${formatWeight(total, unit)})`,
-    );
+  const left = builds.filter(({ lines }) => lines === false);
+  const older = left
+    .filter(({ release }) => release)
+    .map(({ release, total = 0 }) => `${release} (${formatWeight(total, unit)})`);
+  const unknown = left.reduce((sum, { release, total = 0 }) => sum + (release ? 0 : total), 0);
   return [
     shown.length > 0 && el("p", "quiet", `The lines are those of ${choice}${names.join("; ")}.`),
     older.length > 0 &&
       el(
         "p",
         "note",
-        `The lines leave out older releases: ${older.join(", ")}. Filter by release to see one's own.`,
+        `The lines and their shares leave out older releases: ${older.join(", ")}. Filter by release to see one's own.`,
+      ),
+    unknown > 0 &&
+      el(
+        "p",
+        "quiet",
+        `The lines and their shares leave out ${formatWeight(unknown, unit)} whose release is not known, as in an interpreter's first second.`,
       ),
   ];
 }
@@ -154,7 +166,7 @@ async function listing(lines, start, whole) {
   const headings = [
     numberHeading("Self", "On the line itself"),
     numberHeading(measureOf(whole.unit), "On the line and in what it calls"),
-    numberHeading("Share", "Of this function's total"),
+    numberHeading("Share", "Of this function's total in the release that the lines are of"),
     "Line",
   ];
   const box = scroller(`Lines of ${lines[0].path}`, "", table(headings, rows));

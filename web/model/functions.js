@@ -99,8 +99,9 @@ function listLines(tree, isMeant) {
  * One function with its callers, callees and lines. A name that namesakes share stands for them all.
  * @param {Tree} tree
  * @param {string} name
+ * @param {boolean} severalReleases If so, only the newest one's stacks have lines.
  */
-export function describeFunction(tree, name) {
+export function describeFunction(tree, name, severalReleases = false) {
   const all = functionsByNode(tree);
   const named = tree.frames.map((frame) => frame.name === name || frame.plain === name);
   const meant = all.find((frame) => named[frame]) ?? NONE;
@@ -119,11 +120,17 @@ export function describeFunction(tree, name) {
     all.map((frame) => (named[frame] ? frame : NONE)),
     "total",
   );
+  const [lined] = sumByKey(
+    tree,
+    functions.map((own, node) => (own === meant && tree.frameOf(node).at ? own : NONE)),
+    "total",
+  );
   return {
     function: namesakes.length === 1 ? row : { ...row, name, file: undefined, module: undefined },
     namesakes: namesakes.length > 1 ? namesakes : [],
     callers: rows((own, caller) => (own === meant ? caller : NONE)),
     callees: rows((own, caller) => (caller === meant ? own : NONE)),
     lines: listLines(tree, (node) => functions[node] === meant),
+    lines_total: (severalReleases && lined?.total) || row.total,
   };
 }

@@ -121,7 +121,8 @@ export class LocalSource {
   /** @type {Source["function"]} */
   async function(filters, name) {
     const tree = cutTree(this.#stacks(filters).chosen, filters, true);
-    const detail = describeFunction(tree, name);
+    const services = new Set(this.#releases.map(({ service }) => service));
+    const detail = describeFunction(tree, name, services.size < this.#releases.length);
     const releases = detail.lines?.length ? this.#releases : [];
     return { ...headerOf(tree), ...detail, releases };
   }

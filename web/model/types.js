@@ -93,7 +93,7 @@
  * An export lists all of its releases, newest first, and does not say which a function has time in.
  * @typedef {{service: string, release: string, total?: number, lines?: boolean}} Build
  */
-/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[], lines?: Line[], releases?: Build[]}} FunctionReply */
+/** @typedef {Header & {function: FunctionRow | null, callers: Neighbour[], callees: Neighbour[], namesakes?: Neighbour[], lines?: Line[], lines_total?: number, releases?: Build[]}} FunctionReply */
 
 /** @typedef {{labels: Labels, name: string, total: number, values: (number | null)[]}} Series */
 /** @typedef {Header & {step: number, times: number[], covered: number[], series: Series[]}} SeriesReply */
