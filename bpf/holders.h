@@ -104,6 +104,8 @@ static __always_inline bool is_release(struct task_struct *waker, struct task_st
 		return false;
 	if (family != LOCK_FUTEX)
 		return true;
+	if (awaited.arguments[1] & FUTEX_PRIVATE_FLAG && waker->tgid != task->tgid)
+		return false;
 	switch (made.arguments[1] & FUTEX_CMD_MASK) {
 	case FUTEX_WAIT:
 	case FUTEX_WAIT_BITSET:

@@ -80,6 +80,7 @@ static void lend_releases(struct named_wait *waits, size_t count)
 		} else {
 			record->release = lender->record.release;
 			wait->holder = lender->holder;
+			wait->service = lender->service;
 			wait->timed_out = true;
 		}
 		map_insert(&own, key, NULL)->pointer = wait;
@@ -141,10 +142,20 @@ static bool is_common(const struct sharing *sharing, const struct named_wait *wa
 	return map_find(&sharing->threads, wait->record.lock)->value == MANY_THREADS;
 }
 
+/* Unrelated programs run the same functions. So a function stands for a lock only within a process,
+ * or within a service where the lock passes between processes, as in PostgreSQL. */
+static uint64_t lock_used_by(struct sharing *sharing, const struct named_wait *wait,
+			     uint64_t function)
+{
+	uint64_t scope = wait->service ?: wait->record.waiter.process;
+
+	return first_of_joined(sharing, hash_bytes(&scope, sizeof(scope), function));
+}
+
 static uint64_t group_of(struct sharing *sharing, const struct named_wait *wait)
 {
 	return is_common(sharing, wait) ? wait->record.lock :
-					  first_of_joined(sharing, wait->waiter);
+					  lock_used_by(sharing, wait, wait->waiter);
 }
 
 static void find_groups(struct sharing *sharing, const struct named_wait *waits, size_t count)
@@ -164,8 +175,8 @@ static void find_groups(struct sharing *sharing, const struct named_wait *waits,
 
 		if (!wait->for_lock || !wait->record.release.time || is_common(sharing, wait))
 			continue;
-		waiter = first_of_joined(sharing, wait->waiter);
-		holder = first_of_joined(sharing, wait->holder);
+		waiter = lock_used_by(sharing, wait, wait->waiter);
+		holder = lock_used_by(sharing, wait, wait->holder);
 		if (waiter != holder)
 			map_insert(&sharing->joined, waiter, NULL)->value = holder;
 	}

@@ -21,6 +21,7 @@ struct named_wait {
 	/* Hashes of the functions that waited and that released. They tell which waits are for one
 	 * lock where each thread sleeps on a futex of its own, as in Java. */
 	uint64_t waiter, holder;
+	uint64_t service; /* a hash of the waiter's, if another process released the lock */
 };
 
 /* Waits that timed out, by thread, which the next release that wakes it explains. All zeroes has

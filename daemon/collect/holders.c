@@ -61,13 +61,18 @@ static struct named_wait name_wait(struct holder_filler *filler,
 				   const struct lock_wait_record *record, bool is_past)
 {
 	struct named_wait wait = { *record, .is_past = is_past };
+	AUTO(labels) struct labels labels = {};
 
 	wait.for_lock = namer_name(filler->namer, &record->waiter).wait == WAIT_LOCK;
 	if (!wait.for_lock)
 		return wait;
 	wait.holder = wait.waiter = hash_string(function_of(filler, &record->waiter), 0);
-	if (has_holder(record))
-		wait.holder = hash_string(function_of(filler, &record->release.holder), 0);
+	if (!has_holder(record))
+		return wait;
+	wait.holder = hash_string(function_of(filler, &record->release.holder), 0);
+	if (record->release.holder.process != record->waiter.process &&
+	    namer_labels(filler->namer, &record->waiter, &labels))
+		wait.service = hash_string(labels_get(&labels, "service"), 1);
 	return wait;
 }
 

@@ -166,6 +166,32 @@ static void a_convoy_may_span_a_buckets_end(void **state UNUSED)
 	convoys_free(&convoys);
 }
 
+static struct named_wait in_process(uint64_t process, uint64_t service, struct named_wait wait)
+{
+	wait.record.waiter.process = process;
+	wait.service = service;
+	return wait;
+}
+
+/* Thread 0 wakes 1 at 1000, and 2 wakes 3 at 1010. All four run the same function. */
+static void the_same_function_in_another_program_is_another_lock(void **state UNUSED)
+{
+	const struct named_wait first = unparked(1, 0, 1000, 0, -1);
+	const struct named_wait second = unparked(3, 0, 1010, 2, 1000);
+	struct convoys convoys = {};
+
+	assert_blame(share(&convoys, in_process(1, 0, first), in_process(2, 0, second)), 1000, 0,
+		     1010);
+	assert_blame(share(&convoys, in_process(1, 8, first), in_process(2, 9, second)), 1000, 0,
+		     1010);
+	/* Within one process, or one service whose processes share the lock, it is a convoy. */
+	assert_blame(share(&convoys, in_process(1, 0, first), in_process(1, 0, second)), 2000, 0,
+		     10);
+	assert_blame(share(&convoys, in_process(1, 8, first), in_process(2, 8, second)), 2000, 0,
+		     10);
+	convoys_free(&convoys);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -176,6 +202,7 @@ int main(void)
 		cmocka_unit_test(a_thread_is_no_holder_while_it_waits),
 		cmocka_unit_test(a_long_hold_that_was_not_seen_is_not_put_on_a_brief_one),
 		cmocka_unit_test(a_wait_that_timed_out_is_not_charged_to_another_lock),
+		cmocka_unit_test(the_same_function_in_another_program_is_another_lock),
 		cmocka_unit_test(a_convoy_may_span_a_buckets_end),
 	};
 
