@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client.h"
 #include "show.h"
+#include "stalls/find.h"
 
 #define USUAL_GROUPS "10"
 #define EXPLAINED    3 /* groups whose stacks are shown */
@@ -79,6 +80,22 @@ static void print_next_step(const json_t *stall)
 		   show_instant(start + fmin(number_of(stall, "duration"), 58) + 1).text);
 }
 
+static void print_unseen(const json_t *reply)
+{
+	double threshold = number_of(reply, "threshold"), parked = number_of(reply, "parked");
+
+	if (threshold > to_seconds(STALL_MIN_LENGTH))
+		print_line(STYLE_WARNING,
+			   "There were so many waits that some under %s were only sampled: shorter "
+			   "stalls may be missing.",
+			   show_seconds(threshold).text);
+	if (parked >= to_seconds(STALL_MIN_LENGTH))
+		print_line(STYLE_PLAIN,
+			   "Goroutines or async tasks waited %s in all, which stalls no thread: "
+			   "smolder top --kind await shows where.",
+			   show_seconds(parked).text);
+}
+
 static void print_stalls(const json_t *reply)
 {
 	const json_t *groups = json_object_get(reply, "groups");
@@ -91,6 +108,7 @@ static void print_stalls(const json_t *reply)
 		   show_time(number_of(coverage, "requested_to")).text);
 	if (!(number_of(coverage, "covered_seconds") > 0))
 		print_line(STYLE_WARNING, "Nothing was collected in that time.");
+	print_unseen(reply);
 	if (!longest)
 		return;
 	putchar('\n');

@@ -152,6 +152,8 @@ static int get_stalls(const struct api *api, const struct api_request *request,
 	header_write_window(request->now, &query, &answer.extent.coverage, &writer.json);
 	jw_bool(&writer.json, "truncated", answer.stalls.truncated);
 	jw_int(&writer.json, "group_count", (int64_t)answer.groups.count);
+	jw_number(&writer.json, "threshold", to_seconds(answer.threshold));
+	jw_number(&writer.json, "parked", answer.parked / SECOND);
 	jw_array(&writer.json, "stalls");
 	for (size_t i = 0; !result && i < MIN(answer.stalls.list.count, (size_t)limit); i++)
 		result = write_listed(&writer, i, err);

@@ -1,5 +1,6 @@
 #include "stalls/list.h"
 
+#include "base/text.h"
 #include "profile/codec.h"
 #include "profile/namesakes.h"
 #include "query/scan.h"
@@ -76,6 +77,28 @@ static void make_groups(struct stall_answer *answer)
 		measure_group(&answer->stalls, group);
 }
 
+/* What the list cannot show: waits that were only sampled, and those that hold up no thread. */
+static int measure_unseen(struct source *source, const struct query *query,
+			  struct stall_answer *answer, struct error *err)
+{
+	struct query threads = { KIND_OFFCPU, query->window, .selector = query->selector,
+				 .budget = query->budget };
+	struct query tasks = { KIND_AWAIT, query->window, .selector = query->selector,
+			       .budget = query->budget };
+	AUTO(scan) struct scan waits = { &threads, query->window, .detail = SOURCE_TOTALS };
+	AUTO(scan) struct scan parked = { &tasks, query->window, SOURCE_TOTALS, .by_kind = true };
+
+	if (scan_run(source, &waits, err) < 0 || scan_run(source, &parked, err) < 0)
+		return error_code(err->code);
+	answer->threshold = waits.result.coverage.period;
+	vec_for_each(cell, &parked.result.cells) {
+		if (!text_lists("idle sleep", ' ',
+				labels_get(&parked.groups.items[cell->group].labels, "wait")))
+			answer->parked += cell->total.weight;
+	}
+	return 0;
+}
+
 int query_stalls(struct source *source, const struct query *query, int64_t min_length,
 		 struct stall_answer *ret, struct error *err)
 {
@@ -83,7 +106,7 @@ int query_stalls(struct source *source, const struct query *query, int64_t min_l
 	struct episode_request request = { EPISODE_STALL, query->window, min_length,
 					   choose,	  (void *)query, query->budget };
 
-	if (scan_run(source, &scan, err) < 0 ||
+	if (scan_run(source, &scan, err) < 0 || measure_unseen(source, query, ret, err) < 0 ||
 	    source->episodes(source, &request, &ret->stalls, err) < 0)
 		return error_code(err->code);
 	scan_take_extent(&scan, (struct profile_sum){}, &ret->extent);

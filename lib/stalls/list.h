@@ -18,6 +18,8 @@ struct stall_answer {
 	struct episodes stalls;		/* longest first */
 	VEC(struct stall_group) groups; /* by their longest */
 	id_vec group_of;		/* by stall */
+	int64_t threshold; /* the highest under which the selection's waits were sampled */
+	double parked;	   /* how long its tasks waited, other than idle or asleep */
 };
 
 /* `ret` starts as all zeroes, and needs freeing even after a failure. */

@@ -219,6 +219,19 @@ static void a_raised_threshold_does_not_lengthen_a_wait(UNUSED void **state)
 	end(&answer);
 	assert_only_stall(&answer, (struct window){ 2600 * MILLISECOND, 2990 * MILLISECOND },
 			  "lock", "block");
+	assert_int_equal(answer.threshold, 1300 * MILLISECOND);
+}
+
+static void tasks_that_wait_for_a_lock_are_no_stalls_but_are_told_of(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	put_stack(life.open, KIND_AWAIT, "service=api,wait=lock", "main;read", 1, 3 * SECOND);
+	put_stack(life.open, KIND_AWAIT, "service=api,wait=sleep", "main;tick", 1, 9 * SECOND);
+	end(&answer);
+	assert_int_equal(answer.stalls.list.count, 0);
+	assert_int_equal(answer.parked, 3 * SECOND);
 }
 
 /* As Go's threads do. */
@@ -353,6 +366,7 @@ int main(void)
 		store_test(a_worker_that_spins_shows_at_once_and_stays_one_stall),
 		store_test(a_loaded_event_loop_stalls_only_for_a_long_turn),
 		store_test(a_raised_threshold_does_not_lengthen_a_wait),
+		store_test(tasks_that_wait_for_a_lock_are_no_stalls_but_are_told_of),
 		store_test(parking_between_polls_is_no_stall_though_it_has_no_sample),
 		store_test(a_sleep_on_an_event_loop_is_a_stall_across_a_buckets_end),
 		store_test(a_job_that_sleeps_between_runs_of_a_loop_has_no_stalls),

@@ -6,15 +6,20 @@ import { Card } from "../ui/card.js";
 import { button, el } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
-import { fetchStalls, stallState } from "./stalls.js";
+import { fetchStalls, kindShowing, stallState } from "./stalls.js";
 
 /** @import { StallGroup, StallsReply } from "../model/types.js" */
 /** @import { Selection } from "./selection.js" */
+
+/** In seconds. */
+const SHORTEST_STALL = 0.05;
 
 export class StallsCard {
   card = new Card("Stalls", el("h2", {}, "Stalls"));
   /** @type {StallsReply | null} */
   #reply = null;
+  /** The selector for which the kind was last considered. */
+  #opened = "";
 
   /** @param {Selection} selection */
   update(selection) {
@@ -29,13 +34,27 @@ export class StallsCard {
       (reply) => {
         this.#reply = reply;
         this.#draw();
+        this.#showWorst(reply);
       },
     );
   }
 
+  /**
+   * A heatmap of CPU time has nothing of a wait. Once for each selector, so the user can go back.
+   * @param {StallsReply} reply
+   */
+  #showWorst({ groups: [worst] }) {
+    const match = state.get("match");
+    const isNew = match !== this.#opened;
+    this.#opened = match;
+    const isUndecided = state.get("kind") === "cpu" && !state.get("moment");
+    if (isNew && match && worst && isUndecided && state.get("view") === "moments")
+      state.settle(kindShowing(worst.longest));
+  }
+
   #draw() {
     if (!this.#reply) return;
-    const { groups, group_count: count } = this.#reply;
+    const { groups, group_count: count, threshold, parked } = this.#reply;
     const none =
       "None in this window. A stall is a wait of 50 ms or more that is neither idle nor a sleep, " +
       "or an event loop or a worker that ran far longer than usual.";
@@ -46,6 +65,19 @@ export class StallsCard {
         : el("p", "quiet", none),
       count > groups.length &&
         el("p", "quiet", `${formatCount(count - groups.length)} shorter ones are not listed.`),
+      threshold > SHORTEST_STALL &&
+        el(
+          "p",
+          "note",
+          `There were so many waits that some under ${formatSeconds(threshold)} were only sampled: shorter stalls may be missing.`,
+        ),
+      parked >= SHORTEST_STALL &&
+        el(
+          "p",
+          "quiet",
+          `Goroutines or async tasks waited ${formatSeconds(parked)} in all, which stalls no thread. `,
+          button("Show where", () => state.set({ view: "profile", kind: "await" }), "link"),
+        ),
     );
   }
 }

@@ -30,6 +30,7 @@
  * @property {Record<string, number>} lost
  * @property {boolean} thinned
  * @property {boolean} fine
+ * @property {string | null} [blur] Why so short a window's figures may be far off.
  * @property {string[]} [folded_in_use] The query's labels of which some values are no longer told apart.
  * @property {number | null} [evicted_until]
  * @property {number} [paused_seconds]
@@ -100,7 +101,7 @@
 /** @typedef {Header & {start: number, rows: number, columns: (number | null)[][]}} HeatmapReply */
 /** @typedef {{start: number, duration: number, ongoing: boolean, cause: string, tid: number, labels: Labels, stack: string[]}} Stall */
 /** @typedef {{summary: string, explanation: string, count: number, every: number | null, duration: number, times: number[][], longest: Stall}} StallGroup */
-/** @typedef {{groups: StallGroup[], group_count: number}} StallsReply */
+/** @typedef {{groups: StallGroup[], group_count: number, threshold: number, parked: number}} StallsReply */
 /** @typedef {Header & {values: string[], totals: number[]}} ValuesReply */
 
 /**
