@@ -201,6 +201,7 @@ void print_window(const json_t *reply)
 	double to = number_of(reply, "to");
 	const char *event = text_of(reply, "event");
 	double events = number_of(reply, "events");
+	const json_t *coverage = json_object_get(reply, "coverage");
 
 	buf_printf(&line, "%s%s: %s", *text_of(reply, "title") ? text_of(reply, "title") : "Total",
 		   text_equal(text_of(reply, "aggregation"), "mean") ? ", on average" : "",
@@ -214,7 +215,8 @@ void print_window(const json_t *reply)
 		buf_printf(&line, " in %s",
 			   show_counted(number_of(reply, "samples"), "sample").text);
 	if (to > from && to - from < 10 &&
-	    json_is_true(json_object_get(json_object_get(reply, "coverage"), "fine")))
+	    (json_is_true(json_object_get(coverage, "fine")) ||
+	     json_is_true(json_object_get(coverage, "spread"))))
 		buf_printf(&line, ", from %s to %s", show_instant(from).text,
 			   show_instant(to).text);
 	else if (to > from)
@@ -278,6 +280,13 @@ void print_caveats(const json_t *reply)
 		print_gaps(json_object_get(coverage, "gaps"));
 	else if (!(idle > 0))
 		print_emptiness(coverage);
+	if (*text_of(coverage, "blur"))
+		print_line(STYLE_WARNING, "%s", text_of(coverage, "blur"));
+	else if (json_is_true(json_object_get(coverage, "spread")) &&
+		 number_of(reply, "step") < number_of(coverage, "step"))
+		print_line(STYLE_DIM,
+			   "This kind is summed over each %s, and spread evenly over the steps.",
+			   show_seconds(number_of(coverage, "step")).text);
 	if (number_of(coverage, "evicted_until") > 0)
 		print_line(STYLE_WARNING, "The size cap evicted what was collected before %s.",
 			   show_time(number_of(coverage, "evicted_until")).text);

@@ -1,5 +1,7 @@
 #include "collect/time_log.h"
 
+#include "tiers/coverage.h"
+
 /* A bucket with more goes without fine times. A minute on 256 busy CPUs has fewer. */
 #define MAX_RECORDS 1500000
 
@@ -91,7 +93,8 @@ void bucket_times_fill(const struct bucket_times *times, const struct map *place
 				 { start, length, record->tid, record->type == TIME_OF_TURN,
 				   (uint32_t)MIN(record->shorter.count, UINT32_MAX),
 				   (int64_t)record->shorter.length });
-		else if ((place = map_find(places, record->sample.key)))
+		else if ((place = map_find(places, record->sample.key)) &&
+			 kind_is_timed(bucket->rows.items[place->value >> 32].kind))
 			vec_push(&bucket->rows.items[place->value >> 32].times,
 				 { start, length, record->sample.weight, (uint32_t)place->value,
 				   record->tid, mark_of(record) });

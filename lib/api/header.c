@@ -4,8 +4,14 @@
 
 #include "base/units.h"
 #include "languages/layer.h"
+#include "tiers/coverage.h"
 
 #define SEPARATOR " · "
+
+/* A window with room for fewer of a thread's samples than this is rough. */
+#define FEW_PERIODS 10
+/* In a window of fewer buckets than this, it matters that their sums are spread. */
+#define FEW_BUCKETS 3
 
 void jw_time_or_null(struct json_writer *json, const char *key, int64_t time)
 {
@@ -56,9 +62,37 @@ void jw_kind_traits(struct json_writer *json, const struct kind *kind)
 	jw_bool(json, "waits", kind_has_waits(kind));
 }
 
+static bool is_spread(const struct query *query, const struct source_coverage *coverage)
+{
+	return coverage->step && !coverage->coarse && query->kind && !query->kind->level &&
+	       !kind_is_timed(query->kind);
+}
+
+/* Why the window's figures may be far from what happened in it. Adds nothing if they are not. */
+static void describe_blur(const struct query *query, const struct source_coverage *coverage,
+			  struct buf *out)
+{
+	int64_t length = query->window.to - query->window.from;
+
+	if (is_spread(query, coverage) && length < FEW_BUCKETS * coverage->step)
+		buf_printf(out,
+			   "This kind is summed over each %s and spread evenly, so these figures "
+			   "are averages, not what happened in this window.",
+			   format_duration((double)coverage->step).text);
+	else if (query->kind && kind_is_timed(query->kind) && !coverage->coarse &&
+		 length < FEW_PERIODS * coverage->period)
+		buf_printf(out,
+			   "One sample stands for up to %s here, so a window this short may miss "
+			   "much, or have too much.",
+			   format_duration((double)coverage->period).text);
+}
+
 static void write_coverage(const struct query *query, const struct source_coverage *coverage,
 			   struct json_writer *json)
 {
+	AUTO(buf) struct buf blur = {};
+
+	describe_blur(query, coverage, &blur);
 	jw_object(json, "coverage");
 	jw_time(json, "requested_from", query->window.from);
 	jw_time(json, "requested_to", query->window.to);
@@ -78,7 +112,9 @@ static void write_coverage(const struct query *query, const struct source_covera
 	jw_end_object(json);
 	jw_number(json, "paused_seconds", to_seconds(coverage->paused));
 	jw_time_or_null(json, "evicted_until", coverage->evicted_until);
-	jw_bool(json, "fine", coverage->step && !coverage->coarse);
+	jw_bool(json, "fine", coverage->step && !coverage->coarse && !is_spread(query, coverage));
+	jw_bool(json, "spread", is_spread(query, coverage));
+	jw_string(json, "blur", blur.size ? buf_text(&blur) : NULL);
 	jw_bool(json, "thinned", coverage->thinned);
 	jw_array(json, "folded");
 	vec_for_each(name, &coverage->folded)
@@ -154,6 +190,7 @@ void header_describe(const struct reply_header *header, struct buf *out)
 		coverage->range.to - coverage->range.from < 10 * SECOND && !coverage->coarse ?
 			MILLISECOND :
 			SECOND;
+	AUTO(buf) struct buf blur = {};
 	uint64_t lost = 0;
 
 	if (!header->query)
@@ -164,6 +201,9 @@ void header_describe(const struct reply_header *header, struct buf *out)
 		buf_printf(out, SEPARATOR "nothing matches; the store holds %s to %s",
 			   format_time(coverage->oldest).text, format_time(coverage->newest).text);
 	describe_gaps(coverage, out);
+	describe_blur(header->query, coverage, &blur);
+	if (blur.size)
+		buf_printf(out, SEPARATOR "%s", buf_text(&blur));
 	if (coverage->evicted_until)
 		buf_printf(out, SEPARATOR "the size cap evicted data up to %s",
 			   format_time(time_floor(coverage->evicted_until, SECOND)).text);

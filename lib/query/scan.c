@@ -94,6 +94,10 @@ static int measure_idle(struct source *source, struct source_request request, st
 	if (source_read(source, &request, &idle, err) < 0)
 		return error_code(err->code);
 	scan->idle_hidden = idle.total.weight;
+	/* In a moment, idle waits may be all that shows how coarsely the others were sampled. */
+	if (scan->window.to - scan->window.from < idle.coverage.step)
+		scan->result.coverage.period =
+			MAX(scan->result.coverage.period, idle.coverage.period);
 	return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "store/sum_fine.h"
 
+#include "tiers/coverage.h"
+
 static struct window span_of(const struct record *record)
 {
 	return (struct window){ record->times.first, record->times.until };
@@ -40,6 +42,15 @@ static void read_entries(struct fine_sum *fine, const struct row *row)
 	if (!rows_entries(&sum->rows, row, has_tree ? sum->reader.nodes.count : UINT32_MAX,
 			  &fine->entries))
 		db_damaged(sum->db, "a list of stacks");
+}
+
+/* It counts even if none of the row's samples is in the window, since it tells what that can hide.
+ */
+static void note_period(struct fine_sum *fine, const struct row *row)
+{
+	struct source_coverage *coverage = &fine->sum->result->coverage;
+
+	coverage->period = MAX(coverage->period, (int64_t)row->period);
 }
 
 static void check_times(struct fine_sum *fine)
@@ -145,7 +156,8 @@ void fine_sum_add_pieces(struct fine_sum *fine, const struct record *record)
 		if (sum->request->detail != SOURCE_TOTALS ||
 		    (held.choice && held.choice->group != choice->group))
 			empty_cutter(fine, record, &held);
-		cut_row(fine, &row, has_times);
+		note_period(fine, &row);
+		cut_row(fine, &row, has_times && kind_is_timed(row.kind));
 		row.period = MAX(row.period, held.row.period);
 		held = (struct rows_in_cutter){ choice, row };
 	}
@@ -183,6 +195,7 @@ void fine_sum_list_samples(struct fine_sum *fine, const struct record *record)
 
 		if (!row_is_chosen(&sum->chooser, i))
 			continue;
+		note_period(fine, &sum->rows.list.items[i]);
 		read_entries(fine, &sum->rows.list.items[i]);
 		fine->times.samples.count = 0;
 		vec_for_each(entry, &fine->entries) {

@@ -29,6 +29,11 @@ void spans_join(span_vec *spans, int64_t slack)
 	spans->count = kept;
 }
 
+bool kind_is_timed(const struct kind *kind)
+{
+	return kind_includes(KIND_WALL, kind) || kind == KIND_HOLDER;
+}
+
 void coverage_note_read(struct source_coverage *coverage, int64_t step, struct record_times times)
 {
 	struct window *range = &coverage->range;

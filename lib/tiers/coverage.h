@@ -54,3 +54,6 @@ void coverage_find_gaps(struct coverage_builder *builder, int64_t known);
 
 void coverage_builder_free(struct coverage_builder *builder);
 DEFINE_AUTO_VALUE(coverage_builder, coverage_builder_free);
+
+/* Whether each of its samples has a true time. The others are sums over a bucket. */
+bool kind_is_timed(const struct kind *kind);

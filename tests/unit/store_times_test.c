@@ -1,7 +1,9 @@
 /* Fine times: the store against a plain list of the samples that went into it. */
+#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "api/header.h"
 #include "query/series.h"
 #include "tests/unit/store_support.h"
 
@@ -212,6 +214,64 @@ static void a_long_import_fills_each_step_that_it_covers(UNUSED void **state)
 						answer.list.items[0].values[i] == seconds[i] * 1e9);
 }
 
+/* Returns the coverage that a reply has for the whole of the query's window. */
+static json_t *read_steps(const struct query *query, int64_t step, struct query_series *answer)
+{
+	AUTO(buf) struct buf text = {};
+	struct json_writer json = { .out = &text };
+	json_auto_t *reply = NULL;
+
+	assert_ok(query_series(store_source(bench.store), query,
+			       &(struct series_request){ step, .limit = 1 }, answer, &bench.err),
+		  &bench.err);
+	jw_object(&json, NULL);
+	header_write_window(0, query, &answer->extent.coverage, &json);
+	jw_end_object(&json);
+	reply = json_loads(buf_text(&text), 0, NULL);
+	return json_incref(json_object_get(reply, "coverage"));
+}
+
+static void a_count_for_a_whole_bucket_is_spread_and_says_so(UNUSED void **state)
+{
+	struct query query = { KIND_REQUESTS, .window = { TEST_EPOCH, TEST_EPOCH + BUCKET } };
+	struct bucket *bucket = new_bucket(TEST_EPOCH);
+	AUTO(query_series) struct query_series answer = {};
+	json_auto_t *coverage = NULL;
+
+	bench_open();
+	put_timed(bucket, KIND_REQUESTS, "", "main",
+		  (struct sample_time){ TEST_EPOCH, BUCKET, .weight = 260 });
+	bench_add(bucket);
+	coverage = read_steps(&query, SECOND, &answer);
+	for (size_t i = 0; i < 10; i++)
+		assert_int_equal(answer.list.items[0].values[i], 26);
+	assert_true(json_is_false(json_object_get(coverage, "fine")));
+	assert_true(json_is_true(json_object_get(coverage, "spread")));
+	assert_non_null(strstr(json_string_value(json_object_get(coverage, "blur")), "spread"));
+}
+
+static void an_empty_moment_tells_of_the_threshold_that_may_hide_its_waits(UNUSED void **state)
+{
+	struct query query = { KIND_WALL, .hide_idle = true,
+			       .window = { TEST_EPOCH + SECOND, TEST_EPOCH + 1100 * MILLISECOND } };
+	struct bucket *bucket = new_bucket(TEST_EPOCH);
+	AUTO(query_series) struct query_series moment = {};
+	AUTO(query_series) struct query_series whole = {};
+	json_auto_t *brief = NULL;
+	json_auto_t *ample = NULL;
+
+	bench_open();
+	put_timed(bucket, KIND_OFFCPU, "wait=idle", "main",
+		  (struct sample_time){ TEST_EPOCH + 5 * SECOND, .length = SECOND });
+	bucket->rows.items[0].period = 640 * MILLISECOND;
+	bench_add(bucket);
+	brief = read_steps(&query, 100 * MILLISECOND, &moment);
+	assert_non_null(strstr(json_string_value(json_object_get(brief, "blur")) ?: "", "640 ms"));
+	query.window = (struct window){ TEST_EPOCH, TEST_EPOCH + BUCKET };
+	ample = read_steps(&query, BUCKET, &whole);
+	assert_true(json_is_null(json_object_get(ample, "blur")));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -219,6 +279,8 @@ int main(void)
 		store_test(each_step_gets_just_its_own_samples),
 		store_test(the_time_around_a_window_has_all_the_rest),
 		store_test(a_wait_keeps_its_thread_start_and_length),
+		store_test(a_count_for_a_whole_bucket_is_spread_and_says_so),
+		store_test(an_empty_moment_tells_of_the_threshold_that_may_hide_its_waits),
 		store_test(a_long_import_fills_each_step_that_it_covers),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);

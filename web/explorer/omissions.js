@@ -30,6 +30,7 @@ function omissionsOf(header) {
   const missing = unsampled(header, coverage);
   const { folded_in_use: folded = [], evicted_until: evicted, paused_seconds: paused } = coverage;
   return [
+    !!coverage.blur && coverage.blur,
     lost > 0 &&
       `${formatCount(lost)} ${lost === 1 ? "sample was" : "samples were"} lost; Health says why.`,
     missing >= 1 && `Nothing was sampled for ${formatSeconds(Math.round(missing))} of this window.`,
