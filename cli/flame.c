@@ -5,6 +5,8 @@
 #include "show.h"
 #include "spelling.h"
 
+#define MAX_BUILDS "1000"
+
 static bool selects(const char *param)
 {
 	static const char *const names[] = { "kind", "from", "to", "match", "idle" };
@@ -15,17 +17,49 @@ static bool selects(const char *param)
 	return false;
 }
 
-/* A file cannot be asked what it holds, so the labels route, which reads no stack, is. */
-static void describe(struct client *client, const struct call *profile, const char *path)
+/* A file cannot be asked what it holds, so a route that reads no stack is. */
+static bool ask_about(struct client *client, const struct call *profile, struct call *call)
 {
-	AUTO(call) struct call call = call_new(API_GET, "/api/v1/labels");
 	struct error ignored;
-	double idle;
 
 	vec_for_each(param, &profile->request.params)
 		if (selects(param->name))
-			call_set(&call, param->name, param->value);
-	if (client_send(client, &call, &ignored) < 0 || call_parse(&call, &ignored) < 0)
+			call_set(call, param->name, param->value);
+	return client_send(client, call, &ignored) >= 0 && call_parse(call, &ignored) >= 0;
+}
+
+static void warn_of_releases(struct client *client, const struct call *profile)
+{
+	AUTO(call) struct call call = call_new(API_GET, "/api/v1/series");
+	AUTO(map) struct map services = {};
+	bool first = true;
+	json_t *series;
+	size_t i;
+
+	call_set(&call, "group_by", "service,release");
+	call_set(&call, "limit", MAX_BUILDS);
+	if (!ask_about(client, profile, &call))
+		return;
+	json_array_foreach(json_object_get(call.json, "series"), i, series) {
+		const json_t *labels = json_object_get(series, "labels");
+
+		if (*text_of(labels, "release"))
+			map_insert(&services, hash_string(text_of(labels, "service"), 0), &first);
+		if (first)
+			continue;
+		print_note("the selection has several releases of '%s', and a function has lines "
+			   "only from its newest; -m '{release=\"...\"}' selects one",
+			   text_of(labels, "service"));
+		return;
+	}
+}
+
+static void describe(struct client *client, const struct call *profile, const char *path)
+{
+	AUTO(call) struct call call = call_new(API_GET, "/api/v1/labels");
+	double idle;
+
+	if (!ask_about(client, profile, &call))
 		return;
 	idle = number_of(call.json, "idle_hidden");
 	if (!(number_of(call.json, "total") > 0))
@@ -55,6 +89,8 @@ int write_selection(struct client *client, const struct invocation *invocation, 
 	if (write_output(output->path, &call->reply.body, err) < 0)
 		return error_code(err->code);
 	describe(client, call, output->path);
+	if (output->format->detailed)
+		warn_of_releases(client, call);
 	return 0;
 }
 

@@ -134,6 +134,21 @@ static void add_title(const struct query *query, struct buf *out)
 		buf_add_text(out, ", own code");
 }
 
+static void describe_lines(const struct builds *builds, struct buf *out)
+{
+	for (uint32_t first = 0, end; first < builds->list.count; first = end) {
+		const struct build *newest = &builds->list.items[first];
+
+		end = builds_end_of_service(builds, first);
+		if (end > first + 1)
+			buf_printf(out,
+				   "; a function that %s ran at release %s has only that release's "
+				   "lines",
+				   *newest->service ? newest->service : "the service",
+				   newest->release);
+	}
+}
+
 static int answer_query(const struct api *api, const struct api_request *request,
 			struct query *query, const char *format, struct api_reply *reply,
 			struct error *err)
@@ -143,20 +158,24 @@ static int answer_query(const struct api *api, const struct api_request *request
 	AUTO(buf) struct buf title = {};
 	AUTO(buf) struct buf subtitle = {};
 	const struct window *range = &answer.extent.coverage.range;
+	bool with_waiting;
 
 	if (read_view(request, format, &view, query->kind->event ? &query->count_events : NULL,
 		      err) < 0)
 		return error_code(err->code);
 	query->detailed = view.format->detailed && !is_reshaped(&view);
-	query->lines = keeps_lines(&view) && !query->detailed;
-	if (query_profile(api->source, query, query->lines, &answer, err) < 0)
+	query->lines = keeps_lines(&view) || query->detailed;
+	with_waiting = query->lines && !query->detailed && kind_has_waits(query->kind);
+	if (query_profile(api->source, query, with_waiting, &answer, err) < 0)
 		return error_code(err->code);
-	view.options.parts = query->lines && kind_has_waits(query->kind) ? &answer.parts : NULL;
+	view.options.parts = with_waiting ? &answer.parts : NULL;
 	view.builds = query->lines ? &answer.builds : NULL;
 	view.header = header_of_query(request, query, &answer.extent);
 	view.header.whole_run = api->whole_run;
 	add_title(query, &title);
 	header_describe(&view.header, &subtitle);
+	if (query->detailed)
+		describe_lines(&answer.builds, &subtitle);
 	view.options.title = view.options.title ?: buf_text(&title);
 	view.options.subtitle = buf_text(&subtitle);
 	return render(&view,

@@ -13,6 +13,7 @@ struct pprof_writer {
 	/* Tables are kept apart, since one may grow in the middle of a sample. */
 	struct buf samples, tables, strings;
 	struct map string_ids, mapping_ids, function_ids, location_ids;
+	struct map lined; /* the functions that have a running line somewhere */
 	/* By node: its location, and the node above that location's outermost frame. */
 	struct place {
 		uint32_t location, caller;
@@ -90,6 +91,14 @@ static uint64_t function_id(struct pprof_writer *pprof, const struct frame *fram
 	return entry->value;
 }
 
+/* A function that never has a running line is shown where it starts. Beside lines that did run,
+ * that would blame its first line for all the time whose line is not known. */
+static uint32_t line_of(const struct pprof_writer *pprof, const struct frame *frame)
+{
+	return frame->at || map_find(&pprof->lined, frame_function_hash(frame)) ? frame->at :
+										  frame->line;
+}
+
 static void add_location(struct pprof_writer *pprof, uint64_t id, const uint32_t *chain,
 			 size_t count)
 {
@@ -108,7 +117,7 @@ static void add_location(struct pprof_writer *pprof, uint64_t id, const uint32_t
 		size_t line = pb_begin(out, LOCATION_LINE);
 
 		pb_add_varint(out, LINE_FUNCTION, functions[i]);
-		pb_add_varint(out, LINE_NUMBER, frames[chain[i]].at ?: frames[chain[i]].line);
+		pb_add_varint(out, LINE_NUMBER, line_of(pprof, &frames[chain[i]]));
 		pb_end(out, line);
 	}
 	pb_end(out, begun);
@@ -327,6 +336,7 @@ static void pprof_free(struct pprof_writer *pprof)
 	map_free(&pprof->mapping_ids);
 	map_free(&pprof->location_ids);
 	map_free(&pprof->function_ids);
+	map_free(&pprof->lined);
 	free(pprof->places);
 }
 DEFINE_AUTO_VALUE(pprof_writer, pprof_free);
@@ -343,6 +353,9 @@ int pprof_write(const struct document *document, const struct write_options *opt
 
 	pprof.places = xcalloc(stacks->nodes.count, sizeof(*pprof.places));
 	string_id(&pprof, "");
+	vec_for_each(frame, &stacks->frames)
+		if (frame->at)
+			map_insert(&pprof.lined, frame_function_hash(frame), NULL);
 	if (add_types(&pprof, document, err) < 0)
 		return error_code(err->code);
 	add_settings(&pprof, document);

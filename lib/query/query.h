@@ -20,9 +20,8 @@ struct query {
 	VEC(char *) group_by;
 	/* Keeps running lines: for each function, those of its newest release in each service. */
 	bool lines;
-	/* Keeps all that was stored of each sample: the running lines of every release, and its own
-	 * labels. Each label is a FRAME_LABEL frame near the root, with the label's name as its
-	 * module. */
+	/* Keeps each sample's own labels. Each is a FRAME_LABEL frame near the root, with the
+	 * label's name as its module. */
 	bool detailed;
 	bool count_events;	     /* as in struct source_request */
 	const struct budget *budget; /* borrowed; may be NULL */

@@ -136,7 +136,7 @@ int scan_run(struct source *source, struct scan *scan, struct error *err)
 					  .context = scan,
 					  .budget = query->budget,
 					  .count_events = query->count_events,
-					  .lines = query->detailed || query->lines };
+					  .lines = query->lines };
 
 	vec_for_each(matcher, &query->selector.matchers)
 		vec_push(&names, matcher->name);

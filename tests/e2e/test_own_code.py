@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from harness import profiles
 from harness.programs import smolder
 
 SITE = "/srv/venv/lib/python3.11/site-packages"
@@ -93,6 +94,7 @@ def profile_of(*stacks):
 def shop(line, samples):
     """`save` spends 100 samples on a line, and the rest in what the next line calls."""
     save = {"name": "save", "kind": "user", "module": "shop", "file": "/build/1.0/db/save.c"}
+    save["line"] = 1
     deflate = {"name": "deflate", "kind": "user", "module": "libz.so.1"}
     idle = {"name": "tick", "kind": "user", "module": "shop"}
     return profile_of(
@@ -188,6 +190,16 @@ def test_lines_are_those_of_one_release(own_server):
         [(2, 1e9, 1e9, url("1%20a", 2)), (3, 0, 3e9, url("1%20a", 3))],
         {"1 a": (4e9, True)},
     )
+
+
+def test_a_pprof_export_has_the_lines_of_one_release(own_server, tmp_path):
+    path = tmp_path / "cpu.pprof"
+    said = smolder("flame", "-s", "shop", "-o", path, "--server", own_server.url).stderr
+    assert "several releases of 'shop'" in said
+    listed = profiles.go("tool", "pprof", "-top", "-lines", "-unit=s", path)
+    rows = [row.split() for row in listed.splitlines() if "save.c" in row]
+    totals = {row[-1].partition(":")[2]: row[3] for row in rows}
+    assert totals == {"5": "1s", "6": "9s", "": "4s"}
 
 
 def test_a_function_that_only_an_older_release_ran_has_its_lines(own_server):
