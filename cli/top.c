@@ -6,6 +6,7 @@
 #include "files.h"
 #include "function.h"
 #include "holders.h"
+#include "languages/spelling.h"
 #include "show.h"
 #include "waiting.h"
 
@@ -13,10 +14,12 @@
 
 static void print_hot_spot(const json_t *spot)
 {
+	AUTO(buf) struct buf name = {};
+
 	if (!json_is_object(spot))
 		return;
 	putchar('\n');
-	print_line(STYLE_BOLD, "Hot spot: %s", text_of(spot, "function"));
+	print_line(STYLE_BOLD, "Hot spot: %s", name_shorten(text_of(spot, "function"), &name));
 	print_line(STYLE_PLAIN, "%s", text_of(spot, "summary"));
 	print_line_doubt(spot);
 	print_path(json_object_get(spot, "path"));

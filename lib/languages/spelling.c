@@ -4,6 +4,39 @@
 
 #include "base/text.h"
 
+#define SHORT_ARGUMENTS 24
+
+/* What follows the ">" that closes the template arguments at `at`; NULL if none start there. */
+static const char *skip_arguments(const char *name, const char *at)
+{
+	size_t depth = 0;
+
+	if (*at != '<' || at == name || strchr(".:< ", at[-1]) ||
+	    (at - name >= 8 && text_after(at - 8, "operator")))
+		return NULL;
+	for (; *at; at++) {
+		depth += *at == '<';
+		if (*at == '>' && at[-1] != '-' && --depth == 0)
+			return at + 1;
+	}
+	return NULL;
+}
+
+const char *name_shorten(const char *name, struct buf *out)
+{
+	out->size = 0;
+	for (const char *at = name; *at;) {
+		const char *end = skip_arguments(name, at) ?: at + 1;
+
+		if (end - at > SHORT_ARGUMENTS)
+			buf_add_text(out, "<...>");
+		else
+			buf_add(out, at, end - at);
+		at = end;
+	}
+	return buf_text(out);
+}
+
 const char *frame_call_name(const struct frame *frame, struct buf *out)
 {
 	const char *name = frame_plain_name(frame), *path = frame_path(frame);
@@ -54,18 +87,20 @@ const char *frame_source_path(const struct frame *frame, struct buf *out)
 /* A script's function has its file in its name already, and the line joins it there. */
 const char *frame_place(const struct frame *frame, uint32_t line, struct buf *out)
 {
+	AUTO(buf) struct buf text = {};
+	const char *name = name_shorten(frame->name, &text);
 	const char *file = path_base(frame->file ?: "");
-	const char *bracket = strstr(frame->name, " (");
+	const char *bracket = strstr(name, " (");
 	const char *known = bracket && *file ? strstr(bracket, file) : NULL;
 	const char *rest = known ? known + strlen(file) : NULL;
 
 	out->size = 0;
 	if (!line || !*file)
-		buf_printf(out, "%.200s", frame->name);
+		buf_printf(out, "%.200s", name);
 	else if (!rest)
-		buf_printf(out, "%.160s (%.60s:%u)", frame->name, file, line);
+		buf_printf(out, "%.160s (%.60s:%u)", name, file, line);
 	else
-		buf_printf(out, "%.*s:%u%.40s", (int)MIN(rest - frame->name, 200), frame->name,
-			   line, rest + strspn(rest, ":0123456789"));
+		buf_printf(out, "%.*s:%u%.40s", (int)MIN(rest - name, 200), name, line,
+			   rest + strspn(rest, ":0123456789"));
 	return buf_text(out);
 }

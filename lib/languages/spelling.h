@@ -5,6 +5,9 @@
 #include "base/buf.h"
 #include "profile/frame.h"
 
+/* Without long template arguments: "std::map<...>::find". */
+const char *name_shorten(const char *name, struct buf *out);
+
 /* As its caller has it: "json.dumps" for "dumps (__init__.py)". */
 const char *frame_call_name(const struct frame *frame, struct buf *out);
 

@@ -2,6 +2,7 @@
  * answers. */
 #include "query/hot_spot.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -39,7 +40,44 @@ static bool is_unnamed(const struct frame *frame)
 	       (frame->name[0] == '[' && frame_layer(frame) != LAYER_TASK);
 }
 
-/* A stripped program has names only for the functions that it exports. An own function with no name
+/* Whether the names show that `inner` is a lambda, a closure or a comprehension written in `outer`,
+ * or the class that the JVM makes to call one. */
+static bool is_written_in(const char *inner, const char *outer)
+{
+	static const char *const marks[] = { "::{lambda",  "::$_",	  "::{{closure}}",
+					     "::{closure", ".<locals>.<", "-range" };
+	size_t length = (size_t)((strstr(outer, " (") ?: strchr(outer, '\0')) - outer);
+	const char *method = memrchr(outer, '.', length), *rest;
+
+	if (method && strncmp(inner, outer, method - outer) == 0) {
+		size_t method_length = length - (size_t)(method + 1 - outer);
+
+		if (text_after(inner + (method - outer), "$$Lambda"))
+			return true;
+		rest = text_after(inner + (method - outer), ".lambda$");
+		if (rest && strncmp(rest, method + 1, method_length) == 0)
+			return strchr(" $", rest[method_length]);
+	}
+	if (strncmp(inner, outer, length) != 0)
+		return false;
+	rest = inner + length;
+	if (*rest == '(') /* C++ has the outer function's parameters there */
+		return strstr(rest, marks[0]) || strstr(rest, marks[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (text_after(rest, marks[i]))
+			return true;
+	rest = text_after(rest, ".func");
+	return rest && isdigit((unsigned char)*rest);
+}
+
+static bool is_part_of(const struct frame *inner, const struct frame *outer)
+{
+	return frame_layer(outer) == LAYER_OWN &&
+	       is_written_in(frame_plain_name(inner), frame_plain_name(outer));
+}
+
+/* A lambda is charged to the function that it is written in, if that is the nearest own caller.
+ * A stripped program has names only for the functions that it exports. An own function with no name
  * is charged to its caller, if that is an own function with one. */
 static uint32_t *find_charged(const struct profile *profile)
 {
@@ -48,7 +86,9 @@ static uint32_t *find_charged(const struct profile *profile)
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
 		uint32_t parent = profile->nodes.items[i].parent;
 
-		if (charged[i] != i)
+		if (charged[i] != i || (parent != PROFILE_ROOT &&
+					is_part_of(profile_node_frame(profile, i),
+						   profile_node_frame(profile, charged[parent]))))
 			charged[i] = charged[parent];
 		else if (parent != PROFILE_ROOT && is_unnamed(profile_node_frame(profile, i)) &&
 			 frame_layer(profile_node_frame(profile, parent)) == LAYER_OWN &&
@@ -67,7 +107,7 @@ static enum telling telling_of(const struct frame *frame)
 	enum layer layer = frame_layer(frame);
 
 	if (layer == LAYER_INTERPRETER || layer == LAYER_MARK ||
-	    text_ends_with(frame->name, "@plt"))
+	    text_ends_with(frame->name, "@plt") || strstr(frame->name, "$$Lambda"))
 		return TELLS_NOTHING;
 	return layer <= LAYER_KERNEL || is_unnamed(frame) ? TELLS_LITTLE : TELLS_WELL;
 }
@@ -262,15 +302,19 @@ static void explain(const struct profile *profile, const struct hot_spot *spot,
 {
 	AUTO(buf) struct buf callee = {};
 	AUTO(buf) struct buf name = {};
+	AUTO(buf) struct buf call = {};
 
 	if (spot->shape == SHAPE_FLAT) {
 		buf_printf(out, "No function stands out: the highest, %s, has %.1f%%.", spot->place,
 			   100 * spot->share);
 		return;
 	}
+	if (evidence->callee.weight > 0)
+		name_shorten(
+			frame_call_name(&profile->frames.items[evidence->callee.winner], &name),
+			&call);
 	if (spot->callee != PROFILE_NONE)
-		buf_printf(&callee, " in %.200s",
-			   frame_call_name(&profile->frames.items[spot->callee], &name));
+		buf_printf(&callee, " in %.200s", buf_text(&call));
 	buf_printf(out, "%s has %.1f%% of the total", spot->place, 100 * spot->share);
 	if (spot->wait)
 		buf_printf(out, ", mostly waiting%s%s", wait_cause_object(spot->wait),
@@ -278,7 +322,9 @@ static void explain(const struct profile *profile, const struct hot_spot *spot,
 	else if (callee.size)
 		buf_printf(out, ", mostly%s", buf_text(&callee));
 	else if (evidence->in_callees > spot->self.weight / 2)
-		buf_add_text(out, ", mostly in several calls");
+		buf_printf(out, ", mostly in calls, led by %.200s (%.0f%% of its time)",
+			   buf_text(&call),
+			   round(100 * (evidence->callee.weight / spot->self.weight)));
 	else if (frame_layer(&profile->frames.items[spot->frame]) == LAYER_OWN)
 		buf_add_text(out, ", mostly in its own code");
 	if (spot->shape == SHAPE_RECURSION)
@@ -319,6 +365,7 @@ bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts, s
 					      .functions = functions_by_node(profile),
 					      .charged = find_charged(profile) };
 	AUTO(buf) struct buf summary = {};
+	AUTO(buf) struct buf name = {};
 	struct candidate any, own;
 	struct hot_spot spot = {};
 
@@ -332,7 +379,7 @@ bool hot_spot_find(const struct profile *profile, const stack_part_vec *parts, s
 	describe(&search, parts, &spot, &summary);
 	if (any.frame != spot.frame)
 		buf_printf(&summary, " Outside the service's own code, %.200s has %.1f%%.",
-			   profile->frames.items[any.frame].name,
+			   name_shorten(profile->frames.items[any.frame].name, &name),
 			   100 * (any.weight / search.total));
 	snprintf(spot.summary, sizeof(spot.summary), "%s", buf_text(&summary));
 	*ret = spot;

@@ -21,6 +21,7 @@ const FLAT_SHARE = 0.05;
 const DEEP_RECURSION = 4;
 const SPREAD_CALLERS = 3;
 const ENOUGH_SAMPLES = 30;
+const SHORT_ARGUMENTS = 24;
 
 /** @type {Record<string, string>} */
 const CAUSES = {
@@ -39,7 +40,30 @@ const CAUSES = {
 const isUnnamed = ({ name, layer }) =>
   name.includes("+0x") || (name.startsWith("[") && layer !== "task");
 
+/** What follows a function's name in that of a lambda, a closure or a comprehension within it. */
+const NESTED =
+  /^((\(.*)?::(\{lambda|\$_)|::\{\{closure\}\}|::\{closure|\.<locals>\.<|-range|\.func\d)/;
+
 /**
+ * Whether the names show that `inner` is written in `outer`, or is the class that the JVM makes to
+ * call such code.
+ * @param {Frame} inner
+ * @param {Frame} outer
+ */
+function isPartOf(inner, outer) {
+  if (outer.layer !== "own") return false;
+  const [name, bare] = [inner.plain ?? inner.name, (outer.plain ?? outer.name).split(" (")[0]];
+  const dot = bare.lastIndexOf(".");
+  if (dot >= 0) {
+    const lambda = `${bare.slice(0, dot)}.lambda$${bare.slice(dot + 1)}`;
+    if (name.startsWith(`${bare.slice(0, dot)}$$Lambda`)) return true;
+    if (name.startsWith(lambda)) return /^([ $]|$)/.test(name.slice(lambda.length));
+  }
+  return name.startsWith(bare) && NESTED.test(name.slice(bare.length));
+}
+
+/**
+ * A lambda is charged to the function that it is written in, if that is the nearest own caller.
  * An own function with no name is charged to its caller, if that is an own function with one.
  * @param {Tree} tree
  */
@@ -47,7 +71,9 @@ function findCharged(tree) {
   const charged = answerersOf(tree);
   for (let node = 1; node < tree.size; node++) {
     const caller = tree.frameOf(tree.parent[node]);
-    if (charged[node] !== node) charged[node] = charged[tree.parent[node]];
+    const above = charged[tree.parent[node]];
+    if (charged[node] !== node || isPartOf(tree.frameOf(node), tree.frameOf(above)))
+      charged[node] = above;
     else if (isUnnamed(tree.frameOf(node)) && caller.layer === "own" && !isUnnamed(caller))
       charged[node] = tree.parent[node];
   }
@@ -60,7 +86,7 @@ function findCharged(tree) {
  */
 function tellingOf(frame) {
   const { name, layer = "label" } = frame;
-  if (layer === "interpreter" || layer === "mark" || name.endsWith("@plt")) return 0;
+  if (layer === "interpreter" || layer === "mark" || /@plt$|\$\$Lambda/.test(name)) return 0;
   return isUnnamed(frame) || ["label", "scheduler", "kernel"].includes(layer) ? 1 : 2;
 }
 
@@ -176,6 +202,7 @@ function gather(search, nodes, waits) {
     node: path.winner,
     callers: caller.votes.size - Number(caller.votes.has(NONE)),
     mainCaller: caller.weight,
+    mainCall: { frame: tree.frames[callee.winner], weight: callee.weight },
     callee: /** @type {Frame | undefined} */ (tree.frames[called]),
     line: line.weight ? line.winner : null,
     wait: sums.waiting > sums.self / 2 ? waits[cause.winner][0] : null,
@@ -183,11 +210,31 @@ function gather(search, nodes, waits) {
 }
 
 /**
+ * Without long template arguments: "std::map<...>::find".
+ * @param {string} name
+ * @returns {string}
+ */
+function shorten(name) {
+  const start = name.search(/(?<!^|[.:< ]|operator)</);
+  for (let at = start, depth = 0; start >= 0 && at < name.length; at++) {
+    if (name[at] === "<") depth++;
+    if (name[at] !== ">" || name[at - 1] === "-" || --depth > 0) continue;
+    const kept = at - start < SHORT_ARGUMENTS ? name.slice(start, at + 1) : "<...>";
+    return name.slice(0, start) + kept + shorten(name.slice(at + 1));
+  }
+  return name;
+}
+
+/** @param {Frame} frame */
+const callOf = ({ call, name }) => shorten(call ?? name);
+
+/**
  * A script's function has its file in its name already, and the line joins it there.
  * @param {Frame} frame
  * @param {number | null} line
  */
-function placeOf({ name, file = "" }, line) {
+function placeOf({ name: whole, file = "" }, line) {
+  const name = shorten(whole);
   const base = file.slice(file.lastIndexOf("/") + 1);
   if (!line || !base) return name;
   const known = name.includes(" (") ? name.indexOf(base, name.indexOf(" (")) : -1;
@@ -207,14 +254,17 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
  */
 function describe(frame, share, found) {
   const place = placeOf(frame, found.line);
-  const { self, wait, callee, callers, mainCaller } = found;
+  const { self, wait, callee, callers, mainCaller, mainCall } = found;
   if (share < FLAT_SHARE)
     return ["flat", `No function stands out: the highest, ${place}, has ${percent(share)}.`];
   const has = `${place} has ${percent(share)} of the total`;
-  const call = callee ? ` in ${callee.call ?? callee.name}` : "";
+  const call = callee ? ` in ${callOf(callee)}` : "";
   if (wait) return ["waiting", `${has}, mostly waiting${CAUSES[wait] ?? ""}${call}.`];
   const itself = frame.code === "own" ? " in its own code" : "";
-  const where = call || (found.inCallees > self / 2 ? " in several calls" : itself);
+  const calls =
+    found.inCallees > self / 2 &&
+    ` in calls, led by ${callOf(mainCall.frame)} (${Math.round(100 * (mainCall.weight / self))}% of its time)`;
+  const where = call || calls || itself;
   const start = where ? `${has}, mostly${where}` : has;
   if (found.recursive > self / 2)
     return ["recursion", `${start}, within recursion up to ${found.depth} calls deep.`];
@@ -267,7 +317,7 @@ export function findHotSpot(tree, waits, { interpreter }) {
   // Long waits are timed, not sampled, so a few of them are evidence enough.
   const tooFew = samples < ENOUGH_SAMPLES && !wait;
   const doubt = ` That rests on ${samples} sample${samples === 1 ? "" : "s"}, too few to be sure.`;
-  const outside = ` Outside the service's own code, ${tree.frames[any.winner].name} has ${percent(any.weight / total)}.`;
+  const outside = ` Outside the service's own code, ${shorten(tree.frames[any.winner].name)} has ${percent(any.weight / total)}.`;
   const path = tree.lineage(found.node).map((one) => tree.frameOf(one));
   const hidden = interpreter === "hide" && path.some(isInterpreted);
   return {
