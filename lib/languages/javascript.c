@@ -19,7 +19,7 @@ static const struct wait_rules waits = {
 static const struct layer_rule files[] = {
 	LAYER_RULE(LAYER_LIBRARY, "*node_modules/*", "/usr/share/nodejs/*", "/usr/lib/nodejs/*",
 		   "*/.yarn/*"),
-	LAYER_RULE(LAYER_RUNTIME, "node:*", "internal/*.js"),
+	LAYER_RULE(LAYER_RUNTIME, "node:[!:]*", "internal/*.js"),
 	{},
 };
 

@@ -3,10 +3,13 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "languages/layer.h"
 #include "profile/namesakes.h"
 #include "query/tree.h"
 
 #define SUGGESTED_NAME_MAX 120
+
+typedef VEC(const char *) name_vec;
 
 /* The frame that stands for a function is a whole copy of it if there is one, and not an inlined
  * one. Namesakes have been given different names, so frames of one name differ only in that and in
@@ -129,7 +132,8 @@ static bool is_bare_name(const struct frame *frame, const char *text)
 	return rest && text_after(rest, " (");
 }
 
-/* Where no function answers to a name, the heaviest with that bare name stands in for it. */
+/* Where no function answers to a name, the heaviest with that bare name stands in for it. NULL if
+ * there is neither. */
 static const char *complete_name(const struct profile *profile, const function_rows *rows,
 				 const char *name)
 {
@@ -143,7 +147,39 @@ static const char *complete_name(const struct profile *profile, const function_r
 		if (!completed && is_bare_name(frame, name))
 			completed = frame_plain_name(frame);
 	}
-	return completed ?: name;
+	return completed;
+}
+
+/* Whether `text` is the last parts of a name: "score" or "Cart.score" for "shop.Cart.score". */
+static bool is_ending(const struct frame *frame, const char *text)
+{
+	const char *name = frame_plain_name(frame);
+	size_t length = strlen(text);
+
+	for (const char *at = name; length && (at = strstr(at, text)); at++)
+		if (at > name && strchr(".:/", at[-1]) && !memmem(name, at - name, " (", 2) &&
+		    (!at[length] || text_after(at + length, " (")))
+			return true;
+	return false;
+}
+
+/* Lists the names with this ending, heaviest first: those of own code, if there are any. */
+static void list_endings(const struct profile *profile, const function_rows *rows, const char *text,
+			 name_vec *names)
+{
+	AUTO(map) struct map listed = {};
+	bool added;
+
+	for (int any = 0; any < 2 && !names->count; any++)
+		vec_for_each(row, rows) {
+			const struct frame *frame = &profile->frames.items[row->frame];
+
+			if (!is_ending(frame, text) || (!any && frame_layer(frame) != LAYER_OWN))
+				continue;
+			map_insert(&listed, hash_string(frame_plain_name(frame), 0), &added);
+			if (added)
+				vec_push(names, frame_plain_name(frame));
+		}
 }
 
 /* Gives all the functions that answer to the name one key, the heaviest one's. */
@@ -155,9 +191,14 @@ static int join_named(const struct profile *profile, const char *name, uint32_t 
 	uint32_t first = PROFILE_NONE;
 	AUTO_FREE function_rows rows = {};
 	struct suggestion suggestion = { .typed = name };
+	AUTO_FREE name_vec endings = {};
+	const char *whole;
 
 	sum_by_key(profile, keys, BY_TOTAL, &rows);
-	name = complete_name(profile, &rows, name);
+	whole = complete_name(profile, &rows, name);
+	if (!whole)
+		list_endings(profile, &rows, name, &endings);
+	name = whole ?: endings.count == 1 ? endings.items[0] : name;
 	vec_for_each(row, &rows) {
 		const struct frame *frame = &frames[row->frame];
 
@@ -179,6 +220,9 @@ static int join_named(const struct profile *profile, const char *name, uint32_t 
 			suggestion_offer(&suggestion, profile->frames.items[row->frame].name);
 	error_fill(err, -ENOENT, "no stack in this selection holds a function named '%.200s'",
 		   name);
+	if (endings.count > 1)
+		return error_hint(err, "%zu names end so; did you mean '%.90s' or '%.90s'?",
+				  endings.count, endings.items[0], endings.items[1]);
 	if (suggestion.best)
 		return error_hint(err, "did you mean '%s'?", suggestion.best);
 	return error_hint(err, "give the whole name, as top lists it");

@@ -227,6 +227,29 @@ def test_samples_with_no_release_are_no_older_release(own_server):
     assert "1.00 s  1.00 s  50.0%" in said
 
 
+def test_the_end_of_a_name_will_do_if_it_is_unique(own_server):
+    names = ["Cart.score (cart.ts)", "main.sum", "com.acme.Bill.tax", "java.lang.Math.tax"]
+    names += ["geo::rank", "shop::rank", "main.checksum"]
+    owners(own_server, "ends", [(name, "user", None, None) for name in names])
+
+    def ask(name):
+        return own_server.request("function", name=name, match='{service="ends"}').json()
+
+    for end, index in (("score", 0), ("sum", 1), ("Bill.tax", 2), ("tax", 2), ("Math.tax", 3)):
+        assert ask(end)["function"]["name"] == names[index]
+    assert "'geo::rank' or 'shop::rank'" in ask("rank")["hint"]
+    assert "error" in ask("ts)")
+
+
+def test_nodes_own_cpp_is_hidden_with_the_interpreter(own_server):
+    script = {"name": "sign (cart.js)", "kind": "jit", "file": "/srv/cart.js"}
+    thunk = {"name": "non-virtual thunk to node::Job::Run()", "kind": "user", "module": "node"}
+    body = profile_of(([script, thunk], 5))
+    own_server.post("import", body, labels='{service="thunk"}', time="now-1m")
+    top = own_server.get("top", match='{service="thunk"}', interpreter="hide").json()
+    assert [row["name"] for row in top["functions"]] == ["sign (cart.js)"]
+
+
 def test_javas_lines_come_with_a_warning(tmp_path):
     for file, warned in (("Till.java", True), ("till.py", False)):
         frame = {"name": "tax", "kind": "jit", "file": file, "at": 1}
