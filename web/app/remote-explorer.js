@@ -36,7 +36,7 @@ export class RemoteExplorer {
     this.#explorer.update(this.#source);
     const name = state.get("function");
     if (!name) return;
-    const params = { ...chosenStacks(), name };
+    const params = { ...chosenStacks(this.#source.kind), name };
     const began = this.#loader.load(
       [selection.key, params],
       (signal) => selection.query("series", params, signal),
@@ -62,7 +62,7 @@ export class RemoteExplorer {
 
   /** @returns {Download} */
   download() {
-    const params = this.#source?.downloadParams(chosenShape()) ?? {};
+    const params = this.#source?.downloadParams(chosenShape(this.#source.kind)) ?? {};
     return { path: "profile", params, formats: PROFILE_FORMATS, name: "smolder-profile" };
   }
 }

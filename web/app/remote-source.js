@@ -40,6 +40,7 @@ export class RemoteSource {
    */
   constructor(selection, groupBy) {
     this.key = selection.key + groupBy;
+    this.kind = String(selection.params.kind);
     this.#selection = selection;
     this.#groupBy = groupBy;
   }

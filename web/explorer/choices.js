@@ -20,18 +20,29 @@ export function chosenFilters() {
   return { focus: state.get("focus"), ignore: state.get("ignore"), hide: state.get("hide") };
 }
 
-/** Whose code is shown. The interpreter's is left out until it is asked for. */
-export function chosenCut() {
+/**
+ * All of a runtime's tasks park in one function of its own, which would head every table.
+ * @param {string} [kind]
+ */
+export const usualCode = (kind) => (kind === "await" ? "own" : "all");
+
+/**
+ * Whose code is shown. The interpreter's is left out until it is asked for.
+ * @param {string} [kind]
+ */
+export function chosenCut(kind) {
   return {
-    code: state.get("code") === "own" ? "own" : "",
+    code: (state.get("code") || usualCode(kind)) === "own" ? "own" : "",
     interpreter: state.get("interpreter") === "show" ? "show" : "hide",
   };
 }
 
-export const chosenStacks = () => ({ ...chosenFilters(), ...chosenCut() });
+/** @param {string} [kind] */
+export const chosenStacks = (kind) => ({ ...chosenFilters(), ...chosenCut(kind) });
 
-export function chosenShape() {
-  return { ...chosenStacks(), invert: state.flag("invert"), fold: state.flag("fold") };
+/** @param {string} [kind] */
+export function chosenShape(kind) {
+  return { ...chosenStacks(kind), invert: state.flag("invert"), fold: state.flag("fold") };
 }
 
 export const chosenReadings = () =>

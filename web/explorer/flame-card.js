@@ -6,11 +6,11 @@ import { ROOT } from "../model/tree.js";
 import { formatCount, formatShare, formatWeight, plural } from "../model/units.js";
 import { Card } from "../ui/card.js";
 import { searchBox, toggle } from "../ui/controls.js";
-import { button, el, facts, fill } from "../ui/dom.js";
+import { button, el, facts, fill, setPressed } from "../ui/dom.js";
 import { openMenu, pointBelow } from "../ui/floating.js";
 import { state } from "../ui/state.js";
 import { sourceOf } from "../ui/table.js";
-import { chosenLook, chosenShape, filterActions, unfold } from "./choices.js";
+import { chosenCut, chosenLook, chosenShape, filterActions, unfold, usualCode } from "./choices.js";
 import { crumbs, zoomTo } from "./crumbs.js";
 import { omissionsNote } from "./omissions.js";
 import { SearchStatus } from "./search-status.js";
@@ -77,7 +77,8 @@ export class FlameCard {
 
   /** @param {Source} source */
   update(source) {
-    const shape = chosenShape();
+    this.#code.follow(source.kind);
+    const shape = chosenShape(source.kind);
     const shapeKey = JSON.stringify([source.key, shape]);
     if (shapeKey !== this.#shapeKey) [this.#shapeKey, this.#loaded] = [shapeKey, []];
 
@@ -155,18 +156,28 @@ export class CodeToggles {
     "interpreter",
     "show",
   );
-  buttons = [
-    toggle(
-      "Own code",
-      "End each stack at the service's own code, and charge the rest to that",
-      "code",
-      "own",
-    ),
-    this.#interpreter,
-  ];
+  #own = button("Own code", () => this.#flip(), {
+    title: "End each stack at the service's own code, and charge the rest to that",
+  });
+  buttons = [this.#own, this.#interpreter];
+  /** @type {string | undefined} */
+  #kind;
 
   constructor() {
     this.offer(false);
+    this.follow();
+    state.watch(() => this.follow(this.#kind));
+  }
+
+  /** @param {string} [kind] Of the stacks that are shown. */
+  follow(kind) {
+    this.#kind = kind;
+    setPressed(this.#own, !!chosenCut(kind).code);
+  }
+
+  #flip() {
+    const code = chosenCut(this.#kind).code ? "all" : "own";
+    state.set({ code: code === usualCode(this.#kind) ? null : code });
   }
 
   /** @param {boolean} interpreted Whether the profile has an interpreter to show. */

@@ -61,7 +61,7 @@ export class FunctionCard {
 
   /** @param {Source} source */
   update(source) {
-    const [name, filters] = [state.get("function"), chosenStacks()];
+    const [name, filters] = [state.get("function"), chosenStacks(source.kind)];
     const { element } = this.card;
     // The hot spot is read in the graph above, which must stay in view.
     const reveal = this.#title.textContent !== name && !state.flag("hot");

@@ -59,7 +59,7 @@ export class HotSpotNote {
       fill(this.element);
       return;
     }
-    const filters = chosenStacks();
+    const filters = chosenStacks(source.kind);
     /** @param {HTMLElement} content */
     const show = (content) => {
       this.element.ariaBusy = null;

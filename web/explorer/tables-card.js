@@ -47,7 +47,7 @@ export class TablesCard {
    * @param {boolean} invert
    */
   #loadTree(source, invert) {
-    const shape = { ...chosenShape(), invert };
+    const shape = { ...chosenShape(source.kind), invert };
     this.card.load(
       [source.key, shape],
       async (signal) => ({ ...(await source.graph(shape, [], signal)), signal }),
@@ -60,7 +60,7 @@ export class TablesCard {
 
   /** @param {Source} source */
   #loadFunctions(source) {
-    const filters = chosenStacks();
+    const filters = chosenStacks(source.kind);
     const limit = Math.min(Math.max(parseInt(state.get("rows")) || 0, FIRST_ROWS), MOST_ROWS);
     const sort = state.get("sort") === "total" ? "total" : "self";
     this.card.load(

@@ -17,6 +17,7 @@ import { NONE, ROOT } from "./tree.js";
 /**
  * @typedef {object} Source
  * @property {string} key Changes whenever the answers may.
+ * @property {string} [kind]
  * @property {(shape: Shape, path: string[], signal: AbortSignal) => Promise<Graph>} graph
  *   In most detail beneath `path`.
  * @property {(shape: Shape, path: string[], pattern: string, signal: AbortSignal) => Promise<SearchReply>} search
