@@ -22,14 +22,15 @@ static void add_quoted(struct buf *out, const char *text)
 
 static void print_answer(const json_t *answer)
 {
+	const json_t *stacks = json_object_get(answer, "stacks");
 	AUTO(buf) struct buf match = {};
 	AUTO(buf) struct buf service = {};
 
-	add_quoted(&match, text_of(answer, "match"));
+	add_quoted(&match, text_of(stacks, "match"));
 	add_quoted(&service, text_of(answer, "peer_service"));
 	print_line(STYLE_BOLD, "%s", text_of(answer, "summary"));
 	print_line(STYLE_DIM, "  Its stacks: smolder top --kind %s --match %s",
-		   text_of(answer, "kind"), buf_text(&match));
+		   text_of(stacks, "kind"), buf_text(&match));
 	if (*text_of(answer, "peer_service"))
 		print_line(STYLE_DIM, "  The peer:   smolder top --kind wall --service %s",
 			   buf_text(&service));
@@ -62,14 +63,14 @@ static void print_peers(const json_t *reply)
 static void print_waiting(const json_t *reply)
 {
 	const json_t *answer = json_object_get(reply, "answer");
+	double requests = number_of(json_is_object(answer) ? answer : reply, "requests");
 
 	if (json_is_object(answer))
 		print_answer(answer);
 	else
 		print_line(STYLE_BOLD, "Nothing in this selection waited, but for work.");
-	if (number_of(reply, "requests") > 0)
-		print_line(STYLE_PLAIN, "It served %s.",
-			   show_counted(number_of(reply, "requests"), "request").text);
+	if (requests > 0)
+		print_line(STYLE_PLAIN, "It served %s.", show_counted(requests, "request").text);
 	if (json_is_object(answer) && !json_array_size(json_object_get(reply, "peers")))
 		return;
 	putchar('\n');

@@ -1,51 +1,9 @@
 #include "naming/task_cause.h"
 
-#include <fnmatch.h>
-
-#include "languages/layer.h"
 #include "languages/task_rules.h"
 #include "runtimes/task_reader.h"
 
-/* Only the frames near the leaf say what a task waits on. */
-#define FRAMES_SEARCHED 24
-
-struct stack_reading {
-	enum task_wait wait;
-	bool is_serving, has_own_code;
-};
-
-static enum task_wait rule_for(const char *name)
-{
-	for (const struct task_rule *const *rules = all_task_rules; *rules; rules++)
-		for (const struct task_rule *rule = *rules; rule->pattern; rule++)
-			if (*rule->pattern == *name &&
-			    fnmatch(rule->pattern, name, FNM_NOESCAPE) == 0)
-				return rule->wait;
-	return ON_UNKNOWN;
-}
-
-/* A caller knows better than its callee what a wait is for: an HTTP client waits for the network
- * on a channel. But a lock is a lock, and a sleep a sleep, whoever calls it. */
-static struct stack_reading read_stack(const struct profile *stacks, uint32_t node)
-{
-	struct stack_reading reading = {};
-
-	for (size_t depth = 0; node != PROFILE_ROOT; node = stacks->nodes.items[node].parent) {
-		const struct frame *frame = profile_node_frame(stacks, node);
-		enum task_wait wait = rule_for(frame->name);
-		bool is_settled = reading.wait == ON_LOCK || reading.wait == ON_TIMER ||
-				  depth++ >= FRAMES_SEARCHED;
-
-		reading.has_own_code |= frame_layer(frame) == LAYER_OWN;
-		if (wait == IN_HANDLER)
-			reading.is_serving = true;
-		else if (wait != ON_UNKNOWN && !is_settled)
-			reading.wait = wait;
-	}
-	return reading;
-}
-
-static bool waits_for_work(const struct stack_reading *reading, uint32_t signs)
+static bool waits_for_work(const struct task_reading *reading, uint32_t signs)
 {
 	if (reading->wait == ON_NOTHING || (reading->wait == ON_READ && signs & TASK_ON_ACCEPTED))
 		return true;
@@ -67,7 +25,7 @@ enum wait_cause task_cause(uint32_t signs, const struct profile *stacks, uint32_
 		[ON_TIMER] = WAIT_SLEEP,    [ON_LOCK] = WAIT_LOCK,	 [ON_TASKS] = WAIT_CHILD,
 		[ON_UNKNOWN] = WAIT_RESULT, [ON_QUEUE] = WAIT_RESULT,	 [ON_MESSAGE] = WAIT_RESULT,
 	};
-	struct stack_reading reading = read_stack(stacks, leaf);
+	struct task_reading reading = read_task_stack(stacks, leaf);
 
 	if (reading.wait == ON_UNKNOWN && signs & TASK_ON_TASK)
 		reading.wait = ON_TASKS;

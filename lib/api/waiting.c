@@ -40,16 +40,36 @@ static void describe_call(const struct query_waiting *answer, struct buf *out)
 		buf_printf(out, ", from `%s`", answer->place.text);
 }
 
+static const char *object_of(const struct query_waiting *answer)
+{
+	return answer->place.object ?: wait_cause_object(answer->main->wait);
+}
+
+static void describe_growth(const struct query_waiting *answer, struct buf *out)
+{
+	const struct crowd *crowd = answer->crowd;
+
+	buf_printf(out, " has a growing number of tasks that wait%s", object_of(answer));
+	if (answer->place.text)
+		buf_printf(out, ", in `%s`", answer->place.text);
+	buf_printf(out, ": from %.0f to %.0f in %s. They leak, or come faster than they are served",
+		   crowd->tasks_before, crowd->tasks,
+		   format_duration((double)crowd->growing_for).text);
+}
+
 static void describe_wait(const struct query_waiting *answer, struct buf *out)
 {
 	buf_printf(out, " waits %s in all%s", format_duration(answer->main->time).text,
-		   wait_cause_object(answer->main->wait));
+		   object_of(answer));
 	if (answer->place.text && answer->main->wait != WAIT_RUNQUEUE)
 		buf_printf(out, ", %sin `%s`",
 			   answer->place.time < 0.9 * answer->main->time ? "most of all " : "",
 			   answer->place.text);
 	if (answer->holder)
 		buf_printf(out, ", while `%s` holds it", answer->holder);
+	if (answer->crowd)
+		buf_printf(out, ". When last seen, %.0f tasks were parked there",
+			   answer->crowd->tasks);
 }
 
 static void summarize(const struct query_waiting *answer, struct buf *out)
@@ -57,6 +77,8 @@ static void summarize(const struct query_waiting *answer, struct buf *out)
 	buf_printf(out, "`%s`", or_null(answer->main->service) ?: "[no service]");
 	if (answer->main->kind == KIND_REMOTE)
 		describe_call(answer, out);
+	else if (answer->crowd && answer->crowd->growing_for)
+		describe_growth(answer, out);
 	else
 		describe_wait(answer, out);
 	buf_add_char(out, '.');
@@ -87,6 +109,7 @@ static void write_answer(struct json_writer *json, const struct query *query,
 			 const struct query_waiting *answer)
 {
 	AUTO(buf) struct buf summary = {};
+	AUTO(buf) struct buf match = {};
 
 	if (!answer->main) {
 		jw_string(json, "answer", NULL);
@@ -101,6 +124,12 @@ static void write_answer(struct json_writer *json, const struct query *query,
 	jw_string(json, "function", answer->place.function);
 	jw_string(json, "place", answer->place.text);
 	jw_string(json, "holder", answer->holder);
+	jw_number(json, "requests", answer->served);
+	wait_total_format_selector(answer->stacks, query, &match);
+	jw_object(json, "stacks");
+	jw_string(json, "kind", answer->stacks->kind->name);
+	jw_string(json, "match", buf_text(&match));
+	jw_end_object(json);
 	jw_end_object(json);
 }
 

@@ -1,6 +1,16 @@
 #include "languages/task_rules.h"
 
-#include <stddef.h>
+#include <fnmatch.h>
+
+#include "languages/layer.h"
+
+/* Only the frames near the leaf say what a task waits on. */
+#define FRAMES_SEARCHED 24
+
+struct task_rule {
+	const char *pattern; /* as for fnmatch(), but its first character is literal */
+	enum task_wait wait;
+};
 
 /* A `?` stands for the star of a pointer receiver. */
 static const struct task_rule go_rules[] = {
@@ -106,4 +116,62 @@ static const struct task_rule java_rules[] = {
 	{},
 };
 
-const struct task_rule *const all_task_rules[] = { go_rules, python_rules, java_rules, NULL };
+/* A name's first match counts. */
+static const struct task_rule *const all_rules[] = { go_rules, python_rules, java_rules, NULL };
+
+static bool matches(const char *pattern, const char *name)
+{
+	return *pattern == *name && fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+}
+
+static enum task_wait rule_for(const char *name)
+{
+	for (const struct task_rule *const *rules = all_rules; *rules; rules++)
+		for (const struct task_rule *rule = *rules; rule->pattern; rule++)
+			if (matches(rule->pattern, name))
+				return rule->wait;
+	return ON_UNKNOWN;
+}
+
+static const char *object_of(const char *name)
+{
+	static const char *const objects[][2] = {
+		{ "runtime.chansend*", " to send on a channel" },
+		{ "runtime.chanrecv*", " to receive from a channel" },
+		{ "runtime.selectgo", " on a select" },
+		{ "Event.wait (locks.py)", " for an event" },
+		{ "Queue.get (queues.py)", " to take from a queue" },
+		{ "Queue.put (queues.py)", " for room in a queue" },
+		{ "java.util.concurrent.*[QD]*.take*", " to take from a queue" },
+		{ "java.util.concurrent.*[QD]*.put*", " for room in a queue" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(objects); i++)
+		if (matches(objects[i][0], name))
+			return objects[i][1];
+	return NULL;
+}
+
+/* A caller knows better than its callee what a wait is for: an HTTP client waits for the network
+ * on a channel. But a lock is a lock, and a sleep a sleep, whoever calls it. */
+struct task_reading read_task_stack(const struct profile *stacks, uint32_t leaf)
+{
+	struct task_reading reading = {};
+	size_t depth = 0;
+
+	for (uint32_t node = leaf; node != PROFILE_ROOT; node = stacks->nodes.items[node].parent) {
+		const struct frame *frame = profile_node_frame(stacks, node);
+		enum task_wait wait = rule_for(frame->name);
+		bool is_settled = reading.wait == ON_LOCK || reading.wait == ON_TIMER ||
+				  depth++ >= FRAMES_SEARCHED;
+
+		reading.has_own_code |= frame_layer(frame) == LAYER_OWN;
+		if (wait == IN_HANDLER) {
+			reading.is_serving = true;
+		} else if (wait != ON_UNKNOWN && !is_settled) {
+			reading.wait = wait;
+			reading.object = object_of(frame->name);
+		}
+	}
+	return reading;
+}

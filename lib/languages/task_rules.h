@@ -1,7 +1,7 @@
-/* What the functions in a parked task's stack say of its wait. daemon/naming/task_cause.c applies
- * these.
- */
+/* What the functions in a parked task's stack say of its wait. */
 #pragma once
+
+#include "profile/profile.h"
 
 enum task_wait {
 	ON_UNKNOWN,
@@ -18,10 +18,11 @@ enum task_wait {
 	TASK_WAIT_COUNT,
 };
 
-struct task_rule {
-	const char *pattern; /* as for fnmatch(), but its first character is literal */
+struct task_reading {
 	enum task_wait wait;
+	bool is_serving, has_own_code;
+	/* What follows "waits", where the stack says more than a cause does; otherwise NULL. */
+	const char *object;
 };
 
-/* A list for each language, ended by a zeroed item, and then NULL. A name's first match counts. */
-extern const struct task_rule *const all_task_rules[];
+struct task_reading read_task_stack(const struct profile *stacks, uint32_t leaf);

@@ -142,6 +142,11 @@ enum wait_cause event_cause(const struct profile *stacks, uint32_t leaf)
 	return is_in_request(stack) ? WAIT_RESULT : WAIT_IDLE;
 }
 
+bool is_serving(const struct profile *stacks, uint32_t leaf)
+{
+	return is_in_request(user_frames(stacks, leaf));
+}
+
 bool is_at_work(const struct profile *stacks, uint32_t leaf)
 {
 	struct stack_part stack = user_frames(stacks, leaf);

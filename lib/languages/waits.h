@@ -17,6 +17,10 @@ enum wait_cause parked_cause(const struct profile *stacks, uint32_t leaf,
 /* For a thread in epoll. */
 enum wait_cause event_cause(const struct profile *stacks, uint32_t leaf);
 
+/* Whether a server has called it with a request, or an event loop with a callback. */
+bool is_serving(const struct profile *stacks, uint32_t leaf);
+
+/* That, or a pool has given it a task. */
 bool is_at_work(const struct profile *stacks, uint32_t leaf);
 
 /* Whether it is a thread that a runtime or a library keeps for itself, and no work has reached. */

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "languages/layer.h"
 #include "languages/spelling.h"
+#include "languages/task_rules.h"
+#include "languages/waits.h"
 #include "query/holders.h"
 #include "query/hot_spot.h"
 #include "query/scan.h"
@@ -112,9 +114,61 @@ static int sum_kind(struct source *source, const struct query *query, const stru
 	return result;
 }
 
+static bool holds_up_request(const struct kind *kind, const struct profile *stacks, uint32_t leaf)
+{
+	return kind == KIND_AWAIT ? read_task_stack(stacks, leaf).is_serving :
+				    is_serving(stacks, leaf);
+}
+
+static void add_at_work(const struct scan *scan, const struct source_cell *cell,
+			struct wait_total *total)
+{
+	bool is_filtered = frame_filter_is_set(&scan->query->filter);
+
+	vec_for_each(entry, &cell->entries)
+		if ((!is_filtered || scan->marks.kept[entry->node]) &&
+		    holds_up_request(total->kind, scan->result.stacks, entry->node))
+			total->at_work += entry->weight;
+}
+
+/* Sets `at_work` in a kind's waits for timers. */
+static int weigh_timers(struct source *source, const struct query *query, const struct kind *kind,
+			wait_totals *causes, struct error *err)
+{
+	static char *by_service[] = { "service" };
+	struct query timers = { .kind = kind,
+				.window = query->window,
+				.filter = query->filter,
+				.group_by = { by_service, .count = 1 },
+				.budget = query->budget };
+	AUTO(scan) struct scan scan = { .query = &timers,
+					.window = query->window,
+					.detail = SOURCE_ITEMIZED };
+	int result;
+
+	vec_for_each(matcher, &query->selector.matchers)
+		vec_push(&timers.selector.matchers, *matcher);
+	vec_push(&timers.selector.matchers,
+		 { "wait", .value = (char *)wait_cause_name(WAIT_SLEEP) });
+	result = scan_run(source, &scan, err);
+	vec_free(&timers.selector.matchers);
+	if (result < 0)
+		return result;
+	vec_for_each(cell, &scan.result.cells) {
+		const char *service = labels_get(&scan.groups.items[cell->group].labels, "service");
+
+		vec_for_each(total, causes)
+			if (total->kind == kind && total->wait == WAIT_SLEEP &&
+			    text_equal(total->service, service))
+				add_at_work(&scan, cell, total);
+	}
+	return 0;
+}
+
 /* How much a total counts in the choice of the answer. A call to a peer says more than any cause,
  * and accounts for as much of the wait for the network. A wait for another thread only follows from
- * that thread's, and a timer or a child is most often waited for on purpose. */
+ * that thread's, and a timer or a child is most often waited for on purpose. A timer that holds
+ * up a request counts in full, and the timer of a task in the background for nothing. */
 static double merit(const struct wait_total *total, const wait_totals *peers)
 {
 	if (total->kind == KIND_REMOTE)
@@ -127,6 +181,9 @@ static double merit(const struct wait_total *total, const wait_totals *peers)
 	case WAIT_RESULT:
 		return total->time / 2;
 	case WAIT_SLEEP:
+		if (total->at_work > 0 || total->kind == KIND_AWAIT)
+			return total->at_work;
+		return total->time / 4;
 	case WAIT_CHILD:
 	case WAIT_PIPE:
 		return total->time / 4;
@@ -145,16 +202,42 @@ static const struct wait_total *follow_call(const wait_totals *peers, const stru
 	return call;
 }
 
-static const struct wait_total *choose_main(const struct query_waiting *answer)
+/* A growing crowd says more than the cause that it is a part of, but less than a peer for which
+ * it may be waiting. */
+static const struct crowd *find_leak(const struct query_waiting *answer,
+				     const struct wait_total *rival)
 {
-	const struct wait_total *best = answer->peers.count ? answer->peers.items : NULL;
+	double least = rival ? merit(rival, &answer->peers) : 0;
+	const struct crowd *leak = NULL;
+
+	if (rival && rival->kind == KIND_AWAIT)
+		least *= ALIKE;
+	vec_for_each(crowd, &answer->crowds)
+		if (crowd->growing_for && crowd->time > (leak ? leak->time : least))
+			leak = crowd;
+	return leak;
+}
+
+static void choose_main(struct query_waiting *answer)
+{
+	struct wait_total *best = answer->peers.count ? answer->peers.items : NULL;
+	const struct crowd *leak;
 
 	vec_for_each(total, &answer->causes)
 		if (merit(total, &answer->peers) > (best ? merit(best, &answer->peers) : 0))
 			best = total;
+	answer->crowd = leak = find_leak(answer, best);
+	if (leak)
+		best = vec_push(&answer->causes,
+				{ KIND_AWAIT, xstrdup(leak->service), leak->wait, xstrdup(""),
+				  xstrdup(""), leak->time,
+				  .with_idle = leak->was_idle && leak->wait != WAIT_IDLE });
+	if (best && best->at_work > 0)
+		best->time = best->at_work;
+	answer->main = best;
 	for (int hops = 0; best && best->kind == KIND_REMOTE && hops < MAX_HOPS; hops++)
-		best = follow_call(&answer->peers, best);
-	return best;
+		answer->main = follow_call(&answer->peers, answer->main);
+	answer->stacks = answer->main;
 }
 
 void wait_total_format_selector(const struct wait_total *total, const struct query *query,
@@ -163,13 +246,17 @@ void wait_total_format_selector(const struct wait_total *total, const struct que
 	bool by_peer = total->kind == KIND_REMOTE;
 	const char *name = by_peer ? LABEL_PEER : "wait";
 	const char *value = by_peer ? total->peer : wait_cause_name(total->wait);
+	AUTO(buf) struct buf values = {};
 	struct selector borrowed = {};
 
+	buf_printf(&values, "%s%s", total->with_idle ? "idle|" : "", value);
 	vec_for_each(matcher, &query->selector.matchers)
 		if (!text_equal(matcher->name, "service") && !text_equal(matcher->name, name))
 			vec_push(&borrowed.matchers, *matcher);
 	vec_push(&borrowed.matchers, { "service", .value = total->service });
-	vec_push(&borrowed.matchers, { (char *)name, .value = (char *)value });
+	vec_push(&borrowed.matchers,
+		 { (char *)name, (char *)buf_text(&values),
+		   .relation = total->with_idle ? MATCH_PATTERN : MATCH_EQUAL });
 	selector_format(&borrowed, out);
 	vec_free(&borrowed.matchers);
 }
@@ -208,8 +295,34 @@ static bool is_mostly_connecting(const struct profile *profile)
 	return connecting > profile_total(profile).weight / 2;
 }
 
+static void drop_background(const struct kind *kind, struct profile *stacks)
+{
+	for (uint32_t i = 1; i < stacks->nodes.count; i++)
+		if (stacks->nodes.items[i].weight > 0 && !holds_up_request(kind, stacks, i))
+			stacks->nodes.items[i].weight = 0;
+}
+
+/* Of the heaviest stack that has this function. */
+static const char *find_object(const struct profile *stacks, const char *function)
+{
+	AUTO_FREE uint32_t *answerers = profile_answerers(stacks, NULL);
+	uint32_t heaviest = PROFILE_ROOT;
+	double weight = 0;
+
+	for (uint32_t i = 1; i < stacks->nodes.count; i++) {
+		if (stacks->nodes.items[i].weight > weight &&
+		    text_equal(profile_node_frame(stacks, answerers[i])->name, function)) {
+			heaviest = i;
+			weight = stacks->nodes.items[i].weight;
+		}
+	}
+	return read_task_stack(stacks, heaviest).object;
+}
+
+/* If `function` is not NULL, it looks only at the stacks that have it. */
 static int find_place(struct source *source, const struct query *query,
-		      const struct wait_total *total, struct wait_place *ret, struct error *err)
+		      const struct wait_total *total, const char *function, struct wait_place *ret,
+		      struct error *err)
 {
 	AUTO(query_profile) struct query_profile stacks = {};
 	struct query narrowed;
@@ -218,8 +331,11 @@ static int find_place(struct source *source, const struct query *query,
 	struct hot_spot spot;
 
 	narrowed.count_events = total->kind->event != NULL;
+	narrowed.filter.function = function;
 	result = result ?: query_profile(source, &narrowed, false, &stacks, err);
 	selector_free(&narrowed.selector);
+	if (result == 0 && total->at_work > 0)
+		drop_background(total->kind, stacks.profile);
 	if (result != 0 || !hot_spot_find(stacks.profile, NULL, &spot))
 		return result;
 	frame = &stacks.profile->frames.items[spot.frame];
@@ -228,6 +344,8 @@ static int find_place(struct source *source, const struct query *query,
 		return 0;
 	ret->function = xstrdup(frame->name);
 	ret->text = xstrdup(spot.place);
+	if (total->kind == KIND_AWAIT)
+		ret->object = find_object(stacks.profile, frame->name);
 	ret->is_own = frame_layer(frame) == LAYER_OWN;
 	ret->time = spot.self.weight;
 	ret->calls = narrowed.count_events ? spot.self.samples : 0;
@@ -248,7 +366,7 @@ static int find_asker(struct source *source, const struct query *query,
 		    total->time < ALIKE * call->time ||
 		    (total->wait != WAIT_NETWORK && total->wait != WAIT_RESULT))
 			continue;
-		if (find_place(source, query, total, &asker, err) < 0)
+		if (find_place(source, query, total, NULL, &asker, err) < 0)
 			return error_code(err->code);
 		if (!asker.is_own || asker.time < ALIKE * call->time ||
 		    call->time < ALIKE * asker.time)
@@ -256,6 +374,7 @@ static int find_asker(struct source *source, const struct query *query,
 		asker.connecting = answer->place.connecting;
 		wait_place_free(&answer->place);
 		answer->place = asker;
+		answer->stacks = total;
 		asker = (struct wait_place){};
 		break;
 	}
@@ -284,6 +403,17 @@ static int find_holder(struct source *source, const struct query *query,
 	return result;
 }
 
+/* The tasks that are parked at the answer's place. */
+static const struct crowd *find_crowd(const struct query_waiting *answer)
+{
+	vec_for_each(crowd, &answer->crowds)
+		if (crowd->wait == answer->main->wait &&
+		    text_equal(crowd->service, answer->main->service) &&
+		    text_equal(crowd->function, answer->place.function ?: ""))
+			return crowd;
+	return NULL;
+}
+
 int query_waiting(struct source *source, const struct query *query, struct query_waiting *ret,
 		  struct error *err)
 {
@@ -293,14 +423,22 @@ int query_waiting(struct source *source, const struct query *query, struct query
 	if (add_totals(source, query, KIND_REMOTE, &ret->peers, &ret->extent, err) < 0 ||
 	    add_totals(source, query, KIND_OFFCPU, &ret->causes, NULL, err) < 0 ||
 	    add_totals(source, query, KIND_AWAIT, &ret->causes, NULL, err) < 0 ||
+	    weigh_timers(source, query, KIND_OFFCPU, &ret->causes, err) < 0 ||
+	    weigh_timers(source, query, KIND_AWAIT, &ret->causes, err) < 0 ||
+	    query_crowds(source, query, &ret->crowds, err) < 0 ||
 	    sum_kind(source, &unfiltered, KIND_REQUESTS, NULL, &ret->requests, err) < 0)
 		return error_code(err->code);
-	ret->main = choose_main(ret);
+	choose_main(ret);
 	if (!ret->main)
 		return 0;
 	if (sum_kind(source, query, KIND_CPU, ret->main->service, &ret->cpu, err) < 0 ||
-	    find_place(source, query, ret->main, &ret->place, err) < 0)
+	    sum_kind(source, &unfiltered, KIND_REQUESTS, ret->main->service, &ret->served, err) <
+		    0 ||
+	    find_place(source, query, ret->main, ret->crowd ? ret->crowd->function : NULL,
+		       &ret->place, err) < 0)
 		return error_code(err->code);
+	if (ret->main->kind == KIND_AWAIT && !ret->crowd)
+		ret->crowd = find_crowd(ret);
 	if (ret->main->kind == KIND_REMOTE && !ret->place.is_own)
 		return find_asker(source, query, ret, err);
 	if (ret->main->kind == KIND_OFFCPU && ret->main->wait == WAIT_LOCK)
@@ -313,6 +451,7 @@ void query_waiting_free(struct query_waiting *answer)
 	query_extent_free(&answer->extent);
 	wait_totals_free(&answer->peers);
 	wait_totals_free(&answer->causes);
+	crowds_free(&answer->crowds);
 	wait_place_free(&answer->place);
 	free(answer->holder);
 }

@@ -5,8 +5,7 @@
  * most about the heaviest wait. */
 #pragma once
 
-#include "profile/capture.h"
-#include "query/query.h"
+#include "query/crowds.h"
 
 /* One service's time in one kind: for one peer if that is `remote`, and otherwise for one cause. */
 struct wait_total {
@@ -16,6 +15,8 @@ struct wait_total {
 	char *peer, *peer_service; /* "" if there is none */
 	double time, overlapping;  /* the second is the part that is only a lower bound */
 	uint64_t calls;
+	double at_work; /* of a wait for a timer, the part that held up a request */
+	bool with_idle; /* some of its rows are labelled idle */
 };
 
 typedef VEC(struct wait_total) wait_totals;
@@ -23,6 +24,7 @@ typedef VEC(struct wait_total) wait_totals;
 /* The function that answers for most of a wait. */
 struct wait_place {
 	char *function, *text; /* "reserve_stock (cart.py)", and the same with its line; or NULL */
+	const char *object;    /* for tasks, as in struct task_reading */
 	bool is_own;
 	double time;
 	uint64_t calls;
@@ -33,11 +35,15 @@ struct query_waiting {
 	struct query_extent extent; /* of `remote` */
 	wait_totals peers, causes;  /* each the heaviest first */
 	double requests;	    /* that the selection served */
+	crowd_vec crowds;
 
 	const struct wait_total *main; /* one of those; NULL if nothing waited */
 	struct wait_place place;
-	char *holder; /* for a lock, the place that released it; or NULL */
-	double cpu;   /* the same service's time on the CPU */
+	const struct wait_total *stacks; /* the one whose stacks have that place */
+	const struct crowd *crowd;	 /* the tasks there, if they are many; or NULL */
+	char *holder;			 /* for a lock, the place that released it; or NULL */
+	double cpu;			 /* the same service's time on the CPU */
+	double served;			 /* and its requests */
 };
 
 /* The query's kind and `group_by` are not used. `ret` starts as all zeroes, and needs freeing even

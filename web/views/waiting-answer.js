@@ -21,7 +21,8 @@ import { numberCell, numberHeading, table } from "../ui/table.js";
  * @property {number} [events]
  * @property {boolean} [overlapping]
  */
-/** @typedef {WaitTotal & {summary: string, kind: string, place: string | null, holder: string | null}} Answer */
+/** @typedef {{kind: string, match: string}} Stacks */
+/** @typedef {WaitTotal & {summary: string, kind: string, place: string | null, holder: string | null, requests: number, stacks: Stacks}} Answer */
 /** @typedef {{answer: Answer | null, requests: number, peers: WaitTotal[], peer_count: number}} WaitingReply */
 
 export class AnswerCard {
@@ -32,6 +33,11 @@ export class AnswerCard {
    * @type {string | null}
    */
   kind = null;
+  /**
+   * The stacks that the answer names, if there is one.
+   * @type {Stacks | null}
+   */
+  stacks = null;
   #answered;
 
   /** @param {() => void} answered Called when `kind` has been set. */
@@ -59,6 +65,7 @@ export class AnswerCard {
   /** @param {Answer | null} answer */
   #adopt(answer) {
     this.kind = answer?.kind ?? "offcpu";
+    this.stacks = answer?.stacks ?? null;
     this.#answered();
   }
 }
@@ -92,10 +99,11 @@ function serviceLink(service, label) {
 }
 
 /** @param {WaitingReply} reply */
-function lead({ answer, requests }) {
+function lead({ answer, requests: all }) {
+  const requests = answer?.requests ?? all;
   const served = requests > 0 && el("span", "quiet", `${plural(requests, "request")} served`);
   if (!answer) return el("p", "row quiet", "Nothing here waited, but for work.", served);
-  const { kind, match, peer_service: peerService } = answer;
+  const { stacks, peer_service: peerService } = answer;
   return el(
     "div",
     "answer",
@@ -106,7 +114,7 @@ function lead({ answer, requests }) {
       el(
         "p",
         "row",
-        el("a", { href: state.link({ view: "profile", kind, match }) }, "Its stacks over time"),
+        el("a", { href: state.link({ view: "profile", ...stacks }) }, "Its stacks over time"),
         !!peerService && serviceLink(peerService, `The profile of ${peerService}`),
         served,
       ),

@@ -41,16 +41,19 @@ export function waitingView() {
   const holders = new HoldersCard();
   const explorer = new RemoteExplorer();
   const whose = el("h2");
+  const which = el("span", "quiet");
   const answer = new AnswerCard(showAnswersKind);
 
-  /** The chart and the stacks are of the kind that has the answer, unless a part was clicked. */
+  /** The chart is of the kind that has the answer. The stacks are its own, or a clicked part's. */
   function showAnswersKind() {
     if (!answer.kind) return;
     const charted = answer.kind === "offcpu" ? "wall" : answer.kind;
-    const kind = chosenKind() ?? answer.kind;
+    const named = chosenKind() ? null : answer.stacks;
+    const { kind, match } = named ?? { kind: chosenKind() ?? answer.kind, match: chosenMatch() };
     timeline.update(new Selection({ kind: charted }), groupOf(charted));
     whose.textContent = STACK_TITLES[kind];
-    explorer.update(new Selection({ kind, match: chosenMatch() }), groupOf(kind));
+    which.textContent = named?.match ?? "";
+    explorer.update(new Selection({ kind, match }), groupOf(kind));
   }
 
   return {
@@ -61,7 +64,7 @@ export function waitingView() {
       timeline.card.element,
       threads.element,
       holders.element,
-      el("div", "row", whose, chosen),
+      el("div", "row", whose, which, chosen),
       explorer.element,
     ),
     controls: () => ["filters", "window"],
