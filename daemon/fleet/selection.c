@@ -10,7 +10,7 @@
 #define LEVEL_COLUMNS                                                                     \
 	"step, kind, unit, service, host, store, record, first_start, end_time, active,"  \
 	" thinned, period, label_names, label_values, weight, sample_count, event_count," \
-	" stack_ids, stack_weights, stack_samples, expires"
+	" stack_ids, stack_weights, stack_samples, stack_lines, expires"
 
 /* Format 1 has no levels. */
 static bool is_averaged(const struct row_selection *selection, const struct layout *layout)

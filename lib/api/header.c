@@ -152,7 +152,7 @@ void header_write(const struct reply_header *header, struct json_writer *json)
 	header_write_window(header->now, header->query, &extent->coverage, json);
 	jw_number(json, "total", extent->total.weight);
 	jw_int(json, "samples", (int64_t)extent->total.samples);
-	if (header_has_events(header)) {
+	if (header->kind && header_has_events(header)) {
 		jw_string(json, "event", header->kind->event);
 		jw_number(json, "events",
 			  (header->events ? &header->events->counted.extent : extent)->events);

@@ -67,7 +67,7 @@ void words_add_place(const struct diff *diff, const struct cause *cause, struct 
 {
 	if (cause->owner && !text_equal(cause->owner->name, cause_name(diff, cause)))
 		buf_printf(out, ", under %.200s", cause->owner->name);
-	if (cause->line)
+	if (cause->owner && cause->line)
 		buf_printf(out, ", at %.100s:%u", path_base(cause->owner->file), cause->line);
 }
 

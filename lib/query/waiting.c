@@ -336,7 +336,7 @@ static int find_place(struct source *source, const struct query *query,
 	selector_free(&narrowed.selector);
 	if (result == 0 && total->at_work > 0)
 		drop_background(total->kind, stacks.profile);
-	if (result != 0 || !hot_spot_find(stacks.profile, NULL, &spot))
+	if (result != 0 || !stacks.profile || !hot_spot_find(stacks.profile, NULL, &spot))
 		return result;
 	frame = &stacks.profile->frames.items[spot.frame];
 	ret->connecting = is_mostly_connecting(stacks.profile);

@@ -216,6 +216,13 @@ class GuestDaemon(GuestClient):
     def log(self):
         return self.guest.run(f"cat {self.folder}/log")
 
+    def exchange(self, *request):
+        try:
+            return super().exchange(*request)
+        except AssertionError as error:
+            ending = self.guest.run(f"cat {self.folder}/status; dmesg | tail -n 20; true")
+            raise AssertionError(f"{error}\n{self.log}\n{ending}") from error
+
     def stop(self):
         script = f"""cd {self.folder}; [ -e status ] || kill $(cat pid)
             until [ -s status ]; do sleep 0.2; done; cat status"""

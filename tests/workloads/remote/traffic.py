@@ -64,14 +64,14 @@ def busy_loop():
     def serve(connection):
         while connection.recv(4096):
             time.sleep(0.1)
-            connection.sendall(b"!")
             answered.append(time.monotonic())
+            connection.sendall(b"!")
 
     connection, _loop = watched(address := peer(serve))
     asked = []
     for _ in range(8):
-        connection.sendall(REQUEST)
         asked.append(time.monotonic())
+        connection.sendall(REQUEST)
         time.sleep(0.6)
         connection.recv(1)
     return address, sum(answered) - sum(asked), 8
