@@ -1,4 +1,4 @@
-"""What real servers are shown to wait for: nothing while they are idle, and under load their work."""
+"""What real servers are shown to wait for: nothing when idle, and under load their work."""
 
 import subprocess
 import tempfile
