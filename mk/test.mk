@@ -5,6 +5,7 @@ PYTEST ?= /usr/bin/python3 -m pytest
 SIDE_BY_SIDE ?= -n 3 --dist loadfile --durations 10
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 30
+FUZZ_CFLAGS ?= -O1 -g
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(filter-out %_test.c,$(wildcard tests/unit/*.c))
@@ -52,7 +53,7 @@ fuzz: $(FUZZERS)
 	done
 
 $(BUILD)/fuzz/%.o: %.c | $$(GENERATED)
-	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link \
+	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(FUZZ_CFLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link \
 		-MD -MP -c $< -o $@
 
 $(BUILD)/fuzzers/%: $(addprefix $(BUILD)/fuzz/,tests/fuzz/%.o libdaemon.a libsmolder.a)

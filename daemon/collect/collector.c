@@ -441,7 +441,9 @@ static int stop(struct collector *collector, struct error *err)
 /* Returns 1 once a signal has asked it to stop. */
 static int step(struct collector *collector, struct error *err)
 {
-	struct timespec timeout = to_timespec(MAX(next_deadline(collector) - clock_monotonic(), 0));
+	/* Not within MAX(), which would read the clock twice, and might then give less than 0. */
+	int64_t left = next_deadline(collector) - clock_monotonic();
+	struct timespec timeout = to_timespec(MAX(left, 0));
 	short server_events = POLLIN | (channel_has_queued(collector->server) ? POLLOUT : 0);
 	enum { SIGNALS, SERVER, RING, HELPER };
 	struct pollfd watched[] = {

@@ -201,6 +201,6 @@ class TestSysExit(EachHook):
     hook, prefix = "sys_exit", "SMOLDER_OFFCPU_HOOK=sys_exit"
 
 
-@pytest.mark.parametrize("hook", ["fentry", "sys_exit"])
-def test_a_recent_clangs_build_samples(guest, hook):
-    check_build(guest, RECENT_CLANG, hook)
+def test_a_recent_clangs_build_samples(guest):
+    """One hook on each kernel. every_compiler.py has all the pairs."""
+    check_build(guest, RECENT_CLANG, "fentry" if guest.kernel == "6.1" else "sys_exit")
