@@ -197,7 +197,6 @@ static void log_unsupported(const struct quality *quality)
 
 void quality_end_bucket(struct quality *quality, int64_t now)
 {
-	log_unsupported(quality);
 	if (quality->period_start && now - quality->period_start < PERIOD)
 		return;
 	if (quality->period_start)
@@ -317,6 +316,7 @@ void quality_write(struct quality *quality, struct json_writer *json)
 {
 	AUTO_FREE VEC(void *) sorted = {};
 
+	log_unsupported(quality);
 	map_for_each(entry, &quality->executables)
 		vec_push(&sorted, entry->pointer);
 	vec_sort(&sorted, compare_samples);

@@ -18,7 +18,7 @@
  * may then hide whole rests, and has to be this many thresholds long for them not to matter. */
 #define COARSE_THRESHOLD (30 * MILLISECOND)
 #define COARSE_SPELL	 20
-/* Samples must show this much of a turn, to say what the loop did in it. */
+/* Samples must show this much of a turn that may have a rest within it. */
 #define SOME (1.0 / 3)
 /* A stretch that has not ended is reported once it is this long. */
 #define SHORTEST_OPEN SECOND
@@ -201,15 +201,23 @@ static void report_stretch(struct thread_history *thread, const struct thread_bu
 	thread->reported = time.to >= bucket->span.to ? stall.id : 0;
 }
 
-/* A runtime such as Go's also rests outside epoll. Such a turn is left to the spells within it.
- * With a coarse threshold that rest may have no sample, so the work has to show instead. */
+/* How much of a turn its samples must account for. A loop that rests only in its poll was busy for
+ * the whole turn, however few ticks hit it. A runtime such as Go's also rests outside epoll, and
+ * with a coarse threshold that rest may have no sample, so the work has to show instead. */
+static double proof_needed(const struct thread_history *thread, const struct busy_stretch *turn)
+{
+	double share = thread->threshold >= COARSE_THRESHOLD ? MOST : SOME;
+
+	return thread->idles_elsewhere ? MAX(share * (double)turn->length, COARSE_THRESHOLD) : 0;
+}
+
+/* A turn with much rest in it is left to the spells within it. */
 static void judge_turn(struct thread_history *thread, const struct thread_bucket *bucket,
 		       const struct busy_stretch *turn, stall_list *stalls)
 {
 	struct stall probe = { .time = { turn->start, turn->start + turn->length } };
 	int64_t rested = MAX(thread->idled_at - turn->start, 0);
 	double shown = turn->start < bucket->span.from ? thread->forgotten : 0;
-	bool may_hide_rest = thread->idles_elsewhere && thread->threshold >= COARSE_THRESHOLD;
 
 	if (turn->short_count)
 		usual_add(&thread->turns, (double)turn->short_length / turn->short_count,
@@ -222,7 +230,7 @@ static void judge_turn(struct thread_history *thread, const struct thread_bucket
 			shown += beat_time(beat);
 	}
 	if ((double)rested > (1 - MOST) * (double)turn->length ||
-	    shown < MAX((may_hide_rest ? MOST : SOME) * (double)turn->length, COARSE_THRESHOLD))
+	    shown <= proof_needed(thread, turn))
 		return;
 	if (is_unusual(&thread->turns, turn->length, FEW_STRETCHES))
 		report_stretch(thread, bucket, probe.time, stalls);

@@ -184,7 +184,7 @@ def test_a_bad_deploy_of_a_python_service_is_judged_with_no_help(scope, start_da
     redis = servers.redis(scope)
     redis.wait_until_listening()
     source = (WORKLOADS / "python" / "deployed.py").read_text()
-    worse = "\n\n\n" + source.replace("= 8000", "= 16000").replace("QUERIES = 1", "QUERIES = 4")
+    worse = "\n\n\n" + source.replace("= 4000", "= 12000").replace("QUERIES = 1", "QUERIES = 4")
     deploy(scope, redis, tmp_path / "blue" / "shop.py", source)
     deploy(scope, redis, tmp_path / "green" / "shop.py", worse)
     daemon.settle()
@@ -193,7 +193,9 @@ def test_a_bad_deploy_of_a_python_service_is_judged_with_no_help(scope, start_da
     calls, render, *_ = reply["findings"]
     assert (calls["function"], calls["peer"]) == ("load_items (shop.py)", f"127.0.0.1:{redis.port}")
     assert (calls["base_per_request"], calls["target_per_request"]) == pytest.approx((1, 4), 0.05)
-    assert (render["function"], render["change"]) == ("render (shop.py)", pytest.approx(1, abs=0.4))
+    assert render["function"] == "render (shop.py)"
+    # The machine's speed changes between runs, and all the code's cost with it.
+    assert (1 + render["change"]) / (1 + reply["drift"]) == pytest.approx(3, rel=0.3)
     assert render["line"] == marks(tmp_path / "green" / "shop.py")["loop"]
     assert (
         f"at shop.py:{render['line']}"

@@ -1,7 +1,6 @@
 """The checks of calls to peers that run alike on the host and in the guests."""
 
 from harness import folded
-from harness.waiting import within
 
 
 def remote_time(daemon, match, **params):
@@ -19,10 +18,12 @@ def check_calls(daemon, run_calls):
     for peer, nanoseconds in outputs:
         match = f'{{peer="{peer}"}}'
         stacks = remote_time(daemon, match)
-        assert folded.total(stacks) == within(0.05, int(nanoseconds)), peer
+        # The client's clock also runs while it has the CPU or waits for it, as in an emulator.
+        least, most = 0.95 * 4 * 300e6, 1.05 * int(nanoseconds)
+        assert least < folded.total(stacks) < most, (peer, folded.total(stacks), most)
         assert folded.under(stacks, "reserve_stock") > 0.95 * folded.total(stacks)
         (listed,) = daemon.get("waiting", match=match).json()["peers"]
         assert listed["events"] == 4 and listed["peer_service"]
         blocked = total(daemon, "offcpu", f'{{peer="{peer}",wait="network"}}')
-        assert blocked["total"] == within(0.05, int(nanoseconds)), peer
+        assert least < blocked["total"] < most, (peer, blocked["total"], most)
     assert total(daemon, "requests", '{comm="answerer"}')["total"] == 3 * 4

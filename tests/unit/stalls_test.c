@@ -193,6 +193,23 @@ static void a_loaded_event_loop_stalls_only_for_a_long_turn(UNUSED void **state)
 			  "reload");
 }
 
+static void a_long_turn_is_a_stall_though_few_ticks_hit_it(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	life.rest_mark = MARK_POLLING;
+	serve(20, TEST_PERIOD);
+	vec_push(&life.open->stretches,
+		 { life.now, 200 * MILLISECOND, TID, true, 20, 20 * TEST_PERIOD });
+	run("main;reload", TEST_PERIOD);
+	pass(200 * MILLISECOND - TEST_PERIOD);
+	serve(2, 0);
+	end(&answer);
+	assert_only_stall(&answer, (struct window){ 2000 * MILLISECOND, 2200 * MILLISECOND }, "cpu",
+			  "reload");
+}
+
 /* A short wait that was picked to stand for a whole threshold's worth. */
 static void sampled_wait(const char *cause, enum time_mark mark, int64_t length, int64_t threshold)
 {
@@ -365,6 +382,7 @@ int main(void)
 		store_test(a_wait_over_several_buckets_is_one_stall),
 		store_test(a_worker_that_spins_shows_at_once_and_stays_one_stall),
 		store_test(a_loaded_event_loop_stalls_only_for_a_long_turn),
+		store_test(a_long_turn_is_a_stall_though_few_ticks_hit_it),
 		store_test(a_raised_threshold_does_not_lengthen_a_wait),
 		store_test(tasks_that_wait_for_a_lock_are_no_stalls_but_are_told_of),
 		store_test(parking_between_polls_is_no_stall_though_it_has_no_sample),

@@ -6,7 +6,7 @@ Usage: deployed.py PORT REDIS_PORT
 import socket
 import sys
 
-RENDER_ROUNDS = 8000
+RENDER_ROUNDS = 4000
 QUERIES = 1
 
 
@@ -23,16 +23,32 @@ def render():
     return title
 
 
-def check_rights():
+def churn(rounds):
     total = 0
-    for i in range(30000):
+    for i in range(rounds):
         total = (total * 31 + i) % 1000003
+    return total
+
+
+def check_rights():
+    total = 1
+    for i in range(12000):
+        total = (total * 17 + i) % 65521
+    return total
+
+
+def write_log():
+    total = 2
+    for i in range(12000):
+        total = (total + 3 * i) % 32749
     return total
 
 
 def serve(client, redis):
     while client.recv(64):
         check_rights()
+        churn(12000)
+        write_log()
         load_items(redis)
         client.sendall(b"%d" % render())
 
