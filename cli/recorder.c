@@ -87,6 +87,7 @@ static int launch(struct recorder *recorder, pid_t pid, const char *frequency, b
 			 "--config=/dev/null",
 			 "--listen=none",
 			 "--bucket=2s",
+			 "--preload-runtimes",
 			 db,
 			 scope,
 			 rate,

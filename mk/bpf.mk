@@ -1,12 +1,12 @@
-# The BPF programs: one object, which the daemon embeds. Building it takes only clang and libbpf's
-# headers, and nothing of the running kernel's.
+# The BPF programs: two objects, which the daemon embeds. The second has the late runtimes too.
+# Building them takes only clang and libbpf's headers, and nothing of the running kernel's.
 
 # The BPF target does not search the folder that holds the host's <asm/types.h>.
 BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -DARCH=$(ARCH) -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
 	$(shell $(PKG_CONFIG) --cflags libbpf 2>/dev/null)
 
-$(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_SOURCE_FLAGS)
+$(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_SOURCE_FLAGS) -DLATE_RUNTIMES
 
 GENERATED += $(BUILD)/bpf/libbpf.ok
 
@@ -26,12 +26,14 @@ $(BUILD)/bpf/compiler: FORCE
 
 # $(call compile_bpf,CLANG)
 compile_bpf = $(1) $(BPF_SOURCE_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall \
-	$(if $(WERROR),-Werror) -MD -MP -c $< -o $@
+	$(if $(WERROR),-Werror) $(if $(filter %/late.bpf.o,$@),-DLATE_RUNTIMES) -MD -MP -c $< -o $@
 
-$(BUILD)/bpf/sampler.bpf.o: bpf/sampler.bpf.c $(BUILD)/bpf/compiler | $(BUILD)/bpf/libbpf.ok
+BPF_OBJECTS := $(BUILD)/bpf/sampler.bpf.o $(BUILD)/bpf/late.bpf.o
+
+$(BPF_OBJECTS): bpf/sampler.bpf.c $(BUILD)/bpf/compiler | $(BUILD)/bpf/libbpf.ok
 	$(call step,BPF) $(call compile_bpf,$(CLANG))
 
-# The assembler reads the object from the folder named here.
+# The assembler reads the objects from the folder named here.
 EMBEDDING := $(foreach flavour,release asan fuzz,$(BUILD)/$(flavour)/daemon/collect/bpf_object.o)
-$(EMBEDDING): $(BUILD)/bpf/sampler.bpf.o
+$(EMBEDDING): $(BPF_OBJECTS)
 $(EMBEDDING): private SOURCE_FLAGS += -Wa,-I$(BUILD)/bpf

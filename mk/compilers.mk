@@ -25,8 +25,12 @@ $(BUILD)/clang-%/clang:
 $(BUILD)/clang-%/sampler.bpf.o: bpf/sampler.bpf.c $(BUILD)/clang-%/clang
 	$(call step,BPF) $(call compile_bpf,$(@D)/clang)
 
+$(BUILD)/clang-%/late.bpf.o: bpf/sampler.bpf.c $(BUILD)/clang-%/clang
+	$(call step,BPF) $(call compile_bpf,$(@D)/clang)
+
 # Only this file holds the programs, so the rest of the daemon is shared with the usual build.
-$(BUILD)/clang-%/bpf_object.o: daemon/collect/bpf_object.c $(BUILD)/clang-%/sampler.bpf.o
+$(BUILD)/clang-%/bpf_object.o: daemon/collect/bpf_object.c $(BUILD)/clang-%/sampler.bpf.o \
+		$(BUILD)/clang-%/late.bpf.o
 	$(call step,CC) $(compile) -Wa,-I$(@D)
 
 $(BUILD)/clang-%/smolderd: $(BUILD)/clang-%/bpf_object.o \

@@ -9,6 +9,10 @@
 #include "bpf/runtimes/python/python.h"
 #include "bpf/runtimes/v8/v8.h"
 
+#ifdef LATE_RUNTIMES
+#include "bpf/runtimes/script.h"
+#endif
+
 static __always_inline int runtime_step(struct unwind_walk *walk,
 					struct runtime_description *process)
 {
@@ -19,7 +23,10 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 		return python_step(walk, process);
 	case RUNTIME_V8:
 		return v8_step(walk, process);
+#ifdef LATE_RUNTIMES
+#endif
 	default:
+		walk->at.undescribed = 1;
 		return RUNTIME_PASS;
 	}
 }

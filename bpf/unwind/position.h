@@ -25,7 +25,7 @@ struct walk_position {
 	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
 	__u16 process_pushed;
 	__u16 stamp;	   /* for WORD_PROCESS, or 0 */
-	__u32 undescribed; /* generated code was met in a process that has no description yet */
+	__u32 undescribed; /* a later walk will know more of the runtime that was met */
 	__u64 runtime_state[RUNTIME_STATE_WORDS]; /* zero at the leaf, and the runtime's to use */
 };
 

@@ -1,19 +1,25 @@
 #include "collect/bpf_object.h"
 
-/* The compiler does not list this among the dependencies, so mk/bpf.mk does. */
+/* The compiler does not list these among the dependencies, so mk/bpf.mk does. */
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
 	"sampler_start:\n"
 	".incbin \"sampler.bpf.o\"\n"
 	"sampler_end:\n"
+	".balign 8\n"
+	"late_start:\n"
+	".incbin \"late.bpf.o\"\n"
+	"late_end:\n"
 	".popsection\n");
 
-extern const char sampler_start[], sampler_end[];
+extern const char sampler_start[], sampler_end[], late_start[], late_end[];
 
-struct bpf_object *sampler_open(void)
+struct bpf_object *sampler_open(bool with_late_runtimes)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sampler");
 
+	if (with_late_runtimes)
+		return bpf_object__open_mem(late_start, late_end - late_start, &options);
 	return bpf_object__open_mem(sampler_start, sampler_end - sampler_start, &options);
 }
 

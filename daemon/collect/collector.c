@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "collect/intake.h"
 #include "collect/label_sources.h"
+#include "collect/late_runtimes.h"
 #include "collect/recorder.h"
 #include "collect/report.h"
 #include "collect/rooms.h"
@@ -46,6 +47,7 @@ struct collector {
 	struct intake *intake;
 	struct capture_recorder *recorder;
 	struct ticker *ticker;
+	struct late_runtimes *late;
 	struct tasks *tasks;	      /* NULL with --no-offcpu */
 	struct label_sources *labels; /* NULL without --sample-label */
 	struct ring_buffer *ring;
@@ -438,6 +440,14 @@ static int stop(struct collector *collector, struct error *err)
 	return channel_flush(collector->server, FLUSH_TIMEOUT, err);
 }
 
+static void advance_late_runtimes(struct collector *collector)
+{
+	if (!late_runtimes_advance(collector->late, &collector->warnings))
+		return;
+	ticker_set_program(collector->ticker, collector->programs->tick_program);
+	recorder_renew_tickers(collector->recorder);
+}
+
 /* Returns 1 once a signal has asked it to stop. */
 static int step(struct collector *collector, struct error *err)
 {
@@ -445,12 +455,13 @@ static int step(struct collector *collector, struct error *err)
 	int64_t left = next_deadline(collector) - clock_monotonic();
 	struct timespec timeout = to_timespec(MAX(left, 0));
 	short server_events = POLLIN | (channel_has_queued(collector->server) ? POLLOUT : 0);
-	enum { SIGNALS, SERVER, RING, HELPER };
+	enum { SIGNALS, SERVER, RING, HELPER, LATE };
 	struct pollfd watched[] = {
 		[SIGNALS] = { collector->signals, POLLIN },
 		[SERVER] = { channel_fd(collector->server), server_events },
 		[RING] = { ring_buffer__epoll_fd(collector->ring), POLLIN },
 		[HELPER] = { workers_lifeline(collector->names->workers), 0 },
+		[LATE] = { late_runtimes_fd(collector->late), POLLIN },
 	};
 
 	if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
@@ -459,6 +470,8 @@ static int step(struct collector *collector, struct error *err)
 		return err->code;
 	if (watched[SIGNALS].revents)
 		return 1;
+	if (watched[LATE].revents)
+		advance_late_runtimes(collector);
 	if (watched[HELPER].revents)
 		return stop(collector, err) ?:
 			       error_set(err, -ECHILD, "the helper that starts workers died");
@@ -498,10 +511,12 @@ static int assemble(struct collector *collector, struct error *err)
 	    programs_load(collector->options, &collector->programs, err) < 0)
 		return err->code;
 	programs = collector->programs;
-	if (rooms_open(names, collector->options, programs, err) < 0 ||
+	if (late_runtimes_new(programs, collector->options, &collector->late, err) < 0 ||
+	    rooms_open(names, collector->options, programs, err) < 0 ||
 	    intake_new(names, bpf_object__find_map_fd_by_name(programs->object, "unwind_records"),
 		       &collector->intake, err) < 0)
 		return err->code;
+	names->tables.late_runtime_met = late_runtimes_fd(collector->late);
 	if (!collector->options->no_offcpu)
 		collector->tasks = tasks_new(names, &collector->options->sample_labels);
 	if (collector->options->sample_labels.count)
@@ -525,6 +540,7 @@ static int read_running_programs(struct collector *collector, struct error *err)
 	if (programs_begin_listing(collector->programs, err) < 0 || sweep(collector, 0, err) < 0)
 		return err->code;
 	wait_for_jobs(collector, clock_monotonic() + patience);
+	late_runtimes_await(collector->late, &collector->warnings);
 	return 0;
 }
 

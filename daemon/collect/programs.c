@@ -42,11 +42,14 @@ static const struct attachment {
 	unsigned int hooks;   /* with which it is needed */
 	bool for_cgroups;     /* and only then */
 	unsigned int sockets; /* if any, it is needed only with these hooks for sockets */
+	/* It walks user stacks. Such a program runs twice at each event for the moment in which it
+	 * is replaced, so the second run must do no harm. */
+	bool unwinds;
 } attachments[] = {
-	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT) },
-	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY) },
-	{ "on_sys_exit", .hooks = WITH(HOOK_SYS_EXIT) },
-	{ "on_waking", .hooks = ~WITH(HOOK_NONE) },
+	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT), .unwinds = true },
+	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY), .unwinds = true },
+	{ "on_sys_exit", .hooks = WITH(HOOK_SYS_EXIT), .unwinds = true },
+	{ "on_waking", .hooks = ~WITH(HOOK_NONE), .unwinds = true },
 	{ "on_switch", .hooks = WITH(HOOK_SCHED_EXIT) | WITH(HOOK_FENTRY) },
 	{ "on_switch_deferring", .hooks = WITH(HOOK_SYS_EXIT) },
 	{ "on_exec", .hooks = ALWAYS },
@@ -55,13 +58,23 @@ static const struct attachment {
 	{ "on_arrival", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
 	{ "on_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
 	{ "on_tcp_state", .hooks = ALWAYS, .sockets = ~WITH(SOCKETS_NONE) },
-	{ "on_sent", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
-	{ "on_sending", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
+	{ "on_sent", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT), .unwinds = true },
+	{ "on_sending", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY), .unwinds = true },
 };
+
+static bool is_unwinder(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(attachments); i++) {
+		if (text_equal(attachments[i].program, name))
+			return attachments[i].unwinds;
+	}
+	return text_equal(name, "on_tick") || text_equal(name, "sweep");
+}
 
 static struct bpf_program *find_program(const struct programs *programs, const char *name)
 {
-	struct bpf_program *program = bpf_object__find_program_by_name(programs->object, name);
+	struct bpf_program *program = bpf_object__find_program_by_name(
+		programs->late && is_unwinder(name) ? programs->late : programs->object, name);
 
 	assert(program);
 	return program;
@@ -174,13 +187,13 @@ static uint64_t map_memory(int fd)
 	return field ? strtoull(field + strlen("memlock:"), NULL, 10) : 0;
 }
 
-static void measure(struct programs *programs)
+static void measure(struct programs *programs, const struct bpf_object *object)
 {
 	struct bpf_program *program;
 	struct bpf_map *map;
 
 	programs->map_bytes = map_memory(programs->counts[0]) + map_memory(programs->counts[1]);
-	bpf_object__for_each_map(map, programs->object)
+	bpf_object__for_each_map(map, object)
 	{
 		/* Linux 6.1 reports nothing for a ring. */
 		bool ring = bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF;
@@ -188,7 +201,7 @@ static void measure(struct programs *programs)
 		programs->map_bytes +=
 			ring ? bpf_map__max_entries(map) : map_memory(bpf_map__fd(map));
 	}
-	bpf_object__for_each_program(program, programs->object)
+	bpf_object__for_each_program(program, object)
 	{
 		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
@@ -201,7 +214,7 @@ static void measure(struct programs *programs)
 }
 
 /* Says what is known, and no more: a refusal may be the fault of the kernel, the compiler or us. */
-static int explain_load(const struct programs *programs, int code, const struct load_log *log,
+static int explain_load(const char *compiler, int code, const struct load_log *log,
 			struct error *err)
 {
 	struct utsname system = {};
@@ -210,10 +223,16 @@ static int explain_load(const struct programs *programs, int code, const struct 
 		return err->code;
 	uname(&system);
 	error_set(err, code, "cannot load the BPF program%s%s, built by %s, on Linux %s: %s%s",
-		  log->program[0] ? " " : "s", log->program, programs->compiler, system.release,
+		  log->program[0] ? " " : "s", log->program, compiler, system.release,
 		  log->by_verifier ? "the verifier says: " : "",
 		  log->reason[0] ? log->reason : strerror(-code));
 	return error_hint(err, "SMOLDER_DEBUG_BPF=1 shows the whole log, for a bug report");
+}
+
+static void set_constants(struct bpf_object *object, const struct collector_options *options)
+{
+	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.labels"),
+				   &options->sample_labels, sizeof(options->sample_labels));
 }
 
 static int load_object(struct programs *programs, const struct collector_options *options,
@@ -228,19 +247,18 @@ static int load_object(struct programs *programs, const struct collector_options
 	/* A wait's stack costs about twice a tick's: it always has a kernel part. */
 	programs->wait_budget = MAX(ticks / 2, MIN_WAIT_BUDGET);
 	entries = power_of_two_within(2 * (ticks + programs->wait_budget), 4096, 65536);
-	programs->object = sampler_open();
+	programs->object = sampler_open(options->preload_runtimes);
 	if (!programs->object)
 		return error_errno(err, "cannot open the BPF programs (%s)", log->reason);
 	programs->compiler = xstrdup(sampler_compiler(programs->object));
 	choose_programs(programs, options, hook);
 	size_maps(programs, options, cpus, ticks + programs->wait_budget);
-	bpf_map__set_initial_value(find_map(programs, ".rodata.labels"), &options->sample_labels,
-				   sizeof(options->sample_labels));
+	set_constants(programs->object, options);
 	if (tables_size_map(programs->object, options->unwind_budget, err) < 0)
 		return err->code;
 	code = create_count_maps(programs, entries) ?: bpf_object__load(programs->object);
 	if (code < 0)
-		return explain_load(programs, code, log, err);
+		return explain_load(programs->compiler, code, log, err);
 	if (connect_maps(programs, err) < 0)
 		return err->code;
 
@@ -272,7 +290,7 @@ int programs_load(const struct collector_options *options, struct programs **ret
 		return err->code;
 	if (load_object(programs, options, hook, err) < 0)
 		return err->code;
-	measure(programs);
+	measure(programs, programs->object);
 	*ret = MOVE(programs);
 	return 0;
 }
@@ -284,8 +302,9 @@ void programs_free(struct programs *programs)
 	if (programs->control)
 		munmap((void *)programs->control, sizeof(struct control));
 	vec_for_each(link, &programs->links)
-		bpf_link__destroy(*link);
+		bpf_link__destroy(link->link);
 	vec_free(&programs->links);
+	bpf_object__close(programs->late);
 	bpf_object__close(programs->object);
 	free(programs->compiler);
 	descriptor_auto(&programs->counts[0]);
@@ -294,14 +313,88 @@ void programs_free(struct programs *programs)
 	free(programs);
 }
 
+static int attach_sweep(struct programs *programs, struct error *err)
+{
+	struct bpf_link *link = bpf_program__attach(find_program(programs, "sweep"));
+
+	if (!link)
+		return error_errno(err, "cannot attach the pass over threads");
+	vec_push(&programs->links, (struct program_link){ .link = link });
+	programs->sweep = link;
+	return 0;
+}
+
+int programs_open_late(const struct programs *programs, const struct collector_options *options,
+		       struct bpf_object **ret, struct error *err)
+{
+	struct bpf_object *late = sampler_open(true);
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	if (!late)
+		return error_errno(err, "cannot open the BPF programs");
+	bpf_object__for_each_program(program, late)
+	{
+		const char *name = bpf_program__name(program);
+
+		bpf_program__set_autoload(
+			program,
+			is_unwinder(name) && bpf_program__autoload(find_program(programs, name)));
+	}
+	bpf_object__for_each_map(map, late)
+	{
+		int used = bpf_object__find_map_fd_by_name(programs->object, bpf_map__name(map));
+
+		if (used >= 0 && !bpf_map__is_internal(map) && bpf_map__reuse_fd(map, used) < 0) {
+			error_errno(err, "cannot share the map %s", bpf_map__name(map));
+			bpf_object__close(late);
+			return err->code;
+		}
+	}
+	set_constants(late, options);
+	*ret = late;
+	return 0;
+}
+
+int programs_load_late(const char *compiler, struct bpf_object *late, struct error *err)
+{
+	const struct load_log *log = load_log_start();
+	int code = bpf_object__load(late);
+
+	return code < 0 ? explain_load(compiler, code, log, err) : 0;
+}
+
+/* A sweep that is stuck may still be using the old link, so that one stays. */
+int programs_use_late(struct programs *programs, struct bpf_object *late, struct error *err)
+{
+	struct bpf_program *old;
+
+	programs->late = late;
+	programs->tick_program = bpf_program__fd(find_program(programs, "on_tick"));
+	measure(programs, late);
+	bpf_object__for_each_program(old, programs->object)
+	{
+		if (is_unwinder(bpf_program__name(old)))
+			bpf_program__unload(old);
+	}
+	vec_for_each(attached, &programs->links) {
+		struct bpf_link *link;
+
+		if (!attached->unwinder)
+			continue;
+		link = bpf_program__attach(find_program(programs, attached->unwinder));
+		if (!link)
+			return error_errno(err, "cannot attach %s", attached->unwinder);
+		bpf_link__destroy(attached->link);
+		attached->link = link;
+	}
+	return attach_sweep(programs, err);
+}
+
 int programs_begin_listing(struct programs *programs, struct error *err)
 {
-	programs->sweep = bpf_program__attach(find_program(programs, "sweep"));
-	if (!programs->sweep)
-		return error_errno(err, "cannot attach the pass over threads");
-	vec_push(&programs->links, programs->sweep);
 	programs->control->listing = true;
-	return 0;
+	return attach_sweep(programs, err);
 }
 
 int programs_attach(struct programs *programs, struct error *err)
@@ -321,7 +414,9 @@ int programs_attach(struct programs *programs, struct error *err)
 		if (!link)
 			return error_errno(err, "cannot attach to %s",
 					   bpf_program__section_name(program));
-		vec_push(&programs->links, link);
+		vec_push(&programs->links,
+			 (struct program_link){
+				 link, attachments[i].unwinds ? attachments[i].program : NULL });
 	}
 	return 0;
 }

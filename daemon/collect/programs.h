@@ -8,8 +8,14 @@
 
 #define MAX_RUNNING_CAPTURES 4
 
+struct program_link {
+	struct bpf_link *link;
+	const char *unwinder; /* its program's name, if that walks user stacks */
+};
+
 struct programs {
 	struct bpf_object *object;
+	struct bpf_object *late; /* NULL, or the one whose programs walk stacks in its place */
 	volatile struct control *control;
 	int tick_program, records, sent_processes, captured_pids; /* the object's descriptors */
 	int scope_cgroups, times;
@@ -22,7 +28,7 @@ struct programs {
 
 	int counts[2];
 	int dummy_event;
-	VEC(struct bpf_link *) links;
+	VEC(struct program_link) links;
 	struct bpf_link *sweep; /* one of them */
 };
 
@@ -31,6 +37,20 @@ MUST_CHECK int programs_load(const struct collector_options *options, struct pro
 			     struct error *err);
 void programs_free(struct programs *programs);
 DEFINE_AUTO(programs, programs_free);
+
+/* Opens the object that has the late runtimes. Its programs that walk stacks are set to be loaded,
+ * with the maps that are in use. */
+MUST_CHECK int programs_open_late(const struct programs *programs,
+				  const struct collector_options *options, struct bpf_object **ret,
+				  struct error *err);
+
+/* Loads that object. This takes a second or more, and any thread may do it. */
+MUST_CHECK int programs_load_late(const char *compiler, struct bpf_object *late, struct error *err);
+
+/* Takes the object over, and puts its programs in the place of their namesakes. Each ticker must
+ * then be given the new `tick_program`. */
+MUST_CHECK int programs_use_late(struct programs *programs, struct bpf_object *late,
+				 struct error *err);
 
 /* Call it first. The next sweep then only tells of each process in scope. */
 MUST_CHECK int programs_begin_listing(struct programs *programs, struct error *err);

@@ -132,6 +132,12 @@ int recorder_start(struct capture_recorder *recorder, const struct capture_order
 	return 0;
 }
 
+void recorder_renew_tickers(struct capture_recorder *recorder)
+{
+	vec_for_each(recording, &recorder->running)
+		ticker_set_program(recording->ticker, recorder->programs->tick_program);
+}
+
 int recorder_confirm(struct capture_recorder *recorder, struct error *err)
 {
 	const struct capture_order *order = &vec_last(&recorder->running).order;

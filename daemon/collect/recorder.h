@@ -35,3 +35,6 @@ int64_t recorder_deadline(const struct capture_recorder *recorder);
 
 /* Ends that capture, at `until` if that is earlier, and hands it over. Sweep first. */
 struct capture *recorder_finish(struct capture_recorder *recorder, int64_t until, int64_t *id);
+
+/* Call when the programs' `tick_program` has changed. */
+void recorder_renew_tickers(struct capture_recorder *recorder);

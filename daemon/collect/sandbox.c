@@ -27,7 +27,7 @@ static const char *const allowed_calls[] = {
 	"faccessat", "faccessat2", "getxattr",
 	/* Descriptors that it holds or makes: the log, the server's socket, the workers' */
 	"write", "writev", "sendto", "sendmsg", "recvfrom", "recvmsg", "shutdown",
-	"pipe2", "eventfd2", "memfd_create",
+	"dup3", "pipe2", "eventfd2", "memfd_create",
 	/* Waiting */
 	"poll", "ppoll", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait", "futex",
 	"nanosleep", "clock_nanosleep", "restart_syscall", "wait4", "waitid", "sched_yield",

@@ -48,17 +48,23 @@ static void close_cpu(struct cpu_event *cpu)
 	cpu->link = cpu->event = -1;
 }
 
+static int link_event(const struct ticker *ticker, int event)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = ticker->cookie);
+
+	return bpf_link_create(ticker->program, event, BPF_PERF_EVENT, &options);
+}
+
 static int open_cpu(const struct ticker *ticker, int number, struct cpu_event *cpu,
 		    struct error *err)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = ticker->cookie);
 	AUTO_CLOSE int event = open_clock(number, ticker->period);
 	int64_t now = clock_monotonic();
 	int link;
 
 	if (event < 0)
 		return errno == ENODEV ? 0 : preflight_explain_perf(err);
-	link = bpf_link_create(ticker->program, event, BPF_PERF_EVENT, &options);
+	link = link_event(ticker, event);
 	if (link < 0)
 		return error_errno(err, "cannot attach to a perf event");
 	*cpu = (struct cpu_event){ .event = MOVE_FD(event), .link = link, .checked_at = now };
@@ -98,6 +104,19 @@ int ticker_refresh(struct ticker *ticker, struct error *err)
 	if (ticker->trouble.code)
 		*err = ticker->trouble;
 	return ticker->trouble.code;
+}
+
+void ticker_set_program(struct ticker *ticker, int program)
+{
+	ticker->program = program;
+	vec_for_each(cpu, &ticker->cpus) {
+		if (cpu->event < 0)
+			continue;
+		descriptor_auto(&cpu->link);
+		cpu->link = link_event(ticker, cpu->event);
+		if (cpu->link < 0)
+			close_cpu(cpu);
+	}
 }
 
 const char *ticker_warning(const struct ticker *ticker)

@@ -17,7 +17,10 @@ DEFINE_AUTO(ticker, ticker_free);
  * If some CPU cannot have one, the others still get theirs, and the error names that CPU. */
 MUST_CHECK int ticker_refresh(struct ticker *ticker, struct error *err);
 
-/* That error's message, or NULL if every online CPU ticks. */
+/* Has the events run another program. A CPU for which that fails waits for the next refresh. */
+void ticker_set_program(struct ticker *ticker, int program);
+
+/* The last refresh's error, or NULL if every online CPU ticks. */
 const char *ticker_warning(const struct ticker *ticker);
 
 /* How many CPUs tick. */

@@ -366,6 +366,8 @@ const struct option_spec option_table[] = {
 	  .help = "sample on-CPU time only" },
 	{ "no-remote", NULL, &as_switch, AT(collector.no_remote),
 	  .help = "neither time calls to peers nor count requests" },
+	{ "preload-runtimes", NULL, &as_switch, AT(collector.preload_runtimes),
+	  .help = "load every runtime's reader at the start" },
 	{ "no-collect", NULL, &as_switch, AT(no_collect),
 	  .help = "serve and import only; needs no privilege" },
 

@@ -16,6 +16,7 @@ struct collector_options {
 	int64_t frequency;
 	int64_t bucket;
 	bool no_offcpu, no_remote;
+	bool preload_runtimes;
 	VEC(char *) cgroups;
 	VEC(pid_t) pids;
 	struct labels labels;	       /* put on all that is collected */

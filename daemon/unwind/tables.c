@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <sys/eventfd.h>
 
 #include "base/units.h"
 #include "runtimes/sharing.h"
@@ -60,6 +61,8 @@ static void describe_file(struct unwind_tables *tables, struct mapped_file *file
 	struct runtime_description description = { .runtime = runtime->id };
 	uint64_t key = file_description_key(file->entry.id);
 
+	if (runtime_is_late(runtime->id))
+		eventfd_write(tables->late_runtime_met, 1);
 	file->entry.runtime = runtime->id;
 	file->first_payer = file->user.payer;
 	shares_charge(&tables->described, file->first_payer, 1);

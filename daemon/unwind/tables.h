@@ -12,7 +12,7 @@ struct bpf_object;
 /* Call between opening and loading the object. `budget` is in bytes, or 0 for the default. */
 MUST_CHECK int tables_size_map(struct bpf_object *object, uint64_t budget, struct error *err);
 
-/* Set the first five, and then call tables_init(). */
+/* Set the first six, and then call tables_init(). */
 struct unwind_tables {
 	struct files *files;
 	struct worker_pool *workers;
@@ -21,6 +21,7 @@ struct unwind_tables {
 	void (*identified)(void *context, struct mapped_file *file, int fd);
 	void *context;
 
+	int late_runtime_met; /* an eventfd, which is raised at each file of such a runtime's */
 	struct table_space space;
 	struct shares described;
 };

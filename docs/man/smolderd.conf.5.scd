@@ -46,6 +46,11 @@ except that labels are merged by name, and rules follow those of the file.
 *no-remote* = _SWITCH_
 	Neither time calls to peers nor count the requests that are served.
 
+*preload-runtimes* = _SWITCH_
+	Load the readers of Ruby, PHP, .NET, Perl and Erlang at the start. Otherwise
+	they are loaded when one of those first runs, and its stacks are native for
+	a second or two.
+
 *no-collect* = _SWITCH_
 	Serve and import only. Needs no privilege.
 

@@ -73,7 +73,7 @@ def check_every_bucket(daemon, match, threads):
 class EachHook:
     @pytest.fixture(scope="class")
     def daemon(self, guest):
-        flags = *GUEST_FLAGS, "--frequency=999", "--sample-label=tenant"
+        flags = *GUEST_FLAGS, "--frequency=999", "--sample-label=tenant", "--preload-runtimes"
         with GuestDaemon(guest, *flags, prefix=self.prefix) as started:
             assert started.get("status").json()["offcpu"]["hook"] == self.hook
             yield started

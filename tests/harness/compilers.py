@@ -15,8 +15,9 @@ def check_build(guest: Guest, clang: str, hook: str) -> None:
     """It loads with room to spare, and takes whole stacks of threads that run and that sleep."""
     shapes = guest.install(workload("stack_shapes.c", "-fomit-frame-pointer", name="shapes"))
     guest.run(f"ln -sf {shapes} /tmp/cpu; ln -sf {shapes} /tmp/offcpu")
+    flags = *GUEST_FLAGS, "--frequency=199", "--preload-runtimes"
     options = {"program": guest.install_daemon(clang), "prefix": f"SMOLDER_OFFCPU_HOOK={hook}"}
-    with GuestDaemon(guest, *GUEST_FLAGS, "--frequency=199", **options) as daemon:
+    with GuestDaemon(guest, *flags, **options) as daemon:
         sampling = daemon.get("status").json()["sampling"]
         assert sampling["compiler"].startswith(f"clang {clang}.")
         assert 1000 < sampling["verified_instructions"] < VERIFIER_BUDGET / 2
