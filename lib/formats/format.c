@@ -12,6 +12,7 @@ const struct format formats[] = {
 	{ "pprof", "for `go tool pprof`", "application/octet-stream",
 	  ".pb.gz .pprof .prof .pb .pprof.gz", .detailed = true, .binary = true,
 	  .detect = pprof_detect, .read = pprof_read, .write = pprof_write },
+	{ "jfr", "Java Flight Recorder", .endings = "", .detect = jfr_detect, .read = jfr_read },
 	{ "speedscope", "for speedscope", "application/json", ".speedscope.json .speedscope",
 	  .detect = speedscope_detect, .read = speedscope_read, .write = speedscope_write },
 	{ "cpuprofile", "for Chrome's DevTools and VS Code", "application/json", ".cpuprofile",
@@ -42,6 +43,10 @@ void document_free(struct document *document)
 	vec_for_each(warning, &document->warnings)
 		free(*warning);
 	vec_free(&document->warnings);
+	vec_for_each(type, &document->types)
+		free(*type);
+	vec_free(&document->types);
+	free(document->type);
 	*document = (struct document){};
 }
 

@@ -52,6 +52,11 @@ struct document {
 	/* The file did not state its frames' kinds, so folded text leaves their names unmarked. */
 	bool kinds_inferred;
 
+	/* Of pprof and JFR, which can hold several sample types: all that have data, as
+	 * `read_options.sample_type` names them, and the one that was read. */
+	VEC(char *) types;
+	char *type;
+
 	VEC(char *) warnings; /* sentences for the user, about what was left out */
 };
 
@@ -126,7 +131,13 @@ struct read_options {
 	bool detailed;
 	bool lines;		 /* keeps the running lines alone */
 	bool inverted;		 /* the file has its stacks leaf first, though it does not say so */
-	const char *sample_type; /* a pprof type, perf event or bpftrace map to read */
+	const char *sample_type; /* a pprof or JFR type, perf event or bpftrace map to read */
+	/* The caller will read each of `document.types`. So none is warned of as left out, and the
+	 * default is never one that is the sum of others, as JFR's wall time is. */
+	bool every_type;
+	/* The labels that Pyroscope's Java agent sends beside a recording, gzipped or not. */
+	const void *jfr_labels;
+	size_t jfr_labels_size;
 };
 
 /* Reads a file of any format, gzipped or not, told from its content. `options` may be NULL.

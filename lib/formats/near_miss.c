@@ -27,8 +27,6 @@ static const struct near_miss near_misses[] = {
 	  "send the file itself as the body, as `curl --data-binary @FILE` does" },
 	{ AT_START, SIGN("PERFILE2"), "a perf.data file", BY_PERF },
 	{ AT_START, SIGN("2ELIFREP"), "a perf.data file", BY_PERF },
-	{ AT_START, SIGN("FLR\0"), "a Java Flight Recorder file",
-	  "convert it with async-profiler's `jfrconv --cpu -o collapsed FILE profile.folded`" },
 	{ AT_START, SIGN("Nettrace"), "a .NET trace",
 	  "convert it with `dotnet-trace convert --format Speedscope FILE`" },
 	{ AT_START, SIGN("\x28\xb5\x2f\xfd"), "compressed with zstd",

@@ -339,7 +339,8 @@ static void warn_of_other_types(const struct pprof_reader *pprof)
 	const struct kind *kind = pprof->reader->document.kind;
 	AUTO(buf) struct buf names = {};
 
-	if (pprof->reader->options.sample_type || !kind || unit_nanoseconds(kind->unit))
+	if (pprof->reader->options.sample_type || pprof->reader->options.every_type || !kind ||
+	    unit_nanoseconds(kind->unit))
 		return;
 	for (size_t i = 0; i < pprof->types.count; i++)
 		if (i != pprof->weight_column && i != pprof->count_column && pprof->has_data[i])
@@ -379,6 +380,10 @@ int pprof_read(struct reader *reader, struct error *err)
 			return error_code(err->code);
 	if (read_column_with_data(&pprof, err) < 0)
 		return error_code(err->code);
+	for (size_t i = 0; i < pprof.types.count; i++)
+		if (pprof.has_data[i])
+			vec_push(&reader->document.types, xstrdup(pprof.types.items[i].name));
+	reader->document.type = xstrdup(pprof.types.items[pprof.weight_column].name);
 	warn_of_other_types(&pprof);
 	if (pprof.numeric_label)
 		reader_warn(reader, "labels that hold a number, such as '%.60s', were left out",

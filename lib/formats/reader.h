@@ -8,8 +8,9 @@
 #define READER_MAX_WEIGHT 1e24
 #define READER_MAX_TIME	  (10 * 365 * DAY)
 
-#define READABLE_FORMATS                                                                         \
-	"Smolder reads folded stacks, `perf script` text, pprof, .cpuprofile, speedscope JSON, " \
+#define READABLE_FORMATS                                                                        \
+	"Smolder reads folded stacks, `perf script` text, pprof, JFR, .cpuprofile, speedscope " \
+	"JSON, "                                                                                \
 	"the text of bpftrace and bcc, and its own JSON and HTML"
 
 /* Bytes in place, with no NUL after them. */
@@ -33,8 +34,8 @@ typedef bool detect_function(const struct reader *reader);
 typedef int read_function(struct reader *reader, struct error *err);
 
 detect_function bcc_detect, bpftrace_detect, cpuprofile_detect, folded_detect, html_detect,
-	json_detect, perf_detect, pprof_detect, speedscope_detect;
-read_function bcc_read, bpftrace_read, cpuprofile_read, folded_read, html_read, json_read,
+	jfr_detect, json_detect, perf_detect, pprof_detect, speedscope_detect;
+read_function bcc_read, bpftrace_read, cpuprofile_read, folded_read, html_read, jfr_read, json_read,
 	perf_read, pprof_read, speedscope_read;
 
 /* Counts work done, in frames or the like, and checks the budget and limits now and then. */

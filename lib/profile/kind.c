@@ -36,6 +36,9 @@ const struct kind known_kinds[] = {
 	  .pyroscope = "memory:alloc_objects:count:space:bytes" },
 	{ "goroutine", UNIT_COUNT, .level = true, .title = "Goroutines", .aliases = "goroutines",
 	  .pyroscope = "goroutine:goroutine:count:goroutine:count" },
+	{ "lock", UNIT_NANOSECONDS, .title = "Waiting for locks", .rate = "threads" },
+	{ "malloc_space", UNIT_BYTES, .title = "Native memory allocated",
+	  .pyroscope = "memory:malloc_bytes:bytes:space:bytes" },
 	{ "threadcreate", UNIT_COUNT, .level = true, .title = "Threads created" },
 	{},
 };

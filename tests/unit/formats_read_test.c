@@ -146,7 +146,6 @@ static void near_misses_get_the_command_that_converts_them(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_refused(cases[i][0], -EBADMSG, cases[i][1]);
-	assert_bytes_refused("FLR\0\0\2", 6, -EBADMSG, "jfrconv");
 	assert_bytes_refused("\3757zXZ\0\0", 7, -EBADMSG, "xz -dc");
 }
 

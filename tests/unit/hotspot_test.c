@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "languages/java_names.h"
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/names.h"
 

@@ -1,8 +1,7 @@
 #include "runtimes/hotspot/method.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
+#include "languages/java_names.h"
 #include "runtimes/hotspot/line_table.h"
 
 #define MAX_SYMBOL    400
@@ -11,93 +10,11 @@
 #define MAX_SIBLINGS   4096
 #define ARRAY_ITEMS_AT 8 /* in an Array<Method *>, after its length */
 
-/* What follows one of these in a generated class's name is a counter, a hash or random. */
-static const char *const generated[] = {
-	"$$Lambda",
-	"$Proxy",
-	"GeneratedMethodAccessor",
-	"GeneratedConstructorAccessor",
-	"GeneratedSerializationConstructorAccessor",
-	"CGLIB",
-	"$HibernateProxy",
-	"$ByteBuddy",
-	"$MockitoMock",
-	"ByGuice",
-};
-
 /* The addresses of what a Method leads to. */
 struct method_parts {
 	uint64_t constant, pool, class, class_name;
 	uint64_t name_index; /* in the pool */
 };
-
-static size_t stable_length(const char *name)
-{
-	const char *hidden = strstr(name, "+0x") ?: strstr(name, "/0x");
-	size_t length = hidden ? (size_t)(hidden - name) : strlen(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(generated); i++) {
-		const char *found = strstr(name, generated[i]);
-		const char *rest = found ? found + strlen(generated[i]) : "";
-
-		/* A nested class may be called Proxy too, so only a number tells that one. */
-		if (isdigit((unsigned char)*rest) ||
-		    (*rest == '$' && !text_equal(generated[i], "$Proxy")))
-			length = MIN(length, (size_t)(rest - name));
-	}
-	return length;
-}
-
-void jvm_add_class_name(struct buf *out, const char *name)
-{
-	const char *end = name + stable_length(name);
-	/* Each class loader's proxies get a package with a number of its own. */
-	const char *number =
-		text_after(name, "jdk/proxy") ?: text_after(name, "com/sun/proxy/jdk/proxy");
-
-	if (number && isdigit((unsigned char)*number)) {
-		buf_add_text(out, "jdk.proxy");
-		name = number + strspn(number, "0123456789");
-	}
-	for (; name < end; name++)
-		buf_add_char(out, *name == '/' ? '.' : *name);
-}
-
-int64_t jvm_unnumber_lambda(char *name)
-{
-	char *at = text_after(name, "lambda$") ? strrchr(name, '$') : strstr(name, "$lambda");
-	char *kept = at;
-	int64_t number = -1;
-
-	while (at && *at) {
-		size_t digits = *at == '$' || *at == '-' ? strspn(at + 1, "0123456789") : 0;
-
-		if (digits && (!at[1 + digits] || at[1 + digits] == '$'))
-			number = (uint32_t)strtoul(at + 1, &at, 10);
-		else
-			*kept++ = *at++;
-	}
-	if (kept)
-		*kept = '\0';
-	return number;
-}
-
-/* The VM writes a character beyond the first plane as two surrogates, of three bytes each. */
-static void join_surrogates(char *text)
-{
-	for (uint8_t *at = (uint8_t *)text; (at = (uint8_t *)strchr((char *)at, 0xed)); at++) {
-		if (strnlen((char *)at, 6) < 6 || (at[1] & 0xf0) != 0xa0 || at[3] != 0xed ||
-		    (at[4] & 0xf0) != 0xb0)
-			continue;
-
-		uint32_t plane = (at[1] & 0xf) + 1;
-
-		at[0] = 0xf0 | plane >> 2;
-		at[1] = 0x80 | (plane & 3) << 4 | (at[2] >> 2 & 0xf);
-		at[2] = 0x80 | (at[2] & 3) << 4 | (at[4] & 0xf);
-		memmove(at + 3, at + 5, strlen((char *)at + 5) + 1);
-	}
-}
 
 static bool is_name(const char *text, size_t length)
 {
@@ -117,7 +34,7 @@ static bool read_symbol(struct hotspot_vm *vm, uint64_t symbol, char text[static
 	if (!hotspot_read(vm, symbol + vm->facts[VM_SYMBOL_BODY], text, length) ||
 	    !is_name(text, length))
 		return false;
-	join_surrogates(text);
+	jvm_join_surrogates(text);
 	return true;
 }
 
@@ -155,7 +72,7 @@ static uint32_t hash_signature(struct hotspot_vm *vm, uint64_t pool, uint64_t co
 			 pool_entry(vm, pool, hotspot_member(vm, constant, VM_CONST_SIGNATURE, 2)),
 			 text))
 		return 0;
-	return (uint32_t)hash_string(text, 0) ?: 1;
+	return jvm_hash_signature(text);
 }
 
 /* How many lambdas of the same name and signature have lower numbers. javac counts through the
@@ -192,7 +109,7 @@ static uint32_t rank_lambda(struct hotspot_vm *vm, const struct method_parts *pa
 static void add_file(struct hotspot_vm *vm, uint64_t pool, uint64_t class, const char *class_name,
 		     struct buf *out)
 {
-	const char *slash = memrchr(class_name, '/', stable_length(class_name));
+	const char *slash = memrchr(class_name, '/', jvm_stable_length(class_name));
 	char text[MAX_SYMBOL + 1];
 	uint64_t index = 0;
 
@@ -200,7 +117,7 @@ static void add_file(struct hotspot_vm *vm, uint64_t pool, uint64_t class, const
 		index = hotspot_member(vm, pool, VM_POOL_SOURCE, 2);
 	else if (hotspot_knows(vm, VM_CLASS_SOURCE))
 		index = hotspot_member(vm, class, VM_CLASS_SOURCE, 2);
-	if (index && !class_name[stable_length(class_name)] &&
+	if (index && !class_name[jvm_stable_length(class_name)] &&
 	    read_symbol(vm, pool_entry(vm, pool, index), text))
 		buf_printf(out, "%.*s%s", slash ? (int)(slash + 1 - class_name) : 0, class_name,
 			   text);

@@ -24,10 +24,3 @@ uint64_t hotspot_mark_method(struct hotspot_vm *vm, uint64_t method, uint64_t by
 
 /* Adds `[vtable chunks]` for a blob's name at an address. Returns false if there is none there. */
 bool hotspot_name_stub(struct hotspot_vm *vm, uint64_t name, struct buf *out);
-
-/* Adds a class's name, given in the VM's own form, without the parts that differ between runs. */
-void jvm_add_class_name(struct buf *out, const char *name);
-
-/* Takes the compiler's numbers out of the name of a lambda's body: lambda$total$3 from javac, or
- * total$lambda$3 from Kotlin. Returns the last of them, or -1 for any other method. */
-int64_t jvm_unnumber_lambda(char *name);
