@@ -34,10 +34,10 @@ static void add_word(struct resolver *resolver, const __u64 *word, uint32_t extr
 		enter_process(resolver, value);
 	if (tag == WORD_PROCESS || tag == WORD_COPY)
 		return;
-	vec_push(&resolver->frame_files, tag == WORD_NATIVE ? value >> 32 : 0);
 	vec_push(&resolver->frames,
 		 (struct stack_frame){
 			 .tag = tag,
+			 .file = tag == WORD_NATIVE ? value >> 32 : 0,
 			 .value = tag == WORD_NATIVE ? (uint32_t)value : value & RUNTIME_HEAD_MASK,
 			 .extra = word + 1,
 			 .extra_count = extra_count,
@@ -65,10 +65,8 @@ static size_t add_words(struct resolver *resolver, const __u64 *words, size_t co
 /* A copy's walk starts with the frame that BPF's ended with. */
 static enum stack_end add_copy(struct resolver *resolver, const struct copy *copy, size_t count)
 {
-	if (resolver->frames.count) {
+	if (resolver->frames.count)
 		resolver->frames.count--;
-		resolver->frame_files.count--;
-	}
 
 	size_t room = USER_STACK_WORDS - resolver->frames.count;
 
@@ -129,7 +127,6 @@ static enum stack_end add_all_words(struct resolver *resolver, const __u64 *word
 static void place_frames_after_copy(struct resolver *resolver, const struct runtime *runtime)
 {
 	struct stack_frame *frames = resolver->frames.items;
-	uint32_t *files = resolver->frame_files.items;
 	size_t place = resolver->copy_end;
 
 	for (size_t i = resolver->copy_start; runtime->loop && i < resolver->copy_end; i++) {
@@ -145,9 +142,7 @@ static void place_frames_after_copy(struct resolver *resolver, const struct runt
 		struct stack_frame moved = frames[i];
 
 		memmove(&frames[place + 1], &frames[place], (i - place) * sizeof(*frames));
-		memmove(&files[place + 1], &files[place], (i - place) * sizeof(*files));
 		frames[place] = moved;
-		files[place] = 0;
 	}
 }
 
@@ -243,8 +238,7 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 		script_homes_set_service(&process->homes, resolver->service);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		struct stack_frame *frame = &resolver->frames.items[i];
-		struct mapped_file *file =
-			files_find(resolver->files, resolver->frame_files.items[i]);
+		struct mapped_file *file = files_find(resolver->files, frame->file);
 
 		if (file && file->runtime)
 			stack->runtime_file = file->entry.id;
@@ -273,7 +267,7 @@ static void end_at_root(struct resolver *resolver, struct resolved_stack *stack)
 {
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		if (resolver->frames.items[i].is_root) {
-			resolver->frames.count = resolver->frame_files.count = i + 1;
+			resolver->frames.count = i + 1;
 			stack->end = STACK_WHOLE;
 		}
 	}
@@ -304,8 +298,8 @@ static void add_nodes(struct resolver *resolver, struct resolved_stack *stack)
 		}
 		stack->naming =
 			frame->tag == WORD_RUNTIME ? NAMING_BY_RUNTIME : frame->named.naming;
-		stack->unnamed_file = frame->tag == WORD_RUNTIME ? stack->runtime_file :
-								   resolver->frame_files.items[i];
+		stack->unnamed_file =
+			frame->tag == WORD_RUNTIME ? stack->runtime_file : frame->file;
 	}
 }
 
@@ -315,14 +309,14 @@ void resolver_add_stack(struct resolver *resolver, const __u64 *words, uint32_t 
 	*ret = (struct resolved_stack){ .node = PROFILE_ROOT, .end = end };
 	if (end == STACK_NONE)
 		return;
-	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->frames.count = 0;
 	resolver->image = NULL;
 	resolver->profile = profile;
 	resolver->now = clock_monotonic();
 	ret->end = add_all_words(resolver, words, count, end);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		if (resolver->frames.items[i].tag != WORD_RUNTIME)
-			ret->cut_file = resolver->frame_files.items[i];
+			ret->cut_file = resolver->frames.items[i].file;
 	}
 	name_frames(resolver, ret);
 	end_at_root(resolver, ret);
@@ -335,13 +329,13 @@ uint32_t resolver_prepare(struct resolver *resolver, const __u64 *words, uint32_
 	struct runtime_process *process;
 	uint32_t program = 0;
 
-	resolver->frames.count = resolver->frame_files.count = 0;
+	resolver->frames.count = 0;
 	resolver->image = NULL;
 	resolver->now = clock_monotonic();
 	add_all_words(resolver, words, count, STACK_COPIED);
 	for (size_t i = 0; i < resolver->frames.count; i++) {
 		struct mapped_file *file =
-			files_find(resolver->files, resolver->frame_files.items[i]);
+			files_find(resolver->files, resolver->frames.items[i].file);
 
 		if (resolver->frames.items[i].tag == WORD_JIT && resolver->image)
 			jit_names_prepare(resolver->jit, resolver->image, time);

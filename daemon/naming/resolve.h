@@ -33,7 +33,6 @@ struct resolver {
 	/* The stack in hand. */
 	const char *service; /* of its process, or NULL; the caller sets it */
 	VEC(struct stack_frame) frames;
-	VEC(uint32_t) frame_files;
 	size_t copy_start, copy_end; /* the frames that come from a copy */
 	struct image *image;
 	struct profile *profile;

@@ -50,6 +50,7 @@ struct runtime_process {
 
 struct stack_frame {
 	enum word_tag tag;  /* WORD_NATIVE, WORD_JIT or WORD_RUNTIME */
+	uint32_t file;	    /* for WORD_NATIVE, the collector's id of it */
 	uint64_t value;	    /* the offset in a file, the address, or runtime_push()'s `head` */
 	const __u64 *extra; /* the words that followed `head` */
 	uint32_t extra_count;

@@ -1,8 +1,10 @@
 #include "runtimes/runtime_elf.h"
 
+#include "arch/instruction.h"
 #include "binary/eh_frame.h"
 
 #define MAX_TABLE_BYTES MIB(32)
+#define MAX_LOOP_BYTES	MIB(1)
 
 void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context)
 {
@@ -57,4 +59,42 @@ void runtime_elf_functions(const struct code_file *file, described_vec *out)
 	};
 
 	eh_frame_list(&frames, out);
+}
+
+/* A function with a frame makes no conditional tail calls, so such a branch is to its cold part. */
+static uint64_t find_branch_out(const struct code_file *file, struct file_part function)
+{
+	AUTO_FREE void *memory = NULL;
+	struct cursor code = code_file_read(file, function, MAX_LOOP_BYTES, &memory);
+
+	while (cursor_left(&code)) {
+		uint64_t at = cursor_offset(&code);
+		struct instruction instruction = instruction_read(&code);
+
+		if (instruction.effect == EFFECT_BRANCH && at + instruction.value >= function.size)
+			return function.address + at + instruction.value;
+	}
+	return 0;
+}
+
+/* It has no symbol once the file is stripped, but it has its own unwind information. */
+struct file_part runtime_elf_cold_part(int fd, struct file_part loop)
+{
+	AUTO(code_file) struct code_file file = {};
+	AUTO_FREE described_vec functions = {};
+	struct error ignored;
+
+	if (code_file_open(&file, fd, &ignored) < 0)
+		return (struct file_part){};
+
+	uint64_t cold = find_branch_out(&file, loop);
+
+	runtime_elf_functions(&file, &functions);
+	vec_for_each(function, &functions) {
+		if (cold - function->start < function->size)
+			return (struct file_part){ function->start,
+						   function->start - loop.address + loop.offset,
+						   function->size };
+	}
+	return (struct file_part){};
 }

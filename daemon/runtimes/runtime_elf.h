@@ -16,3 +16,7 @@ bool runtime_elf_read(Elf *elf, int fd, uint64_t address, void *into, size_t siz
 
 /* Adds the functions that have unwind information, in no particular order. */
 void runtime_elf_functions(const struct code_file *file, described_vec *out);
+
+/* The rarely run part of an interpreter's loop, which the compiler may have put elsewhere; of size
+ * 0 if there is none. */
+struct file_part runtime_elf_cold_part(int fd, struct file_part loop);

@@ -61,20 +61,26 @@ void script_names_add(struct script_names *names, struct id_share *share, const 
 		put_function(names, share, function, now);
 }
 
+struct frame *script_names_find(struct script_names *names, uint64_t id)
+{
+	struct script_name *known = id_cache_use(&names->cache, id, clock_monotonic());
+
+	return known ? &known->frame : NULL;
+}
+
 void script_names_name(struct script_names *names, struct runtime_process *process,
 		       struct stack_frame *frame, struct profile *profile)
 {
-	const struct script_name *known =
-		id_cache_use(&names->cache, frame->value >> SCRIPT_LINE_BITS, clock_monotonic());
+	const struct frame *known = script_names_find(names, frame->value >> SCRIPT_LINE_BITS);
 
 	if (!known)
 		return;
 	frame->named.naming = NAMING_NAMED;
-	frame->named.count = known->frame.name != NULL;
-	if (!known->frame.name)
+	frame->named.count = known->name != NULL;
+	if (!known->name)
 		return;
 
-	struct frame placed = known->frame;
+	struct frame placed = *known;
 
 	placed.at = frame->extra_count ? frame->extra[0] : frame->value & SCRIPT_FAR;
 	if (placed.file)

@@ -34,6 +34,10 @@ struct script_names {
 void script_names_add(struct script_names *names, struct id_share *share, const void *message,
 		      size_t size);
 
+/* NULL if it is not known. It has no name if it is to be left out, and the caller may change its
+ * `twin`. */
+struct frame *script_names_find(struct script_names *names, uint64_t id);
+
 /* For name_frame(). */
 void script_names_name(struct script_names *names, struct runtime_process *process,
 		       struct stack_frame *frame, struct profile *profile);

@@ -70,7 +70,6 @@ static struct resolved_stack expect(const __u64 *words, size_t count, enum stack
 		buf_printf(&text, "%s;", profile->frames.items[*frame].name);
 	resolver_forget_names(&resolver);
 	vec_free(&resolver.frames);
-	vec_free(&resolver.frame_files);
 	map_free(&files.by_id);
 	map_free(&images.by_id);
 	assert_string_equal(buf_text(&text), folded);

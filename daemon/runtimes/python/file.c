@@ -2,12 +2,10 @@
 
 #include <stdio.h>
 
-#include "arch/instruction.h"
 #include "base/text.h"
 #include "runtimes/python/layouts.h"
 #include "runtimes/runtime_elf.h"
 
-#define MAX_LOOP_BYTES	  MIB(1)
 #define RELEASE_FINAL	  0xf0 /* in the last byte of a version */
 #define RELEASE_CANDIDATE 0xc0
 
@@ -142,43 +140,6 @@ static const char *find_obstacle(const struct python_scan *found)
 	return NULL;
 }
 
-/* A function with a frame makes no conditional tail calls, so such a branch is to its cold part. */
-static uint64_t find_branch_out(const struct code_file *file, struct file_part function)
-{
-	AUTO_FREE void *memory = NULL;
-	struct cursor code = code_file_read(file, function, MAX_LOOP_BYTES, &memory);
-
-	while (cursor_left(&code)) {
-		uint64_t at = cursor_offset(&code);
-		struct instruction instruction = instruction_read(&code);
-
-		if (instruction.effect == EFFECT_BRANCH && at + instruction.value >= function.size)
-			return function.address + at + instruction.value;
-	}
-	return 0;
-}
-
-/* The cold part has no symbol once the file is stripped, but it has its own unwind information. */
-static struct python_range find_cold_part(int fd, struct file_part loop)
-{
-	AUTO(code_file) struct code_file file = {};
-	AUTO_FREE described_vec functions = {};
-	struct error ignored;
-
-	if (code_file_open(&file, fd, &ignored) < 0)
-		return (struct python_range){};
-
-	uint64_t cold = find_branch_out(&file, loop);
-
-	runtime_elf_functions(&file, &functions);
-	vec_for_each(function, &functions) {
-		if (cold - function->start < function->size)
-			return (struct python_range){ function->start - loop.address + loop.offset,
-						      function->size };
-	}
-	return (struct python_range){};
-}
-
 static void place_code(const struct python_scan *found, struct python_description *description)
 {
 	const GElf_Sym *symbol = &found->symbols[SYMBOL_LOOP];
@@ -196,8 +157,12 @@ static void place_code(const struct python_scan *found, struct python_descriptio
 	description->runtime_from_file = found->runtime - segment.address + segment.offset;
 	description->loop[0] =
 		loop.size ? (struct python_range){ loop.offset, loop.size } : description->segment;
-	if (description->layout.grouping == PYTHON_BY_LOOP)
-		description->loop[1] = find_cold_part(found->fd, loop);
+	if (description->layout.grouping != PYTHON_BY_LOOP)
+		return;
+
+	struct file_part cold = runtime_elf_cold_part(found->fd, loop);
+
+	description->loop[1] = (struct python_range){ cold.offset, cold.size };
 }
 
 enum recognition python_recognise(Elf *elf, int fd, UNUSED const char *path, void *data,
