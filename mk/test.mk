@@ -18,7 +18,7 @@ BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 test: test-live test-browser test-unit
 
 # What is too long for CI. Other fragments add to it.
-test-all: test test-many-cpus test-python test-node test-jvm test-chdb
+test-all: test test-many-cpus test-python test-ruby test-node test-jvm test-chdb
 
 test-unit: $(UNIT_TESTS:%=%.run)
 

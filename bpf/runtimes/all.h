@@ -10,7 +10,7 @@
 #include "bpf/runtimes/v8/v8.h"
 
 #ifdef LATE_RUNTIMES
-#include "bpf/runtimes/script.h"
+#include "bpf/runtimes/ruby/ruby.h"
 #endif
 
 static __always_inline int runtime_step(struct unwind_walk *walk,
@@ -24,6 +24,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 	case RUNTIME_V8:
 		return v8_step(walk, process);
 #ifdef LATE_RUNTIMES
+	case RUNTIME_RUBY:
+		return ruby_step(walk, process);
 #endif
 	default:
 		walk->at.undescribed = 1;
@@ -35,5 +37,9 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
  * it then pushes those that are left, and returns `walk->at.cut`. */
 static __always_inline int runtime_outlasts_cut(const struct runtime_description *process)
 {
+#ifdef LATE_RUNTIMES
+	if (process->runtime == RUNTIME_RUBY)
+		return 1;
+#endif
 	return process->runtime == RUNTIME_PYTHON;
 }

@@ -93,6 +93,13 @@ static bool add_resumed(struct resolver *resolver, const struct copy *copy, cons
 	return false;
 }
 
+static bool has_frames_beside_jit(const struct resolver *resolver)
+{
+	const struct runtime_file *file = resolver->image ? resolver->image->process.file : NULL;
+
+	return file && file->runtime->frames_beside_jit;
+}
+
 /* Returns how the stack ends. After a copy come the runtime's frames that it cannot hold, unless a
  * perf map has already put them in it. */
 static enum stack_end add_all_words(struct resolver *resolver, const __u64 *words, size_t count,
@@ -113,13 +120,18 @@ static enum stack_end add_all_words(struct resolver *resolver, const __u64 *word
 		return STACK_WHOLE;
 	else
 		end = add_copy(resolver, copy, copy->words.count);
-	for (size_t i = before; i < resolver->frames.count; i++) {
-		if (resolver->frames.items[i].tag == WORD_JIT)
+
+	size_t after = resolver->frames.count;
+
+	add_words(resolver, words + taken + 1, count - taken - 1);
+	for (size_t i = before; i < after && !has_frames_beside_jit(resolver); i++) {
+		if (resolver->frames.items[i].tag == WORD_JIT) {
+			resolver->frames.count = after;
 			return end;
+		}
 	}
 	resolver->copy_start = before ? before - 1 : 0;
-	resolver->copy_end = resolver->frames.count;
-	add_words(resolver, words + taken + 1, count - taken - 1);
+	resolver->copy_end = after;
 	return end;
 }
 
@@ -228,6 +240,15 @@ static void mark_unread_loop(struct resolver *resolver, struct stack_frame *fram
 		name_unknown(resolver, runtime->name, FRAME_JIT, NAMING_PENDING, &frame->named);
 }
 
+static void mark_root(struct resolver *resolver, const struct resolved_stack *stack)
+{
+	size_t count = resolver->frames.count;
+
+	if (count && stack->end == STACK_WHOLE &&
+	    resolver->frames.items[count - 1].tag == WORD_NATIVE)
+		resolver->frames.items[count - 1].is_root = true;
+}
+
 static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 {
 	struct runtime_process *process = resolver->image ? &resolver->image->process : NULL;
@@ -257,6 +278,7 @@ static void name_frames(struct resolver *resolver, struct resolved_stack *stack)
 	if (runtime) {
 		stack->runtime_file = resolver->image->file->entry.id;
 		place_frames_after_copy(resolver, runtime);
+		mark_root(resolver, stack);
 		runtime->tidy_stack(process, resolver->frames.items, resolver->frames.count,
 				    resolver->profile);
 		id_cache_unpin();

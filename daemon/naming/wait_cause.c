@@ -83,6 +83,8 @@ static enum wait_cause cause_of_call(enum wait_hint hint, const struct profile *
 	case HINT_FUTEX_JOIN:
 	case HINT_FUTEX_CONDITION:
 		return parked_cause(stacks, leaf, by_hint[hint]);
+	case HINT_IDLE:
+		return polling_cause(stacks, leaf);
 	case HINT_EVENTS:
 		return event_cause(stacks, leaf);
 	case HINT_CLIENT:

@@ -2,8 +2,9 @@
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/interpreters.h"
 #include "runtimes/python/python.h"
+#include "runtimes/ruby/ruby.h"
 #include "runtimes/v8/v8.h"
 
 const struct runtime *const all_runtimes[] = {
-	&hotspot_runtime, &python_runtime, &v8_runtime, &other_interpreters, NULL,
+	&hotspot_runtime, &python_runtime, &ruby_runtime, &v8_runtime, &other_interpreters, NULL,
 };

@@ -14,7 +14,6 @@ static const struct known_interpreter {
 	const char *file;
 } interpreters[] = {
 	{ "Perl", "Perl_runops_standard", .remedy = IMPORT("Devel::NYTProf and nytprofcalls") },
-	{ "Ruby", "ruby_run_node", .remedy = IMPORT("rbspy, in its collapsed format") },
 	{ "PHP", "zend_execute", .remedy = IMPORT("Excimer, in its collapsed format") },
 	{ "Lua", "luaJIT_setmode", IMPORT("luajit -jp=G"), "lua" },
 	{ "Lua", "lua_newstate", "Only a profiler that runs within Lua can see those.", "lua" },

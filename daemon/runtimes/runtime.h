@@ -73,6 +73,7 @@ struct runtime {
 	/* For a runtime whose frames outlast a cut: the native function that runs them. Else NULL.
 	 */
 	const char *loop;
+	bool frames_beside_jit; /* such a runtime's generated code stands for none of its frames */
 	size_t file_size; /* of a file's `data`, which is copied from the worker to the collector */
 
 	/* Called for every new file, so turn most down cheaply. Unless it is NOT_RECOGNISED, adds
@@ -110,7 +111,8 @@ struct runtime {
 			   struct profile *profile);
 
 	/* Sees a stack once all of its frames are named, leaf first, and may change any: to hide an
-	 * interpreter's loop, say. Only for stacks with a JIT or runtime frame. */
+	 * interpreter's loop, say. Only for stacks with a JIT or runtime frame. If the stack is
+	 * whole and starts in native code, its last frame has `is_root`. */
 	void (*tidy_stack)(struct runtime_process *process, struct stack_frame *frames,
 			   size_t count, struct profile *profile);
 

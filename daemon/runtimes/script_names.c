@@ -50,6 +50,14 @@ static void put_function(struct script_names *names, struct id_share *share,
 	};
 }
 
+void script_function_set(struct script_function *function, enum script_part part, const char *text)
+{
+	size_t length = strlen(text), size = MIN(length, SCRIPT_TEXT_MAX);
+
+	function->sizes[part] = size;
+	memcpy(function->texts[part], text + (part == SCRIPT_NAME ? 0 : length - size), size);
+}
+
 void script_names_add(struct script_names *names, struct id_share *share, const void *message,
 		      size_t size)
 {

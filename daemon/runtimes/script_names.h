@@ -29,6 +29,9 @@ struct script_names {
 		speller, .cache.budget = MIB(4), .sharing.caches = { &(self).cache } \
 	}
 
+/* For a runtime that reads names in the collector: fills in a part as BPF would. */
+void script_function_set(struct script_function *function, enum script_part part, const char *text);
+
 /* For receive(). `share` is the process's. The message is untrusted, and is dropped if there is no
  * room. */
 void script_names_add(struct script_names *names, struct id_share *share, const void *message,

@@ -16,6 +16,8 @@ struct wait_rule {
 struct wait_rules {
 	/* What a call that blocks is for. WAIT_IDLE means that it could be for anything. */
 	const struct wait_rule *in_futex, *in_epoll;
+	/* The same for a call that looks idle, such as a poll() of an eventfd. */
+	const struct wait_rule *in_poll;
 	/* These are parts of names. A server's function that runs only while it has a request: */
 	const char *const *request_handlers;
 	/* A pool's function that runs its tasks: */
@@ -50,9 +52,12 @@ struct language {
 
 /* Stands between CPython and libc in a thread that waits for the GIL. */
 #define FRAME_GIL "[GIL]"
+/* Likewise for Ruby's GVL. The second is beneath a `synchronize` that has yet to get its lock. */
+#define FRAME_GVL	"[GVL]"
+#define FRAME_RUBY_LOCK "[lock]"
 
 extern const struct language c_language, go_language, java_language, javascript_language,
-	python_language, rust_language;
+	python_language, ruby_language, rust_language;
 
 /* Ends with NULL. The others build their locks and queues on C's, so C's rules come last. */
 extern const struct language *const all_languages[];

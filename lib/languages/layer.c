@@ -13,8 +13,9 @@ static const char *const scheduler_functions[] = {
 	"finish_task_switch*", "context_switch", NULL,
 };
 
-static const char *const script_files[] = { "*.py",  "*.js",	   "*.[cm]js",	"*.ts", "*.rb",
-					    "*.php", "node:[!:]*", "<frozen *", NULL };
+static const char *const script_files[] = { "*.py",   "*.js",	    "*.[cm]js",	   "*.ts", "*.rb",
+					    "*.php",  "node:[!:]*", "<frozen *",   "*.ru", "*.erb",
+					    "*.rake", "<cfunc>",    "<internal:*", NULL };
 
 /* In these languages a name has its package, which says more than an ordinary file's path does. */
 static const char *const packaged_files[] = { "*.go",	 "*.s",	  "*.java",   "*.kt",
@@ -120,7 +121,7 @@ static bool has_version(const char *module)
 	return after_so(module) && (*after_so(module) || fnmatch("*-*[0-9]*.so", module, 0) == 0);
 }
 
-/* Python that a tool has written: a dataclass's methods, or a package's command, such as
+/* A script that a tool has written: a dataclass's methods, or a package's command, such as
  * /usr/bin/gunicorn, which only calls the package. */
 static bool is_stub(const struct frame *frame)
 {
@@ -128,7 +129,9 @@ static bool is_stub(const struct frame *frame)
 
 	return text_after(name, "__create_fn__.") ||
 	       text_after(name, "importlib_load_entry_point ") ||
-	       (text_after(name, "<module>") && frame->file && strstr(frame->file, "/bin/") &&
+	       ((text_after(name, "<module>") || text_after(name, "<main>") ||
+		 text_after(name, "<top (required)>")) &&
+		frame->file && strstr(frame->file, "/bin/") &&
 		!strchr(path_base(frame->file), '.'));
 }
 

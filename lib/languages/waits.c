@@ -112,6 +112,29 @@ static bool takes_from_queue(struct stack_part call)
 }
 
 /* A pool's task may be a loop that consumes a queue, but a request is never one. */
+static enum wait_cause unless_at_work(enum wait_cause cause, struct stack_part stack,
+				      struct stack_part call)
+{
+	if (cause == WAIT_IDLE &&
+	    (is_in_request(stack) || (is_in_task(stack) && !takes_from_queue(call))))
+		return WAIT_RESULT;
+	return cause;
+}
+
+enum wait_cause polling_cause(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part stack = user_frames(stacks, leaf), call = blocking_call(stack);
+
+	for_each_language(language)
+	{
+		enum wait_cause cause = match((*language)->waits->in_poll, call);
+
+		if (cause)
+			return unless_at_work(cause, stack, call);
+	}
+	return WAIT_IDLE;
+}
+
 enum wait_cause parked_cause(const struct profile *stacks, uint32_t leaf, enum wait_cause otherwise)
 {
 	struct stack_part stack = user_frames(stacks, leaf), call = blocking_call(stack);
@@ -120,11 +143,7 @@ enum wait_cause parked_cause(const struct profile *stacks, uint32_t leaf, enum w
 	for (const struct language *const *language = all_languages; *language && !cause;
 	     language++)
 		cause = match((*language)->waits->in_futex, call);
-	cause = cause ?: otherwise;
-	if (cause == WAIT_IDLE &&
-	    (is_in_request(stack) || (is_in_task(stack) && !takes_from_queue(call))))
-		return WAIT_RESULT;
-	return cause;
+	return unless_at_work(cause ?: otherwise, stack, call);
 }
 
 /* Event loops are often run as a pool's tasks, so only a request counts as work here. */

@@ -28,3 +28,6 @@ bool is_housekeeping(const struct profile *stacks, uint32_t leaf);
 
 /* The node of the function that answers for the stack, as a hot spot does. */
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf);
+
+/* For a call that looks idle: WAIT_IDLE, unless a runtime is known to park its threads in it. */
+enum wait_cause polling_cause(const struct profile *stacks, uint32_t leaf);

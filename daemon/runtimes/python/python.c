@@ -120,30 +120,14 @@ static void name_frame(struct runtime_process *process, struct stack_frame *fram
 	frame->named.frames[0] = profile_frame(profile, &placed);
 }
 
-static void hide_glue(struct named_offset *named, const struct profile *profile)
-{
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < named->count; i++) {
-		if (!name_holds_any(profile->frames.items[named->frames[i]].name, glue))
-			named->frames[kept++] = named->frames[i];
-	}
-	named->count = kept;
-}
-
 /* The GIL is the interpreter's only condition variable: its locks are semaphores. The function
  * that waits for it is static, and may be inlined, so its name cannot be relied on. */
 static void mark_gil(struct stack_frame *frames, size_t count, struct profile *profile)
 {
-	size_t own = 0;
+	struct stack_frame *waiting = stack_condition_wait(frames, count, profile);
 
-	while (own < count && !frames[own].in_runtime_file && frames[own].tag == WORD_NATIVE)
-		own++;
-	if (!own || own == count ||
-	    !strstr(stack_frame_name(&frames[own - 1], profile), "pthread_cond_") ||
-	    !strstr(stack_frame_name(&frames[own - 1], profile), "wait"))
-		return;
-	stack_frame_mark(&frames[own - 1], FRAME_GIL, profile);
+	if (waiting)
+		stack_frame_mark(waiting, FRAME_GIL, profile);
 }
 
 /* One Python function reaches another by many routes through the interpreter, which would split
@@ -168,7 +152,7 @@ static void tidy_stack(UNUSED struct runtime_process *process, struct stack_fram
 		struct named_offset *named = &frames[i].named;
 
 		if (frames[i].in_runtime_file && named->naming == NAMING_NAMED)
-			hide_glue(named, profile);
+			stack_frame_hide(&frames[i], glue, profile);
 		else if (frames[i].in_runtime_file && i > innermost && i < outermost)
 			named->count = 0;
 	}
