@@ -147,7 +147,7 @@ struct reply reply_with_error(struct MHD_Connection *connection, const char *pat
 	hint = *err->hint ? err->hint : statuses[row].hint;
 	jw_string(&json, "error", err->message);
 	jw_string(&json, "hint", hint);
-	if (text_after(path, CONNECT_PREFIX)) {
+	if (connect_serves(path)) {
 		AUTO_FREE char *message = xasprintf("%s; %s", err->message, hint);
 
 		jw_string(&json, "code", statuses[row].connect_code);

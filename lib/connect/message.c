@@ -37,11 +37,32 @@ static int set_text(struct connect_request *request, const struct connect_field 
 static int set_number(struct connect_request *request, const struct connect_field *field,
 		      double value, struct error *err)
 {
-	if (field->type != FIELD_INTEGER && field->type != FIELD_DOUBLE)
+	if (field->type != FIELD_INTEGER && field->type != FIELD_DOUBLE &&
+	    field->type != FIELD_ENUM)
 		return malformed(field, err);
 	memcpy((char *)request + field->offset, &value, sizeof(value));
 	return 0;
 }
+
+/* Where the fields of a message go; NULL if the field is no message. */
+static struct connect_request *request_for(struct connect_request *request,
+					   const struct connect_field *field)
+{
+	struct connect_request **slot = (void *)((char *)request + field->offset);
+
+	if (field->type != FIELD_REQUEST)
+		return field->type == FIELD_SELECTOR ? request : NULL;
+	if (!*slot)
+		*slot = xcalloc(1, sizeof(**slot));
+	return *slot;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than the schemas, which have no loops */
+
+static int read_binary(struct cursor body, const struct connect_field *schema,
+		       struct connect_request *request, struct error *err);
+static int read_object(json_t *object, const struct connect_field *schema, bool is_selector,
+		       struct connect_request *request, struct error *err);
 
 static int read_binary_field(struct connect_request *request, const struct connect_field *field,
 			     struct pb_field *wire, struct error *err)
@@ -51,6 +72,8 @@ static int read_binary_field(struct connect_request *request, const struct conne
 
 	if (field->type == FIELD_REFUSED)
 		return wire->value || length ? refuse(field->name, err) : 0;
+	if (wire->wire == PB_BYTES && field->fields)
+		return read_binary(wire->bytes, field->fields, request_for(request, field), err);
 	if (wire->wire == PB_BYTES)
 		return set_text(request, field, (const char *)wire->bytes.at, length, err);
 	if (wire->wire != (field->type == FIELD_DOUBLE ? PB_FIXED64 : PB_VARINT))
@@ -86,11 +109,19 @@ static int read_binary(struct cursor body, const struct connect_field *schema,
 }
 
 static int read_json_value(struct connect_request *request, const struct connect_field *field,
-			   const json_t *value, struct error *err)
+			   json_t *value, struct error *err)
 {
 	const char *text = json_string_value(value);
 	double number = json_number_value(value);
 
+	if (field->fields)
+		return json_is_object(value) ?
+			       read_object(value, field->fields, field->type == FIELD_SELECTOR,
+					   request_for(request, field), err) :
+			       malformed(field, err);
+	for (int i = 0; text && field->values && field->values[i]; i++)
+		if (text_equal(text, field->values[i]))
+			return set_number(request, field, i, err);
 	if (field->type == FIELD_TEXT || field->type == FIELD_TEXTS)
 		return text ? set_text(request, field, text, strlen(text), err) :
 			      malformed(field, err);
@@ -100,8 +131,13 @@ static int read_json_value(struct connect_request *request, const struct connect
 	return set_number(request, field, text && *text == '-' ? -number : number, err);
 }
 
+static bool says_anything(const json_t *value)
+{
+	return json_array_size(value) || json_object_size(value) || json_string_length(value);
+}
+
 static int read_json_field(struct connect_request *request, const struct connect_field *field,
-			   const json_t *value, struct error *err)
+			   json_t *value, struct error *err)
 {
 	json_t *item;
 	size_t i;
@@ -109,10 +145,8 @@ static int read_json_field(struct connect_request *request, const struct connect
 	if (!value || json_is_null(value))
 		return 0;
 	if (field->type == FIELD_REFUSED)
-		return json_array_size(value) || json_object_size(value) ?
-			       refuse(field->name, err) :
-			       0;
-	if (!json_is_array(value) || field->type != FIELD_TEXTS)
+		return says_anything(value) ? refuse(field->name, err) : 0;
+	if (!json_is_array(value) || (field->type != FIELD_TEXTS && field->type != FIELD_SELECTOR))
 		return read_json_value(request, field, value, err);
 	json_array_foreach(value, i, item)
 		if (read_json_value(request, field, item, err) < 0)
@@ -121,7 +155,8 @@ static int read_json_field(struct connect_request *request, const struct connect
 }
 
 /* Newer clients have more ways to narrow a profile. To ignore one would give too much. */
-static int refuse_selectors(json_t *object, const struct connect_field *schema, struct error *err)
+static int refuse_selectors(json_t *object, const struct connect_field *schema, bool is_selector,
+			    struct error *err)
 {
 	const char *name;
 	json_t *value;
@@ -132,13 +167,41 @@ static int refuse_selectors(json_t *object, const struct connect_field *schema, 
 		while (field->name && !text_equal(field->name, name) &&
 		       !text_equal(field->json_name, name))
 			field++;
-		if (!field->name && strcasestr(name, "selector") &&
-		    (json_array_size(value) || json_object_size(value) ||
-		     json_string_length(value)))
+		if (!field->name && (is_selector || strcasestr(name, "selector")) &&
+		    says_anything(value))
 			return refuse(name, err);
 	}
 	return 0;
 }
+
+static int read_object(json_t *object, const struct connect_field *schema, bool is_selector,
+		       struct connect_request *request, struct error *err)
+{
+	for (const struct connect_field *field = schema; field->name; field++) {
+		json_t *value = json_object_get(object, field->json_name) ?:
+					json_object_get(object, field->name);
+
+		if (read_json_field(request, field, value, err) < 0)
+			return -EINVAL;
+	}
+	return refuse_selectors(object, schema, is_selector, err);
+}
+
+void connect_request_free(struct connect_request *request)
+{
+	if (request->left)
+		connect_request_free(request->left);
+	if (request->right)
+		connect_request_free(request->right);
+	free(request->left);
+	free(request->right);
+	vec_free(&request->selectors);
+	vec_free(&request->group_by);
+	vec_free(&request->call_site);
+	arena_free(&request->strings);
+}
+
+/* NOLINTEND(misc-no-recursion) */
 
 static int read_json(struct cursor body, const struct connect_field *schema,
 		     struct connect_request *request, struct error *err)
@@ -151,14 +214,7 @@ static int read_json(struct cursor body, const struct connect_field *schema,
 	if (!json_is_object(object))
 		return error_set(err, -EINVAL, "the request is not a JSON object: %s",
 				 object ? "it is an array" : problem.text);
-	for (const struct connect_field *field = schema; field->name; field++) {
-		const json_t *value = json_object_get(object, field->json_name) ?:
-					      json_object_get(object, field->name);
-
-		if (read_json_field(request, field, value, err) < 0)
-			return -EINVAL;
-	}
-	return refuse_selectors(object, schema, err);
+	return read_object(object, schema, false, request, err);
 }
 
 int connect_read(const struct api_request *request, const struct connect_field *schema,
@@ -175,13 +231,6 @@ int connect_read(const struct api_request *request, const struct connect_field *
 	error_fill(err, -EINVAL, "the Content-Type '%.80s' is not one of the Connect protocol's",
 		   type);
 	return error_hint(err, "use application/json or application/proto");
-}
-
-void connect_request_free(struct connect_request *request)
-{
-	vec_free(&request->selectors);
-	vec_free(&request->group_by);
-	arena_free(&request->strings);
 }
 
 struct connect_writer connect_begin_reply(const struct connect_request *request,
@@ -255,6 +304,14 @@ void connect_add_integer(struct connect_writer *writer, uint32_t number, const c
 	}
 	snprintf(digits, sizeof(digits), "%" PRId64, value);
 	jw_string(&writer->json, name, digits);
+}
+
+void connect_add_bool(struct connect_writer *writer, uint32_t number, const char *name, bool value)
+{
+	if (writer->as_json)
+		jw_bool(&writer->json, name, value);
+	else
+		pb_add_varint(writer->json.out, number, value);
 }
 
 void connect_add_integers(struct connect_writer *writer, uint32_t number, const char *name,

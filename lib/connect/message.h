@@ -12,22 +12,44 @@ struct connect_request {
 	bool json;
 	const char *profile_type, *label_name;
 	text_vec selectors, group_by;
-	double start, end; /* Unix milliseconds */
-	double step;	   /* seconds */
-	double max_nodes, limit;
+	text_vec call_site; /* function names from the root, with which a stack must begin */
+	double start, end;  /* Unix milliseconds */
+	double step;	    /* seconds */
+	double max_nodes, limit, format;
+	struct connect_request *left, *right; /* the sides of a diff */
 	struct arena strings;
 };
 
-/* FIELD_REFUSED is one that would narrow the answer, and that we cannot honour. */
-enum connect_type { FIELD_TEXT, FIELD_TEXTS, FIELD_INTEGER, FIELD_DOUBLE, FIELD_REFUSED };
+enum connect_type {
+	FIELD_TEXT,
+	FIELD_TEXTS,
+	FIELD_INTEGER,
+	FIELD_DOUBLE,
+	FIELD_ENUM,
+	FIELD_SELECTOR, /* messages whose fields go into the same request, and must all be known */
+	FIELD_REQUEST,	/* a message that is a request of its own */
+	FIELD_REFUSED,	/* it would narrow the answer, and cannot be honoured */
+};
 
 /* A request's schema is an array of these, ending with an empty one. */
 struct connect_field {
 	uint32_t number;
 	const char *name, *json_name;
 	enum connect_type type;
-	size_t offset; /* in struct connect_request */
+	size_t offset;			    /* in struct connect_request */
+	const struct connect_field *fields; /* of a message */
+	const char *const *values;	    /* an enum's names by number, ending with NULL */
 };
+
+#define CONNECT_FIELD(number, name, json_name, type, member, ...)                                  \
+	{                                                                                          \
+		number, name, json_name, type, .offset = offsetof(struct connect_request, member), \
+					       __VA_ARGS__                                         \
+	}
+#define CONNECT_REFUSED(number, name, json_name)               \
+	{                                                      \
+		number, name, json_name, .type = FIELD_REFUSED \
+	}
 
 /* `ret` starts as all zeroes, and needs freeing even after a failure. */
 MUST_CHECK int connect_read(const struct api_request *request, const struct connect_field *schema,
@@ -60,6 +82,7 @@ void connect_add_double(struct connect_writer *writer, uint32_t number, const ch
 			double value);
 void connect_add_integer(struct connect_writer *writer, uint32_t number, const char *name,
 			 int64_t value);
+void connect_add_bool(struct connect_writer *writer, uint32_t number, const char *name, bool value);
 
 /* A whole repeated field. */
 void connect_add_integers(struct connect_writer *writer, uint32_t number, const char *name,

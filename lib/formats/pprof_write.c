@@ -19,8 +19,8 @@ struct pprof_writer {
 		uint32_t location, caller;
 	} * places;
 
-	double scale, carry; /* from the profile's weights to whole values */
-	bool only_counts;
+	double scale, carry;		/* from the profile's weights to whole values */
+	bool with_counts, with_weights; /* its sample types */
 	size_t checked;
 };
 
@@ -197,7 +197,7 @@ static int add_sample(struct pprof_writer *pprof, uint32_t node, struct profile_
 	}
 	pb_end(out, packed);
 	packed = pb_begin(out, SAMPLE_VALUES);
-	if (!pprof->only_counts)
+	if (pprof->with_counts && pprof->with_weights)
 		buf_add_varint(out, MIN(sum.samples, INT64_MAX));
 	buf_add_varint(out, (uint64_t)value);
 	pb_end(out, packed);
@@ -303,9 +303,10 @@ static int add_types(struct pprof_writer *pprof, const struct document *document
 	if (total * pprof->scale >= 0x1p62)
 		return error_set(err, -E2BIG, "a total of %g %s is too large for pprof", total,
 				 profile->unit);
-	pprof->only_counts = text_equal(profile->unit, UNIT_COUNT);
-	add_type(pprof, PPROF_SAMPLE_TYPE, "samples", "count");
-	if (!pprof->only_counts)
+	pprof->with_weights = !text_equal(profile->unit, UNIT_COUNT);
+	if (pprof->with_counts || !pprof->with_weights)
+		add_type(pprof, PPROF_SAMPLE_TYPE, "samples", "count");
+	if (pprof->with_weights)
 		add_type(pprof, PPROF_SAMPLE_TYPE, name, unit);
 	/* pprof merges or compares only files whose period types agree, so this is always there. */
 	add_type(pprof, PPROF_PERIOD_TYPE, kind->name,
@@ -341,15 +342,15 @@ static void pprof_free(struct pprof_writer *pprof)
 }
 DEFINE_AUTO_VALUE(pprof_writer, pprof_free);
 
-int pprof_write(const struct document *document, const struct write_options *options,
-		struct buf *out, struct error *err)
+int pprof_encode(const struct document *document, const struct write_options *options,
+		 bool with_counts, struct buf *out, struct error *err)
 {
 	const struct capture *capture = capture_to_write(document);
 	const struct profile *stacks = capture ? capture->stacks : document->profile;
 	double unit = (double)unit_nanoseconds(document->profile->unit);
-	AUTO(pprof_writer) struct pprof_writer pprof = { .options = options,
-							 .stacks = stacks,
-							 .scale = 1 };
+	AUTO(pprof_writer) struct pprof_writer pprof = {
+		.options = options, .stacks = stacks, .scale = 1, .with_counts = with_counts
+	};
 
 	pprof.places = xcalloc(stacks->nodes.count, sizeof(*pprof.places));
 	string_id(&pprof, "");
@@ -361,8 +362,21 @@ int pprof_write(const struct document *document, const struct write_options *opt
 	add_settings(&pprof, document);
 	if ((capture ? add_timed(&pprof, capture, unit, err) : add_merged(&pprof, err)) < 0)
 		return error_code(err->code);
-	buf_add(&pprof.samples, pprof.tables.data, pprof.tables.size);
-	buf_add(&pprof.samples, pprof.strings.data, pprof.strings.size);
-	gzip_compress(pprof.samples.data, pprof.samples.size, out);
+	buf_free(out);
+	*out = pprof.samples;
+	pprof.samples = (struct buf){};
+	buf_add(out, pprof.tables.data, pprof.tables.size);
+	buf_add(out, pprof.strings.data, pprof.strings.size);
+	return 0;
+}
+
+int pprof_write(const struct document *document, const struct write_options *options,
+		struct buf *out, struct error *err)
+{
+	AUTO(buf) struct buf message = {};
+
+	if (pprof_encode(document, options, true, &message, err) < 0)
+		return error_code(err->code);
+	gzip_compress(message.data, message.size, out);
 	return 0;
 }

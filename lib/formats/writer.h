@@ -11,6 +11,11 @@ typedef int write_function(const struct document *document, const struct write_o
 write_function cpuprofile_write, folded_write, grafana_write, json_write, pprof_write,
 	speedscope_write, svg_write;
 
+/* Replaces `out` with pprof's message, not gzipped. `with_counts` puts the sample type `samples`
+ * before the document's own. */
+MUST_CHECK int pprof_encode(const struct document *document, const struct write_options *options,
+			    bool with_counts, struct buf *out, struct error *err);
+
 /* For each loop whose output can outgrow the profile. It looks now and then, as `out` grows;
  * *checked starts at 0. */
 MUST_CHECK int writer_check(const struct write_options *options, const struct buf *out,

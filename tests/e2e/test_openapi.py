@@ -123,9 +123,12 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     call("/readyz")
 
     cpu = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
-    query = json.dumps({"name": "service", "profileTypeID": cpu, "step": 60})
+    side = {"profileTypeID": cpu}
+    query = json.dumps({"name": "service", "step": 60, "left": side, "right": side} | side)
+    call("/pyroscope/render", query=cpu)
+    call("/pyroscope/render-diff", leftQuery=cpu, rightQuery=cpu)
     for _, path in contract.operations:
-        if path.startswith("/querier"):
+        if path.startswith(("/querier", "/settings", "/capabilities")):
             call(path, query, headers={"Content-Type": "application/json"})
             call(path, "{", 400, headers={"Content-Type": "application/json"})
     call("top", status=400, kind="heap")
@@ -153,5 +156,5 @@ def test_a_member_that_the_document_lacks_is_noticed(server):
 
 def test_the_manuals_table_of_routes_is_whole(server):
     manual = (ROOT / "docs/api.md").read_text()
-    paths = [path for _, path in Contract(server).operations if not path.startswith("/querier")]
+    paths = [path for _, path in Contract(server).operations if ".v1." not in path]
     assert [path for path in paths if f"{path}`" not in manual] == []
