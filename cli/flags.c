@@ -114,7 +114,7 @@ static const struct flag flags[] = {
 	{ "delete", "ID", .help = "Delete this import; repeatable", .repeats = true },
 	{ "to", "FORMAT", .help = "The format to write", .key = "to:format" },
 	{ "sample-type", "NAME",
-	  .help = "The pprof sample type, perf event or bpftrace map to read" },
+	  .help = "The pprof or JFR sample type, perf event or bpftrace map to read" },
 };
 
 const struct flag *flag_find(const char *key, size_t length)

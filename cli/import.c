@@ -46,7 +46,7 @@ static void print_import(const char *path, const json_t *reply)
 	bool repeated = json_is_true(json_object_get(reply, "repeated"));
 	double capture = number_of(reply, "capture");
 	AUTO(buf) struct buf line = {};
-	json_t *warning;
+	json_t *warning, *kind;
 	size_t i;
 
 	buf_printf(&line, "%s (%s): %s of %s in %s, %s at %s", input_name(path),
@@ -57,6 +57,9 @@ static void print_import(const char *path, const json_t *reply)
 	buf_printf(&line, " as import %.0f", number_of(reply, "id"));
 	if (capture >= 0)
 		buf_printf(&line, ", and as capture %.0f", capture);
+	json_array_foreach(json_object_get(reply, "other_kinds"), i, kind)
+		buf_printf(&line, "%s%s",
+			   i ? ", " : "; also stored: ", json_string_value(kind) ?: "");
 	if (number_of(reply, "assumed_frequency") > 0)
 		buf_printf(&line, "; its numbers were taken for samples at %.0f Hz",
 			   number_of(reply, "assumed_frequency"));

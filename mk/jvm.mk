@@ -11,8 +11,12 @@ $(BUILD)/tidy/tests/workloads/java/%.ok: TIDY_FLAGS += -isystem $(JNI_HEADERS) \
 
 .PHONY: test-jvm
 
-test-jvm: all $(JDKS)
-	JDKS="$(abspath $(JDKS))" $(PYTEST) tests/e2e/test_jvm.py tests/e2e/test_virtual_threads.py tests/e2e/test_jvm_lines.py
+OLD_JDKS ?= $(BUILD)/jdks/8
+
+test-jvm: all $(JDKS) $(OLD_JDKS)
+	JDKS="$(abspath $(JDKS))" OLD_JDKS="$(abspath $(OLD_JDKS))" $(PYTEST) \
+		tests/e2e/test_jvm.py tests/e2e/test_virtual_threads.py tests/e2e/test_jvm_lines.py \
+		tests/e2e/test_jfr.py
 
 $(BUILD)/jdks/%/lib/jvm:
 	@command -v $(MICROMAMBA) >/dev/null || \
@@ -21,3 +25,7 @@ $(BUILD)/jdks/%/lib/jvm:
 
 $(BUILD)/jdks/sid-%/home:
 	PYTHONPATH=tests /usr/bin/python3 -m harness.debian_jdk $* $(abspath $(@D))
+
+# This one has no lib/jvm. Only its recordings are read.
+$(BUILD)/jdks/8:
+	$(MICROMAMBA) create -q -y -p $(abspath $@) -c conda-forge --no-deps openjdk=8

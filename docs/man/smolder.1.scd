@@ -165,8 +165,8 @@ is standard input or output.
 	Makes these labels' values the root frames.
 
 *--sample-type* _name_
-	Reads this pprof sample type, perf event or bpftrace map of a file, not its
-	default.
+	Reads this pprof or JFR sample type, perf event or bpftrace map of a file, not
+	its default.
 
 *--unit* _unit_, *--inverted* _yes_|_no_
 	For *import* of a file that does not say so itself: what its numbers are

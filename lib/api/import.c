@@ -25,6 +25,7 @@ struct import {
 	struct bucket *bucket;
 	struct profile_sum total;
 	size_t stacks;
+	kind_vec other_kinds;
 	struct import_receipt receipt;
 };
 
@@ -33,6 +34,7 @@ static void import_free(struct import *import)
 	document_free(&import->document);
 	labels_free(&import->labels);
 	bucket_free(import->bucket);
+	vec_free(&import->other_kinds);
 }
 DEFINE_AUTO_VALUE(import, import_free);
 
@@ -50,11 +52,19 @@ static int read_params(const struct api_request *request, struct import *import,
 	return 0;
 }
 
+/* Parameters that speak of one type ask for that type alone. */
+static bool wants_every_type(const struct api_request *request)
+{
+	return !api_param(request, "sample_type") && !api_param(request, "kind") &&
+	       !api_param(request, "unit");
+}
+
 static int read_file(const struct api_request *request, struct document *document,
 		     struct error *err)
 {
 	struct read_options options = { .budget = &request->budget,
 					.detailed = true,
+					.every_jfr_type = wants_every_type(request),
 					.sample_type = api_param(request, "sample_type") };
 
 	if (api_param_bool(request, "inverted", &options.inverted, err) < 0 ||
@@ -103,6 +113,34 @@ static int make_bucket(const struct api *api, const struct api_request *request,
 	return 0;
 }
 
+/* A Java recording measures several things at once, and whoever imports one wants them all. */
+static int add_other_types(const struct api_request *request, struct import *import,
+			   struct error *err)
+{
+	if (!wants_every_type(request) || !text_equal(import->document.format->name, "jfr"))
+		return 0;
+	vec_for_each(type, &import->document.types) {
+		struct read_options options = { .budget = &request->budget,
+						.no_capture = true,
+						.detailed = true,
+						.sample_type = *type };
+		struct measure_hints hints = { .frequency = import->frequency,
+					       .length = import->length };
+		AUTO(document) struct document other = {};
+		struct measure measure;
+
+		if (text_equal(*type, import->document.type))
+			continue;
+		if (api_param_bool(request, "inverted", &options.inverted, err) < 0 ||
+		    format_read(request->body, request->body_size, &options, &other, err) < 0 ||
+		    measure_document(&other, &hints, &measure, err) < 0 ||
+		    document_to_bucket(&other, &measure, &import->labels, import->bucket, err) < 0)
+			return error_code(err->code);
+		vec_push(&import->other_kinds, measure.kind);
+	}
+	return 0;
+}
+
 /* The bucket is on disk by now, so a failure here must not make the caller send the file again. */
 static void keep_capture(struct store *store, struct import *import)
 {
@@ -135,6 +173,10 @@ static int write_receipt(const struct import *import, struct api_reply *reply)
 	jw_int(&json, "samples", (int64_t)import->total.samples);
 	jw_number(&json, "assumed_frequency", import->assumed_frequency ?: NAN);
 	jw_int(&json, "stacks", (int64_t)import->stacks);
+	jw_array(&json, "other_kinds");
+	vec_for_each(kind, &import->other_kinds)
+		jw_string(&json, NULL, (*kind)->name);
+	jw_end_array(&json);
 	jw_labels(&json, "labels", &import->labels);
 	jw_array(&json, "warnings");
 	vec_for_each(warning, &import->document.warnings)
@@ -182,7 +224,8 @@ static int post_import(const struct api *api, const struct api_request *request,
 	    make_bucket(api, request, &import, err) < 0)
 		return error_code(err->code);
 	profile_free(MOVE(import.document.profile));
-	if (store_bucket(api->store, request, &import, err) < 0)
+	if (add_other_types(request, &import, err) < 0 ||
+	    store_bucket(api->store, request, &import, err) < 0)
 		return error_code(err->code);
 	keep_capture(api->store, &import);
 	return write_receipt(&import, reply);

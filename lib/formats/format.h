@@ -135,6 +135,7 @@ struct read_options {
 	/* The caller will read each of `document.types`. So none is warned of as left out, and the
 	 * default is never one that is the sum of others, as JFR's wall time is. */
 	bool every_type;
+	bool every_jfr_type; /* the same, only if the file turns out to be JFR */
 	/* The labels that Pyroscope's Java agent sends beside a recording, gzipped or not. */
 	const void *jfr_labels;
 	size_t jfr_labels_size;

@@ -482,9 +482,12 @@ static int describe(struct jfr_reader *jfr, struct error *err)
 int jfr_read(struct reader *reader, struct error *err)
 {
 	struct jfr_reader jfr = { .reader = reader };
-	int result = jfr_labels_read(reader, &jfr.labels, err) ?:
-			     read_wanted_type(&jfr, err)       ?:
-								 describe(&jfr, err);
+	int result;
+
+	reader->options.every_type |= reader->options.every_jfr_type;
+	result = jfr_labels_read(reader, &jfr.labels, err) ?:
+			 read_wanted_type(&jfr, err)	   ?:
+							     describe(&jfr, err);
 
 	jfr_labels_free(&jfr.labels);
 	buf_free(&jfr.text);

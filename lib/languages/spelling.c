@@ -71,6 +71,20 @@ static void add_package_folder(const char *name, struct buf *out)
 		buf_add_char(out, *name == '.' ? '/' : *name);
 }
 
+/* A Java recording has lines and no files. "com.shop.Cart$Item.total" is most likely in Cart.java.
+ */
+static void add_java_file(const char *name, struct buf *out)
+{
+	const char *method = strrchr(name, '.');
+	const char *dot = method ? memrchr(name, '.', method - name) : NULL;
+	const char *class = dot ? dot + 1 : name;
+
+	if (!method)
+		return;
+	add_package_folder(name, out);
+	buf_printf(out, "%.*s.java", (int)strcspn(class, "$."), class);
+}
+
 const char *frame_source_path(const struct frame *frame, struct buf *out)
 {
 	const char *path = frame_path(frame), *name = frame_plain_name(frame);
@@ -80,6 +94,8 @@ const char *frame_source_path(const struct frame *frame, struct buf *out)
 	if (frame->kind == FRAME_JIT && frame->file && !strchr(frame->file, '/') &&
 	    !strchr(name, ' '))
 		add_package_folder(name, out);
+	if (frame->kind == FRAME_JIT && !frame->file && frame->at && !strchr(name, ' '))
+		add_java_file(name, out);
 	buf_add_text(out, path);
 	return buf_text(out);
 }
@@ -95,8 +111,10 @@ const char *frame_place(const struct frame *frame, uint32_t line, struct buf *ou
 	const char *rest = known ? known + strlen(file) : NULL;
 
 	out->size = 0;
-	if (!line || !*file)
+	if (!line)
 		buf_printf(out, "%.200s", name);
+	else if (!*file)
+		buf_printf(out, "%.200s (line %u)", name, line);
 	else if (!rest)
 		buf_printf(out, "%.160s (%.60s:%u)", name, file, line);
 	else

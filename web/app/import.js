@@ -154,6 +154,8 @@ class ImportDialog {
     const assumed = stored.find((reply) => reply.assumed_frequency)?.assumed_frequency;
     if (assumed)
       warnings.push(el("p", "note", `Bare numbers were taken for samples at ${assumed} Hz.`));
+    const others = new Set(stored.flatMap((reply) => reply.other_kinds ?? []));
+    if (others.size) warnings.push(el("p", "note", `Also stored: ${[...others].join(", ")}.`));
     const capture = stored[0]?.capture;
     const links = [
       !watching &&

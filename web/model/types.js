@@ -204,7 +204,7 @@
  */
 
 /** @typedef {{id: number, time: number, duration: number, labels: Labels, capture: number | null}} StoredImport */
-/** @typedef {StoredImport & {kind: string, unit: string, total: number, repeated: boolean, assumed_frequency: number | null, warnings: string[]}} ImportReply */
+/** @typedef {StoredImport & {kind: string, unit: string, total: number, repeated: boolean, assumed_frequency: number | null, other_kinds?: string[], warnings: string[]}} ImportReply */
 
 /**
  * @typedef {object} ImportsReply
