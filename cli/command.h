@@ -65,6 +65,7 @@ void print_overview(void);
 void print_command_help(const struct command *command);
 
 #define COMMAND(name) int command_##name(const struct invocation *invocation, struct error *err)
+COMMAND(attention);
 COMMAND(backup);
 COMMAND(capture);
 COMMAND(captures);

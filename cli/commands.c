@@ -8,6 +8,10 @@
 #define PICTURE	   "output format value invert fold-recursion title max-nodes "
 
 const struct command commands[] = {
+	{ "attention", command_attention, "", .flags = "from to match service json " CONNECTION,
+	  .summary = "Say what to look at first: deaths, regressions, leaks, slow peers and stalls",
+	  .examples = "smolder attention\n"
+		      "smolder attention --service api --from 24h\n" },
 	{ "status", command_status, "", .flags = "json " CONNECTION,
 	  .summary = "Show settings, overhead, losses and stack quality",
 	  .examples = "smolder status\n"

@@ -338,3 +338,21 @@ void print_unlisted(const json_t *reply, const char *count_key, size_t listed)
 		print_line(STYLE_DIM, "… and %s more; --limit lists them.",
 			   show_count(unlisted).text);
 }
+
+void add_shell_word(struct buf *out, const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@";
+
+	if (*text && !text[strspn(text, plain)]) {
+		buf_add_text(out, text);
+		return;
+	}
+	buf_add_char(out, '\'');
+	for (; *text; text++)
+		if (*text == '\'')
+			buf_add_text(out, "'\\''");
+		else
+			buf_add_char(out, *text);
+	buf_add_char(out, '\'');
+}

@@ -58,3 +58,6 @@ void print_unlisted(const json_t *reply, const char *count_key, size_t listed);
 
 /* A stack, root first, one frame a line; the middle of a deep one is left out. */
 void print_path(const json_t *names);
+
+/* Appends text as one word of a command that the user may paste, quoted if it needs that. */
+void add_shell_word(struct buf *out, const char *text);

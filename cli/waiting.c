@@ -8,26 +8,14 @@
 #include "profile/kind.h"
 #include "show.h"
 
-/* Between single quotes, as a shell takes it. */
-static void add_quoted(struct buf *out, const char *text)
-{
-	buf_add_char(out, '\'');
-	for (; *text; text++)
-		if (*text == '\'')
-			buf_add_text(out, "'\\''");
-		else
-			buf_add_char(out, *text);
-	buf_add_char(out, '\'');
-}
-
 static void print_answer(const json_t *answer)
 {
 	const json_t *stacks = json_object_get(answer, "stacks");
 	AUTO(buf) struct buf match = {};
 	AUTO(buf) struct buf service = {};
 
-	add_quoted(&match, text_of(stacks, "match"));
-	add_quoted(&service, text_of(answer, "peer_service"));
+	add_shell_word(&match, text_of(stacks, "match"));
+	add_shell_word(&service, text_of(answer, "peer_service"));
 	print_line(STYLE_BOLD, "%s", text_of(answer, "summary"));
 	print_line(STYLE_DIM, "  Its stacks: smolder top --kind %s --match %s",
 		   text_of(stacks, "kind"), buf_text(&match));

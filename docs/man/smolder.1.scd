@@ -19,6 +19,10 @@ is standard input or output.
 
 # COMMANDS
 
+*attention*
+	What to look at first: deaths, regressions, leaks, long waits and stalls.
+	Each comes with the command that shows more.
+
 *status*
 	Settings, overhead, losses, the store's size, and stack quality by
 	executable, with remedies.

@@ -10,6 +10,7 @@ extern const struct api_route api_series_routes[];
 extern const struct api_route api_moment_routes[];
 extern const struct api_route api_stall_routes[];
 extern const struct api_route api_waiting_routes[];
+extern const struct api_route api_attention_routes[];
 extern const struct api_route api_import_routes[];
 extern const struct api_route api_diff_routes[];
 extern const struct api_route api_release_routes[];

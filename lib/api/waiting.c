@@ -125,6 +125,7 @@ static void write_answer(struct json_writer *json, const struct query *query,
 	jw_string(json, "place", answer->place.text);
 	jw_string(json, "holder", answer->holder);
 	jw_number(json, "requests", answer->served);
+	jw_number(json, "cpu", answer->cpu);
 	wait_total_format_selector(answer->stacks, query, &match);
 	jw_object(json, "stacks");
 	jw_string(json, "kind", answer->stacks->kind->name);

@@ -81,6 +81,13 @@ def test_a_blocked_event_loop_is_a_stall_in_the_function_that_blocked_it(inciden
     assert any(stall["stack"] and stall["stack"][-1].startswith("reloadConfig") for stall in cut)
 
 
+def test_a_servers_stall_needs_attention_and_a_batch_jobs_does_not(incidents):
+    found = incidents["loop"].daemon.get("attention").json()["concerns"]
+    services = {stall["labels"]["service"] for stall in incidents["loop"].get("stalls")["stalls"]}
+    stalled = {concern["service"] for concern in found if concern["topic"] == "stall"}
+    assert stalled == services
+
+
 def test_a_loop_that_waits_in_a_callback_is_stalled(tmp_path):
     with Scope() as scope, Daemon(tmp_path, "--cgroup", scope.path, "--bucket=1s") as daemon:
         commands = {

@@ -205,3 +205,8 @@ def test_a_bad_deploy_of_a_python_service_is_judged_with_no_help(scope, start_da
         lambda: any("worst_regression" in n and "load_items" in n for n in scrape(daemon)),
         "the alert's metric",
     )
+    regression = daemon.get("attention").json()["concerns"][0]
+    assert (regression["topic"], regression["service"]) == ("regression", "shop")
+    assert "load_items" in regression["summary"]
+    before = daemon.get("attention", to=reply["base"]["to"] - 2).json()["concerns"]
+    assert "regression" not in [concern["topic"] for concern in before]

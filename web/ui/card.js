@@ -56,6 +56,24 @@ export function explain(error) {
 export const withCommands = (text) =>
   text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", "command", part) : part));
 
+/**
+ * The server puts names between backticks, but a name may hold one too.
+ * @param {string} sentence
+ * @param {(string | null | undefined)[]} names In the order that they come in.
+ */
+export function withNames(sentence, names) {
+  /** @type {(string | HTMLElement)[]} */
+  const parts = [];
+  let rest = sentence;
+  for (const name of names) {
+    const at = name ? rest.indexOf(`\`${name}\``) : -1;
+    if (!name || at < 0) continue;
+    parts.push(rest.slice(0, at), el("code", {}, name));
+    rest = rest.slice(at + name.length + 2);
+  }
+  return [...parts, rest];
+}
+
 /** @param {unknown} error */
 export function errorNote(error) {
   const { text, hint } = explain(error);

@@ -1,5 +1,6 @@
-// The first screen: time by service, the flame graph, and the tables.
+// The first screen: what needs attention, time by service, the flame graph, and the tables.
 
+import { AttentionCard } from "../app/attention-card.js";
 import { kindControl } from "../app/kind-control.js";
 import { RemoteExplorer } from "../app/remote-explorer.js";
 import { Selection, chooseWindow } from "../app/selection.js";
@@ -46,8 +47,9 @@ export function profileView() {
   const timeline = new TimelineCard(chooseWindow, groups);
   timeline.marksStalls = true;
   const explorer = new RemoteExplorer();
+  const attention = new AttentionCard();
   return {
-    element: el("div", "stack", timeline.card.element, explorer.element),
+    element: el("div", "stack", attention.element, timeline.card.element, explorer.element),
     controls: () => ["kind", "filters", "window"],
     download: () => explorer.download(),
     update() {
@@ -56,6 +58,7 @@ export function profileView() {
       // The server runs few queries at once, so those that matter most are asked first.
       explorer.update(selection, label);
       timeline.update(selection, label);
+      attention.update(selection);
       /** @param {{labels: string[]}} reply */
       const adopt = (reply) => {
         [labels, groups.ariaBusy] = [reply.labels, null];

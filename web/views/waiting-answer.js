@@ -3,7 +3,7 @@
 import { chosenFilters } from "../explorer/choices.js";
 import { equalities, formatSelector, parseSelector } from "../model/selector.js";
 import { formatCount, formatEach, formatWeight, plural } from "../model/units.js";
-import { Card } from "../ui/card.js";
+import { Card, withNames } from "../ui/card.js";
 import { button, el } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { state } from "../ui/state.js";
@@ -71,23 +71,6 @@ export class AnswerCard {
 }
 
 /**
- * The server puts names between backticks, but a name may hold one too.
- * @param {Answer} answer
- */
-function sentence({ summary, service, place, holder }) {
-  /** @type {(string | HTMLElement)[]} */
-  const parts = [];
-  let rest = summary;
-  for (const name of [service, place, holder]) {
-    const at = name ? rest.indexOf(`\`${name}\``) : -1;
-    if (!name || at < 0) continue;
-    parts.push(rest.slice(0, at), el("code", {}, name));
-    rest = rest.slice(at + name.length + 2);
-  }
-  return [...parts, rest];
-}
-
-/**
  * A link to a peer's own profile. Of the present filters, only the host's can hold for it.
  * @param {string} service
  * @param {string} label
@@ -110,7 +93,7 @@ function lead({ answer, requests: all }) {
     el(
       "div",
       "stack",
-      el("h2", {}, ...sentence(answer)),
+      el("h2", {}, ...withNames(answer.summary, [answer.service, answer.place, answer.holder])),
       el(
         "p",
         "row",

@@ -1,0 +1,313 @@
+/* GET /api/v1/attention: what a person on call should look at first.
+ *
+ * It measures nothing of its own. It asks the routes that do, keeps the parts of their replies that
+ * are bad enough, and passes each on whole. So its words are those of the view that it leads to. */
+#include <jansson.h>
+
+#include "api/header.h"
+#include "api/params.h"
+#include "api/routes.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/labels.h"
+
+/* A regression is news for this long after its deploy. */
+#define FRESH_RELEASE DAY
+#define LONG_STALL    "100ms"
+#define STALL_GROUPS  "200"
+/* A wait matters once it adds this much to the mean request. */
+#define SLOW_REQUEST (20 * MILLISECOND)
+/* Each costs several queries, so only the services that wait most are looked into. */
+#define MOST_WAITERS 4
+/* Of one topic. The topic's own route has the rest. */
+#define MOST_CONCERNS 5
+
+struct triage {
+	const struct api *api;
+	const struct api_request *request;
+	struct query query;
+	struct query_labels servers; /* the services that answered requests, and how many */
+	struct map slow_on_network;  /* by a hash of the service */
+	struct json_writer json;
+	const char *topic;
+	size_t found; /* of that topic */
+	size_t unlisted;
+};
+
+static void triage_free(struct triage *triage)
+{
+	query_free(&triage->query);
+	query_labels_free(&triage->servers);
+	map_free(&triage->slow_on_network);
+}
+DEFINE_AUTO_VALUE(triage, triage_free);
+
+static const char *text_in(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static double number_in(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+static int64_t time_in(const json_t *object, const char *key)
+{
+	return (int64_t)(number_in(object, key) * SECOND);
+}
+
+/* `params` ends with an empty one. */
+static int ask(const struct triage *triage, const char *path, const struct api_param *params,
+	       json_t **ret, struct error *err)
+{
+	struct api_request request = { .path = path,
+				       .now = triage->request->now,
+				       .budget = triage->request->budget };
+	AUTO(api_reply) struct api_reply reply = {};
+	const struct api_route *route;
+	int result;
+
+	for (; params->name; params++)
+		vec_push(&request.params, *params);
+	result = api_route(NULL, &request, &route, err) ?:
+			 route->handler(triage->api, &request, &reply, err);
+	vec_free(&request.params);
+	if (result == 0)
+		*ret = json_loadb(reply.body.data, reply.body.size, 0, NULL);
+	return result;
+}
+
+/* The request's own window, for ask(). */
+#define SAME_WINDOW(triage)                               \
+	{ "from", api_param((triage)->request, "from") }, \
+	{                                                 \
+		"to", api_param((triage)->request, "to")  \
+	}
+#define SAME_SELECTION(triage)                                 \
+	SAME_WINDOW(triage),                                   \
+	{                                                      \
+		"match", api_param((triage)->request, "match") \
+	}
+
+/* `time` is 0 for what went on through the window. */
+static void add_concern(struct triage *triage, const char *service, int64_t time,
+			const char *summary, const json_t *detail)
+{
+	struct json_writer *json = &triage->json;
+	AUTO_FREE char *text = NULL;
+
+	if (triage->found++ >= MOST_CONCERNS) {
+		triage->unlisted++;
+		return;
+	}
+	text = json_dumps(detail, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	jw_object(json, NULL);
+	jw_string(json, "topic", triage->topic);
+	jw_string(json, "service", service);
+	jw_time_or_null(json, "time", time);
+	jw_string(json, "summary", summary);
+	jw_raw(json, "detail", text);
+	jw_end_object(json);
+}
+
+static int sum_by(struct triage *triage, const struct kind *kind, const char *label,
+		  struct query_labels *ret, struct error *err)
+{
+	triage->query.kind = kind;
+	return query_labels(triage->api->source, &triage->query, label, ret, err);
+}
+
+static double total_of(const struct query_labels *totals, const char *value)
+{
+	vec_for_each(total, &totals->list)
+		if (text_equal(total->text, value))
+			return total->weight;
+	return 0;
+}
+
+static bool has_regressed(const json_t *release)
+{
+	const json_t *findings = json_object_get(json_object_get(release, "verdict"), "findings");
+
+	for (size_t i = 0; i < json_array_size(findings); i++)
+		if (text_equal(text_in(json_array_get(findings, i), "direction"), "regressed"))
+			return true;
+	return false;
+}
+
+static int find_regressions(struct triage *triage, struct error *err)
+{
+	AUTO(query_labels) struct query_labels services = {}, names = {};
+	struct window window = triage->query.window;
+	json_auto_t *reply = NULL;
+	const json_t *releases;
+
+	if (sum_by(triage, KIND_CPU, "service", &services, err) < 0 ||
+	    sum_by(triage, KIND_CPU, "release", &names, err) < 0 ||
+	    ask(triage, "/api/v1/releases", (struct api_param[]){ {} }, &reply, err) < 0)
+		return error_code(err->code);
+	releases = json_object_get(reply, "releases");
+	for (size_t i = json_array_size(releases); i-- > 0;) {
+		const json_t *release = json_array_get(releases, i);
+		const char *service = text_in(release, "service"),
+			   *name = text_in(release, "release");
+		int64_t deployed = time_in(release, "first_seen");
+		AUTO_FREE char *summary = NULL;
+
+		if (!has_regressed(release) || deployed < window.from - FRESH_RELEASE ||
+		    deployed >= window.to || time_in(release, "last_seen") <= window.from ||
+		    total_of(&services, service) <= 0 || total_of(&names, name) <= 0)
+			continue;
+		summary = xasprintf("`%s` regressed in release %s. %s", service, name,
+				    text_in(json_object_get(release, "verdict"), "summary"));
+		add_concern(triage, service, deployed, summary, release);
+	}
+	return 0;
+}
+
+/* A service that spends longer on the CPU than on its wait has a profile to read, and no incident.
+ */
+static int look_into_wait(struct triage *triage, const char *service, struct error *err)
+{
+	AUTO(selector) struct selector selector = {};
+	AUTO(buf) struct buf match = {};
+	json_auto_t *reply = NULL;
+	const json_t *answer;
+	double total;
+
+	if (params_read_selector(triage->request, "match", &selector, err) < 0)
+		return -EINVAL;
+	selector_require(&selector, "service", service);
+	selector_format(&selector, &match);
+	if (ask(triage, "/api/v1/waiting",
+		(struct api_param[]){ SAME_WINDOW(triage), { "match", buf_text(&match) }, {} },
+		&reply, err) < 0)
+		return error_code(err->code);
+	answer = json_object_get(reply, "answer");
+	total = number_in(answer, "total");
+	if (total < SLOW_REQUEST * total_of(&triage->servers, service) ||
+	    total < number_in(answer, "cpu"))
+		return 0;
+	add_concern(triage, service, 0, text_in(answer, "summary"), answer);
+	if (text_equal(text_in(answer, "wait"), "network"))
+		map_insert(&triage->slow_on_network, hash_string(service, 0), NULL);
+	return 0;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct label_total *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: strcmp(a->text, b->text);
+}
+
+/* Only a service that answers requests keeps anybody waiting. */
+static int find_waits(struct triage *triage, struct error *err)
+{
+	AUTO(query_labels) struct query_labels calls = {}, blocked = {}, parked = {};
+	AUTO_FREE VEC(struct label_total) waiters = {};
+
+	if (!triage->servers.list.count)
+		return 0;
+	if (sum_by(triage, KIND_REMOTE, "service", &calls, err) < 0 ||
+	    sum_by(triage, KIND_OFFCPU, "service", &blocked, err) < 0 ||
+	    sum_by(triage, KIND_AWAIT, "service", &parked, err) < 0)
+		return error_code(err->code);
+	vec_for_each(server, &triage->servers.list) {
+		double waited =
+			MAX(total_of(&calls, server->text),
+			    total_of(&blocked, server->text) + total_of(&parked, server->text));
+
+		if (waited >= SLOW_REQUEST * server->weight)
+			vec_push(&waiters, { server->text, waited });
+	}
+	vec_sort(&waiters, heaviest_first);
+	for (size_t i = 0; i < MIN(waiters.count, MOST_WAITERS); i++)
+		if (look_into_wait(triage, waiters.items[i].text, err) < 0)
+			return error_code(err->code);
+	return 0;
+}
+
+/* Every host has shells and jobs that wait for a disk, so a stall counts only in a server, or in
+ * what the user selected. Each service's worst is enough to lead to the others. */
+static int find_stalls(struct triage *triage, struct error *err)
+{
+	bool is_selected = selector_mentions(&triage->query.selector, "service");
+	AUTO(map) struct map told = {};
+	json_auto_t *reply = NULL;
+	json_t *group;
+	size_t i;
+
+	if (ask(triage, "/api/v1/stalls",
+		(struct api_param[]){ SAME_SELECTION(triage),
+				      { "min_duration", LONG_STALL },
+				      { "limit", STALL_GROUPS },
+				      {} },
+		&reply, err) < 0)
+		return error_code(err->code);
+	json_array_foreach(json_object_get(reply, "groups"), i, group) {
+		const json_t *longest = json_object_get(group, "longest");
+		const json_t *labels = json_object_get(longest, "labels");
+		const char *service = text_in(labels, "service");
+		uint64_t key = hash_string(service, 0);
+		AUTO(buf) struct buf summary = {};
+		bool is_first;
+
+		if ((!is_selected && total_of(&triage->servers, service) <= 0) ||
+		    (text_equal(text_in(labels, "wait"), "network") &&
+		     map_find(&triage->slow_on_network, key)))
+			continue;
+		map_insert(&told, key, &is_first);
+		if (!is_first)
+			continue;
+		buf_printf(&summary, "`%s` stalled for %s", service,
+			   format_duration(number_in(group, "duration") * SECOND).text);
+		if (number_in(group, "every") > 0)
+			buf_printf(&summary, " every %s",
+				   format_duration(number_in(group, "every") * SECOND).text);
+		else if (number_in(group, "count") > 1)
+			buf_printf(&summary, ", %.0f times", number_in(group, "count"));
+		buf_printf(&summary, ". %s", text_in(group, "explanation"));
+		add_concern(triage, service, time_in(longest, "start"), buf_text(&summary), group);
+	}
+	return 0;
+}
+
+/* The most urgent first. */
+static const struct topic {
+	const char *name;
+	int (*find)(struct triage *triage, struct error *err);
+} topics[] = {
+	{ "regression", find_regressions },
+	{ "waiting", find_waits },
+	{ "stall", find_stalls },
+};
+
+static int get_attention(const struct api *api, const struct api_request *request,
+			 struct api_reply *reply, struct error *err)
+{
+	AUTO(triage) struct triage triage = { api, request, .query.hide_idle = true };
+
+	if (params_read_query(api, request, &triage.query, err) < 0 ||
+	    sum_by(&triage, KIND_REQUESTS, "service", &triage.servers, err) < 0)
+		return error_code(err->code);
+	triage.json = api_begin_json(reply);
+	header_write_window(request->now, &triage.query, &triage.servers.extent.coverage,
+			    &triage.json);
+	jw_array(&triage.json, "concerns");
+	for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
+		triage.topic = topics[i].name;
+		triage.found = 0;
+		if (topics[i].find(&triage, err) < 0)
+			return error_code(err->code);
+	}
+	jw_end_array(&triage.json);
+	jw_int(&triage.json, "unlisted", (int64_t)triage.unlisted);
+	return api_end_json(&triage.json);
+}
+
+const struct api_route api_attention_routes[] = {
+	{ API_GET, "/api/v1/attention", get_attention, .params = "from to match" },
+	{},
+};
