@@ -17,7 +17,7 @@ INCLUDES := -Ilib -Idaemon -I. -isystem $(BUILD)/generated
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DARCH=$(ARCH) $(INCLUDES) \
 	$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) 2>/dev/null)
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES) 2>/dev/null) -lm -pthread
-DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) -liberty -lm -pthread
+DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) -liberty -lresolv -lm -pthread
 LINK_FLAGS := -Wl,--as-needed -Wl,-z,relro,-z,now
 
 LIB_SOURCES := $(wildcard lib/*/*.c)

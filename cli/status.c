@@ -123,6 +123,36 @@ static void add_fleet(struct table *table, const json_t *status)
 			text_of(fleet, "database"), text_of(fleet, "url"));
 }
 
+static void add_pushes(struct table *table, const json_t *status)
+{
+	const json_t *pushes = json_object_get(status, "pushes");
+	double now = number_of(status, "now");
+	json_t *item, *kind;
+	size_t i, j;
+
+	if (number_of(pushes, "accepted") + number_of(pushes, "refused") > 0)
+		add_row(table, "Pushes", "%s accepted, %s refused",
+			show_count(number_of(pushes, "accepted")).text,
+			show_count(number_of(pushes, "refused")).text);
+	json_array_foreach(json_object_get(pushes, "services"), i, item) {
+		AUTO(buf) struct buf kinds = {};
+
+		json_array_foreach(json_object_get(item, "kinds"), j, kind)
+			buf_printf(&kinds, "%s%s", j ? ", " : "", json_string_value(kind) ?: "");
+		if (i < EXECUTABLE_ROWS)
+			add_row(table, " ", "%s, %s ago: %s", text_of(item, "service"),
+				show_seconds(fmax(round(now - number_of(item, "last")), 0)).text,
+				buf_text(&kinds));
+		else if (i == EXECUTABLE_ROWS)
+			add_row(table, " ", "… and more; --json lists them");
+	}
+	json_array_foreach(json_object_get(status, "scrapes"), i, item)
+		add_row(table, i ? " " : "Scrapes", "%s from %s: %s fetched, %s failed",
+			text_of(item, "service"), text_of(item, "url"),
+			show_count(number_of(item, "successes")).text,
+			show_count(number_of(item, "failures")).text);
+}
+
 static void print_notes(const json_t *executable)
 {
 	const char *runtime = text_of(json_object_get(executable, "runtime"), "note");
@@ -202,6 +232,7 @@ static void print_status(const json_t *status)
 	add_costs(&table, status);
 	add_store(&table, status);
 	add_fleet(&table, status);
+	add_pushes(&table, status);
 	table_print(&table);
 	print_warnings(status);
 	print_losses(json_object_get(status, "losses"));

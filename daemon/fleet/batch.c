@@ -219,7 +219,7 @@ static void add_record(const struct record_encoder *encoder)
 	wire_u64(out, change->id);
 	wire_u64(out, change->version);
 	wire_u64(out, encoder->record);
-	wire_u8(out, !change->bucket->collected);
+	wire_u8(out, change->imported);
 	/* A deletion, too, must be seen whatever rollups its slot has. */
 	wire_u8(out, change->late || change->deleted);
 	wire_u8(out, change->thinned);
@@ -242,8 +242,9 @@ bool batch_add(struct batch *batch, const struct store_change *change, int64_t n
 	const struct sender *sender = batch->sender;
 	uint64_t store = sender_store_key(change->uuid);
 	const struct bucket *bucket = change->bucket;
-	int64_t lifetime = bucket->collected ? schema_lifetime(change->step, sender->retention) :
-					       sender->retention;
+	int64_t lifetime = change->imported != IMPORTED_FILES ?
+				   schema_lifetime(change->step, sender->retention) :
+				   sender->retention;
 	struct record_encoder encoder = {
 		.batch = batch,
 		.change = change,

@@ -26,9 +26,9 @@ struct fleet_planner {
 	struct clickhouse *server;
 	struct fleet_plan *plan;
 	const struct source_request *request;
-	/* The starts of the records to fetch, collected and imported: those that may overlap the
+	/* The starts of the records to fetch, of each sort: those that may overlap the
 	 * window, and all children of the slots that may be divided. */
-	struct window reach[2];
+	struct window reach[IMPORT_SORTS];
 	enum tier tier; /* that is being fetched */
 	size_t thinned_count;
 	fleet_record_vec tiers[TIER_COUNT];
@@ -70,7 +70,7 @@ static void ask_for_long_imports(const struct layout *layout, const void *contex
 
 	buf_printf(
 		sql,
-		"SELECT min(first_start) AS began FROM %s WHERE imported = 1 AND start < %" PRId64
+		"SELECT min(first_start) AS began FROM %s WHERE imported > 0 AND start < %" PRId64
 		" AND end_time > %" PRId64,
 		layout_table(layout, TABLE_RECORDS), request->window.from, request->window.from);
 }
@@ -86,8 +86,9 @@ static int reach_long_imports(struct fleet_planner *planner, struct error *err)
 			      "SELECT min(began) FROM (%s) WHERE began > 0",
 			      buf_text(&imports)) < 0)
 		return error_code(err->code);
-	if (began && began < (uint64_t)planner->reach[true].from)
-		planner->reach[true].from = (int64_t)began;
+	for (enum import_sort sort = IMPORTED_FILES; sort < IMPORT_SORTS; sort++)
+		if (began && began < (uint64_t)planner->reach[sort].from)
+			planner->reach[sort].from = (int64_t)began;
 	return 0;
 }
 
@@ -104,10 +105,10 @@ static void ask_for_tier(const struct layout *layout, const void *context, struc
 		" WHERE step = %" PRId64 " AND (",
 		layout->format, layout->record_extras, layout_table(layout, TABLE_RECORDS),
 		step / SECOND);
-	for (int imported = 0; imported < 2; imported++)
+	for (int imported = 0; imported < IMPORT_SORTS; imported++)
 		buf_printf(sql, "imported = %d AND start >= %" PRId64 " AND start < %" PRId64 "%s",
 			   imported, time_floor(planner->reach[imported].from, step ?: 1),
-			   planner->reach[imported].to, imported ? ")" : " OR ");
+			   planner->reach[imported].to, imported + 1 < IMPORT_SORTS ? " OR " : ")");
 	if (!planner->closed.size)
 		return;
 	buf_add_text(sql, " AND (late = 1 OR (1");
@@ -144,6 +145,7 @@ static struct fleet_record read_record(struct cursor *rows, enum tier tier)
 {
 	uint8_t format = cursor_u8(rows);
 	struct fleet_record record = { &layouts[CLAMP(format, 1, LAYOUT_COUNT) - 1], .tier = tier };
+	uint8_t imported;
 
 	record.key = cursor_u64(rows);
 	record.store = cursor_u64(rows);
@@ -157,7 +159,8 @@ static struct fleet_record read_record(struct cursor *rows, enum tier tier)
 	record.covered = read_time(rows);
 	record.samples = cursor_u64(rows);
 	record.lost_labels = cursor_u64(rows);
-	record.imported = cursor_u8(rows);
+	imported = cursor_u8(rows);
+	record.imported = MIN(imported, IMPORTED_PUSHES);
 	record.thinned = cursor_u8(rows);
 	record.deleted = cursor_u8(rows);
 	record.notes = take_notes(rows);
@@ -304,8 +307,9 @@ static void judge_rollups(struct fleet_planner *planner, enum tier tier)
 static void count_children(struct fleet_planner *planner, enum tier tier)
 {
 	vec_for_each(child, &planner->tiers[tier]) {
-		/* Imports have no 5-minute rollups. */
-		enum tier above = tier + 1 + (tier == TIER_BUCKET && child->imported);
+		/* Files have no 5-minute rollups. */
+		enum tier above =
+			tier + 1 + (tier == TIER_BUCKET && child->imported == IMPORTED_FILES);
 		struct rollup_slot *parent = find_slot(planner, child, above);
 
 		if (parent && (tier != TIER_BUCKET || child->version < parent->version)) {
@@ -336,7 +340,7 @@ static bool is_needed(const struct fleet_planner *planner, const struct fleet_re
 static int64_t grain_of(const struct fleet_planner *planner, const struct fleet_record *record)
 {
 	int64_t step = tier_step(record->tier);
-	int64_t age = record->imported ? 0 : clock_wall() - record->start - step;
+	int64_t age = record->imported == IMPORTED_FILES ? 0 : clock_wall() - record->start - step;
 
 	if (step && find_slot(planner, record, record->tier)->wanted_finer)
 		return step;
@@ -378,7 +382,8 @@ int fleet_plan_make(struct clickhouse *server, struct fleet_plan *plan, struct e
 	struct window window = plan->request->window;
 	struct window reach = { MAX(window.from, LONGEST_BUCKET) - LONGEST_BUCKET, window.to };
 	AUTO(fleet_planner)
-	struct fleet_planner planner = { server, plan, plan->request, .reach = { reach, reach } };
+	struct fleet_planner planner = { server, plan, plan->request,
+					 .reach = { reach, reach, reach } };
 
 	if (MAX(window.from, 0) >= window.to)
 		return 0;

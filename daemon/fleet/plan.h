@@ -18,7 +18,8 @@ struct fleet_record {
 	int64_t start, covered;
 	struct record_times times;
 	uint64_t samples, lost_labels;
-	bool imported, thinned, deleted;
+	enum import_sort imported;
+	bool thinned, deleted;
 	struct cursor notes; /* the arrays of its spans, losses and folded labels */
 
 	int64_t grain; /* the shortest step that it allows */

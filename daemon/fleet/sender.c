@@ -134,7 +134,7 @@ static void ask_for_finer(const struct layout *layout, const void *context, stru
 		   "SELECT toUInt8(%d) AS layout, host, first_start FROM %s WHERE imported = %d AND"
 		   " step < %" PRId64 " AND start >= %" PRId64 " AND start < %" PRId64
 		   " AND store = %" PRIu64,
-		   layout->format, layout_table(layout, TABLE_RECORDS), !rollup->bucket->collected,
+		   layout->format, layout_table(layout, TABLE_RECORDS), rollup->imported,
 		   rollup->step / SECOND, rollup->bucket->start,
 		   rollup->bucket->start + rollup->step, sender_store_key(rollup->uuid));
 }

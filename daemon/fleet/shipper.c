@@ -125,7 +125,7 @@ static int connect_to_fleet(struct shipper *shipper, struct error *err)
 
 static void hasten_summary(struct shipper *shipper, const struct store_change *change)
 {
-	int64_t delay = change->bucket->collected ? SUMMARY_BUCKETS * change->covered : 0;
+	int64_t delay = change->imported != IMPORTED_FILES ? SUMMARY_BUCKETS * change->covered : 0;
 
 	shipper->summary_stale = true;
 	shipper->summary_due = MIN(shipper->summary_due, clock_monotonic() + MIN(delay, HEARTBEAT));
@@ -160,7 +160,7 @@ static int add_record(struct shipper *shipper, struct store_change *change, stru
 		finer = flush_batch(shipper, err) ?:
 				sender_find_finer(&shipper->sender, shipper->server,
 						  shipper->layouts, change, err);
-	if (finer < 0 || (finer && change->bucket->collected))
+	if (finer < 0 || (finer && change->imported != IMPORTED_FILES))
 		return MIN(finer, 0);
 	/* An earlier version of it may hold an import that has been deleted since. */
 	change->deleted |= finer;

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "fleet/clickhouse.h"
 #include "options/address.h"
+#include "options/push_options.h"
 #include "targets/rules.h"
 
 static int set_switch(UNUSED const struct option_spec *spec, void *field, const char *text,
@@ -338,6 +339,7 @@ static const struct option_type as_sql_name = { set_sql_name, release_text, fals
 static const struct option_type as_origins = { add_origin, release_texts, true };
 static const struct option_type as_hosts = { add_host, release_texts, true };
 static const struct option_type as_users = { add_user, release_texts, true };
+static const struct option_type as_scrapes = { add_scrape, release_texts, true };
 static const struct option_type as_pids = { add_pid, release_pids, true };
 /* Rules always add up: a flag must not quietly lift an exclusion that the file makes. */
 static const struct option_type as_exclusions = { add_exclusion, release_rules, false };
@@ -427,6 +429,14 @@ const struct option_spec option_table[] = {
 	  .help = "also answer to this Host, as behind a proxy; repeatable" },
 	{ "cors-origin", "ORIGIN", &as_origins, AT(cors_origins),
 	  .help = "let pages of this origin call the API; repeatable" },
+
+	{ "scrape", "SERVICE=ADDRESS", &as_scrapes, AT(scrapes),
+	  .help = "fetch this Go program's heap profile; repeatable",
+	  .heading = "Pushes and scrapes" },
+	{ "scrape-interval", "DURATION", &as_duration, AT(scrape_interval), "15s",
+	  "how often each is fetched", .low = SECOND },
+	{ "pushed-cpu", "CHOICE", &as_pushed_cpu, AT(pushed_cpu), "auto",
+	  .help = "pushed time and sampled time: auto, apart or together" },
 
 	{ "ship-to", "URL", &as_server, AT(fleet.ship_to),
 	  .help = "also send profiles to this ClickHouse", .heading = "Fleet" },

@@ -13,6 +13,9 @@ typedef VEC(char *) text_vec;
 
 enum action { ACTION_RUN, ACTION_CHECK, ACTION_HELP, ACTION_VERSION };
 
+/* Whether pushed time goes to the kinds that the collector has, or to kinds of its own. */
+enum pushed_cpu { PUSHED_CPU_AUTO, PUSHED_CPU_APART, PUSHED_CPU_TOGETHER };
+
 /* Owns its strings. Those without a default are NULL unless they were given. */
 struct options {
 	enum action action;
@@ -38,6 +41,10 @@ struct options {
 	int64_t max_connections, max_queries;
 	int64_t client_timeout, query_timeout;
 	uint64_t query_memory, import_memory;
+
+	text_vec scrapes; /* each as scrape_target_parse() takes it */
+	int64_t scrape_interval;
+	enum pushed_cpu pushed_cpu;
 
 	struct fleet_options fleet;
 

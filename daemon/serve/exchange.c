@@ -2,9 +2,11 @@
 
 #include <malloc.h>
 
+#include "base/gzip.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "serve/form.h"
 
 /* Any connection may hold this much of a body; for more it needs a place among the uploads. */
 #define SMALL_BODY KIB(256)
@@ -159,6 +161,7 @@ bool exchange_ends_early(const struct exchange *exchange)
 static void release_body(struct exchange *exchange)
 {
 	buf_free(&exchange->body);
+	form_free(&exchange->request);
 	if (exchange->holds_upload)
 		gate_leave(exchange->dispatcher->uploads);
 	exchange->holds_upload = false;
@@ -193,6 +196,40 @@ bool exchange_add_body(struct exchange *exchange, const char *data, size_t size)
 	return exchange->discarded <= MAX_DISCARDED;
 }
 
+static struct reply refuse(const struct exchange *exchange, const struct error *err)
+{
+	const struct api_daemon *daemon = exchange->dispatcher->api->daemon;
+
+	if (exchange->route && exchange->route->is_push)
+		daemon->note_refused_push(daemon->context, err);
+	return reply_with_error(exchange->peer.http, exchange->request.path, err);
+}
+
+static int unpack_push(struct exchange *exchange, struct error *err)
+{
+	const char *encoding = header(exchange, "Content-Encoding") ?: "identity";
+	struct api_request *request = &exchange->request;
+	AUTO(buf) struct buf inflated = {};
+
+	if (strcasecmp(encoding, "gzip") == 0) {
+		if (gzip_inflate(request->body, request->body_size, 4 * exchange->route->max_body,
+				 &request->budget, &inflated, err) < 0)
+			return error_code(err->code);
+		buf_free(&exchange->body);
+		exchange->body = inflated;
+		inflated = (struct buf){};
+		request->body = buf_text(&exchange->body);
+		request->body_size = exchange->body.size;
+	} else if (strcasecmp(encoding, "identity") != 0) {
+		error_fill(err, -EINVAL, "the Content-Encoding '%.40s' is not supported", encoding);
+		return error_hint(err, "use gzip, or none");
+	}
+	request->socket =
+		MHD_get_connection_info(exchange->peer.http, MHD_CONNECTION_INFO_CONNECTION_FD)
+			->connect_fd;
+	return form_read(exchange->peer.http, request, err);
+}
+
 static struct reply call_handler(struct exchange *exchange, struct budget budget)
 {
 	AUTO(api_reply) struct api_reply result = {};
@@ -204,9 +241,10 @@ static struct reply call_handler(struct exchange *exchange, struct budget budget
 	request->body_size = exchange->body.size;
 	request->now = clock_wall();
 	request->budget = budget;
-	if (exchange->route->handler(exchange->dispatcher->api, request, &result, &err) >= 0)
+	if ((!exchange->route->is_push || unpack_push(exchange, &err) == 0) &&
+	    exchange->route->handler(exchange->dispatcher->api, request, &result, &err) >= 0)
 		return reply_with_result(exchange->peer.http, &result);
-	reply = reply_with_error(exchange->peer.http, exchange->request.path, &err);
+	reply = refuse(exchange, &err);
 	if (reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR)
 		log_error(&err, "%s %s failed", exchange->method, exchange->route->path);
 	return reply;
@@ -217,7 +255,9 @@ static struct reply run_route(struct exchange *exchange)
 	const struct dispatcher *dispatcher = exchange->dispatcher;
 	const struct options *options = dispatcher->options;
 	bool imports = exchange->route->access == ACCESS_WRITE;
-	struct gate *gate = imports ? dispatcher->imports : dispatcher->queries;
+	struct gate *gate = exchange->route->is_push ? dispatcher->pushes :
+			    imports		     ? dispatcher->imports :
+						       dispatcher->queries;
 	int64_t time = imports ? IMPORT_TIME : options->query_timeout;
 	size_t memory = imports ? options->import_memory : options->query_memory;
 	struct reply reply = {};
@@ -228,8 +268,8 @@ static struct reply run_route(struct exchange *exchange)
 		return call_handler(exchange, budget_start(time, memory));
 	waited = gate_enter(gate, exchange->peer.client, time, &err);
 	if (waited < 0)
-		return reply_with_error(exchange->peer.http, exchange->request.path, &err);
-	exchange->heavy = true;
+		return refuse(exchange, &err);
+	exchange->heavy |= !exchange->route->is_push;
 	/* The page abandons a query whenever its user moves on. */
 	if (imports || !waited || !connection_is_gone(exchange->peer.connection))
 		reply = call_handler(exchange, budget_start(time, memory));
@@ -259,8 +299,7 @@ static void add_allowed_methods(const struct exchange *exchange, struct reply *r
 static struct reply make_reply(struct exchange *exchange)
 {
 	if (exchange->refusal.code)
-		return reply_with_error(exchange->peer.http, exchange->request.path,
-					&exchange->refusal);
+		return refuse(exchange, &exchange->refusal);
 	if (exchange->preflight)
 		return reply_to_preflight();
 	if (exchange->asset)

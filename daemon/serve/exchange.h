@@ -16,7 +16,7 @@ struct dispatcher {
 	const struct api *api;
 	const struct api_route *const *tables; /* routes beyond those of lib/api */
 
-	struct gate *queries, *imports;
+	struct gate *queries, *imports, *pushes;
 	struct gate *uploads; /* for the memory of large bodies */
 	_Atomic uint64_t replies[HTTP_STATUS_LIMIT];
 };

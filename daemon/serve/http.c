@@ -179,6 +179,7 @@ static struct http *http_new(const struct options *options)
 	http->dispatcher.options = options;
 	http->dispatcher.queries = gate_new(options->max_queries, connections / 2);
 	http->dispatcher.imports = gate_new(1, connections / 4);
+	http->dispatcher.pushes = gate_new(1, connections / 4);
 	http->dispatcher.uploads = gate_new(CONCURRENT_UPLOADS, connections / 4);
 	http->connections = connections_new((struct connection_limits){
 		connections, MAX_UNSENT_BYTES, options->client_timeout });
@@ -242,10 +243,12 @@ bool http_drain(struct http *http, int64_t patience)
 
 	gate_close(dispatcher->queries);
 	gate_close(dispatcher->imports);
+	gate_close(dispatcher->pushes);
 	gate_close(dispatcher->uploads);
 	while (connections_count(http->connections).working && clock_monotonic() < deadline)
 		nanosleep(&pause, NULL);
-	return !gate_load(dispatcher->queries).running && !gate_load(dispatcher->imports).running;
+	return !gate_load(dispatcher->queries).running && !gate_load(dispatcher->imports).running &&
+	       !gate_load(dispatcher->pushes).running;
 }
 
 void http_free(struct http *http)
@@ -258,6 +261,7 @@ void http_free(struct http *http)
 		close(http->socket);
 	gate_free(http->dispatcher.queries);
 	gate_free(http->dispatcher.imports);
+	gate_free(http->dispatcher.pushes);
 	gate_free(http->dispatcher.uploads);
 	connections_free(http->connections);
 	access_free(http->access);

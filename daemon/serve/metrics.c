@@ -177,6 +177,20 @@ static void add_store(struct page *page, struct server *server)
 		   (double)counts.queued);
 }
 
+static void add_pushes(struct page *page, struct server *server)
+{
+	struct push_counts counts = receiver_count(server->receiver);
+
+	begin_family(page, "pushes_total", "Profiles that were pushed or scraped, by outcome.");
+	add_sample(page, (double)counts.accepted, "outcome", "accepted");
+	add_sample(page, (double)counts.repeated, "outcome", "repeated");
+	add_sample(page, (double)counts.refused, "outcome", "refused");
+	add_single(page, "pushes_dropped_total", "Accepted pushes that could not be written.",
+		   (double)counts.pool.dropped_pushes);
+	add_single(page, "scrapes_failing", "Addresses whose last scrape failed.",
+		   (double)scraper_count_failing(server->scraper));
+}
+
 static void add_shipping(struct page *page, struct shipper *shipper)
 {
 	struct shipper_status status;
@@ -387,6 +401,7 @@ static int get_metrics(const struct api *api, UNUSED const struct api_request *r
 	add_quality(&page, collector, "named", "stacks_named_ratio",
 		    "The share of user stacks' frames that have names.");
 	add_store(&page, server);
+	add_pushes(&page, server);
 	if (server->shipper)
 		add_shipping(&page, server->shipper);
 	if (server->fleet)

@@ -7,6 +7,7 @@
 #include "connect/querier.h"
 #include "formats/html.h"
 #include "formats/svg.h"
+#include "serve/push_routes.h"
 
 #define GZIP_LEAST_SIZE 1024
 
@@ -147,7 +148,7 @@ struct reply reply_with_error(struct MHD_Connection *connection, const char *pat
 	hint = *err->hint ? err->hint : statuses[row].hint;
 	jw_string(&json, "error", err->message);
 	jw_string(&json, "hint", hint);
-	if (connect_serves(path)) {
+	if (connect_serves(path) || text_after(path, PUSHER_PREFIX)) {
 		AUTO_FREE char *message = xasprintf("%s; %s", err->message, hint);
 
 		jw_string(&json, "code", statuses[row].connect_code);

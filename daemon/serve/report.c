@@ -103,6 +103,8 @@ static void add_losses(struct json_writer *json, struct server *server,
 		   (uint64_t)json_number_value(json_object_get(sampling, "untracked_threads")));
 	loss_write(json, LOSS_PAUSED, counts->paused_seconds);
 	loss_write(json, LOSS_NOT_STORED, counts->buckets_dropped);
+	loss_write(json, LOSS_PUSHES_NOT_STORED,
+		   receiver_count(server->receiver).pool.dropped_pushes);
 	loss_write(json, "not_shipped", shipping.unreadable);
 	losses_write_store(json, store);
 	jw_end_array(json);
@@ -120,6 +122,8 @@ static void add_warnings(struct json_writer *json, struct server *server,
 		jw_string(json, NULL, unready.message);
 	status_add_store_warnings(json, store);
 	fleet_add_warnings(json, server);
+	receiver_add_warnings(server->receiver, json);
+	scraper_add_warnings(server->scraper, json);
 	if (counts->buckets_dropped) {
 		AUTO_FREE char *text =
 			xasprintf("%" PRIu64 " buckets could not be stored, and are lost",
@@ -160,6 +164,8 @@ void report_status(void *context, struct json_writer *json)
 	add_overhead(json, server, collector);
 	add_buckets(json, &counts);
 	fleet_add_status(json, server);
+	receiver_add_status(server->receiver, json);
+	scraper_add_status(server->scraper, json);
 	add_losses(json, server, &store, &counts, collector);
 	add_warnings(json, server, &store, &counts, collector);
 	add_collector(json, collector);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
+#include "api/params.h"
 #include "base/log.h"
 #include "base/version.h"
 #include "connect/querier.h"
@@ -11,6 +12,7 @@
 #include "serve/metrics.h"
 #include "serve/notify.h"
 #include "serve/openapi.h"
+#include "serve/push_routes.h"
 #include "serve/report.h"
 #include "serve/user.h"
 #include "store/releases.h"
@@ -21,7 +23,8 @@
 #define SHIPPING_PATIENCE  (10 * SECOND)
 
 const struct api_route *const server_tables[] = {
-	health_routes, metrics_routes, openapi_routes, connect_routes, fleet_routes, NULL,
+	health_routes, metrics_routes, openapi_routes, connect_routes,
+	fleet_routes,  push_routes,    NULL,
 };
 
 /* What only the main thread knows. */
@@ -50,6 +53,13 @@ static int start_capture(void *context, const struct capture_order *order, struc
 	if (server->stopping)
 		return error_set(err, -EBUSY, "the daemon is stopping");
 	return link_order_capture(server->link, order, err);
+}
+
+static void note_refused_push(void *context, const struct error *why)
+{
+	struct server *server = context;
+
+	receiver_note_refusal(server->receiver, why);
 }
 
 static int open_store(struct server *server, struct error *err)
@@ -117,6 +127,11 @@ static int start(struct server *server, struct error *err)
 	server->ingest = ingest_start(server->api.store, server->services,
 				      options->collector.bucket, MAX_QUEUED_BYTES);
 	server->upkeep = upkeep_start(&server->api, options);
+	server->receiver = receiver_start(server->api.store, server->services, options);
+	if (options->scrapes.count && api_need_store(&server->api, err) < 0)
+		return error_wrap(err, "cannot keep what --scrape fetches");
+	if (scraper_start(server->receiver, options, &server->scraper, err) < 0)
+		return error_code(err->code);
 	if (server->child && start_collector(server, err) < 0)
 		return error_code(err->code);
 	return server->http ? http_start(server->http, &server->api, server_tables, err) : 0;
@@ -237,6 +252,9 @@ static int stop(struct server *server, int status)
 	server->stopping = true;
 	if (server->ingest && ingest_finish(server->ingest, &err) < 0)
 		status = fail(&err);
+	scraper_stop(server->scraper);
+	if (server->receiver)
+		receiver_finish(server->receiver);
 	shipper_finish(server->shipper, SHIPPING_PATIENCE);
 	/* All that was acknowledged is on disk, so a long query need not hold up a restart. */
 	if (server->http && !http_drain(server->http, REQUEST_PATIENCE))
@@ -248,6 +266,8 @@ static int stop(struct server *server, int status)
 	shipper_free(server->shipper);
 	fleet_free(server->fleet);
 	fleet_account_free(server->account);
+	scraper_free(server->scraper);
+	receiver_free(server->receiver);
 	link_free(server->link);
 	ingest_free(server->ingest);
 	services_free(server->services);
@@ -262,7 +282,8 @@ int server_run(const struct options *options, struct child *child, const sigset_
 		.started = clock_wall(),
 		.api.daemon = &server.hooks,
 		.api.code = &options->code,
-		.hooks = { &server, report_status, announce_release },
+		.hooks = { &server, report_status, announce_release,
+			   .note_refused_push = note_refused_push },
 		.child = child,
 		.meter.monitor = MONITOR_INIT,
 	};

@@ -5,6 +5,7 @@
 
 #include "fleet/fleet.h"
 #include "fleet/shipper.h"
+#include "push/scraper.h"
 #include "serve/child.h"
 #include "serve/http.h"
 #include "serve/link.h"
@@ -23,6 +24,8 @@ struct server {
 	struct link *link;
 	struct ingest *ingest;
 	struct services *services;
+	struct receiver *receiver;
+	struct scraper *scraper; /* NULL without --scrape */
 	struct upkeep *upkeep;
 	struct fleet_account *account; /* for ClickHouse; NULL if both of the next are */
 	struct shipper *shipper;       /* NULL without --ship-to */

@@ -93,6 +93,13 @@ void services_add(struct services *services, const struct bucket *bucket, int64_
 	}
 }
 
+bool services_has(struct services *services, const char *name)
+{
+	HOLD(&services->monitor);
+
+	return map_find(&services->by_name, hash_string(name, 0));
+}
+
 void services_for_each(struct services *services,
 		       void (*visit)(const struct service_total *total, void *context),
 		       void *context)

@@ -27,6 +27,9 @@ DEFINE_AUTO(services, services_free);
 /* `now` is on the monotonic clock. */
 void services_add(struct services *services, const struct bucket *bucket, int64_t now);
 
+/* Whether a service of this name has been sampled within SERVICE_MEMORY. */
+bool services_has(struct services *services, const char *name);
+
 /* `visit` runs under a lock. */
 void services_for_each(struct services *services,
 		       void (*visit)(const struct service_total *total, void *context),

@@ -1,7 +1,7 @@
 #include "serve/socket_owner.h"
 
 #include <linux/inet_diag.h>
-#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -23,6 +23,7 @@ struct socket_entry {
 	unsigned int state;
 	uid_t owner;
 	uint64_t inode;
+	uint64_t cgroup; /* or 0 */
 };
 
 static bool read_endpoint(int fd, __typeof__(getsockname) *ask, struct endpoint *ret)
@@ -62,17 +63,25 @@ static bool ask_netlink(struct endpoint from, struct endpoint to, struct socket_
 	struct {
 		struct nlmsghdr header;
 		struct inet_diag_msg body;
+		char attributes[512];
 	} reply;
+	ssize_t left;
 
 	memcpy(request.body.id.idiag_src, from.address.s6_addr + skipped, 16 - skipped);
 	memcpy(request.body.id.idiag_dst, to.address.s6_addr + skipped, 16 - skipped);
 	/* The kernel has answered by the time that send() returns. */
-	if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
-	    recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply) ||
-	    reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+	if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0)
+		return false;
+	left = recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) -
+	       (ssize_t)NLMSG_LENGTH(sizeof(reply.body));
+	if (left < 0 || reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
 		return false;
 	*ret = (struct socket_entry){ reply.body.idiag_state, reply.body.idiag_uid,
-				      reply.body.idiag_inode };
+				      .inode = reply.body.idiag_inode };
+	for (struct rtattr *at = (void *)reply.attributes; RTA_OK(at, left);
+	     at = RTA_NEXT(at, left))
+		if (at->rta_type == INET_DIAG_CGROUP_ID && RTA_PAYLOAD(at) == sizeof(ret->cgroup))
+			memcpy(&ret->cgroup, RTA_DATA(at), sizeof(ret->cgroup));
 	return true;
 }
 
@@ -138,14 +147,27 @@ static bool is_held_open(const struct socket_entry *entry)
 				entry->state == TCP_FIN_WAIT2);
 }
 
-uid_t socket_peer_owner(int fd)
+static bool find_peer(int fd, struct socket_entry *entry)
 {
 	struct endpoint ours, theirs;
-	struct socket_entry entry;
 
-	if (!read_endpoint(fd, getsockname, &ours) || !read_endpoint(fd, getpeername, &theirs) ||
-	    !find_socket(theirs, ours, &entry) || !is_held_open(&entry))
-		return NO_OWNER;
-	/* Had the connection been reset meanwhile, another user's could have taken its port. */
-	return read_endpoint(fd, getpeername, &theirs) ? entry.owner : NO_OWNER;
+	/* Had the connection been reset meanwhile, another user's could have taken its port. So its
+	 * other end is read once more. */
+	return read_endpoint(fd, getsockname, &ours) && read_endpoint(fd, getpeername, &theirs) &&
+	       find_socket(theirs, ours, entry) && is_held_open(entry) &&
+	       read_endpoint(fd, getpeername, &theirs);
+}
+
+uid_t socket_peer_owner(int fd)
+{
+	struct socket_entry entry = {};
+
+	return find_peer(fd, &entry) ? entry.owner : NO_OWNER;
+}
+
+uint64_t socket_peer_cgroup(int fd)
+{
+	struct socket_entry entry = {};
+
+	return find_peer(fd, &entry) ? entry.cgroup : 0;
 }

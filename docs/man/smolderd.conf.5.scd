@@ -170,6 +170,22 @@ those whom *allow-user* or *allow-reader* names.
 	page read but not write, and needs either *no-auth*, or tokens with no
 	*allow-user* or *allow-reader*.
 
+# PUSHES AND SCRAPES
+
+*scrape* = _SERVICE_=_ADDRESS_
+	Fetch a Go program's profile from this address, and store it under that
+	service. _ADDRESS_ is _HOST_:_PORT_ or a URL; with no path, it is
+	/debug/pprof/heap. _SERVICE_ may have labels, as in shop{env=prod}.
+	Repeatable.
+
+*scrape-interval* = _DURATION_ (15s)
+	How often each address is fetched.
+
+*pushed-cpu* = auto|apart|together (auto)
+	With *auto*, CPU and wall time that is pushed by a process which may also
+	be sampled goes to the kinds pushed_cpu and pushed_wall, so that it is not
+	counted twice. *apart* always does that, and *together* never does.
+
 # FLEET
 
 *ship-to* = _URL_

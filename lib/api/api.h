@@ -20,6 +20,7 @@ struct api_daemon {
 	void (*announce_release)(void *context, const char *service, const char *version,
 				 int64_t since);
 	int (*start_capture)(void *context, const struct capture_order *order, struct error *err);
+	void (*note_refused_push)(void *context, const struct error *why);
 };
 
 /* Shared by all requests, and not changed by them. */
@@ -38,6 +39,12 @@ struct api_param {
 
 typedef VEC(struct api_param) api_param_vec;
 
+/* A part of a multipart form. */
+struct api_part {
+	char *name;
+	struct buf content;
+};
+
 enum api_method { API_GET, API_POST, API_DELETE, API_METHOD_COUNT };
 
 /* "GET", "POST" or "DELETE". */
@@ -53,6 +60,11 @@ struct api_request {
 	size_t body_size;
 	int64_t now;
 	struct budget budget;
+
+	/* These are set only for a route that `is_push`. */
+	int socket; /* connected to the caller */
+	bool is_form;
+	VEC(struct api_part) parts;
 
 	char argument[256]; /* what the route's '*' stood for; set by api_route() */
 };
@@ -76,6 +88,8 @@ struct api_route {
 	enum api_access access;
 	size_t max_body;
 	bool cheap; /* needs no place among the bounded number of running queries */
+	/* Its body may be gzipped, or a form. It takes turns with other pushes, and not imports. */
+	bool is_push;
 };
 
 /* A table of routes ends with an empty row; a list of tables, with NULL. */

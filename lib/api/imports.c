@@ -19,7 +19,7 @@ struct import_note import_note_of(const struct api_request *request, int64_t sta
 		if (param->value && *param->value && !text_equal(param->name, "name"))
 			params += hash_string(param->value, hash_string(param->name, 0));
 	return (struct import_note){ hash_bytes(request->body ?: "", request->body_size, params),
-				     api_param(request, "name") };
+				     .name = api_param(request, "name") };
 }
 
 struct import_filter {

@@ -8,7 +8,8 @@
 
 #define GIVE_CPU \
 	"Give smolderd more CPU, check that it was not stopped or frozen, or lower --frequency."
-#define RAISE_CAP "Raise --max-size, or lower --retention or --frequency."
+#define RAISE_CAP	     "Raise --max-size, or lower --retention or --frequency."
+#define RAISE_CAP_FOR_PUSHES "Raise --max-size, or push less often or fewer types."
 
 static const struct loss_cause_text {
 	const char *cause, *unit, *meaning, *remedy;
@@ -49,6 +50,16 @@ static const struct loss_cause_text {
 	{ "evicted_captures", "captures",
 	  "The size cap deleted the oldest captures before their retention was over.",
 	  "Raise --max-size, or download the captures that you want to keep." },
+	{ "evicted_pushes", "records",
+	  "The size cap deleted the oldest pushed or scraped profiles before their retention was "
+	  "over.",
+	  RAISE_CAP_FOR_PUSHES },
+	{ "evicted_push_detail", "rollups",
+	  "The size cap left only these sums of some pushed or scraped profiles.",
+	  RAISE_CAP_FOR_PUSHES },
+	{ "pushes_not_stored", "pushes",
+	  "They could not be written to the store, and were dropped.",
+	  "Raise --max-size, or mend the fault that the log names." },
 };
 
 static const struct loss_cause_text *find_cause(const char *cause)
@@ -91,6 +102,8 @@ static const struct {
 	[EVICTED_IMPORTS] = { "evicted_imports", "imports" },
 	[EVICTED_IMPORT_DETAIL] = { "evicted_import_detail", "the finer tiers of imports" },
 	[EVICTED_CAPTURES] = { "evicted_captures", "captures" },
+	[EVICTED_PUSHES] = { "evicted_pushes", "pushed profiles" },
+	[EVICTED_PUSH_DETAIL] = { "evicted_push_detail", "the finer tiers of pushed profiles" },
 };
 
 const char *eviction_cause(enum eviction_sort sort)

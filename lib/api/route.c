@@ -57,8 +57,6 @@ int api_route(const struct api_route *const *more_tables, struct api_request *re
 			return error_hint(err, "did you mean %s?", search.path.best);
 		return error_hint(err, "/api/v1/openapi.json lists the routes");
 	}
-	if (api_check_params(search.found, request, err) < 0)
-		return -EINVAL;
 	*ret = search.found;
-	return 0;
+	return api_check_params(search.found, request, err);
 }

@@ -19,7 +19,8 @@ void status_add_store_warnings(struct json_writer *json, const struct store_stat
 		const struct eviction *eviction = &status->evictions[sort];
 		AUTO_FREE char *text = eviction_describe(sort, eviction);
 
-		if (eviction->count && (sort == EVICTED_HISTORY || sort == EVICTED_IMPORTS))
+		if (eviction->count &&
+		    (sort == EVICTED_HISTORY || sort == EVICTED_IMPORTS || sort == EVICTED_PUSHES))
 			jw_string(json, NULL, text);
 	}
 	if (status->clock_doubt > 0) {

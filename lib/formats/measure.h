@@ -19,10 +19,11 @@ struct measure_hints {
 
 struct measure {
 	const struct kind *kind;
-	double scale;	       /* from the file's weights to the kind's unit */
-	int64_t period;	       /* the usual weight of one sample; 0 if there is none */
-	bool counts_samples;   /* the file's bare numbers are counts of samples */
-	int assumed_frequency; /* where nothing said what they are; else 0 */
+	double scale;		    /* from the file's weights to the kind's unit */
+	int64_t period;		    /* the usual weight of one sample; 0 if there is none */
+	bool counts_samples;	    /* the file's bare numbers are counts of samples */
+	int assumed_frequency;	    /* where nothing said what they are; else 0 */
+	const char *dropped_labels; /* the samples' own, separated by spaces; may be NULL */
 };
 
 /* -EINVAL if the hints do not fit the file, or -EBADMSG if more of them are needed. */

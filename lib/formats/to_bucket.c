@@ -46,6 +46,8 @@ static size_t find_row(struct row_maker *maker, uint32_t node)
 		const struct frame *label = &maker->profile->frames.items[*id];
 		struct label_name name = label_name_of(label->module, strlen(label->module));
 
+		if (text_lists(maker->measure.dropped_labels ?: "", ' ', name.text))
+			continue;
 		if (*labels_get(maker->labels, name.text))
 			leave_out(maker, label->module, "the import was given one of that name");
 		else if (!labels_set_own(&labels, label->module, label->name))

@@ -52,6 +52,13 @@ struct row_in_set {
 	const struct bucket_row *row;
 };
 
+static enum import_sort sort_of(const struct addition *addition)
+{
+	if (addition->bucket->collected)
+		return NOT_IMPORTED;
+	return addition->note->pushed ? IMPORTED_PUSHES : IMPORTED_FILES;
+}
+
 static uint32_t copy_child(void *context, uint32_t parent, uint32_t frame)
 {
 	struct bucket_encoder *encoder = context;
@@ -222,7 +229,6 @@ static void write_imported(struct bucket_encoder *encoder)
 	AUTO(buf) struct buf lines = {};
 	struct sites sites = {};
 
-	encoder->store->imported_at = encoder->store->age.uptime;
 	encoder->tree = &encoder->own;
 	line_writer_start(&encoder->lines, &sites, nodes, LINES_EXACT, 0);
 	encode_rows(encoder);
@@ -230,6 +236,9 @@ static void write_imported(struct bucket_encoder *encoder)
 	sites_free(&sites);
 	body_write(encoder->store->writer, &encoder->record, &encoder->rows,
 		   (struct body_parts){ .lines = &lines, .nodes = nodes });
+	if (note->pushed)
+		return;
+	encoder->store->imported_at = encoder->store->age.uptime;
 	db_run(encoder->store->writer,
 	       "INSERT INTO imports VALUES (?, nullif(?, 0), substr(?, 1, 255), NULL)",
 	       DB_INT(encoder->record.id), DB_INT(note->key), DB_TEXT(note->name));
@@ -237,10 +246,12 @@ static void write_imported(struct bucket_encoder *encoder)
 		(struct import_receipt){ .id = encoder->record.id, .start = encoder->record.start };
 }
 
-static void describe(struct store *store, const struct bucket *bucket, struct record *record)
+static void describe(struct store *store, const struct addition *addition, struct record *record)
 {
+	const struct bucket *bucket = addition->bucket;
+
 	record->id = record->version = store_next_version(store);
-	record->imported = !bucket->collected;
+	record->imported = sort_of(addition);
 	record->origin = store->identity.origin;
 	record->start = record->times.first = record->times.last = bucket->start;
 	record->times.until = bucket->start + bucket->length;
@@ -284,7 +295,7 @@ static int write_bucket(struct store *store, void *context)
 	if (!encoder.is_ready)
 		node_mapper_start(&encoder.mapper, &addition->nodes);
 	vec_resize(&encoder.frames, bucket->stacks->frames.count);
-	describe(store, bucket, &encoder.record);
+	describe(store, addition, &encoder.record);
 	(bucket->collected ? write_collected : write_imported)(&encoder);
 	releases_note_seen(store->writer, bucket, &addition->fold);
 	record_free(&encoder.record);
@@ -347,7 +358,8 @@ static int write_names(struct store *store, void *context)
 {
 	struct addition *addition = context;
 	const struct profile *stacks = addition->bucket->stacks;
-	struct record user = { .imported = true, .times.last = addition->bucket->start };
+	struct record user = { .imported = sort_of(addition),
+			       .times.last = addition->bucket->start };
 
 	for (size_t i = addition->first_unnamed; i < addition->named.count; i++)
 		addition->named.items[i] = dictionary_frame(store->writer, &store->dictionary,
@@ -402,7 +414,7 @@ static int name_ahead(struct store *store, struct addition *addition, struct err
 	while (result >= 0 && addition->named.count < count) {
 		if (store_take_turn(store, PRIORITY_REQUEST, err) < 0)
 			return error_code(err->code);
-		store->importing = true;
+		store->importing = sort_of(addition);
 		addition->first_unnamed = addition->named.count;
 		if (addition->first_unnamed == 0)
 			addition->sweeps = store->dictionary.sweeps;
@@ -424,7 +436,7 @@ static int add_prepared(struct store *store, struct addition *addition, struct e
 
 	if (store_take_turn(store, bucket->collected ? PRIORITY_BUCKET : PRIORITY_REQUEST, err) < 0)
 		return error_code(err->code);
-	store->importing = !bucket->collected;
+	store->importing = sort_of(addition);
 	result = bucket->collected ? 0 : check_import_time(store, bucket, err);
 	result = result ?: store_transact(store, write_bucket, addition, err);
 	/* A collected bucket has no caller to blame. If the cap is too small for it, that is a

@@ -86,10 +86,10 @@ static bool is_partial(struct db *db, const struct record *record)
 static bool is_late(const struct record *record)
 {
 	int64_t step = tier_step(TIER_5_MINUTES);
+	int64_t grace = record->imported == IMPORTED_PUSHES ? PUSHED_ROLLUP_GRACE : ROLLUP_GRACE;
 
 	return record->tier == TIER_BUCKET &&
-	       record->version >=
-		       (time_floor(record->start, step) + step + ROLLUP_GRACE) / MICROSECOND;
+	       record->version >= (time_floor(record->start, step) + step + grace) / MICROSECOND;
 }
 
 static void read_change(struct db *db, const struct record *record, struct store_change *change)
@@ -112,6 +112,7 @@ static void read_change(struct db *db, const struct record *record, struct store
 	change->late = is_late(record);
 	change->bucket = bucket_new(record->start, change->step ?: record->covered);
 	change->bucket->collected = !record->imported;
+	change->imported = record->imported;
 	vec_for_each(span, &record->spans)
 		vec_push(&change->spans, *span);
 	vec_for_each(loss, &record->losses)
@@ -137,7 +138,7 @@ static bool find_deletion(struct db *db, int64_t after, struct record *record)
 	record_free(record);
 	*record = (struct record){ .version = sqlite3_column_int64(row, 0),
 				   .id = sqlite3_column_int64(row, 1),
-				   .imported = true,
+				   .imported = IMPORTED_FILES,
 				   .tier = sqlite3_column_int(row, 2),
 				   .start = start,
 				   .times = { start, start, start },

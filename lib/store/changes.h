@@ -11,12 +11,14 @@
 #pragma once
 
 #include "store/store.h"
+#include "tiers/tiers.h"
 
 struct store_change {
 	/* The identity under which it was made. A store that was copied from another host has
 	 * records with that host's. `host` is NULL if no daemon had opened the store by then. */
 	char uuid[37], *host;
 	int64_t id, version;
+	enum import_sort imported;
 	bool deleted;		    /* it has no rows, and covers no time */
 	int64_t step;		    /* of its tier: 5 minutes, an hour or a day; 0 for a bucket */
 	int64_t covered;	    /* the summed length of the buckets in it */

@@ -7,7 +7,10 @@
 #define ENTRY_BYTES 64
 
 /* Added to a hash, so that these never share an entry with each other or with format 1. */
-enum { COLLECTED_FRAME = 1, IMPORTED_FRAME = 2, BRIEF_SET = 1, IMPORTED_SET = 2 };
+static uint64_t salt_for(const struct record *user)
+{
+	return 1 + user->imported;
+}
 
 /* What an entry's `used` must reach for this record, without its sign. */
 static int64_t use_needed(const struct record *user)
@@ -20,6 +23,12 @@ static int64_t use_needed(const struct record *user)
 static int64_t use_renewed(const struct record *user)
 {
 	return user->imported ? (user->times.last / HOUR + 1) * (HOUR / SECOND) : use_needed(user);
+}
+
+/* The size of the `used` that is stored for such a use. */
+static int64_t stored_use(const struct record *user, int64_t use)
+{
+	return use + (user->imported == IMPORTED_PUSHES ? DICTIONARY_PUSHED : 0);
 }
 
 static int sign_for(const struct record *user)
@@ -57,7 +66,7 @@ static void renew_frame(struct db *db, int64_t id, const struct frame *frame,
 	       "UPDATE frames SET used = ?2 * ?3, module = ?4, file = ?5, root = ?6,"
 	       " line = iif(?7, ?7, line) WHERE id = ?1 AND (abs(used) < ?3 OR (abs(used) = ?3 AND"
 	       " (module IS NOT ?4 OR file IS NOT ?5 OR ?7 NOT IN (0, line))))",
-	       DB_INT(id), DB_INT(sign_for(user)), DB_INT(use_renewed(user)),
+	       DB_INT(id), DB_INT(sign_for(user)), DB_INT(stored_use(user, use_renewed(user))),
 	       DB_TEXT(frame->module), DB_TEXT(frame->file), DB_INT(frame->root),
 	       DB_INT(frame->line));
 }
@@ -65,8 +74,7 @@ static void renew_frame(struct db *db, int64_t id, const struct frame *frame,
 uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const struct frame *frame,
 			  const struct record *user)
 {
-	uint64_t hash =
-		frame_function_hash(frame) + (user->imported ? IMPORTED_FRAME : COLLECTED_FRAME);
+	uint64_t hash = frame_function_hash(frame) + salt_for(user);
 	/* A frame that comes back from another folder or line is looked at again. */
 	uint64_t key = (frame->root ? hash_bytes(frame->file, frame->root, hash) : hash) +
 		       4ULL * frame->line;
@@ -81,15 +89,14 @@ uint32_t dictionary_frame(struct db *db, struct dictionary *dictionary, const st
 		used = use_renewed(user);
 	} else {
 		db_run(db, "INSERT INTO frames VALUES (NULL,?,?,?,?,?,?,?,?,?)", DB_INT(hash),
-		       DB_INT(sign_for(user) * used), DB_INT(frame->kind),
+		       DB_INT(sign_for(user) * stored_use(user, used)), DB_INT(frame->kind),
 		       DB_TEXT(frame_plain_name(frame)), DB_TEXT(frame->module),
 		       DB_TEXT(frame->file), DB_INT(frame->line), DB_INT(frame->root),
 		       DB_INT(frame->twin));
 		id = inserted_id(db);
-		if (user->imported)
-			dictionary->import_bytes += ENTRY_BYTES + strlen(frame_plain_name(frame)) +
-						    strlen(frame->module ?: "") +
-						    strlen(frame->file ?: "");
+		dictionary->added_bytes[user->imported] +=
+			ENTRY_BYTES + strlen(frame_plain_name(frame)) +
+			strlen(frame->module ?: "") + strlen(frame->file ?: "");
 	}
 	return remember(db, &dictionary->frames, key, used, id);
 }
@@ -99,7 +106,7 @@ int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struc
 {
 	/* Collected pids are many, and go with the exact tiers, long before the retention. */
 	bool brief = !user->imported && !kind->level && *labels_get(labels, "pid");
-	uint64_t hash = labels_hash(labels) + (user->imported ? IMPORTED_SET : brief * BRIEF_SET);
+	uint64_t hash = labels_hash(labels) + (user->imported || brief ? salt_for(user) : 0);
 	int64_t used = use_needed(user);
 	int64_t id = recall(&dictionary->sets, hash, used);
 	AUTO(buf) struct buf bytes = {};
@@ -114,18 +121,20 @@ int64_t dictionary_set(struct db *db, struct dictionary *dictionary, const struc
 		db_run(db,
 		       "UPDATE sets SET used = ?2 * max(abs(used), ?3), labels = ?4"
 		       " WHERE id = ?1 AND (abs(used) < ?3 OR labels != ?4)",
-		       DB_INT(id), DB_INT(sign_for(user)), DB_INT(used), DB_BLOB(&bytes));
+		       DB_INT(id), DB_INT(sign_for(user)), DB_INT(stored_use(user, used)),
+		       DB_BLOB(&bytes));
 	} else {
 		db_run(db, "INSERT INTO sets VALUES (NULL,?,?,?,?)", DB_INT(hash),
-		       DB_INT(sign_for(user) * used), DB_INT(brief), DB_BLOB(&bytes));
+		       DB_INT(sign_for(user) * stored_use(user, used)), DB_INT(brief),
+		       DB_BLOB(&bytes));
 		id = inserted_id(db);
-		dictionary->import_bytes += user->imported ? ENTRY_BYTES + bytes.size : 0;
+		dictionary->added_bytes[user->imported] += ENTRY_BYTES + bytes.size;
 	}
 	return remember(db, &dictionary->sets, hash, used, id);
 }
 
 /* The start of the oldest record of one sort, in a tier below `above`; else INT64_MAX. */
-static int64_t oldest_start(struct db *db, bool imported, enum tier above)
+static int64_t oldest_start(struct db *db, enum import_sort imported, enum tier above)
 {
 	int64_t oldest = INT64_MAX;
 
@@ -157,16 +166,18 @@ static bool sweep_names(struct db *db, int64_t low, int64_t high, int64_t limit)
 
 bool dictionary_sweep(struct db *db, struct dictionary *dictionary, int64_t limit)
 {
-	int64_t exact = oldest_start(db, false, TIER_HOUR);
-	int64_t collected = oldest_start(db, false, TIER_COUNT);
-	int64_t imported = oldest_start(db, true, TIER_COUNT);
+	int64_t exact = oldest_start(db, NOT_IMPORTED, TIER_HOUR);
+	int64_t collected = oldest_start(db, NOT_IMPORTED, TIER_COUNT);
+	int64_t imported = oldest_start(db, IMPORTED_FILES, TIER_COUNT);
+	int64_t pushed = oldest_start(db, IMPORTED_PUSHES, TIER_COUNT);
 
 	/* The imports of format 1 share their entries with collected data. */
 	if (imported <= db_number(db, "SELECT old_imports_until FROM state"))
 		collected = MIN(collected, imported);
 	if (!sweep_sets(db, true, 0, exact / DAY - 1, limit) &&
 	    !sweep_names(db, 0, collected / DAY - 1, limit) &&
-	    !sweep_names(db, -(imported / SECOND), -1, limit))
+	    !sweep_names(db, -(imported / SECOND), -1, limit) &&
+	    !sweep_names(db, -(DICTIONARY_PUSHED + pushed / SECOND), -DICTIONARY_PUSHED, limit))
 		return false;
 	dictionary_forget(dictionary);
 	dictionary->sweeps++;

@@ -2,17 +2,20 @@
  *
  * Each entry has a `used` that says how recent its last user is, and it is swept once no record is
  * that old. For collected data, `used` is a day. Imports have entries of their own, so that
- * deleting imports frees their space. There `used` is a second, stored as a negative number. */
+ * deleting imports frees their space. There `used` is a second, stored as a negative number.
+ * So it is for pushes, with DICTIONARY_PUSHED added to the second. */
 #pragma once
 
 #include "profile/bucket.h"
 #include "store/record.h"
 
+#define DICTIONARY_PUSHED INT64_C(10000000000000)
+
 /* The writer's memory of what it has stored. All zeroes is an empty one. */
 struct dictionary {
 	struct map frames, sets; /* by hash: `used` in the high half, the id in the low */
 	uint64_t sweeps;	 /* an id from before a sweep may be gone */
-	uint64_t import_bytes;	 /* of the entries added for imports, until the commit saves it */
+	uint64_t added_bytes[IMPORT_SORTS]; /* of new entries, until the commit saves them */
 };
 
 /* Each finds or adds one, for a record that will use it. A frame's running line is left out. */

@@ -6,13 +6,19 @@
 
 /* Detail goes before history does, down to these ages. */
 static const struct detail_rule collected_savings[] = {
-	{ false, TIER_5_MINUTES, HOUR },
-	{ false, TIER_HOUR, 6 * HOUR },
-	{ false, TIER_DAY, DAY },
+	{ NOT_IMPORTED, TIER_5_MINUTES, HOUR },
+	{ NOT_IMPORTED, TIER_HOUR, 6 * HOUR },
+	{ NOT_IMPORTED, TIER_DAY, DAY },
 };
 static const struct detail_rule imported_savings[] = {
-	{ true, TIER_HOUR, DAY },
-	{ true, TIER_DAY, DAY },
+	{ IMPORTED_FILES, TIER_HOUR, DAY },
+	{ IMPORTED_FILES, TIER_DAY, DAY },
+};
+/* Pushes may be a hundred times what is collected, so their detail can go much sooner. */
+static const struct detail_rule pushed_savings[] = {
+	{ IMPORTED_PUSHES, TIER_5_MINUTES, HOUR }, { IMPORTED_PUSHES, TIER_HOUR, 6 * HOUR },
+	{ IMPORTED_PUSHES, TIER_DAY, DAY },	   { IMPORTED_PUSHES, TIER_5_MINUTES, 0 },
+	{ IMPORTED_PUSHES, TIER_HOUR, 0 },
 };
 
 #define IMPORTED_CAPTURES \
@@ -78,10 +84,13 @@ int store_trim_captures(struct store *store, UNUSED void *context)
 
 static bool evict_detail(struct store *store, const struct detail_rule *rules, size_t count)
 {
+	static const enum eviction_sort sorts[IMPORT_SORTS] = { EVICTED_DETAIL,
+								EVICTED_IMPORT_DETAIL,
+								EVICTED_PUSH_DETAIL };
 	int64_t id = expire_detail(store, rules, count);
 
 	if (id)
-		note_eviction(store, rules->imported ? EVICTED_IMPORT_DETAIL : EVICTED_DETAIL, 1,
+		note_eviction(store, sorts[rules->imported], 1,
 			      db_number(store->writer, "SELECT until FROM records WHERE id = ?",
 					DB_INT(id)));
 	return id;
@@ -90,7 +99,9 @@ static bool evict_detail(struct store *store, const struct detail_rule *rules, s
 static bool evict_root(struct store *store, const struct record *root)
 {
 	if (root->imported && !root->divisible)
-		note_eviction(store, EVICTED_IMPORTS, root->exact_count, root->times.until);
+		note_eviction(store,
+			      root->imported == IMPORTED_FILES ? EVICTED_IMPORTS : EVICTED_PUSHES,
+			      root->exact_count, root->times.until);
 	else if (!root->divisible)
 		note_eviction(store, EVICTED_HISTORY, MAX(root->covered / SECOND, 1),
 			      root->times.until);
@@ -98,19 +109,31 @@ static bool evict_root(struct store *store, const struct record *root)
 	return true;
 }
 
-static bool evict_imported(struct store *store)
+static bool evict_oldest(struct store *store, enum import_sort sort)
 {
 	struct db *db = store->writer;
 	AUTO(record) struct record root = {};
 
-	if (evict_imported_capture(store) ||
-	    evict_detail(store, imported_savings, ARRAY_SIZE(imported_savings)))
-		return true;
 	return record_find(db,
-			   db_number(db, "SELECT id FROM records WHERE parent = 0 AND imported"
-					 " ORDER BY start"),
+			   db_number(db,
+				     "SELECT id FROM records INDEXED BY records_by_parent"
+				     " WHERE parent = 0 AND imported = ? ORDER BY start",
+				     DB_INT(sort)),
 			   &root) &&
 	       evict_root(store, &root);
+}
+
+static bool evict_imported(struct store *store)
+{
+	return evict_imported_capture(store) ||
+	       evict_detail(store, imported_savings, ARRAY_SIZE(imported_savings)) ||
+	       evict_oldest(store, IMPORTED_FILES);
+}
+
+static bool evict_pushed(struct store *store)
+{
+	return evict_detail(store, pushed_savings, ARRAY_SIZE(pushed_savings)) ||
+	       evict_oldest(store, IMPORTED_PUSHES);
 }
 
 /* The imports of format 1 go in their turn with collected data, since they share its names. */
@@ -123,7 +146,8 @@ static bool evict_collected(struct store *store)
 		return true;
 	return record_find(db,
 			   db_number(db, "SELECT id FROM records WHERE parent = 0 AND (NOT imported"
-					 " OR start <= (SELECT old_imports_until FROM state))"
+					 " OR (imported = 1 AND start <= (SELECT old_imports_until "
+					 "FROM state)))"
 					 " ORDER BY start"),
 			   &root) &&
 	       (evict_capture_before(store, root.times.until) || evict_root(store, &root));
@@ -138,6 +162,24 @@ static bool imports_exceed_their_share(struct store *store, uint64_t incoming)
 	return bytes + incoming > space_file_limit(store) / 4;
 }
 
+static uint64_t pushed_bytes(struct store *store)
+{
+	return MAX(db_number(store->writer, "SELECT pushed_bytes FROM state"), 0);
+}
+
+/* Pushes may have half of the headroom, whatever else the store holds. */
+static uint64_t room_for_pushes(const struct store *store)
+{
+	return space_headroom(store) / 2;
+}
+
+bool store_is_crowded(struct store *store, uint64_t used)
+{
+	uint64_t most = space_file_limit(store) - space_headroom(store);
+
+	return used > most && used - most > MIN(pushed_bytes(store), room_for_pushes(store));
+}
+
 int store_evict(struct store *store, void *context)
 {
 	const uint64_t *incoming = context;
@@ -145,8 +187,12 @@ int store_evict(struct store *store, void *context)
 	if (store_sweep(store, NULL) || store_expire(store, NULL) ||
 	    store_trim_captures(store, NULL))
 		return 1;
+	if (store->importing == IMPORTED_PUSHES)
+		return evict_pushed(store);
+	if (pushed_bytes(store) > room_for_pushes(store) && evict_pushed(store))
+		return 1;
 	if (imports_exceed_their_share(store, incoming ? *incoming : 0) && evict_imported(store))
 		return 1;
-	return evict_collected(store) || evict_imported(store) ||
+	return evict_collected(store) || evict_imported(store) || evict_pushed(store) ||
 	       evict_capture_before(store, INT64_MAX) || expire_releases(store->writer, INT64_MAX);
 }

@@ -8,11 +8,14 @@
 #define EXACT_LIFETIME (48 * HOUR)
 #define HOURS_LIFETIME (7 * DAY)
 
-/* Imports stay exact for the whole retention. */
+/* Files stay exact for the whole retention. */
 static const struct detail_rule lifetimes[] = {
-	{ false, TIER_5_MINUTES, EXACT_LIFETIME },
-	{ false, TIER_HOUR, EXACT_LIFETIME },
-	{ false, TIER_DAY, HOURS_LIFETIME },
+	{ NOT_IMPORTED, TIER_5_MINUTES, EXACT_LIFETIME },
+	{ NOT_IMPORTED, TIER_HOUR, EXACT_LIFETIME },
+	{ NOT_IMPORTED, TIER_DAY, HOURS_LIFETIME },
+	{ IMPORTED_PUSHES, TIER_5_MINUTES, EXACT_LIFETIME },
+	{ IMPORTED_PUSHES, TIER_HOUR, EXACT_LIFETIME },
+	{ IMPORTED_PUSHES, TIER_DAY, HOURS_LIFETIME },
 };
 
 static void delete_record(struct store *store, int64_t id)

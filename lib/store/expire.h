@@ -8,7 +8,7 @@ store_job store_expire, store_sweep;
 
 /* Rollups of one sort lose their children once their slot has been over for `age`. */
 struct detail_rule {
-	bool imported;
+	enum import_sort imported;
 	enum tier tier;
 	int64_t age;
 };

@@ -127,7 +127,8 @@ static int delete_import(struct store *store, void *context)
 	AUTO(record) struct record record = {};
 	AUTO(rows) struct rows rows = {};
 
-	if (!record_find(db, id, &record) || !record.imported || record.tier != TIER_BUCKET) {
+	if (!record_find(db, id, &record) || record.imported != IMPORTED_FILES ||
+	    record.tier != TIER_BUCKET) {
 		if (db_ok(db)) {
 			error_fill(&db->error, -ENOENT, "there is no import %lld", (long long)id);
 			error_advise(&db->error, "it may have expired, or be deleted already; the "

@@ -7,6 +7,8 @@
 struct import_note {
 	uint64_t key; /* an import with the key of one that is still stored is not stored again */
 	const char *name; /* of its file, for the list; may be NULL */
+	/* It is a batch of pushes. That is not listed, and takes only room that the rest leave. */
+	bool pushed;
 };
 
 struct import_receipt {

@@ -15,7 +15,6 @@
 #define IMPORT_PAUSE	(300 * MILLISECOND)
 #define IMPORT_PATIENCE (30 * SECOND)
 
-/* Room is kept for the next buckets, so that they need not make it themselves. */
 static int keep_within_cap(struct store *store, struct error *err)
 {
 	struct space space = space_measure(store);
@@ -23,7 +22,7 @@ static int keep_within_cap(struct store *store, struct error *err)
 	uint64_t unused = space.file - space.used;
 	int result = db_end(store->writer, err);
 
-	if (!result && space.used > limit - MIN(limit / 8, MIB(64)))
+	if (!result && store_is_crowded(store, space.used))
 		result = store_transact_shrinking(store, store_evict, NULL, err);
 	if (!result && (space.file > limit || unused > MAX(space.used / 8, MIB(1))))
 		result = store_transact_shrinking(store, space_vacuum, NULL, err);

@@ -7,10 +7,12 @@
 /* The flags that may end the notes. */
 enum { NOTE_FINE = 1 };
 
-/* Imports are too sparse for five-minute rollups to save anything. */
+/* Files are too sparse for five-minute rollups to save anything. */
 enum tier record_next_tier(const struct record *record)
 {
-	return record->imported && record->tier == TIER_BUCKET ? TIER_HOUR : record->tier + 1;
+	bool is_file = record->imported == IMPORTED_FILES && record->tier == TIER_BUCKET;
+
+	return is_file ? TIER_HOUR : record->tier + 1;
 }
 
 void record_schedule(struct record *record)
@@ -85,7 +87,8 @@ bool record_next(struct db *db, sqlite3_stmt *query, struct record *record)
 	record_free(record);
 	record->id = sqlite3_column_int64(query, at++);
 	record->version = sqlite3_column_int64(query, at++);
-	record->imported = sqlite3_column_int(query, at++);
+	record->imported = MIN((unsigned int)sqlite3_column_int(query, at), IMPORTED_PUSHES);
+	at++;
 	record->tier = sqlite3_column_int(query, at++);
 	record->start = sqlite3_column_int64(query, at++);
 	record->times.first = sqlite3_column_int64(query, at++);

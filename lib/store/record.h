@@ -2,7 +2,7 @@
  *
  * Records form a forest. A rollup holds the sum of its children, so every sample is in exactly one
  * root, and a reader may take either a record or, while it is `divisible`, its children.
- * Collected and imported records never share a tree. */
+ * Collected, imported and pushed records never share a tree. */
 #pragma once
 
 #include "store/db.h"
@@ -10,10 +10,12 @@
 
 /* Lets the last bucket of a slot arrive first. One that is later still is merged in by itself. */
 #define ROLLUP_GRACE (3 * SECOND)
+/* A push comes at the end of the time that it covers, which is up to a minute. */
+#define PUSHED_ROLLUP_GRACE (80 * SECOND)
 
 struct record {
 	int64_t id, version;
-	bool imported;
+	enum import_sort imported;
 	enum tier tier;
 	int64_t start; /* of the bucket, or of the rollup's slot */
 	struct record_times times;

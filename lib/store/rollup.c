@@ -9,12 +9,17 @@
 /* About how much memory one step may take. */
 #define STEP_BYTES MIB(10)
 
+/* Takes the time, and the two graces. */
+#define DUE_RECORDS                                                                                \
+	"INDEXED BY records_due WHERE due > 0 AND due <= ?1 - ?2 AND (imported != 2 OR due <= ?1 " \
+	"- ?3)"
+
 uint64_t rollups_count_due(struct db *db, int64_t wall)
 {
 	return db_number(db,
-			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM records"
-			 " INDEXED BY records_due WHERE due > 0 AND due <= ?)",
-			 DB_INT(wall - ROLLUP_GRACE));
+			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM "
+			 "records " DUE_RECORDS ")",
+			 DB_INT(wall), DB_INT(ROLLUP_GRACE), DB_INT(PUSHED_ROLLUP_GRACE));
 }
 
 /* An estimate. A record's own tree must be decoded, indexed and ranked, which takes several times
@@ -30,10 +35,9 @@ static uint64_t memory_to_merge(const struct record *record)
 static bool read_batch(struct store *store, struct records *batch)
 {
 	struct db *db = store->writer;
-	sqlite3_stmt *due = db_query(db,
-				     SELECT_RECORDS "INDEXED BY records_due WHERE due > 0 AND"
-						    " due <= ? ORDER BY tier, due, imported",
-				     DB_INT(store->wall - ROLLUP_GRACE));
+	sqlite3_stmt *due =
+		db_query(db, SELECT_RECORDS DUE_RECORDS " ORDER BY tier, due, imported",
+			 DB_INT(store->wall), DB_INT(ROLLUP_GRACE), DB_INT(PUSHED_ROLLUP_GRACE));
 	AUTO(record) struct record record = {};
 	uint64_t bytes = 0;
 	bool more = false;
@@ -99,7 +103,8 @@ static bool keep_late_imports_apart(struct db *db, const struct records *batch,
 	bool any = false;
 
 	vec_for_each(child, &batch->list)
-		if (child->imported && !rollup->divisible && child->id > rollup->version)
+		if (child->imported == IMPORTED_FILES && !rollup->divisible &&
+		    child->id > rollup->version)
 			any |= db_run(db, "UPDATE records SET due = 0 WHERE id = ?",
 				      DB_INT(child->id));
 	return any;

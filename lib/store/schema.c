@@ -1,5 +1,6 @@
 #include "store/schema.h"
 
+#include "store/dictionary.h"
 #include "store/store.h"
 
 static const char format_1[] =
@@ -50,16 +51,21 @@ static const char format_1[] =
 	"(" TEXT_BYTES(row "name") " + " TEXT_BYTES(row "module") " + " TEXT_BYTES( \
 		row "file") " + 64)"
 
-/* A trigger that keeps `state.import_bytes` at the sum of those for all imported rows. New frames
- * and sets are counted by dictionary.c instead, since a trigger would slow every insert. */
-#define TRACK(name, event, condition, change)                     \
-	"CREATE TRIGGER " name " AFTER " event " WHEN " condition \
-	" BEGIN UPDATE state SET import_bytes = import_bytes " change "; END;"
+/* A trigger that keeps `state.import_bytes` and `pushed_bytes` at the sums of those for their rows.
+ * New frames and sets are counted by dictionary.c instead: a trigger would slow every insert. */
+#define TRACK(name, event, condition, is_pushed, change)                                    \
+	"CREATE TRIGGER " name " AFTER " event " WHEN " condition " BEGIN UPDATE state SET" \
+	" import_bytes = import_bytes + iif(" is_pushed ", 0, " change "),"                 \
+	" pushed_bytes = pushed_bytes + iif(" is_pushed ", " change ", 0); END;"
+
+#define PUSHED_NAME(row) row "used <= -10000000000000"
+_Static_assert(DICTIONARY_PUSHED == 10000000000000, "the triggers have this number");
 
 /* clang-format off */
 static const char format_2[] =
 	"ALTER TABLE state ADD COLUMN import_bytes INTEGER;"
 	"ALTER TABLE state ADD COLUMN old_imports_until INTEGER;"
+	"ALTER TABLE state ADD COLUMN pushed_bytes INTEGER DEFAULT 0;"
 	"UPDATE state SET"
 	" import_bytes = (SELECT coalesce(sum(size + 320), 0) FROM records WHERE imported = 1),"
 	" old_imports_until = (SELECT max(until) FROM records WHERE parent = 0 AND imported);"
@@ -102,12 +108,12 @@ static const char format_2[] =
 	" (SELECT 1 FROM episodes WHERE detail = old.detail)"
 	" BEGIN DELETE FROM episode_details WHERE hash = old.detail; END;"
 
-	TRACK("record_added", "INSERT ON records", "new.imported", "+ " RECORD_BYTES("new."))
-	TRACK("record_gone", "DELETE ON records", "old.imported", "- " RECORD_BYTES("old."))
-	TRACK("set_gone", "DELETE ON sets", "old.used < 0", "- " SET_BYTES("old."))
-	TRACK("frame_gone", "DELETE ON frames", "old.used < 0", "- " FRAME_BYTES("old."))
-	TRACK("frame_moved", "UPDATE OF file ON frames", "new.used < 0",
-	      "+ " FRAME_BYTES("new.") " - " FRAME_BYTES("old."));
+	TRACK("record_added", "INSERT ON records", "new.imported", "new.imported = 2", RECORD_BYTES("new."))
+	TRACK("record_gone", "DELETE ON records", "old.imported", "old.imported = 2", "- " RECORD_BYTES("old."))
+	TRACK("set_gone", "DELETE ON sets", "old.used < 0", PUSHED_NAME("old."), "- " SET_BYTES("old."))
+	TRACK("frame_gone", "DELETE ON frames", "old.used < 0", PUSHED_NAME("old."), "- " FRAME_BYTES("old."))
+	TRACK("frame_moved", "UPDATE OF file ON frames", "new.used < 0", PUSHED_NAME("new."),
+	      FRAME_BYTES("new.") " - " FRAME_BYTES("old."));
 /* clang-format on */
 
 /* Step i turns format i into format i + 1. A step that has been released never changes. */

@@ -33,6 +33,11 @@ uint64_t space_file_limit(const struct store *store)
 	return store->max_size - space_log_reserve(store) - index_reserve(store);
 }
 
+uint64_t space_headroom(const struct store *store)
+{
+	return MIN(space_file_limit(store) / 8, MIB(64));
+}
+
 uint64_t space_log_limit(const struct store *store, uint64_t file)
 {
 	file = MAX(file, file_size(store->path, ""));

@@ -14,6 +14,9 @@ struct space space_measure(struct store *store);
 uint64_t space_log_reserve(const struct store *store);
 uint64_t space_file_limit(const struct store *store);
 
+/* The part of that which is kept free, so that the next buckets need not make room themselves. */
+uint64_t space_headroom(const struct store *store);
+
 /* What the cap leaves for the log, beside a file of this size. */
 uint64_t space_log_limit(const struct store *store, uint64_t file);
 

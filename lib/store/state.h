@@ -54,9 +54,9 @@ struct store {
 	struct age age;
 	int64_t wall, now; /* by the system's clock, and by retention's */
 	int64_t version;
-	bool importing; /* this turn stores an import */
-	bool untidy;	/* something was deleted, so other things may be unused */
-	bool shrunk;	/* since the log was last folded in */
+	enum import_sort importing; /* what this turn stores */
+	bool untidy;		    /* something was deleted, so other things may be unused */
+	bool shrunk;		    /* since the log was last folded in */
 	int64_t failed_at, imported_at, caught_up_at; /* as uptimes */
 	bool bucket_failed; /* so a smaller write that works does not clear the error */
 

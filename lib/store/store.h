@@ -80,6 +80,8 @@ enum eviction_sort {
 	EVICTED_IMPORTS,       /* counted in imports */
 	EVICTED_IMPORT_DETAIL, /* the children of imported rollups, counted in rollups */
 	EVICTED_CAPTURES,
+	EVICTED_PUSHES,	     /* counted in the records that they were stored in */
+	EVICTED_PUSH_DETAIL, /* the children of their rollups, counted in rollups */
 	EVICTION_SORTS,
 };
 

@@ -47,7 +47,8 @@ int store_end_turn(struct store *store, int result, const struct error *err)
 	} else if (result > 0 && !store->bucket_failed) {
 		store->error = (struct error){};
 	}
-	store->writing = store->importing = false;
+	store->writing = false;
+	store->importing = NOT_IMPORTED;
 	pthread_cond_broadcast(&store->turn_ended);
 	pthread_mutex_unlock(&store->mutex);
 	return result;
@@ -62,10 +63,12 @@ static void commit(struct store *store)
 {
 	db_run(store->writer,
 	       "UPDATE state SET version = ?, retention = ?, max_size = ?, clock = ?, uptime = ?,"
-	       " boot = ?, doubted = ?, import_bytes = import_bytes + ?",
+	       " boot = ?, doubted = ?, import_bytes = import_bytes + ?,"
+	       " pushed_bytes = pushed_bytes + ?",
 	       DB_INT(store->version), DB_INT(store->retention), DB_INT(store->max_size),
 	       DB_INT(store->age.clock), DB_INT(store->age.uptime), DB_INT(store->age.boot),
-	       DB_INT(store->age.doubted), DB_INT(store->dictionary.import_bytes));
+	       DB_INT(store->age.doubted), DB_INT(store->dictionary.added_bytes[IMPORTED_FILES]),
+	       DB_INT(store->dictionary.added_bytes[IMPORTED_PUSHES]));
 	db_run(store->writer, "COMMIT");
 }
 
@@ -97,7 +100,7 @@ static int attempt(struct store *store, store_job *job, void *context, bool shri
 		db_damaged(db, "the structure of its pages");
 		return db_end(db, err);
 	}
-	store->dictionary.import_bytes = 0;
+	memset(store->dictionary.added_bytes, 0, sizeof(store->dictionary.added_bytes));
 	db_run(db, "BEGIN IMMEDIATE");
 	before = space_measure(store);
 	if (!store->settled) {

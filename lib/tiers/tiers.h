@@ -6,6 +6,14 @@
 
 #include "profile/source.h"
 
+/* Where a record's samples came from. Rollups never mix these. The numbers are stored. */
+enum import_sort {
+	NOT_IMPORTED,	 /* the collector took them */
+	IMPORTED_FILES,	 /* each record is one file, which stays exact and can be deleted */
+	IMPORTED_PUSHES, /* pushed or scraped; they roll up and expire as collected data does */
+	IMPORT_SORTS,
+};
+
 /* These numbers are stored. */
 enum tier { TIER_BUCKET, TIER_5_MINUTES, TIER_HOUR, TIER_DAY, TIER_COUNT };
 

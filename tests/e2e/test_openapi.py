@@ -76,6 +76,8 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     call("import", "main;work 99\n", labels='{service="file"}')
     mistake = call("import", "main;oops 1\n", name="oops.folded").json()["id"]
     call("imports")
+    call("/ingest", "main;work 9\n", name="pusher{env=test}")
+    call("/push.v1.PusherService/Push", "{}", headers={"Content-Type": "application/json"})
     call(f"imports/{mistake}", method="delete")
     call("releases", b"", service="shop", release="v3")
     profiler.settle()

@@ -246,6 +246,8 @@
  * @property {Executable[]} [executables]
  * @property {{url: string, behind: number, lag: number, last_success: number | null, bytes: number, expiry_error: string | null} | null} [shipping]
  * @property {{url: string, database: string} | null} [fleet]
+ * @property {{accepted: number, refused: number, services: {service: string, pushes: number, last: number, kinds: string[]}[]}} [pushes]
+ * @property {{service: string, url: string, successes: number, failures: number, last: number | null, error: string | null}[]} [scrapes]
  */
 
 export {};

@@ -16,6 +16,7 @@ import { Card, withCommands } from "../ui/card.js";
 import { el, facts } from "../ui/dom.js";
 import { scroller } from "../ui/scroll.js";
 import { numberCell, numberHeading, table } from "../ui/table.js";
+import { describePushes } from "./pushes.js";
 
 /** @import { Executable, Status } from "../model/types.js" */
 /** @import { Child } from "../ui/dom.js" */
@@ -55,6 +56,7 @@ function describe(status) {
     el("div", "tiles", ...tiles(status)),
     section("Losses", ...losses(status)),
     section("Stack quality", quality(status)),
+    section("Pushes and scrapes", ...describePushes(status)),
     el(
       "div",
       "columns",
