@@ -53,8 +53,9 @@ CAUSES = {
 class Ruby:
     def __init__(self, path):
         self.path = Path(path).resolve()
-        show = "puts RUBY_VERSION, File.read('/proc/self/maps')[%r{/\\S*libruby\\S*}]"
-        self.version, library = subprocess.check_output([path, "-e", show], text=True).split()
+        show = "puts RUBY_VERSION, File.read('/proc/self/maps')[%r{/\\S*libruby\\S*}], $:.join(':')"
+        shown = subprocess.check_output([path, "-e", show], text=True)
+        self.version, library, self.load_path = shown.split()
         self.library = Path(library)
         banner = subprocess.run([path, "--yjit", "-v"], capture_output=True, text=True).stdout
         self.has_yjit = "+YJIT" in banner
@@ -64,7 +65,8 @@ class Ruby:
         headers = subprocess.check_output(["objdump", "-p", self.library], text=True)
         copy = Path(shutil.copy(self.library, folder / re.search(r"SONAME +(\S+)", headers)[1]))
         change(copy)
-        return "env", f"LD_PRELOAD={copy}", f"LD_LIBRARY_PATH={self.library.parent}", self.path
+        paths = f"LD_LIBRARY_PATH={self.library.parent}", f"RUBYLIB={self.load_path}"
+        return "env", f"LD_PRELOAD={copy}", *paths, self.path
 
 
 # `make test-ruby` names the others.

@@ -43,6 +43,7 @@ static __always_inline int ruby_fetch_environment(struct unwind_walk *walk, __u6
 /* For the environment that has just been fetched. A block's method is in one of those around it. */
 static __always_inline void ruby_find_method(struct unwind_walk *walk)
 {
+#pragma unroll /* or 6.1 may refuse the way that the loop is laid out */
 	for (int i = 0; i < RUBY_MAX_NESTING; i++) {
 		__u64 outer = walk_fetched(walk, RUBY_ENVIRONMENT_FLAGS) & RUBY_FRAME_LOCAL ?
 				      0 :
