@@ -3,6 +3,8 @@
 #pragma once
 
 #include "profile/labels.h"
+#include "targets/container_image.h"
+#include "targets/host.h"
 
 #define CONTAINER_ID_LENGTH 64
 
@@ -11,6 +13,7 @@ struct cgroup_place {
 	char outer_id[CONTAINER_ID_LENGTH + 1];	    /* the outermost */
 	char pod_uid[40];
 	char unit[LABEL_VALUE_MAX]; /* a service's name, without ".service" */
+	bool unit_is_inside;	    /* the container, which then has a systemd of its own */
 	bool is_users;		    /* it is under a user's own manager */
 	bool is_delegated; /* that, or the unit is within another: whoever runs there chose its name
 			    */
@@ -25,7 +28,18 @@ bool cgroup_place_is_vague(const struct cgroup_place *place);
 /* Sets what the path alone gives, where it is not set: the unit, and the container's short id. */
 void container_path_labels(const struct cgroup_place *place, struct labels *labels);
 
-/* Reads files, and sets `service`, `container`, `pod` and `namespace`, each where known. `root` is
- * "" but in tests. Returns false if it is a container that has no name yet, so that another try may
- * find more. */
-bool container_labels(const char *root, const struct cgroup_place *place, struct labels *labels);
+struct container {
+	struct labels labels; /* `service`, `container`, `pod` and `namespace`, each where known */
+	struct container_image image;
+};
+
+/* Reads the host's files into an empty `container`. `node` is the host's name. Returns false if it
+ * is a container that has no name yet, so that another try may find more. */
+bool container_read(const struct host *host, const struct cgroup_place *place, const char *node,
+		    struct container *into);
+
+/* Sets a label, unless it is set. */
+void container_set_label(struct labels *labels, const char *name, const char *value);
+
+void container_free(struct container *container);
+DEFINE_AUTO_VALUE(container, container_free);

@@ -100,6 +100,7 @@ void cgroup_parse(const char *path, struct cgroup_place *ret)
 		ret->is_delegated |= ret->is_users;
 		if (is_telling_unit(part)) {
 			ret->is_delegated |= *ret->unit != '\0';
+			ret->unit_is_inside = *ret->container_id;
 			read_unit(part, ret);
 			ret->length = at - path;
 			continue;

@@ -175,7 +175,7 @@ bool process_table_labels(struct process_table *table, uint64_t key, const char 
 	if (!process->service)
 		return false;
 	snprintf(pid, sizeof(pid), "%d", process->member.pid);
-	labels_merge(labels, &process->cgroup->labels);
+	labels_merge(labels, &process->cgroup->container.labels);
 	labels_set(labels, "pid", process->has_pid_label ? pid : NULL);
 	labels_set(labels, "release",
 		   process->seen.kernel_thread ? table->system.release :
@@ -235,6 +235,7 @@ static bool forget_process(struct map_entry *entry, void *context)
 	free((char *)process->seen.exe_path);
 	free(process->service);
 	free(process->exe);
+	free(process->code_path);
 	free(process);
 	return true;
 }
@@ -269,7 +270,7 @@ static bool forget_unused_cgroup(struct map_entry *entry, UNUSED void *context)
 
 	if (cgroup->users > 0)
 		return false;
-	labels_free(&cgroup->labels);
+	container_free(&cgroup->container);
 	free(cgroup->path);
 	free(cgroup);
 	return true;

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "targets/container.h"
-#include "targets/locate.h"
+#include "targets/host.h"
 #include "targets/proc.h"
 
 #define MAX_ENVIRONMENT MIB(2)
@@ -195,39 +195,52 @@ bool cgroups_are_hybrid(void)
 	       !text_after(buf_text(&text), "0::");
 }
 
-void cgroup_read_pids(const char *path, uint64_t id, pid_vec *pids)
+/* In a container, /sys/fs/cgroup is that container's own cgroup. The id tells which is right. */
+static FILE *open_cgroup_pids(const struct vantage *root, const char *path, uint64_t id)
 {
 	static const char *const mounts[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-		AUTO_FREE char *folder = xasprintf("%s%s", mounts[i], path);
-		AUTO_FREE char *list = xasprintf("%s/cgroup.procs", folder);
+		AUTO_FREE char *whole = xasprintf("%s%s", mounts[i], path);
+		AUTO_CLOSE int folder = locate_folder(root, whole);
 		struct stat status;
-		FILE *file = stat(folder, &status) == 0 && status.st_ino == id ? fopen(list, "re") :
-										 NULL;
-		pid_t pid;
 
-		while (file && pids->count < MAX_CGROUP_PIDS && fscanf(file, "%d", &pid) == 1)
-			if (pid > 0)
-				vec_push(pids, pid);
-		if (file)
-			fclose(file);
+		if (fstat(folder, &status) == 0 && status.st_ino == id)
+			return fdopen(openat(folder, "cgroup.procs", O_RDONLY | O_CLOEXEC), "r");
 	}
+	return NULL;
+}
+
+void cgroup_read_pids(const char *path, uint64_t id, pid_vec *pids)
+{
+	AUTO(host) struct host host = host_open();
+	FILE *file = NULL;
+	pid_t pid;
+
+	for (size_t i = 0; i < host.count && !file; i++)
+		file = open_cgroup_pids(&host.roots[i], path, id);
+	while (file && pids->count < MAX_CGROUP_PIDS && fscanf(file, "%d", &pid) == 1)
+		if (pid > 0)
+			vec_push(pids, pid);
+	if (file)
+		fclose(file);
 }
 
 bool system_has_unit(const char *name)
 {
 	static const char *const folders[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib",
 					       "/lib" };
+	AUTO(host) struct host host = host_open();
+	/* This is how sd_booted(3) tells that systemd runs. */
+	AUTO_CLOSE int booted = host_folder(&host, "/run/systemd/system");
+	AUTO_FREE char *unit = xasprintf("%s.service", name);
 	bool found = false;
 
-	/* This is how sd_booted(3) tells that systemd runs. */
-	if (access("/run/systemd/system", F_OK) < 0)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(folders) && !found; i++) {
-		AUTO_FREE char *path = xasprintf("%s/systemd/system/%s.service", folders[i], name);
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && booted >= 0 && !found; i++) {
+		AUTO_FREE char *path = xasprintf("%s/systemd/system", folders[i]);
+		AUTO_CLOSE int folder = host_folder(&host, path);
 
-		found = access(path, F_OK) == 0;
+		found = faccessat(folder, unit, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 	}
 	return found;
 }

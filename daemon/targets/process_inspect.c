@@ -13,6 +13,7 @@ static void read_cgroup(struct process_table *table, struct process *process)
 		path = process_read_cgroup(&process->seen, table->hybrid);
 	}
 	process->wants_cgroup = false;
+	process->member.image = NULL;
 	process_set_cgroup(table, process, path);
 }
 
@@ -24,21 +25,24 @@ static bool wants_naming(const struct process_table *table, const struct known_c
 /* The first bucket's end brings a second try, and each later one another. */
 static void name_cgroup(const struct process_table *table, struct known_cgroup *cgroup)
 {
-	AUTO(labels) struct labels labels = {};
-	struct labels old;
+	AUTO(container) struct container found = {};
+	struct container old;
 	bool named;
 
 	cgroup->tried_in = cgroup->tries ? table->bucket : 0;
 	job_await_mount(0);
 	{
 		UNLOCKED;
-		named = container_labels("", &cgroup->place, &labels);
+		AUTO(host) struct host host = host_open();
+
+		named = container_read(&host, &cgroup->place,
+				       labels_get(&table->options->labels, "host"), &found);
 	}
 	if (!cgroup->tries_left)
 		return;
-	old = cgroup->labels;
-	cgroup->labels = labels;
-	labels = old;
+	old = cgroup->container;
+	cgroup->container = found;
+	found = old;
 	cgroup->tries++;
 	cgroup->tries_left = named ? 0 : cgroup->tries_left - 1;
 }
@@ -133,7 +137,7 @@ static void read_code(struct process_table *table, struct process *process)
 	uint64_t hash;
 
 	process->wants_code = false;
-	hash = program_code_hash(&table->code_hashes, &interpreter);
+	hash = program_code_hash(&table->code_hashes, &interpreter, &process->code_path);
 	member->code = hash ?: member->code;
 	member->code_unread = !interpreter.lasting;
 }

@@ -25,7 +25,7 @@ void process_set_cgroup(struct process_table *table, struct process *process, co
 		if ((*cgroup->place.container_id || *cgroup->place.pod_uid) &&
 		    !cgroup->place.is_users)
 			cgroup->tries_left = NAMING_TRIES;
-		container_path_labels(&cgroup->place, &cgroup->labels);
+		container_path_labels(&cgroup->place, &cgroup->container.labels);
 	}
 	cgroup->users++;
 	if (process->cgroup)
@@ -42,13 +42,23 @@ static const char *first_set(const char *a, const char *b)
 static bool claim_name(struct process_table *table, struct process *process, const char *name)
 {
 	const struct process_sighting *seen = &process->seen;
-	bool by_system = seen->kernel_thread || (*labels_get(&process->cgroup->labels, "service") &&
-						 !process->cgroup->place.is_delegated);
+	bool by_system = seen->kernel_thread ||
+			 (*labels_get(&process->cgroup->container.labels, "service") &&
+			  !process->cgroup->place.is_delegated);
 	const struct claimant claimant = { by_system ? 0 : seen->owner, seen->founder, by_system };
 
 	claim_release(process->claim);
 	process->claim = claims_take(&table->claims, name, &claimant);
 	return process->claim || !claimant.owner;
+}
+
+/* Code from a volume, as in a stock image of Python, changes while the image stays. */
+static void note_image(struct process *process)
+{
+	const struct container_image *image = &process->cgroup->container.image;
+
+	process->member.image =
+		container_image_holds(image, process->code_path ?: process->exe) ? image : NULL;
 }
 
 /* A rule comes first, then the environment, then --label, then the cgroup. */
@@ -58,7 +68,7 @@ void process_choose_service(struct process_table *table, struct process *process
 	const char *usual =
 		process->seen.kernel_thread ?
 			"kernel" :
-			first_set(labels_get(&process->cgroup->labels, "service"),
+			first_set(labels_get(&process->cgroup->container.labels, "service"),
 				  process->goes_by_link ? comm : process->member.program);
 	const char *given = first_set(labels_get(&process->from_environment, "service"),
 				      labels_get(&table->options->labels, "service"));
@@ -78,6 +88,7 @@ void process_choose_service(struct process_table *table, struct process *process
 					   claims_qualify(usual, process->seen.owner);
 	}
 	process->cgroup_tries = process->cgroup->tries;
+	note_image(process);
 	process->member.names_service =
 		process->service && (text_equal(process->service, process->member.program) ||
 				     text_equal(process->service, comm));

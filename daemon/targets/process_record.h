@@ -18,7 +18,7 @@ struct known_cgroup {
 	char *path;
 	struct cgroup_place place;
 	uint64_t place_hash; /* of the unit or container; 0 with neither */
-	struct labels labels;
+	struct container container;
 	size_t users;
 	unsigned int tries, tries_left;
 	uint64_t tried_in; /* a bucket's number */
@@ -28,6 +28,7 @@ struct process {
 	struct process_sighting seen; /* which owns its strings, and never changes */
 	struct release_member member;
 	char *exe;	  /* a path, or at least a name */
+	char *code_path;  /* an interpreter's main script or jar; else NULL */
 	uint32_t program; /* the id of that file; 0 until it is found */
 	struct known_cgroup *cgroup;
 	struct labels from_environment;

@@ -266,7 +266,8 @@ static struct known_code recall_or_read(struct code_hashes *hashes,
 	return hashes->recent[hashes->next++ % ARRAY_SIZE(hashes->recent)] = code;
 }
 
-uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_process *process)
+uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_process *process,
+			   char **path)
 {
 	AUTO(code_search) struct code_search search = { .interpreter = find_interpreter(
 								process->program) };
@@ -277,6 +278,8 @@ uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_
 	if (!search.sources.count)
 		return 0;
 	code = recall_or_read(hashes, &search, key, process);
+	free(*path);
+	*path = xstrdup(search.sources.items[0].path);
 	/* The next deploy's files are in place already, and this process runs what they replaced.
 	 */
 	return code.newest > started + SECOND ? hash_string("replaced", code.hash) : code.hash;

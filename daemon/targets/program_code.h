@@ -28,5 +28,7 @@ struct interpreter_process {
 	bool lasting;	    /* it must not be given a hash that is older than itself */
 };
 
-/* Returns 0 if the process has gone, or runs no code from files. Call it in a job. */
-uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_process *process);
+/* Returns 0 if the process has gone, or runs no code from files. Otherwise it replaces `*path` by
+ * where that code starts, which the caller frees. Call it in a job. */
+uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_process *process,
+			   char **path);

@@ -115,6 +115,7 @@ void releases_leave(struct release_member *member)
 	struct release_group *group = MOVE(member->group);
 
 	free(MOVE(member->release));
+	free(MOVE(member->derived));
 	member->main = false;
 	for (size_t i = group ? group->members.count : 0; i-- > 0;)
 		if (group->members.items[i] == member) {
@@ -240,20 +241,24 @@ static bool has_other_code(const struct release_group *group)
 	return false;
 }
 
-/* What its files say that it is; NULL if they are not read yet, or are not the service's. */
+/* What its image or its files say that it is; NULL if they are not read yet, or are not the
+ * service's. */
 static const char *derived_release(struct release_member *member)
 {
-	const struct release_group *group = member->group;
-	uint64_t hash = hash_string(member->build, member->code);
+	const char *of_image = member->image ? member->image->release : NULL;
+	char content[RELEASE_ID_LENGTH + 1];
 
 	if (!*member->build || member->code_unread || member->launcher ||
-	    (is_wrapper(member) && !member->names_service))
+	    (is_wrapper(member) && !member->names_service) ||
+	    (!member->code && is_interpreter(member->program) && has_other_code(member->group)))
 		return NULL;
-	if (!member->code)
-		return is_interpreter(member->program) && has_other_code(group) ? NULL :
-										  member->build;
-	snprintf(member->derived, sizeof(member->derived), "%0*" PRIx64, RELEASE_ID_LENGTH,
-		 hash >> (64 - 4 * RELEASE_ID_LENGTH));
+	if (of_image && !member->image->can_move)
+		return of_image;
+	snprintf(content, sizeof(content), "%0*" PRIx64, RELEASE_ID_LENGTH,
+		 hash_string(member->build, member->code) >> (64 - 4 * RELEASE_ID_LENGTH));
+	free(member->derived);
+	member->derived = xasprintf("%s%s%s", of_image ?: "", of_image ? "@" : "",
+				    member->code ? content : member->build);
 	return member->derived;
 }
 

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/alloc.h"
+#include "targets/container_image.h"
 
 #define RELEASE_ID_LENGTH 12
 
@@ -22,6 +23,7 @@ struct release_member {
 	/* For an interpreter: whether its code is still to be read, and then its hash, or 0. */
 	bool code_unread;
 	uint64_t code;
+	const struct container_image *image; /* which its program is from; NULL for none */
 	bool names_service;   /* its service is called after it, and not after a unit or a rule */
 	bool launcher;	      /* it has become another program, by exec */
 	const char *declared; /* by its environment; NULL for none */
@@ -31,7 +33,7 @@ struct release_member {
 	struct release_group *group;
 	bool main;
 	char *release;
-	char derived[RELEASE_ID_LENGTH + 1];
+	char *derived;
 };
 
 struct releases;

@@ -104,6 +104,9 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 	distance = edit_distance(suggestion->typed, typed, candidate, length);
 	if (typed >= 3 && text_after(candidate, suggestion->typed))
 		distance = MIN(distance, allowed);
+	/* A workload's name, without its namespace. */
+	if (text_equal(path_base(candidate), suggestion->typed))
+		distance = 0;
 	if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
 		suggestion->best = candidate;
 		suggestion->distance = distance;

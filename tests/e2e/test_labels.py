@@ -139,11 +139,12 @@ def test_containers_are_named_from_the_runtimes_files(scope, start_daemon, tmp_p
     kube, docker, unknown = "a1" * 32, "b2" * 32, "c3" * 32
     var = tmp_path / "var"
     (var / "log/containers").mkdir(parents=True)
-    (var / f"log/containers/cart-7d9f-x2_shop_cart-api-{kube}.log").symlink_to("/nowhere")
+    (var / f"log/containers/cart-7d9f8b6c5d-x2k4q_shop_cart-api-{kube}.log").symlink_to("/nowhere")
     record = var / f"lib/docker/containers/{docker}/config.v2.json"
     record.parent.mkdir(parents=True)
     labels = {"com.docker.compose.service": "db"}
-    record.write_text(json.dumps({"Name": "/blog-db-1", "Config": {"Labels": labels}}))
+    config = {"Labels": labels, "Image": "postgres:17"}
+    record.write_text(json.dumps({"Name": "/blog-db-1", "Image": "d4" * 32, "Config": config}))
     wrapper = ("unshare", "--mount", "sh", "-c", f'mount --bind {var} /var && exec "$@"', "sh")
     daemon = start_daemon("--cgroup", scope.path, *FAST, wrapper=wrapper)
 
@@ -153,6 +154,7 @@ def test_containers_are_named_from_the_runtimes_files(scope, start_daemon, tmp_p
         (scope.path / cgroup).rmdir()
     daemon.settle()
     assert values(daemon, "container", comm="app") == {"cart-api", "blog-db-1", unknown[:12]}
-    assert values(daemon, "service", pod="cart-7d9f-x2", namespace="shop") == {"cart-api"}
+    assert values(daemon, "service", pod="cart-7d9f8b6c5d-x2k4q", namespace="shop") == {"shop/cart"}
     assert values(daemon, "service", container="blog-db-1") == {"db"}
+    assert values(daemon, "release", service="db") == {"17@d4d4d4d4d4d4"}
     assert values(daemon, "service", container=unknown[:12], comm="app") == {"app"}

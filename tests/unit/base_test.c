@@ -113,12 +113,16 @@ static void only_a_close_word_is_suggested(void **state)
 {
 	struct suggestion swapped = { .typed = "stauts" };
 	struct suggestion far = { .typed = "banana" };
+	struct suggestion workload = { .typed = "cart" };
 
 	suggestion_offer(&swapped, "labels");
 	suggestion_offer(&swapped, "status");
 	suggestion_offer(&far, "labels");
 	assert_string_equal(swapped.best, "status");
 	assert_null(far.best);
+	suggestion_offer(&workload, "card");
+	suggestion_offer(&workload, "shop/cart");
+	assert_string_equal(workload.best, "shop/cart");
 }
 
 int main(void)

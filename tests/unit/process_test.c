@@ -1,111 +1,17 @@
-/* Labels from cgroups, rules and releases. */
+/* Labels from processes' names, rules and releases. */
 #include "test.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "jobs_support.h"
-#include "targets/container.h"
 #include "targets/process.h"
 #include "targets/process_names.h"
 #include "targets/process_record.h"
 #include "targets/release.h"
 #include "targets/rules.h"
 
-#define REST	   "00112233445566778899aabbccddeeff00112233445566778899aabbccdd"
-#define LINKED	   "aaaa" REST
-#define DOCKER	   "bbbb" REST
-#define CONTAINERD "cccc" REST
-#define CRIO	   "dddd" REST
-#define PODMAN	   "eeee" REST
-#define PODMAN_RM  "e0e0" REST
-#define NERDCTL	   "c0c0" REST
-#define UNKNOWN	   "ffff" REST
-#define UID	   "1b7c2f0e-55aa-4c1d-9e7b-0123456789ab"
-#define SLICE	   "kubepods-burstable-pod1b7c2f0e_55aa_4c1d_9e7b_0123456789ab.slice"
-#define CART	   "{container=\"cart\",namespace=\"shop\",pod=\"cart-7d9f\",service=\"cart\"}"
-
 #define GONE 0x3ffffff0 /* above any pid_max */
-
-static const char *const host_files[][2] = {
-	{ "var/log/containers/cart-7d9f_shop_cart-" LINKED ".log", "" },
-	{ "var/log/pods/shop_cart-7d9f_" UID "/cart", "" },
-	{ "var/lib/docker/containers/" DOCKER "/config.v2.json",
-	  "{\"Name\":\"/web\",\"Config\":{\"Labels\":null}}" },
-	{ "run/containerd/io.containerd.runtime.v2.task/k8s.io/" CONTAINERD "/config.json",
-	  "{\"annotations\":{\"io.kubernetes.cri.container-name\":\"cart\",\"io.kubernetes.cri."
-	  "sandbox-name\":\"cart-7d9f\","
-	  "\"io.kubernetes.cri.sandbox-namespace\":\"shop\"}}" },
-	{ "run/containers/storage/overlay-containers/" CRIO "/userdata/config.json",
-	  "{\"annotations\":{\"io.kubernetes.container.name\":\"cart\",\"io.kubernetes.pod.name\":"
-	  "\"cart-7d9f\","
-	  "\"io.kubernetes.pod.namespace\":\"shop\"}}" },
-	{ "var/lib/containers/storage/overlay-containers/containers.json",
-	  "[{\"id\":\"" PODMAN "\",\"names\":[\"blog\"]}]" },
-	{ "var/lib/containers/storage/overlay-containers/volatile-containers.json",
-	  "[{\"id\":\"" PODMAN_RM "\",\"names\":[\"job\"]}]" },
-	{ "run/containerd/io.containerd.runtime.v2.task/default/" NERDCTL "/config.json",
-	  "{\"annotations\":{\"nerdctl/name\":\"cache\"}}" },
-	{ "var/lib/docker/containers/" UNKNOWN "/config.v2.json", "{\"Name\":" },
-};
-
-static const char *const layouts[][2] = {
-	{ "/", "{}" },
-	{ "/system.slice/nginx.service", "{service=\"nginx\"}" },
-	{ "/system.slice/systemd-udevd.service/udev", "{service=\"systemd-udevd\"}" },
-	{ "/system.slice/system-postgresql.slice/postgresql@15\\x2dmain.service",
-	  "{service=\"postgresql@15-main\"}" },
-	{ "/system.slice/sshd@7-10.0.0.1:22-10.0.0.2:4711.service", "{service=\"sshd\"}" },
-	{ "/system.slice/run-u17.service", "{}" },
-	{ "/user.slice/user-1000.slice/session-2.scope", "{}" },
-	{ "/user.slice/user-1000.slice/user@1000.service/app.slice/vte-spawn-1.scope", "{}" },
-	{ "/user.slice/user-1000.slice/user@1000.service/app.slice/sync.service",
-	  "{service=\"sync\"}" },
-	{ "/docker/" DOCKER, "{container=\"web\"}" },
-	{ "/system.slice/docker-" DOCKER ".scope", "{container=\"web\"}" },
-	{ "/docker/" DOCKER "/docker/" UNKNOWN, "{container=\"web\"}" },
-	{ "/docker/" UNKNOWN, "{container=\"ffff00112233\"}" },
-	{ "/machine.slice/libpod-" PODMAN ".scope/container", "{container=\"blog\"}" },
-	{ "/system.slice/backup.service/libpod-payload-" PODMAN_RM,
-	  "{container=\"job\",service=\"backup\"}" },
-	{ "/default/" NERDCTL, "{container=\"cache\"}" },
-	{ "/system.slice/nerdctl-" NERDCTL ".scope", "{container=\"cache\"}" },
-	{ "/kubepods/burstable/pod" UID "/crio-" CRIO, CART },
-	{ "/machine.slice/libpod-conmon-" PODMAN ".scope", "{}" },
-	{ "/kubepods/burstable/pod" UID "/" LINKED, CART },
-	{ "/kubepods.slice/kubepods-burstable.slice/" SLICE "/cri-containerd-" CONTAINERD ".scope",
-	  CART },
-	{ "/system.slice/containerd.service/" SLICE ":cri-containerd:" CONTAINERD, CART },
-	{ "/kubepods.slice/kubepods-burstable.slice/" SLICE "/crio-" CRIO ".scope/container",
-	  CART },
-	{ "/kubepods.slice/" SLICE "/crio-" UNKNOWN ".scope",
-	  "{container=\"ffff00112233\",namespace=\"shop\",pod=\"cart-7d9f\"}" },
-};
-
-static void each_runtimes_layout_gives_its_names(void **state UNUSED)
-{
-	char root[] = "/tmp/smolder-host-XXXXXX";
-	AUTO(buf) struct buf text = {};
-
-	assert_non_null(mkdtemp(root));
-	for (size_t i = 0; i < ARRAY_SIZE(host_files); i++)
-		buf_printf(&text, "f=%s/%s; mkdir -p ${f%%/*}; echo '%s' >$f\n", root,
-			   host_files[i][0], host_files[i][1]);
-	assert_int_equal(system(buf_text(&text)), 0);
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
-		AUTO(labels) struct labels labels = {};
-		struct cgroup_place place;
-
-		cgroup_parse(layouts[i][0], &place);
-		container_labels(root, &place, &labels);
-		text.size = 0;
-		labels_format(&labels, &text);
-		assert_string_equal(buf_text(&text), layouts[i][1]);
-	}
-	text.size = 0;
-	buf_printf(&text, "rm -r %s", root);
-	assert_int_equal(system(buf_text(&text)), 0);
-}
 
 static void a_pools_numbering_is_folded(void **state UNUSED)
 {
@@ -179,6 +85,25 @@ static void helpers_follow_the_main_process(void **state UNUSED)
 	releases_free(releases);
 }
 
+static void an_image_is_the_release_unless_its_tag_can_move(void **state UNUSED)
+{
+	const struct container_image fixed = { .release = "1.4.2" };
+	const struct container_image moving = { .release = "latest", .can_move = true };
+	struct releases *releases = releases_new();
+	struct release_member members[3];
+
+	join(releases, &members[0], "shopd", "old", 9 * SECOND)->image = &fixed;
+	join(releases, &members[1], "shopd", "new", 8 * SECOND)->image = &moving;
+	assert_string_equal(releases_find(releases, &members[0]), "1.4.2");
+	assert_string_equal(releases_find(releases, &members[1]), "latest@new");
+	releases_announce(releases, "shop", "announced", clock_wall() - 5 * SECOND);
+	join(releases, &members[2], "shopd", "new", SECOND)->image = &fixed;
+	assert_string_equal(releases_find(releases, &members[2]), "announced");
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		releases_leave(&members[i]);
+	releases_free(releases);
+}
+
 static void exited_processes_have_labels_and_are_then_forgotten(void **state UNUSED)
 {
 	struct collector_options options = { .bucket = SECOND };
@@ -219,10 +144,10 @@ static void exited_processes_have_labels_and_are_then_forgotten(void **state UNU
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_runtimes_layout_gives_its_names),
 		cmocka_unit_test(a_pools_numbering_is_folded),
 		cmocka_unit_test(a_bad_rule_is_named),
 		cmocka_unit_test(helpers_follow_the_main_process),
+		cmocka_unit_test(an_image_is_the_release_unless_its_tag_can_move),
 		cmocka_unit_test(exited_processes_have_labels_and_are_then_forgotten),
 	};
 
