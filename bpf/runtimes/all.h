@@ -10,6 +10,7 @@
 #include "bpf/runtimes/v8/v8.h"
 
 #ifdef LATE_RUNTIMES
+#include "bpf/runtimes/php/php.h"
 #include "bpf/runtimes/ruby/ruby.h"
 #endif
 
@@ -26,6 +27,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 #ifdef LATE_RUNTIMES
 	case RUNTIME_RUBY:
 		return ruby_step(walk, process);
+	case RUNTIME_PHP:
+		return php_step(walk, process);
 #endif
 	default:
 		walk->at.undescribed = 1;
@@ -38,7 +41,7 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 static __always_inline int runtime_outlasts_cut(const struct runtime_description *process)
 {
 #ifdef LATE_RUNTIMES
-	if (process->runtime == RUNTIME_RUBY)
+	if (process->runtime == RUNTIME_RUBY || process->runtime == RUNTIME_PHP)
 		return 1;
 #endif
 	return process->runtime == RUNTIME_PYTHON;

@@ -41,14 +41,13 @@ static const struct wait_rule kernel_rules[] = {
 };
 
 static const enum wait_cause by_hint[] = {
-	[HINT_ON_CPU] = WAIT_NONE,	  [HINT_UNSAMPLED] = WAIT_NONE,
-	[HINT_RUNQUEUE] = WAIT_RUNQUEUE,  [HINT_DISK] = WAIT_DISK,
-	[HINT_LOCK] = WAIT_LOCK,	  [HINT_NETWORK] = WAIT_NETWORK,
-	[HINT_CONNECTING] = WAIT_NETWORK, [HINT_PIPE] = WAIT_PIPE,
-	[HINT_SLEEP] = WAIT_SLEEP,	  [HINT_CHILD] = WAIT_CHILD,
-	[HINT_IDLE] = WAIT_IDLE,	  [HINT_LISTENER] = WAIT_IDLE,
-	[HINT_STOPPED] = WAIT_OTHER,	  [HINT_FUTEX_JOIN] = WAIT_CHILD,
-	[HINT_FUTEX_MUTEX] = WAIT_LOCK,	  [HINT_FUTEX_CONDITION] = WAIT_IDLE,
+	[HINT_ON_CPU] = WAIT_NONE,	 [HINT_UNSAMPLED] = WAIT_NONE,
+	[HINT_RUNQUEUE] = WAIT_RUNQUEUE, [HINT_DISK] = WAIT_DISK,
+	[HINT_LOCK] = WAIT_LOCK,	 [HINT_CONNECTING] = WAIT_NETWORK,
+	[HINT_PIPE] = WAIT_PIPE,	 [HINT_SLEEP] = WAIT_SLEEP,
+	[HINT_CHILD] = WAIT_CHILD,	 [HINT_LISTENER] = WAIT_IDLE,
+	[HINT_STOPPED] = WAIT_OTHER,	 [HINT_FUTEX_JOIN] = WAIT_CHILD,
+	[HINT_FUTEX_MUTEX] = WAIT_LOCK,	 [HINT_FUTEX_CONDITION] = WAIT_IDLE,
 };
 
 static bool kernel_mentions(const struct profile *stacks, uint32_t node, const char *part)
@@ -87,6 +86,8 @@ static enum wait_cause cause_of_call(enum wait_hint hint, const struct profile *
 		return polling_cause(stacks, leaf);
 	case HINT_EVENTS:
 		return event_cause(stacks, leaf);
+	case HINT_NETWORK:
+		return socket_cause(stacks, leaf);
 	case HINT_CLIENT:
 		return is_at_work(stacks, leaf) ? WAIT_NETWORK : WAIT_IDLE;
 	default:

@@ -1,10 +1,12 @@
 /* The runtimes that each new file is offered to. daemon/runtimes/runtime.h says how to add one. */
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/interpreters.h"
+#include "runtimes/php/php.h"
 #include "runtimes/python/python.h"
 #include "runtimes/ruby/ruby.h"
 #include "runtimes/v8/v8.h"
 
 const struct runtime *const all_runtimes[] = {
-	&hotspot_runtime, &python_runtime, &ruby_runtime, &v8_runtime, &other_interpreters, NULL,
+	&hotspot_runtime, &python_runtime,     &ruby_runtime, &v8_runtime,
+	&php_runtime,	  &other_interpreters, NULL,
 };

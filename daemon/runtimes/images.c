@@ -4,13 +4,15 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "languages/runtime_files.h"
 #include "runtimes/id_cache.h"
 #include "targets/deadlines.h"
 
-#define MAX_IMAGES  16384
-#define RETRY_AFTER (10 * SECOND)
-#define MAX_INBOX   MIB(1)
-#define MAX_INBOXES MIB(16)
+#define MAX_IMAGES   16384
+#define RETRY_AFTER  (10 * SECOND)
+#define MAX_INBOX    MIB(1)
+#define MAX_INBOXES  MIB(16)
+#define MAX_SEARCHES 8
 
 struct image *images_meet(struct images *images, const struct record_head *head)
 {
@@ -129,6 +131,37 @@ static bool attach(struct image *image, struct mapped_file *file,
 	return true;
 }
 
+/* A process may run nothing but what its JIT has compiled, and so never show its runtime's file. */
+static void search_for_runtime(struct job *job)
+{
+	struct image *image = job->subject;
+	AUTO_FREE mapping_vec starts = {}, code = {};
+
+	{
+		UNLOCKED;
+		mapped_list(job->asker.pid, looks_like_runtime_file, &starts);
+		if (starts.count)
+			mapped_list(job->asker.pid, NULL, &code);
+	}
+	vec_for_each(start, &starts) {
+		size_t i = 0;
+
+		files_adopt_mapping(image->images->files, job->asker, start);
+		while (i < code.count && code.items[i].start < start->start)
+			i++;
+
+		struct mapped_file *file = files_find(image->images->files, start->file.id);
+
+		/* The code may start anywhere in its first page. */
+		if (file && file->entry.runtime && i < code.count && !image->file)
+			attach(image, file,
+			       &(struct process_record){ .address = code.items[i].start +
+								    USER_PAGE - 1,
+							 code.items[i].offset + USER_PAGE - 1 });
+	}
+	image->references--;
+}
+
 bool image_announce(struct image *image, const struct process_record *record)
 {
 	struct mapped_file *file = files_find(image->images->files, record->head.file);
@@ -136,6 +169,14 @@ bool image_announce(struct image *image, const struct process_record *record)
 
 	if (holds_runtime && !image->file)
 		attach(image, file, record);
+	/* At the first, second, fourth and so on, since the file takes time to be read. */
+	if (!image->file && ++image->strays < 1U << MAX_SEARCHES &&
+	    !(image->strays & (image->strays - 1))) {
+		image->references++;
+		jobs_add(image->images->files->jobs,
+			 &(struct job){ search_for_runtime, .subject = image, .lane = LANE_PROCESS,
+					.asker = image->ids });
+	}
 	if (image->file && !image->described && image->used >= image->next_try) {
 		image->wants_description = true;
 		add_job(image);

@@ -16,7 +16,8 @@ struct image {
 
 	struct buf inbox; /* messages for its runtime, each as a blob */
 	bool described, wants_description, is_served;
-	int64_t asked; /* when the oldest of those needs arose */
+	uint32_t strays; /* announcements from generated code, while it has no file */
+	int64_t asked;	 /* when the oldest of those needs arose */
 
 	size_t references; /* by jobs */
 	int64_t used, next_try;

@@ -14,7 +14,6 @@ static const struct known_interpreter {
 	const char *file;
 } interpreters[] = {
 	{ "Perl", "Perl_runops_standard", .remedy = IMPORT("Devel::NYTProf and nytprofcalls") },
-	{ "PHP", "zend_execute", .remedy = IMPORT("Excimer, in its collapsed format") },
 	{ "Lua", "luaJIT_setmode", IMPORT("luajit -jp=G"), "lua" },
 	{ "Lua", "lua_newstate", "Only a profiler that runs within Lua can see those.", "lua" },
 	{ "PyPy", "pypy_setup_home",
@@ -49,14 +48,8 @@ static enum recognition recognise(Elf *elf, UNUSED int fd, const char *path, UNU
 				  struct buf *note)
 {
 	struct interpreter_search search = { .file = path_base(path) };
-	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM) {
-			runtime_elf_symbols(elf, section, take_symbol, &search);
-			break;
-		}
-	}
+	runtime_elf_symbols(elf, runtime_elf_exports(elf), take_symbol, &search);
 	if (!search.found)
 		return NOT_RECOGNISED;
 	buf_printf(

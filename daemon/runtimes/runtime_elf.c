@@ -1,10 +1,57 @@
 #include "runtimes/runtime_elf.h"
 
+#include <ctype.h>
+
 #include "arch/instruction.h"
+#include "base/text.h"
 #include "binary/eh_frame.h"
 
 #define MAX_TABLE_BYTES MIB(32)
+#define MAX_VERSION	256
 #define MAX_LOOP_BYTES	MIB(1)
+
+Elf_Scn *runtime_elf_exports(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM)
+			break;
+	}
+	return section;
+}
+
+Elf_Scn *runtime_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getshdr(section, header) &&
+		    text_equal(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			break;
+	}
+	return section;
+}
+
+char *runtime_elf_version(Elf *elf, const char *prefix)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = runtime_elf_section(elf, ".rodata", &header);
+	const Elf_Data *constants =
+		section && header.sh_size <= MAX_TABLE_BYTES ? elf_getdata(section, NULL) : NULL;
+	const char *at = constants ? constants->d_buf : NULL;
+	const char *end = at ? at + constants->d_size : NULL;
+
+	while (at && (at = memmem(at, end - at, prefix, strlen(prefix)))) {
+		at += strlen(prefix);
+		if (at < end && isdigit((unsigned char)*at))
+			return xstrndup(at, MIN(end - at, MAX_VERSION));
+	}
+	return NULL;
+}
 
 void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context)
 {

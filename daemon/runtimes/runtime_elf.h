@@ -5,6 +5,16 @@
 
 typedef void symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
 
+/* The table of the symbols that it exports, or NULL. */
+Elf_Scn *runtime_elf_exports(Elf *elf);
+
+/* NULL if it has none of that name. */
+Elf_Scn *runtime_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* What follows `prefix` in the first of its constant strings in which a digit does; NULL for none.
+ * The caller frees it. */
+char *runtime_elf_version(Elf *elf, const char *prefix);
+
 /* Visits each symbol that a table defines. `section` may be NULL. */
 void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context);
 

@@ -16,13 +16,28 @@
 #define ARCHIVE_TAIL MIB(1)
 #define CHUNK	     KIB(64)
 
+/* Folders that hold files of many programs, or those of the system. */
+#define SHARED_FOLDERS                                                                            \
+	"/ /tmp /var/tmp /dev/shm /root /home /opt /srv /run /etc /var /var/lib /usr /usr/local " \
+	"/usr/lib /usr/share /usr/libexec"
 #define NOT_CODE "node_modules __pycache__"
 
 typedef VEC(char *) name_vec;
 
+static int open_part(struct code_tree *tree, const char *path,
+		     int (*locate)(const struct vantage *, const char *))
+{
+	int fd;
+
+	errno = 0;
+	fd = locate(tree->vantage, path);
+	tree->stalled |= fd < 0 && errno == ETIME;
+	return fd;
+}
+
 static void add_content(struct code_tree *tree, const char *path, const char *name)
 {
-	AUTO_JOB_CLOSE int fd = locate_regular(tree->vantage, path);
+	AUTO_JOB_CLOSE int fd = open_part(tree, path, locate_regular);
 	bool archive = text_ends_with(name, ".jar") || text_ends_with(name, ".war");
 	AUTO_FREE char *chunk = xmalloc(CHUNK);
 	struct stat info;
@@ -64,7 +79,7 @@ static void list_folder(struct code_tree *tree, const char *root, const char *wi
 			const char *endings, name_vec *files, name_vec *folders)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", root, within);
-	AUTO_JOB_CLOSE int handle = locate_folder(tree->vantage, path);
+	AUTO_JOB_CLOSE int handle = open_part(tree, path, locate_folder);
 	DIR *folder = handle < 0 ? NULL : fdopendir(openat(handle, ".", O_RDONLY | O_CLOEXEC));
 	const struct dirent *entry;
 
@@ -73,7 +88,8 @@ static void list_folder(struct code_tree *tree, const char *root, const char *wi
 	/* A virtual environment may have any name. */
 	while (faccessat(handle, "pyvenv.cfg", F_OK, AT_SYMLINK_NOFOLLOW) < 0 &&
 	       (entry = readdir(folder)) && tree->entries++ < MAX_ENTRIES) {
-		if (*entry->d_name == '.' || text_lists(NOT_CODE, ' ', entry->d_name))
+		if (*entry->d_name == '.' || text_lists(NOT_CODE, ' ', entry->d_name) ||
+		    text_lists(tree->skipped ?: "", ' ', entry->d_name))
 			continue;
 		if (has_ending(entry->d_name, endings))
 			vec_push(files, xasprintf("%s%s", within, entry->d_name));
@@ -112,4 +128,12 @@ void code_tree_add_folder(struct code_tree *tree, const char *path, const char *
 		add_content(tree, file, *name);
 	}
 	names_free(&files);
+}
+
+bool folder_is_shared(const char *folder)
+{
+	const char *in_home = text_after(folder, "/home/");
+
+	return text_lists(SHARED_FOLDERS, ' ', folder) || (in_home && !strchr(in_home, '/')) ||
+	       text_lists(COMMAND_FOLDERS, ' ', path_base(folder));
 }

@@ -4,13 +4,15 @@
 
 #include "targets/locate.h"
 
-/* Set `vantage`; the rest starts as zeroes. */
+/* Set the first two; the rest starts as zeroes. */
 struct code_tree {
 	const struct vantage *vantage;
+	const char *skipped; /* names of more folders to pass over, with spaces between; or NULL */
 	uint64_t hash;
 	size_t files;
 	int64_t newest; /* the latest modification of a file, on the wall clock */
 	size_t entries, bytes;
+	bool stalled; /* some of it was passed over, since its mount did not answer */
 };
 
 /* Adds one file, under its base name. */
@@ -20,3 +22,9 @@ void code_tree_add_file(struct code_tree *tree, const char *path);
  * separated by spaces. It passes over hidden folders, node_modules, virtual environments and links
  * to folders. */
 void code_tree_add_folder(struct code_tree *tree, const char *path, const char *endings, int depth);
+
+/* Where commands are installed. Such a script, as gunicorn or npm, runs the working folder. */
+#define COMMAND_FOLDERS "bin sbin .bin"
+
+/* Whether a folder holds the files of many programs, and so is no program's own. */
+bool folder_is_shared(const char *folder);

@@ -140,6 +140,7 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 		process->member.code_unread && !process->has_job &&
 		release_member_lives(&process->member) &&
 		clock_read(CLOCK_BOOTTIME) - process->member.start_time >= CODE_SETTLES_IN;
+	process->wants_code |= !process->has_job && interpreter_reloads(process->member.program);
 	process_inspect(table, process);
 }
 

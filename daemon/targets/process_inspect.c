@@ -138,8 +138,12 @@ static void read_code(struct process_table *table, struct process *process)
 
 	process->wants_code = false;
 	hash = program_code_hash(&table->code_hashes, &interpreter, &process->code_path);
-	member->code = hash ?: member->code;
-	member->code_unread = !interpreter.lasting;
+	if (!interpreter_reloads(member->program)) {
+		member->code = hash ?: member->code;
+		member->code_unread = !interpreter.lasting;
+	} else if (hash && hash != member->code) {
+		releases_reload(member, hash);
+	}
 }
 
 /* BPF cannot take a runtime's frames until its file has been read. */

@@ -8,17 +8,16 @@
 #include "base/text.h"
 #include "targets/code_tree.h"
 #include "targets/launch.h"
+#include "targets/php_project.h"
 
 #define ANY_DEPTH 24
 /* A hash is used again for this many times as long as it took to make. */
 #define KEPT_FOR 100
+/* Likewise for code that is looked at again for as long as it runs. */
+#define WATCHED_KEPT_FOR 1000
+/* A deploy may still be copying files until they have been left alone for this long. */
+#define DEPLOY_SETTLES_IN (3 * SECOND)
 
-/* Folders that hold files of many programs, or those of the system. */
-#define SHARED_FOLDERS                                                                            \
-	"/ /tmp /var/tmp /dev/shm /root /home /opt /srv /run /etc /var /var/lib /usr /usr/local " \
-	"/usr/lib /usr/share /usr/libexec"
-/* Where commands are installed. Such a script, as gunicorn or npm, runs the working folder. */
-#define COMMAND_FOLDERS "bin sbin .bin"
 /* A script in one of these belongs to the project above. */
 #define PROJECT_FILES "package.json pyproject.toml setup.py"
 
@@ -32,6 +31,7 @@ struct code_source {
 struct code_search {
 	const struct interpreter *interpreter;
 	struct launch launch;
+	char *served; /* the project of a PHP worker */
 	VEC(struct code_source) sources;
 };
 
@@ -39,6 +39,8 @@ struct interpreter {
 	const char *name; /* of its executable, without any version at the end */
 	void (*find_code)(struct code_search *search);
 	const char *endings; /* of its code, and of the files that pin its dependencies */
+	const char *skipped; /* folders of packages, and of code that the program generates */
+	bool reloads;	     /* it runs new code with no restart */
 };
 
 /* Takes the path over, unless it is NULL. */
@@ -68,14 +70,6 @@ static bool holds(const struct code_search *search, const char *folder, const ch
 	return false;
 }
 
-static bool is_shared(const char *folder)
-{
-	const char *in_home = text_after(folder, "/home/");
-
-	return text_lists(SHARED_FOLDERS, ' ', folder) || (in_home && !strchr(in_home, '/')) ||
-	       text_lists(COMMAND_FOLDERS, ' ', path_base(folder));
-}
-
 /* Takes the folder over. It climbs out of a Python package, and out of dist/ and the like. */
 static void add_project(struct code_search *search, char *folder)
 {
@@ -92,7 +86,7 @@ static void add_project(struct code_search *search, char *folder)
 		free(folder);
 		folder = parent;
 	}
-	if (folder && is_shared(folder))
+	if (folder && folder_is_shared(folder))
 		free(folder);
 	else
 		add_source(search, folder, search->interpreter->endings, ANY_DEPTH);
@@ -158,7 +152,7 @@ static void add_class_path(struct code_search *search, const char *text)
 		folder = launch_find_folder(launch, item);
 		if (folder)
 			add_source(search, folder, all_jars ? ".jar" : search->interpreter->endings,
-				   all_jars || is_shared(folder) ? 0 : ANY_DEPTH);
+				   all_jars || folder_is_shared(folder) ? 0 : ANY_DEPTH);
 		else
 			add_source(search, launch_find_file(launch, item), NULL, 0);
 	}
@@ -182,14 +176,52 @@ static void find_java(struct code_search *search)
 		add_class_path(search, path ?: ".");
 }
 
+/* PHP's options are not those that launch_find_script() knows. */
+static char *find_php_script(const struct launch *launch)
+{
+	for (size_t i = 1; i < launch->arguments.count; i++) {
+		const char *argument = launch->arguments.items[i];
+
+		if (text_equal(argument, "-r"))
+			break;
+		if (*argument != '-')
+			return launch_find_file(launch, argument);
+		i += text_lists("-c -d -S -t -z --define --php-ini", ' ', argument);
+	}
+	return NULL;
+}
+
+static void find_php(struct code_search *search)
+{
+	const struct launch *launch = &search->launch;
+	char *script = find_php_script(launch);
+	char *project = script ? php_project_of(&launch->vantage, script) : NULL;
+
+	add_source(search, script, NULL, 0);
+	add_project(search, project);
+}
+
+static void find_served(struct code_search *search)
+{
+	add_source(search, MOVE(search->served), search->interpreter->endings, ANY_DEPTH);
+}
+
+#define PHP ".php .phtml .inc .module composer.lock"
+#define PHP_SKIPPED                                                                           \
+	"vendor cache var storage runtime generated templates_c tmp temp logs uploads files " \
+	"images"
+
 #define JAVASCRIPT \
 	".js .mjs .cjs .ts .mts .cts package.json package-lock.json yarn.lock pnpm-lock.yaml"
 
 static const struct interpreter interpreters[] = {
-	{ "python", find_python, ".py" },
-	{ "node", find_scripts, JAVASCRIPT },
-	{ "nodejs", find_scripts, JAVASCRIPT },
-	{ "java", find_java, ".class .jar" },
+	{ "python", find_python, .endings = ".py" },
+	{ "node", find_scripts, .endings = JAVASCRIPT },
+	{ "nodejs", find_scripts, .endings = JAVASCRIPT },
+	{ "java", find_java, .endings = ".class .jar" },
+	{ "php", find_php, PHP, .skipped = PHP_SKIPPED },
+	{ "php-fpm", find_served, PHP, PHP_SKIPPED, true },
+	{ "php-cgi", find_served, PHP, PHP_SKIPPED, true },
 };
 
 static const struct interpreter *find_interpreter(const char *program)
@@ -208,12 +240,20 @@ bool is_interpreter(const char *program)
 	return find_interpreter(program);
 }
 
+bool interpreter_reloads(const char *program)
+{
+	const struct interpreter *interpreter = find_interpreter(program);
+
+	return interpreter && interpreter->reloads;
+}
+
 static void code_search_free(struct code_search *search)
 {
 	vec_for_each(source, &search->sources)
 		free(source->path);
 	vec_free(&search->sources);
 	launch_free(&search->launch);
+	free(search->served);
 }
 DEFINE_AUTO_VALUE(code_search, code_search_free);
 
@@ -237,7 +277,8 @@ static uint64_t find_sources(struct code_search *search, struct process_ids ids)
 static struct known_code read_sources(const struct code_search *search, uint64_t key)
 {
 	UNLOCKED;
-	struct code_tree tree = { .vantage = &search->launch.vantage };
+	struct code_tree tree = { &search->launch.vantage,
+				  .skipped = search->interpreter->skipped };
 	int64_t began = clock_read(CLOCK_BOOTTIME), spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	vec_for_each(source, &search->sources) {
@@ -247,7 +288,12 @@ static struct known_code read_sources(const struct code_search *search, uint64_t
 			code_tree_add_file(&tree, source->path);
 	}
 	spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
-	return (struct known_code){ key, tree.hash, tree.newest, began, began + KEPT_FOR * spent };
+	if (!search->interpreter->reloads)
+		return (struct known_code){ key, tree.hash, tree.newest, began,
+					    began + KEPT_FOR * spent };
+	if (tree.stalled || !tree.files || llabs(clock_wall() - tree.newest) < DEPLOY_SETTLES_IN)
+		return (struct known_code){ key, .until = began + DEPLOY_SETTLES_IN };
+	return (struct known_code){ key, tree.hash, .until = began + WATCHED_KEPT_FOR * spent };
 }
 
 static struct known_code recall_or_read(struct code_hashes *hashes,
@@ -259,7 +305,8 @@ static struct known_code recall_or_read(struct code_hashes *hashes,
 	for (size_t i = 0; i < ARRAY_SIZE(hashes->recent); i++) {
 		code = hashes->recent[i];
 		if (code.sources == key && code.until > clock_read(CLOCK_BOOTTIME) &&
-		    (!process->lasting || code.made >= process->start_time))
+		    (!process->lasting || search->interpreter->reloads ||
+		     code.made >= process->start_time))
 			return code;
 	}
 	code = read_sources(search, key);
@@ -271,6 +318,10 @@ uint64_t program_code_hash(struct code_hashes *hashes, const struct interpreter_
 {
 	AUTO(code_search) struct code_search search = { .interpreter = find_interpreter(
 								process->program) };
+
+	if (search.interpreter->reloads && !(search.served = php_project_served(process->ids)))
+		return 0;
+
 	uint64_t key = find_sources(&search, process->ids);
 	int64_t started = process->start_time + clock_wall() - clock_read(CLOCK_BOOTTIME);
 	struct known_code code;

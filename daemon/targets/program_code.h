@@ -10,6 +10,9 @@
 /* Whether an executable of this name runs other code, which program_code_hash() can find. */
 bool is_interpreter(const char *program);
 
+/* Whether it also takes up a deploy's code with no restart, so that its hash can change. */
+bool interpreter_reloads(const char *program);
+
 /* Remembers recent hashes, so that a storm of short scripts does not read their folder each time.
  * All zeroes is an empty one. */
 struct code_hashes {

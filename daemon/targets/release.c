@@ -102,7 +102,8 @@ static const char *announced(const struct releases *releases, const struct relea
 {
 	const announcement_vec *list =
 		map_pointer(&releases->announcements, hash_string(member->group->service, 0));
-	int64_t started = member->start_time + clock_wall() - clock_read(CLOCK_BOOTTIME);
+	int64_t started = (member->reloaded ?: member->start_time) + clock_wall() -
+			  clock_read(CLOCK_BOOTTIME);
 
 	for (size_t i = list ? list->count : 0; i-- > 0;)
 		if (list->items[i].since <= started)
@@ -122,6 +123,15 @@ void releases_leave(struct release_member *member)
 			group->members.items[i] = vec_pop(&group->members);
 			return;
 		}
+}
+
+void releases_reload(struct release_member *member, uint64_t code)
+{
+	if (member->code)
+		member->reloaded = clock_read(CLOCK_BOOTTIME);
+	member->code = code;
+	member->code_unread = false;
+	free(MOVE(member->release));
 }
 
 bool releases_join(struct releases *releases, struct release_member *member, const char *service,

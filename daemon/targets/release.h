@@ -32,6 +32,7 @@ struct release_member {
 
 	struct release_group *group;
 	bool main;
+	int64_t reloaded; /* on the boot clock; 0 for never */
 	char *release;
 	char *derived;
 };
@@ -52,7 +53,10 @@ bool releases_join(struct releases *releases, struct release_member *member, con
 		   uint64_t place);
 void releases_leave(struct release_member *member);
 
-/* "" if unknown. Once known, it does not change while the member stays in its group. */
+/* For an interpreter that has taken up other code, with that hash. Its release is found anew. */
+void releases_reload(struct release_member *member, uint64_t code);
+
+/* "" if unknown. Once known, it changes only with a reload or with the member's group. */
 const char *releases_find(struct releases *releases, struct release_member *member);
 
 bool release_member_lives(const struct release_member *member);

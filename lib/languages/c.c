@@ -53,9 +53,8 @@ static const struct layer_rule modules[] = {
 		   "libmvec.so*", "libpthread*", "librt[.-]*", "libdl[.-]*", "ld-*", "ld.so*",
 		   "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "*vdso*"),
 	/* Of languages whose own frames come only from a perf map, if at all. */
-	LAYER_RULE(LAYER_INTERPRETER, "perl", "perl5*", "libperl.so*", "php", "php[0-9]*",
-		   "php-fpm*", "beam.smp", "luajit*", "libluajit*", "libcoreclr.so",
-		   "libclrjit.so"),
+	LAYER_RULE(LAYER_INTERPRETER, "perl", "perl5*", "libperl.so*", "beam.smp", "luajit*",
+		   "libluajit*", "libcoreclr.so", "libclrjit.so"),
 	{},
 };
 

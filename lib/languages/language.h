@@ -15,7 +15,7 @@ struct wait_rule {
 /* What waits.h goes by. Each list ends with a zeroed item, and may be NULL. */
 struct wait_rules {
 	/* What a call that blocks is for. WAIT_IDLE means that it could be for anything. */
-	const struct wait_rule *in_futex, *in_epoll;
+	const struct wait_rule *in_futex, *in_epoll, *in_socket;
 	/* The same for a call that looks idle, such as a poll() of an eventfd. */
 	const struct wait_rule *in_poll;
 	/* These are parts of names. A server's function that runs only while it has a request: */
@@ -55,9 +55,12 @@ struct language {
 /* Likewise for Ruby's GVL. The second is beneath a `synchronize` that has yet to get its lock. */
 #define FRAME_GVL	"[GVL]"
 #define FRAME_RUBY_LOCK "[lock]"
+/* Stand above what a PHP server does for a request, and above its wait for the next one. */
+#define FRAME_REQUEST	   "[request]"
+#define FRAME_NEXT_REQUEST "[next request]"
 
 extern const struct language c_language, go_language, java_language, javascript_language,
-	python_language, ruby_language, rust_language;
+	php_language, python_language, ruby_language, rust_language;
 
 /* Ends with NULL. The others build their locks and queues on C's, so C's rules come last. */
 extern const struct language *const all_languages[];

@@ -161,6 +161,17 @@ enum wait_cause event_cause(const struct profile *stacks, uint32_t leaf)
 	return is_in_request(stack) ? WAIT_RESULT : WAIT_IDLE;
 }
 
+enum wait_cause socket_cause(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part call = blocking_call(user_frames(stacks, leaf));
+	enum wait_cause cause = WAIT_NONE;
+
+	for (const struct language *const *language = all_languages; *language && !cause;
+	     language++)
+		cause = match((*language)->waits->in_socket, call);
+	return cause ?: WAIT_NETWORK;
+}
+
 bool is_serving(const struct profile *stacks, uint32_t leaf)
 {
 	return is_in_request(user_frames(stacks, leaf));

@@ -17,6 +17,9 @@ enum wait_cause parked_cause(const struct profile *stacks, uint32_t leaf,
 /* For a thread in epoll. */
 enum wait_cause event_cause(const struct profile *stacks, uint32_t leaf);
 
+/* For a thread that waits on a socket. */
+enum wait_cause socket_cause(const struct profile *stacks, uint32_t leaf);
+
 /* Whether a server has called it with a request, or an event loop with a callback. */
 bool is_serving(const struct profile *stacks, uint32_t leaf);
 

@@ -27,6 +27,7 @@ def main():
 def title(name):
     return {
         "jvm": "JVM",
+        "php": "PHP",
         "pgo": "PGO",
         "own_code": "Own code",
         "offcpu": "Off-CPU",

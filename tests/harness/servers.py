@@ -59,7 +59,10 @@ def gunicorn(scope, worker):
     )
 
 
-def nginx(scope, folder, upstream):
+def nginx(scope, folder, upstream=None, *, http="", location=None):
+    """It passes all requests to `upstream`, unless `location` says otherwise."""
+    location = location or f"proxy_pass {upstream};"
+
     def command(port):
         kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
         (folder / "nginx.conf").write_text(f"""
@@ -67,7 +70,8 @@ def nginx(scope, folder, upstream):
             http {{
                 access_log off;
                 {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
-                server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {upstream}; }} }}
+                {http}
+                server {{ listen 127.0.0.1:{port}; location / {{ {location} }} }}
             }}""")
         return "/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"
 

@@ -1,5 +1,6 @@
 """Checks of user stacks that hold on any kernel, against routes known from a workload's source."""
 
+import re
 from collections import Counter
 
 TRUNCATED = "[truncated]"
@@ -40,6 +41,11 @@ def user_stacks(daemon, **params):
 
 def whole_share(stacks):
     return sum(n for stack, n in stacks.items() if stack[0] != TRUNCATED) / stacks.total()
+
+
+def is_all_named(stack):
+    """Whether no native frame is a mere place in a file."""
+    return not any(re.search(r"\+0x|^\[[\w.+-]+\.s(o|mp)|^\[(php|unknown)", x) for x in stack)
 
 
 def routes_taken(stacks):

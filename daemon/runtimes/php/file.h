@@ -1,0 +1,14 @@
+/* Tells whether an ELF file holds PHP, and which. The file is untrusted. */
+#pragma once
+
+#include "bpf/runtimes/php/layout.h"
+#include "runtimes/runtime.h"
+
+struct php_file {
+	bool serves;	/* it runs scripts for requests, as all but the CLI do */
+	uint64_t start; /* the address of its first byte, if all were mapped as its code is */
+	struct php_description description; /* of the file alone, and with no secret */
+};
+
+/* The runtime's recognise(), whose `data` is a php_file. */
+enum recognition php_recognise(Elf *elf, int fd, const char *path, void *data, struct buf *note);
