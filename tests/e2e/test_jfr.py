@@ -5,12 +5,13 @@ import json
 import os
 import re
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import connect, jvm
+from harness import connect, jvm, pushes
 from harness.programs import WORKLOADS, smolder
 
 # `make test-jvm` adds JDK 8, whose recordings are read though its frames are not.
@@ -27,7 +28,7 @@ TOOL = [f"-J{flag}" for flag in (*QUICK, "-Dfile.encoding=UTF-8", "-Dstdout.enco
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
-    flags = "--release", "8", "-Xlint:-options", "-encoding", "UTF-8", "-d", folder
+    flags = "-source", "8", "-target", "8", "-Xlint:-options", "-encoding", "UTF-8", "-d", folder
     javac = jvm.SYSTEM_JDK / "bin/javac"
     subprocess.run([javac, *TOOL, *flags, WORKLOADS / "jfr/Recorded.java"], check=True)
     return folder
@@ -106,6 +107,23 @@ def test_an_import_has_each_thread_and_line_of_every_type(server, recording):
     waits = {(thread, stack[-1][0]) for thread, stack in expected["lock"] if len(stack) > 1}
     assert waits >= {("waiter é", "enter"), ("waiter é", "acquire")}
     assert any(stack[-1][0] == "割り当て" for _, stack in expected["alloc_space"] if stack[1:])
+
+
+def test_a_push_has_every_type_and_the_agents_labels(server, recording):
+    file, expected = recording
+    message, now = pushes.message, int(time.time())
+    context = message((1, 7), (2, message((1, message((1, 1), (2, 2))))))
+    strings = [(2, message((1, 1), (2, "route"))), (2, message((1, 2), (2, "/cart")))]
+    labels = gzip.compress(message((1, context), *strings))
+    form = pushes.form(jfr=gzip.compress(file.read_bytes()), labels=labels)
+    params = {"from_": now - 15, "until": now, "sampleRate": 100, "spyName": "javaspy"}
+    server.post("/ingest", name="shop{env=prod}", format="jfr", **params, **form)
+    pushes.wait_until_stored(server)
+    totals = pushes.totals(server, "shop")
+    for kind, weights in expected.items():
+        assert totals[kind] == pytest.approx(weights.total(), rel=1e-6)
+    labelled = server.get("kinds", match='{env="prod",route="/cart",thread="main"}').json()["kinds"]
+    assert [(each["name"], each["total"]) for each in labelled] == [("malloc_space", 4096)]
 
 
 def test_a_command_reads_one_type_and_names_the_rest(recording):

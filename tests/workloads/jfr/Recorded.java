@@ -5,6 +5,9 @@ import java.lang.management.ThreadMXBean;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import jdk.jfr.Event;
+import jdk.jfr.Name;
+import jdk.jfr.Recording;
 
 /** Computes, allocates and waits, in three chunks of a flight recording. It runs on Java 8. */
 public class Recorded {
@@ -12,6 +15,13 @@ public class Recorded {
     static final ReentrantLock lock = new ReentrantLock();
     static volatile Object kept;
     static volatile double sink;
+
+    /** As Pyroscope's build of async-profiler writes it, with the number of a set of labels. */
+    @Name("profiler.Malloc")
+    static class Allocated extends Event {
+        long size = 4096;
+        long contextId = 7;
+    }
 
     static void compute(int rounds) {
         double sum = 0;
@@ -78,12 +88,13 @@ public class Recorded {
 
     /** The JVM begins a new chunk whenever any recording starts or stops. */
     public static void main(String[] arguments) throws Exception {
-        Class<?> type = Class.forName("jdk.jfr.Recording");
-        Object other = type.getConstructor().newInstance();
+        Recording other = new Recording();
+        Allocated event = new Allocated();
+        event.commit();
         round();
-        type.getMethod("start").invoke(other);
+        other.start();
         round();
-        type.getMethod("stop").invoke(other);
+        other.stop();
         round();
     }
 }
