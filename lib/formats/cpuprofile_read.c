@@ -24,6 +24,7 @@ struct cpuprofile {
 	struct map call_ids, parent_ids;
 	id_vec pending;
 	number_vec deltas;
+	number_vec counts; /* in a file of merged stacks: how many samples each entry stands for */
 	bool has_kinds;
 };
 
@@ -147,10 +148,13 @@ static void read_samples(struct cpuprofile *cpu, struct capture *capture)
 
 		written += count < cpu->deltas.count ? cpu->deltas.items[count] : 0;
 		if (count && written > time && !is_gap(cpu->profile, previous)) {
+			double samples =
+				count <= cpu->counts.count ? cpu->counts.items[count - 1] : 1;
+
 			if (!json->failed &&
 			    jr_check(json, reader_check_weight(written - time, json->err)))
-				previous =
-					reader_add(cpu->file.reader, previous, written - time, 1);
+				previous = reader_add(cpu->file.reader, previous, written - time,
+						      samples_in_count(samples));
 			if (capture)
 				json_file_add_timed(&cpu->file, thread, previous, MAX(time, 0),
 						    written - time, MICROSECOND);
@@ -180,6 +184,8 @@ static void read_profile(struct cpuprofile *cpu)
 	json_file_own_members(&cpu->file, &cpu->members);
 	jr_require(json, &cpu->members, "timeDeltas");
 	json_file_numbers(&cpu->file, &cpu->deltas);
+	if (jr_find(json, &cpu->members, "sampleCounts"))
+		json_file_numbers(&cpu->file, &cpu->counts);
 	jr_require(json, &cpu->members, "samples");
 	read_samples(cpu, merged ? NULL : reader_capture(cpu->file.reader));
 }
@@ -199,5 +205,6 @@ int cpuprofile_read(struct reader *reader, struct error *err)
 	map_free(&cpu.parent_ids);
 	vec_free(&cpu.pending);
 	vec_free(&cpu.deltas);
+	vec_free(&cpu.counts);
 	return jr_result(&cpu.file.json);
 }

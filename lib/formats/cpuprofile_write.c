@@ -7,6 +7,7 @@
 struct tick {
 	uint32_t node;
 	double duration;
+	uint64_t samples;
 };
 
 struct timeline {
@@ -16,7 +17,7 @@ struct timeline {
 	bool whole;	     /* whether to round to them */
 };
 
-static void add_tick(struct timeline *timeline, uint32_t node, double weight)
+static void add_tick(struct timeline *timeline, uint32_t node, double weight, uint64_t samples)
 {
 	double duration = weight * timeline->scale;
 
@@ -24,7 +25,7 @@ static void add_tick(struct timeline *timeline, uint32_t node, double weight)
 		duration = round_carrying(duration, &timeline->carry);
 	if (duration == 0)
 		return;
-	vec_push(&timeline->ticks, { node, duration });
+	vec_push(&timeline->ticks, { node, duration, samples });
 	profile_add(timeline->tree, node, duration, 1);
 }
 
@@ -51,9 +52,9 @@ static void lay_thread(struct timeline *timeline, const struct capture *capture,
 
 		if (start > end)
 			add_tick(timeline, top_node(timeline->tree, CPUPROFILE_GAP, FRAME_LABEL),
-				 (double)(start - end));
+				 (double)(start - end), 1);
 		add_tick(timeline, profile_copy_stack(&copier, sample->node),
-			 (double)sample->duration);
+			 (double)sample->duration, 1);
 		end = start + sample->duration;
 	}
 }
@@ -67,7 +68,8 @@ static void lay_profile(struct timeline *timeline, const struct profile *profile
 	vec_for_each(row, &outline.rows)
 		if (profile->nodes.items[row->node].weight > 0)
 			add_tick(timeline, profile_copy_stack(&copier, row->node),
-				 profile->nodes.items[row->node].weight);
+				 profile->nodes.items[row->node].weight,
+				 profile->nodes.items[row->node].samples);
 }
 
 static void add_call_frame(struct json_writer *json, const struct frame *frame)
@@ -159,8 +161,13 @@ int cpuprofile_write(const struct document *document, const struct write_options
 	result = add_nodes(&json, tree, options, err);
 	add_ticks(&json, &timeline);
 	json_add_own_members(&json, document, options);
-	if (!capture)
+	if (!capture) {
 		jw_bool(&json, "merged", true);
+		jw_array(&json, "sampleCounts");
+		vec_for_each(tick, &timeline.ticks)
+			jw_number(&json, NULL, (double)tick->samples);
+		jw_end_array(&json);
+	}
 	if (!unit)
 		jw_string(&json, "unitName", document->profile->unit);
 	jw_end_object(&json);

@@ -47,6 +47,9 @@ static void random_profiles_survive_every_format(void **state)
 			else
 				assert_same_weights(profile, back.profile,
 						    to_us && text_equal(unit, "ns") ? 1000 : 1);
+			if (i > 0 && !text_equal(unit, "count"))
+				assert_int_equal(profile_total(back.profile).samples,
+						 profile_total(profile).samples);
 			assert_null(back.capture);
 			assert_int_equal(back.warnings.count, 0);
 		}
