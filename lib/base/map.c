@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#define GROW_LOOKAHEAD 16
+
 static size_t home(const struct map *map, uint64_t key)
 {
 	/* The capacity is mixed in: copying one map into another in slot order would cluster. */
@@ -37,8 +39,13 @@ static void grow(struct map *map)
 
 	map->capacity = MAX(old.capacity * 2, 16);
 	map->slots = xcalloc(map->capacity + 1, sizeof(*map->slots));
-	map_for_each(entry, &old)
-		*probe(map, entry->key) = *entry;
+	for (size_t at = 0; old.slots && at <= old.capacity; at++) {
+		/* Entries land all over the new table, so their places are fetched ahead. */
+		if (at + GROW_LOOKAHEAD < old.capacity)
+			map_expect(map, old.slots[at + GROW_LOOKAHEAD].key);
+		if (in_use(&old, &old.slots[at]))
+			*probe(map, old.slots[at].key) = old.slots[at];
+	}
 	free(old.slots);
 }
 

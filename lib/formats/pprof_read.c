@@ -203,10 +203,10 @@ static int read_sample(struct pprof_reader *pprof, const struct pb_field *field,
 		if (reader_check_depth(depth, err) < 0)
 			return error_code(err->code);
 		for (uint32_t i = 0; i < location.count; i++)
-			node = profile_child(pprof->profile, node,
-					     pprof->chains.items[location.first + i]);
+			vec_push(&pprof->batch.frames, pprof->chains.items[location.first + i]);
 	}
-	reader_add(pprof->reader, node, weight, count_samples(pprof, weight));
+	stack_batch_add(&pprof->batch, node,
+			(struct profile_sum){ weight, count_samples(pprof, weight) });
 	return reader_spend(pprof->reader, depth, err);
 }
 
@@ -214,8 +214,9 @@ static size_t table_bytes(const struct pprof_reader *pprof)
 {
 	return pprof->arena.bytes + vec_bytes(&pprof->strings) + vec_bytes(&pprof->functions) +
 	       vec_bytes(&pprof->locations) + vec_bytes(&pprof->chains) +
-	       vec_bytes(&pprof->numbers) + map_bytes(&pprof->mapping_files) +
-	       map_bytes(&pprof->function_ids) + map_bytes(&pprof->location_ids);
+	       vec_bytes(&pprof->numbers) + vec_bytes(&pprof->batch.frames) +
+	       map_bytes(&pprof->mapping_files) + map_bytes(&pprof->function_ids) +
+	       map_bytes(&pprof->location_ids);
 }
 
 enum pass { PASS_STRINGS = 1, PASS_SETTINGS, PASS_FUNCTIONS, PASS_LOCATIONS, PASS_SAMPLES };
@@ -254,6 +255,7 @@ static int run_pass(struct pprof_reader *pprof, enum pass pass, struct error *er
 			return error_wrap(err, "pprof byte %zu", offset);
 		reader->scratch = table_bytes(pprof);
 	}
+	stack_batch_flush(&pprof->batch);
 	if (file.failed)
 		return error_set(err, -EBADMSG, "pprof byte %zu: a field is cut short or malformed",
 				 cursor_offset(&file));
@@ -363,6 +365,7 @@ static void pprof_free(struct pprof_reader *pprof)
 	vec_free(&pprof->labels);
 	vec_free(&pprof->numbers);
 	vec_free(&pprof->values);
+	vec_free(&pprof->batch.frames);
 	map_free(&pprof->mapping_files);
 	map_free(&pprof->function_ids);
 	map_free(&pprof->location_ids);
@@ -372,7 +375,9 @@ DEFINE_AUTO_VALUE(pprof_reader, pprof_free);
 int pprof_read(struct reader *reader, struct error *err)
 {
 	AUTO(pprof_reader) struct pprof_reader pprof = { .reader = reader,
-							 .profile = reader->document.profile };
+							 .profile = reader->document.profile,
+							 .batch.profile =
+								 reader->document.profile };
 
 	for (enum pass pass = PASS_STRINGS; pass <= PASS_SAMPLES; pass++)
 		if (run_pass(&pprof, pass, err) < 0 ||

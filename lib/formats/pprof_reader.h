@@ -5,6 +5,7 @@
 #include "base/protobuf.h"
 #include "formats/pprof.h"
 #include "formats/reader.h"
+#include "formats/stack_batch.h"
 
 #define MAX_TYPES  256
 #define MAX_SCALAR FUNCTION_LINE
@@ -40,6 +41,7 @@ struct pprof_reader {
 	const char *numeric_label; /* the name of one that was left out */
 
 	pb_numbers numbers, values;
+	struct stack_batch batch;
 };
 
 /* A message's varint fields, by number. */
