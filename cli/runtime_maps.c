@@ -1,6 +1,7 @@
 #include "runtime_maps.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -60,6 +61,19 @@ static void list_libraries(const char *program, struct buf *out)
 		waitpid(child, NULL, 0);
 }
 
+/* .NET's chooses among the releases that are installed beside it. */
+static void map_dotnet(const char *program)
+{
+	AUTO_FREE char *pattern = xasprintf("%.*sshared/Microsoft.NETCore.App/*/libcoreclr.so",
+					    (int)(path_base(program) - program), program);
+	glob_t found = {};
+
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		map_file(found.gl_pathv[i]);
+	globfree(&found);
+}
+
 /* Java's launcher loads its runtime itself, from the folder beside its own. */
 static void map_runtime(const char *program)
 {
@@ -69,6 +83,8 @@ static void map_runtime(const char *program)
 	char *rest;
 
 	map_file(text_equal(path_base(program), "java") ? jvm : program);
+	if (text_equal(path_base(program), "dotnet"))
+		map_dotnet(program);
 	list_libraries(program, &libraries);
 	rest = buf_text(&libraries);
 	for (const char *word; (word = strsep(&rest, SEPARATORS));)

@@ -10,6 +10,7 @@
 #include "bpf/runtimes/v8/v8.h"
 
 #ifdef LATE_RUNTIMES
+#include "bpf/runtimes/dotnet/dotnet.h"
 #include "bpf/runtimes/php/php.h"
 #include "bpf/runtimes/ruby/ruby.h"
 #endif
@@ -25,6 +26,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 	case RUNTIME_V8:
 		return v8_step(walk, process);
 #ifdef LATE_RUNTIMES
+	case RUNTIME_DOTNET:
+		return dotnet_step(walk, process);
 	case RUNTIME_RUBY:
 		return ruby_step(walk, process);
 	case RUNTIME_PHP:

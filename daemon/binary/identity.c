@@ -13,6 +13,7 @@
 #define PIECE	       KIB(64)
 #define HASHED_PIECES  1024 /* a larger file is hashed in part */
 #define HASHED_NAMES   MIB(16)
+#define SEARCHED_DATA  KIB(256)
 #define NT_GO_BUILD_ID 4
 
 /* An ELF file of either class, with the fields that are used here widened. */
@@ -219,6 +220,19 @@ static bool has_debugger_hook(const struct elf_headers *elf, const Elf64_Phdr *d
 	return false;
 }
 
+/* The .NET SDK finds this in a host's data, to note where a single-file program's assemblies are.
+ */
+static bool has_bundle_mark(int fd, const Elf64_Phdr *segment)
+{
+	static const char mark[] =
+		"\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32";
+	AUTO_FREE void *bytes = xmalloc(SEARCHED_DATA);
+	struct cursor data =
+		read_at(fd, segment->p_offset, bytes, MIN(segment->p_filesz, SEARCHED_DATA));
+
+	return memmem(data.at, cursor_left(&data), mark, strlen(mark));
+}
+
 int file_identify(int fd, struct file_identity *ret, struct error *err)
 {
 	struct file_identity identity = {};
@@ -238,6 +252,8 @@ int file_identify(int fd, struct file_identity *ret, struct error *err)
 		if (elf.type == ET_EXEC ||
 		    (segment.p_type == PT_DYNAMIC && has_debugger_hook(&elf, &segment)))
 			identity.is_program = true;
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W))
+			identity.is_dotnet_host |= has_bundle_mark(fd, &segment);
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
 		    identity.segment_count < CODE_SEGMENTS_MAX)
 			identity.segments[identity.segment_count++] =

@@ -24,6 +24,8 @@ struct file_identity {
 	/* In hexadecimal: the build id, else a hash of Go's build id, else one of the content. */
 	struct build_id version;
 	uint32_t is_program; /* and not a library, even one that can be run */
+	/* It starts a .NET program. All of those have one build id, whatever they run. */
+	uint32_t is_dotnet_host;
 	uint32_t segment_count;
 	struct code_segment segments[CODE_SEGMENTS_MAX];
 };

@@ -101,5 +101,7 @@ enum wait_cause find_wait_cause(enum wait_hint hint, const struct profile *stack
 {
 	enum wait_cause cause = cause_of_call(hint, stacks, leaf);
 
+	if ((cause == WAIT_PIPE || cause == WAIT_SLEEP) && is_runtime_listener(stacks, leaf))
+		return WAIT_IDLE;
 	return cause == WAIT_SLEEP && is_housekeeping(stacks, leaf) ? WAIT_IDLE : cause;
 }

@@ -1,4 +1,5 @@
 /* The runtimes that each new file is offered to. daemon/runtimes/runtime.h says how to add one. */
+#include "runtimes/dotnet/dotnet.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/interpreters.h"
 #include "runtimes/php/php.h"
@@ -8,5 +9,5 @@
 
 const struct runtime *const all_runtimes[] = {
 	&hotspot_runtime, &python_runtime,     &ruby_runtime, &v8_runtime,
-	&php_runtime,	  &other_interpreters, NULL,
+	&php_runtime,	  &dotnet_runtime, &other_interpreters, NULL,
 };

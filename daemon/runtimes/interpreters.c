@@ -21,8 +21,6 @@ static const struct known_interpreter {
 	{ "R", "Rf_eval", .remedy = "R's own Rprof() can see those." },
 	{ "Tcl", "Tcl_EvalObjv", "Only a profiler that runs within Tcl can see those.", "tcl" },
 	{ "Erlang", "enif_alloc_env", .remedy = "To name those, start it with +JPperf true." },
-	{ ".NET", "coreclr_initialize",
-	  .remedy = "To name those, start it with DOTNET_PerfMapEnabled=1." },
 };
 
 struct interpreter_search {

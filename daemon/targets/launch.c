@@ -21,6 +21,7 @@ struct launch launch_read(struct process_ids ids)
 {
 	AUTO_FREE char *root_link = xasprintf("/proc/%d/root", ids.pid);
 	AUTO_FREE char *working_link = xasprintf("/proc/%d/cwd", ids.pid);
+	AUTO_FREE char *executable_link = xasprintf("/proc/%d/exe", ids.pid);
 	struct launch launch = { .vantage = vantage_of_process(ids),
 				 .root = read_link(root_link, NULL) };
 	AUTO_FREE char *working = read_link(working_link, launch.root);
@@ -29,6 +30,7 @@ struct launch launch_read(struct process_ids ids)
 	if (!working)
 		return launch;
 	launch.working = xasprintf("%s/", working);
+	launch.executable = read_link(executable_link, launch.root);
 	if (launch.vantage.root < 0 ||
 	    !proc_read(ids.pid, "cmdline", MAX_COMMAND_LINE, &launch.line))
 		return launch;
@@ -43,6 +45,7 @@ void launch_free(struct launch *launch)
 	vantage_free(&launch->vantage);
 	free(launch->root);
 	free(launch->working);
+	free(launch->executable);
 	vec_free(&launch->arguments);
 	buf_free(&launch->line);
 }
@@ -85,6 +88,19 @@ char *launch_find_script(const struct launch *launch)
 			return script;
 		tried++;
 	}
+	return NULL;
+}
+
+char *launch_find_assembly(const struct launch *launch)
+{
+	AUTO_FREE char *beside =
+		launch->executable ? xasprintf("%s.dll", launch->executable) : NULL;
+
+	if (!beside || !text_equal(path_base(launch->executable), "dotnet"))
+		return beside ? launch_find_file(launch, beside) : NULL;
+	vec_for_each(argument, &launch->arguments)
+		if (text_ends_with(*argument, ".dll"))
+			return launch_find_file(launch, *argument);
 	return NULL;
 }
 

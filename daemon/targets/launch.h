@@ -9,6 +9,7 @@ struct launch {
 	struct vantage vantage;
 	char *root;		     /* the process's, as the daemon sees it */
 	char *working;		     /* its folder, with a slash at the end; NULL if it has gone */
+	char *executable;	     /* NULL if it has gone */
 	VEC(const char *) arguments; /* the first is the interpreter */
 	struct buf line;
 };
@@ -24,6 +25,10 @@ char *launch_find_folder(const struct launch *launch, const char *argument);
 
 /* The main script, likewise; NULL if no argument is one. */
 char *launch_find_script(const struct launch *launch);
+
+/* A .NET program's main assembly, likewise: Shop.dll, for `dotnet Shop.dll` or for the executable
+ * Shop beside it. NULL if there is none, as for a program that is a single file. */
+char *launch_find_assembly(const struct launch *launch);
 
 /* The value of the first of these options, which are separated by spaces; NULL if none is given. */
 const char *launch_option(const struct launch *launch, const char *names);

@@ -131,7 +131,8 @@ static void read_code(struct process_table *table, struct process *process)
 {
 	struct release_member *member = &process->member;
 	struct interpreter_process interpreter = {
-		process->seen.ids, member->program, member->start_time,
+		process->seen.ids, process->is_dotnet_host ? "dotnet" : member->program,
+		member->start_time,
 		clock_read(CLOCK_BOOTTIME) - member->start_time >= CODE_SETTLES_IN
 	};
 	uint64_t hash;

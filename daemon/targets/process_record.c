@@ -159,9 +159,13 @@ void process_recall_build(const struct process_table *table, struct process *pro
 	if (*process->member.build)
 		return;
 	file = files_find(table->files, process->program ?: known_program(table, process));
-	if (file && file->identified)
-		snprintf(process->member.build, sizeof(process->member.build), "%.*s",
-			 RELEASE_ID_LENGTH, file->identity.version.hex);
+	if (!file || !file->identified)
+		return;
+	snprintf(process->member.build, sizeof(process->member.build), "%.*s", RELEASE_ID_LENGTH,
+		 file->identity.version.hex);
+	process->is_dotnet_host = file->identity.is_dotnet_host;
+	if (process->is_dotnet_host)
+		process->wants_code = process->member.code_unread = true;
 }
 
 static void supersede(struct process *old, const struct process_sighting *next)

@@ -39,6 +39,8 @@ struct process {
 	bool goes_by_link, has_pid_label;
 	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
 
+	bool is_dotnet_host; /* its executable is an interpreter under the program's name */
+
 	/* What a job is to find out. */
 	bool has_job, wants_cgroup, wants_link, wants_program, wants_code, wants_runtimes;
 	bool wants_environment; /* it is empty for a moment during an exec, so this may last */

@@ -176,6 +176,22 @@ static void find_java(struct code_search *search)
 		add_class_path(search, path ?: ".");
 }
 
+/* A published program's assemblies are in one folder, or else within its executable. */
+static void find_dotnet(struct code_search *search)
+{
+	const struct launch *launch = &search->launch;
+	char *assembly = launch_find_assembly(launch);
+	char *folder = assembly ? parent_of(assembly) : NULL;
+
+	if (folder && !folder_is_shared(folder))
+		add_source(search, folder, search->interpreter->endings, 0);
+	else
+		free(folder);
+	if (!assembly && launch->executable && !text_equal(path_base(launch->executable), "dotnet"))
+		assembly = launch_find_file(launch, launch->executable);
+	add_source(search, assembly, NULL, 0);
+}
+
 /* PHP's options are not those that launch_find_script() knows. */
 static char *find_php_script(const struct launch *launch)
 {
@@ -222,6 +238,7 @@ static const struct interpreter interpreters[] = {
 	{ "php", find_php, PHP, .skipped = PHP_SKIPPED },
 	{ "php-fpm", find_served, PHP, PHP_SKIPPED, true },
 	{ "php-cgi", find_served, PHP, PHP_SKIPPED, true },
+	{ "dotnet", find_dotnet, .endings = ".dll .deps.json" },
 };
 
 static const struct interpreter *find_interpreter(const char *program)

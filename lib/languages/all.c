@@ -2,6 +2,6 @@
 
 const struct language *const all_languages[] = {
 	&python_language,     &ruby_language, &java_language,
-	&javascript_language, &php_language,  &go_language,
+	&javascript_language, &php_language,  &dotnet_language, &go_language,
 	&rust_language,	      &c_language,    NULL,
 };

@@ -54,7 +54,7 @@ static const struct layer_rule modules[] = {
 		   "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "*vdso*"),
 	/* Of languages whose own frames come only from a perf map, if at all. */
 	LAYER_RULE(LAYER_INTERPRETER, "perl", "perl5*", "libperl.so*", "beam.smp", "luajit*",
-		   "libluajit*", "libcoreclr.so", "libclrjit.so"),
+		   "libluajit*"),
 	{},
 };
 

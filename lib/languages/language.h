@@ -24,6 +24,8 @@ struct wait_rules {
 	const char *const *task_runners;
 	/* A call that waits for the next item of a queue: */
 	const char *const *queue_takes;
+	/* A frame of a runtime's own thread, which waits for signals or for a debugger: */
+	const char *const *listeners;
 };
 
 /* Code that matches any of the patterns, which are as for fnmatch(), is in this layer. */
@@ -59,6 +61,14 @@ struct language {
 #define FRAME_REQUEST	   "[request]"
 #define FRAME_NEXT_REQUEST "[next request]"
 
+/* Stands between a .NET method and its runtime's native code, which is shipped without symbols. */
+#define FRAME_CLR "[clr]"
+/* The same, at the root of one of the runtime's own threads. */
+#define FRAME_CLR_THREAD "[clr thread]"
+/* Starts the module of a .NET frame whose assembly came from a package. */
+#define MODULE_OF_NUGET "nuget:"
+
+extern const struct language dotnet_language;
 extern const struct language c_language, go_language, java_language, javascript_language,
 	php_language, python_language, ruby_language, rust_language;
 

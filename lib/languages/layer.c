@@ -242,8 +242,8 @@ static enum layer guess(const struct frame *frame, struct memo *memo)
 	if (frame->kind == FRAME_KERNEL)
 		return LAYER_KERNEL;
 	file = frame->file ? recall_file(frame->file, memo) : weigh_file_in_name(name);
-	/* A script's module is its service. */
-	if (frame->kind != FRAME_JIT && !file.script)
+	/* A script's module is its service, but a .NET method's is its assembly. */
+	if (frame->kind == FRAME_JIT ? text_ends_with(frame->module ?: "", ".dll") : !file.script)
 		layer = frame->module ? recall_module(frame->module, memo) : layer_of_unnamed(name);
 	layer = guess_function(frame, file, layer);
 	return frame->kind == FRAME_JIT || file.script ? as_interpreted(layer) : layer;

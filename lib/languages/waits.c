@@ -210,6 +210,20 @@ bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
 	return has_script || !in_interpreter;
 }
 
+bool is_runtime_listener(const struct profile *stacks, uint32_t leaf)
+{
+	struct stack_part stack = user_frames(stacks, leaf);
+
+	for_each_node(node, stacks, stack.leaf)
+	{
+		if (profile_node_frame(stacks, node)->kind == FRAME_JIT)
+			return false;
+	}
+	for_each_language(language) if (find_any_name(stack, (*language)->waits->listeners) !=
+					PROFILE_ROOT) return true;
+	return false;
+}
+
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)
 {
 	uint32_t best = leaf;

@@ -29,6 +29,9 @@ bool is_at_work(const struct profile *stacks, uint32_t leaf);
 /* Whether it is a thread that a runtime or a library keeps for itself, and no work has reached. */
 bool is_housekeeping(const struct profile *stacks, uint32_t leaf);
 
+/* Whether it is a runtime's own thread, on which no work waits when it reads a pipe or sleeps. */
+bool is_runtime_listener(const struct profile *stacks, uint32_t leaf);
+
 /* The node of the function that answers for the stack, as a hot spot does. */
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf);
 

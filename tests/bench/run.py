@@ -26,6 +26,7 @@ def main():
 
 def title(name):
     return {
+        "dotnet": ".NET",
         "jvm": "JVM",
         "php": "PHP",
         "pgo": "PGO",

@@ -80,7 +80,7 @@ class Stage:
 
         def is_known() -> bool:
             waits = self.daemon.folded(kind="offcpu", match=self.match)
-            return any(re.search(r"awaitStart|await_start", name) for s in waits for name in s)
+            return any(re.search(r"[aA]wait_?[sS]tart", name) for s in waits for name in s)
 
         wait_for(is_known, "the workload's own frames", timeout=120)
         print(file=process.stdin, flush=True)

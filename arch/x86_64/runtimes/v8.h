@@ -3,6 +3,7 @@
  * frame is incomplete. */
 #pragma once
 
+#include "arch/x86_64/runtimes/calls.h"
 #include "bpf/runtimes/runtime.h"
 
 #define V8_REG_FUNCTION REG_DI /* as the function is entered */
@@ -14,8 +15,7 @@
 /* These two take the eight bytes before a return address. */
 static __always_inline int v8_ends_in_call(__u64 code)
 {
-	return (__u8)(code >> 24) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
-	       (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xf8ff) == 0x90ff;
+	return code_ends_in_call(code);
 }
 
 /* mov (%r15,%r10,8), %rcx; call *%rcx: the interpreter's one call of a handler. */
