@@ -82,6 +82,12 @@ def ending_in(name, stacks):
     return found
 
 
+def leaf_share(stage):
+    """Of the time in Spin(), that which is at its loop's line."""
+    spins = Counter({x: n for x, n in stage.stacks().items() if x[-1].function == "Shop.Cart.Spin"})
+    return share(spins, lambda stack: stack[-1].line == AT["Spin"])
+
+
 def frames_named(stage, name):
     frames = stage.daemon.get("profile", match=stage.match).json()["frames"]
     return [frame for frame in frames if frame.get("plain", frame["name"]) == name]
@@ -109,7 +115,7 @@ def test_each_route_has_the_same_frames_and_lines_in_each_tier(stage, dotnet, ti
     # The optimiser drops the places of some statements, as .NET's own stack traces show.
     exact = ("after", "finally") if tier == "unoptimised" else ()
     assert {(AT[x], AT["Spin"]) for x in ("before", "Lines", *exact)} <= ends
-    assert share(lines, lambda stack: stack[-1] == AT["Spin"]) > 0.85
+    assert leaf_share(stage) > 0.9
 
     assert len({frame["line"] for frame in frames_named(stage, "Shop.Cart.Add")}) == 2
     assert quality(stage.daemon, "dotnet")["runtime"]["supported"]
@@ -179,7 +185,7 @@ def test_lines_come_from_an_embedded_pdb_and_never_from_another_builds(stage, do
     embedded = dotnet.workload("Cart", "-debug:embedded")
     assert not embedded.with_suffix(".pdb").exists()
     play(stage, dotnet, "routes", 1, assembly=embedded)
-    assert share(lines_in(CART, stage.stacks()), lambda x: x[-1] == AT["Spin"]) > 0.8
+    assert leaf_share(stage) > 0.9
 
     shutil.copytree(dotnet.workload("Cart").parent, tmp_path, dirs_exist_ok=True)
     shutil.copy(dotnet.workload("Server").with_suffix(".pdb"), tmp_path / "Cart.pdb")
