@@ -8,6 +8,6 @@
 #include "runtimes/v8/v8.h"
 
 const struct runtime *const all_runtimes[] = {
-	&hotspot_runtime, &python_runtime,     &ruby_runtime, &v8_runtime,
+	&hotspot_runtime, &python_runtime, &ruby_runtime,	&v8_runtime,
 	&php_runtime,	  &dotnet_runtime, &other_interpreters, NULL,
 };

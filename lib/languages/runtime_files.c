@@ -12,7 +12,7 @@ bool looks_like_runtime_file(const char *path)
 					     "java",	   "libjvm.so*",   "ruby",
 					     "ruby[0-9]*", "libruby*",	   "php",
 					     "php[0-9]*",  "php-fpm*",	   "php-cgi*",
-					     "libphp*", "dotnet", "libcoreclr.so" };
+					     "libphp*",	   "dotnet",	   "libcoreclr.so" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (fnmatch(names[i], path_base(path), 0) == 0)

@@ -53,7 +53,7 @@ static void compiled_method_has_its_name_file_and_lines(UNUSED void **state)
 	assert_string_equal(frame.module, "Shop.dll");
 	assert_string_equal(frame.file, "C:/Cart.cs");
 	assert_string_equal(frame_path(&frame), "Cart.cs");
-	assert_int_equal(frame.twin, 1);
+	assert_int_equal(frame.twin, 2);
 	assert_int_equal(frame.line, 20);
 	assert_int_equal(frame.at, 22);
 	assert_int_equal(frame_at(model_compiled(&model), 12, NULL).at, 22);

@@ -193,7 +193,8 @@ static void keep_method(struct runtime_process *process, struct dotnet_code code
 	struct known_method *head = read->head;
 	AUTO(buf) struct buf data = {};
 
-	head->twin = read->spelling.twin;
+	/* A frame whose twin is 0 would be taken for any one overload that has a number. */
+	head->twin = read->spelling.twin + 1;
 	head->is_resumable = read->spelling.is_resumable;
 	head->start = read->body.start;
 	head->size = read->body.size;
