@@ -1,10 +1,12 @@
 # `make` builds build/smolderd and build/smolder, with no network. Each file in mk/ adds one concern.
 
-BUILD ?= build
-ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
+# Files that must exist before the daemon compiles; the fragments add to this.
+GENERATED :=
+include arch/build.mk
+BUILD ?= build
 
 LIB_PACKAGES := sqlite3 zlib libxxhash libpcre2-8 jansson
 CLI_PACKAGES := $(LIB_PACKAGES) libcurl
@@ -14,10 +16,10 @@ WARNINGS := -Wall -Wextra -Wshadow \
 	-Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 INCLUDES := -Ilib -Idaemon -I. -isystem $(BUILD)/generated
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DARCH=$(ARCH) $(INCLUDES) \
+SOURCE_FLAGS := -std=gnu11 $(MACHINE_FLAGS) -D_GNU_SOURCE -DARCH=$(ARCH) $(INCLUDES) \
 	$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) 2>/dev/null)
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES) 2>/dev/null) -lm -pthread
-DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) -liberty -lresolv -lm -pthread
+DAEMON_LIBS := $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES) 2>/dev/null) $(MACHINE_LIBS) -liberty -lresolv -lm -pthread
 LINK_FLAGS := -Wl,--as-needed -Wl,-z,relro,-z,now
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
@@ -46,12 +48,6 @@ endif
 .PHONY: all clean FORCE
 all: $(BUILD)/smolderd $(BUILD)/smolder
 
-# Files that must exist before the daemon compiles; the fragments add to this.
-GENERATED :=
-ifeq ($(wildcard arch/$(ARCH)/build.mk),)
-$(error $(CC) builds for $(ARCH), and Smolder runs only on $(notdir $(patsubst %/,%,$(wildcard arch/*/))))
-endif
-include arch/$(ARCH)/build.mk
 include $(sort $(wildcard mk/*.mk))
 
 $(BUILD)/release/%.o: %.c | $(GENERATED)
@@ -72,4 +68,4 @@ $(BUILD)/smolder: $(call objects,release,$(CLI_SOURCES)) $(BUILD)/release/libsmo
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
+-include $(shell find $(BUILD) -name sysroot -prune -o -name roots -prune -o -name '*.d' -type f -print 2>/dev/null)

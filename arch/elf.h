@@ -20,8 +20,8 @@ enum slot_filling {
 
 enum slot_filling relocation_filling(uint32_t type);
 
-/* The size of each stub in a section of them. */
-size_t plt_stub_size(struct cursor section);
+/* Moves to the first stub in a section of them, and returns the size of each. */
+size_t plt_find_stubs(struct cursor *section);
 
 /* Reads on through a stub, whose first byte is at `address`, to what may be its jump. Returns the
  * address of that jump's slot, or 0 at the stub's end. */

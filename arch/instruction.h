@@ -10,7 +10,10 @@ enum effect {
 	EFFECT_LANDING, /* marks where an indirect call or jump may arrive */
 	EFFECT_PUSH,	/* `value` is the register, or -1 */
 	EFFECT_POP,
-	EFFECT_WRITE,	   /* to REG_FP or REG_EXTRA, which `value` is */
+	/* These move `registers` to or from SP + `offset`, and then SP -= value. */
+	EFFECT_STORE,
+	EFFECT_LOAD,
+	EFFECT_WRITE,	   /* to REG_FP, REG_LINK or REG_EXTRA, which `value` is */
 	EFFECT_GROW,	   /* SP -= value */
 	EFFECT_LOSE_SP,	   /* SP changes by an amount that is not known */
 	EFFECT_SET_FP,	   /* FP = SP + value */
@@ -31,6 +34,8 @@ enum effect {
 struct instruction {
 	enum effect effect;
 	int32_t value;
+	int16_t offset;
+	int8_t registers[2]; /* a word for each; -1 for none */
 };
 
 /* The offset in some code of glibc's __start_context, or 0 if it is not there. */

@@ -115,7 +115,7 @@ UNWIND_FUNCTION int walk_begin(struct unwind_walk *walk, __u64 entry)
 		return STACK_NONE;
 
 	walk->mm = (__u64)mm;
-	walk->image = address_space_id(walk->mm);
+	walk->image = address_space_id(walk->task, walk->mm);
 	walk->now = bpf_ktime_get_ns();
 	walk->serial = walk->now > walk->serial ? walk->now : walk->serial + 1;
 	walk->version = mappings_version(walk) + control->evictions;
@@ -124,6 +124,7 @@ UNWIND_FUNCTION int walk_begin(struct unwind_walk *walk, __u64 entry)
 	walk->mapping = (struct mapping){};
 	walk->at = (struct walk_position){};
 	registers_from_entry(&walk->at.regs, &walk->scratch.entry);
+	walk->at.regs.signature_bits = address_space_signature_bits(walk->mm);
 
 	if (control->copy_only)
 		return entry_is_64_bit(&walk->scratch.entry) ? STACK_TABLE_LATE : STACK_32_BIT;

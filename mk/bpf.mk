@@ -3,7 +3,7 @@
 
 # The BPF target does not search the folder that holds the host's <asm/types.h>.
 BPF_SOURCE_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -DARCH=$(ARCH) -D__TARGET_ARCH_$(BPF_ARCH) -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
+	$(if $(IS_CROSS),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(TRIPLE) \
 	$(shell $(PKG_CONFIG) --cflags libbpf 2>/dev/null)
 
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_SOURCE_FLAGS) -DLATE_RUNTIMES

@@ -1,5 +1,7 @@
-# libbpf's name for this machine.
+# libbpf's name for this machine, Debian's, and the compilers'.
 BPF_ARCH := x86
+DEBIAN_ARCH := amd64
+TRIPLE := x86_64-linux-gnu
 
 # Zydis decodes the machine code that has no unwind information. Debian gives it no pkg-config file.
-DAEMON_LIBS += -lZydis
+MACHINE_LIBS := -lZydis

@@ -16,10 +16,10 @@ enum slot_filling relocation_filling(uint32_t type)
 	return type == R_X86_64_IRELATIVE ? SLOT_RESOLVED : SLOT_OTHER;
 }
 
-size_t plt_stub_size(struct cursor section)
+size_t plt_find_stubs(struct cursor *section)
 {
 	/* The short form is a jump and a two-byte nop. */
-	return cursor_left(&section) >= 8 && !memcmp(section.at + JUMP_SIZE, "\x66\x90", 2) ? 8 :
+	return cursor_left(section) >= 8 && !memcmp(section->at + JUMP_SIZE, "\x66\x90", 2) ? 8 :
 											      16;
 }
 

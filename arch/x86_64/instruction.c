@@ -59,14 +59,15 @@ static struct instruction classify_move(const struct decoded *decoded)
 		offset = (int32_t)source->mem.disp.value;
 		if (source->mem.base == ZYDIS_REGISTER_RIP && to < 0)
 			return (struct instruction){ EFFECT_TAKE_ADDRESS,
-						     (uint32_t)offset + decoded->head.length };
+						     .value = (uint32_t)offset +
+							      decoded->head.length };
 	}
 	if (to == REG_SP && from == REG_SP)
-		return (struct instruction){ EFFECT_GROW, -(uint32_t)offset };
+		return (struct instruction){ EFFECT_GROW, .value = -(uint32_t)offset };
 	if (to == REG_SP && from == REG_FP)
-		return (struct instruction){ EFFECT_SP_FROM_FP, offset };
+		return (struct instruction){ EFFECT_SP_FROM_FP, .value = offset };
 	if (to == REG_FP && from == REG_SP)
-		return (struct instruction){ EFFECT_SET_FP, offset };
+		return (struct instruction){ EFFECT_SET_FP, .value = offset };
 	return (struct instruction){};
 }
 
@@ -87,7 +88,7 @@ static struct instruction classify_arithmetic(const struct decoded *decoded)
 	uint32_t amount = source->imm.value.u;
 
 	return (struct instruction){ EFFECT_GROW,
-				     mnemonic == ZYDIS_MNEMONIC_SUB ? amount : -amount };
+				     .value = mnemonic == ZYDIS_MNEMONIC_SUB ? amount : -amount };
 }
 
 static struct instruction classify_by_mnemonic(const struct decoded *decoded)
@@ -104,7 +105,7 @@ static struct instruction classify_by_mnemonic(const struct decoded *decoded)
 		return (struct instruction){ decoded->head.meta.category == ZYDIS_CATEGORY_PUSH ?
 						     EFFECT_PUSH :
 						     EFFECT_POP,
-					     operand_register(decoded->operands) };
+					     .value = operand_register(decoded->operands) };
 	case ZYDIS_MNEMONIC_LEAVE:
 		return (struct instruction){ .effect = EFFECT_LEAVE };
 	case ZYDIS_MNEMONIC_RET:
@@ -114,11 +115,11 @@ static struct instruction classify_by_mnemonic(const struct decoded *decoded)
 	case ZYDIS_MNEMONIC_HLT:
 		return (struct instruction){ .effect = EFFECT_TRAP };
 	case ZYDIS_MNEMONIC_CALL:
-		return (struct instruction){ EFFECT_CALL, target_of(decoded) };
+		return (struct instruction){ EFFECT_CALL, .value = target_of(decoded) };
 	case ZYDIS_MNEMONIC_JMP:
 		if (decoded->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
 			return (struct instruction){ .effect = EFFECT_JUMP_INDIRECT };
-		return (struct instruction){ EFFECT_JUMP, target_of(decoded) };
+		return (struct instruction){ EFFECT_JUMP, .value = target_of(decoded) };
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_LEA:
 		return classify_move(decoded);
@@ -138,13 +139,13 @@ static struct instruction classify(const struct decoded *decoded)
 	if (instruction.effect != EFFECT_NONE)
 		return instruction;
 	if (decoded->head.meta.category == ZYDIS_CATEGORY_COND_BR)
-		return (struct instruction){ EFFECT_BRANCH, target_of(decoded) };
+		return (struct instruction){ EFFECT_BRANCH, .value = target_of(decoded) };
 	for (int i = 0; i < MIN(decoded->head.operand_count_visible, 2); i++) {
 		int reg = operand_register(&decoded->operands[i]);
 
 		if (reg >= 0 && decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 			return (struct instruction){ reg == REG_SP ? EFFECT_LOSE_SP : EFFECT_WRITE,
-						     reg };
+						     .value = reg };
 	}
 	return instruction;
 }

@@ -63,7 +63,7 @@ static __always_inline __u64 task_thread_pointer(__u64 task)
 	return BPF_CORE_READ((struct task_struct___machine *)task, thread.fsbase);
 }
 
-static __always_inline __u64 address_space_id(__u64 mm)
+static __always_inline __u64 address_space_id(__u64 task __attribute__((unused)), __u64 mm)
 {
 	return BPF_CORE_READ((struct mm_struct___machine *)mm, context.ctx_id);
 }
@@ -71,4 +71,15 @@ static __always_inline __u64 address_space_id(__u64 mm)
 static __always_inline __u64 address_space_vdso(__u64 mm)
 {
 	return (__u64)BPF_CORE_READ((struct mm_struct___machine *)mm, context.vdso);
+}
+
+static __always_inline __u64 address_space_signature_bits(__u64 mm __attribute__((unused)))
+{
+	return 0;
+}
+
+static __always_inline void store_after_the_rest(__u64 *place, __u64 value)
+{
+	asm volatile("" ::: "memory");
+	*place = value;
 }

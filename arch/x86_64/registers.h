@@ -16,11 +16,14 @@ enum {
 	REG_COUNT,
 	/* ld.so's lazy binding finds its frame from this register, across a call. */
 	REG_EXTRA = REG_BX,
+	REG_LINK = REG_IP,
 };
 
 #define USER_PAGE	  4096ULL
+#define USER_ADDRESS_BITS 47
 #define USER_ADDRESS_END  (1ULL << 56)
 #define STACK_RED_ZONE	  128
+#define CALL_PUSHES	  8
 #define RETURN_SLOT	  (-8)
 #define FRAME_LINK_SLOT	  (-16)
 #define SIGNAL_CONTEXT_AT 40 /* uc_mcontext */
@@ -57,6 +60,11 @@ static inline int entry_ip_is_exact(const struct entry_registers *entry)
 	return entry->syscall != rt_sigreturn;
 }
 
+static inline __u64 entry_argument(const struct entry_registers *entry, int index)
+{
+	return index == 0 ? entry->di : index == 1 ? entry->si : entry->dx;
+}
+
 static inline void entry_read(const struct entry_registers *entry, __u64 *values)
 {
 	values[REG_AX] = entry->ax;
@@ -87,4 +95,9 @@ static inline __u32 signal_context_slot(__u32 reg)
 	if (reg >= REG_NUMBERED)
 		return reg == REG_IP ? reg : reg - REG_NUMBERED;
 	return first_eight >> 4 * reg & 0xf;
+}
+
+static inline int thread_is(__u64 thread_pointer, __u64 id)
+{
+	return thread_pointer == id;
 }

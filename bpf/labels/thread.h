@@ -59,10 +59,12 @@ GLOBAL __u64 label_origin(struct label_search *search, struct unwind_walk *walk)
 		return 0;
 
 	const struct label_source *source = &search->source;
-	__u64 at = label_variable(source, walk);
 
 	if (source->format == LABELS_OTEL)
-		return at;
+		return label_variable(source, walk);
+
+	__u64 at = go_running_g(walk, source->offset);
+
 	at = at ? label_number(walk, at + GO_G_M, 8) : 0;
 	at = at ? label_number(walk, at + source->m_curg, 8) : 0;
 	return at ? label_number(walk, at + source->g_labels, 8) : 0;

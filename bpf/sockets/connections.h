@@ -4,6 +4,9 @@
  * The record is in the socket's own storage, which the kernel frees with it. But the sweep must
  * reach each socket that may await a reply, and not every kernel lets a program iterate over that
  * storage. So for a socket that was opened it holds only the side, and the record is in a hash map.
+ *
+ * A kprobe cannot reach a socket's storage. So with those hooks, `by_address`, every record is in
+ * the hash map, and is told from that of a dead socket at the same address by its inode.
  */
 #pragma once
 
@@ -24,8 +27,19 @@ struct {
 	__type(value, struct connection);
 } opened SEC(".maps");
 
-static __always_inline struct connection *find_connection(void *sock)
+/* A new record, on its way into that map. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct connection);
+} new_connections SEC(".maps");
+
+static __always_inline struct connection *find_connection(void *sock, bool by_address)
 {
+	if (by_address)
+		return bpf_map_lookup_elem(&opened, &sock);
+
 	struct connection *stored = bpf_sk_storage_get(&connections, sock, NULL, 0);
 
 	return stored && stored->side == SIDE_OPENED ? bpf_map_lookup_elem(&opened, &stored->sock) :
@@ -38,6 +52,14 @@ static __always_inline __u64 socket_inode(__u64 sock)
 	return READ_SOCKET(sock, sk_socket, file, f_inode, i_ino);
 }
 
+/* For a socket that is open. */
+static __always_inline struct connection *find_live_connection(void *sock, bool by_address)
+{
+	struct connection *found = find_connection(sock, by_address);
+
+	return by_address && found && found->inode != socket_inode(found->sock) ? NULL : found;
+}
+
 GLOBAL int describe_socket(struct connection *connection)
 {
 	if (!connection)
@@ -48,7 +70,7 @@ GLOBAL int describe_socket(struct connection *connection)
 	return 0;
 }
 
-/* For one that was opened. */
+/* For one that is in the hash map. */
 static __always_inline void forget_connection(const struct connection *connection)
 {
 	__u32 payer = connection->payer;
@@ -73,21 +95,34 @@ static __always_inline struct connection *list_opened(const struct control *cont
 	return bpf_map_lookup_elem(&opened, &stored->sock);
 }
 
+static __always_inline struct connection *new_connection(void *sock, bool by_address)
+{
+	__u32 zero = 0;
+	struct connection *connection;
+
+	if (!by_address)
+		return bpf_sk_storage_get(&connections, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	connection = bpf_map_lookup_elem(&new_connections, &zero);
+	if (connection)
+		*connection = (struct connection){};
+	return connection;
+}
+
 /* NULL unless the current task is in scope. */
 static __always_inline struct connection *add_connection(struct control *control, void *sock,
-							 struct task_struct *task)
+							 struct task_struct *task, bool by_address)
 {
 	const struct thread_state *thread = find_thread(task);
 	struct connection *connection;
 
 	if (!thread || task->flags & PF_KTHREAD || !in_scope(control, task, thread->descendant))
 		return NULL;
-	connection = bpf_sk_storage_get(&connections, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	connection = new_connection(sock, by_address);
 	if (connection) {
 		/* Through memory, where the verifier stops seeing a pointer. */
 		*(volatile __u64 *)&connection->sock = (__u64)sock;
 		describe_socket(connection);
-		if (connection->side == SIDE_OPENED)
+		if (by_address || connection->side == SIDE_OPENED)
 			connection = list_opened(control, connection);
 	}
 	if (!connection)

@@ -119,10 +119,22 @@ static __always_inline void take_call_site(const struct control *control, struct
 	renew_site(control, site);
 }
 
-/* The current task sends `size` bytes, or with `has_sent` it has just done so. */
-static __always_inline int send(struct sock___socket *sock, __u32 size, bool has_sent)
+/* A kprobe has only the socket's address, and must probe for its members. */
+#define MEMBER(sock, by_address, name) \
+	((by_address) ? READ_SOCKET((__u64)(sock), name) : (sock)->name)
+
+static __always_inline bool is_stream(struct sock___socket *sock, bool by_address)
 {
-	__u16 family = sock->__sk_common.skc_family;
+	__u16 family = MEMBER(sock, by_address, __sk_common.skc_family);
+	__u16 type = MEMBER(sock, by_address, sk_type);
+
+	return is_unix(family, type) || is_tcp(family, type, MEMBER(sock, by_address, sk_protocol));
+}
+
+/* The current task sends `size` bytes, or with `has_sent` it has just done so. */
+static __always_inline int send(struct sock___socket *sock, __u32 size, bool has_sent,
+				bool by_address)
+{
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *control = get_control();
 	struct connection *connection;
@@ -131,10 +143,10 @@ static __always_inline int send(struct sock___socket *sock, __u32 size, bool has
 	enum message message;
 	__u64 now;
 
-	if (!control ||
-	    (!is_tcp(family, sock->sk_type, sock->sk_protocol) && !is_unix(family, sock->sk_type)))
+	if (!control || !is_stream(sock, by_address))
 		return 0;
-	connection = find_connection(sock) ?: add_connection(control, sock, task);
+	connection = find_live_connection(sock, by_address) ?:
+			     add_connection(control, sock, task, by_address);
 	if (!connection)
 		return 0;
 	scratch = get_scratch(CONTEXT_SEND);
@@ -185,22 +197,28 @@ static __always_inline void arrive(struct sample *sample, struct connection *con
 	connection->arrival_size = size;
 }
 
-static __always_inline int data_ready(void *sock)
+static __always_inline int data_ready(void *sock, bool by_address)
 {
-	struct connection *connection = find_connection(sock);
+	struct connection *connection = find_live_connection(sock, by_address);
 	struct tcp_sock___socket *tcp;
+	__u64 received;
 
 	if (!connection || !connection->owner)
 		return 0;
-	tcp = (void *)bpf_skc_to_tcp_sock(sock);
-	arrive(get_socket_sample(SOCKET_ARRIVAL), connection, tcp ? tcp->bytes_received : 0);
+	if (by_address) {
+		received = connection->is_tcp ? READ_TCP(connection->sock, bytes_received) : 0;
+	} else {
+		tcp = (void *)bpf_skc_to_tcp_sock(sock);
+		received = tcp ? tcp->bytes_received : 0;
+	}
+	arrive(get_socket_sample(SOCKET_ARRIVAL), connection, received);
 	return 0;
 }
 
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(on_sent, struct sock *sock, int size)
 {
-	return size > 0 ? send((void *)sock, size, true) : 0;
+	return size > 0 ? send((void *)sock, size, true, false) : 0;
 }
 
 SEC("tp_btf/sk_data_ready")
@@ -212,7 +230,7 @@ int BPF_PROG(on_arrival, struct sock *sock)
 
 	if (sender)
 		sender->delivered_at = bpf_ktime_get_ns();
-	return data_ready(sock);
+	return data_ready(sock, false);
 }
 
 /* Those two tracepoints came with Linux 6.3. */
@@ -221,13 +239,29 @@ int BPF_PROG(on_sending, struct socket *socket, void *message, int size)
 {
 	struct sock *sock = socket->sk;
 
-	return sock && size > 0 ? send((void *)sock, size, false) : 0;
+	return sock && size > 0 ? send((void *)sock, size, false, false) : 0;
 }
 
 SEC("fentry/sock_def_readable")
 int BPF_PROG(on_readable, struct sock *sock)
 {
-	return data_ready(sock);
+	return data_ready(sock, false);
+}
+
+/* Before Linux 6.4, fentry cannot attach on arm64. */
+SEC("kprobe/security_socket_sendmsg")
+int probe_sending(struct entry_registers *entry)
+{
+	struct sock *sock = BPF_CORE_READ((struct socket *)entry_argument(entry, 0), sk);
+	int size = (int)entry_argument(entry, 2);
+
+	return sock && size > 0 ? send((void *)sock, size, false, true) : 0;
+}
+
+SEC("kprobe/sock_def_readable")
+int probe_readable(struct entry_registers *entry)
+{
+	return data_ready((void *)entry_argument(entry, 0), true);
 }
 
 static __always_inline void begin_connecting(struct control *control, struct sample *sample,
@@ -261,8 +295,7 @@ GLOBAL int change_state(struct sample *sample, struct connection *connection, __
 	return abandon_turn(sample, connection, now);
 }
 
-SEC("tp_btf/inet_sock_set_state")
-int BPF_PROG(on_tcp_state, struct sock *sock, int old_state, int state)
+static __always_inline int enter_state(struct sock *sock, int state, bool by_address)
 {
 	struct sample *sample = get_socket_sample(SOCKET_STATE);
 	struct control *control = get_control();
@@ -271,26 +304,38 @@ int BPF_PROG(on_tcp_state, struct sock *sock, int old_state, int state)
 	if (!control || !sample || ((struct sock___socket *)sock)->sk_protocol != IPPROTO_TCP)
 		return 0;
 	if (state == STATE_SYN_SENT) {
-		connection = add_connection(control, sock, bpf_get_current_task_btf());
+		connection = add_connection(control, sock, bpf_get_current_task_btf(), by_address);
 		if (connection)
 			begin_connecting(control, sample, connection);
 		return 0;
 	}
-	connection = find_connection(sock);
-	if (!connection || connection->side != SIDE_OPENED)
+	connection = find_connection(sock, by_address);
+	if (!connection || (connection->side != SIDE_OPENED && !by_address))
 		return 0;
-	if (connection->since)
+	if (connection->since && connection->side == SIDE_OPENED)
 		change_state(sample, connection, state);
 	if (state == STATE_CLOSE)
 		forget_connection(connection);
 	return 0;
 }
 
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_tcp_state, struct sock *sock, int old_state, int state)
+{
+	return enter_state(sock, state, false);
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_probed_state, struct sock *sock, int old_state, int state)
+{
+	return enter_state(sock, state, true);
+}
+
 static long sweep_connection(void *map, __u64 *sock, struct connection *connection, void *unused)
 {
 	if (has_gone(connection))
 		forget_connection(connection);
-	else if (connection->since)
+	else if (connection->since && connection->side == SIDE_OPENED)
 		sweep_turn(get_socket_sample(SOCKET_SWEEP), connection);
 	return 0;
 }

@@ -42,7 +42,10 @@ static __always_inline int copy_pay(struct unwind_control *control, const struct
 
 UNWIND_FUNCTION int copy_mapping_at(struct unwind_walk *walk, __u64 address)
 {
-	if (!walk || address < LOWEST_CODE || address >= USER_ADDRESS_END ||
+	if (!walk)
+		return 0;
+	address = registers_plain(&walk->at.regs, address);
+	if (address < LOWEST_CODE || address >= USER_ADDRESS_END ||
 	    (walk->copy.stack_start <= address && address < walk->copy.stack_end) ||
 	    walk->lookups >= COPY_MAX_LOOKUPS)
 		return 0;
@@ -83,6 +86,8 @@ UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
 	walk->version = walk_mix(walk->version, walk->copy.id);
 	walk->lookups = control->copy_only ? COPY_MAX_LOOKUPS : 0;
 	copy_mapping_at(walk, registers_address(&walk->at.regs));
+	if (HAS_LINK_REGISTER)
+		copy_mapping_at(walk, walk->at.regs.value[REG_LINK]);
 	return 1;
 }
 

@@ -36,7 +36,7 @@ static __always_inline int mapping_look_up(struct unwind_walk *walk, __u64 addre
 	}
 	walk->mapping.kind = MAPPING_FILE;
 	walk->mapping.is_vdso = !file;
-	walk->mapping.offset = file ? BPF_CORE_READ(vma, vm_pgoff) * USER_PAGE : 0;
+	walk->mapping.offset = file ? vma_offset(vma) : 0;
 	return file_look_up(walk, file);
 }
 

@@ -13,7 +13,7 @@ static __always_inline __u64 moved_from_program(struct unwind_walk *walk, __u64 
 		(void *)vma_find(walk, BPF_CORE_READ(mm, start_data));
 
 	walk->mapping.is_moved = 1;
-	walk->mapping.offset = start - (BPF_CORE_READ(mm, start_code) & ~(USER_PAGE - 1));
+	walk->mapping.offset = start - (BPF_CORE_READ(mm, start_code) & -kernel_page_size());
 	return (__u64)BPF_CORE_READ(data, vm_file);
 }
 
@@ -23,7 +23,7 @@ static __always_inline __u64 moved_from_library(struct unwind_walk *walk, __u64 
 {
 	struct vm_area_struct___unwind *after = (void *)vma_find(walk, end);
 	__u64 file = (__u64)BPF_CORE_READ(after, vm_file);
-	__u64 offset = BPF_CORE_READ(after, vm_pgoff) * USER_PAGE - (end - start);
+	__u64 offset = vma_offset(after) - (end - start);
 
 	if (!file || offset + (end - start) == 0 || BPF_CORE_READ(after, vm_flags) & VMA_MAY_SHARE)
 		return 0;
@@ -32,12 +32,11 @@ static __always_inline __u64 moved_from_library(struct unwind_walk *walk, __u64 
 
 	/* One segment's last page may be the next one's first. */
 	if ((__u64)BPF_CORE_READ(before, vm_file) != file)
-		return offset == 0 || offset == -USER_PAGE ? file : 0;
+		return offset == 0 || offset == -kernel_page_size() ? file : 0;
 	if (BPF_CORE_READ(after, vm_flags) & VMA_EXECUTABLE)
 		walk->mapping.offset = offset;
 	else if (BPF_CORE_READ(before, vm_flags) & VMA_EXECUTABLE)
-		walk->mapping.offset =
-			BPF_CORE_READ(before, vm_pgoff) * USER_PAGE + start - walk->mapping.start;
+		walk->mapping.offset = vma_offset(before) + start - walk->mapping.start;
 	else
 		walk->mapping.is_moved = 1;
 	return file;

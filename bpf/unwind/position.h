@@ -32,11 +32,11 @@ struct walk_position {
 /* Moves to a caller, of which only these registers are known. `ip` is a return address. */
 static inline void position_move(struct walk_position *at, __u64 ip, __u64 sp, __u64 fp)
 {
-	at->regs.value[REG_IP] = ip;
+	at->regs.value[REG_IP] = registers_plain(&at->regs, ip);
 	at->regs.value[REG_SP] = sp;
 	at->regs.value[REG_FP] = fp;
-	at->regs.known = 1U << REG_IP | 1U << REG_SP | 1U << REG_FP;
-	at->regs.exact = 0;
+	at->regs.known = REG_BIT(REG_IP) | REG_BIT(REG_SP) | REG_BIT(REG_FP);
+	at->regs.exact = at->regs.sp_is_least = 0;
 }
 
 static inline __u32 walk_take_failure(__u32 *failed)

@@ -68,6 +68,7 @@ enum file_server { SERVED_BY_KERNEL, SERVED_BY_ROOTS_FUSE, SERVED_BY_USERS_FUSE 
 struct unwind_control {
 	__u32 copy_only; /* mappings cannot be looked up in this kernel */
 	__u32 last_file_id;
+	__u64 page_size; /* the kernel's */
 	__u64 last_copy_id;
 	__u64 copy_window, copies_spent; /* see copy.h */
 	__u64 copies_refused;

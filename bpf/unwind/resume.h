@@ -36,12 +36,14 @@ UNWIND_FUNCTION int resume_try_slot(struct unwind_walk *walk)
 	if (fp <= slot || fp >= walk->copy.stack_end || fp % 8)
 		return 0;
 
-	__u64 ip = walk_stack_word(walk, slot + RETURN_SLOT - FRAME_LINK_SLOT);
+	__u64 ip = registers_plain(&walk->at.regs,
+				   walk_stack_word(walk, slot + RETURN_SLOT - FRAME_LINK_SLOT));
 
 	mapping_find(walk, ip - 1);
 	if (!walk->mapping.file.runtime && !mapping_is_generated(&walk->mapping))
 		return 0;
 	position_move(&walk->at, ip, slot - FRAME_LINK_SLOT, fp);
+	walk->at.regs.sp_is_least = HAS_LINK_REGISTER;
 	__builtin_memset(walk->at.runtime_state, 0, sizeof(walk->at.runtime_state));
 	walk->at.resume.phase = RESUME_TRYING;
 	return 1;

@@ -102,7 +102,7 @@ UNWIND_FUNCTION int step_to_caller(struct unwind_walk *walk, __u64 cfa)
 	if (!walk)
 		return STACK_UNREADABLE;
 
-	__u64 ip = step_restore(walk, cfa, walk->rule.ip, REG_IP);
+	__u64 ip = registers_plain(&walk->at.regs, step_restore(walk, cfa, walk->rule.ip, REG_IP));
 
 	if (walk_take_failure(&walk->failed))
 		return STACK_UNREADABLE;
@@ -111,20 +111,45 @@ UNWIND_FUNCTION int step_to_caller(struct unwind_walk *walk, __u64 cfa)
 		return walk->rule.inferred ? STACK_NO_RULE : STACK_WHOLE;
 
 	__u64 fp = step_restore(walk, cfa, walk->rule.fp, REG_FP);
-	__u32 lost = walk_take_failure(&walk->failed) << REG_FP;
+	__u64 lost = (__u64)walk_take_failure(&walk->failed) << REG_FP;
 	__u64 extra = step_restore(walk, cfa, walk->rule.extra, REG_EXTRA);
 
-	lost |= walk_take_failure(&walk->failed) << REG_EXTRA;
 	position_move(&walk->at, ip, cfa, fp);
-	walk->at.regs.value[REG_EXTRA] = extra;
-	walk->at.regs.known = (walk->at.regs.known | 1U << REG_EXTRA) & ~lost;
+	walk->at.regs.known &= ~lost;
+	/* One that is lost keeps its last value, which a runtime may know to hold still. */
+	if (!walk_take_failure(&walk->failed)) {
+		walk->at.regs.value[REG_EXTRA] = extra;
+		walk->at.regs.known |= REG_BIT(REG_EXTRA);
+	}
 	walk->at.guessed = walk->rule.inferred;
 	return STACK_GOES_ON;
+}
+
+#define FRAME_POINTER_REACH (16 << 20)
+
+/* A step by frame pointer may leave SP too low for a rule that counts from it. If the rule says
+ * that this frame has a record too, the frame pointer is at that, and so gives the true SP. */
+static __always_inline void step_settle_sp(struct unwind_walk *walk)
+{
+	const struct unwind_rule *rule = &walk->rule;
+	enum saved_how how = saved_how(rule->fp);
+	__u64 *regs = walk->at.regs.value;
+	__u64 sp = regs[REG_FP] - 8 * saved_number(rule->fp) -
+		   (how == SAVED_AT_CFA ? rule->offset : 0);
+
+	if (rule->base == REG_SP && (how == SAVED_AT_CFA || how == SAVED_AT_SP) &&
+	    rule->ip == saved_make(how, saved_number(rule->fp) + 1) &&
+	    sp - regs[REG_SP] <= FRAME_POINTER_REACH)
+		regs[REG_SP] = sp;
 }
 
 static __always_inline int step_by_rule(struct unwind_walk *walk)
 {
 	const struct unwind_rule *rule = &walk->rule;
+
+	if (HAS_LINK_REGISTER && walk->at.regs.sp_is_least)
+		step_settle_sp(walk);
+
 	__u64 cfa = walk_register(walk, rule->base) + rule->offset;
 
 	if (rule->kind == RULE_INDIRECT && rule->index != RULE_NO_INDEX)
@@ -135,8 +160,6 @@ static __always_inline int step_by_rule(struct unwind_walk *walk)
 		cfa = walk_stack_word(walk, cfa) + rule->addend;
 	return step_to_caller(walk, cfa);
 }
-
-#define FRAME_POINTER_REACH (16 << 20)
 
 /* Code with no frame pointer keeps anything in that register, so it must at least point a little
  * way up the stack, unless the function is known to change stacks. */
@@ -151,8 +174,26 @@ static __always_inline int step_by_frame_pointer(struct unwind_walk *walk, int s
 	walk->rule.ip = saved_make(SAVED_AT_CFA, RETURN_SLOT / 8);
 	walk->rule.fp = saved_make(SAVED_AT_CFA, FRAME_LINK_SLOT / 8);
 	walk->rule.extra = saved_make(SAVED_LOST, 0);
-	return step_to_caller(walk, fp - FRAME_LINK_SLOT) == STACK_GOES_ON ? STACK_GOES_ON :
-									     STACK_NO_RULE;
+	if (step_to_caller(walk, fp - FRAME_LINK_SLOT) != STACK_GOES_ON)
+		return STACK_NO_RULE;
+	walk->at.regs.sp_is_least = HAS_LINK_REGISTER;
+	return STACK_GOES_ON;
+}
+
+/* The return address of a leaf that has built no frame. Its caller's SP is CALL_PUSHES higher. */
+static __always_inline __u64 walk_frameless_return(struct unwind_walk *walk)
+{
+	return HAS_LINK_REGISTER ? registers_plain(&walk->at.regs, walk_register(walk, REG_LINK)) :
+				   walk_stack_word(walk, walk->at.regs.value[REG_SP]);
+}
+
+static __always_inline int step_out_of_frameless(struct unwind_walk *walk)
+{
+	const __u64 *regs = walk->at.regs.value;
+
+	position_move(&walk->at, walk_frameless_return(walk), regs[REG_SP] + CALL_PUSHES,
+		      regs[REG_FP]);
+	return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
 }
 
 UNWIND_FUNCTION int step_out_of_signal(struct unwind_walk *walk)
@@ -167,6 +208,7 @@ UNWIND_FUNCTION int step_out_of_signal(struct unwind_walk *walk)
 			walk_stack_word(walk, context + 8 * signal_context_slot(reg));
 	walk->at.regs.known = REGS_ALL;
 	walk->at.regs.exact = 1;
+	walk->at.regs.sp_is_least = 0;
 	return walk_take_failure(&walk->failed) ? STACK_UNREADABLE : STACK_GOES_ON;
 }
 

@@ -17,6 +17,19 @@
 #define MAPLE_PIVOTS	  15
 #define MAPLE_GAPS_PIVOTS 9
 
+static __always_inline __u64 kernel_page_size(void)
+{
+	const struct unwind_control *control = walk_control();
+
+	return control ? control->page_size : 0;
+}
+
+/* Where in its file a mapping starts. */
+static __always_inline __u64 vma_offset(struct vm_area_struct___unwind *vma)
+{
+	return BPF_CORE_READ(vma, vm_pgoff) * kernel_page_size();
+}
+
 /* The slot of a node that covers the address, or 0. Narrows `walk->mapping` to the slot's range. */
 UNWIND_FUNCTION __u64 maple_descend(struct unwind_walk *walk, __u64 node, __u64 address)
 {

@@ -7,12 +7,17 @@
 #define MAX_REMEMBERED 16
 #define PLT_ENTRY_SIZE 16
 
+/* arm64's, which say that the return address is now signed, or no longer is. */
+#define CFA_NEGATE_RA_STATE	    0x2d
+#define CFA_NEGATE_RA_STATE_WITH_PC 0x2c
+
 struct machine {
 	const struct cfi_common *common;
 	struct cursor code;
 	struct cfi_state state;
 	struct cfi_state remembered[MAX_REMEMBERED];
 	size_t remembered_count;
+	int32_t far; /* the offset that has just been read, if a rule cannot hold it */
 };
 
 static bool take_op(struct cursor *expression, uint8_t op)
@@ -106,17 +111,36 @@ static int16_t saved_by(struct cursor expression)
 
 static void save(struct machine *machine, uint64_t reg, int16_t saved)
 {
-	if (reg == machine->common->return_register)
-		machine->state.rule.ip = saved;
-	else if (reg == REG_FP)
-		machine->state.rule.fp = saved;
-	else if (reg == REG_EXTRA)
-		machine->state.rule.extra = saved;
+	struct cfi_state *state = &machine->state;
+
+	if (reg == machine->common->return_register) {
+		/* A link register that has not changed holds the return address. */
+		state->rule.ip = saved == SAVED_SAME && reg < REG_IP ?
+					 saved_make(SAVED_IN_REGISTER, reg) :
+					 saved;
+		state->far_ip = machine->far;
+	} else if (reg == REG_FP) {
+		state->rule.fp = saved;
+		state->far_fp = machine->far;
+	} else if (reg == REG_EXTRA) {
+		state->rule.extra = saved;
+	}
+	machine->far = 0;
 }
 
 static int64_t scaled(const struct machine *machine, uint64_t factored)
 {
 	return (int64_t)(factored * (uint64_t)machine->common->data_factor);
+}
+
+static int16_t saved_at_cfa(struct machine *machine, uint64_t factored)
+{
+	int64_t bytes = scaled(machine, factored);
+	int16_t saved = saved_at(SAVED_AT_CFA, bytes);
+
+	if (saved_how(saved) == SAVED_LOST && bytes < 0 && bytes >= INT32_MIN)
+		machine->far = (int32_t)bytes;
+	return saved;
 }
 
 static void restore(struct machine *machine, uint64_t reg)
@@ -141,11 +165,11 @@ static int16_t read_saved(struct machine *machine, uint8_t op)
 	switch (op) {
 	case DW_CFA_offset:
 	case DW_CFA_offset_extended:
-		return saved_at(SAVED_AT_CFA, scaled(machine, cursor_varint(code)));
+		return saved_at_cfa(machine, cursor_varint(code));
 	case DW_CFA_offset_extended_sf:
-		return saved_at(SAVED_AT_CFA, scaled(machine, cursor_sleb128(code)));
+		return saved_at_cfa(machine, cursor_sleb128(code));
 	case DW_CFA_GNU_negative_offset_extended:
-		return saved_at(SAVED_AT_CFA, scaled(machine, -cursor_varint(code)));
+		return saved_at_cfa(machine, -cursor_varint(code));
 	case DW_CFA_undefined:
 		return SAVED_UNDEFINED;
 	case DW_CFA_same_value:
@@ -220,6 +244,8 @@ static inline __attribute__((always_inline)) uint32_t run_instruction(struct mac
 
 	switch (op) {
 	case DW_CFA_nop:
+	case CFA_NEGATE_RA_STATE: /* a walk takes the signature off every return address */
+	case CFA_NEGATE_RA_STATE_WITH_PC:
 		return 0;
 	case DW_CFA_advance_loc:
 		return operand;
@@ -255,7 +281,8 @@ bool cfi_read_initial(struct cfi_common *common, struct cursor instructions)
 {
 	struct machine machine = { .common = common, .code = instructions };
 
-	common->initial = (struct cfi_state){};
+	save(&machine, common->return_register, SAVED_SAME);
+	common->initial = machine.state;
 	while (cursor_left(&machine.code))
 		run_instruction(&machine);
 	common->initial = machine.state;
@@ -278,14 +305,20 @@ static void add_plt_rows(const struct cfi_state *state, uint64_t start, uint64_t
 static void add_rows(const struct cfi_state *state, uint64_t start, uint64_t end,
 		     struct rule_rows *rows)
 {
-	if (state->rule.ip == SAVED_UNDEFINED)
+	struct unwind_rule rule = state->rule;
+
+	if (state->far_ip)
+		rule.ip = saved_in_frame(&rule, state->far_ip);
+	if (state->far_fp)
+		rule.fp = saved_in_frame(&rule, state->far_fp);
+	if (rule.ip == SAVED_UNDEFINED)
 		rule_rows_add_kind(rows, start, RULE_ROOT);
-	else if (state->rule.kind == RULE_NONE || saved_how(state->rule.ip) <= SAVED_LOST)
+	else if (rule.kind == RULE_NONE || saved_how(rule.ip) <= SAVED_LOST)
 		rule_rows_add_kind(rows, start, RULE_NONE);
 	else if (state->pushed_from)
 		add_plt_rows(state, start, end, rows);
 	else
-		rule_rows_add(rows, start, &state->rule);
+		rule_rows_add(rows, start, &rule);
 }
 
 void cfi_add_rows(const struct cfi_common *common, struct cursor instructions, uint64_t start,
@@ -301,7 +334,7 @@ void cfi_add_rows(const struct cfi_common *common, struct cursor instructions, u
 	machine.common = common;
 	machine.code = instructions;
 	machine.state = common->initial;
-	machine.remembered_count = 0;
+	machine.remembered_count = machine.far = 0;
 	while (cursor_left(&machine.code) && at < end) {
 		uint64_t advance = run_instruction(&machine) * common->code_factor;
 

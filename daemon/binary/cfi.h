@@ -8,6 +8,8 @@ struct cfi_state {
 	struct unwind_rule rule;
 	/* The PLT's rule: the CFA is a word higher from this byte of each 16 on. 0 elsewhere. */
 	uint8_t pushed_from;
+	/* From the CFA to where IP and FP are saved, if that is too far for the rule to say. */
+	int32_t far_ip, far_fp;
 };
 
 /* What a CIE says. */

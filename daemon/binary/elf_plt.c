@@ -77,9 +77,10 @@ static void add_stubs(const struct section *section, const struct map *slots, st
 		      function_vec *out)
 {
 	const uint8_t *code = section->data->d_buf;
-	size_t size = plt_stub_size(cursor_over(code, section->data->d_size));
+	struct cursor stubs = cursor_over(code, section->data->d_size);
+	size_t size = plt_find_stubs(&stubs);
 
-	for (size_t at = 0; at + size <= section->data->d_size; at += size) {
+	for (size_t at = cursor_offset(&stubs); at + size <= section->data->d_size; at += size) {
 		uint64_t start = section->header.sh_addr + at;
 		const char *target = stub_target(cursor_over(code + at, size), start, slots);
 		AUTO_FREE char *name = target ? xasprintf("%.8192s@plt", target) : NULL;

@@ -84,7 +84,9 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, con
 		function.unit = reader->unit;
 		function.unit_name = reader->unit_name;
 	}
-	if (!section || !name || !*name || symbol->st_shndx == SHN_UNDEF ||
+	/* Arm's $x and $d only mark where code and data begin. */
+	if (!section || !name || !*name || (type == STT_NOTYPE && *name == '$') ||
+	    symbol->st_shndx == SHN_UNDEF ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
 		return;
 	function.rank = alias_rank(name, GELF_ST_BIND(symbol->st_info) == STB_LOCAL);

@@ -10,9 +10,20 @@ struct unwind_rule rule_at_depth(unsigned int base, int32_t depth)
 	return (struct unwind_rule){
 		.kind = RULE_OFFSET,
 		.base = base,
-		.offset = depth - RETURN_SLOT,
-		.ip = saved_at(SAVED_AT_CFA, RETURN_SLOT),
+		.offset = depth + CALL_PUSHES,
+		.ip = HAS_LINK_REGISTER ? saved_make(SAVED_IN_REGISTER, REG_LINK) :
+					  saved_at(SAVED_AT_CFA, RETURN_SLOT),
 	};
+}
+
+int16_t saved_in_frame(const struct unwind_rule *rule, int64_t bytes)
+{
+	int16_t saved = saved_at(SAVED_AT_CFA, bytes);
+
+	if (saved_how(saved) != SAVED_LOST || rule->kind != RULE_OFFSET ||
+	    (rule->base != REG_SP && rule->base != REG_FP))
+		return saved;
+	return saved_at(rule->base == REG_SP ? SAVED_AT_SP : SAVED_AT_FP, rule->offset + bytes);
 }
 
 int16_t saved_at(enum saved_how how, int64_t bytes)

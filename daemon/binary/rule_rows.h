@@ -44,8 +44,12 @@ MUST_CHECK int rule_rows_finish(struct rule_rows *rows, struct unwind_table *ret
 
 void rule_rows_free(struct rule_rows *rows);
 
-/* The rule for a frame that has its return address `depth` bytes above register `base`. */
+/* The rule for a frame whose function was entered with SP `depth` bytes above register `base`, and
+ * has left its return address where the call put it. */
 struct unwind_rule rule_at_depth(unsigned int base, int32_t depth);
 
 /* Where a register is saved, `bytes` from what `how` says; lost if a rule cannot say that. */
 int16_t saved_at(enum saved_how how, int64_t bytes);
+
+/* The same, from the CFA. The far end of a large frame is reached from the rule's base instead. */
+int16_t saved_in_frame(const struct unwind_rule *rule, int64_t bytes);

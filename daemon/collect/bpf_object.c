@@ -12,7 +12,9 @@ __asm__(".pushsection .rodata\n"
 	"late_end:\n"
 	".popsection\n");
 
-extern const char sampler_start[], sampler_end[], late_start[], late_end[];
+/* Hidden, or arm64 would reach them through the GOT, which has no entries for local labels. */
+extern __attribute__((visibility("hidden"))) const char sampler_start[], sampler_end[],
+	late_start[], late_end[];
 
 struct bpf_object *sampler_open(bool with_late_runtimes)
 {

@@ -3,13 +3,16 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <linux/perf_event.h>
 #include <sys/capability.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "base/log.h"
 #include "base/text.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define BTF_PATH	 "/sys/kernel/btf/vmlinux"
+#define KPROBE_TYPE_PATH "/sys/bus/event_source/devices/kprobe/type"
 
 #define PRIVILEGE_HINT                                                                         \
 	"run it as root (sudo), or give it CAP_BPF and CAP_PERFMON as its systemd unit does; " \
@@ -37,6 +40,10 @@ static const struct hook socket_hooks[SOCKETS_COUNT][2] = {
 	[SOCKETS_FENTRY] = {
 		{ "fentry", "security_socket_sendmsg", BTF_KIND_FUNC, BPF_TRACE_FENTRY },
 		{ "fentry", "sock_def_readable", BTF_KIND_FUNC, BPF_TRACE_FENTRY },
+	},
+	[SOCKETS_KPROBE] = {
+		{ "kprobe", "security_socket_sendmsg", BTF_KIND_FUNC, BPF_PERF_EVENT },
+		{ "kprobe", "sock_def_readable", BTF_KIND_FUNC, BPF_PERF_EVENT },
 	},
 };
 
@@ -135,6 +142,20 @@ void preflight_log_warnings(warning_vec *warnings)
 		log_warning(NULL, "%s", *warning);
 }
 
+static int try_kprobe(const char *function)
+{
+	struct perf_event_attr attributes = { .type = read_setting(KPROBE_TYPE_PATH),
+					      .size = sizeof(attributes),
+					      .kprobe_func = (uintptr_t)function,
+					      .disabled = true };
+	AUTO_CLOSE int event = -1;
+
+	if (!attributes.type)
+		return -ENOENT;
+	event = syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+	return event < 0 ? -errno : 0;
+}
+
 /* Attaches a program that does nothing, and detaches it. Returns 0 or -errno. */
 static int try_hook(const struct btf *btf, const struct hook *hook)
 {
@@ -150,6 +171,8 @@ static int try_hook(const struct btf *btf, const struct hook *hook)
 
 	if (target < 0)
 		return -ENOENT;
+	if (hook->attach_type == BPF_PERF_EVENT)
+		return try_kprobe(hook->target);
 	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "smolder_probe", "Dual MIT/GPL", return_zero,
 				ARRAY_SIZE(return_zero), &options);
 	if (program < 0)

@@ -18,7 +18,13 @@ MUST_CHECK int preflight_check(struct error *err);
 void preflight_log_warnings(warning_vec *warnings);
 
 /* How sends and arrivals on sockets are seen. */
-enum socket_hook { SOCKETS_NONE, SOCKETS_TRACEPOINT, SOCKETS_FENTRY, SOCKETS_COUNT };
+enum socket_hook {
+	SOCKETS_NONE,
+	SOCKETS_TRACEPOINT,
+	SOCKETS_FENTRY,
+	SOCKETS_KPROBE,
+	SOCKETS_COUNT
+};
 
 /* The first hook for waits that this kernel lets a program attach to, and unless `sockets` is NULL
  * the first for sockets. It is no failure that there is none of those. */

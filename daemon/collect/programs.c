@@ -57,7 +57,11 @@ static const struct attachment {
 	{ "on_cgroup_change", .hooks = ALWAYS, .for_cgroups = true },
 	{ "on_arrival", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
 	{ "on_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
-	{ "on_tcp_state", .hooks = ALWAYS, .sockets = ~WITH(SOCKETS_NONE) },
+	{ "probe_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_KPROBE) },
+	{ "on_tcp_state", .hooks = ALWAYS,
+	  .sockets = WITH(SOCKETS_TRACEPOINT) | WITH(SOCKETS_FENTRY) },
+	{ "on_probed_state", .hooks = ALWAYS, .sockets = WITH(SOCKETS_KPROBE) },
+	{ "probe_sending", .hooks = ALWAYS, .sockets = WITH(SOCKETS_KPROBE), .unwinds = true },
 	{ "on_sent", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT), .unwinds = true },
 	{ "on_sending", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY), .unwinds = true },
 };

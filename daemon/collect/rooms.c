@@ -91,6 +91,8 @@ static void connect_rooms(struct name_sources *sources, const struct collector_o
 
 static int choose_method(struct name_sources *sources, struct error *err)
 {
+	sources->probe.control->page_size = getpagesize();
+
 	int result = text_equal(getenv("SMOLDER_UNWIND") ?: "", "copy") ?
 			     error_set(err, -ENOTSUP, "SMOLDER_UNWIND is set to copy") :
 			     probe_test_mappings(&sources->probe, err);

@@ -1,6 +1,7 @@
 #include "collect/sandbox.h"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/capability.h>
@@ -105,6 +106,9 @@ static int add_rules(scmp_filter_ctx filter)
 	code = code ?: allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD);
 	code = code ?: allow_if(filter, SCMP_SYS(kill), 1, UINT32_MAX, 0);
 	code = code ?: allow_if(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid());
+	/* A kprobe is attached again when late runtimes are loaded. */
+	code = code ?: allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, PERF_EVENT_IOC_ENABLE);
+	code = code ?: allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, PERF_EVENT_IOC_DISABLE);
 	code = code ?: allow_if(filter, SCMP_SYS(prctl), 0, UINT32_MAX, PR_SET_NAME);
 	code = code ?: allow_if(filter, SCMP_SYS(prlimit64), 2, UINT64_MAX, 0);
 	/* Its flags are out of sight too. On ENOSYS, glibc falls back on clone. */

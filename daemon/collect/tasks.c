@@ -87,8 +87,8 @@ static struct map index_images(const struct images *images)
 		struct map_entry *newest =
 			image->file ? map_insert(&by_pid, image->process.pid, NULL) : NULL;
 
-		if (newest && (!newest->pointer ||
-			       ((struct image *)newest->pointer)->process.image < entry->key))
+		if (newest &&
+		    (!newest->pointer || ((struct image *)newest->pointer)->born < image->born))
 			newest->pointer = image;
 	}
 	return by_pid;

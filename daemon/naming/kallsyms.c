@@ -36,7 +36,9 @@ static uint32_t note_marker(struct kernel_text *text, const char *name, uint64_t
 /* A system call has a name for each ABI that shares its code. */
 static uint32_t rank_of(const char *name)
 {
-	return text_after(name, "__x64_") ? 0 : alias_rank(name, false);
+	return text_after(name, "__x64_") || text_after(name, "__arm64_sys_") ?
+		       0 :
+		       alias_rank(name, false);
 }
 
 /* A line is "address type name", then a tab and a module if it has one. */

@@ -23,6 +23,7 @@ struct image *images_meet(struct images *images, const struct record_head *head)
 			return NULL;
 		image = xcalloc(1, sizeof(*image));
 		image->images = images;
+		image->born = clock_monotonic();
 		image->ids.payer = head->payer;
 		image->process.record = image;
 		image->process.image = head->image;

@@ -20,7 +20,7 @@ struct image {
 	int64_t asked;	 /* when the oldest of those needs arose */
 
 	size_t references; /* by jobs */
-	int64_t used, next_try;
+	int64_t born, used, next_try;
 };
 
 /* Start with the first five set, and all else zero. */

@@ -67,20 +67,20 @@ bool probe_file_is_users_fuse(struct probe *probe, int fd)
 	return !ask(probe, NULL, fd, &answer) || answer.server == SERVED_BY_USERS_FUSE;
 }
 
-static int check_pages(struct probe *probe, char *pages, struct error *err)
+static int check_pages(struct probe *probe, char *pages, size_t page_size, struct error *err)
 {
 	/* Neighbours with different rights stay apart. */
 	for (size_t i = 1; i < TEST_MAPPINGS; i += 2) {
-		if (mprotect(pages + i * USER_PAGE, USER_PAGE, PROT_READ) < 0)
+		if (mprotect(pages + i * page_size, page_size, PROT_READ) < 0)
 			return error_errno(err, "cannot make mappings to test with");
 	}
 	for (size_t i = 1; i < TEST_MAPPINGS - 1; i++) {
-		char *page = pages + i * USER_PAGE;
+		char *page = pages + i * page_size;
 		struct probe_answer answer;
 
-		if (!ask(probe, page + i % 2 * (USER_PAGE - 1), -1, &answer))
+		if (!ask(probe, page + i % 2 * (page_size - 1), -1, &answer))
 			return error_set(err, -EIO, "cannot run the unwinder's probe");
-		if (answer.start != (uintptr_t)page || answer.end != answer.start + USER_PAGE)
+		if (answer.start != (uintptr_t)page || answer.end != answer.start + page_size)
 			return error_set(
 				err, -ENOTSUP,
 				"this kernel keeps mappings in a way that BPF cannot read");
@@ -90,13 +90,13 @@ static int check_pages(struct probe *probe, char *pages, struct error *err)
 
 int probe_test_mappings(struct probe *probe, struct error *err)
 {
-	size_t size = TEST_MAPPINGS * USER_PAGE;
+	size_t page_size = getpagesize(), size = TEST_MAPPINGS * page_size;
 	char *pages = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (pages == MAP_FAILED)
 		return error_errno(err, "cannot make mappings to test with");
 
-	int result = check_pages(probe, pages, err);
+	int result = check_pages(probe, pages, page_size, err);
 
 	munmap(pages, size);
 	return result;

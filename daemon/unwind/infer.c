@@ -9,13 +9,13 @@
 #define MAX_PADDING 16	/* likewise */
 #define NOWHERE	    UINT32_MAX
 
-/* A frame before an instruction. Depths are in bytes below the return address.
+/* A frame before an instruction. Depths are in bytes below the SP that it was entered with.
  * All zeroes is a frame at its function's start. */
 struct shape {
 	int32_t sp;	  /* or UNKNOWN */
 	int32_t fp;	  /* where FP points; 0 unless it is a frame pointer */
 	int32_t saved_fp; /* 0 while the register holds the caller's value; UNKNOWN if lost */
-	int32_t saved_extra;
+	int32_t saved_extra, saved_link;
 	bool is_root;
 };
 
@@ -43,6 +43,8 @@ struct control_flow {
 
 static int32_t *saved_slot(struct shape *shape, int reg)
 {
+	if (HAS_LINK_REGISTER && reg == REG_LINK)
+		return &shape->saved_link;
 	return reg == REG_FP ? &shape->saved_fp : reg == REG_EXTRA ? &shape->saved_extra : NULL;
 }
 
@@ -61,30 +63,53 @@ static void overwrite(struct shape *shape, int reg)
 		shape->fp = 0;
 }
 
-static void push(struct shape *shape, int reg)
+static void store(struct shape *shape, int reg, int32_t depth)
 {
 	int32_t *slot = saved_slot(shape, reg);
 
-	shape->sp = deeper(shape->sp, 8);
 	if (slot && !*slot)
-		*slot = shape->sp;
+		*slot = depth;
 }
 
-static void pop(struct shape *shape, int reg)
+static void load(struct shape *shape, int reg, int32_t depth)
 {
 	int32_t *slot = saved_slot(shape, reg);
 
 	overwrite(shape, reg);
-	if (slot && *slot > 0 && *slot == shape->sp)
+	if (slot && *slot > 0 && *slot == depth)
 		*slot = 0;
+}
+
+static void pop(struct shape *shape, int reg)
+{
+	load(shape, reg, shape->sp);
 	shape->sp = reg == REG_SP ? UNKNOWN : deeper(shape->sp, -8);
+}
+
+static void transfer(struct shape *shape, struct instruction instruction)
+{
+	for (int i = 0; i < 2; i++) {
+		int32_t depth = deeper(shape->sp, -instruction.offset - 8 * i);
+
+		(instruction.effect == EFFECT_STORE ? store : load)(shape, instruction.registers[i],
+								    depth);
+	}
+	shape->sp = deeper(shape->sp, instruction.value);
 }
 
 static struct shape after(struct shape shape, struct instruction instruction)
 {
 	switch (instruction.effect) {
 	case EFFECT_PUSH:
-		push(&shape, instruction.value);
+		shape.sp = deeper(shape.sp, 8);
+		store(&shape, instruction.value, shape.sp);
+		break;
+	case EFFECT_STORE:
+	case EFFECT_LOAD:
+		transfer(&shape, instruction);
+		break;
+	case EFFECT_CALL:
+		overwrite(&shape, REG_LINK);
 		break;
 	case EFFECT_LEAVE:
 		shape.sp = shape.fp ?: UNKNOWN;
@@ -205,6 +230,13 @@ static void follow(struct control_flow *flow, struct edge edge)
 	}
 }
 
+/* A function that has made a call has no return address left to save. */
+static bool saves_link(struct instruction instruction)
+{
+	return instruction.effect == EFFECT_STORE && instruction.value > 0 &&
+	       (instruction.registers[0] == REG_LINK || instruction.registers[1] == REG_LINK);
+}
+
 /* Whether what follows a call looks like the start of another function. */
 static bool never_returns(const struct control_flow *flow, struct edge edge)
 {
@@ -215,6 +247,7 @@ static bool never_returns(const struct control_flow *flow, struct edge edge)
 	       sites[next].instruction.effect == EFFECT_PADDING)
 		next++;
 	if (next >= flow->sites.count || sites[next].address_taken ||
+	    saves_link(sites[next].instruction) ||
 	    (next > edge.to && sites[next].instruction.effect == EFFECT_PUSH))
 		return true;
 	return !fits(flow, edge.to, edge.shape) && fits(flow, edge.to, (struct shape){});
@@ -245,7 +278,8 @@ static struct shape guess_shape(const struct control_flow *flow, uint32_t at,
 	struct shape fresh = {};
 	const struct code_site *joined = look_ahead(flow, at, &fresh);
 
-	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_extra > 0)
+	if (flow->sites.items[at].address_taken || fresh.saved_fp > 0 || fresh.saved_extra > 0 ||
+	    fresh.saved_link > 0)
 		return (struct shape){};
 	if (joined && joined->reached && !joined->shape.is_root && fits(flow, at, joined->shape))
 		return joined->shape;
@@ -310,11 +344,11 @@ static void find_functions(struct control_flow *flow)
 	}
 }
 
-static int16_t saved_in(int32_t slot)
+static int16_t saved_in(const struct unwind_rule *rule, int32_t slot)
 {
 	if (slot <= 0)
 		return saved_make(slot ? SAVED_LOST : SAVED_SAME, 0);
-	return saved_at(SAVED_AT_CFA, RETURN_SLOT - slot);
+	return saved_in_frame(rule, -CALL_PUSHES - slot);
 }
 
 static struct unwind_rule rule_of(const struct shape *shape)
@@ -322,15 +356,17 @@ static struct unwind_rule rule_of(const struct shape *shape)
 	/* A frame pointer at the top of the frame is there because SP may vary, on some path. */
 	bool by_fp = shape->fp && (shape->sp == UNKNOWN || shape->fp == shape->saved_fp);
 
-	if (shape->is_root || (!by_fp && shape->sp == UNKNOWN))
+	if (shape->is_root || (!by_fp && shape->sp == UNKNOWN) || shape->saved_link == UNKNOWN)
 		return (struct unwind_rule){ .kind = shape->is_root ? RULE_ROOT : RULE_NONE };
 
 	struct unwind_rule rule =
 		by_fp ? rule_at_depth(REG_FP, shape->fp) : rule_at_depth(REG_SP, shape->sp);
 
 	rule.inferred = true;
-	rule.fp = saved_in(shape->saved_fp);
-	rule.extra = saved_in(shape->saved_extra);
+	rule.fp = saved_in(&rule, shape->saved_fp);
+	rule.extra = saved_in(&rule, shape->saved_extra);
+	if (shape->saved_link)
+		rule.ip = saved_in(&rule, shape->saved_link);
 	return rule;
 }
 

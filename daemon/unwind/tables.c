@@ -79,7 +79,7 @@ static void identify(struct unwind_tables *tables, struct mapped_file *file,
 	file->identified = true;
 	file->identity = survey->head.identity;
 	file->links = survey->head.links;
-	file->entry.code_offset = file->identity.segments[0].offset & ~(USER_PAGE - 1);
+	file->entry.code_offset = file->identity.segments[0].offset & -(uint64_t)getpagesize();
 	tables->files->identified++;
 	if (*survey->head.go.release) {
 		file->go = xmalloc(sizeof(*file->go));

@@ -6,11 +6,21 @@
 /* What a node's callers say of it. */
 enum context { IN_NATIVE, IN_INTERPRETER, IN_SCRIPT, IN_WHOLE };
 
+static bool is_kernels(const struct frame *frame, const char *const starts[], size_t count)
+{
+	for (size_t i = 0; frame->kind == FRAME_KERNEL && i < count; i++)
+		if (text_after(frame->name, starts[i]))
+			return true;
+	return false;
+}
+
 /* An interrupt is the machine's doing, and lands on whatever code is running. */
 static bool enters_interrupt(const struct frame *frame)
 {
-	return frame->kind == FRAME_KERNEL && (text_after(frame->name, "asm_sysvec_") ||
-					       text_equal(frame->name, "asm_common_interrupt"));
+	static const char *const starts[] = { "asm_sysvec_", "asm_common_interrupt", "el0t_64_irq",
+					      "el1h_64_irq" };
+
+	return is_kernels(frame, starts, ARRAY_SIZE(starts));
 }
 
 static bool enters_tracing(const struct frame *frame)
@@ -18,10 +28,7 @@ static bool enters_tracing(const struct frame *frame)
 	static const char *const starts[] = { "__bpf_trace_", "bpf_trace_run", "bpf_trampoline_",
 					      "__traceiter_", "bpf_iter_run_prog" };
 
-	for (size_t i = 0; frame->kind == FRAME_KERNEL && i < ARRAY_SIZE(starts); i++)
-		if (text_after(frame->name, starts[i]))
-			return true;
-	return false;
+	return is_kernels(frame, starts, ARRAY_SIZE(starts));
 }
 
 /* Sets *context to what holds beneath the frame. */

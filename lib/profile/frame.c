@@ -6,10 +6,29 @@
 #include "base/map.h"
 #include "base/text.h"
 
+/* As in ld-linux-x86-64.so.2, _json.cpython-311-aarch64-linux-gnu.so and shop_arm64. */
+static const char *find_machine(const char *module)
+{
+	static const char *const names[] = { "x86_64",	"x86-64",   "amd64", "x64",
+					     "aarch64", "aarch_64", "arm64" };
+
+	for (const char *at = module; at && (at = strpbrk(at, "-_.")); at++)
+		for (size_t i = 0; (at[1] == 'x' || at[1] == 'a') && i < ARRAY_SIZE(names); i++) {
+			const char *rest = text_after(at + 1, names[i]);
+
+			if (rest && at > module && !isalnum((unsigned char)*rest))
+				return at;
+		}
+	return NULL;
+}
+
 size_t module_stem_length(const char *module)
 {
 	const char *suffix = module ? strstr(module, ".so.") : NULL;
+	const char *machine = find_machine(module);
 
+	if (machine)
+		return (size_t)(machine - module);
 	if (suffix && !suffix[3 + strspn(suffix + 3, ".0123456789")])
 		return (size_t)(suffix - module) + strlen(".so");
 	return module ? strlen(module) : 0;

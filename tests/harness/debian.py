@@ -3,9 +3,12 @@
 Each suite has an apt state of its own, so the machine's is neither needed nor changed.
 """
 
+import contextlib
+import fcntl
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -25,6 +28,21 @@ def mirror() -> str:
     found = os.environ.get("DEBIAN_MIRROR") or next(ours, None)
     assert found, "apt knows no mirror of Debian here: set DEBIAN_MIRROR to the address of one"
     return found
+
+
+@contextlib.contextmanager
+def made_once(path: Path) -> Iterator[Path | None]:
+    """Gives a place at which to make a file or a folder, which then becomes `path`; or None if that
+    exists. Whoever else wants it meanwhile waits."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f"{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if path.exists():
+            yield None
+            return
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            yield Path(scratch, path.name)
+            Path(scratch, path.name).rename(path)
 
 
 class Suite:
@@ -54,6 +72,13 @@ class Suite:
             "apt-cache", *self._options, "depends", "--recurse", "--important", package
         )
         return [line for line in listed.splitlines() if line[0].isalnum()]
+
+    def installed_with(self, packages: list[str]) -> list[str]:
+        """What apt would install for these packages on an empty machine."""
+        plan = _output(
+            "apt-get", *self._options, "install", "--simulate", "--no-install-recommends", *packages
+        )
+        return [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
 
     def unpack(self, packages: list[str], root: Path) -> None:
         _output("apt-get", *self._options, "download", *packages, cwd=self._folder)

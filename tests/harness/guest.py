@@ -31,6 +31,10 @@ class Guest:
     """`files` are put at the guest's paths as by write_initramfs().
     `disks` maps names to raw images, which appear as /dev/NAME."""
 
+    MACHINE = ("qemu-system-x86_64",)
+    CONTROL_PORT = "isa-serial,index=1"
+    KERNEL_FLAGS = "console=ttyS0 control=ttyS1 no_timer_check tsc=reliable"
+
     def __init__(self, kernel, files=None, disks=None, cpus=2, memory="1G", append=""):
         self.kernel = kernel
         self._installed = set()
@@ -39,11 +43,7 @@ class Guest:
         with self._mailbox.open("wb") as mailbox:
             mailbox.truncate(256 << 20)
         disks = {"mailbox": self._mailbox, **(disks or {})}
-        ours = {
-            f"/usr/bin/{path.name}": guest_image.without_dwarf(path, self._folder)
-            for path in (SMOLDERD, SMOLDER)
-        }
-        files = ours | guest_image.disk_driver(kernel) | (files or {})
+        files = self._own_files() | guest_image.disk_driver(kernel) | (files or {})
         guest_image.write_initramfs(self._folder / "initramfs", files)
 
         self._control, theirs = socket.socketpair()
@@ -55,20 +55,22 @@ class Guest:
             "-display": "none",
             "-kernel": guest_image.kernel_image(kernel),
             "-initrd": self._folder / "initramfs",
-            "-append": "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check "
-            f"tsc=reliable cryptomgr.notests disks={len(disks)} {append}",
+            "-append": f"{self.KERNEL_FLAGS} quiet panic=-1 mitigations=off "
+            f"cryptomgr.notests disks={len(disks)} {append}",
             "-serial": f"file:{self._folder}/console",
             "-chardev": f"socket,id=control,fd={theirs.fileno()}",
-            "-device": "isa-serial,chardev=control,index=1",
+            "-device": f"{self.CONTROL_PORT},chardev=control",
         }
         # While the guest runs, its clock counts instructions of 8 ns each. By the host's clock, a
         # busy host would leave it time for nothing but its timers. With three CPUs it never boots.
         if cpus == 1:
             options["-icount"] = "shift=3"
-        command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot"]
+        command = [*self.MACHINE, "-nodefaults", "-no-reboot"]
         command += map(str, itertools.chain(*options.items()))
         for name, image in disks.items():
-            command += ["-drive", f"if=none,id={name},format=raw,cache=unsafe,file={image}"]
+            drive = f"if=none,id={name},format=raw,cache=unsafe,file={image}"
+            # Guests share the image of a root, so what they write to it is thrown away.
+            command += ["-drive", drive + (",snapshot=on" if name == "debian" else "")]
             command += ["-device", f"nvme,drive={name},serial={name}"]
         with theirs:
             self._qemu = subprocess.Popen(command, pass_fds=[theirs.fileno()])
@@ -78,6 +80,12 @@ class Guest:
         except BaseException:
             self.close()
             raise
+
+    def _own_files(self):
+        return {
+            f"/usr/bin/{path.name}": guest_image.without_dwarf(path, self._folder)
+            for path in (SMOLDERD, SMOLDER)
+        }
 
     def _read_line(self, timeout):
         self._control.settimeout(timeout)

@@ -1,6 +1,5 @@
 """Debian's kernels, and the initramfs that a guest boots."""
 
-import fcntl
 import lzma
 import re
 import shutil
@@ -8,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.debian import Suite
+from harness.debian import Suite, made_once
 from harness.programs import BUILD, workload
 
 # The suite that has each kernel, and the package that depends on its latest build.
@@ -18,6 +17,9 @@ PACKAGES = {
     "6.12": ("trixie", "linux-image-cloud-amd64"),
     "6.12-rt": ("trixie", "linux-image-rt-amd64"),
     "newest": ("trixie-backports", "linux-image-cloud-amd64"),
+    "arm64-6.1": ("bookworm", "linux-image-cloud-arm64"),
+    "arm64-6.12": ("trixie", "linux-image-cloud-arm64"),
+    "arm64-6.12-16k": ("trixie", "linux-image-arm64-16k"),
 }
 KERNEL_PART = re.compile(r"linux-(image|binary|modules)-\d")
 
@@ -29,15 +31,11 @@ def _output(*command, **options):
 def unpacked_kernel(version):
     """The folder that holds this kernel's package. It is downloaded once, and never installed."""
     folder = BUILD / "kernels" / version
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with (folder.parent / f"{version}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            name, package = PACKAGES[version]
-            with Suite(name) as suite, tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                parts = filter(KERNEL_PART.match, suite.needed_by(package))
-                suite.unpack(list(parts), Path(scratch, "root"))
-                Path(scratch, "root").rename(folder)
+    name, package = PACKAGES[version]
+    with made_once(folder) as root:
+        if root:
+            with Suite(name, "arm64" if "arm64" in package else "amd64") as suite:
+                suite.unpack(list(filter(KERNEL_PART.match, suite.needed_by(package))), root)
     return folder
 
 
@@ -52,7 +50,7 @@ def kernel_module(version, name):
 
 
 def disk_driver(version):
-    """The modules that NVMe disks need, as files of an initramfs whose names give their order."""
+    """The modules that NVMe disks and their filesystem need, as files of an initramfs whose names give their order."""
     modules = {}
 
     def add(name):
@@ -62,8 +60,9 @@ def disk_driver(version):
                 add(needed.decode())
             modules[name] = content
 
-    if any(unpacked_kernel(version).rglob("nvme.ko*")):
-        add("nvme")
+    for name in ("nvme", "crc32c_generic", "ext4") if "16k" in version else ("nvme",):
+        if any(unpacked_kernel(version).rglob(f"{name}.ko*")):
+            add(name)
     return {f"/etc/modules/{n:02}.ko": content for n, content in enumerate(modules.values())}
 
 

@@ -23,6 +23,6 @@ for disk in /sys/block/nvme*n1; do
 	ln -s "${disk##*/}" "/dev/$serial"
 done
 
-exec 3<>/dev/ttyS1
+exec 3<>"/dev/${control:?}"
 stty raw -echo <&3
 exec /bin/guest_agent <&3 >&3 3<&-

@@ -12,6 +12,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "../../arch/test_code.h"
+
 #define FRAME __attribute__((noinline, used))
 /* After a call, this stops it from becoming a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
@@ -138,9 +140,8 @@ FRAME static void by_thread(void)
 
 /* No CFI, no frame pointer, and rubbish in its register. */
 void bare_assembly(void (*next)(void));
-__asm__(".text; .type bare_assembly, @function; bare_assembly:"
-	"push %rbp; push %rbx; sub $40, %rsp; mov $7, %ebp; call *%rdi;"
-	"add $40, %rsp; pop %rbx; pop %rbp; ret; .size bare_assembly, . - bare_assembly");
+__asm__(".text; .type bare_assembly, %function; bare_assembly:" BARE_CALL
+	"; .size bare_assembly, . - bare_assembly");
 
 #ifdef BALLAST
 #define TEXT(number)  #number
@@ -159,12 +160,12 @@ FRAME static void by_assembly(void)
 
 FRAME static void by_generated_code(void)
 {
-	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	static const char code[] = LINKED_CALL;
 	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, page + sizeof(code));
 	((void (*)(void (*)(void)))page)(arrive);
 	STAY();
 }

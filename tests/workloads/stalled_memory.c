@@ -7,21 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../../arch/test_code.h"
+
 #define SIZE 65536
 
 static void *sleep_on(void *stack)
 {
-#ifdef __x86_64__
-	__asm__ volatile("mov %0, %%rsp; mov %0, %%rbp; 1: xor %%edi, %%edi; xor %%esi, %%esi;"
-			 "xor %%edx, %%edx; xor %%r10d, %%r10d; mov %1, %%eax; syscall; jmp 1b"
-			 :
-			 : "r"(stack), "i"(SYS_ppoll));
-#else
-	__asm__ volatile("mov sp, %0; mov x29, %0; 1: mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0;"
-			 "mov x8, %1; svc 0; b 1b"
-			 :
-			 : "r"(stack), "i"(SYS_ppoll));
-#endif
+	__asm__ volatile(SLEEP_ON_STACK : : "r"(stack), "i"(SYS_ppoll));
 	return NULL;
 }
 

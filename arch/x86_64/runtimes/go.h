@@ -12,8 +12,8 @@
 #define GO_CGO_DEPTH_AT 40
 #define GO_CGO_G_AT	48
 
-/* Steps to the caller of a function that has no frame, given the SP that it was entered with. */
-static __always_inline int go_leave_frameless(struct unwind_walk *walk, __u64 sp)
+/* Steps to the caller of systemstack or asmcgocall, given its SP on the goroutine's stack. */
+static __always_inline int go_leave_switch(struct unwind_walk *walk, __u64 sp)
 {
 	__u64 ip = walk_stack_word(walk, sp);
 
@@ -21,4 +21,26 @@ static __always_inline int go_leave_frameless(struct unwind_walk *walk, __u64 sp
 		return STACK_RUNTIME;
 	position_move(&walk->at, ip, sp + 8, walk->at.regs.value[REG_FP]);
 	return STACK_GOES_ON;
+}
+
+/* Steps to the function that has called morestack. `g` is its goroutine, once that has been left.
+ */
+static __always_inline int go_leave_morestack(struct unwind_walk *walk, __u64 g, __u64 ip, __u64 sp)
+{
+	if (!g)
+		return go_leave_switch(walk, sp);
+	position_move(&walk->at, ip, sp, 0);
+	return walk->failed ? STACK_RUNTIME : STACK_GOES_ON;
+}
+
+/* A call that a signal's handler injects looks like any other here, so no rule asks for this. */
+static __always_inline int go_leave_injected(struct unwind_walk *walk __attribute__((unused)))
+{
+	return STACK_RUNTIME;
+}
+
+/* C may have used the register for something else, so this takes it from thread-local storage. */
+static __always_inline __u64 go_running_g(struct unwind_walk *walk, __s64 offset)
+{
+	return walk_word(walk, task_thread_pointer(walk->task) + offset);
 }

@@ -1,5 +1,7 @@
 #include "runtimes/go/code.h"
 
+#include "arch/registers.h"
+
 #define LOAD_SIZE 7
 
 /* The address that `mov OFFSET(%rip), %REGISTER` loads from, if that is at the cursor; else 0. */
@@ -40,4 +42,25 @@ int32_t go_code_find_g(struct cursor code)
 			return (int32_t)cursor_u32(&rest);
 	}
 	return 0;
+}
+
+struct unwind_rule go_rule_at_depth(UNUSED const char *function, int32_t depth)
+{
+	struct unwind_rule rule = rule_at_depth(REG_SP, depth);
+
+	if (depth > 0)
+		rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
+	rule.extra = saved_make(SAVED_LOST, 0);
+	return rule;
+}
+
+/* They have had a frame since Go 1.21. */
+bool go_switch_keeps_link(bool has_frame)
+{
+	return has_frame;
+}
+
+uint64_t go_first_argument(uint64_t fp, UNUSED uint64_t caller_fp)
+{
+	return fp - FRAME_LINK_SLOT;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Steps out of a compiled method or a JNI wrapper. Its frame has a fixed size, except in the
- * prologue and the epilogue, where the instructions around the leaf say how much of it there is. */
+/* How much of a compiled method's frame is on the stack. It has a fixed size, except in the
+ * prologue and the epilogue, where the instructions around the leaf tell. */
 #pragma once
 
 #include "bpf/runtimes/hotspot/code.h"
@@ -16,14 +16,6 @@
 #define X86_SUB_RSP	0xec8148 /* with bit 9, its operand is one byte */
 #define X86_ADD_RSP_8	0xc48348
 #define X86_ADD_RSP_32	0xc48148
-
-/* How much of a frame is on the stack. */
-enum hotspot_stage {
-	HOTSPOT_RETURN_ONLY,
-	HOTSPOT_RETURN_AND_LINK,
-	HOTSPOT_UNLINKED, /* all of it, but the frame pointer may not be stored yet */
-	HOTSPOT_COMPLETE,
-};
 
 /* The three bytes at a distance from the leaf's instruction, of which the first is the lowest. */
 static __always_inline __u32 hotspot_bytes(const struct unwind_walk *walk, int distance)
@@ -90,15 +82,12 @@ UNWIND_FUNCTION int hotspot_epilogue_stage(struct unwind_walk *walk)
 	return HOTSPOT_COMPLETE;
 }
 
-/* A method's own stubs, and a method-handle intrinsic, only pass a call on. */
-static __always_inline int hotspot_leaf_stage(struct unwind_walk *walk, __u64 stubs)
+static __always_inline int hotspot_leaf_stage(struct unwind_walk *walk)
 {
 	const struct hotspot_blob *blob = hotspot_blob(walk);
 	__u64 ip = walk->at.regs.value[REG_IP];
 	int in_prologue = ip < blob->complete;
 
-	if (ip >= stubs || !blob->frame_size)
-		return HOTSPOT_RETURN_ONLY;
 	if (!walk_fetch(walk, ip - HOTSPOT_LOOK_BACK,
 			HOTSPOT_LOOK_BACK + (in_prologue ? HOTSPOT_LOOK_AHEAD : 4)))
 		return HOTSPOT_COMPLETE;
@@ -106,41 +95,9 @@ static __always_inline int hotspot_leaf_stage(struct unwind_walk *walk, __u64 st
 			     hotspot_epilogue_stage(walk);
 }
 
-static __always_inline int hotspot_step_compiled(struct unwind_walk *walk,
-						 const struct hotspot_description *vm)
+/* What compiled code pushes for a call is taken off by hotspot_drop_arguments(). */
+static __always_inline __u64 hotspot_pushed_around_call(struct unwind_walk *walk
+							__attribute__((unused)))
 {
-	const struct hotspot_layout *layout = &vm->layout;
-	const struct hotspot_blob *blob = hotspot_blob(walk);
-	__u64 address = registers_address(&walk->at.regs);
-	int stage = HOTSPOT_COMPLETE;
-
-	if (!walk_fetch(walk, blob->start + layout->nmethod_from, layout->nmethod_fetch))
-		return hotspot_lost(walk);
-
-	__u64 id = walk_fetched(walk, layout->nmethod_id) & HOTSPOT_ID_MASK;
-	__u64 stubs = blob->start + (__u32)walk_fetched(walk, layout->nmethod_stubs);
-	__s32 original = walk_fetched(walk, layout->nmethod_original_pc);
-
-	if (walk->at.regs.exact) {
-		stage = hotspot_leaf_stage(walk, stubs);
-	} else if (address >= stubs) {
-		/* A deoptimised frame returns to a handler, and keeps its real address. */
-		address = walk_stack_word(walk, walk->at.regs.value[REG_SP] + original) - 1;
-		if (address - blob->start >= blob->size)
-			return hotspot_lost(walk);
-	}
-
-	int is_body = stage == HOTSPOT_COMPLETE && address >= blob->complete;
-
-	/* At one of its stubs the method is the caller, and the next step adds it. */
-	if (address < stubs &&
-	    !hotspot_push(walk, is_body ? HOTSPOT_COMPILED : HOTSPOT_UNINLINED,
-			  id << 32 | (__u32)((is_body ? address : blob->code) - vm->code_start), 0))
-		return STACK_TOO_DEEP;
-	if (stage == HOTSPOT_RETURN_ONLY || stage == HOTSPOT_RETURN_AND_LINK)
-		return hotspot_pop(walk, vm, stage == HOTSPOT_RETURN_ONLY ? 8 : 16,
-				   stage == HOTSPOT_RETURN_AND_LINK);
-	return blob->frame_size ?
-		       hotspot_pop(walk, vm, blob->frame_size, stage == HOTSPOT_COMPLETE) :
-		       STACK_RUNTIME;
+	return 0;
 }

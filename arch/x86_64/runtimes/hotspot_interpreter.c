@@ -1,13 +1,10 @@
 #include "runtimes/hotspot/interpreter.h"
 
 #include "arch/x86_64/runtimes/hotspot_frame.h"
-#include "base/alloc.h"
-#include "base/cursor.h"
 
-#define MAX_INTERPRETER MIB(2)
-#define MAX_ENTRY	1024 /* from a codelet's start to its `push rbp` */
-#define MAX_GAP		48   /* between one of these sequences and the next */
-#define METHOD_STORED	24   /* within this many bytes of the link; rbx holds it for longer */
+#define MAX_ENTRY     1024 /* from a codelet's start to its `push rbp` */
+#define MAX_GAP	      48   /* between one of these sequences and the next */
+#define METHOD_STORED 24   /* within this many bytes of the link; rbx holds it for longer */
 
 #define LEAVE		"\xc9"
 #define POP_RETURN	"\x58\x4c\x8d\x74\xcc\xf8"     /* pop rax; lea r14, [rsp + rcx * 8 - 8] */
@@ -25,13 +22,6 @@ static const struct way_out {
 	{ "\x5f\x49\x8b\xe3", "\xff\xe7", 1, REG_DI, 11 },	   /* a native method */
 };
 
-struct interpreter_scan {
-	const char *code;
-	size_t start, end; /* of the codelet */
-	struct hotspot_edge *edges;
-	size_t count, entries, exits;
-};
-
 /* Where the bytes first are within `reach` of `from`, or 0. A codelet starts with no code. */
 static size_t find(const struct interpreter_scan *scan, size_t from, size_t reach,
 		   const char *bytes)
@@ -42,14 +32,6 @@ static size_t find(const struct interpreter_scan *scan, size_t from, size_t reac
 	return found ? found - scan->code : 0;
 }
 
-static void add_edge(struct interpreter_scan *scan, size_t start, size_t end, uint8_t ip,
-		     uint8_t sp)
-{
-	if (scan->count < HOTSPOT_MAX_EDGES)
-		scan->edges[scan->count] = (struct hotspot_edge){ start, end - start, ip, sp };
-	scan->count++;
-}
-
 static void scan_entry(struct interpreter_scan *scan)
 {
 	size_t pop = find(scan, scan->start, MAX_ENTRY, POP_RETURN);
@@ -58,10 +40,10 @@ static void scan_entry(struct interpreter_scan *scan)
 
 	if (!link)
 		return;
-	add_edge(scan, scan->start, pop + 1, REG_SP, HOTSPOT_REG_SENDER_SP);
-	add_edge(scan, pop + 1, linked, REG_AX, HOTSPOT_REG_SENDER_SP);
-	add_edge(scan, linked, saved, REG_FP, HOTSPOT_REG_SENDER_SP);
-	add_edge(scan, saved, saved + METHOD_STORED, REG_FP, REG_FP);
+	interpreter_add_edge(scan, scan->start, pop + 1, REG_SP, HOTSPOT_REG_SENDER_SP);
+	interpreter_add_edge(scan, pop + 1, linked, REG_AX, HOTSPOT_REG_SENDER_SP);
+	interpreter_add_edge(scan, linked, saved, REG_FP, HOTSPOT_REG_SENDER_SP);
+	interpreter_add_edge(scan, saved, saved + METHOD_STORED, REG_FP, REG_FP);
 	scan->entries++;
 }
 
@@ -77,38 +59,15 @@ static void scan_exit(struct interpreter_scan *scan, const struct way_out *way)
 		left -= CLEAR_FLAG_SIZE;
 	if (!find(scan, left - 1, 1, LEAVE))
 		return;
-	add_edge(scan, left, pop + way->pop_size, REG_SP, way->sp);
-	add_edge(scan, pop + way->pop_size, jump + 1, way->ip, way->sp);
+	interpreter_add_edge(scan, left, pop + way->pop_size, REG_SP, way->sp);
+	interpreter_add_edge(scan, pop + way->pop_size, jump + 1, way->ip, way->sp);
 	scan->exits++;
 }
 
-bool hotspot_find_interpreter(struct hotspot_vm *vm)
+void interpreter_scan_codelet(struct interpreter_scan *scan)
 {
-	struct hotspot_description *description = &vm->description;
-	uint64_t queue = hotspot_member(vm, 0, VM_INTERPRETER, 8);
-	uint64_t start = hotspot_member(vm, queue, VM_QUEUE_BUFFER, 8);
-	size_t size = hotspot_member(vm, queue, VM_QUEUE_END, 4);
-
-	if (!size || size > MAX_INTERPRETER)
-		return false;
-
-	AUTO_FREE char *code = xmalloc(size);
-	struct interpreter_scan scan = { .code = code, .edges = description->edges };
-	struct cursor codelets = cursor_over(code, size);
-
-	if (!hotspot_read(vm, start, code, size))
-		return false;
-	for (; scan.start < size; scan.start = scan.end) {
-		cursor_seek(&codelets, scan.start + vm->facts[VM_CODELET_SIZE]);
-		scan.end = scan.start + cursor_u32(&codelets);
-		if (scan.end == scan.start || scan.end > size)
-			return false;
-		scan_entry(&scan);
-		for (size_t i = 0; i < ARRAY_SIZE(ways_out); i++)
-			scan_exit(&scan, &ways_out[i]);
-	}
-	description->interpreter_start = start;
-	description->interpreter_size = size;
-	/* Java and native methods, each synchronized or not. */
-	return scan.entries >= 4 && scan.exits >= 4 && scan.count <= HOTSPOT_MAX_EDGES;
+	scan->description->sender_sp = HOTSPOT_REG_SENDER_SP;
+	scan_entry(scan);
+	for (size_t i = 0; i < ARRAY_SIZE(ways_out); i++)
+		scan_exit(scan, &ways_out[i]);
 }

@@ -9,9 +9,8 @@
 #include "arch/x86_64/runtimes/hotspot_frame.h"
 #include "bpf/runtimes/hotspot/code.h"
 
-#define HOTSPOT_CALL_STUB_REACH 256 /* on either side of its return address */
-#define HOTSPOT_SAVED_WORDS	24  /* that a stub with no frame may have pushed */
-#define HOTSPOT_CALL_BYTES	13
+#define HOTSPOT_SAVED_WORDS 24 /* that a stub with no frame may have pushed */
+#define HOTSPOT_CALL_BYTES  13
 
 #define X86_REX_B	0x41
 #define X86_POP		0x58 /* and a register, in the low three bits */
@@ -21,20 +20,6 @@
 #define X86_JMP_RCX	0xe1ff
 #define X86_MOV_R13_RSP 0xec8b4c
 #define X86_LEA_R13_RSP 0x246c8d4c
-
-/* Blobs are told apart by the first four letters of their names. */
-#define HOTSPOT_NAME(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
-
-enum hotspot_stub {
-	HOTSPOT_ADAPTERS = HOTSPOT_NAME('I', '2', 'C', '/'),
-	HOTSPOT_DISPATCH = HOTSPOT_NAME('v', 't', 'a', 'b'),	   /* vtable chunks */
-	HOTSPOT_INLINE_CACHES = HOTSPOT_NAME('I', 'n', 'l', 'i'),  /* InlineCacheBuffer */
-	HOTSPOT_METHOD_HANDLES = HOTSPOT_NAME('M', 'e', 't', 'h'), /* MethodHandles adapters */
-	HOTSPOT_SIGNATURES = HOTSPOT_NAME('n', 'a', 't', 'i'),	   /* native signature handlers */
-	HOTSPOT_FLUSH = HOTSPOT_NAME('f', 'l', 'u', 's'),	   /* flush_icache_stub */
-	HOTSPOT_JNI_FIELDS = HOTSPOT_NAME('j', 'n', 'i', '_'),	   /* jni_fast_GetIntField */
-	HOTSPOT_UPCALL = HOTSPOT_NAME('u', 'p', 'c', 'a'),	   /* upcall_stub */
-};
 
 /* Whether the instruction before `ip` calls into the blob. */
 UNWIND_FUNCTION int hotspot_calls_blob(struct unwind_walk *walk,
@@ -89,12 +74,6 @@ static __always_inline int hotspot_step_adapter(struct unwind_walk *walk,
 	return hotspot_return(walk, vm, ip, sp, regs[REG_FP]);
 }
 
-/* The stubs by which native code calls Java keep a frame pointer. */
-static __always_inline int hotspot_step_to_native(struct unwind_walk *walk)
-{
-	return step_by_frame_pointer(walk, 1) == STACK_GOES_ON ? STACK_GOES_ON : STACK_RUNTIME;
-}
-
 UNWIND_FUNCTION int hotspot_step_routine(struct unwind_walk *walk,
 					 const struct hotspot_description *vm)
 {
@@ -142,38 +121,9 @@ static __always_inline int hotspot_drop_arguments(struct unwind_walk *walk)
 	return STACK_GOES_ON;
 }
 
-static __always_inline int hotspot_step_stub(struct unwind_walk *walk,
-					     const struct hotspot_description *vm)
+static __always_inline int hotspot_step_leaf_routine(struct unwind_walk *walk,
+						     const struct hotspot_description *vm)
 {
-	const __u64 *regs = walk->at.regs.value;
-
-	if (!hotspot_push(walk, HOTSPOT_STUB, hotspot_blob(walk)->name, 0))
-		return STACK_TOO_DEEP;
-
-	__u32 name = walk_word(walk, hotspot_blob(walk)->name);
-
-	if (name == HOTSPOT_UPCALL ||
-	    regs[REG_IP] - vm->call_stub_return + HOTSPOT_CALL_STUB_REACH <
-		    2 * HOTSPOT_CALL_STUB_REACH)
-		return hotspot_step_to_native(walk);
-	if (!walk->at.regs.exact)
-		return hotspot_step_routine(walk, vm);
-	switch (name) {
-	case HOTSPOT_ADAPTERS:
-		return hotspot_step_adapter(walk, vm);
-	case HOTSPOT_DISPATCH:
-	case HOTSPOT_INLINE_CACHES:
-	case HOTSPOT_METHOD_HANDLES:
-	case HOTSPOT_SIGNATURES:
-		return hotspot_pop(walk, vm, 8, 0);
-	case HOTSPOT_FLUSH:
-	case HOTSPOT_JNI_FIELDS:
-		position_move(&walk->at, walk_stack_word(walk, regs[REG_SP]), regs[REG_SP] + 8,
-			      regs[REG_FP]);
-		return walk->failed ? STACK_UNREADABLE : STACK_GOES_ON;
-	default:
-		return hotspot_step_routine(walk, vm) == STACK_GOES_ON ?
-			       hotspot_drop_arguments(walk) :
-			       STACK_RUNTIME;
-	}
+	return hotspot_step_routine(walk, vm) == STACK_GOES_ON ? hotspot_drop_arguments(walk) :
+								 STACK_RUNTIME;
 }

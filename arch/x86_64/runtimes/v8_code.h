@@ -1,16 +1,21 @@
 /* What the collector looks for in the machine code that V8 has generated. */
 #pragma once
 
+#include <linux/types.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-/* call *N(%r13). When code is thrown away, its frames are made to return to one of these. */
-#define V8_EXIT	     0x55ff41
-#define V8_EXIT_MASK 0xffffff
-#define V8_EXIT_SIZE 4
+#define V8_EXIT_SIZE	  4
+#define V8_CODE_ALIGNMENT 1
+#define V8_MAX_JUMP	  6
 
-#define V8_MAX_JUMP 6
+/* When code is thrown away, its frames are made to return to an exit: call *N(%r13). `code` is the
+ * eight bytes on either side. */
+static inline bool v8_is_at_exit(const __u64 code[static 2])
+{
+	return (code[1] & 0xffffff) == 0x55ff41;
+}
 
 struct v8_jump {
 	uint32_t size;	  /* 0 if it is none */

@@ -34,7 +34,7 @@ static __always_inline int go_leave_cgo_call(struct unwind_walk *walk)
 	__u64 g = walk_stack_word(walk, sp + GO_CGO_G_AT);
 	__u64 depth = walk_stack_word(walk, sp + GO_CGO_DEPTH_AT);
 
-	return go_leave_frameless(walk, g ? walk_word(walk, g + GO_G_STACK_HIGH) - depth : depth);
+	return go_leave_switch(walk, g ? walk_word(walk, g + GO_G_STACK_HIGH) - depth : depth);
 }
 
 /* The goroutine that a thread is serving, or 0. */
@@ -57,6 +57,8 @@ UNWIND_FUNCTION int go_step(struct unwind_walk *walk)
 	if (!walk)
 		return STACK_RUNTIME;
 	walk->failed = 0;
+	if (walk->rule.index == GO_INJECTED)
+		return go_leave_injected(walk);
 	if (walk->rule.index == GO_ASMCGOCALL && !walk->at.regs.exact)
 		return go_leave_cgo_call(walk);
 
@@ -67,7 +69,8 @@ UNWIND_FUNCTION int go_step(struct unwind_walk *walk)
 	if (walk->failed || (!has_moved && !walk->at.regs.exact))
 		return STACK_RUNTIME;
 	if (!has_moved)
-		return go_leave_frameless(walk, sp);
+		return walk->rule.index == GO_MORESTACK ? go_leave_morestack(walk, 0, 0, sp) :
+							  go_leave_switch(walk, sp);
 
 	__u64 g = go_served_goroutine(walk, m);
 
@@ -76,7 +79,6 @@ UNWIND_FUNCTION int go_step(struct unwind_walk *walk)
 		return STACK_WHOLE;
 	sp = walk_word(walk, g + GO_G_SAVED_SP);
 	if (walk->rule.index != GO_MORESTACK)
-		return go_leave_frameless(walk, sp);
-	position_move(&walk->at, walk_word(walk, g + GO_G_SAVED_PC), sp, 0);
-	return walk->failed ? STACK_RUNTIME : STACK_GOES_ON;
+		return go_leave_switch(walk, sp);
+	return go_leave_morestack(walk, g, walk_word(walk, g + GO_G_SAVED_PC), sp);
 }

@@ -5,8 +5,8 @@
 /* The `index` of a RULE_GOROUTINE: which function has left the goroutine's stack. */
 enum go_switch {
 	GO_MORESTACK,
-	/* From Go 1.21 these two have a frame, so the frame pointer leads back, and they need no
-	   rule. */
+	/* These two need no rule where the frame pointer leads back. */
 	GO_SYSTEMSTACK,
 	GO_ASMCGOCALL,
+	GO_INJECTED, /* none has, but a signal's handler has put this one on top of it */
 };

@@ -18,6 +18,14 @@ struct hotspot_blob {
 	__u64 is_nmethod;
 };
 
+/* How much of a compiled method's frame is on the stack. */
+enum hotspot_stage {
+	HOTSPOT_RETURN_ONLY, /* no more than the call has put there */
+	HOTSPOT_RETURN_AND_LINK,
+	HOTSPOT_UNLINKED, /* all of it, but its record may not be stored yet */
+	HOTSPOT_COMPLETE,
+};
+
 _Static_assert(sizeof(struct hotspot_blob) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
 _Static_assert(sizeof(struct hotspot_description) <= RUNTIME_DESCRIPTION_WORDS * 8, "it fits");
 
@@ -92,7 +100,8 @@ static __always_inline int hotspot_return(struct unwind_walk *walk,
 					  const struct hotspot_description *vm, __u64 ip, __u64 sp,
 					  __u64 fp)
 {
-	if (walk_take_failure(&walk->failed) || !hotspot_is_code(vm, ip) ||
+	if (walk_take_failure(&walk->failed) ||
+	    !hotspot_is_code(vm, registers_plain(&walk->at.regs, ip)) ||
 	    sp - walk->at.regs.value[REG_SP] > HOTSPOT_MAX_FRAME)
 		return STACK_RUNTIME;
 	position_move(&walk->at, ip, sp, fp);
@@ -100,8 +109,8 @@ static __always_inline int hotspot_return(struct unwind_walk *walk,
 	return STACK_GOES_ON;
 }
 
-/* Out of a frame of `size` bytes, with the return address. If `linked`, the caller's frame pointer
- * is next to that; otherwise it is still in its register. */
+/* Out of a frame of `size` bytes, with any return address. If `linked`, it ends with its record;
+ * otherwise the caller's frame pointer is still in its register, and so is a link register. */
 UNWIND_FUNCTION int hotspot_pop(struct unwind_walk *walk, const struct hotspot_description *vm,
 				__u64 size, int linked)
 {
@@ -111,8 +120,10 @@ UNWIND_FUNCTION int hotspot_pop(struct unwind_walk *walk, const struct hotspot_d
 	__u64 sp = walk->at.regs.value[REG_SP] + size;
 	__u64 fp =
 		linked ? walk_stack_word(walk, sp + FRAME_LINK_SLOT) : walk->at.regs.value[REG_FP];
+	__u64 ip = HAS_LINK_REGISTER && !linked ? walk_frameless_return(walk) :
+						  walk_stack_word(walk, sp + RETURN_SLOT);
 
-	return hotspot_return(walk, vm, walk_stack_word(walk, sp + RETURN_SLOT), sp, fp);
+	return hotspot_return(walk, vm, ip, sp, fp);
 }
 
 /* Adds a frame, and sees that the collector hears of it. Returns 0 if the stack is full. */

@@ -6,10 +6,8 @@
  * so the interpreter's is there when its frame is reached. */
 #pragma once
 
-#include "bpf/runtimes/hotspot/code.h"
-#include MACHINE_RUNTIME(hotspot_compiled.h)
+#include "bpf/runtimes/hotspot/blobs.h"
 #include MACHINE_RUNTIME(hotspot_frame.h)
-#include MACHINE_RUNTIME(hotspot_stubs.h)
 
 /* Gives a frame's mark, or 0 if the address is not a Method's. The interpreter keeps the address of
  * the running bytecode in a register, `live`, and has `saved` it by the time that it calls. */
@@ -83,7 +81,7 @@ static __always_inline int hotspot_step_interpreted(struct unwind_walk *walk,
 		method = walk_stack_word(walk, regs[REG_FP] + HOTSPOT_METHOD_SLOT);
 	else
 		return hotspot_lost(walk);
-	if (edge.sp == REG_FP || edge.sp == HOTSPOT_REG_SENDER_SP) {
+	if (edge.sp == REG_FP || edge.sp == vm->sender_sp) {
 		__u64 live = walk->at.regs.exact ? regs[HOTSPOT_REG_BYTECODE] : 0;
 		__u64 saved = at < HOTSPOT_MAX_EDGES ?
 				      0 :

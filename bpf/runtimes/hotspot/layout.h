@@ -49,6 +49,7 @@ struct hotspot_description {
 	struct hotspot_heap heaps[HOTSPOT_MAX_HEAPS];
 	__u64 interpreter_start, interpreter_size;
 	__u64 call_stub_return; /* where Java returns to the VM that called it */
+	__u64 sender_sp; /* the register in which an interpreted method gets its caller's SP */
 	struct hotspot_edge edges[HOTSPOT_MAX_EDGES];
 };
 

@@ -85,9 +85,12 @@ static __always_inline int python_begin(struct unwind_walk *walk,
 	return python_go(walk, PYTHON_NEXT_INTERPRETER);
 }
 
-static __always_inline __u64 *python_hint(struct unwind_walk *walk, __u64 thread_id)
+/* A thread's id and its pointer are both at the top of its stack, and as a rule in the same page.
+ */
+static __always_inline __u64 *python_hint(struct unwind_walk *walk, __u64 thread)
 {
-	__u32 slot = walk_mix(walk_mix(walk->image, python_state(walk)->interpreter), thread_id) %
+	__u32 slot = walk_mix(walk_mix(walk->image, python_state(walk)->interpreter),
+			      thread / USER_PAGE) %
 		     PYTHON_HINTS;
 
 	return bpf_map_lookup_elem(&python_hints, &slot);
@@ -100,7 +103,7 @@ static __always_inline int python_adopt(struct unwind_walk *walk,
 {
 	struct python_state *state = python_state(walk);
 
-	if (walk_fetched(walk, layout->thread_id) != state->self ||
+	if (!thread_is(state->self, walk_fetched(walk, layout->thread_id)) ||
 	    walk_fetched(walk, layout->thread_interpreter) != state->interpreter)
 		return 0;
 	state->cframe = walk_fetched(walk, layout->thread_cframe);

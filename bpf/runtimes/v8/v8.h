@@ -113,7 +113,7 @@ UNWIND_FUNCTION __u64 v8_identify(struct unwind_walk *walk, const struct v8_desc
 }
 
 /* Gives the site of the function that v8_identify() has found, or 0, and adds its address to the
- * sighting. A builtin with no frame has, as a rule, that address on top of the stack. The collector
+ * sighting. A builtin with no frame has, as a rule, that address to return to. The collector
  * takes only an address that is in the function's own code. Builtins may run from a copy that looks
  * like generated code, so the interpreter is known by its instructions. */
 UNWIND_FUNCTION __u64 v8_find_site(struct unwind_walk *walk)
@@ -132,7 +132,7 @@ UNWIND_FUNCTION __u64 v8_find_site(struct unwind_walk *walk)
 	sighting->address = regs[REG_IP];
 	sighting->is_return = !is_leaf;
 	if (is_leaf && (in_builtin || may_be_handler)) {
-		__u64 top = walk_stack_word(walk, regs[REG_SP]);
+		__u64 top = walk_frameless_return(walk);
 
 		sighting->is_return = in_builtin || v8_ends_in_dispatch(walk_word(walk, top - 8));
 		sighting->address = sighting->is_return ? top : regs[REG_IP];

@@ -1,8 +1,8 @@
 #include "runtimes/go/frames.h"
 
-#include "arch/registers.h"
 #include "base/text.h"
 #include "bpf/runtimes/go/layout.h"
+#include "runtimes/go/code.h"
 
 void go_frames_list(const struct pclntab *table, described_vec *out)
 {
@@ -15,27 +15,25 @@ void go_frames_list(const struct pclntab *table, described_vec *out)
 	}
 }
 
-static void add_depths(struct cursor bytes, uint64_t start, uint64_t end, struct rule_rows *rows)
+static void add_depths(const struct go_function *function, uint64_t end, struct rule_rows *rows)
 {
-	struct pc_values depths = pc_values_over(bytes);
+	struct pc_values depths = pc_values_over(function, function->depths);
+	uint64_t start = function->start;
 
 	for (uint64_t at = start; at < end && pc_values_next(&depths); at = start + depths.end) {
 		if (depths.value < 0 || depths.value > INT32_MAX / 2)
 			return;
 
-		struct unwind_rule rule = rule_at_depth(REG_SP, depths.value);
+		struct unwind_rule rule = go_rule_at_depth(function->origin.name, depths.value);
 
-		if (depths.value > 0)
-			rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
-		rule.extra = saved_make(SAVED_LOST, 0);
 		rule_rows_add(rows, at, &rule);
 	}
 }
 
 /* Whether the depth ever changes after the first of its table's entries. */
-static bool has_frame(struct cursor bytes)
+static bool has_frame(const struct go_function *function)
 {
-	struct pc_values depths = pc_values_over(bytes);
+	struct pc_values depths = pc_values_over(function, function->depths);
 
 	pc_values_next(&depths);
 	return pc_values_next(&depths);
@@ -45,15 +43,16 @@ static bool has_frame(struct cursor bytes)
 static struct unwind_rule rule_across_stacks(const struct go_function *function)
 {
 	const char *name = function->origin.name;
+	bool is_linked = go_switch_keeps_link(has_frame(function));
 
 	/* It has left the goroutine for good, which by now may be running on another thread. */
 	if (text_equal(name, "runtime.mcall"))
 		return (struct unwind_rule){ .kind = RULE_ROOT };
 	if (text_equal(name, "runtime.morestack"))
 		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_MORESTACK };
-	if (text_equal(name, "runtime.systemstack") && !has_frame(function->depths))
+	if (text_equal(name, "runtime.systemstack") && !is_linked)
 		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_SYSTEMSTACK };
-	if (text_equal(name, "runtime.asmcgocall") && !has_frame(function->depths))
+	if (text_equal(name, "runtime.asmcgocall") && !is_linked)
 		return (struct unwind_rule){ RULE_GOROUTINE, .index = GO_ASMCGOCALL };
 	return (struct unwind_rule){ .kind = RULE_OTHER_STACK };
 }
@@ -71,6 +70,6 @@ void go_frames_add_rows(const struct pclntab *table, const struct described *lis
 		rule_rows_add(rows, function.start, &rule);
 	} else {
 		rule_rows_add_kind(rows, function.start, RULE_NONE);
-		add_depths(function.depths, function.start, end, rows);
+		add_depths(&function, end, rows);
 	}
 }

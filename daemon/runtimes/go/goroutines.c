@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "runtimes/go/code.h"
 #include "runtimes/go/loops.h"
 #include "runtimes/go/program.h"
 #include "runtimes/label_search.h"
@@ -166,17 +167,17 @@ static bool is_in_loop(const struct go_reading *reading, uint64_t resume)
 	return answer;
 }
 
-/* `frame` starts at the frame pointer of the function at `pc`: its caller's, then the return
- * address, then the place of its first argument. */
-static uint32_t signs_of_frame(const struct go_reading *reading, uint64_t pc, struct cursor frame)
+/* `frame` is a stack whose places count from the address `base`, and is at the frame pointer of the
+ * function at `pc`. There is its caller's, and then the return address. */
+static uint32_t signs_of_frame(const struct go_reading *reading, uint64_t pc, struct cursor frame,
+			       uint64_t base)
 {
 	const struct go_program *program = reading->program;
+	uint64_t fp = base + cursor_offset(&frame), caller = cursor_u64(&frame);
+	uint64_t resume = cursor_u64(&frame) - reading->process->bias;
 	uint8_t is_dialled;
 
-	cursor_u64(&frame);
-
-	uint64_t resume = cursor_u64(&frame) - reading->process->bias;
-
+	cursor_seek(&frame, go_first_argument(fp, caller) - base);
 	if (go_is_at(program, GO_AT_RECEIVE, pc) || go_is_at(program, GO_AT_RECEIVE_OK, pc) ||
 	    go_is_at(program, GO_AT_SELECT, pc))
 		return resume - program->text.address < program->text.size &&
@@ -211,7 +212,7 @@ static void walk(const struct go_reading *reading, const struct goroutine *gorou
 		if (!fp)
 			return;
 		cursor_seek(&stack, fp - goroutine->fp);
-		task->signs |= signs_of_frame(reading, address, stack);
+		task->signs |= signs_of_frame(reading, address, stack, goroutine->fp);
 		caller = cursor_u64(&stack);
 		pc = cursor_u64(&stack);
 		task->end = STACK_TOO_DEEP;

@@ -59,7 +59,7 @@ static uint8_t find_wrapper_id(const struct pclntab *table)
 
 static void read_steps(const struct go_function *function, struct cursor bytes, step_vec *steps)
 {
-	struct pc_values values = pc_values_over(bytes);
+	struct pc_values values = pc_values_over(function, bytes);
 
 	steps->count = 0;
 	while (pc_values_next(&values) && values.end <= function->end - function->start)

@@ -28,7 +28,10 @@ bool pclntab_open(struct cursor bytes, struct pclntab *table)
 	table->magic = cursor_u32(&header);
 	if (table->magic != GO_1_16 && table->magic != GO_1_18 && table->magic != GO_1_20)
 		return false;
-	if (cursor_u16(&header) != 0 || cursor_u8(&header) > 4 || cursor_u8(&header) != 8)
+	if (cursor_u16(&header) != 0)
+		return false;
+	table->quantum = cursor_u8(&header);
+	if (table->quantum > 4 || cursor_u8(&header) != 8)
 		return false;
 	table->count = cursor_u64(&header);
 	cursor_u64(&header); /* the number of files */
@@ -49,7 +52,7 @@ static uint64_t read_field(const struct pclntab *table, struct cursor *cursor)
 bool pc_values_next(struct pc_values *values)
 {
 	uint32_t change = (uint32_t)cursor_zigzag(&values->bytes);
-	uint32_t length = cursor_varint(&values->bytes);
+	uint32_t length = cursor_varint(&values->bytes) * values->quantum;
 
 	if ((!change && values->end) || !length || length > UINT32_MAX - values->end)
 		return false;
@@ -63,9 +66,9 @@ static struct cursor values_at(const struct pclntab *table, uint32_t offset)
 	return offset ? cursor_from(table->values, offset) : cursor_over(NULL, 0);
 }
 
-static int32_t first_value(struct cursor bytes)
+static int32_t first_value(const struct go_function *function, struct cursor bytes)
 {
-	struct pc_values values = pc_values_over(bytes);
+	struct pc_values values = pc_values_over(function, bytes);
 
 	pc_values_next(&values);
 	return values.value;
@@ -113,19 +116,20 @@ static void read_record(const struct pclntab *table, struct cursor record,
 	read_field(table, &record); /* entry */
 	name = string_at(table->names, cursor_u32(&record));
 	cursor_take(&record, 8); /* args, deferreturn */
+	function->quantum = table->quantum;
 	function->depths = values_at(table, cursor_u32(&record));
 	function->files = values_at(table, cursor_u32(&record));
 	function->lines = values_at(table, cursor_u32(&record));
 	pcdata_count = cursor_u32(&record);
 	function->unit = cursor_u32(&record);
 	line = table->magic == GO_1_20 ? (int32_t)cursor_u32(&record) : 0;
-	line = line > 0 ? line : first_value(function->lines);
+	line = line > 0 ? line : first_value(function, function->lines);
 	function->id = cursor_u8(&record);
 	function->flags = cursor_u8(&record);
 	funcdata_count = cursor_u16(&record) >> 8; /* after a byte of padding */
 	if (record.failed)
 		return;
-	file = pclntab_file(table, function, first_value(function->files));
+	file = pclntab_file(table, function, first_value(function, function->files));
 	function->origin = file && line >= 0 ? (struct code_origin){ name, file, .line = line } :
 					       (struct code_origin){ .name = name };
 	function->calls = values_at(table, pick(&record, pcdata_count, PCDATA_INLINE_INDEX, 0));

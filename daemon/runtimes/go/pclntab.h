@@ -11,6 +11,7 @@
 /* It points into the Elf or the bytes that it was read from. */
 struct pclntab {
 	uint32_t magic;
+	uint8_t quantum; /* the bytes in which lengths of code are counted */
 	uint64_t count;
 	uint64_t address; /* its own, if it was found in a file */
 	uint64_t text;	  /* the address that functions count from */
@@ -20,7 +21,7 @@ struct pclntab {
 struct go_function {
 	uint64_t start, end;
 	struct code_origin origin; /* with no name if the record is corrupt */
-	uint8_t flags;
+	uint8_t flags, quantum;
 	uint8_t id; /* 0, or which of the runtime's special functions it is */
 	/* For each instruction: the depth of the stack, the file's number, the line, and the
 	 * inlined call's index or -1. Read them with pc_values_over(). Each is empty if it is not
@@ -42,11 +43,13 @@ struct pc_values {
 	struct cursor bytes;
 	uint32_t end; /* counted from the function's start */
 	int32_t value;
+	uint8_t quantum;
 };
 
-static inline struct pc_values pc_values_over(struct cursor bytes)
+static inline struct pc_values pc_values_over(const struct go_function *function,
+					      struct cursor bytes)
 {
-	return (struct pc_values){ bytes, 0, -1 };
+	return (struct pc_values){ bytes, 0, -1, function->quantum };
 }
 
 /* False at the end. */

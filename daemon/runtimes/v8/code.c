@@ -1,16 +1,15 @@
 #include "runtimes/v8/code.h"
 
-#include "arch/machine.h"
+#include "arch/registers.h"
 #include "base/cursor.h"
 #include "runtimes/v8/maglev.h"
 #include MACHINE_RUNTIME(v8_code.h)
 
-#define READ_SIZE	  KIB(4)
-#define MAX_CODE_BYTES	  KIB(256) /* how far back its header is sought */
-#define MAX_CANDIDATES	  32
-#define HEADER_ALIGNMENT  16
-#define LOWEST_MAP	  (1ULL << 24)
-#define USER_ADDRESS_BITS 47
+#define READ_SIZE	 KIB(4)
+#define MAX_CODE_BYTES	 KIB(256) /* how far back its header is sought */
+#define MAX_CANDIDATES	 32
+#define HEADER_ALIGNMENT 16
+#define LOWEST_MAP	 (1ULL << 24)
 
 #define STREAM_RELOCATIONS 16
 #define PREFIXES	   4 /* the first opcodes, which widen the next one's operands */
@@ -245,7 +244,7 @@ bool v8_code_read_site(struct v8_heap *heap, const struct v8_sighting *sighting,
 	ret->bytecode = V8_NO_BYTECODE;
 	ret->count = 0;
 	/* An exit has no position of its own. */
-	if ((sighting->code[1] & V8_EXIT_MASK) == V8_EXIT)
+	if (v8_is_at_exit(sighting->code))
 		return true;
 	found.stream = find_stream(heap, address);
 	found.start = found.stream - V8_OBJECT_TAG + heap->file->constants.stream_start;

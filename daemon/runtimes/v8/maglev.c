@@ -69,13 +69,13 @@ static void offer_calls(struct v8_heap *heap, const struct maglev_code *code,
 static void offer_checks(struct v8_heap *heap, const struct maglev_code *code,
 			 struct maglev_search *search)
 {
-	int64_t from = MAX(search->offset - REACH, 0),
+	int64_t from = roundup(MAX(search->offset - REACH, 0), V8_CODE_ALIGNMENT),
 		to = MIN(search->offset + REACH, code->exits);
 	int64_t loop_start = -1, loop_end = INT64_MAX;
 	uint8_t bytes[2 * REACH + V8_MAX_JUMP] = {};
 
 	v8_read(heap, code->start + from, bytes, to - from);
-	for (int64_t at = from; at < to; at++) {
+	for (int64_t at = from; at < to; at += V8_CODE_ALIGNMENT) {
 		struct v8_jump jump = v8_read_jump(bytes + (at - from));
 		int64_t end = at + jump.size, target = end + jump.distance;
 

@@ -1,0 +1,38 @@
+"""A boot and a daemon's start cost more than any test, so all the tests on a kernel share them.
+
+`make test` runs test_core.py on 6.1. `make test-arm64` names the other kernels, and the other files.
+"""
+
+import os
+
+import pytest
+
+from harness.arm64 import CGROUP, Arm64Guest, GuestScope
+from harness.guest import GuestDaemon
+
+KERNELS = os.environ.get("ARM64_KERNELS", "6.1").split()
+PACKAGES = os.environ.get("ARM64_PACKAGES", "").split()
+SUITE = os.environ.get("ARM64_SUITE", "bookworm")
+
+
+@pytest.fixture(scope="session", params=KERNELS)
+def guest(request):
+    with Arm64Guest(request.param, PACKAGES, SUITE) as booted:
+        yield booted
+
+
+@pytest.fixture(scope="session")
+def scope(guest):
+    return GuestScope(guest)
+
+
+@pytest.fixture(scope="session")
+def daemon(guest):
+    flags = (
+        "--bucket=1s",
+        "--frequency=299",
+        "--label-from-env=scene=SCENE",
+        "--sample-label=tenant",
+    )
+    with GuestDaemon(guest, "--cgroup", CGROUP, *flags) as started:
+        yield started
