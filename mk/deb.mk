@@ -17,10 +17,13 @@ $(BUILD)/systemd/smolderd.service: systemd/smolderd.service
 DEB_TREE := $(BUILD)/deb/source
 DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md arch bpf cli daemon debian docs lib mk systemd web
 
+# debian/rules takes another machine's libraries from SYSROOT, and not from dpkg's own database.
+DEB_CROSS = CROSS_ARCH=$(ARCH) CROSS_SYSROOT=$(abspath $(SYSROOT)) CROSS_COMPLETER=$(CURDIR)/build/smolder
+
 # dpkg-buildpackage cleans the tree and writes above it, so it gets a copy. REUSE_BUILD=1 packs what
 # `make` has built, which is quicker but lacks Debian's hardening flags.
 .PHONY: deb
-deb: $(if $(REUSE_BUILD),all)
+deb: $(if $(REUSE_BUILD),all) $(if $(IS_CROSS),build/smolder)
 	@grep -q "\"$$(dpkg-parsechangelog -S Version)\"" lib/base/version.h || \
 		{ echo "debian/changelog and lib/base/version.h name different versions" >&2; exit 1; }
 	rm -rf $(BUILD)/deb
@@ -28,5 +31,6 @@ deb: $(if $(REUSE_BUILD),all)
 	cp -a $(wildcard $(DEB_SOURCES)) $(DEB_TREE)
 	$(if $(REUSE_BUILD),cp -a $(addprefix $(BUILD)/,bpf generated release) $(DEB_TREE)/build)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL \
-		dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+		$(if $(IS_CROSS),$(DEB_CROSS)) dpkg-buildpackage --build=binary --no-sign --no-pre-clean \
+		$(if $(IS_CROSS),--host-arch=$(DEBIAN_ARCH) --no-check-builddeps)
 	@ls $(BUILD)/deb/smolder_*.deb

@@ -33,5 +33,14 @@ uninstall:
 $(BUILD)/man/%: docs/man/%.scd
 	$(call step,SCDOC) scdoc <$< >$@
 
-$(BUILD)/completion/%: $(BUILD)/smolder
+# The client writes them, so a build for another machine takes them from this machine's client.
+COMPLETER ?= $(if $(IS_CROSS),build/smolder,$(BUILD)/smolder)
+ifdef IS_CROSS
+ifeq ($(COMPLETER),build/smolder)
+$(COMPLETER): FORCE
+	env -u MAKEFLAGS -u ARCH $(MAKE) $@
+endif
+endif
+
+$(BUILD)/completion/%: $(COMPLETER)
 	$(call step,GEN) $< completion $* >$@

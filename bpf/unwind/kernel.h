@@ -24,6 +24,21 @@ struct maple_tree___unwind {
 	void *ma_root;
 };
 
+/* Before the maple tree, which came with Linux 6.1, mappings were in a red-black tree. */
+struct rb_node___unwind {
+	struct rb_node___unwind *rb_right, *rb_left;
+};
+
+struct mm_struct___unwind_red_black {
+	struct {
+		struct rb_node___unwind *rb_node;
+	} mm_rb;
+};
+
+struct vm_area_struct___unwind_red_black {
+	struct rb_node___unwind vm_rb;
+};
+
 struct mm_struct___unwind {
 	struct maple_tree___unwind mm_mt;
 	int map_count;

@@ -8,6 +8,8 @@
 
 #include "bpf/unwind/walk.h"
 
+#define RED_BLACK_MAX_HEIGHT 36
+
 #define MAPLE_MAX_HEIGHT 8
 #define MAPLE_NODE_MASK	 255ULL
 #define MAPLE_LEAF	 1 /* maple_leaf_64 */
@@ -51,16 +53,11 @@ UNWIND_FUNCTION __u64 maple_descend(struct unwind_walk *walk, __u64 node, __u64 
 	return words[1 + pivots + slot];
 }
 
-/* The VMA at an address, or 0. Sets the range of `walk->mapping`, to the gap if there is no VMA. */
-UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
+static __always_inline __u64 maple_find(struct unwind_walk *walk, __u64 address)
 {
-	if (!walk)
-		return 0;
-
 	struct mm_struct___unwind *mm = (void *)walk->mm;
 	__u64 node = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 
-	walk->mapping = (struct mapping){ .end = USER_ADDRESS_END };
 	for (int level = 0; level < MAPLE_MAX_HEIGHT && node; level++) {
 		int is_leaf = (node >> 3 & 15) == MAPLE_LEAF;
 
@@ -68,7 +65,46 @@ UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
 		if (is_leaf)
 			break;
 	}
+	return node;
+}
 
+/* For a vendor's kernel that has recent BPF on an older base, as RHEL 9 has on Linux 5.14. */
+static __always_inline __u64 red_black_find(struct unwind_walk *walk, __u64 address)
+{
+	struct mm_struct___unwind_red_black *mm = (void *)walk->mm;
+	struct rb_node___unwind *node = BPF_CORE_READ(mm, mm_rb.rb_node);
+
+	for (int level = 0; level < RED_BLACK_MAX_HEIGHT && node; level++) {
+		struct vm_area_struct___unwind *vma =
+			(void *)node -
+			bpf_core_field_offset(struct vm_area_struct___unwind_red_black, vm_rb);
+		__u64 start = BPF_CORE_READ(vma, vm_start), end = BPF_CORE_READ(vma, vm_end);
+
+		if (address < start) {
+			walk->mapping.end = start;
+			node = BPF_CORE_READ(node, rb_left);
+		} else if (address >= end) {
+			walk->mapping.start = end;
+			node = BPF_CORE_READ(node, rb_right);
+		} else {
+			return (__u64)vma;
+		}
+	}
+	return 0;
+}
+
+/* The VMA at an address, or 0. Sets the range of `walk->mapping`, to the gap if there is no VMA. */
+UNWIND_FUNCTION __u64 vma_find(struct unwind_walk *walk, __u64 address)
+{
+	if (!walk)
+		return 0;
+
+	struct mm_struct___unwind *mm = (void *)walk->mm;
+
+	walk->mapping = (struct mapping){ .end = USER_ADDRESS_END };
+
+	__u64 node = bpf_core_field_exists(mm->mm_mt) ? maple_find(walk, address) :
+							red_black_find(walk, address);
 	struct vm_area_struct___unwind *vma = (void *)node;
 
 	if (!vma || (__u64)BPF_CORE_READ(vma, vm_mm) != walk->mm)

@@ -12,7 +12,7 @@ smolderd - always-on profiler that serves flame graphs over HTTP
 
 *smolderd* samples the stacks of every process, on the CPU and off it, stores
 them in one SQLite file, and serves a web page and a REST API over them.
-*smolder*(1) is its client. It needs x86-64 Linux 6.1 or later with BTF.
+*smolder*(1) is its client. It needs x86-64 or arm64 Linux 6.1 or later with BTF.
 
 It runs as two processes. The collector holds the capabilities, and touches
 neither the store nor the listening socket. The server holds no capability. If

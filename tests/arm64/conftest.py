@@ -10,14 +10,14 @@ import pytest
 from harness.arm64 import CGROUP, Arm64Guest, GuestScope
 from harness.guest import GuestDaemon
 
-KERNELS = os.environ.get("ARM64_KERNELS", "6.1").split()
+KERNEL = os.environ.get("ARM64_KERNEL", "6.1")
 PACKAGES = os.environ.get("ARM64_PACKAGES", "").split()
 SUITE = os.environ.get("ARM64_SUITE", "bookworm")
 
 
-@pytest.fixture(scope="session", params=KERNELS)
-def guest(request):
-    with Arm64Guest(request.param, PACKAGES, SUITE) as booted:
+@pytest.fixture(scope="session")
+def guest():
+    with Arm64Guest(KERNEL, PACKAGES, SUITE) as booted:
         yield booted
 
 

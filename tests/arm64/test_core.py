@@ -1,14 +1,18 @@
 """The daemon on arm64: native stacks, waits, Python, and a store that moves to this machine."""
 
+from collections import Counter
+
 import pytest
 
 from harness.arm64 import arm64_workload, wait_until_read
 from harness.compilers import VERIFIER_BUDGET
-from harness.programs import WORKLOADS, wait_for
+from harness.daemon import Daemon
+from harness.programs import WORKLOADS, wait_for, workload
 from harness.python import python_stacks
 from harness.remote import check_calls
+from harness.scope import Scope
 from harness.stacks import ROUTES, routes_taken, user_stacks, whole_share
-from harness.waiting import check_holders, check_thread, self_timings
+from harness.waiting import QUICK, check_holders, check_thread, self_timings
 
 SHAPES = [shape for shape in ROUTES if shape not in ("100", "1000")]
 BUILDS = {
@@ -98,3 +102,31 @@ def test_python_frames_running_waking_and_blocked(scope, daemon):
         wait_for(all_seen, "Python's frames", timeout=600)
     finally:
         python.kill()
+
+
+def test_a_store_moves_here_and_its_functions_merge_with_this_machines(
+    guest, scope, daemon, tmp_path
+):
+    """It stops the guest's daemon, so it comes last."""
+
+    def calls(client):
+        stacks = user_stacks(client, match='{scene="moved"}', from_="now-1d")
+        return Counter({stack: n for stack, n in stacks.items() if "in_plt" in stack})
+
+    command = "env", "SCENE=moved"
+    scope.run(*command, shapes("signed"), "spin", 100, "in_plt")
+    wait_until_read(daemon)
+    theirs = calls(daemon)
+    assert daemon.stop() == 0
+    (tmp_path / "smolder.db").write_bytes(guest.read(daemon.db))
+
+    with Scope() as here:
+        flags = "--cgroup", here.path, *QUICK, "--label-from-env=scene=SCENE"
+        with Daemon(tmp_path, *flags) as moved:
+            assert calls(moved) == theirs
+            here.run(*command, workload("stack_shapes.c", name="signed"), "spin", 200, "in_plt")
+            moved.settle()
+            both = calls(moved)
+    assert both.total() > theirs.total() > 0
+    for name in "in_plt", "strtol":
+        assert len({x for stack in both for x in stack if x.split(" ")[0] == name}) == 1, both

@@ -29,6 +29,10 @@ def shares(lines):
 def test_time_is_on_the_lines_that_spent_it(lines_stage, jdk, tier):
     flags = "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *TIERS[tier]
     told = json.loads(lines_stage.run(*java(jdk, *flags, "com.shop.Lines", 1.2)))
+    check_lines(lines_stage, told)
+
+
+def check_lines(lines_stage, told):
     lines = lines_in(SOURCE, lines_stage.stacks())
     spent = [time / sum(told["spent"]) for time in told["spent"]]
     assert shares(lines) == pytest.approx(spent, abs=0.1), lines

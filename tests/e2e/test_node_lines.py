@@ -40,7 +40,10 @@ TIERS = {
 def test_time_is_on_the_lines_that_spent_it(lines_stage, node, tier):
     flags, rounds = TIERS[tier]
     flags += node.without_maglev if tier in ("interpreted", "baseline") else ()
-    told = json.loads(lines_stage.run(node.path, *flags, SOURCE, rounds))
+    check_lines(lines_stage, json.loads(lines_stage.run(node.path, *flags, SOURCE, rounds)))
+
+
+def check_lines(lines_stage, told):
     lines = lines_in(SOURCE, lines_stage.stacks())
     working = Counter({s[2:]: n for s, n in lines.items() if s[1:2] == (AT["phases"],)})
     ours = [working[tuple(AT[name] for name in phase)] for phase in PHASES]

@@ -63,10 +63,9 @@ class Arm64Guest(Guest):
             mkdir -p /debian /usr /lib {CGROUP}; mount /dev/debian /debian; cd /debian
             cp /etc/passwd /etc/group etc; [ -e lib ] || ln -s usr/lib lib
             for folder in usr lib etc; do mount --bind $folder /$folder; done""")
-        for name in "smolderd", "smolder":
-            copy = self._folder / name
-            subprocess.run([f"{TOOLS}strip", "-g", "-o", copy, ARM64_BUILD / name], check=True)
-            self.put(copy, f"/usr/bin/{name}")
+        copy = self._folder / "smolderd"
+        subprocess.run([f"{TOOLS}strip", "-g", "-o", copy, ARM64_BUILD / copy.name], check=True)
+        self.put(copy, "/usr/bin/smolderd")
 
     def _own_files(self):
         return {
@@ -191,7 +190,7 @@ def main():
         stacks = daemon.folded(kind=options.kind, from_=began, value="samples")
         for stack, samples in stacks.most_common():
             print(";".join(stack), samples)
-        print(daemon.log, guest.run(f"smolder --server {daemon.url} status; true"))
+        print(daemon.log, daemon.get("status").json()["executables"])
 
 
 if __name__ == "__main__":

@@ -80,10 +80,15 @@ class Suite:
         )
         return [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
 
-    def unpack(self, packages: list[str], root: Path) -> None:
+    def unpack(self, packages: list[str], root: Path, shlibs: Path | None = None) -> None:
+        """`shlibs` is a file to which to add what each package says of depending on it."""
         _output("apt-get", *self._options, "download", *packages, cwd=self._folder)
         for archive in self._folder.glob("*.deb"):
             _output("dpkg-deb", "-x", archive, root)
+            if shlibs:
+                with shlibs.open("a") as lines:
+                    show = ["dpkg-deb", "--info", archive, "shlibs"]
+                    subprocess.run(show, stdout=lines, stderr=subprocess.DEVNULL)
             archive.unlink()
 
     def __enter__(self) -> "Suite":

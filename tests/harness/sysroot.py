@@ -13,7 +13,7 @@ from harness.programs import ROOT
 
 # The oldest suite that Smolder supports, so that what is built runs on all of them.
 SUITE = "bookworm"
-BESIDES_LIBRARIES = ["libc6-dev", "busybox-static", "python3-minimal"]
+BESIDES_LIBRARIES = ["libc6-dev", "libstdc++6", "busybox-static", "python3-minimal"]
 
 
 def build_libraries(architecture: str) -> list[str]:
@@ -27,9 +27,9 @@ def build_libraries(architecture: str) -> list[str]:
 
 
 def unpack_root(suite: str, architecture: str, packages: list[str], root: Path) -> None:
-    """With all that they need. Links are made relative, so that they hold from outside too."""
+    """With all that they need, and their `shlibs` files as one. Links are made relative, so that they hold from outside too."""
     with Suite(suite, architecture) as archive:
-        archive.unpack(archive.installed_with(packages), root)
+        archive.unpack(archive.installed_with(packages), root, shlibs=root / "shlibs")
     for link in filter(Path.is_symlink, list(root.rglob("*"))):
         if (target := link.readlink()).is_absolute():
             link.unlink()

@@ -47,11 +47,30 @@ static void a_copy_joins_the_stacks_of_the_same_functions(void **state)
 	assert_string_equal(profile_node_frame(into, 2)->file, "a.c");
 }
 
+static bool same_function(const char *a, const char *b)
+{
+	struct frame first = { .name = "f", .module = a }, second = { .name = "f", .module = b };
+
+	assert_int_equal(frame_equal(&first, &second), frame_hash(&first) == frame_hash(&second));
+	return frame_equal(&first, &second);
+}
+
+static void a_function_is_the_same_on_each_machine(void **state)
+{
+	assert_true(same_function("ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"));
+	assert_true(same_function("_json.cpython-311-x86_64-linux-gnu.so",
+				  "_json.cpython-311-aarch64-linux-gnu.so"));
+	assert_true(same_function("shop_linux_amd64", "shop_linux_arm64"));
+	assert_false(same_function("shop-amd64", "cart-arm64"));
+	assert_false(same_function("lib-x640.so", "lib-x641.so"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_call_has_one_node_whatever_the_order),
 		cmocka_unit_test(a_copy_joins_the_stacks_of_the_same_functions),
+		cmocka_unit_test(a_function_is_the_same_on_each_machine),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

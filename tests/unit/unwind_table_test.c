@@ -1,4 +1,5 @@
-/* Unwind tables of this system's own libraries, against what libdw reads in them. */
+/* Unwind tables of Debian's libraries, against what libdw reads in them. It is built for this
+ * machine, and again for arm64's libraries under LIBRARY_ROOT. */
 #include "test.h"
 
 #include <dwarf.h>
@@ -10,8 +11,13 @@
 #include "unwind/host_walk.h"
 #include "unwind/infer.h"
 #include "unwind/table_build.h"
+#include MACHINE(test_code.h)
 
-#define LIBRARY(name) "/usr/lib/x86_64-linux-gnu/" name
+#ifndef LIBRARY_ROOT
+#define LIBRARY_ROOT ""
+#endif
+#define LIBRARY(name) LIBRARY_ROOT "/usr/" LIBRARY_FOLDER name
+#define BASE_LIBRARY(name) LIBRARY_ROOT "/" LIBRARY_FOLDER name
 #define BUDGET	      MIB(16)
 
 /* A machine in which each register and each word of memory has a value of its own. */
@@ -118,6 +124,14 @@ struct tally {
 	size_t all, wrong, without_rule, indirect, signal, root;
 };
 
+/* A link register that was not saved still holds the return address. */
+static bool has_same_return(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t ip)
+{
+	int reg = dwarf_frame_info(frame, NULL, NULL, NULL);
+
+	return our_place(rule, rule->ip) == (libdw_place(frame, reg, ip) ?: (uint64_t)reg);
+}
+
 static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t ip)
 {
 	bool is_signal;
@@ -128,9 +142,9 @@ static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t 
 	if (rule->kind == RULE_CONTEXT)
 		return true; /* its CFI is what is wrong */
 	if (rule->kind == RULE_ROOT)
-		return libdw_place(frame, REG_IP, ip) == 0;
+		return libdw_place(frame, REG_LINK, ip) == 0;
 	return our_cfa(rule) == libdw_cfa(frame, ip) &&
-	       our_place(rule, rule->ip) == libdw_place(frame, REG_IP, ip) &&
+	       has_same_return(rule, frame, ip) &&
 	       (saved_how(rule->fp) == SAVED_LOST ||
 		our_place(rule, rule->fp) == libdw_place(frame, REG_FP, ip)) &&
 	       (saved_how(rule->extra) == SAVED_LOST ||
@@ -179,7 +193,7 @@ static void compare_at(const struct unwind_table *table, Dwarf_Frame *frame, uin
 	if (rule.kind == RULE_NONE)
 		tally->without_rule++;
 	else if (rule.inferred)
-		tally->wrong += our_cfa(&rule) != libdw_cfa(frame, ip);
+		tally->wrong += our_cfa(&rule) != libdw_cfa(frame, ip) || !has_same_return(&rule, frame, ip);
 	else
 		tally->wrong += !agrees(&rule, frame, ip);
 }
@@ -229,20 +243,22 @@ static struct tally check_library(const char *path, uint64_t stride, bool hide_e
 
 static void rules_agree_with_libdw(UNUSED void **state)
 {
-	struct tally libc = check_library(LIBRARY("libc.so.6"), 5, false);
-	struct tally loader = check_library(LIBRARY("ld-linux-x86-64.so.2"), 1, false);
+	struct tally libc = check_library(BASE_LIBRARY("libc.so.6"), 5, false);
+	struct tally loader = check_library(BASE_LIBRARY(LOADER), 1, false);
 	struct tally cxx = check_library(LIBRARY("libstdc++.so.6"), 11, false);
 	struct tally crypto = check_library(LIBRARY("libcrypto.so.3"), 23, false);
 
 	assert_int_equal(libc.wrong + loader.wrong + cxx.wrong + crypto.wrong, 0);
 	assert_int_equal(libc.without_rule + cxx.without_rule + loader.without_rule, 0);
 	assert_true(crypto.without_rule < crypto.all / 1000);
-	assert_true(libc.signal > 0 && libc.root > 0 && crypto.indirect > 0);
+	assert_true(libc.root > 0);
+	/* On arm64 the signal trampoline is the vDSO's, and no frame is found through memory. */
+	assert_true(HAS_LINK_REGISTER || (libc.signal > 0 && crypto.indirect > 0));
 }
 
 static void inferred_rules_agree_with_the_compiler(UNUSED void **state)
 {
-	const char *const paths[] = { LIBRARY("libz.so.1"), LIBRARY("libsqlite3.so.0") };
+	const char *const paths[] = { BASE_LIBRARY("libz.so.1"), LIBRARY("libsqlite3.so.0") };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		struct tally tally = check_library(paths[i], 7, true);
@@ -253,14 +269,11 @@ static void inferred_rules_agree_with_the_compiler(UNUSED void **state)
 
 static void a_landing_pad_after_a_call_that_never_returns_starts_a_function(UNUSED void **state)
 {
-	/* push %rbx; call elsewhere; nop; and then: endbr64; push %rbp; call *%rdi; ud2 */
-	static const char code[] = "\x53\xe8\0\0\1\0\x90"
-				   "\xf3\x0f\x1e\xfa\x55\xff\xd7\x0f\x0b";
+	static const char code[] = PAD_AFTER_CALL;
 	struct undescribed piece = { cursor_over(code, sizeof(code) - 1), .address = 4096 };
 	struct rule_rows rows = { .max_cells = BUDGET };
 
 	infer_rows(&piece, &rows);
-	/* At the last call, the frame is the return address and one saved register. */
 	assert_int_equal(rows.rules.items[vec_last(&rows.rows) & ROW_RULE_MASK].offset, 16);
 	rule_rows_free(&rows);
 }
@@ -280,14 +293,14 @@ static struct buf read_zlib(void)
 	struct buf content = {};
 	struct error err = {};
 
-	assert_ok(buf_read_file(&content, LIBRARY("libz.so.1"), BUDGET, &err), &err);
+	assert_ok(buf_read_file(&content, BASE_LIBRARY("libz.so.1"), BUDGET, &err), &err);
 	return content;
 }
 
 static void file_with_no_section_headers_has_the_same_rules(UNUSED void **state)
 {
 	AUTO(buf) struct buf content = read_zlib();
-	AUTO_CLOSE int fd = open(LIBRARY("libz.so.1"), O_RDONLY);
+	AUTO_CLOSE int fd = open(BASE_LIBRARY("libz.so.1"), O_RDONLY);
 	AUTO(code_file) struct code_file original = {};
 	AUTO(unwind_table) struct unwind_table table = {};
 	Elf64_Ehdr *header = (void *)content.data;
