@@ -17,7 +17,7 @@ SUITE = os.environ.get("ARM64_SUITE", "bookworm")
 
 @pytest.fixture(scope="session")
 def guest():
-    with Arm64Guest(KERNEL, PACKAGES, SUITE) as booted:
+    with Arm64Guest(KERNEL, PACKAGES, SUITE, signs=not os.environ.get("ARM64_UNSIGNED")) as booted:
         yield booted
 
 

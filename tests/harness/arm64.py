@@ -50,13 +50,15 @@ def root_image(packages, suite):
 
 
 class Arm64Guest(Guest):
-    """Its processor has pointer authentication, and its /usr is Debian's, with those packages."""
+    """Its /usr is Debian's, with those packages. With `signs`, its processor has pointer
+    authentication, and is slower."""
 
-    MACHINE = ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off")
     CONTROL_PORT = "pci-serial"
     KERNEL_FLAGS = "console=ttyAMA0 control=ttyS0 8250.nr_uarts=1"
 
-    def __init__(self, kernel, packages=(), suite=SUITE):
+    def __init__(self, kernel, packages=(), suite=SUITE, signs=True):
+        cpu = "max,pauth-impdef=on,sve=off" if signs else "neoverse-n1"
+        self.MACHINE = "qemu-system-aarch64", "-M", "virt", "-cpu", cpu
         disks = {"debian": root_image(packages, suite)}
         super().__init__(f"arm64-{kernel}", disks=disks, cpus=1, memory="1500M")
         self.run(f"""
@@ -72,6 +74,9 @@ class Arm64Guest(Guest):
             "/bin/busybox": (SYSROOT / "bin/busybox").read_bytes(),
             "/bin/guest_agent": arm64_workload("guest_agent.c", "-static").read_bytes(),
         }
+
+    def execute(self, script, input=b"", timeout=1800):
+        return super().execute(script, input, timeout)
 
     def put(self, source, target=None):
         """Copies a file or a folder in, by default to the path that it has here."""
@@ -118,7 +123,7 @@ class GuestProcess:
         self._lines_read += 1
         enough = f'[ -s status ] || [ "$(wc -l <out)" -ge {self._lines_read} ]'
         line = self._shell(
-            f"until {enough}; do sleep 0.5; done; sed -n {self._lines_read}p out", timeout=1800
+            f"until {enough}; do sleep 0.5; done; sed -n {self._lines_read}p out"
         )
         assert line, self._shell("cat errors")
         return line
@@ -127,7 +132,7 @@ class GuestProcess:
         if text:
             self.write(text)
         script = "kill $(cat writer); until [ -s status ]; do sleep 0.3; done; cat status"
-        self.returncode = int(self._shell(script, timeout=1800))
+        self.returncode = int(self._shell(script))
         return self._shell("cat out"), self._shell("cat errors")
 
     def kill(self):
@@ -178,7 +183,7 @@ def main():
         if path.exists() and (path.is_relative_to(ROOT) or path.is_relative_to("/tmp"))
     }
     packages = options.packages.replace(",", " ").split()
-    with Arm64Guest(options.kernel, packages, options.suite) as guest:
+    with Arm64Guest(options.kernel, packages, options.suite, signs=False) as guest:
         flags = "--cgroup", CGROUP, "--bucket=1s", "--frequency=199", "--preload-runtimes"
         daemon = GuestDaemon(guest, *flags)
         # The first run only gets its files read.
