@@ -75,7 +75,10 @@ static long read_setting(const char *path)
 	AUTO(buf) struct buf text = {};
 	struct error ignored;
 
-	return buf_read_file(&text, path, 64, &ignored) < 0 ? 0 : strtol(buf_text(&text), NULL, 10);
+	/* A file in /sys claims to be as long as a page. */
+	if (buf_read_file(&text, path, getpagesize(), &ignored) < 0)
+		return 0;
+	return strtol(buf_text(&text), NULL, 10);
 }
 
 bool perf_needs_sys_admin(void)
