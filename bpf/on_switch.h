@@ -34,8 +34,8 @@ static __always_inline struct thread_state *begin_wait(struct task_struct *task,
 	thread->preempted = preempted;
 	thread->swept = thread->remembered = thread->released = false;
 	thread->wait_began = now;
-	store_after_the_rest(&thread->off_since,
-			     now); /* a sweep trusts the rest once it sees this */
+	/* A sweep trusts the rest once it sees this. */
+	store_after_the_rest(&thread->off_since, now);
 	return thread;
 }
 

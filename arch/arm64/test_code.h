@@ -12,9 +12,9 @@
 	"svc 0; b 1b"
 
 /* str x30, [sp, #-48]!; bl elsewhere; nop; and then: bti c; str x30, [sp, #-16]!; blr x0; brk */
-#define PAD_AFTER_CALL \
+#define PAD_AFTER_CALL                                     \
 	"\xfe\x0f\x1d\xf8\x00\x40\x00\x94\x1f\x20\x03\xd5" \
 	"\x5f\x24\x03\xd5\xfe\x0f\x1f\xf8\x00\x00\x3f\xd6\x00\x00\x20\xd4"
 
 #define LIBRARY_FOLDER "lib/aarch64-linux-gnu/"
-#define LOADER "ld-linux-aarch64.so.1"
+#define LOADER	       "ld-linux-aarch64.so.1"

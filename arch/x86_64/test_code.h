@@ -14,4 +14,4 @@
 #define PAD_AFTER_CALL "\x53\xe8\0\0\1\0\x90\xf3\x0f\x1e\xfa\x55\xff\xd7\x0f\x0b"
 
 #define LIBRARY_FOLDER "lib/x86_64-linux-gnu/"
-#define LOADER "ld-linux-x86-64.so.2"
+#define LOADER	       "ld-linux-x86-64.so.2"

@@ -85,7 +85,9 @@ def test_go_lines(scope, daemon):
     scope.run("env", "SCENE=go-lines", go_program("lines", source), "/tmp/go.pprof")
     wait_until_read(daemon)
     calls = Counter()
-    for lines, weight in lines_in(source, placed_stacks(daemon, match='{scene="go-lines"}')).items():
+    for lines, weight in lines_in(
+        source, placed_stacks(daemon, match='{scene="go-lines"}')
+    ).items():
         calls[lines[:3]] += weight
     at = marks(source)
     routes = ("first", "direct"), ("second", "direct"), ("interface", "method")
@@ -94,8 +96,10 @@ def test_go_lines(scope, daemon):
 
 @pytest.mark.parametrize("language", ["go", "python", "java"])
 def test_parked_tasks(guest, scope, daemon, language):
-    source = WORKLOADS / "parked" / {"go": "parked.go", "python": "parked.py"}.get(
-        language, "Parked.java"
+    source = (
+        WORKLOADS
+        / "parked"
+        / {"go": "parked.go", "python": "parked.py"}.get(language, "Parked.java")
     )
     command = {
         "go": lambda: [go_program("parked", source)],

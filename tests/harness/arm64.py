@@ -122,9 +122,7 @@ class GuestProcess:
     def readline(self):
         self._lines_read += 1
         enough = f'[ -s status ] || [ "$(wc -l <out)" -ge {self._lines_read} ]'
-        line = self._shell(
-            f"until {enough}; do sleep 0.5; done; sed -n {self._lines_read}p out"
-        )
+        line = self._shell(f"until {enough}; do sleep 0.5; done; sed -n {self._lines_read}p out")
         assert line, self._shell("cat errors")
         return line
 

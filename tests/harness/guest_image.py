@@ -50,7 +50,7 @@ def kernel_module(version, name):
 
 
 def disk_driver(version):
-    """The modules that NVMe disks and their filesystem need, as files of an initramfs whose names give their order."""
+    """The modules that disks need, as files of an initramfs whose names give their order."""
     modules = {}
 
     def add(name):

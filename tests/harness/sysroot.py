@@ -27,7 +27,8 @@ def build_libraries(architecture: str) -> list[str]:
 
 
 def unpack_root(suite: str, architecture: str, packages: list[str], root: Path) -> None:
-    """With all that they need, and their `shlibs` files as one. Links are made relative, so that they hold from outside too."""
+    """With all that they need, and their `shlibs` files as one. Links are made relative, so that
+    they hold from outside too."""
     with Suite(suite, architecture) as archive:
         archive.unpack(archive.installed_with(packages), root, shlibs=root / "shlibs")
     for link in filter(Path.is_symlink, list(root.rglob("*"))):

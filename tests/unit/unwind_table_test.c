@@ -16,9 +16,9 @@
 #ifndef LIBRARY_ROOT
 #define LIBRARY_ROOT ""
 #endif
-#define LIBRARY(name) LIBRARY_ROOT "/usr/" LIBRARY_FOLDER name
+#define LIBRARY(name)	   LIBRARY_ROOT "/usr/" LIBRARY_FOLDER name
 #define BASE_LIBRARY(name) LIBRARY_ROOT "/" LIBRARY_FOLDER name
-#define BUDGET	      MIB(16)
+#define BUDGET		   MIB(16)
 
 /* A machine in which each register and each word of memory has a value of its own. */
 static uint64_t register_value(uint64_t reg, uint64_t ip)
@@ -143,8 +143,7 @@ static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t 
 		return true; /* its CFI is what is wrong */
 	if (rule->kind == RULE_ROOT)
 		return libdw_place(frame, REG_LINK, ip) == 0;
-	return our_cfa(rule) == libdw_cfa(frame, ip) &&
-	       has_same_return(rule, frame, ip) &&
+	return our_cfa(rule) == libdw_cfa(frame, ip) && has_same_return(rule, frame, ip) &&
 	       (saved_how(rule->fp) == SAVED_LOST ||
 		our_place(rule, rule->fp) == libdw_place(frame, REG_FP, ip)) &&
 	       (saved_how(rule->extra) == SAVED_LOST ||
@@ -193,7 +192,8 @@ static void compare_at(const struct unwind_table *table, Dwarf_Frame *frame, uin
 	if (rule.kind == RULE_NONE)
 		tally->without_rule++;
 	else if (rule.inferred)
-		tally->wrong += our_cfa(&rule) != libdw_cfa(frame, ip) || !has_same_return(&rule, frame, ip);
+		tally->wrong += our_cfa(&rule) != libdw_cfa(frame, ip) ||
+				!has_same_return(&rule, frame, ip);
 	else
 		tally->wrong += !agrees(&rule, frame, ip);
 }

@@ -85,8 +85,7 @@ static __always_inline int python_begin(struct unwind_walk *walk,
 	return python_go(walk, PYTHON_NEXT_INTERPRETER);
 }
 
-/* A thread's id and its pointer are both at the top of its stack, and as a rule in the same page.
- */
+/* A thread's id and its pointer are both at the top of its stack, as a rule in one page. */
 static __always_inline __u64 *python_hint(struct unwind_walk *walk, __u64 thread)
 {
 	__u32 slot = walk_mix(walk_mix(walk->image, python_state(walk)->interpreter),
