@@ -38,7 +38,7 @@ struct instruction {
 	int8_t registers[2]; /* a word for each; -1 for none */
 };
 
-/* The offset in some code of glibc's __start_context, or 0 if it is not there. */
+/* An offset in some code that is within glibc's __start_context, or 0 if it is not there. */
 size_t find_context_start(struct cursor code);
 
 /* Reads one instruction from code that is not at its end. A byte that starts none is a trap. */

@@ -4,7 +4,6 @@ ARM64_PACKAGES := python3 nodejs default-jre-headless xz-utils sqlite3 openssl b
 
 .PHONY: test-arm64 test-arm64-short arm64-build arm64-quick-build
 
-test: test-arm64-short
 test-all: test-arm64
 
 arm64-build:

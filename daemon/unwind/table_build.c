@@ -109,7 +109,7 @@ static void add_function(struct table_builder *builder, const struct described *
 {
 	if (builder->file->is_program && function->start == builder->file->entry)
 		rule_rows_add_kind(&builder->rows, function->start, RULE_ROOT);
-	else if (function->start == builder->context_start)
+	else if (builder->context_start - function->start < function->size)
 		rule_rows_add_kind(&builder->rows, function->start - 1, RULE_CONTEXT);
 	else if (function->is_go)
 		go_frames_add_rows(&builder->go, function, end, &builder->rows);
