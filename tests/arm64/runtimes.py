@@ -178,7 +178,7 @@ def test_node_routes(guest, scope, daemon, tier):
 
 
 @pytest.mark.parametrize("tier", ["default", "interpreted", "baseline"])
-def test_node_lines(guest, stage, tier):
+def test_nodes_lines(guest, stage, tier):
     guest.write("/tmp/package.json", b'{"type": "module"}')
     guest.put(test_node_lines.SOURCE, "/tmp/lines.js")
     flags, rounds = test_node_lines.TIERS[tier]
