@@ -51,6 +51,7 @@ struct thread_state {
 	__u8 released;	   /* `release` ended this wait, and has its holder */
 	__u8 timed_out;	   /* the last wait that may have been for a lock had no release */
 	__u8 throttled;	   /* by its cgroup, as it became runnable */
+	__u8 dying;	   /* the collector has its last stack */
 	__u8 swept;	   /* a sweep has seen this wait */
 	__u8 remembered;   /* and took these: */
 	__u8 hint;
@@ -58,6 +59,7 @@ struct thread_state {
 
 	__u64 delivered_at;	 /* when it last put data into a Unix socket */
 	struct throttle process; /* in the group leader only */
+	__u32 last_thread;	 /* so too: once the kernel has killed it, whose stack is wanted */
 	struct carry blocked, queued;
 	struct short_runs runs;
 	struct release release; /* the last that woke it */

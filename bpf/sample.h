@@ -31,7 +31,14 @@ struct scratch {
 	struct label_search labels;
 };
 
-enum context { CONTEXT_TICK, CONTEXT_RESUME, CONTEXT_SWITCH, CONTEXT_SEND, CONTEXT_COUNT };
+enum context {
+	CONTEXT_TICK,
+	CONTEXT_RESUME,
+	CONTEXT_SWITCH,
+	CONTEXT_SEND,
+	CONTEXT_DEATH,
+	CONTEXT_COUNT
+};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

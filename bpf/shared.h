@@ -202,6 +202,7 @@ struct control {
 	__u64 untracked_threads; /* for which the kernel had no memory */
 	__u64 capture_paid_until, capture_lost;
 	__u64 stalls_paid_until;
+	__u64 deaths_lost; /* for want of room in the ring */
 	struct sweep_reader sweep_readers[SWEEP_SLOTS];
 	struct {
 		struct throttle stacks;
@@ -223,6 +224,7 @@ enum ring_record {
 	RING_PROCESS,
 	RING_EVENT,
 	RING_LOCK_WAIT,
+	RING_DEATH,
 	RING_CROWDED,	  /* no more to it: empty the active map soon */
 	RING_NEW_THREADS, /* no more to it: a running process has entered the scope */
 };

@@ -80,6 +80,17 @@ const struct command commands[] = {
 		  "event loop\nor a worker that ran far longer than usual before going idle.",
 	  .examples = "smolder stalls --service api\n"
 		      "smolder stalls --from 7d --min-duration 1s\n" },
+	{ "memory", command_memory, "",
+	  .flags = "from to match service group-by limit own-code library-code json " CONNECTION,
+	  .summary = "Show each service's resident memory, its limit, and what keeps growing",
+	  .description = "With --service, it lists that service's processes.",
+	  .examples = "smolder memory --from 24h\n"
+		      "smolder memory --service api --group-by release\n" },
+	{ "events", command_events, "",
+	  .flags = "from to match service event limit " CODE "json " CONNECTION,
+	  .summary = "List crashes and OOM kills, with their causes and stacks",
+	  .examples = "smolder events --from 24h\n"
+		      "smolder events --service api --event oom_kill --from 7d\n" },
 	{ "heatmap", command_heatmap, "",
 	  .flags = WINDOW "idle focus ignore rows output format title " CONNECTION,
 	  .summary = "Draw each second of a window as a column, to show pauses and bursts",

@@ -58,6 +58,7 @@ static const struct flag flags[] = {
 
 	{ "rows", "N", .help = "Cells in each second: 10, 20, 50 or 100", "10 20 50 100",
 	  .forwarded = true },
+	{ "event", "TYPE", .help = "Only crash or oom_kill", "crash oom_kill", .forwarded = true },
 	{ "min-duration", "DURATION", .help = "Only stalls of at least this length",
 	  .forwarded = true },
 	{ "from", "TIME", .help = "The minute's start (default: the newest minute)",

@@ -5,7 +5,9 @@
 static void add_verdict(struct table *table, const json_t *verdict)
 {
 	const json_t *first = json_array_get(json_object_get(verdict, "findings"), 0);
-	bool regressed = text_equal(text_of(first, "direction"), "regressed");
+	bool regressed =
+		text_equal(text_of(first, "direction"), "regressed") ||
+		json_is_true(json_object_get(json_object_get(verdict, "memory"), "is_worse"));
 
 	if (!json_is_object(verdict))
 		table_styled(table, STYLE_DIM, "-");

@@ -42,6 +42,16 @@ int show_query(const struct invocation *invocation, struct call *call,
 	return 0;
 }
 
+struct shell_word shell_word(const char *text)
+{
+	AUTO(buf) struct buf quoted = {};
+	struct shell_word word;
+
+	add_shell_word(&quoted, text);
+	snprintf(word.text, sizeof(word.text), "%s", buf_text(&quoted));
+	return word;
+}
+
 struct short_text show_count(double count)
 {
 	struct short_text out = {};

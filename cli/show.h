@@ -23,6 +23,13 @@ struct short_text show_instant(double unix_seconds); /* to the millisecond */
 struct short_text show_seconds(double seconds);
 struct short_text show_bytes(double bytes);
 
+/* As add_shell_word(), for an argument list. */
+struct shell_word {
+	char text[2048];
+};
+
+struct shell_word shell_word(const char *text);
+
 /* The weight of one event, such as a call. */
 struct short_text show_each(const json_t *reply, double weight, double events);
 

@@ -53,3 +53,25 @@ groups:
         for: 15m
         annotations:
           summary: "{{ $labels.service }} waits for a CPU half as long as it runs"
+
+      - alert: ServiceDied
+        expr: increase(smolder_service_events_total[10m]) > 0
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} had an event: {{ $labels.event }}"
+          stack: >-
+            http://{{ $labels.instance }}/#view=memory&from=now-1h&match={{ printf "{service=%q}"
+            $labels.service | urlquery }}
+
+      - alert: ServiceNearsMemoryLimit
+        expr: >
+          smolder_service_memory_limit_ratio > 0.7
+          and predict_linear(smolder_service_memory_limit_ratio[30m], 3600) > 1
+        for: 10m
+        annotations:
+          summary: "{{ $labels.service }} will reach its memory limit within the hour"
+
+      - alert: ReleaseKeepsGrowing
+        expr: smolder_release_memory{memory="growing"}
+        for: 30m
+        annotations:
+          summary: "The memory of {{ $labels.service }} {{ $labels.release }} keeps growing"

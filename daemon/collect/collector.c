@@ -103,6 +103,9 @@ static int take_record(void *context, void *record, size_t size UNUSED)
 	case RING_LOCK_WAIT:
 		ledger_add_lock_wait(&collector->ledger, record);
 		break;
+	case RING_DEATH:
+		ledger_add_death(&collector->ledger, record);
+		break;
 	case RING_CROWDED:
 		break; /* it has woken the collector, which now sees that for itself */
 	case RING_NEW_THREADS:
@@ -176,6 +179,7 @@ static int send_status(struct collector *collector, struct error *err)
 	AUTO(buf) struct buf payload = {};
 	const struct report report = {
 		.programs = collector->programs,
+		.events_lost = collector->ledger.deaths_lost,
 		.accounts = &collector->ledger.closed,
 		.sources = collector->names,
 		.warnings = &collector->warnings,
@@ -220,7 +224,9 @@ static int seal_bucket(struct collector *collector, bool is_last, struct error *
 	if (collector->programs->control->hook != HOOK_NONE &&
 	    sweep(collector, collector->schedule.deadline, err) < 0)
 		return err->code;
-	if (programs_sweep_sockets(collector->programs, err) < 0)
+	if (programs_sweep_sockets(collector->programs, err) < 0 ||
+	    residents_list(collector->programs, (struct pause){ make_room, collector },
+			   &collector->ledger.residents, err) < 0)
 		return err->code;
 	collector->programs->control->epoch++;
 	if (drain(collector, err) < 0)

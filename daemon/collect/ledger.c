@@ -64,6 +64,11 @@ void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *
 		lose_lock_waits(&ledger->open, 1);
 }
 
+void ledger_add_death(struct ledger *ledger, const struct death_record *record)
+{
+	ledger->deaths_lost += !deaths_add(&ledger->deaths, &ledger->death_shares, record);
+}
+
 static void add_tally(struct sample_account *account, const struct tally *tally)
 {
 	account->taken += tally->taken;
@@ -161,6 +166,8 @@ static void prepare(struct sealed_bucket *sealed, struct name_sources *sources)
 	vec_for_each(entry, &sealed->entries)
 		namer_prepare(sources, &entry->key, sealed->ended);
 	holders_prepare(&sealed->lock_waits, sources, sealed->ended);
+	deaths_prepare(&sealed->deaths, sources, sealed->ended);
+	residents_prepare(&sealed->residents, sources, sealed->ended);
 	sealed->prepared = clock_monotonic();
 }
 
@@ -204,6 +211,22 @@ static void postpone_lock_waits(lock_waits *waits, int64_t end, lock_waits *next
 	waits->count = kept;
 }
 
+static void seal_memory(struct ledger *ledger, struct name_sources *sources, bool is_last,
+			struct sealed_bucket *sealed)
+{
+	sealed->residents = ledger->residents;
+	sealed->deaths = ledger->deaths;
+	ledger->residents = (resident_list){};
+	ledger->deaths = (death_list){};
+	ledger->death_shares = (struct shares){};
+	ledger->deaths_lost +=
+		deaths_seal(&sealed->deaths, sources, is_last ? NULL : &ledger->deaths);
+	residents_keep_covered(&sealed->residents, sources);
+	ledger->forks = ledger->forks ?: forks_new();
+	forks_prepare(ledger->forks, &sealed->residents, sources->jobs, sources->processes,
+		      sealed->ended);
+}
+
 /* Keeps the entries that can be named. */
 void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct window span,
 		 int64_t end, bool is_last)
@@ -234,6 +257,7 @@ void ledger_seal(struct ledger *ledger, struct name_sources *sources, struct win
 	sealed.entries.count = kept;
 	lose_lock_waits(&sealed.accounts, holders_keep_covered(&sealed.lock_waits, sources));
 	sealed.is_early = rooms_are_busy(sources, sealed.ended);
+	seal_memory(ledger, sources, is_last, &sealed);
 	prepare(&sealed, sources);
 	vec_push(&ledger->sealed, sealed);
 }
@@ -285,6 +309,8 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 			code = pause.run(pause.context, err);
 	}
 	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, to_wall, bucket);
+	deaths_fill_bucket(&sealed->deaths, &filler.namer, to_wall, bucket);
+	residents_fill_bucket(&sealed->residents, ledger->forks, &filler.namer, bucket);
 	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
 	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);
 	report_losses(bucket, "await_", &sealed->accounts.tasks, &ledger->unsent.tasks);
@@ -295,6 +321,8 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 	map_free(&filler.rows);
 	vec_free(&sealed->entries);
 	vec_free(&sealed->lock_waits);
+	vec_free(&sealed->residents);
+	vec_free(&sealed->deaths);
 	return code;
 }
 
@@ -335,10 +363,14 @@ void ledger_free(struct ledger *ledger)
 	vec_for_each(sealed, &ledger->sealed) {
 		vec_free(&sealed->entries);
 		vec_free(&sealed->lock_waits);
+		vec_free(&sealed->residents);
+		vec_free(&sealed->deaths);
 		vec_free(&sealed->times.records);
 	}
 	time_log_free(&ledger->times);
 	vec_free(&ledger->lock_waits);
+	vec_free(&ledger->residents);
+	vec_free(&ledger->deaths);
 	holders_free(&ledger->holders);
 	vec_free(&ledger->sealed);
 	vec_free(&ledger->entries);

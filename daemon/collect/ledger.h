@@ -2,8 +2,10 @@
  * sample: it is stored, or lost to a named cause. All zeroes is an empty ledger. */
 #pragma once
 
+#include "collect/deaths.h"
 #include "collect/holders.h"
 #include "collect/programs.h"
+#include "collect/resident.h"
 #include "collect/time_log.h"
 #include "naming/namer.h"
 
@@ -34,6 +36,8 @@ struct sealed_bucket {
 	lock_waits lock_waits;
 	struct accounts accounts;
 	struct bucket_times times;
+	resident_list residents;
+	death_list deaths;
 	int64_t end, ended; /* on the monotonic clock: the span's end, and when it was sealed */
 	int64_t prepared;   /* it waits for the jobs whose causes are up to then */
 	bool is_early; /* it was prepared before all its stacks were finished, so will be again */
@@ -46,6 +50,11 @@ struct ledger {
 	lock_waits lock_waits;
 	struct shares lock_shares;
 	struct holders holders;
+	resident_list residents; /* the caller fills it, just before the bucket is sealed */
+	struct forks *forks;
+	death_list deaths;
+	struct shares death_shares;
+	uint64_t deaths_lost;
 	struct accounts open;
 	struct time_log times;
 	VEC(struct sealed_bucket) sealed; /* oldest first */
@@ -56,6 +65,7 @@ struct ledger {
 /* `context` is the ledger: this is for programs_drain(). */
 void ledger_add(void *context, const struct sample_key *key, struct sample_count count);
 void ledger_add_lock_wait(struct ledger *ledger, const struct lock_wait_record *record);
+void ledger_add_death(struct ledger *ledger, const struct death_record *record);
 
 /* Call once a map has been drained, and the rings after it. */
 void ledger_add_totals(struct ledger *ledger, uint32_t set, const struct set_totals *totals);

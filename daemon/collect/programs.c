@@ -45,6 +45,7 @@ static const struct attachment {
 	/* It walks user stacks. Such a program runs twice at each event for the moment in which it
 	 * is replaced, so the second run must do no harm. */
 	bool unwinds;
+	const char *tracepoint; /* if its section names none */
 } attachments[] = {
 	{ "on_sched_exit", .hooks = WITH(HOOK_SCHED_EXIT), .unwinds = true },
 	{ "on_perf_sched_in", .hooks = WITH(HOOK_FENTRY), .unwinds = true },
@@ -55,6 +56,10 @@ static const struct attachment {
 	{ "on_exec", .hooks = ALWAYS },
 	{ "on_new_task", .hooks = ALWAYS },
 	{ "on_cgroup_change", .hooks = ALWAYS, .for_cgroups = true },
+	{ "on_oom_victim", .hooks = ALWAYS },
+	{ "on_dying", .hooks = ALWAYS, .unwinds = true, .tracepoint = "signal_deliver" },
+	{ "on_dying", .hooks = ALWAYS, .unwinds = true, .tracepoint = "sched_waking" },
+	{ "on_kill", .hooks = ALWAYS },
 	{ "on_arrival", .hooks = ALWAYS, .sockets = WITH(SOCKETS_TRACEPOINT) },
 	{ "on_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_FENTRY) },
 	{ "probe_readable", .hooks = ALWAYS, .sockets = WITH(SOCKETS_KPROBE) },
@@ -82,6 +87,14 @@ static struct bpf_program *find_program(const struct programs *programs, const c
 
 	assert(program);
 	return program;
+}
+
+static struct bpf_link *attach(const struct programs *programs, const struct attachment *row)
+{
+	struct bpf_program *program = find_program(programs, row->program);
+
+	return row->tracepoint ? bpf_program__attach_raw_tracepoint(program, row->tracepoint) :
+				 bpf_program__attach(program);
 }
 
 static struct bpf_map *find_map(const struct programs *programs, const char *name)
@@ -386,9 +399,9 @@ int programs_use_late(struct programs *programs, struct bpf_object *late, struct
 
 		if (!attached->unwinder)
 			continue;
-		link = bpf_program__attach(find_program(programs, attached->unwinder));
+		link = attach(programs, attached->unwinder);
 		if (!link)
-			return error_errno(err, "cannot attach %s", attached->unwinder);
+			return error_errno(err, "cannot attach %s", attached->unwinder->program);
 		bpf_link__destroy(attached->link);
 		attached->link = link;
 	}
@@ -398,6 +411,10 @@ int programs_use_late(struct programs *programs, struct bpf_object *late, struct
 int programs_begin_listing(struct programs *programs, struct error *err)
 {
 	programs->control->listing = true;
+	programs->list_resident = bpf_program__attach(find_program(programs, "list_resident"));
+	if (!programs->list_resident)
+		return error_errno(err, "cannot attach the pass over processes");
+	vec_push(&programs->links, { .link = programs->list_resident });
 	return attach_sweep(programs, err);
 }
 
@@ -414,13 +431,14 @@ int programs_attach(struct programs *programs, struct error *err)
 
 		if (!bpf_program__autoload(program))
 			continue;
-		link = bpf_program__attach(program);
+		link = attach(programs, &attachments[i]);
 		if (!link)
 			return error_errno(err, "cannot attach to %s",
-					   bpf_program__section_name(program));
+					   attachments[i].tracepoint ?:
+						   bpf_program__section_name(program));
 		vec_push(&programs->links,
-			 (struct program_link){
-				 link, attachments[i].unwinds ? attachments[i].program : NULL });
+			 (struct program_link){ link,
+						attachments[i].unwinds ? &attachments[i] : NULL });
 	}
 	return 0;
 }

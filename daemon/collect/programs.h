@@ -10,7 +10,7 @@
 
 struct program_link {
 	struct bpf_link *link;
-	const char *unwinder; /* its program's name, if that walks user stacks */
+	const struct attachment *unwinder; /* NULL unless its program walks user stacks */
 };
 
 struct programs {
@@ -29,7 +29,7 @@ struct programs {
 	int counts[2];
 	int dummy_event;
 	VEC(struct program_link) links;
-	struct bpf_link *sweep; /* one of them */
+	struct bpf_link *sweep, *list_resident; /* two of them */
 };
 
 /* Nothing is attached yet. */

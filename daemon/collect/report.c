@@ -43,6 +43,7 @@ static void write_sampling(struct json_writer *json, const struct report *report
 	jw_int(json, "map_bytes", report->programs->map_bytes);
 	jw_int(json, "verified_instructions", report->programs->verified_instructions);
 	jw_int(json, "untracked_threads", report->programs->control->untracked_threads);
+	jw_int(json, "events_lost", report->programs->control->deaths_lost + report->events_lost);
 	jw_end_object(json);
 }
 

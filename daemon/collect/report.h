@@ -10,6 +10,7 @@
 
 struct report {
 	const struct programs *programs;
+	uint64_t events_lost; /* by the collector */
 	const struct accounts *accounts;
 	struct name_sources *sources;
 	const warning_vec *warnings;

@@ -156,8 +156,9 @@ static void add_row(struct record_encoder *encoder, size_t position)
 	wire_u64(out, change->active.items[position]);
 	wire_u8(out, change->thinned);
 	wire_u64(out, row->period);
-	wire_u64(out, row->kind->level ? series_key(encoder, row) : 0);
-	wire_u32(out, row->kind->level ? (uint32_t)change->snapshots.items[position] : 0);
+	wire_u64(out, kind_has_snapshots(row->kind) ? series_key(encoder, row) : 0);
+	wire_u32(out,
+		 kind_has_snapshots(row->kind) ? (uint32_t)change->snapshots.items[position] : 0);
 	wire_labels(out, &row->labels);
 	add_entries(encoder, row, out);
 	buf_add_varint(out, row->entries.count);

@@ -14,17 +14,18 @@ struct cell_part {
 static void ask_for_parts(const struct layout *layout, const void *context, struct buf *sql)
 {
 	const struct row_selection *selection = context;
+	const struct kind *kind = selection->plan->request->kind;
 
 	buf_add_text(sql, "SELECT ");
 	selection_add_cell(selection, layout, sql);
 	buf_printf(sql,
-		   ", first_start, end_time, any(record) AS one, max(active) AS longest,"
+		   ", first_start, end_time, any(record) AS one, %s(active) AS longest,"
 		   " max(period) AS sparsest, max(thinned) AS estimated,"
 		   " sum(toFloat64(%s)%s) AS mass, sum(toFloat64(%s)%s) AS overall,"
 		   " sum(sample_count) AS hits, sum(%s) AS happenings",
-		   layout->weight, selection_divisor(selection, layout, MEAN_OVER_SLICE),
-		   layout->weight, selection_divisor(selection, layout, MEAN_OVER_WINDOW),
-		   layout->events);
+		   kind && kind->census ? "sum" : "max", layout->weight,
+		   selection_divisor(selection, layout, MEAN_OVER_SLICE), layout->weight,
+		   selection_divisor(selection, layout, MEAN_OVER_WINDOW), layout->events);
 	selection_add_rows(selection, layout, sql);
 	buf_add_text(sql, " GROUP BY grp, slice, step, first_start, end_time");
 }
@@ -62,7 +63,7 @@ static void add_part(const struct row_selection *selection, const struct cell_pa
 		cell = vec_push(&result->cells, { .group = part->group, .slice = part->slice });
 		*until = 0;
 	}
-	cell->active += MIN(part->active, MAX(part->held.to - *until, 0));
+	cell->active += MIN(part->active, MAX(part->held.to - MAX(*until, part->held.from), 0));
 	*until = MAX(*until, part->held.to);
 	cell->total.weight += part->weight;
 	cell->total.samples += part->samples;

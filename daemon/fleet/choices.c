@@ -257,7 +257,7 @@ static void narrow(struct chooser *chooser)
 	selection->averaged = false;
 	vec_for_each(kind, &chooser->kinds) {
 		vec_push(&selection->kinds, *kind);
-		selection->averaged |= (*kind)->level;
+		selection->averaged |= kind_has_snapshots(*kind);
 	}
 	if (!selection->any_skipped)
 		return;
@@ -279,7 +279,7 @@ int choices_make(struct row_selection *selection, struct error *err)
 	if (!selection->records.size)
 		return 0;
 	list_names(selection);
-	selection->averaged = !kind || kind->level;
+	selection->averaged = !kind || kind_has_snapshots(kind);
 	add_kind(&selection->kinds, kind);
 	for (size_t i = 0; kind && i < ARRAY_SIZE(kind->parts); i++)
 		add_kind(&selection->kinds, kind->parts[i]);

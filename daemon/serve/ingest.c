@@ -17,7 +17,7 @@ struct parcel {
 	struct buf payload;
 	/* By `services` and the finder of stalls, which must not see it again on a retry. */
 	bool tallied;
-	struct episodes stalls;
+	struct episodes episodes; /* its events, and the stalls that were found in it */
 	int64_t stored_until; /* of a long bucket, the end of the parts that are stored; else 0 */
 };
 
@@ -58,7 +58,7 @@ static uint64_t count_samples(const struct parcel *parcel)
 static void parcel_free(struct parcel *parcel)
 {
 	buf_free(&parcel->payload);
-	episodes_free(&parcel->stalls);
+	episodes_free(&parcel->episodes);
 }
 
 static void drop(struct ingest *ingest, struct parcel *parcel)
@@ -120,14 +120,15 @@ static void note_stored(struct ingest *ingest, const struct bucket *bucket, uint
 		  format_duration((double)ingest->counts.last_delay).text);
 }
 
-/* The last part borrows the parcel's stalls, which stay there in case it has to be tried again. */
+/* The last part borrows the parcel's episodes, which stay there in case it has to be tried again.
+ */
 static int add_part(struct ingest *ingest, const struct parcel *parcel, struct bucket *part,
 		    bool is_last, struct error *err)
 {
 	int result;
 
 	if (is_last)
-		part->episodes = parcel->stalls;
+		part->episodes = parcel->episodes;
 	result = store_add(ingest->store, part, err);
 	part->episodes = (struct episodes){};
 	return result;
@@ -164,8 +165,11 @@ static int write_bucket(struct ingest *ingest, struct parcel *parcel, uint64_t l
 		return error_wrap(err, "cannot read a bucket");
 	if (!parcel->tallied) {
 		services_add(ingest->services, bucket, clock_monotonic());
-		stalls_find(ingest->finder, bucket, &parcel->stalls);
+		parcel->episodes = bucket->episodes;
+		bucket->episodes = (struct episodes){};
+		stalls_find(ingest->finder, bucket, &parcel->episodes);
 	}
+	episodes_free(&bucket->episodes);
 	parcel->tallied = true;
 	if (loss)
 		bucket_add_loss(bucket, LOSS_NOT_STORED, loss);

@@ -5,6 +5,7 @@
 #include "api/losses.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "memory/event.h"
 #include "profile/source.h"
 #include "serve/health.h"
 #include "store/releases.h"
@@ -289,6 +290,25 @@ static void add_service_remote_calls(const struct service_total *total, void *pa
 		add_sample(page, total->remote_calls, "service", total->name);
 }
 
+static void add_service_memory(const struct service_total *total, void *page)
+{
+	if (total->resident > 0)
+		add_sample(page, total->resident, "service", total->name);
+}
+
+static void add_service_limit_ratio(const struct service_total *total, void *page)
+{
+	if (total->limit_ratio > 0)
+		add_sample(page, total->limit_ratio, "service", total->name);
+}
+
+/* With the zeroes, or increase() would miss a service's first. */
+static void add_service_events(const struct service_total *total, void *page)
+{
+	add_sample(page, total->crashes, "service", total->name, "event", EVENT_CRASH);
+	add_sample(page, total->oom_kills, "service", total->name, "event", EVENT_OOM_KILL);
+}
+
 static void add_services(struct page *page, struct server *server)
 {
 	begin_family(page, "service_cpu_seconds_total", "Sampled time on the CPU, by service.");
@@ -303,6 +323,14 @@ static void add_services(struct page *page, struct server *server)
 	services_for_each(server->services, add_service_remote_time, page);
 	begin_family(page, "service_remote_calls_total", "Calls made to peers, by service.");
 	services_for_each(server->services, add_service_remote_calls, page);
+	begin_family(page, "service_resident_bytes", "Resident memory, by service.");
+	services_for_each(server->services, add_service_memory, page);
+	begin_family(
+		page, "service_memory_limit_ratio",
+		"A service's resident memory over its limit, in the cgroup where that is highest.");
+	services_for_each(server->services, add_service_limit_ratio, page);
+	begin_family(page, "service_events_total", "Crashes and OOM kills, by service.");
+	services_for_each(server->services, add_service_events, page);
 }
 
 static bool is_running(const struct stored_verdict *verdict, const struct source_releases *releases)
@@ -356,6 +384,17 @@ static void add_worst_regression(struct page *page, const struct stored_verdict 
 	}
 }
 
+static void add_memory_verdict(struct page *page, const struct stored_verdict *verdict)
+{
+	json_auto_t *report = json_loads(verdict->report, 0, NULL);
+	const char *name =
+		json_string_value(json_object_get(json_object_get(report, "memory"), "verdict"));
+
+	if (name)
+		add_sample(page, 1, "service", verdict->service, "release", verdict->release,
+			   "base", verdict->base, "memory", name);
+}
+
 /* A store that cannot be read must not hide the metrics which say so; verdicts are left out. */
 static void add_verdicts(struct page *page, const struct api *api)
 {
@@ -384,6 +423,10 @@ static void add_verdicts(struct page *page, const struct api *api)
 		     "The function that regressed most in a running release.");
 	vec_for_each(at, &shown)
 		add_worst_regression(page, at);
+	begin_family(page, "release_memory",
+		     "How a running release's memory compares with that of the one before.");
+	vec_for_each(at, &shown)
+		add_memory_verdict(page, at);
 }
 
 static int get_metrics(const struct api *api, UNUSED const struct api_request *request,

@@ -101,6 +101,8 @@ static void add_losses(struct json_writer *json, struct server *server,
 	add_sample_losses(json, "await_", json_object_get(collector, "await"));
 	loss_write(json, "untracked_threads",
 		   (uint64_t)json_number_value(json_object_get(sampling, "untracked_threads")));
+	loss_write(json, "events_lost",
+		   (uint64_t)json_number_value(json_object_get(sampling, "events_lost")));
 	loss_write(json, LOSS_PAUSED, counts->paused_seconds);
 	loss_write(json, LOSS_NOT_STORED, counts->buckets_dropped);
 	loss_write(json, LOSS_PUSHES_NOT_STORED,

@@ -1,4 +1,5 @@
-/* Running totals of time, calls and requests by service, for /metrics. Safe from any thread. */
+/* Running totals of time, calls, requests and deaths by service, and its latest memory,
+ * for /metrics. Safe from any thread. */
 #pragma once
 
 #include "profile/bucket.h"
@@ -15,6 +16,9 @@ struct service_total {
 	char *name;
 	double seconds[WAIT_CAUSE_COUNT]; /* WAIT_NONE holds the time on the CPU */
 	double remote_seconds, remote_calls, requests;
+	double crashes, oom_kills;
+	/* In the last bucket: its resident bytes, and the most that it has of any one limit. */
+	double resident, limit_ratio;
 	int64_t last_seen;
 };
 

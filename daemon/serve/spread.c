@@ -32,7 +32,7 @@ static struct bucket_entry share_of_entry(const struct bucket *whole, struct win
 	struct bucket_entry part = { .samples = share(whole, span, entry->samples, phase),
 				     .events = share(whole, span, entry->events, phase) };
 
-	if (row->kind->level)
+	if (kind_has_snapshots(row->kind))
 		part.weight = entry->weight;
 	else if (entry->weight == entry->samples * row->period)
 		part.weight = part.samples * row->period;

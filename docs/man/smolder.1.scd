@@ -64,6 +64,14 @@ is standard input or output.
 	The longest waits and busy stretches, with repeats in groups, and the cause
 	and stack of the worst. *--min-duration* _duration_ leaves out shorter ones.
 
+*memory*
+	Each service's resident memory and limit, and what keeps growing. With
+	*--service*, that service's processes.
+
+*events*
+	Crashes and OOM kills, newest first, with their causes and stacks.
+	*--event* _type_ chooses *crash* or *oom_kill*.
+
 *heatmap*
 	Each second of a window as a column, in _heatmap.svg_. *--rows* _n_ sets the
 	cells in a second.

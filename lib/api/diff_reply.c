@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "api/memory.h"
 #include "api/params.h"
 #include "base/text.h"
 #include "diff/words.h"
@@ -121,6 +122,7 @@ void diff_write_verdict(const struct diff *diff, struct json_writer *json)
 	jw_number(json, "needed", diff->needed);
 	write_causes(diff, "findings", &diff->findings, json);
 	write_causes(diff, "shifts", &diff->shifts, json);
+	jw_memory_comparison(json, "memory", &diff->memory);
 	jw_array(json, "warnings");
 	vec_for_each(warning, &diff->warnings)
 		jw_string(json, NULL, *warning);

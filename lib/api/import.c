@@ -104,7 +104,8 @@ static int make_bucket(const struct api *api, const struct api_request *request,
 	vec_for_each(row, &import->bucket->rows) {
 		import->stacks += row->entries.count;
 		vec_for_each(entry, &row->entries) {
-			import->total.weight += (double)entry->weight;
+			import->total.weight +=
+				(double)entry->weight / kind_row_scale(row->kind, import->length);
 			import->total.samples += entry->samples;
 		}
 	}

@@ -25,6 +25,10 @@ static const struct loss_cause_text {
 	{ "untracked_threads", "threads",
 	  "The kernel had no memory to follow a thread, so some of its time is missing.",
 	  "Free some memory on the host, or raise smolderd's memory limit." },
+	{ "events_lost", "events",
+	  "Processes died faster than the collector took note of them, so some crashes or OOM "
+	  "kills may be missing.",
+	  GIVE_CPU },
 	{ LOSS_PAUSED, "seconds",
 	  "The collector was held up. Its samples are kept, but spread evenly over that time.",
 	  "Give smolderd more CPU, and check that it was not stopped or frozen." },

@@ -9,6 +9,7 @@ extern const struct api_route api_holder_routes[];
 extern const struct api_route api_series_routes[];
 extern const struct api_route api_moment_routes[];
 extern const struct api_route api_stall_routes[];
+extern const struct api_route api_memory_routes[], api_event_routes[];
 extern const struct api_route api_waiting_routes[];
 extern const struct api_route api_attention_routes[];
 extern const struct api_route api_import_routes[];

@@ -6,6 +6,7 @@
 #include "api/header.h"
 #include "api/params.h"
 #include "api/routes.h"
+#include "api/series.h"
 #include "base/units.h"
 #include "query/kinds.h"
 #include "query/labels.h"
@@ -31,7 +32,7 @@ static int read_step(const struct api_request *request, int64_t *step, struct er
 	return error_hint(err, "use a duration such as 10s or 5m, or leave it out");
 }
 
-static void write_steps(struct json_writer *json, const struct query_series *answer)
+void series_write_steps(struct json_writer *json, const struct query_series *answer)
 {
 	jw_number(json, "step", to_seconds(answer->step));
 	jw_array(json, "times");
@@ -78,7 +79,7 @@ static int get_series(const struct api *api, const struct api_request *request,
 	header = header_of_query(request, &query, &answer.extent);
 	json = api_begin_json(reply);
 	header_write(&header, &json);
-	write_steps(&json, &answer);
+	series_write_steps(&json, &answer);
 	jw_array(&json, "series");
 	vec_for_each(series, &answer.list)
 		write_series(&json, query.kind, series, answer.covered.count);

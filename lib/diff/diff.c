@@ -35,6 +35,7 @@ double diff_cores(const struct diff *diff, int side, double weight)
 
 void diff_free(struct diff *diff)
 {
+	memory_comparison_free(&diff->memory);
 	pair_free(&diff->pair);
 	variation_free(&diff->variation);
 	vec_free(&diff->waiting);

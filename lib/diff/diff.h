@@ -2,6 +2,7 @@
  * the method. Fill in the two sides, call diff_run(), and read the rest. */
 #pragma once
 
+#include "diff/memory.h"
 #include "diff/pair.h"
 #include "diff/variation.h"
 
@@ -74,6 +75,7 @@ struct diff {
 	struct variation variation;
 	cause_vec waiting;
 	struct profile *waiting_functions;
+	struct memory_comparison memory;
 
 	enum verdict verdict;
 	cause_vec findings, shifts; /* costliest first */

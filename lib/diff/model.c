@@ -185,6 +185,14 @@ static void add_subtree_candidates(struct model *model)
 	}
 }
 
+/* Memory belongs to the function that allocated it, so no caller stands for what is beneath it. */
+static bool is_memory(const struct pair *pair)
+{
+	const struct kind *kind = pair->sides[BASE].kind;
+
+	return (kind && kind->level) || !strcmp(pair->tree->unit, UNIT_BYTES);
+}
+
 void model_build(struct model *model, const struct pair *pair)
 {
 	AUTO_FREE uint32_t *place_of = NULL;
@@ -192,7 +200,8 @@ void model_build(struct model *model, const struct pair *pair)
 	*model = (struct model){ .pair = pair, .stale = true };
 	place_of = add_places(model);
 	add_cells(model, place_of);
-	add_subtree_candidates(model);
+	if (!is_memory(pair))
+		add_subtree_candidates(model);
 	vec_for_each(cell, &model->cells)
 		tally_add(&model->whole, &cell->tally, 1, true);
 	model->visits = xcalloc(model->places.count, sizeof(*model->visits));

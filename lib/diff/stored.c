@@ -57,8 +57,8 @@ static void relate_sides(struct diff *diff, const struct query queries[SIDES])
 				    MIN(queries[BASE].window.to, queries[TARGET].window.to);
 }
 
-int diff_run_stored(struct diff *diff, struct source *source, const struct query queries[SIDES],
-		    struct error *err)
+static int compare_stacks(struct diff *diff, struct source *source,
+			  const struct query queries[SIDES], struct error *err)
 {
 	struct side *sides = diff->pair.sides;
 
@@ -83,5 +83,23 @@ int diff_run_stored(struct diff *diff, struct source *source, const struct query
 	    findings_find_lines(diff, source, queries, err) < 0)
 		return error_code(err->code);
 	words_explain(diff);
+	return 0;
+}
+
+int diff_run_stored(struct diff *diff, struct source *source, const struct query queries[SIDES],
+		    struct error *err)
+{
+	const struct side *sides = diff->pair.sides;
+	const struct window spans[SIDES] = { sides[BASE].span, sides[TARGET].span };
+	char *summary;
+
+	if (compare_stacks(diff, source, queries, err) < 0 ||
+	    memory_compare(source, queries, spans, &diff->memory, err) < 0)
+		return error_code(err->code);
+	if (!diff->memory.summary)
+		return 0;
+	summary = xasprintf("%s %s", diff->summary, diff->memory.summary);
+	free(diff->summary);
+	diff->summary = summary;
 	return 0;
 }

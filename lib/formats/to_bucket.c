@@ -62,13 +62,15 @@ static int add_rows(struct row_maker *maker, struct error *err)
 {
 	const struct profile *profile = maker->profile;
 	double period = (double)maker->measure.period;
+	double scale =
+		maker->measure.scale * kind_row_scale(maker->measure.kind, maker->bucket->length);
 	AUTO_FREE uint32_t *labelled = xcalloc(profile->nodes.count, sizeof(*labelled));
 	AUTO_FREE bool *is_label = xcalloc(profile->frames.count + 1, sizeof(*is_label));
 	AUTO(profile_copier) struct profile_copier copier = { .into = maker->bucket->stacks,
 							      .from = profile,
 							      .hidden = is_label };
 
-	if (!(profile_total(profile).weight * maker->measure.scale < MAX_TOTAL)) {
+	if (!(profile_total(profile).weight * scale < MAX_TOTAL)) {
 		if (!unit_nanoseconds(maker->measure.kind->unit))
 			return error_set(err, -E2BIG, "the file's weights add up to more than %g",
 					 MAX_TOTAL);
@@ -81,7 +83,7 @@ static int add_rows(struct row_maker *maker, struct error *err)
 		const struct node *node = &profile->nodes.items[i];
 		struct bucket_entry entry = {
 			.samples = node->samples,
-			.weight = (uint64_t)llround(node->weight * maker->measure.scale),
+			.weight = (uint64_t)llround(node->weight * scale),
 		};
 
 		if (i != PROFILE_ROOT)

@@ -42,8 +42,17 @@ static const struct layer_rule names[] = {
 	{},
 };
 
+static const struct fatal_error fatal_errors[] = {
+	{ "runtime.fatalpanic", "panic", "ended with a panic that nothing recovered" },
+	{ "runtime.fatalthrow", "fatal_error", "ended with a fatal error of its runtime" },
+	{ "runtime.sighandler", "fatal_signal",
+	  "ended on a signal that its runtime could not handle" },
+	{},
+};
+
 const struct language go_language = {
 	.waits = &waits,
 	.files = files,
 	.names = names,
+	.fatal_errors = fatal_errors,
 };

@@ -85,9 +85,16 @@ static const struct layer_rule names[] = {
 	{},
 };
 
+static const struct fatal_error fatal_errors[] = {
+	{ "report_java_out_of_memory", .cause = "heap_exhausted" },
+	{ "VMError::report_and_die", .cause = "fatal_error" },
+	{},
+};
+
 const struct language java_language = {
 	.waits = &waits,
 	.pauses = pauses,
 	.modules = modules,
 	.names = names,
+	.fatal_errors = fatal_errors,
 };

@@ -42,9 +42,20 @@ static const struct layer_rule names[] = {
 	{},
 };
 
+static const struct fatal_error fatal_errors[] = {
+	{ "v8::internal::V8::FatalProcessOutOfMemory", "heap_exhausted",
+	  "ended when its runtime's heap was full" },
+	{ "node::errors::TriggerUncaughtException", "uncaught_exception",
+	  "ended with an exception that nothing caught" },
+	{ "node::OnFatalError", .cause = "fatal_error" },
+	{ "V8_Fatal", .cause = "fatal_error" },
+	{},
+};
+
 const struct language javascript_language = {
 	.waits = &waits,
 	.files = files,
 	.modules = modules,
 	.names = names,
+	.fatal_errors = fatal_errors,
 };

@@ -42,6 +42,13 @@ struct layer_rule {
 		}                            \
 	}
 
+/* A runtime ends its process for an error in a function whose name starts so. */
+struct fatal_error {
+	const char *function;
+	const char *cause;
+	const char *words; /* what the process did, after "it"; NULL where another row has them */
+};
+
 /* Each list ends with a zeroed item, and may be NULL. */
 struct language {
 	const struct wait_rules *waits;
@@ -50,6 +57,8 @@ struct language {
 	/* Whose code a frame is, by its source file, its module and its name. In each list the
 	 * first rule that matches wins. */
 	const struct layer_rule *files, *modules, *names;
+	/* The first that a dying thread's stack has wins. */
+	const struct fatal_error *fatal_errors;
 };
 
 /* Stands between CPython and libc in a thread that waits for the GIL. */

@@ -135,6 +135,35 @@ static int check_end(const struct cursor *in, const char *what, struct error *er
 		cursor_read(&bytes_, (vec)->items, (vec)->count *vec_item_size(vec)); \
 	})
 
+static void encode_episodes(const struct episodes *episodes, struct buf *out)
+{
+	buf_add_varint(out, episodes->details.count);
+	vec_for_each(detail, &episodes->details) {
+		buf_add_string(out, detail->type);
+		encode_labels(&detail->labels, out);
+		buf_add_blob(out, detail->story.data, detail->story.size);
+	}
+	encode_array(&episodes->list, out);
+}
+
+static void decode_episodes(struct cursor *in, struct episodes *episodes)
+{
+	for (size_t left = cursor_count(in); left && !in->failed; left--) {
+		AUTO(labels) struct labels labels = {};
+		const char *type = cursor_string(in);
+		struct cursor story;
+
+		decode_labels(in, &labels);
+		story = cursor_blob(in);
+		if (!in->failed)
+			episodes_detail(episodes, type, &labels, story.at, cursor_left(&story));
+	}
+	decode_array(in, &episodes->list);
+	vec_for_each(episode, &episodes->list)
+		if (episode->detail >= episodes->details.count)
+			cursor_fail(in);
+}
+
 void bucket_encode(const struct bucket *bucket, struct buf *out)
 {
 	buf_add_zigzag(out, bucket->start);
@@ -142,6 +171,7 @@ void bucket_encode(const struct bucket *bucket, struct buf *out)
 	buf_add_varint(out, bucket->collected);
 	buf_add_varint(out, bucket->timed);
 	encode_array(&bucket->stretches, out);
+	encode_episodes(&bucket->episodes, out);
 	encode_tree(bucket->stacks, out);
 	buf_add_varint(out, bucket->rows.count);
 	vec_for_each(row, &bucket->rows) {
@@ -205,6 +235,7 @@ int bucket_decode(const void *data, size_t size, struct bucket **ret, struct err
 	bucket->collected = decode_below(&in, 2);
 	bucket->timed = decode_below(&in, 2);
 	decode_array(&in, &bucket->stretches);
+	decode_episodes(&in, &bucket->episodes);
 	decode_tree(&in, VERSION, bucket->stacks);
 	for (size_t left = cursor_count(&in); left && !in.failed; left--)
 		decode_row(&in, bucket);

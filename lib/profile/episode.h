@@ -11,6 +11,9 @@
 
 #define EPISODE_STALL "stall"
 
+/* The length of one that is an instant, such as a crash. */
+#define EVENT_LENGTH 1
+
 /* A read gives no more than this many of the longest. */
 #define EPISODES_MAX 20000
 

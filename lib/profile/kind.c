@@ -10,7 +10,7 @@
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
-/* The first seven rows are named by the macros in kind.h. */
+/* The first eight rows are named by the macros in kind.h. */
 const struct kind known_kinds[] = {
 	{ "cpu", UNIT_NANOSECONDS, .title = "CPU time", .rate = "cores",
 	  .aliases = "cpu-time cpu_time cpu-clock task-clock itimer ctimer",
@@ -26,6 +26,7 @@ const struct kind known_kinds[] = {
 	{ "await", UNIT_NANOSECONDS, .title = "Time parked", .rate = "tasks", .waiting = true },
 	{ "holder", UNIT_NANOSECONDS, .title = "Lock holders", .rate = "threads" },
 	{ "requests", UNIT_COUNT, .title = "Requests served" },
+	{ "rss", UNIT_BYTES, .level = true, .census = true, .title = "Resident memory" },
 	{ "inuse_space", UNIT_BYTES, .level = true, .title = "Memory in use",
 	  .pyroscope = "memory:inuse_space:bytes:space:bytes" },
 	{ "inuse_objects", UNIT_COUNT, .level = true, .title = "Objects in use",

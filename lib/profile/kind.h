@@ -5,6 +5,7 @@
  * and unit, and it is never freed, so kinds are compared as pointers and shared among threads. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -17,6 +18,8 @@
 
 /* The last frame of the `remote` time that went on connecting. */
 #define FRAME_CONNECT "[connect]"
+/* The part of `rss` that no file backs: heaps and stacks. */
+#define FRAME_ANONYMOUS "[anonymous]"
 
 struct kind {
 	const char *name;
@@ -24,6 +27,9 @@ struct kind {
 	/* A flow, such as CPU time, is summed over time. A level, such as a heap's size, is
 	 * averaged over time, and summed only over label sets. */
 	bool level;
+	/* A level of which each bucket holds all that there is. Rows weigh it in its unit times
+	 * seconds, so sources sum it as they do a flow, and source_read() divides by the time. */
+	bool census;
 	const char *title; /* "Off-CPU time" */
 	/* What one second of it per second is called, such as "cores". May be NULL. */
 	const char *rate;
@@ -50,6 +56,7 @@ extern const struct kind known_kinds[];
 #define KIND_AWAIT    (&known_kinds[4])
 #define KIND_HOLDER   (&known_kinds[5])
 #define KIND_REQUESTS (&known_kinds[6])
+#define KIND_RSS      (&known_kinds[7])
 
 /* The row of the table with this name or alias; NULL if there is none. */
 const struct kind *kind_known(const char *name);
@@ -66,6 +73,18 @@ MUST_CHECK int kind_get(const char *name, const char *unit, const struct kind **
 static inline bool kind_includes(const struct kind *whole, const struct kind *part)
 {
 	return !whole || whole == part || whole->parts[0] == part || whole->parts[1] == part;
+}
+
+/* Whether a source averages it over the snapshots of each series. */
+static inline bool kind_has_snapshots(const struct kind *kind)
+{
+	return kind->level && !kind->census;
+}
+
+/* What one of its unit weighs in the rows of a bucket of this length. */
+static inline double kind_row_scale(const struct kind *kind, int64_t length)
+{
+	return kind->census ? to_seconds(length) : 1;
 }
 
 /* Whether some or all of it is time off the CPU. */

@@ -19,6 +19,10 @@
 #define LABEL_CALLS	   "calls"
 #define CALLS_OVERLAPPING  "overlapping"
 
+/* On `rss`: the lowest limit of the process's cgroups, in bytes, and the name of that cgroup. */
+#define LABEL_MEMORY_LIMIT  "memory_limit"
+#define LABEL_MEMORY_CGROUP "memory_cgroup"
+
 struct label {
 	char *name, *value;
 };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/levels.h"
 #include "profile/namesakes.h"
 
 static int compare_entries(const void *left, const void *right)
@@ -49,7 +50,7 @@ int source_read(struct source *source, const struct source_request *request,
 		struct source_result *result, struct error *err)
 {
 	AUTO_FREE uint32_t *numbers = NULL;
-	int code = source->read(source, request, result, err);
+	int code = levels_read(source, request, result, err);
 
 	take_out_pauses(&result->coverage);
 	if (code < 0 || !result->stacks)
@@ -100,6 +101,13 @@ int source_find_kind(struct source *source, const char *name, const struct kind 
 	if (!names.size)
 		return error_hint(err, "use cpu, offcpu or wall");
 	return error_hint(err, "use one of cpu, offcpu, wall%s", buf_text(&names));
+}
+
+int source_choose(const struct source_request *request, const struct labels *labels,
+		  const struct kind *kind, uint32_t *group, struct error *err)
+{
+	*group = 0;
+	return request->choose ? request->choose(request->context, labels, kind, group, err) : 0;
 }
 
 int source_make_slices(const struct source_request *request, struct source_result *result,

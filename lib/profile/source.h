@@ -7,7 +7,8 @@
  * series within a slice, divides that by the number of buckets that the series is in, and then
  * adds the series together. A series is a label set, less the samples' own labels. Counts of
  * samples and events are always sums. A cell is a mean over its slice. The result's total, its
- * sets and its merged stacks are means over the whole window.
+ * sets and its merged stacks are means over the whole window. source_read() then allows for series
+ * that did not run at the same time, as levels.h says. A census is summed as a flow is.
  *
  * A bucket with fine times is cut at the edges of a window. A window gets all of any other bucket
  * that it overlaps, and the coverage says how far those reach. So it is with a rollup, where
@@ -91,7 +92,9 @@ struct source_cell {
 	uint32_t group, slice;
 	struct profile_sum total;
 	uint64_t events;
-	int64_t active; /* the length of the buckets in which the group appears, imports too */
+	/* The length of the buckets in which the group appears, imports too. A rollup does not say
+	 * whether its rows were at the same time. Those of a census are taken to be in turn. */
+	int64_t active;
 	VEC(struct source_entry) entries; /* in any order; each node once */
 	/* The weight that is from uncut records longer than a step, and the time that they span. */
 	double long_weight;
@@ -187,6 +190,10 @@ MUST_CHECK static inline int source_list_releases(struct source *source, const c
 {
 	return source->releases(source, service, result, err);
 }
+
+/* Calls the request's `choose`, if it has one. */
+MUST_CHECK int source_choose(const struct source_request *request, const struct labels *labels,
+			     const struct kind *kind, uint32_t *group, struct error *err);
 
 /* For a source: gives the result its slices, or refuses a request for too many. */
 MUST_CHECK int source_make_slices(const struct source_request *request,

@@ -1,21 +1,13 @@
 #include "stalls/list.h"
 
 #include "base/text.h"
-#include "profile/codec.h"
-#include "profile/namesakes.h"
+#include "query/episodes.h"
 #include "query/scan.h"
 #include "tiers/coverage.h"
 
 /* Repeats are even if this share of the intervals is within the tolerance of their median. */
 #define EVEN_SHARE     0.7
 #define EVEN_TOLERANCE 0.15
-
-static int choose(void *context, const struct labels *labels, struct error *err)
-{
-	const struct query *query = context;
-
-	return selector_matches(&query->selector, labels, query->budget, err);
-}
 
 static int compare_intervals(const void *left, const void *right)
 {
@@ -103,11 +95,9 @@ int query_stalls(struct source *source, const struct query *query, int64_t min_l
 		 struct stall_answer *ret, struct error *err)
 {
 	AUTO(scan) struct scan scan = { .query = query, .window = query->window };
-	struct episode_request request = { EPISODE_STALL, query->window, min_length,
-					   choose,	  (void *)query, query->budget };
 
 	if (scan_run(source, &scan, err) < 0 || measure_unseen(source, query, ret, err) < 0 ||
-	    source->episodes(source, &request, &ret->stalls, err) < 0)
+	    query_episodes(source, query, EPISODE_STALL, min_length, &ret->stalls, err) < 0)
 		return error_code(err->code);
 	scan_take_extent(&scan, (struct profile_sum){}, &ret->extent);
 	make_groups(ret);
@@ -134,20 +124,9 @@ int stall_explain(const struct stall_answer *answer, const struct episode *stall
 		  const struct query *query, struct stall_account *ret, struct error *err)
 {
 	struct episode_story *story = &ret->story;
-	AUTO_FREE uint32_t *numbers = NULL;
-	struct error damage;
 
-	if (episode_story_decode(&answer->stalls.details.items[stall->detail].story, story,
-				 &damage) < 0) {
-		episode_story_free(story);
-		*story = (struct episode_story){ xstrdup(""), .stacks = profile_new("") };
-	}
-	numbers = profile_settle(story->stacks, false);
-	if (numbers) {
-		story->node = numbers[story->node];
-		story->other_node = numbers[story->other_node];
-	}
-	if (code_rules_apply(&query->filter.rules, story->stacks, query->budget, err) < 0)
+	if (episode_read_story(&answer->stalls.details.items[stall->detail], query, false, story,
+			       err) < 0)
 		return error_code(err->code);
 	ret->cause = stall_cause_named(story->cause);
 	ret->function = function_of(story->stacks, story->node);

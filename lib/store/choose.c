@@ -21,7 +21,7 @@ static struct set_choice ask(struct set_chooser *chooser, const struct row *row)
 
 	dictionary_read_set(chooser->db, row->set, &labels);
 	coverage_note_labels(chooser->coverage, &labels);
-	if (row->kind->level) {
+	if (kind_has_snapshots(row->kind)) {
 		choice.series = labels_series_hash(&labels) + (uintptr_t)row->kind;
 		choice.series_folded = is_series_folded(&labels);
 	}

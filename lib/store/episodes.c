@@ -8,13 +8,15 @@
 #define COLUMNS(occurrences) "id, start, length, sort, tid, " occurrences ", detail"
 
 /* The longest of each sort in the hour from ?1 to ?2, where `total` counts for all of its sort.
- * If there are over 100 sorts, each service's longest come before any service's next. */
-#define WORST_OF_HOUR                                                                       \
-	"(SELECT *, row_number() OVER (PARTITION BY service ORDER BY length DESC) AS place" \
-	" FROM (SELECT *, sum(occurrences) OVER (PARTITION BY sort) AS total,"              \
-	" row_number() OVER (PARTITION BY sort ORDER BY length DESC, id) AS rank FROM"      \
-	" episodes WHERE start >= ?1 AND start < ?2) WHERE rank = 1 ORDER BY place, length" \
-	" DESC LIMIT 100)"
+ * If there are over 100 sorts, events come first, and each service's longest come before any
+ * service's next. */
+#define WORST_OF_HOUR                                                                              \
+	"(SELECT *, row_number() OVER (PARTITION BY service ORDER BY length > 1, length DESC) AS " \
+	"place"                                                                                    \
+	" FROM (SELECT *, sum(occurrences) OVER (PARTITION BY sort) AS total,"                     \
+	" row_number() OVER (PARTITION BY sort ORDER BY length DESC, id) AS rank FROM"             \
+	" episodes WHERE start >= ?1 AND start < ?2) WHERE rank = 1 ORDER BY length > 1,"          \
+	" place, length DESC LIMIT 100)"
 
 static void write_detail(struct db *db, const struct episode_detail *detail)
 {

@@ -150,11 +150,11 @@ static void count_own_snapshots(struct merger *merger, const struct fold *fold)
 	AUTO(snapshot_counts) struct snapshot_counts counts = {};
 
 	vec_for_each(part, &merger->parts)
-		if (part->row->kind->level)
+		if (kind_has_snapshots(part->row->kind))
 			snapshots_note(&counts, (uintptr_t)part->input, series_key(fold, part), 0,
 				       part->row->snapshots);
 	vec_for_each(part, &merger->parts)
-		if (part->row->kind->level)
+		if (kind_has_snapshots(part->row->kind))
 			part->own_snapshots = snapshots_in(&counts, series_key(fold, part), 0);
 }
 

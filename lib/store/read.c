@@ -92,7 +92,7 @@ static void count_snapshots(struct store_reading *reading, const struct record *
 		const struct row *row = &sum->rows.list.items[i];
 		const struct set_choice *choice = choice_of_row(&sum->chooser, i);
 
-		if (!choice || !row->kind->level)
+		if (!choice || !kind_has_snapshots(row->kind))
 			continue;
 		snapshots_note(&sum->snapshots, record->id, choice->series, slice, row->snapshots);
 		snapshots_note(&sum->snapshots, record->id, choice->series, WHOLE_WINDOW,
@@ -105,10 +105,10 @@ static bool asks_for_levels(struct db *db, const struct kind *wanted)
 	AUTO_FREE kind_vec kinds = {};
 
 	if (wanted)
-		return wanted->level;
+		return kind_has_snapshots(wanted);
 	kinds_read(db, &kinds);
 	vec_for_each(kind, &kinds)
-		if ((*kind)->level)
+		if (kind_has_snapshots(*kind))
 			return true;
 	return false;
 }

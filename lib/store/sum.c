@@ -187,6 +187,7 @@ void sum_add_row(struct result_sum *sum, const struct record *record, uint32_t s
 	struct source_cell *cell = &sum->result->cells.items[index];
 	struct cell_state *state = &sum->cells.items[index];
 	struct divisors divisors = find_divisors(sum, row, choice, slice);
+	int64_t active;
 
 	add_total(sum, &sum->result->total, row, divisors.in_window);
 	add_total(sum, &cell->total, row, divisors.in_slice);
@@ -199,10 +200,13 @@ void sum_add_row(struct result_sum *sum, const struct record *record, uint32_t s
 	if (state->record != record->id)
 		state->active = 0;
 	state->record = record->id;
-	if (row->active > state->active) {
-		cell->active = (int64_t)MIN((uint64_t)cell->active + (row->active - state->active),
-					    INT64_MAX);
-		state->active = row->active;
+	active = row->kind->census && record->tier != TIER_BUCKET ?
+			 MIN(state->active + row->active, record->covered) :
+			 row->active;
+	if (active > state->active) {
+		cell->active =
+			(int64_t)MIN((uint64_t)cell->active + (active - state->active), INT64_MAX);
+		state->active = active;
 	}
 	if (sum->request->detail == SOURCE_SETS)
 		list_set(sum, choice, row, divisors.in_window);

@@ -149,7 +149,7 @@ void fine_sum_add_pieces(struct fine_sum *fine, const struct record *record)
 
 		if (!choice || choice->group == SOURCE_SKIP)
 			continue;
-		if (row.kind->level) {
+		if (kind_has_snapshots(row.kind)) {
 			add_level(fine, record, &row, choice);
 			continue;
 		}

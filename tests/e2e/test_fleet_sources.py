@@ -13,6 +13,7 @@ from e2e.test_diffs import (  # noqa: F401
 )
 from e2e.test_grafana import *  # noqa: F403
 from e2e.test_holder_queries import *  # noqa: F403
+from e2e.test_memory_queries import *  # noqa: F403
 from e2e.test_own_code import (  # noqa: F401
     own_server,
     test_lines_are_those_of_one_release,

@@ -9,6 +9,7 @@ import pytest
 
 from harness import folded, guest_image
 from harness.compilers import RECENT_CLANG, VERIFIER_BUDGET, check_build
+from harness.deaths import check_deaths
 from harness.guest import KERNELS, Guest, GuestDaemon, shell_line
 from harness.programs import WORKLOADS, wait_for, workload
 from harness.python import DEBIAN_PYTHON, python_stacks
@@ -136,6 +137,9 @@ class TestFentry(EachHook):
         assert hook == ("fentry" if guest.kernel == "6.1" else "tracepoint")
         calls = guest.install(workload("calls.c"))
         check_calls(daemon, lambda *arguments: guest.run(shell_line(calls, *arguments)))
+
+    def test_oom_kills_and_crashes_have_their_cause_and_stack(self, guest, daemon):
+        check_deaths(guest, daemon)
 
     def test_files_on_overlayfs_are_told_apart(self, guest, daemon):
         """Which file a mapping holds, the overlay's or the real one, differs between kernels."""

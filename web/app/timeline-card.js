@@ -1,4 +1,4 @@
-// The chart over time that heads a view, with its legend, its releases, its stalls and what it does not cover.
+// The chart over time that heads a view, with its legend, its releases, stalls and deaths, and what it does not cover.
 
 import { SeriesColours, legendItem, swatch, waitColour, waitName } from "../draw/colours.js";
 import { TimeChart } from "../draw/time-chart.js";
@@ -9,11 +9,12 @@ import { Card } from "../ui/card.js";
 import { button, el, fill } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { get } from "./api.js";
+import { eventMarks, fetchEvents } from "./events.js";
 import { addFilters } from "./filter-bar.js";
 import { fetchStalls, stallMarks } from "./stalls.js";
 
 /** @import { Layer, Plot } from "../draw/time-chart.js" */
-/** @import { Header, Release, Series, SeriesReply, Span, StallGroup } from "../model/types.js" */
+/** @import { Death, Header, MemoryReply, Release, Series, SeriesReply, Span, StallGroup } from "../model/types.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { Selection } from "./selection.js" */
 
@@ -31,6 +32,8 @@ export class TimelineCard {
   #bands = [];
   /** @type {StallGroup[]} */
   #stalls = [];
+  /** @type {Death[]} */
+  #events = [];
   marksStalls = false;
   /**
    * What a click on a series in the legend does, in place of narrowing the view to it.
@@ -73,12 +76,14 @@ export class TimelineCard {
       [selection.key, params],
       (signal) =>
         Promise.all([
-          selection.query("series", params, signal),
+          fetchSeries(selection, params, signal),
           // The chart is worth showing without its marks.
           get("releases", { service }, signal).catch(() => ({ releases: [] })),
           this.marksStalls && fetchStalls(selection, signal).catch(() => null),
+          fetchEvents(selection, signal).catch(() => ({ events: [] })),
         ]),
-      ([reply, { releases }, stalls]) => {
+      ([reply, { releases }, stalls, { events }]) => {
+        this.#events = events;
         this.#stalls = stalls ? stalls.groups : [];
         this.#show(reply, releases, label);
       },
@@ -86,11 +91,17 @@ export class TimelineCard {
   }
 
   #showNotes() {
-    if (this.#plot) fill(this.#notes, stallsNote(this.#stalls), ...coverageNotes(this.#plot.reply));
+    if (this.#plot)
+      fill(
+        this.#notes,
+        eventsNote(this.#events),
+        stallsNote(this.#stalls),
+        ...coverageNotes(this.#plot.reply),
+      );
   }
 
   /**
-   * @param {SeriesReply} reply
+   * @param {SeriesReply | MemoryReply} reply
    * @param {Release[]} releases
    * @param {string} label
    */
@@ -108,6 +119,8 @@ export class TimelineCard {
       layers,
       marks: releaseMarks(reply, releases),
       episodes: stallMarks(this.#stalls),
+      events: eventMarks(this.#events),
+      limits: "all" in reply ? reply.all.limits : [],
     };
     fill(
       this.#legend,
@@ -117,6 +130,20 @@ export class TimelineCard {
     this.card.show(this.#chart.element);
     this.#chart.show({ ...this.#plot, bands: this.#bands });
   }
+}
+
+/**
+ * Resident memory has a route of its own, which also gives its limits.
+ * @param {Selection} selection
+ * @param {import("./api.js").Params} params
+ * @param {AbortSignal} signal
+ */
+function fetchSeries(selection, params, signal) {
+  const isWhole = !params.focus && !params.ignore && !params.hide;
+  if (selection.params.kind !== "rss" || !isWhole || !params.group_by)
+    return selection.query("series", params, signal);
+  const { group_by: label, limit } = params;
+  return selection.query("memory", { kind: null, idle: null, group_by: label, limit }, signal);
 }
 
 /**
@@ -159,6 +186,24 @@ function releaseMarks({ times, step }, releases) {
     const inView = time !== null && time >= times[0] && time < times[times.length - 1] + step;
     return news && inView ? [{ time, label: `${service} ${release}` }] : [];
   });
+}
+
+/** @param {Death[]} events */
+function eventsNote(events) {
+  const counts = [
+    ["oom_kill", "OOM kill", "OOM kills"],
+    ["crash", "crash", "crashes"],
+  ].flatMap(([type, one, several]) => {
+    const count = events.reduce((sum, death) => sum + (death.event === type ? death.count : 0), 0);
+    return count ? [`${formatCount(count)} ${count === 1 ? one : several}`] : [];
+  });
+  return (
+    counts.length > 0 &&
+    button(`✕ ${counts.join(", ")}`, () => state.set({ view: "memory" }), {
+      class: "link",
+      "data-key": "events",
+    })
+  );
 }
 
 /** @param {StallGroup[]} groups */

@@ -1,10 +1,12 @@
 // A comparison in words and figures: the verdict, and each finding with its interval.
 
+import { heapButton } from "../app/heap.js";
 import { rewordAdvice } from "../app/wording.js";
 import { omissionsNote } from "../explorer/omissions.js";
 import { exactly } from "../model/pattern.js";
 import { formatSpan } from "../model/time.js";
 import {
+  formatBytes,
   formatChange,
   formatCount,
   formatShare,
@@ -36,6 +38,8 @@ const rateOf = (weight, side) => ratesOf(side).of(weight, side.seconds ?? NaN);
 export function describeDiff(reply) {
   return [
     el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
+    reply.memory?.verdict === "growing" &&
+      el("p", {}, heapButton(reply.memory.service, reply.memory.heap)),
     reply.warnings.length > 0 &&
       el("div", "note", ...reply.warnings.map((warning) => el("p", {}, rewordAdvice(warning)))),
     omissionsNote(reply.base, "Before"),
@@ -53,7 +57,8 @@ export function describeDiff(reply) {
 }
 
 /** @param {DiffReply} reply */
-function badge({ verdict, findings }) {
+function badge({ verdict, findings, memory }) {
+  if (memory?.is_worse) return el("span", "badge bad", "Regressed");
   if (verdict === "inconclusive") return el("span", "badge warn", "Inconclusive");
   if (verdict === "unchanged") return el("span", "badge", "Unchanged");
   const worse = findings.some(({ direction }) => direction === "regressed");
@@ -63,7 +68,15 @@ function badge({ verdict, findings }) {
 }
 
 /** @param {DiffReply} reply */
-function figures({ base, target, load_ratio: load, detectable, requests, total_change: change }) {
+function figures({
+  base,
+  target,
+  load_ratio: load,
+  detectable,
+  requests,
+  total_change: change,
+  memory,
+}) {
   /** @param {Side} side */
   const describe = (side) =>
     [
@@ -83,6 +96,11 @@ function figures({ base, target, load_ratio: load, detectable, requests, total_c
     ]),
     facts([
       !!requests && change !== null && ["Each request", formatChange(change)],
+      !!memory?.base &&
+        !!memory.target && [
+          "Memory",
+          `${formatBytes(memory.base)} before, ${formatBytes(memory.target)} after`,
+        ],
       load !== null && ["Load", `${load.toFixed(2)} times what it was`],
       detectable !== null && ["Could detect", `a change of ${formatShare(detectable)}`],
     ]),

@@ -24,6 +24,8 @@ import { Surface, onDrag, onKeys } from "./surface.js";
  * @property {Layer[]} layers
  * @property {{time: number, label: string}[]} [marks]
  * @property {Episode[]} [episodes]
+ * @property {Episode[]} [events] Deaths, which are marked through the whole height of the chart.
+ * @property {(number | null)[]} [limits] What the sum of the layers may not pass, by step.
  * @property {(Span & {label: string})[]} [bands]
  */
 
@@ -32,6 +34,8 @@ const TOP = 16;
 const BOTTOM = 20;
 /** Half the width of an episode's mark. */
 const MARK = 4;
+/** A limit that is more than this many times the peak would flatten the chart, and is not drawn. */
+const FARTHEST_LIMIT = 4;
 
 export class TimeChart {
   #surface;
@@ -115,14 +119,19 @@ export class TimeChart {
   }
 
   /**
-   * The longest of those whose marks are under the pointer.
+   * Of those whose marks are under the pointer, a death, or else the longest.
    * @param {{x: number, y: number}} at
    */
   #episodeAt({ x, y }) {
-    return (y > TOP + MARK ? [] : (this.#plot?.episodes ?? []))
-      .filter(({ time }) => Math.abs(this.#xOf(time) - x) <= MARK)
-      .sort((a, b) => b.duration - a.duration)
-      .at(0);
+    /** @param {Episode} episode */
+    const isNear = ({ time }) => Math.abs(this.#xOf(time) - x) <= MARK;
+    return (
+      this.#plot?.events?.find(isNear) ??
+      (y > TOP + MARK ? [] : (this.#plot?.episodes ?? []))
+        .filter(isNear)
+        .sort((a, b) => b.duration - a.duration)
+        .at(0)
+    );
   }
 
   /** @param {{x: number, y: number}} at */
@@ -183,14 +192,20 @@ export class TimeChart {
     const sums = plot.reply.times.map((_, step) =>
       plot.layers.reduce((sum, layer) => sum + rate(plot, layer, step), 0),
     );
-    const peak = Math.max(...sums) || 1;
+    const most = Math.max(...sums) || 1;
+    const limits = (plot.limits ?? []).map((limit) =>
+      limit && limit <= FARTHEST_LIMIT * most ? limit : 0,
+    );
+    const peak = Math.max(most, ...limits.map((limit) => 1.05 * limit));
     const gridStep = ratesOf(plot.reply).roundStep(peak / 3);
     const ceiling = Math.max(peak, gridStep);
     this.#paintAxes(plot, gridStep, ceiling);
     this.#paintGaps(plot);
     for (const band of plot.bands ?? []) this.#paintBand(band, band.label);
     this.#paintLayers(plot, ceiling);
+    this.#paintLimits(plot, limits, ceiling);
     this.#paintEpisodes(plot);
+    this.#paintEvents(plot);
     this.#paintMarks(plot);
     if (this.#cursor) this.#paintBand(this.#spanOf(this.#cursor.anchor, this.#cursor.step), "");
   }
@@ -264,6 +279,45 @@ export class TimeChart {
         y = top;
       }
     });
+  }
+
+  /**
+   * @param {Plot} plot
+   * @param {number[]} limits By step; 0 where none is drawn.
+   * @param {number} ceiling
+   */
+  #paintLimits({ reply }, limits, ceiling) {
+    const { context, height } = this.#surface;
+    const floor = height - BOTTOM;
+    context.fillStyle = ink().bad;
+    context.textAlign = "left";
+    const first = limits.findIndex(Boolean);
+    limits.forEach((limit, step) => {
+      const { from, to } = this.#spanOf(step, step);
+      const [left, y] = [this.#xOf(from), Math.round(floor - (limit / ceiling) * (floor - TOP))];
+      if (limit) context.fillRect(left, y, this.#xOf(to) - left, 1);
+      if (step !== first) return;
+      const label = `limit ${ratesOf(reply).format(limit)}`;
+      const width = context.measureText(label).width + 5;
+      context.fillText(
+        label,
+        left - width > LEFT ? left - width : left + 2,
+        left - width > LEFT ? y : y + 8,
+      );
+    });
+  }
+
+  /** @param {Plot} plot */
+  #paintEvents({ events = [] }) {
+    const { context, height, width } = this.#surface;
+    context.fillStyle = context.strokeStyle = ink().bad;
+    context.lineWidth = 2;
+    for (const at of new Set(events.map(({ time }) => this.#xOf(time)))) {
+      const x = Math.min(at, width - MARK);
+      context.fillRect(x, TOP, 1, height - TOP - BOTTOM);
+      const cross = `M${x - MARK + 0.5} ${TOP - 1}l${2 * MARK} ${-2 * MARK}m0 ${2 * MARK}l${-2 * MARK} ${-2 * MARK}`;
+      context.stroke(new Path2D(cross));
+    }
   }
 
   /**
@@ -354,6 +408,7 @@ function isGap({ reply, layers }, step) {
  */
 function describeStep(plot, step, { from, to }) {
   if (isGap(plot, step)) return "No data: nothing was sampled or imported.";
+  const limit = plot.limits?.[step];
   const list = facts([
     ...plot.layers
       .filter(({ values }) => values[step])
@@ -364,6 +419,7 @@ function describeStep(plot, step, { from, to }) {
           ratesOf(plot.reply).format(rate(plot, layer, step)),
         ]);
       }),
+    !!limit && ["Limit", ratesOf(plot.reply).format(limit)],
     ...(plot.marks ?? [])
       .filter(({ time }) => time >= from && time < to)
       .map(({ label }) => /** @type {[string, string]} */ (["Release", label])),

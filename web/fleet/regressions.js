@@ -55,7 +55,9 @@ const costOf = (release) =>
 /** @param {Release[]} releases */
 function describe(releases) {
   const judged = releases.filter(({ verdict }) => verdict);
-  const worse = judged.filter((release) => regressionsOf(release).length);
+  const worse = judged.filter(
+    (release) => regressionsOf(release).length || release.verdict?.memory?.is_worse,
+  );
   if (!judged.length) return el("p", "quiet", "No release in this selection has a verdict yet.");
   if (!worse.length)
     return el("p", "quiet", `None found in the ${plural(judged.length, "release")} compared.`);
@@ -74,7 +76,9 @@ function describe(releases) {
 /** @param {Release} regressed */
 function releaseRow(regressed) {
   const { service, release: target, first_seen: first, verdict } = regressed;
-  const [{ function: name, change, status }, ...others] = regressionsOf(regressed);
+  const [worst, ...others] = regressionsOf(regressed);
+  const ofMemory = { function: verdict?.memory?.summary ?? "", change: null, status: "memory" };
+  const { function: name, change, status } = worst ?? ofMemory;
   const base = verdict?.base ?? "";
   const href = state.link({ view: "compare", by: null, kind: "cpu", service, base, target });
   return el(

@@ -102,6 +102,13 @@
 /** @typedef {{start: number, duration: number, ongoing: boolean, cause: string, tid: number, labels: Labels, stack: string[]}} Stall */
 /** @typedef {{summary: string, explanation: string, count: number, every: number | null, duration: number, times: number[][], longest: Stall}} StallGroup */
 /** @typedef {{groups: StallGroup[], group_count: number, threshold: number, parked: number}} StallsReply */
+/** @typedef {{time: number, event: string, summary: string, count: number, labels: Labels, function: string | null, stack: string[], before: Span & {match: string}}} Death */
+/** @typedef {{events: Death[], event_count: number}} EventsReply */
+/** @typedef {{function: string | null, after: Span}} HeapGrowth */
+/** @typedef {{summary: string, service: string | null, ended: boolean, heap: HeapGrowth | null}} Growth */
+/** @typedef {Series & {last: number, last_seen: number, peak: number, limit: number | null, limits: (number | null)[], growth: Growth | null}} Usage */
+/** @typedef {Omit<SeriesReply, "series"> & {grouped_by: string, all: Usage, series: Usage[]}} MemoryReply */
+/** @typedef {{verdict: string | null, summary: string | null, base: number | null, target: number | null, is_worse: boolean, service: string, heap: HeapGrowth | null}} MemoryVerdict */
 /** @typedef {Header & {values: string[], totals: number[]}} ValuesReply */
 
 /**
@@ -111,7 +118,7 @@
  * @property {number | null} first_seen
  * @property {number | null} last_seen
  * @property {boolean} announced
- * @property {{base: string, findings: Finding[]} | null} verdict
+ * @property {{base: string, findings: Finding[], memory?: MemoryVerdict | null} | null} verdict
  */
 
 /**
@@ -161,6 +168,7 @@
 /**
  * @typedef {object} DiffReply
  * @property {"changed" | "unchanged" | "inconclusive"} verdict
+ * @property {MemoryVerdict | null} memory
  * @property {string} summary
  * @property {string[]} warnings
  * @property {number | null} load_ratio

@@ -6,7 +6,7 @@ const STORAGE_KEY = "smolder-theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const changes = new EventTarget();
 
-/** @typedef {Record<"text" | "quiet" | "line" | "edge" | "card" | "sunken" | "accent" | "focus", string> & {dark: boolean, font: string}} Ink */
+/** @typedef {Record<"text" | "quiet" | "line" | "edge" | "card" | "sunken" | "accent" | "focus" | "bad", string> & {dark: boolean, font: string}} Ink */
 
 /** @type {Ink | null} */
 let cached = null;
@@ -43,6 +43,7 @@ export function ink() {
     sunken: read("sunken"),
     accent: read("accent"),
     focus: read("focus"),
+    bad: read("bad"),
   };
   probe.remove();
   return cached;

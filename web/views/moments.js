@@ -3,6 +3,7 @@
 
 import { get } from "../app/api.js";
 import { PROFILE_FORMATS } from "../app/download.js";
+import { EventsCard } from "../app/events-card.js";
 import { HeatmapCard } from "../app/heatmap-card.js";
 import { kindControl } from "../app/kind-control.js";
 import { RemoteExplorer } from "../app/remote-explorer.js";
@@ -148,6 +149,7 @@ function momentControls(moment) {
 export function momentsView() {
   const heatmap = new HeatmapCard((span) => state.set({ moment: writeSpan(span), live: null }));
   const stalls = new StallsCard();
+  const events = new EventsCard({ hidesIfEmpty: true });
   const [explorer, difference, chart] = [new RemoteExplorer(), new Difference(), new Chart()];
   const invitation = el(
     "div",
@@ -163,6 +165,7 @@ export function momentsView() {
       "div",
       "stack",
       heatmap.card.element,
+      events.card.element,
       stalls.card.element,
       el("div", "row", segments("Show", "show", WAYS), chosen),
       detail,
@@ -200,6 +203,7 @@ export function momentsView() {
       }
       heatmap.update(selection, moment);
       stalls.update(selection);
+      events.update(selection);
       kindControl.update(selection);
     },
   };

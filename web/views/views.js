@@ -5,6 +5,7 @@ import { compareView } from "./compare.js";
 import { fleetView } from "./fleet.js";
 import { healthView } from "./health.js";
 import { importsView } from "./imports.js";
+import { memoryView } from "./memory.js";
 import { momentsView } from "./moments.js";
 import { profileView } from "./profile.js";
 import { waitingView } from "./waiting.js";
@@ -33,6 +34,7 @@ export const VIEWS = [
   { id: "compare", title: "Compare", create: compareView },
   { id: "captures", title: "Captures", create: capturesView },
   { id: "moments", title: "Moments", create: momentsView },
+  { id: "memory", title: "Memory", create: memoryView },
   { id: "health", title: "Health", create: healthView, alwaysLive: true },
   { id: "fleet", title: "Fleet", create: fleetView, needsFleet: true },
   { id: "imports", title: "Imports", create: importsView },

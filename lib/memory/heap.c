@@ -1,0 +1,101 @@
+#include "memory/heap.h"
+
+#include "base/units.h"
+#include "query/scan.h"
+#include "query/stacks.h"
+
+/* A heap profile has one sample for about 512 KiB, so less growth may be chance. */
+#define MIN_BYTES (3.0 * 1024 * 1024)
+
+/* What each frame allocated itself. The caller frees the array. */
+static double *weigh_frames(const struct profile *profile)
+{
+	double *weights = xcalloc(profile->frames.count + 1, sizeof(*weights));
+
+	for (uint32_t node = PROFILE_ROOT + 1; node < profile->nodes.count; node++)
+		weights[profile->nodes.items[node].frame] += profile->nodes.items[node].weight;
+	return weights;
+}
+
+static void find_line(const struct profile *before, const struct profile *after,
+		      struct heap_growth *growth)
+{
+	AUTO_FREE double *old = weigh_frames(before);
+	AUTO_FREE double *grown = weigh_frames(after);
+	AUTO(map) struct map index = {};
+	size_t most = 0;
+
+	for (size_t i = 0; i < after->frames.count; i++)
+		map_insert(&index, frame_hash(&after->frames.items[i]), NULL)->value = i;
+	for (size_t i = 0; i < before->frames.count; i++) {
+		const struct map_entry *same =
+			map_find(&index, frame_hash(&before->frames.items[i]));
+
+		if (same)
+			grown[same->value] -= old[i];
+	}
+	for (size_t i = 0; i < after->frames.count; i++)
+		most = grown[i] > grown[most] ? i : most;
+	growth->all_bytes = profile_total(after).weight - profile_total(before).weight;
+	if (grown[most] < MIN_BYTES || growth->all_bytes < MIN_BYTES)
+		return;
+	growth->bytes = grown[most];
+	growth->function = xstrdup(after->frames.items[most].name);
+	growth->file = xstrdup(frame_path(&after->frames.items[most]));
+	growth->line = after->frames.items[most].at;
+}
+
+static int compare_thirds(struct source *source, struct query *heap, struct heap_growth *ret,
+			  struct error *err)
+{
+	AUTO(scan) struct scan scan = { heap, heap->window, .detail = SOURCE_TOTALS };
+	AUTO(query_profile) struct query_profile before = {};
+	AUTO(query_profile) struct query_profile after = {};
+	struct window span;
+	int64_t third;
+
+	if (scan_run(source, &scan, err) < 0)
+		return error_code(err->code);
+	ret->has_profiles = scan.result.cells.count;
+	if (!ret->has_profiles)
+		return 0;
+	span = (struct window){ MAX(heap->window.from, scan.result.coverage.range.from),
+				MIN(heap->window.to, scan.result.coverage.range.to) };
+	third = (span.to - span.from) / 3;
+	heap->window = ret->before = (struct window){ span.from, span.from + third };
+	if (query_profile(source, heap, false, &before, err) < 0)
+		return error_code(err->code);
+	heap->window = ret->after = (struct window){ span.to - third, span.to };
+	if (query_profile(source, heap, false, &after, err) < 0)
+		return error_code(err->code);
+	if (before.extent.total.weight > 0)
+		find_line(before.profile, after.profile, ret);
+	return 0;
+}
+
+int heap_find_growth(struct source *source, const struct query *query, const char *service,
+		     struct window span, struct heap_growth *ret, struct error *err)
+{
+	struct query heap = { kind_known(KIND_NAME_HEAP), span,
+			      .filter = { .own_code = true, .rules = query->filter.rules },
+			      .lines = true, .budget = query->budget };
+	int code;
+
+	selector_require(&heap.selector, "service", service);
+	code = compare_thirds(source, &heap, ret, err);
+	selector_free(&heap.selector);
+	return code;
+}
+
+void heap_growth_describe(const struct heap_growth *growth, struct buf *out)
+{
+	if (!growth->function)
+		return;
+	buf_printf(out, " Its heap profiles grew by %s, of which %s was allocated in %s",
+		   format_size((uint64_t)growth->all_bytes).text,
+		   format_size((uint64_t)MIN(growth->bytes, growth->all_bytes)).text,
+		   growth->function);
+	if (*growth->file && growth->line)
+		buf_printf(out, ", at %s:%u", growth->file, growth->line);
+	buf_add_char(out, '.');
+}
