@@ -46,11 +46,15 @@ static void divide_by_time(const struct census *census, const struct source_resu
 			   struct source_result *result)
 {
 	AUTO_FREE int64_t *times = xcalloc(result->slices.count, sizeof(*times));
-	int64_t time = 0;
+	const struct source_coverage *read = &whole->coverage;
+	int64_t longest = read->range.to - read->range.from, time = 0;
 
+	/* A store adds up the lengths of imports, even of those that are of one time. */
+	if (census->request->step)
+		longest = MIN(longest, MAX(census->request->step, read->step));
 	vec_for_each(cell, &whole->cells) {
-		times[cell->slice] = cell->active;
-		time += cell->active;
+		times[cell->slice] = MIN(cell->active, longest);
+		time += times[cell->slice];
 	}
 	result->total.weight = census->request->kind ? result->total.weight * per_second(time) :
 						       result->total.weight - whole->total.weight;

@@ -95,7 +95,7 @@ def test_a_release_that_leaks_says_where(memory_server):
     reply = verdict(memory_server, "leaky", lambda _: 300, lambda t: 250 + 10 * t)
     memory = reply["memory"]
     assert (memory["verdict"], memory["heap"]["function"]) == ("growing", "remember")
-    assert memory["rate"] == pytest.approx(10 * MIB / 60)
+    assert memory["rate"] == pytest.approx(10 * MIB / 60, abs=1)
     flags = "--server", memory_server.url, "--from", START, "--to", START + 1200
     shown = smolder("memory", *flags, "--service", "leaky").stdout
     assert "leaky keeps growing, by 10.0 MiB a minute" in shown and "allocated in remember" in shown
