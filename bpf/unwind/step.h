@@ -122,6 +122,7 @@ UNWIND_FUNCTION int step_to_caller(struct unwind_walk *walk, __u64 cfa)
 		walk->at.regs.known |= REG_BIT(REG_EXTRA);
 	}
 	walk->at.guessed = walk->rule.inferred;
+	walk->at.regs.exact = walk->rule.index == RULE_INJECTED;
 	return STACK_GOES_ON;
 }
 

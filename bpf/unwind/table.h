@@ -46,6 +46,9 @@ enum rule_kind {
 };
 
 #define RULE_NO_INDEX 0xff
+/* As the `index` of a RULE_OFFSET: a signal's handler has faked the call of this function. Its
+ * return address is the instruction that was interrupted, and not one after a call. */
+#define RULE_INJECTED 0xfe
 
 /* Where a register of the caller is: one of these, under a number. */
 enum saved_how {
