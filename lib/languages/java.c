@@ -87,6 +87,9 @@ static const struct layer_rule names[] = {
 
 static const struct fatal_error fatal_errors[] = {
 	{ "report_java_out_of_memory", .cause = "heap_exhausted" },
+	/* Its callers: it ends with a jump, so it may be gone from the stack. */
+	{ "MemAllocator::Allocation::check_out_of_memory", .cause = "heap_exhausted" },
+	{ "Metaspace::report_metadata_oome", .cause = "heap_exhausted" },
 	{ "VMError::report_and_die", .cause = "fatal_error" },
 	{},
 };

@@ -5,8 +5,8 @@
 /* Slices in which a generation begins or ends are measured one by one, up to this many. */
 #define MAX_CHANGES 48
 
-static const char *const generation_labels[] = { "service", "release",	 "pid",
-						 "pod",	    "container", "hostname" };
+static const char *const generation_labels[] = { "service",   "release",  "pid",	"pod",
+						 "container", "hostname", "same_labels" };
 
 struct life {
 	uint32_t generation;

@@ -98,7 +98,7 @@ def test_a_native_crash_has_its_time_cause_and_stack(stage):
 def test_a_process_that_is_told_to_end_has_not_crashed(stage):
     endings = signal.SIGKILL, signal.SIGTERM, signal.SIGQUIT
     processes = [stage.start(DEBIAN_PYTHON, "-Sc", SLEEPY) for _ in endings]
-    for process, ending in zip(processes, endings):
+    for process, ending in zip(processes, endings, strict=True):
         process.stdout.readline()
         process.send_signal(ending)
         assert process.wait() == -ending

@@ -116,6 +116,7 @@ def test_every_operation_answers_as_described(profiler, scope, fleet):
     call("import", "main;rebuild 99\n", kind="holder", unit="ms", labels=held)
     assert call("holders").json()["holders"]
     for path in (
+        "attention",
         "kinds",
         "captures",
         "status",
