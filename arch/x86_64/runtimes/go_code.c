@@ -1,6 +1,7 @@
 #include "runtimes/go/code.h"
 
 #include "arch/registers.h"
+#include "base/text.h"
 
 #define LOAD_SIZE 7
 
@@ -44,13 +45,16 @@ int32_t go_code_find_g(struct cursor code)
 	return 0;
 }
 
-struct unwind_rule go_rule_at_depth(UNUSED const char *function, int32_t depth)
+struct unwind_rule go_rule_at_depth(const char *function, int32_t depth)
 {
 	struct unwind_rule rule = rule_at_depth(REG_SP, depth);
 
 	if (depth > 0)
 		rule.fp = saved_at(SAVED_AT_CFA, FRAME_LINK_SLOT);
 	rule.extra = saved_make(SAVED_LOST, 0);
+	if (text_equal(function, "runtime.asyncPreempt") ||
+	    text_equal(function, "runtime.sigpanic"))
+		rule.index = RULE_INJECTED;
 	return rule;
 }
 

@@ -15,12 +15,6 @@ void go_frames_list(const struct pclntab *table, described_vec *out)
 	}
 }
 
-/* Go's handler of signals makes it look as if the interrupted code had called one of these. */
-static bool is_injected(const char *name)
-{
-	return text_equal(name, "runtime.sigpanic") || text_equal(name, "runtime.asyncPreempt");
-}
-
 static void add_depths(const struct go_function *function, uint64_t end, struct rule_rows *rows)
 {
 	struct pc_values depths = pc_values_over(function, function->depths);
@@ -32,8 +26,6 @@ static void add_depths(const struct go_function *function, uint64_t end, struct 
 
 		struct unwind_rule rule = go_rule_at_depth(function->origin.name, depths.value);
 
-		if (is_injected(function->origin.name))
-			rule.index = RULE_INJECTED;
 		rule_rows_add(rows, at, &rule);
 	}
 }
