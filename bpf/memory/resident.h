@@ -27,6 +27,7 @@ int list_resident(struct bpf_iter__task *ctx)
 	struct resident_record *record;
 	struct sighting_record *process;
 	__u32 zero = 0;
+	__u64 address;
 
 	/* A process can outlive its first thread. Each of the others then reports for it. */
 	if (!task || !control || !task->mm || task->flags & PF_KTHREAD ||
@@ -41,11 +42,13 @@ int list_resident(struct bpf_iter__task *ctx)
 	__builtin_memset(record, 0, sizeof(*record));
 	/* Through memory, where the verifier stops seeing a pointer. */
 	*(volatile __u64 *)&record->founder = (__u64)task;
-	find_founder(process, *(volatile __u64 *)&record->founder);
+	address = *(volatile __u64 *)&record->founder;
+	find_founder(process, address);
 	record->founder = process->founder;
 	record->process = process->id;
 	record->start_time = process->start_time;
-	record->address_space = address_space_id((__u64)BPF_CORE_READ(task, mm));
+	record->mm = (__u64)BPF_CORE_READ(task, mm);
+	record->address_space = address_space_id(address, record->mm);
 	record->program = inode_key(BPF_CORE_READ(task, mm, exe_file, f_inode));
 	read_memory_use(task, &record->memory);
 	bpf_seq_write(ctx->meta->seq, record, sizeof(*record));

@@ -20,6 +20,7 @@ struct memory_use {
 struct resident_record {
 	__u64 process;
 	__u64 address_space;
+	__u64 mm; /* its place in the kernel, which a child of vfork() shares on every machine */
 	__u64 founder; /* as in struct sighting_record */
 	__u64 program; /* the key of its executable */
 	__u64 start_time;

@@ -69,7 +69,7 @@ void residents_keep_covered(resident_list *residents, struct name_sources *sourc
 	vec_for_each(resident, residents) {
 		bool added;
 
-		map_insert(&spaces, resident->address_space, &added);
+		map_insert(&spaces, resident->mm, &added);
 		if (added &&
 		    namer_covers(sources, &(struct sample_key){ .process = resident->process }))
 			residents->items[kept++] = *resident;

@@ -33,7 +33,7 @@ static __always_inline int go_leave_morestack(struct unwind_walk *walk, __u64 g,
 	return walk->failed ? STACK_RUNTIME : STACK_GOES_ON;
 }
 
-/* A call that a signal's handler injects looks like any other here, so no rule asks for this. */
+/* A call that a signal's handler injects has a plain rule here, with RULE_INJECTED. */
 static __always_inline int go_leave_injected(struct unwind_walk *walk __attribute__((unused)))
 {
 	return STACK_RUNTIME;
