@@ -51,13 +51,18 @@ def test_a_go_servers_leak_is_found_and_its_totals_survive_restarts(scope, start
     shop.order(20)
     flags = f"--scrape=shop{{env=test}}={shop.address}", "--scrape-interval=1s"
     daemon = start_daemon("--cgroup", scope.path, "--bucket=1s", *flags)
+
+    def heap(**window):
+        return daemon.get("top", kind="inuse_space", match='{env="test"}', **window).json()["total"]
+
     wait_for_scrapes(daemon)
+    assert heap() == pytest.approx(20 * MIB, abs=3 * MIB)
     shop.order(30)
     wait_for_scrapes(daemon)
+    ended = time.time()
+    wait_for_scrapes(daemon)
 
-    line = daemon.get("series", kind="inuse_space", match='{env="test"}').json()["series"][0]
-    sizes = [value / MIB for value in line["values"] if value]
-    assert (sizes[0], sizes[-1]) == (pytest.approx(20, abs=3), pytest.approx(50, abs=3))
+    assert heap(from_=f"{ended:.3f}") == pytest.approx(50 * MIB, abs=3 * MIB)
     assert daemon.get("top", kind="inuse_space").json()["hot_spot"]["function"] == "main.remember"
     lines = daemon.get("function", name="main.remember", kind="inuse_space").json()["lines"]
     assert max(lines, key=lambda row: row["self"])["line"] == line_of("leak/leak.go", "// leaks")
