@@ -11,6 +11,7 @@
 
 #ifdef LATE_RUNTIMES
 #include "bpf/runtimes/dotnet/dotnet.h"
+#include "bpf/runtimes/perl/perl.h"
 #include "bpf/runtimes/php/php.h"
 #include "bpf/runtimes/ruby/ruby.h"
 #endif
@@ -28,6 +29,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 #ifdef LATE_RUNTIMES
 	case RUNTIME_DOTNET:
 		return dotnet_step(walk, process);
+	case RUNTIME_PERL:
+		return perl_step(walk, process);
 	case RUNTIME_RUBY:
 		return ruby_step(walk, process);
 	case RUNTIME_PHP:
@@ -44,7 +47,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 static __always_inline int runtime_outlasts_cut(const struct runtime_description *process)
 {
 #ifdef LATE_RUNTIMES
-	if (process->runtime == RUNTIME_RUBY || process->runtime == RUNTIME_PHP)
+	if (process->runtime == RUNTIME_RUBY || process->runtime == RUNTIME_PHP ||
+	    process->runtime == RUNTIME_PERL)
 		return 1;
 #endif
 	return process->runtime == RUNTIME_PYTHON;

@@ -31,6 +31,7 @@ static __always_inline void script_begin(struct unwind_walk *walk, __u64 secret,
 	function->id = secret;
 	function->line = line;
 	function->flags = flags;
+	function->in_latin1 = 0;
 	__builtin_memset(function->sizes, 0, sizeof(function->sizes));
 	script_hash(walk, (__u64)flags << 32 | line);
 }

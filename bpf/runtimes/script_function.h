@@ -16,7 +16,8 @@ struct script_function {
 	__u64 id;
 	__u32 line;  /* its first, or 0 */
 	__u32 flags; /* the runtime's own */
-	__u32 sizes[SCRIPT_PARTS + 1];
+	__u32 sizes[SCRIPT_PARTS];
+	__u32 in_latin1; /* a bit for each part that is so, and not UTF-8 */
 	__u64 texts[SCRIPT_PARTS][SCRIPT_TEXT_WORDS];
 };
 

@@ -1,5 +1,7 @@
 #include "runtimes/interleave.h"
 
+#include "runtimes/marks.h"
+
 struct interleaving {
 	const struct stack_frame *frames;
 	size_t count;
@@ -24,11 +26,6 @@ static void add_runs(struct interleaving *mix, size_t runs)
 	}
 }
 
-static bool is_loop(const struct stack_frame *frame, struct file_range loop)
-{
-	return frame->in_runtime_file && range_holds(&loop, frame->value);
-}
-
 /* At the leaf, a run may have been pushed whose loop has yet to start, or popped by a loop that has
  * yet to return. So a whole stack is paired off from its root. */
 void interleave_runs(struct stack_frame *frames, size_t count, struct file_range loop,
@@ -44,7 +41,7 @@ void interleave_runs(struct stack_frame *frames, size_t count, struct file_range
 	size_t loops = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		loops += is_loop(&frames[i], loop);
+		loops += frame_is_loop(&frames[i], loop);
 		mix.runs_left += frames[i].tag == WORD_RUNTIME && frames[i].value & ends_run;
 	}
 	mix.runs_left = MAX(mix.runs_left, 1);
@@ -54,9 +51,21 @@ void interleave_runs(struct stack_frame *frames, size_t count, struct file_range
 		if (is_whole && mix.runs_left > loops &&
 		    (before[i].in_runtime_file || before[i].is_root))
 			add_runs(&mix, mix.runs_left - loops);
-		if (is_loop(&before[i], loop) && (loops-- <= mix.runs_left || !is_whole))
+		if (frame_is_loop(&before[i], loop) && (loops-- <= mix.runs_left || !is_whole))
 			add_runs(&mix, 1);
 		*mix.out++ = before[i];
 	}
 	add_runs(&mix, SIZE_MAX);
+}
+
+void hide_interpreter(struct stack_frame *frames, size_t count, const char *const *glue,
+		      const struct profile *profile)
+{
+	for (struct stack_frame *frame = frames; frame < frames + count; frame++) {
+		if (frame->named.naming == NAMING_NAMED && frame->in_runtime_file)
+			stack_frame_hide(frame, glue, profile);
+		else if (frame->named.naming != NAMING_NAMED &&
+			 (frame->in_runtime_file || frame->tag == WORD_JIT))
+			frame->named.count = 0;
+	}
 }

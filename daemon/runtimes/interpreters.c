@@ -13,7 +13,6 @@ static const struct known_interpreter {
 	 * code. */
 	const char *file;
 } interpreters[] = {
-	{ "Perl", "Perl_runops_standard", .remedy = IMPORT("Devel::NYTProf and nytprofcalls") },
 	{ "Lua", "luaJIT_setmode", IMPORT("luajit -jp=G"), "lua" },
 	{ "Lua", "lua_newstate", "Only a profiler that runs within Lua can see those.", "lua" },
 	{ "PyPy", "pypy_setup_home",

@@ -76,6 +76,34 @@ void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void
 	}
 }
 
+struct symbol_search {
+	const char *const *names;
+	GElf_Sym *found;
+};
+
+static void take_if_wanted(void *context, const char *name, const GElf_Sym *symbol)
+{
+	const struct symbol_search *search = context;
+
+	for (size_t i = 0; search->names[i]; i++) {
+		if (*name == *search->names[i] && strcmp(name, search->names[i]) == 0)
+			search->found[i] = *symbol;
+	}
+}
+
+void runtime_elf_find(Elf *elf, uint32_t table, const char *const *names, GElf_Sym *found)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == table) {
+			runtime_elf_symbols(elf, section, take_if_wanted,
+					    &(struct symbol_search){ names, found });
+			return;
+		}
+	}
+}
+
 struct file_part runtime_elf_segment(Elf *elf, uint64_t address)
 {
 	GElf_Phdr header;

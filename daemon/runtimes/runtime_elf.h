@@ -18,6 +18,10 @@ char *runtime_elf_version(Elf *elf, const char *prefix);
 /* Visits each symbol that a table defines. `section` may be NULL. */
 void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context);
 
+/* Looks for `names`, which end with NULL, in the table of this type: SHT_DYNSYM or SHT_SYMTAB. Sets
+ * the item of `found` for each that it defines. */
+void runtime_elf_find(Elf *elf, uint32_t table, const char *const *names, GElf_Sym *found);
+
 /* The part of the file that holds an address; of size 0 if none does. */
 struct file_part runtime_elf_segment(Elf *elf, uint64_t address);
 

@@ -14,7 +14,7 @@ static const char *part_of(const struct script_function *function, enum script_p
 					 MIN(function->sizes[part], SCRIPT_TEXT_MAX));
 
 	for (const char *at = bytes; *at;)
-		utf8_add(out, utf8_next(&at));
+		utf8_add(out, function->in_latin1 >> part & 1 ? (uint8_t)*at++ : utf8_next(&at));
 	return buf_text(out);
 }
 

@@ -192,17 +192,16 @@ static void find_dotnet(struct code_search *search)
 	add_source(search, assembly, NULL, 0);
 }
 
-/* PHP's options are not those that launch_find_script() knows. */
-static char *find_php_script(const struct launch *launch)
+/* For an interpreter whose options are not those that launch_find_script() knows. `with_values`
+ * are those that take the next argument. Code on the command line is no file, and gives NULL. */
+static char *find_operand(const struct launch *launch, const char *with_values)
 {
 	for (size_t i = 1; i < launch->arguments.count; i++) {
 		const char *argument = launch->arguments.items[i];
 
-		if (text_equal(argument, "-r"))
-			break;
 		if (*argument != '-')
 			return launch_find_file(launch, argument);
-		i += text_lists("-c -d -S -t -z --define --php-ini", ' ', argument);
+		i += text_lists(with_values, ' ', argument);
 	}
 	return NULL;
 }
@@ -210,7 +209,7 @@ static char *find_php_script(const struct launch *launch)
 static void find_php(struct code_search *search)
 {
 	const struct launch *launch = &search->launch;
-	char *script = find_php_script(launch);
+	char *script = find_operand(launch, "-c -d -S -t -z --define --php-ini");
 	char *project = script ? php_project_of(&launch->vantage, script) : NULL;
 
 	add_source(search, script, NULL, 0);
@@ -221,6 +220,46 @@ static void find_served(struct code_search *search)
 {
 	add_source(search, MOVE(search->served), search->interpreter->endings, ANY_DEPTH);
 }
+
+/* Servers such as Puma and Starman overwrite their command lines, so a project must come to the
+ * same hash with its script as without. An installed command runs the project in its working
+ * folder. */
+static void find_retitled(struct code_search *search, const char *markers)
+{
+	const struct launch *launch = &search->launch;
+	AUTO_FREE char *script = find_operand(launch, "-I -r");
+	AUTO_FREE char *folder = script ? parent_of(script) : NULL;
+	AUTO_FREE char *above = script ? parent_of(folder) : NULL;
+	AUTO_FREE char *working = launch_find_folder(launch, ".");
+	bool in_gem = script && strstr(script, "/gems/");
+	bool is_command = !script || in_gem || is_installed(search, script);
+	const char *candidates[] = { folder, above, is_command ? working : NULL };
+
+	for (size_t i = in_gem ? 2 : 0; i < ARRAY_SIZE(candidates); i++) {
+		if (candidates[i] && !folder_is_shared(candidates[i]) &&
+		    holds(search, candidates[i], markers)) {
+			add_source(search, xstrdup(candidates[i]), search->interpreter->endings,
+				   ANY_DEPTH);
+			return;
+		}
+	}
+	add_source(search, MOVE(script), NULL, 0);
+	if (!is_command)
+		add_project(search, MOVE(folder));
+}
+
+static void find_ruby(struct code_search *search)
+{
+	find_retitled(search, "Gemfile config.ru");
+}
+
+static void find_perl(struct code_search *search)
+{
+	find_retitled(search, "cpanfile app.psgi Makefile.PL Build.PL dist.ini");
+}
+
+#define RUBY ".rb .ru .rake .erb .haml .slim .jbuilder Gemfile.lock"
+#define PERL ".pl .pm .psgi .cgi .tt .ep cpanfile.snapshot"
 
 #define PHP ".php .phtml .inc .module composer.lock"
 #define PHP_SKIPPED                                                                           \
@@ -235,6 +274,8 @@ static const struct interpreter interpreters[] = {
 	{ "node", find_scripts, .endings = JAVASCRIPT },
 	{ "nodejs", find_scripts, .endings = JAVASCRIPT },
 	{ "java", find_java, .endings = ".class .jar" },
+	{ "ruby", find_ruby, RUBY, .skipped = "vendor tmp log storage public" },
+	{ "perl", find_perl, PERL, .skipped = "local blib" },
 	{ "php", find_php, PHP, .skipped = PHP_SKIPPED },
 	{ "php-fpm", find_served, PHP, PHP_SKIPPED, true },
 	{ "php-cgi", find_served, PHP, PHP_SKIPPED, true },

@@ -63,9 +63,9 @@ struct language {
 
 /* Stands between CPython and libc in a thread that waits for the GIL. */
 #define FRAME_GIL "[GIL]"
-/* Likewise for Ruby's GVL. The second is beneath a `synchronize` that has yet to get its lock. */
-#define FRAME_GVL	"[GVL]"
-#define FRAME_RUBY_LOCK "[lock]"
+/* Likewise for Ruby's GVL, and for a lock that Ruby's `synchronize` or Perl's `lock` waits for. */
+#define FRAME_GVL  "[GVL]"
+#define FRAME_LOCK "[lock]"
 /* Stand above what a PHP server does for a request, and above its wait for the next one. */
 #define FRAME_REQUEST	   "[request]"
 #define FRAME_NEXT_REQUEST "[next request]"
@@ -79,7 +79,7 @@ struct language {
 
 extern const struct language dotnet_language;
 extern const struct language c_language, go_language, java_language, javascript_language,
-	php_language, python_language, ruby_language, rust_language;
+	perl_language, php_language, python_language, ruby_language, rust_language;
 
 /* Ends with NULL. The others build their locks and queues on C's, so C's rules come last. */
 extern const struct language *const all_languages[];

@@ -13,9 +13,11 @@ static const char *const scheduler_functions[] = {
 	"finish_task_switch*", "context_switch", NULL,
 };
 
-static const char *const script_files[] = { "*.py",   "*.js",	    "*.[cm]js",	   "*.ts", "*.rb",
-					    "*.php",  "node:[!:]*", "<frozen *",   "*.ru", "*.erb",
-					    "*.rake", "<cfunc>",    "<internal:*", NULL };
+static const char *const script_files[] = { "*.py",    "*.js",	 "*.[cm]js",   "*.ts",
+					    "*.rb",    "*.php",	 "node:[!:]*", "<frozen *",
+					    "*.ru",    "*.erb",	 "*.rake",     "<cfunc>",
+					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*",
+					    NULL };
 
 /* In these languages a name has its package, which says more than an ordinary file's path does. */
 static const char *const packaged_files[] = { "*.go",	 "*.s",	  "*.java",   "*.kt",

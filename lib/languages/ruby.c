@@ -24,7 +24,7 @@ static const struct wait_rule parked[] = {
 	{ "Process::Status.wait (", WAIT_CHILD },
 	{ "Kernel#system (", WAIT_CHILD },
 	{ "Thread::Mutex#lock (", WAIT_LOCK },
-	{ FRAME_RUBY_LOCK, WAIT_LOCK },
+	{ FRAME_LOCK, WAIT_LOCK },
 	{},
 };
 

@@ -160,20 +160,20 @@ journey(
 );
 
 test("health says when an interpreter's own frames cannot be read", async () => {
-  const perl = spawn("perl", ["-e", "1 while 1"], { stdio: "ignore" });
+  const lua = spawn("lua5.4", ["-e", "while true do end"], { stdio: "ignore" });
   const own = new Daemon();
   try {
-    await own.start("--pid", perl.pid, "--bucket", "1s");
+    await own.start("--pid", lua.pid, "--bucket", "1s");
     await waitFor("samples", async () => (await own.get("top")).samples >= 10);
     await withPage(browser, {}, async (page) => {
       await page.goto(`${own.url}/${hash({ view: "health" })}`);
       await expectText(
         card(page, "Stack quality"),
-        /perl .* Native only .* Perl's frames.*NYTProf/,
+        /lua5.4 .* Native only .* Lua's frames.*within Lua/,
       );
     });
   } finally {
-    perl.kill();
+    lua.kill();
     await own.stop();
   }
 });

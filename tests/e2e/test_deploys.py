@@ -81,6 +81,18 @@ def node_project(folder, change):
     return "/", ["node", write(folder, files) / "dist/main.js"]
 
 
+def ruby_server(folder, change):
+    """Only one of the two copies has yet overwritten its command line."""
+    title = "$0 = 'puma 5 [shop]' if Dir.pwd.end_with?('green'); sleep 600\n"
+    files = {"Gemfile": "#", "bin/rails": title, "app/models/cart.rb": f"TAX = {change}\n"}
+    return write(folder, files), ["ruby", "--disable-gems", "bin/rails"]
+
+
+def perl_script(folder, change):
+    files = {"shop": "sleep 600;\n", "lib/Cart.pm": f"our $tax = {change};\n"}
+    return "/", ["perl", "-I", folder / "lib", write(folder, files) / "shop"]
+
+
 def java_jar(folder, change):
     classes = folder.parent / "classes"
     if not classes.exists():
@@ -95,7 +107,16 @@ def java_jar(folder, change):
 
 
 @pytest.mark.parametrize(
-    "make", [python_script, python_module, python_dependency, node_project, java_jar]
+    "make",
+    [
+        python_script,
+        python_module,
+        python_dependency,
+        node_project,
+        ruby_server,
+        perl_script,
+        java_jar,
+    ],
 )
 def test_new_code_is_a_new_release_and_a_copy_of_the_old_is_not(host, tmp_path, make):
     commands = make(tmp_path / "blue", 1), make(tmp_path / "green", 1), make(tmp_path / "red", 2)

@@ -306,10 +306,10 @@ def test_the_helper_has_no_privileges(profiler):
 
 
 def test_status_tells_of_an_interpreter_whose_frames_cannot_be_read(scope, profiler):
-    scope.run("perl", "-e", "1 while (times)[0] < 0.3")
+    scope.run("lua5.4", "-e", "while os.clock() < 0.3 do end")
     profiler.settle()
-    found = quality(profiler, "perl")
-    assert not found["runtime"]["supported"] and "Perl's frames" in found["runtime"]["note"]
-    stripped = [x["remedy"] for x in found["problems"] if "/perl has no symbol" in x["remedy"]]
+    found = quality(profiler, "lua5.4")
+    assert not found["runtime"]["supported"] and "Lua's frames" in found["runtime"]["note"]
+    stripped = [x["remedy"] for x in found["problems"] if "/lua5.4 has no symbol" in x["remedy"]]
     assert all(remedy.startswith("These are the runtime's own") for remedy in stripped)
-    assert "perl (native frames only)" in smolder("status", "--server", profiler.url).stdout
+    assert "lua5.4 (native frames only)" in smolder("status", "--server", profiler.url).stdout

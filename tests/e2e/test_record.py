@@ -107,6 +107,6 @@ def test_a_capture_keeps_the_order_of_what_ran(steps, scope, profiler, tmp_path)
 
 
 def test_an_interpreter_whose_frames_cannot_be_read_is_said_so(tmp_path):
-    busy = "1 while (times)[0] < 0.3"
-    done = smolder("record", "-o", tmp_path / "out.folded", "--", "perl", "-e", busy)
-    assert re.search(r"perl: Smolder cannot read Perl's frames.*NYTProf", done.stderr)
+    busy = "while os.clock() < 0.3 do end"
+    done = smolder("record", "-o", tmp_path / "out.folded", "--", "lua5.4", "-e", busy)
+    assert re.search(r"lua5.4: Smolder cannot read Lua's frames.*within Lua", done.stderr)

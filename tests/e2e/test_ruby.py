@@ -13,7 +13,7 @@ from harness.daemon import Daemon
 from harness.programs import WORKLOADS, smolder, wait_for
 from harness.running_lines import Stage, lines_in, marks
 from harness.scope import Scope
-from harness.stacks import user_stacks, whole_share
+from harness.stacks import in_order, user_stacks, whole_share
 from harness.waiting import PIPES, QUICK
 
 CART = WORKLOADS / "ruby" / "cart.rb"
@@ -90,11 +90,6 @@ def stage(tmp_path_factory):
 def own(stack):
     found = (re.fullmatch(r"(.*) \(cart\.rb(:\d+)?\)_\[j\]", name) for name in stack)
     return tuple(x[1] for x in found if x)
-
-
-def in_order(stack, *patterns):
-    rest = iter(stack)
-    return all(any(re.match(pattern, name) for name in rest) for pattern in patterns)
 
 
 def check_routes(stage, jit=False):

@@ -45,6 +45,13 @@ def made_once(path: Path) -> Iterator[Path | None]:
             Path(scratch, path.name).rename(path)
 
 
+def relink(program: Path, root: Path, *folders: Path) -> None:
+    """Has a program that was unpacked in `root` use the loader and the libraries that are there."""
+    system = root / "usr/lib/x86_64-linux-gnu"
+    flags = "--set-interpreter", system / "ld-linux-x86-64.so.2", "--force-rpath"
+    _output("patchelf", *flags, "--set-rpath", ":".join(map(str, (*folders, system))), program)
+
+
 class Suite:
     def __init__(self, name: str, architecture: str = "amd64") -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="smolder-apt-")

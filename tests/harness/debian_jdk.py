@@ -3,11 +3,10 @@
 python3 -m harness.debian_jdk VERSION FOLDER leaves it in FOLDER/home, linked to sid's own libc.
 """
 
-import subprocess
 import sys
 from pathlib import Path
 
-from harness.debian import Suite
+from harness.debian import Suite, relink
 
 
 def unpack(version: str, root: Path) -> None:
@@ -20,10 +19,7 @@ def unpack(version: str, root: Path) -> None:
         if link.is_symlink() and (target := link.readlink()).is_absolute():
             link.unlink()
             link.symlink_to(root / target.relative_to("/"))
-    system = root / "usr/lib/x86_64-linux-gnu"
-    flags = "--set-interpreter", system / "ld-linux-x86-64.so.2", "--force-rpath"
-    paths = "--set-rpath", f"{home / 'lib'}:{system}"
-    subprocess.run(["patchelf", *flags, *paths, home / "bin/java"], check=True)
+    relink(home / "bin/java", root, home / "lib")
     (root / "home").symlink_to(home)
 
 

@@ -57,6 +57,12 @@ def routes_taken(stacks):
     }
 
 
+def in_order(stack, *patterns):
+    """Whether frames that start with these patterns are in the stack, in this order."""
+    rest = iter(stack)
+    return all(any(re.match(pattern, name) for name in rest) for pattern in patterns)
+
+
 def names_by(daemon, label, prefix):
     """For each value of a label, the frames that start with a prefix."""
     names = {}

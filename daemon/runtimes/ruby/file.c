@@ -1,7 +1,7 @@
 #include "runtimes/ruby/file.h"
 
 #include "arch/instruction.h"
-#include "base/text.h"
+#include "binary/elf_symbols.h"
 #include "runtimes/runtime_elf.h"
 #include "runtimes/tls_layout.h"
 
@@ -27,15 +27,10 @@ enum symbol {
 	SYMBOL_COUNT,
 };
 
-static const char *const symbol_names[SYMBOL_COUNT] = {
+static const char *const symbol_names[SYMBOL_COUNT + 1] = {
 	[SYMBOL_RUN] = "ruby_run_node",	     [SYMBOL_VERSION] = "ruby_version",
 	[SYMBOL_LOOP] = "rb_vm_exec",	     [SYMBOL_EVAL] = "rb_iseq_eval",
 	[SYMBOL_DURING_GC] = "rb_during_gc",
-};
-
-struct ruby_scan {
-	GElf_Sym symbols[SYMBOL_COUNT];
-	struct file_range data;
 };
 
 const struct ruby_release *ruby_find_release(uint32_t version)
@@ -45,32 +40,6 @@ const struct ruby_release *ruby_find_release(uint32_t version)
 			return &releases[i];
 	}
 	return NULL;
-}
-
-static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
-{
-	struct ruby_scan *found = context;
-
-	for (size_t i = 0; *name == 'r' && i < SYMBOL_COUNT; i++) {
-		if (text_equal(name, symbol_names[i]))
-			found->symbols[i] = *symbol;
-	}
-}
-
-static void read_sections(Elf *elf, uint32_t table, struct ruby_scan *found)
-{
-	size_t names = 0;
-	GElf_Shdr header;
-
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-		if (header.sh_type == table)
-			runtime_elf_symbols(elf, section, take_symbol, found);
-		else if (text_equal(elf_strptr(elf, names, header.sh_name) ?: "", ".data"))
-			found->data = (struct file_range){ header.sh_addr, header.sh_size };
-	}
 }
 
 static struct file_part part_at(Elf *elf, uint64_t address, uint64_t size)
@@ -119,27 +88,29 @@ static uint32_t find_heap(const struct code_file *file, const GElf_Sym *during_g
 	return offset < MAX_VM_BYTES ? offset : 0;
 }
 
-static bool lay_out(int fd, const struct ruby_scan *found, struct ruby_file *ruby)
+static bool lay_out(int fd, const GElf_Sym *symbols, struct ruby_file *ruby)
 {
 	AUTO(code_file) struct code_file file = {};
 	struct ruby_description *description = &ruby->description;
-	const GElf_Sym *named = &found->symbols[SYMBOL_LOOP];
+	const GElf_Sym *named = &symbols[SYMBOL_LOOP];
+	struct section data;
 	struct error ignored;
 
 	if (code_file_open(&file, fd, &ignored) < 0 ||
-	    !tls_layout_find(&file, found->symbols[SYMBOL_RUN].st_value, &description->tls))
+	    !tls_layout_find(&file, symbols[SYMBOL_RUN].st_value, &description->tls))
 		return false;
 
 	struct file_part loop = named->st_size ?
 					part_at(file.elf, named->st_value, named->st_size) :
-					find_unnamed_loop(&file, &found->symbols[SYMBOL_EVAL]);
+					find_unnamed_loop(&file, &symbols[SYMBOL_EVAL]);
 
 	ruby->loop = (struct file_range){ loop.offset, loop.size };
-	ruby->data = found->data;
+	if (section_find(file.elf, ".data", &data))
+		ruby->data = (struct file_range){ data.header.sh_addr, data.header.sh_size };
 	description->frame_size = ruby->release.frame_size;
 	description->body_lines = ruby->release.body_lines;
 	description->heap_flags = ruby->release.heap_flags;
-	description->vm_heap = find_heap(&file, &found->symbols[SYMBOL_DURING_GC]);
+	description->vm_heap = find_heap(&file, &symbols[SYMBOL_DURING_GC]);
 	return true;
 }
 
@@ -152,17 +123,17 @@ static enum recognition refuse(struct buf *note, const char *obstacle)
 enum recognition ruby_recognise(Elf *elf, int fd, UNUSED const char *path, void *data,
 				struct buf *note)
 {
-	struct ruby_scan found = {};
+	GElf_Sym symbols[SYMBOL_COUNT] = {};
 	struct ruby_file file = {};
 	char version[sizeof("10.10.10")] = {};
 	char *rest;
 
-	read_sections(elf, SHT_DYNSYM, &found);
-	if (!found.symbols[SYMBOL_RUN].st_value)
+	runtime_elf_find(elf, SHT_DYNSYM, symbol_names, symbols);
+	if (!symbols[SYMBOL_RUN].st_value)
 		return NOT_RECOGNISED;
-	read_sections(elf, SHT_SYMTAB, &found);
-	runtime_elf_read(elf, fd, found.symbols[SYMBOL_VERSION].st_value, version,
-			 MIN(found.symbols[SYMBOL_VERSION].st_size, sizeof(version) - 1));
+	runtime_elf_find(elf, SHT_SYMTAB, symbol_names, symbols);
+	runtime_elf_read(elf, fd, symbols[SYMBOL_VERSION].st_value, version,
+			 MIN(symbols[SYMBOL_VERSION].st_size, sizeof(version) - 1));
 	version[strspn(version, "0123456789.")] = '\0';
 	buf_printf(note, "Ruby %s", version);
 
@@ -175,7 +146,7 @@ enum recognition ruby_recognise(Elf *elf, int fd, UNUSED const char *path, void 
 					    "is older than 3.1. Use a later one" :
 					    "is newer than Smolder knows. Upgrade Smolder");
 	file.release = *release;
-	if (!lay_out(fd, &found, &file))
+	if (!lay_out(fd, symbols, &file))
 		return refuse(note, "was built without thread-local variables. Use another build");
 	*(struct ruby_file *)data = file;
 	return RECOGNISED;

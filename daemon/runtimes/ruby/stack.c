@@ -63,17 +63,6 @@ static bool is_collector(const struct stack_frame *frames, size_t count,
 	       (!own || name_holds_any(stack_frame_name(&frames[own - 1], profile), memory_calls));
 }
 
-static void hide_workings(struct stack_frame *frames, size_t count, const struct profile *profile)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (frames[i].in_runtime_file && frames[i].named.naming == NAMING_NAMED)
-			stack_frame_hide(&frames[i], glue, profile);
-		else if (frames[i].in_runtime_file ||
-			 (frames[i].tag == WORD_JIT && frames[i].named.naming != NAMING_NAMED))
-			frames[i].named.count = 0;
-	}
-}
-
 void ruby_tidy_stack(struct runtime_process *process, struct stack_frame *frames, size_t count,
 		     struct profile *profile)
 {
@@ -96,8 +85,8 @@ void ruby_tidy_stack(struct runtime_process *process, struct stack_frame *frames
 	    (file->release.version < 303 || !name_holds_any(caller, sleepers)))
 		stack_frame_mark(waiting, FRAME_GVL, profile);
 	else if (name_holds_any(caller, lockers) && (waiting || stack.is_asleep))
-		mark = FRAME_RUBY_LOCK;
-	hide_workings(frames, count, profile);
+		mark = FRAME_LOCK;
+	hide_interpreter(frames, count, glue, profile);
 	if (mark && stack.innermost) {
 		if (!frames[stack.innermost - 1].named.count)
 			frames[stack.innermost - 1].named.naming = NAMING_NAMED;
