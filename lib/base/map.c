@@ -1,11 +1,13 @@
 #include "base/map.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "base/alloc.h"
 
 #define GROW_LOOKAHEAD 16
+#define HUGE_PAGE      MIB(2)
 
 static size_t home(const struct map *map, uint64_t key)
 {
@@ -33,12 +35,26 @@ static bool in_use(const struct map *map, const struct map_entry *slot)
 	return slot == &map->slots[map->capacity] ? map->has_zero : slot->key != 0;
 }
 
+/* A table is used all over at once. So huge pages waste nothing in a large one, and spare it a
+ * fault for each small page and most misses of the TLB. */
+static struct map_entry *new_slots(size_t count)
+{
+	struct map_entry *slots = xcalloc(count, sizeof(*slots));
+	size_t size = count * sizeof(*slots);
+	size_t ahead = -(uintptr_t)slots % HUGE_PAGE;
+
+	if (size >= 2 * HUGE_PAGE)
+		madvise((char *)slots + ahead, (size - ahead) / HUGE_PAGE * HUGE_PAGE,
+			MADV_HUGEPAGE);
+	return slots;
+}
+
 static void grow(struct map *map)
 {
 	struct map old = *map;
 
 	map->capacity = MAX(old.capacity * 2, 16);
-	map->slots = xcalloc(map->capacity + 1, sizeof(*map->slots));
+	map->slots = new_slots(map->capacity + 1);
 	for (size_t at = 0; old.slots && at <= old.capacity; at++) {
 		/* Entries land all over the new table, so their places are fetched ahead. */
 		if (at + GROW_LOOKAHEAD < old.capacity)

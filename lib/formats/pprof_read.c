@@ -191,6 +191,8 @@ static int read_sample(struct pprof_reader *pprof, const struct pb_field *field,
 		node = profile_child(
 			pprof->profile, node,
 			profile_frame(pprof->profile, &(struct frame){ .name = FRAME_UNKNOWN }));
+	stack_batch_begin(&pprof->batch, node,
+			  (struct profile_sum){ weight, count_samples(pprof, weight) });
 	while (pprof->numbers.count) {
 		struct location location;
 		uint64_t index;
@@ -203,10 +205,8 @@ static int read_sample(struct pprof_reader *pprof, const struct pb_field *field,
 		if (reader_check_depth(depth, err) < 0)
 			return error_code(err->code);
 		for (uint32_t i = 0; i < location.count; i++)
-			vec_push(&pprof->batch.frames, pprof->chains.items[location.first + i]);
+			vec_push(&pprof->batch.steps, pprof->chains.items[location.first + i]);
 	}
-	stack_batch_add(&pprof->batch, node,
-			(struct profile_sum){ weight, count_samples(pprof, weight) });
 	return reader_spend(pprof->reader, depth, err);
 }
 
@@ -214,7 +214,7 @@ static size_t table_bytes(const struct pprof_reader *pprof)
 {
 	return pprof->arena.bytes + vec_bytes(&pprof->strings) + vec_bytes(&pprof->functions) +
 	       vec_bytes(&pprof->locations) + vec_bytes(&pprof->chains) +
-	       vec_bytes(&pprof->numbers) + vec_bytes(&pprof->batch.frames) +
+	       vec_bytes(&pprof->numbers) + vec_bytes(&pprof->batch.steps) +
 	       map_bytes(&pprof->mapping_files) + map_bytes(&pprof->function_ids) +
 	       map_bytes(&pprof->location_ids);
 }
@@ -365,7 +365,7 @@ static void pprof_free(struct pprof_reader *pprof)
 	vec_free(&pprof->labels);
 	vec_free(&pprof->numbers);
 	vec_free(&pprof->values);
-	vec_free(&pprof->batch.frames);
+	vec_free(&pprof->batch.steps);
 	map_free(&pprof->mapping_files);
 	map_free(&pprof->function_ids);
 	map_free(&pprof->location_ids);

@@ -5,7 +5,7 @@
 #include "base/protobuf.h"
 #include "formats/pprof.h"
 #include "formats/reader.h"
-#include "formats/stack_batch.h"
+#include "profile/stack_batch.h"
 
 #define MAX_TYPES  256
 #define MAX_SCALAR FUNCTION_LINE

@@ -1,7 +1,5 @@
 #include "store/sum.h"
 
-#define LOOK_AHEAD 4
-
 void sum_start(struct result_sum *sum)
 {
 	if (sum->request->detail >= SOURCE_MERGED)
@@ -13,6 +11,7 @@ void sum_start(struct result_sum *sum)
 					     .coverage = &sum->result->coverage };
 	sum->frames = (struct frame_reader){ .db = sum->db, .into = sum->result->stacks };
 	sum->mapper = (struct node_mapper){ .child = frame_reader_child, .context = &sum->frames };
+	sum->batch.profile = sum->result->stacks;
 	sum->lines = (struct line_mapper){ &sum->reader, .frames = &sum->frames };
 }
 
@@ -105,27 +104,27 @@ static void tidy_cell(struct result_sum *sum, size_t index)
 	sum->cells.items[index].tidy_count = cell->entries.count;
 }
 
-/* Copying a stack into a large result is bound by cache misses: first in the result's index, and
- * then in its nodes. So this is called twice for each stack that is coming up. The first call
- * prefetches the index. The second, when the stack is `near`, uses the index to prefetch the nodes.
- */
-static void expect_stack(const struct result_sum *sum, uint32_t node, bool near)
+/* Begins a stack in the batch with those of its nodes that the result lacks, if there are any.
+ * They go to the mapper's `pending` too, in the same order. */
+static void batch_stack(struct result_sum *sum, uint32_t leaf)
 {
-	const struct profile *stacks = sum->result->stacks;
-	struct tree_node step;
-	uint32_t child;
+	const struct tree_node *from = sum->mapper.from->items;
+	const uint32_t *mapped = sum->mapper.mapped.items;
+	id_vec *steps = &sum->batch.steps, *pending = &sum->mapper.pending;
+	uint32_t node = leaf;
+	size_t depth = 0;
 
-	if (!node_mapper_first_step(&sum->mapper, node, &step))
+	for (; !mapped[node]; node = from[node].parent)
+		depth++;
+	if (!depth)
 		return;
-	step.frame = frame_reader_find(&sum->frames, step.frame);
-	if (!near) {
-		profile_expect_child(stacks, step.parent, step.frame);
-		return;
-	}
-	child = profile_find_child(stacks, step.parent, step.frame);
-	if (child != PROFILE_NONE && child + 3 < stacks->nodes.count) {
-		__builtin_prefetch(&stacks->nodes.items[child + 1]);
-		__builtin_prefetch(&stacks->nodes.items[child + 3]);
+	stack_batch_begin(&sum->batch, mapped[node] - 1, (struct profile_sum){});
+	steps->count = pending->count += depth;
+	vec_reserve(steps, steps->count);
+	vec_reserve(pending, pending->count);
+	for (size_t at = steps->count; leaf != node; leaf = from[leaf].parent) {
+		pending->items[--at] = leaf;
+		steps->items[at] = frame_reader_frame(&sum->frames, from[leaf].frame);
 	}
 }
 
@@ -133,16 +132,21 @@ static void expect_stack(const struct result_sum *sum, uint32_t node, bool near)
 static bool map_entries(struct result_sum *sum)
 {
 	struct bucket_entry *entries = sum->entries.items;
+	uint32_t *mapped = sum->mapper.mapped.items;
+	id_vec *pending = &sum->mapper.pending;
 
-	for (size_t i = 0; i < sum->entries.count; i++) {
-		if (i + 3 * LOOK_AHEAD < sum->entries.count) {
-			node_mapper_expect(&sum->mapper, entries[i + 3 * LOOK_AHEAD].node);
-			expect_stack(sum, entries[i + 2 * LOOK_AHEAD].node, false);
-			expect_stack(sum, entries[i + LOOK_AHEAD].node, true);
-		}
-		entries[i].node = node_mapper_copy(&sum->mapper, entries[i].node);
-		__builtin_prefetch(&sum->result->stacks->nodes.items[entries[i].node], 1);
-		if (++sum->work > 4096 && !sum_may_go_on(sum))
+	for (size_t first = 0, end; first < sum->entries.count; first = end) {
+		end = MIN(first + STACK_BATCH_SIZE, sum->entries.count);
+		for (size_t i = first; i < end; i++)
+			batch_stack(sum, entries[i].node);
+		stack_batch_flush(&sum->batch);
+		for (size_t i = 0; i < pending->count; i++)
+			mapped[pending->items[i]] = sum->batch.steps.items[i] + 1;
+		pending->count = 0;
+		for (size_t i = first; i < end; i++)
+			entries[i].node = mapped[entries[i].node] - 1;
+		sum->work += end - first;
+		if (sum->work > 4096 && !sum_may_go_on(sum))
 			return false;
 	}
 	return true;
@@ -281,6 +285,7 @@ void sum_free(struct result_sum *sum)
 	body_reader_free(&sum->reader);
 	frame_reader_free(&sum->frames);
 	node_mapper_free(&sum->mapper);
+	vec_free(&sum->batch.steps);
 	line_mapper_free(&sum->lines);
 	rows_free(&sum->rows);
 	vec_free(&sum->entries);

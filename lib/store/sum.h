@@ -1,6 +1,7 @@
 /* Adds the chosen rows of one record after another into a result: its cells, sets and stacks. */
 #pragma once
 
+#include "profile/stack_batch.h"
 #include "store/choose.h"
 #include "store/levels.h"
 #include "store/line_mapper.h"
@@ -31,6 +32,7 @@ struct result_sum {
 
 	struct frame_reader frames;
 	struct node_mapper mapper;
+	struct stack_batch batch;
 	struct line_mapper lines;
 	entry_vec entries;
 	struct map cell_index;

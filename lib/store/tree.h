@@ -51,24 +51,5 @@ struct node_mapper {
 void node_mapper_start(struct node_mapper *mapper, const node_vec *from);
 uint32_t node_mapper_copy(struct node_mapper *mapper, uint32_t node);
 
-/* A hint that the node will be copied soon: large trees are bound by cache misses. */
-static inline void node_mapper_expect(const struct node_mapper *mapper, uint32_t node)
-{
-	__builtin_prefetch(&mapper->mapped.items[node]);
-	__builtin_prefetch(&mapper->from->items[node]);
-}
-
-/* What copying the node would first ask of `child`, as things stand. False if it is copied. */
-static inline bool node_mapper_first_step(const struct node_mapper *mapper, uint32_t node,
-					  struct tree_node *step)
-{
-	if (mapper->mapped.items[node])
-		return false;
-	for (*step = mapper->from->items[node]; !mapper->mapped.items[step->parent];)
-		*step = mapper->from->items[step->parent];
-	step->parent = mapper->mapped.items[step->parent] - 1;
-	return true;
-}
-
 void node_mapper_free(struct node_mapper *mapper);
 DEFINE_AUTO_VALUE(node_mapper, node_mapper_free);

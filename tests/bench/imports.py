@@ -1,9 +1,9 @@
 """Whether each reader's time and memory grow in step with the file: one size, and ten times it."""
 
 import itertools
+import resource
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -85,18 +85,23 @@ WRITERS = {
 }
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(write: Callable[[BinaryIO, int], None], size: int) -> tuple[float, int]:
-    """The least seconds of three conversions, and the peak resident bytes."""
+    """The least CPU seconds of three conversions, and the peak resident bytes."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "profile"
         with path.open("wb") as file:
             write(file, size)
         seconds = []
         for _ in range(3):
-            began = time.monotonic()
+            began = children_cpu_seconds()
             command = [SMOLDER, "convert", path, "--to", "svg"]
             _, peak = cost.run_measured(command, stdout=subprocess.DEVNULL)
-            seconds.append(time.monotonic() - began)
+            seconds.append(children_cpu_seconds() - began)
         return min(seconds), peak
 
 
@@ -113,6 +118,6 @@ def run(quick: bool) -> str:
         rows.append(f"| {name} | {' | '.join(cells)} |")
     method = (
         "`smolder convert FILE --to svg` on generated files in which every stack is different: "
-        "the best of three runs, and peak resident memory, which includes the file itself."
+        "the least CPU time of three runs, and peak resident memory, which includes the file itself."
     )
     return "\n".join([*rows, "", method])
