@@ -18,12 +18,13 @@ static __always_inline int walk_runtime_frame(struct unwind_walk *walk)
 
 	if (!process) {
 		runtime_announce(walk);
-		walk->at.undescribed |= mapping_is_generated(&walk->mapping);
 		key = file_description_key(walk->mapping.file.id);
 		process = bpf_map_lookup_elem(&unwind_processes, &key);
 	}
-	if (!process)
+	if (!process) {
+		walk->at.undescribed = 1;
 		return RUNTIME_PASS;
+	}
 	if (walk->mapping.file.runtime && walk->mapping.file.runtime != process->runtime)
 		return RUNTIME_PASS;
 	walk->failed = 0;

@@ -11,6 +11,7 @@
 
 #ifdef LATE_RUNTIMES
 #include "bpf/runtimes/dotnet/dotnet.h"
+#include "bpf/runtimes/erlang/erlang.h"
 #include "bpf/runtimes/perl/perl.h"
 #include "bpf/runtimes/php/php.h"
 #include "bpf/runtimes/ruby/ruby.h"
@@ -33,6 +34,8 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 		return perl_step(walk, process);
 	case RUNTIME_RUBY:
 		return ruby_step(walk, process);
+	case RUNTIME_ERLANG:
+		return erlang_step(walk, process);
 	case RUNTIME_PHP:
 		return php_step(walk, process);
 #endif

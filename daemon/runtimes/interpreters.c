@@ -19,7 +19,6 @@ static const struct known_interpreter {
 	  .remedy = "A profiler for PyPy, such as vmprof, can see those." },
 	{ "R", "Rf_eval", .remedy = "R's own Rprof() can see those." },
 	{ "Tcl", "Tcl_EvalObjv", "Only a profiler that runs within Tcl can see those.", "tcl" },
-	{ "Erlang", "enif_alloc_env", .remedy = "To name those, start it with +JPperf true." },
 };
 
 struct interpreter_search {

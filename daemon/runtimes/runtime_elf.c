@@ -36,10 +36,10 @@ Elf_Scn *runtime_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return section;
 }
 
-char *runtime_elf_version(Elf *elf, const char *prefix)
+char *runtime_elf_version(Elf *elf, const char *section_name, const char *prefix)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = runtime_elf_section(elf, ".rodata", &header);
+	Elf_Scn *section = runtime_elf_section(elf, section_name, &header);
 	const Elf_Data *constants =
 		section && header.sh_size <= MAX_TABLE_BYTES ? elf_getdata(section, NULL) : NULL;
 	const char *at = constants ? constants->d_buf : NULL;

@@ -11,9 +11,9 @@ Elf_Scn *runtime_elf_exports(Elf *elf);
 /* NULL if it has none of that name. */
 Elf_Scn *runtime_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* What follows `prefix` in the first of its constant strings in which a digit does; NULL for none.
+/* What follows `prefix` in the first of a section's strings in which a digit does; NULL for none.
  * The caller frees it. */
-char *runtime_elf_version(Elf *elf, const char *prefix);
+char *runtime_elf_version(Elf *elf, const char *section_name, const char *prefix);
 
 /* Visits each symbol that a table defines. `section` may be NULL. */
 void runtime_elf_symbols(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context);

@@ -258,8 +258,30 @@ static void find_perl(struct code_search *search)
 	find_retitled(search, "cpanfile app.psgi Makefile.PL Build.PL dist.ini");
 }
 
-#define RUBY ".rb .ru .rake .erb .haml .slim .jbuilder Gemfile.lock"
-#define PERL ".pl .pm .psgi .cgi .tt .ep cpanfile.snapshot"
+/* A release has its boot script in releases/VERSION/, and all of its modules in lib/. So has OTP
+ * itself, which `erl` boots from with no such option. */
+static void find_erlang(struct code_search *search)
+{
+	const struct launch *launch = &search->launch;
+	const char *boot = launch_option(launch, "-boot") ?: "", *end = strstr(boot, "/releases/");
+	AUTO_FREE char *modules = end ? xasprintf("%.*s/lib", (int)(end - boot), boot) : NULL;
+	bool is_path = false;
+
+	if (modules)
+		add_source(search, launch_find_folder(launch, modules), ".beam", 2);
+	vec_for_each(argument, &launch->arguments) {
+		if (**argument == '-')
+			is_path = text_lists("-pa -pz", ' ', *argument);
+		else if (is_path && !strstr(*argument, "/elixir/"))
+			add_source(search, launch_find_folder(launch, *argument), ".beam", 0);
+	}
+	if (!modules)
+		add_project(search, launch_find_folder(launch, "."));
+}
+
+#define ERLANG ".beam .erl .hrl .ex .exs mix.lock rebar.lock"
+#define RUBY   ".rb .ru .rake .erb .haml .slim .jbuilder Gemfile.lock"
+#define PERL   ".pl .pm .psgi .cgi .tt .ep cpanfile.snapshot"
 
 #define PHP ".php .phtml .inc .module composer.lock"
 #define PHP_SKIPPED                                                                           \
@@ -276,6 +298,7 @@ static const struct interpreter interpreters[] = {
 	{ "java", find_java, .endings = ".class .jar" },
 	{ "ruby", find_ruby, RUBY, .skipped = "vendor tmp log storage public" },
 	{ "perl", find_perl, PERL, .skipped = "local blib" },
+	{ "beam.smp", find_erlang, ERLANG, .skipped = "_build deps" },
 	{ "php", find_php, PHP, .skipped = PHP_SKIPPED },
 	{ "php-fpm", find_served, PHP, PHP_SKIPPED, true },
 	{ "php-cgi", find_served, PHP, PHP_SKIPPED, true },

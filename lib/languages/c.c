@@ -53,7 +53,7 @@ static const struct layer_rule modules[] = {
 		   "libmvec.so*", "libpthread*", "librt[.-]*", "libdl[.-]*", "ld-*", "ld.so*",
 		   "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "*vdso*"),
 	/* Of languages whose own frames come only from a perf map, if at all. */
-	LAYER_RULE(LAYER_INTERPRETER, "beam.smp", "luajit*", "libluajit*"),
+	LAYER_RULE(LAYER_INTERPRETER, "luajit*", "libluajit*"),
 	{},
 };
 

@@ -24,7 +24,8 @@ struct wait_rules {
 	const char *const *task_runners;
 	/* A call that waits for the next item of a queue: */
 	const char *const *queue_takes;
-	/* A frame of a runtime's own thread, which waits for signals or for a debugger: */
+	/* A frame of a runtime's own thread, which waits for signals or for a debugger. One of
+	 * these may also be the whole name of its module: */
 	const char *const *listeners;
 };
 
@@ -77,7 +78,7 @@ struct language {
 /* Starts the module of a .NET frame whose assembly came from a package. */
 #define MODULE_OF_NUGET "nuget:"
 
-extern const struct language dotnet_language;
+extern const struct language dotnet_language, erlang_language;
 extern const struct language c_language, go_language, java_language, javascript_language,
 	perl_language, php_language, python_language, ruby_language, rust_language;
 

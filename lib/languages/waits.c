@@ -1,5 +1,6 @@
 #include "languages/waits.h"
 
+#include "base/text.h"
 #include "languages/language.h"
 
 /* A lock or a queue may be compiled into the program, and so look like its own code. */
@@ -210,18 +211,30 @@ bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
 	return has_script || !in_interpreter;
 }
 
+static bool is_of_listener(const struct frame *frame)
+{
+	for_each_language(language)
+	{
+		for (const char *const *text = (*language)->waits->listeners; text && *text; text++)
+			if (strstr(frame->name, *text) || text_equal(frame->module ?: "", *text))
+				return true;
+	}
+	return false;
+}
+
 bool is_runtime_listener(const struct profile *stacks, uint32_t leaf)
 {
-	struct stack_part stack = user_frames(stacks, leaf);
+	bool found = false;
 
-	for_each_node(node, stacks, stack.leaf)
+	for_each_node(node, stacks, user_frames(stacks, leaf).leaf)
 	{
-		if (profile_node_frame(stacks, node)->kind == FRAME_JIT)
+		const struct frame *frame = profile_node_frame(stacks, node);
+
+		if (frame->kind == FRAME_JIT)
 			return false;
+		found = found || is_of_listener(frame);
 	}
-	for_each_language(language) if (find_any_name(stack, (*language)->waits->listeners) !=
-					PROFILE_ROOT) return true;
-	return false;
+	return found;
 }
 
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)

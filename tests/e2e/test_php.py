@@ -14,7 +14,7 @@ from harness import php as builds
 from harness.daemon import Daemon
 from harness.programs import WORKLOADS, wait_for
 from harness.running_lines import Stage, marks, placed_stacks
-from harness.scope import Scope
+from harness.scope import Scope, in_container
 from harness.stacks import TRUNCATED, user_stacks, whole_share
 from harness.waiting import QUICK
 
@@ -88,7 +88,8 @@ def check_natives(stacks):
 @pytest.mark.parametrize("jit", builds.JITS)
 @pytest.mark.parametrize("php", builds.PHPS)
 def test_a_script_has_its_functions_lines_and_waits(stage, php, jit):
-    told = json.loads(stage.run(php, *builds.settings(php, jit), CART, 0.8, 0.6))
+    before, script = (in_container(CART), "/mnt/cart.php") if jit else ((), str(CART))
+    told = json.loads(stage.run(*before, php, *builds.settings(php, jit), script, 0.8, 0.6))
     assert told["jit"] == bool(jit)
     everything = user_stacks(stage.daemon, match=stage.match)
     stacks = Counter({s: n for s, n in everything.items() if {"repeat", "spin"} & {*scripts(s)}})
@@ -99,7 +100,7 @@ def test_a_script_has_its_functions_lines_and_waits(stage, php, jit):
     assert not any("execute_ex" in stack or "[php]_[j]" in stack for stack in stacks)
 
     lines = {
-        tuple(x.line for x in stack if x.file == str(CART))[-3:]
+        tuple(x.line for x in stack if x.file == script)[-3:]
         for stack in stage.stacks()
         if [x.function for x in stack[-2:]]
         == ["Shop\\Cart::total (cart.php)", "Shop\\spin (cart.php)"]

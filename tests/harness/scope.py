@@ -10,6 +10,12 @@ from harness.programs import wait_for
 _numbers = itertools.count()
 
 
+def in_container(file):
+    """Starts a command in namespaces of its own, which alone have a copy of the file in /mnt."""
+    inside = f'mount -t tmpfs none /mnt; cp {file} /mnt; exec "$@"'
+    return "unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec", inside, "sh"
+
+
 def cgroup2_root():
     for line in Path("/proc/self/mounts").read_text().splitlines():
         _, where, kind, *_ = line.split()

@@ -58,7 +58,7 @@ static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 
 static bool read_version(Elf *elf, struct php_version *ret)
 {
-	AUTO_FREE char *text = runtime_elf_version(elf, VERSION_HEADER);
+	AUTO_FREE char *text = runtime_elf_version(elf, ".rodata", VERSION_HEADER);
 
 	return text && sscanf(text, "%2u.%2u.%3u%7[-a-zA-Z0-9]", &ret->major, &ret->minor,
 			      &ret->patch, ret->stage) >= 3;
