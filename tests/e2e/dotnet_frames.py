@@ -10,7 +10,15 @@ from collections import Counter, defaultdict
 import pytest
 
 from harness.daemon import Daemon
-from harness.dotnet import SOURCES, Server, installations, is_whole_and_named, methods, step_shares
+from harness.dotnet import (
+    SOURCES,
+    Server,
+    installations,
+    is_whole_and_named,
+    methods,
+    step_shares,
+    write_dependencies,
+)
 from harness.node import share
 from harness.programs import wait_for
 from harness.running_lines import Stage, lines_in, marks
@@ -193,6 +201,41 @@ def test_lines_come_from_an_embedded_pdb_and_never_from_another_builds(stage, do
     assert [frame.get("file") for frame in frames_named(stage, "Shop.Cart.Spin")] == [None]
 
 
+def test_precompiled_code_has_the_lines_of_dotnets_own_stack_trace(stage, dotnet, tmp_path):
+    program = dotnet.with_sdk_library("Precompiled", "FSharp/FSharp.Core.dll", tmp_path)
+    traced = tuple(map(tuple, json.loads(stage.run(*dotnet.command(program)))))
+    assert len(traced) >= 2
+    places = Counter()
+    for stack, weight in stage.stacks().items():
+        if stack[-1].function == "Shop.Precompiled.Spin":
+            found = ((x.file, x.line) for x in stack if x.file.endswith(".fs"))
+            places[tuple(found)] += weight
+    assert places.most_common(1)[0][0] == tuple((x.replace("\\", "/"), n) for x, n in traced)
+
+
+def check_routes_and_lines(stage):
+    stacks = user_stacks(stage.daemon, match=stage.match)
+    assert share(stacks, is_whole_and_named) > 0.9
+    expected = {(*REPEAT, "Cart.Routes", *route, "Cart.Spin") for route in ROUTES}
+    assert not expected - set(ending_in("Cart.Spin", stacks))
+    assert leaf_share(stage) > 0.9
+
+
+def test_a_container_whose_files_the_host_does_not_see(stage, dotnet):
+    inside = f"""mount -t tmpfs none /mnt; cd /mnt
+        cp -r {dotnet.root}/dotnet {dotnet.root}/host {dotnet.root}/shared .
+        cp -r {dotnet.workload("Cart").parent} app; chmod -R a+rX .
+        exec setpriv --reuid=1654 --regid=1654 --clear-groups ./dotnet app/Cart.dll routes"""
+    unshare = "unshare", "--pid", "--fork", "--mount-proc"
+    stage.run(*dotnet.environment, *unshare, "sh", "-ec", inside)
+    check_routes_and_lines(stage)
+
+
+def test_a_single_file_that_holds_its_own_runtime(stage, dotnet, tmp_path):
+    stage.run(*dotnet.environment, dotnet.single_file("Cart", tmp_path), "routes")
+    check_routes_and_lines(stage)
+
+
 def test_a_server_agrees_with_its_own_timings_and_is_idle_between_requests(stage, dotnet):
     stage.scenes += 1
     server = Server(stage.scope, dotnet, [f"SCENE={stage.scenes}"])
@@ -237,14 +280,8 @@ def test_what_came_from_a_package_is_a_library(stage, dotnet, tmp_path):
     )
     shutil.copy(dotnet.workload("Cart"), tmp_path)
     app = dotnet.compile(tmp_path / "App.cs", tmp_path, f"-r:{tmp_path}/Cart.dll")
-    files = {"App/1": {"App.dll": {}}, "Cart/1": {"lib/net8.0/Cart.dll": {}}}
-    kinds = {"App/1": "project", "Cart/1": "package"}
-    dependencies = {
-        "runtimeTarget": {"name": "net"},
-        "targets": {"net": {name: {"runtime": x} for name, x in files.items()}},
-        "libraries": {name: {"type": x, "sha512": ""} for name, x in kinds.items()},
-    }
-    app.with_suffix(".deps.json").write_text(json.dumps(dependencies))
+    libraries = {"App": ("project", ["App.dll"]), "Cart": ("package", ["lib/net8.0/Cart.dll"])}
+    write_dependencies(app, libraries)
     stage.run("env", *dotnet.environment, dotnet.add_host(app), "routes", 1)
     assert [x["code"] for x in frames_named(stage, "App.Main")] == ["own"]
     assert [x["code"] for x in frames_named(stage, "Shop.Cart.Spin")] == ["library"]
@@ -276,7 +313,7 @@ def test_an_unknown_version_stays_native_and_says_so(stage, dotnet, tmp_path):
         (tmp_path / name).symlink_to(dotnet.root / name)
     content = (runtime / "libcoreclr.so").read_bytes()
     (runtime / "libcoreclr.so").unlink()
-    known = f"@(#)Version {dotnet.version.partition('.')[0]}.0.".encode()
+    known = f"@(#)Version {dotnet.major}.0.".encode()
     (runtime / "libcoreclr.so").write_bytes(
         content.replace(known, b"@(#)Version 99.0."[: len(known)])
     )

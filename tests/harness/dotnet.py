@@ -24,6 +24,7 @@ class Dotnet:
         self.path = self.root / "dotnet"
         (self.runtime,) = self.root.glob("shared/Microsoft.NETCore.App/*")
         self.version = self.runtime.name
+        self.major = self.version.partition(".")[0]
         self.environment = (
             f"DOTNET_ROOT={self.root}",
             "DOTNET_CLI_TELEMETRY_OPTOUT=1",
@@ -39,7 +40,7 @@ class Dotnet:
         folder.mkdir(parents=True, exist_ok=True)
         command = "env", *self.environment, self.path, compiler, *usual, *references, *flags
         subprocess.run([*command, f"-out:{assembly}", source], check=True)
-        framework = {"name": "Microsoft.AspNetCore.App", "version": self.version}
+        framework = {"name": "Microsoft.AspNetCore.App", "version": f"{self.major}.0.0"}
         settings = json.dumps({"runtimeOptions": {"framework": framework}})
         assembly.with_suffix(".runtimeconfig.json").write_text(settings)
         return assembly
@@ -52,9 +53,15 @@ class Dotnet:
             self.compile(source, folder, *flags)
         return folder / f"{name}.dll"
 
-    def add_host(self, assembly):
+    def with_sdk_library(self, name, library, folder):
+        """Compiles a workload that uses one of the SDK's assemblies, which is put beside it."""
+        (path,) = self.root.glob(f"sdk/*/{library}")
+        folder.mkdir(exist_ok=True)
+        return self.compile(SOURCES / f"{name}.cs", folder, f"-r:{shutil.copy(path, folder)}")
+
+    def add_host(self, assembly, kind="apphost"):
         """The executable that `dotnet publish` puts beside an assembly: the SDK's, with a name."""
-        (template,) = self.root.glob("sdk/*/AppHostTemplate/apphost")
+        (template,) = self.root.glob(f"packs/*.App.Host.*/*/runtimes/*/native/{kind}")
         blank = hashlib.sha256(b"foobar").hexdigest().encode()
         name = assembly.name.encode().ljust(len(blank), b"\0")
         host = assembly.with_suffix("")
@@ -62,8 +69,39 @@ class Dotnet:
         shutil.copymode(self.path, host)
         return host
 
+    def single_file(self, name, folder):
+        """A workload and the runtime in one executable, with its PDB beside it."""
+        parts = shutil.copytree(self.workload(name).parent, folder / "parts")
+        settings = parts / f"{name}.runtimeconfig.json"
+        included = {"name": "Microsoft.NETCore.App", "version": self.version}
+        settings.write_text(json.dumps({"runtimeOptions": {"includedFrameworks": [included]}}))
+        assemblies = parts / f"{name}.dll", *self.runtime.glob("*.dll")
+        files = [x.name for x in assemblies]
+        dependencies = write_dependencies(assemblies[0], {name: ("project", files)})
+        bundler = self.with_sdk_library("Bundle", "Microsoft.NET.HostModel.dll", folder / "tool")
+        host = self.add_host(assemblies[0], "singlefilehost")
+        command = self.command(bundler, host, folder / "app", settings, dependencies, *assemblies)
+        subprocess.run(command, check=True)
+        shutil.copy(parts / f"{name}.pdb", folder / "app")
+        return folder / "app" / name
+
     def command(self, *arguments, variables=()):
         return "env", *self.environment, *variables, self.path, *arguments
+
+
+def write_dependencies(assembly, libraries):
+    """Its deps.json. `libraries` gives each one's type and its files."""
+    path = assembly.with_suffix(".deps.json")
+    targets = {
+        f"{name}/1": {"runtime": {x: {} for x in files}} for name, (_, files) in libraries.items()
+    }
+    content = {
+        "runtimeTarget": {"name": "net"},
+        "targets": {"net": targets},
+        "libraries": {f"{x}/1": {"type": kind, "sha512": ""} for x, (kind, _) in libraries.items()},
+    }
+    path.write_text(json.dumps(content))
+    return path
 
 
 def installations():
