@@ -22,7 +22,7 @@ def compare(folder: Path, dotnet: Dotnet, seconds: int) -> str:
     flags = "--bucket", "1s", "--frequency", FREQUENCY, "--preload-runtimes"
     with Scope() as scope, Daemon(folder, "--cgroup", scope.path, *flags) as daemon:
         server = Server(scope, dotnet)
-        server.serve_for(2)
+        server.serve_for(seconds)  # until the JIT has nearly done
         daemon.settle()
         began = daemon.get("status").json()["last_bucket_end"]
         timings = server.serve_for(seconds)

@@ -3,6 +3,7 @@ only `make test-dotnet` runs this."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter, defaultdict
@@ -313,9 +314,8 @@ def test_an_unknown_version_stays_native_and_says_so(stage, dotnet, tmp_path):
         (tmp_path / name).symlink_to(dotnet.root / name)
     content = (runtime / "libcoreclr.so").read_bytes()
     (runtime / "libcoreclr.so").unlink()
-    known = f"@(#)Version {dotnet.major}.0.".encode()
     (runtime / "libcoreclr.so").write_bytes(
-        content.replace(known, b"@(#)Version 99.0."[: len(known)])
+        re.sub(rb"@\(#\)Version [\d.]{8}", b"@(#)Version 99.0.100", content)
     )
     host = shutil.copy(dotnet.path, tmp_path)
     stage.scenes += 1
