@@ -38,6 +38,7 @@ ROUTES = {
     ("Cart.Closures", "Cart.Closures.<lambda>"),
     ("Cart.Größe",),
     ("Cart.Dynamic",),
+    ("Cart.Loop",),
     ("Cart.Recurse",) * 101,
     ("Shelf.Sum", "Item.Price"),
     ("Cart.TotalAsync",),
@@ -122,7 +123,7 @@ def test_each_route_has_the_same_frames_and_lines_in_each_tier(stage, dotnet, ti
     ends = {stack[-n:] for stack in lines for n in (2, 3)}
     assert (AT["Outer"], AT["Inner"], AT["Spin"]) in ends
     # The optimiser drops the places of some statements, as .NET's own stack traces show.
-    exact = ("after", "finally") if tier == "unoptimised" else ()
+    exact = ("after", "finally", "Loop") if tier == "unoptimised" else ()
     assert {(AT[x], AT["Spin"]) for x in ("before", "Lines", *exact)} <= ends
     assert leaf_share(stage) > 0.9
 
@@ -252,8 +253,15 @@ def test_a_server_agrees_with_its_own_timings_and_is_idle_between_requests(stage
         kind="offcpu", match=stage.match, from_=since, group_by="wait", value="ns"
     )
     frames = stage.daemon.get("profile", match=stage.match).json()["frames"]
+    placed = stage.stacks(from_=since)
     server.stop()
 
+    in_steps = Counter()
+    for stack, weight in placed.items():
+        for place in stack:
+            if place.function.startswith("Shop.Orders."):
+                in_steps[place] += weight
+    assert share(in_steps, lambda place: place.line) > 0.95
     assert share(stacks, is_whole_and_named) > 0.95
     for step, (sampled, timed) in step_shares(stacks, timings).items():
         assert sampled == pytest.approx(timed, abs=0.03), step

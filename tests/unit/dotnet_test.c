@@ -100,6 +100,18 @@ static void packed_bounds_are_read(UNUSED void **state)
 	assert_int_equal(dotnet_il_at(cursor_over(bounds.data, bounds.size), 6), 9);
 }
 
+/* Each pair is a step in the code, and an offset in IL plus 3. 0 is an epilogue, and 2 is no IL. */
+static void code_from_no_il_continues_its_statement_up_to_a_return(UNUSED void **state)
+{
+	static const uint8_t pairs[] = { 0, 1, 10, 3 + 7, 10, 2, 10, 0, 10, 2 };
+	struct cursor bounds = cursor_over(pairs, sizeof(pairs));
+
+	assert_int_equal(dotnet_il_at(bounds, 9), 0);
+	assert_int_equal(dotnet_il_at(bounds, 25), 7);
+	assert_int_equal(dotnet_il_at(bounds, 35), 7);
+	assert_int_equal(dotnet_il_at(bounds, 45), DOTNET_NO_IL);
+}
+
 static void made_up_names_are_spelt_as_in_the_source(UNUSED void **state)
 {
 	static const struct {
@@ -162,6 +174,7 @@ int main(void)
 		TEST(code_whose_header_was_used_again_is_not_named),
 		TEST(pdb_of_another_build_gives_no_lines),
 		TEST(packed_bounds_are_read),
+		TEST(code_from_no_il_continues_its_statement_up_to_a_return),
 		TEST(made_up_names_are_spelt_as_in_the_source),
 		TEST(assembly_of_a_package_is_marked),
 	};

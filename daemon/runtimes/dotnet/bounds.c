@@ -7,8 +7,7 @@
 
 #define HAS_PATCHPOINTS	  1
 #define HAS_RICH_INFO	  2
-#define PATCHPOINTS_SIZE  32
-#define PATCHPOINT_LOCALS 8
+#define PATCHPOINT_FIELDS 24 /* from the count of locals up to a word for each */
 
 /* An offset in IL is stored with 3 added, to make room for these. */
 enum { IL_EPILOGUE, IL_PROLOGUE, IL_NONE, IL_BIAS };
@@ -46,13 +45,15 @@ static void skip_to_byte(struct bits *bits)
 	bits->at += -bits->at % 8;
 }
 
-uint64_t dotnet_skip_jit_extras(struct memory_window *memory, uint64_t address)
+uint64_t dotnet_skip_jit_extras(struct memory_window *memory, uint32_t major, uint64_t address)
 {
 	uint64_t flags = window_number(memory, address++, 1);
 
-	if (flags & HAS_PATCHPOINTS)
-		address += PATCHPOINTS_SIZE +
-			   4 * window_number(memory, address + PATCHPOINT_LOCALS, 4);
+	/* A method with a loop has these until it is optimised. */
+	if (flags & HAS_PATCHPOINTS) {
+		address += major < 10 ? 8 : 16;
+		address += PATCHPOINT_FIELDS + 4 * window_number(memory, address, 4);
+	}
 	if (flags & HAS_RICH_INFO)
 		address += 4 + window_number(memory, address, 4);
 	return address;
@@ -100,18 +101,25 @@ void dotnet_read_bounds(struct memory_window *memory, uint64_t address, bool is_
 		out->size = before;
 }
 
+/* The JIT marks a block that it made itself, such as one for an inlined call, as coming from no IL,
+ * and leaves the rest of the statement under that mark. So such code continues the statement before
+ * it, unless it lies beyond a return, where rare blocks from anywhere are put. */
 uint32_t dotnet_il_at(struct cursor bounds, uint32_t offset)
 {
 	uint32_t found = DOTNET_NO_IL;
 	uint64_t start = 0;
+	bool has_returned = false;
 
 	while (cursor_left(&bounds) && (start += cursor_varint(&bounds)) <= offset) {
 		uint64_t il = cursor_varint(&bounds);
 
 		if (il >= IL_BIAS)
 			found = il - IL_BIAS;
-		else if (il != IL_EPILOGUE)
-			found = il == IL_PROLOGUE && !start ? 0 : DOTNET_NO_IL;
+		else if (il == IL_PROLOGUE)
+			found = start ? DOTNET_NO_IL : 0;
+		else if (il == IL_NONE && has_returned)
+			found = DOTNET_NO_IL;
+		has_returned = il == IL_EPILOGUE;
 	}
 	return found;
 }

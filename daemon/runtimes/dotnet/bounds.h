@@ -12,7 +12,7 @@ void dotnet_read_bounds(struct memory_window *memory, uint64_t address, bool is_
 			struct buf *out);
 
 /* What the JIT writes starts with some more, which this passes over. */
-uint64_t dotnet_skip_jit_extras(struct memory_window *memory, uint64_t address);
+uint64_t dotnet_skip_jit_extras(struct memory_window *memory, uint32_t major, uint64_t address);
 
 /* DOTNET_NO_IL if it came from none. */
 uint32_t dotnet_il_at(struct cursor bounds, uint32_t offset);

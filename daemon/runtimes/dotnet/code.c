@@ -55,7 +55,7 @@ static bool read_compiled(struct memory_window *memory, uint32_t major, struct d
 				    header.start :
 			    UINT32_MAX;
 	if (header.debug_info)
-		dotnet_read_bounds(memory, dotnet_skip_jit_extras(memory, header.debug_info),
+		dotnet_read_bounds(memory, dotnet_skip_jit_extras(memory, major, header.debug_info),
 				   major >= 10, &ret->bounds);
 	return true;
 }

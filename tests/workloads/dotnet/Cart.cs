@@ -98,6 +98,14 @@ public class Cart
         finally { sink += Spin(); } // @finally
     }
 
+    // Its loop is too short to be replaced while it runs.
+    [MethodImpl(Apart)]
+    static void Loop(int rounds)
+    {
+        while (rounds-- > 0)
+            sink += Spin(); // @Loop
+    }
+
     [MethodImpl(Apart)]
     static long Recurse(int depth) => depth == 0 ? Spin() + 1 : Recurse(depth - 1) * 3;
 
@@ -136,6 +144,7 @@ public class Cart
         sink += TotalAsync().Result;
         Enumerate();
         Guarded();
+        Loop(1);
         Sort();
         Find(new List<Item> { new Item() });
     }
