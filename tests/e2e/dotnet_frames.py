@@ -65,7 +65,7 @@ def dotnet(request):
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
     with Scope() as scope:
-        flags = "--cgroup", scope.path, *QUICK, "--label-from-env", "scene=SCENE"
+        flags = "--cgroup", scope.path, *QUICK, "--preload-runtimes", "--label-from-env=scene=SCENE"
         with Daemon(tmp_path_factory.mktemp("dotnet"), *flags) as daemon:
             yield Stage(scope, daemon)
 
@@ -245,12 +245,15 @@ def test_a_server_agrees_with_its_own_timings_and_is_idle_between_requests(stage
     stage.daemon.settle()
     since = stage.daemon.get("status").json()["last_bucket_end"]
     timings = server.serve_for(6)
-    for _ in range(10):
-        server.get("/stock")
     stage.daemon.settle()
     stacks = user_stacks(stage.daemon, match=stage.match, from_=since)
+    # Under load, its threads also wait for collections, for as long as the machine is busy.
+    quiet = stage.daemon.get("status").json()["last_bucket_end"]
+    for _ in range(20):
+        server.get("/stock")
+    stage.daemon.settle()
     waits = stage.daemon.folded(
-        kind="offcpu", match=stage.match, from_=since, group_by="wait", value="ns"
+        kind="offcpu", match=stage.match, from_=quiet, group_by="wait", value="ns"
     )
     frames = stage.daemon.get("profile", match=stage.match).json()["frames"]
     placed = stage.stacks(from_=since)
@@ -275,7 +278,7 @@ def test_a_server_agrees_with_its_own_timings_and_is_idle_between_requests(stage
         }
     )
     asked = share(shown, lambda x: x[0] == "result" and "Orders.AskForStock" in own(x))
-    assert asked > 0.7, shown.most_common(5)
+    assert asked > 0.8, shown.most_common(5)
     layers = {
         frame["name"].partition(".")[0]: frame["code"] for frame in frames if frame["kind"] == "jit"
     }
