@@ -243,10 +243,10 @@ static int choose_among_kinds(struct chooser *chooser, struct error *err)
 }
 
 /* Old servers do not use an attachment to search their index, but do use a list. */
-static void add_shortlist(struct buf *sql, const char *column, struct shortlist *list)
+static void add_shortlist(struct buf *sql, const char *clause, struct shortlist *list)
 {
 	if (list->literals.size && !list->overflowed)
-		buf_printf(sql, " AND %s IN (%s)", column, buf_text(&list->literals));
+		buf_printf(sql, " %s IN (%s)", clause, buf_text(&list->literals));
 }
 
 static void narrow(struct chooser *chooser)
@@ -261,8 +261,10 @@ static void narrow(struct chooser *chooser)
 	}
 	if (!selection->any_skipped)
 		return;
-	add_shortlist(&selection->narrowing, "service", &chooser->services);
-	add_shortlist(&selection->narrowing, "store", &chooser->stores);
+	add_shortlist(&selection->by_service, "AND service", &chooser->services);
+	/* With FINAL, a WHERE would first read and merge the stacks of each store's neighbours.
+	 * Rows that repeat each other have one store, so they can be left out before that. */
+	add_shortlist(&selection->by_store, "PREWHERE store", &chooser->stores);
 	/* A series' snapshots are counted in every record. */
 	if (chooser->stores.seen.count && !chooser->stores.overflowed && !selection->averaged)
 		list_records(selection, &chooser->stores.seen);

@@ -107,8 +107,9 @@ static void add_chosen(const struct row_selection *selection, const struct layou
 		selection_add_choice(selection, layout, sql);
 		buf_add_text(sql, " = choice");
 	}
+	buf_add(sql, selection->by_store.data, selection->by_store.size);
 	selection_add_planned(selection, layout, sql);
-	buf_add(sql, selection->narrowing.data, selection->narrowing.size);
+	buf_add(sql, selection->by_service.data, selection->by_service.size);
 	if (selection->any_skipped && !selection->many_groups) {
 		buf_add_text(sql, " AND ");
 		selection_add_choice(selection, layout, sql);
@@ -179,5 +180,6 @@ void row_selection_free(struct row_selection *selection)
 	vec_free(&selection->kinds);
 	buf_free(&selection->records);
 	buf_free(&selection->choices);
-	buf_free(&selection->narrowing);
+	buf_free(&selection->by_service);
+	buf_free(&selection->by_store);
 }

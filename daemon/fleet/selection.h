@@ -20,8 +20,9 @@ struct row_selection {
 	bool averaged;		     /* it may be a level */
 	bool any_skipped, many_groups;
 	uint32_t group; /* of all rows, unless there are many */
-	/* Conditions that narrow the scan, where few services or stores have a chosen row. */
-	struct buf narrowing;
+	/* SQL that narrows the scan, where few services or stores have a chosen row. The first
+	 * follows a WHERE, and the second is a PREWHERE. */
+	struct buf by_service, by_store;
 };
 
 void row_selection_free(struct row_selection *selection);
