@@ -60,29 +60,35 @@ async function timeDrawing(page, url, dataPath) {
   }, dataPath);
 }
 
-/** Milliseconds from a click to the painted pixels; reading one back makes the canvas finish. */
-async function timeZooms(page) {
-  const times = [];
+/**
+ * Milliseconds from a click to the painted pixels; reading one back makes the canvas finish. They
+ * are the main thread's CPU time, from Chromium's trace, so other work on the machine adds no waits.
+ */
+async function timeZooms(browser, page) {
+  await browser.startTracing(page, { categories: ["blink.user_timing"] });
   for (let zoom = 0; zoom < ZOOMS; zoom++) {
     await settled(page);
     // Into the widest frame of a row, then out to the root again.
     const depth = zoom % 2 ? 0 : 3 + ((zoom / 2) % 4);
     const before = page.url();
-    const time = await page.evaluate(
+    await page.evaluate(
       (y) => {
         const canvas = document.querySelector(".flame-graph canvas");
         const { left, top } = canvas.getBoundingClientRect();
-        const start = performance.now();
+        performance.mark("zoom");
         canvas.dispatchEvent(new MouseEvent("click", { clientX: left + 2, clientY: top + y }));
         canvas.getContext("2d").getImageData(0, 0, 1, 1);
-        return performance.now() - start;
+        performance.mark("zoomed");
       },
       (depth + 0.5) * ROW,
     );
     await page.waitForURL((url) => url.href !== before);
-    times.push(time);
   }
-  return times;
+  const { traceEvents } = JSON.parse((await browser.stopTracing()).toString());
+  const marks = (wanted) => traceEvents.filter(({ name }) => name === wanted).map(({ tts }) => tts);
+  const ends = marks("zoomed");
+  assert.equal(ends.length, ZOOMS);
+  return marks("zoom").map((start, i) => (ends[i] - start) / 1000);
 }
 
 async function serveFiles(files) {
@@ -127,7 +133,7 @@ async function measure(browser, daemon, rounds) {
       for (const { url, data, loads, zooms } of subjects) {
         await withPage(browser, { viewport: VIEWPORT }, async (page) => {
           loads.push(await timeDrawing(page, url, data));
-          zooms?.push(...(await timeZooms(page)));
+          zooms?.push(...(await timeZooms(browser, page)));
         });
       }
     }
@@ -159,7 +165,7 @@ function report(subjects, rounds, version) {
     "",
     `${STACKS.toLocaleString("en")} distinct generated stacks in Chromium ${version}, at ${VIEWPORT.width}×${VIEWPORT.height} with no GPU ` +
       `(speedscope's WebGL then runs in software); the median of ${rounds}. The page's request includes the server's query, whose ` +
-      "reply is pruned; speedscope is given the folded text. A zoom runs from the click to the painted canvas. " +
+      "reply is pruned; speedscope is given the folded text. A zoom is the main thread's CPU time from the click to the painted canvas. " +
       "The targets are 300 ms from the page's reply, and a zoom within one frame (16.7 ms).",
   ].join("\n");
 }

@@ -154,10 +154,11 @@ export class FlameGraph {
       }
     }
     if (!this.#surface.begin()) return;
+    const { scrollTop } = this.element;
     const ends = [this.#depthAt(0), this.#depthAt(this.#surface.height)];
     const last = Math.min(Math.max(...ends), this.#rows.length - 1);
     for (let depth = Math.max(0, Math.min(...ends)); depth <= last; depth++) {
-      const y = Math.round(this.#rowTop(depth) - this.element.scrollTop);
+      const y = Math.round(this.#rowTop(depth) - scrollTop);
       for (const box of this.#rows[depth]) this.#paintBox(picture, box, y, depth < this.#zoomDepth);
     }
   }

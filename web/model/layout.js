@@ -81,19 +81,19 @@ export function layOut(layout, width) {
   const { tree, zoom, order, guide = tree, foldable, foldStart } = layout;
   const rows = ancestorRows(layout, width);
   const scale = tree.total[zoom] > 0 ? width / tree.total[zoom] : 0;
+  const narrowestLast = order === "weight" && guide === tree;
   const leak = CHAIN_LEAK * guide.total[zoom];
 
   /** @param {number} node */
-  const nextLink = (node) =>
-    foldable &&
-    guide
-      .children(node, order)
-      .find(
-        (child) =>
-          guide.total[node] - guide.total[child] <= leak &&
-          areAlike(tree.frameOf(node), tree.frameOf(child)) &&
-          foldable(child),
-      );
+  const nextLink = (node) => {
+    if (!foldable) return undefined;
+    for (const child of guide.children(node, order)) {
+      if (guide.total[node] - guide.total[child] > leak) {
+        if (order === "weight") break;
+      } else if (areAlike(tree.frameOf(node), tree.frameOf(child)) && foldable(child)) return child;
+    }
+    return undefined;
+  };
 
   /**
    * @param {Box} box
@@ -142,6 +142,7 @@ export function layOut(layout, width) {
     for (const [i, caller] of callers.entries()) {
       for (const child of guide.children(caller, order)) {
         const size = tree.total[child] * scale;
+        if (size < NARROWEST && narrowestLast) break;
         if (size < NARROWEST || child === callers[i - 1]) continue;
         const frames = startFrom(child);
         const box = boxOf(frames.at(-1) ?? child, x, (x += size), child === link ? run + 1 : 0);
