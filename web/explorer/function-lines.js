@@ -148,9 +148,11 @@ async function listing(lines, start, whole) {
   const byNumber = new Map(lines.map((line) => [line.line, line]));
   const sampled = [...byNumber.keys()];
   const numbers = text ? linesAround(sampled, start, text.length) : sampled;
+  // A long path would push the line's number out of view.
+  const ending = lines[0].path.replace(/^.+(?=(?:\/[^/]+){2}$)/, "…");
   const rows = numbers.map((number, i) => {
     const line = byNumber.get(number);
-    const label = text ? String(number) : `${lines[0].path}:${number}`;
+    const label = text ? String(number) : `${ending}:${number}`;
     const place = line?.url
       ? el("a", { href: line.url, target: "_blank", rel: "noreferrer" }, label)
       : label;
