@@ -11,7 +11,8 @@ arm64-build:
 
 # Without optimisation it takes half as long to build, and what is slow to emulate is the kernel.
 arm64-quick-build:
-	$(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64-quick CFLAGS=-O0 $(BUILD)/arm64-quick/smolderd
+	$(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64-quick CFLAGS="-O0 -Wno-maybe-uninitialized" \
+		$(BUILD)/arm64-quick/smolderd
 
 test-arm64-short: all arm64-quick-build
 	ARM64_BUILD=$(BUILD)/arm64-quick $(PYTEST) tests/arm64/test_core.py

@@ -302,6 +302,16 @@ static void add_plt_rows(const struct cfi_state *state, uint64_t start, uint64_t
 	}
 }
 
+/* arm64's PLT pushes two words on its way to glibc's lazy binder, whose CFI leaves them out. It shows
+ * as a return address that is saved above the frame. */
+static void add_pushed_pair(struct unwind_rule *rule)
+{
+	if (!HAS_LINK_REGISTER || rule->kind != RULE_OFFSET || rule->ip != saved_at(SAVED_AT_CFA, 8))
+		return;
+	rule->offset += 16;
+	rule->ip = saved_at(SAVED_AT_CFA, RETURN_SLOT);
+}
+
 static void add_rows(const struct cfi_state *state, uint64_t start, uint64_t end,
 		     struct rule_rows *rows)
 {
@@ -311,6 +321,7 @@ static void add_rows(const struct cfi_state *state, uint64_t start, uint64_t end
 		rule.ip = saved_in_frame(&rule, state->far_ip);
 	if (state->far_fp)
 		rule.fp = saved_in_frame(&rule, state->far_fp);
+	add_pushed_pair(&rule);
 	if (rule.ip == SAVED_UNDEFINED)
 		rule_rows_add_kind(rows, start, RULE_ROOT);
 	else if (rule.kind == RULE_NONE || saved_how(rule.ip) <= SAVED_LOST)

@@ -37,10 +37,14 @@ def smolder(*arguments, status=0, **options):
     return done
 
 
+# The tests of another machine raise it, to reuse checks that were written for this one.
+SLOWNESS = 1
+
+
 def wait_for(condition, what, timeout=60):
     """Polls until `condition` gives a true value, and returns that."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout * SLOWNESS
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(0.05 * SLOWNESS)
     return value
