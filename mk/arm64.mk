@@ -1,6 +1,7 @@
 # The tests of arm64, which run on any machine: in an emulator, and for unwind tables on the host.
 
-ARM64_PACKAGES := python3 nodejs default-jre-headless xz-utils sqlite3 openssl bash
+ARM64_PACKAGES := python3 nodejs default-jre-headless xz-utils sqlite3 openssl bash \
+	ruby php-cli perl erlang-base
 
 .PHONY: test-arm64 test-arm64-short arm64-build arm64-quick-build
 

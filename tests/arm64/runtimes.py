@@ -10,10 +10,10 @@ import pytest
 
 from e2e import test_jvm, test_jvm_lines, test_node, test_node_lines, test_python_lines
 from harness import jvm, node, parked
-from harness.arm64 import TOOLS, arm64_workload, wait_until_read
+from harness.arm64 import TOOLS, arm64_workload, check_whole, stacks_of, wait_until_read
 from harness.programs import BUILD, WORKLOADS, wait_for
-from harness.running_lines import Stage, lines_in, marks, placed_stacks
-from harness.stacks import TRUNCATED, user_stacks
+from harness.running_lines import lines_in, marks, placed_stacks
+from harness.stacks import user_stacks
 
 GO = os.environ.get("GO", "go")
 JAVA = "sh", "-c", 'exec /usr/lib/jvm/*-openjdk-arm64/bin/java "$@"', "java", "-XX:+UseSerialGC"
@@ -25,26 +25,6 @@ PROGRAMS = {
     "openssl": "openssl speed -seconds 1 -bytes 1024 sha256",
     "bash": "/debian/bin/bash -c 'for ((i = 0; i < 4000; i++)); do x=${i//1/2}; done'",
 }
-
-
-@pytest.fixture(scope="session")
-def stage(scope, daemon):
-    return Stage(scope, daemon)
-
-
-def stacks_of(daemon, scene):
-    wait_until_read(daemon)
-    return user_stacks(daemon, match=f'{{scene="{scene}"}}')
-
-
-def check_whole(name, stacks, is_whole=lambda stack: stack[0] != TRUNCATED):
-    cut = Counter()
-    for stack, samples in stacks.items():
-        cut[stack[:3] + stack[3:][-2:]] += 0 if is_whole(stack) else samples
-    share = 1 - cut.total() / stacks.total()
-    print(f"{name}: {share:.2%} of {stacks.total()} stacks are whole", +cut or "")
-    assert stacks.total() > 100
-    assert share >= 0.99
 
 
 def having(stacks, name):

@@ -14,11 +14,13 @@ import itertools
 import os
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from harness.debian import made_once
 from harness.guest import Guest, GuestDaemon, shell_line
 from harness.programs import BUILD, ROOT, wait_for, workload
+from harness.stacks import TRUNCATED, user_stacks
 from harness.sysroot import BESIDES_LIBRARIES, SUITE, build_libraries, unpack_root
 
 ARM64_BUILD = Path(os.environ.get("ARM64_BUILD", BUILD / "arm64"))
@@ -164,6 +166,21 @@ def wait_until_read(daemon):
         return not daemon.get("status").json()["symbols"]["pending"]
 
     wait_for(all_read, "the files to be read", timeout=1800)
+
+
+def stacks_of(daemon, scene):
+    wait_until_read(daemon)
+    return user_stacks(daemon, match=f'{{scene="{scene}"}}')
+
+
+def check_whole(name, stacks, is_whole=lambda stack: stack[0] != TRUNCATED):
+    cut = Counter()
+    for stack, samples in stacks.items():
+        cut[stack[:3] + stack[3:][-2:]] += 0 if is_whole(stack) else samples
+    share = 1 - cut.total() / stacks.total()
+    print(f"{name}: {share:.2%} of {stacks.total()} stacks are whole", +cut or "")
+    assert stacks.total() > 100
+    assert share >= 0.99
 
 
 def main():
