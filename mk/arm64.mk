@@ -2,6 +2,8 @@
 
 ARM64_PACKAGES := python3 nodejs default-jre-headless xz-utils sqlite3 openssl bash \
 	ruby php-cli perl erlang-base
+# The last of these stops the daemon.
+ARM64_TESTS := runtimes.py late_runtimes.py kinds.py test_core.py
 
 .PHONY: test-arm64 test-arm64-short arm64-build arm64-quick-build
 
@@ -18,14 +20,14 @@ arm64-quick-build:
 test-arm64-short: all arm64-quick-build
 	ARM64_BUILD=$(BUILD)/arm64-quick $(PYTEST) tests/arm64/test_core.py
 
-# $(call test_arm64,KERNEL,SUITE,FILES)
-test_arm64 = ARM64_KERNEL=$(1) ARM64_SUITE=$(2) ARM64_PACKAGES="$(ARM64_PACKAGES)" \
-	$(PYTEST) -rP $(addprefix tests/arm64/,$(3))
+# $(call test_arm64,KERNEL,FILES)
+test_arm64 = ARM64_KERNEL=$(1) ARM64_SUITE=trixie ARM64_PACKAGES="$(ARM64_PACKAGES)" \
+	$(PYTEST) -rP $(addprefix tests/arm64/,$(2))
 
 test-arm64: all arm64-build
-	$(call test_arm64,6.1,bookworm,runtimes.py test_core.py)
-	$(call test_arm64,6.12,trixie,runtimes.py test_core.py)
-	$(call test_arm64,6.12-16k,trixie,test_core.py)
+	$(call test_arm64,6.1,$(ARM64_TESTS))
+	$(call test_arm64,6.12,$(ARM64_TESTS))
+	$(call test_arm64,6.12-16k,kinds.py test_core.py)
 
 # These are all that building a table has of a machine, so they link beside this machine's library.
 ifneq ($(ARCH),arm64)

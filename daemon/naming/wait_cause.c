@@ -35,6 +35,7 @@ static const struct wait_rule kernel_rules[] = {
 	{ "munmap", WAIT_LOCK },
 	{ "mprotect", WAIT_LOCK },
 	{ "do_user_addr_fault", WAIT_LOCK },
+	{ "do_page_fault", WAIT_LOCK }, /* arm64's name for it */
 	{ "rwsem_", WAIT_LOCK },
 	{ "_lock", WAIT_LOCK },
 	{}

@@ -154,11 +154,12 @@ static void search_for_runtime(struct job *job)
 		struct mapped_file *file = files_find(image->images->files, start->file.id);
 
 		/* The code may start anywhere in its first page. */
+		uint64_t last = getpagesize() - 1;
+
 		if (file && file->entry.runtime && i < code.count && !image->file)
 			attach(image, file,
-			       &(struct process_record){ .address = code.items[i].start +
-								    USER_PAGE - 1,
-							 code.items[i].offset + USER_PAGE - 1 });
+			       &(struct process_record){ .address = code.items[i].start + last,
+							 code.items[i].offset + last });
 	}
 	image->references--;
 }

@@ -1,6 +1,6 @@
 """A boot and a daemon's start cost more than any test, so all the tests on a kernel share them.
 
-`make test` runs test_short.py on 6.1. `make test-arm64` names the other kernels and files.
+`make test` runs test_core.py on 6.1. `make test-arm64` names the other kernels and files.
 """
 
 import os
