@@ -302,11 +302,12 @@ static void add_plt_rows(const struct cfi_state *state, uint64_t start, uint64_t
 	}
 }
 
-/* arm64's PLT pushes two words on its way to glibc's lazy binder, whose CFI leaves them out. It shows
- * as a return address that is saved above the frame. */
+/* arm64's PLT pushes two words on its way to glibc's lazy binder, whose CFI leaves them out. It
+ * shows as a return address that is saved above the frame. */
 static void add_pushed_pair(struct unwind_rule *rule)
 {
-	if (!HAS_LINK_REGISTER || rule->kind != RULE_OFFSET || rule->ip != saved_at(SAVED_AT_CFA, 8))
+	if (!HAS_LINK_REGISTER || rule->kind != RULE_OFFSET ||
+	    rule->ip != saved_at(SAVED_AT_CFA, 8))
 		return;
 	rule->offset += 16;
 	rule->ip = saved_at(SAVED_AT_CFA, RETURN_SLOT);

@@ -145,7 +145,8 @@ static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint64_t 
 		return libdw_place(frame, REG_LINK, ip) == 0;
 	/* The lazy binder's CFI has its caller's SP two words too low, below its return address. */
 	if (HAS_LINK_REGISTER && libdw_place(frame, REG_LINK, ip) == libdw_cfa(frame, ip) + 8)
-		return our_cfa(rule) == libdw_cfa(frame, ip) + 16 && has_same_return(rule, frame, ip);
+		return our_cfa(rule) == libdw_cfa(frame, ip) + 16 &&
+		       has_same_return(rule, frame, ip);
 	return our_cfa(rule) == libdw_cfa(frame, ip) && has_same_return(rule, frame, ip) &&
 	       (saved_how(rule->fp) == SAVED_LOST ||
 		our_place(rule, rule->fp) == libdw_place(frame, REG_FP, ip)) &&
