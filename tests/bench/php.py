@@ -16,6 +16,7 @@ from harness.stacks import TRUNCATED, is_all_named, user_stacks
 
 WIKI = Path("/usr/share/mediawiki")
 FREQUENCY = 499
+WARM_UP_REQUESTS = 60  # by when the JIT has done most of its compiling
 EXCIMER = """<?php
 $excimer = new ExcimerProfiler();
 $excimer->setEventType(EXCIMER_CPU);
@@ -51,9 +52,9 @@ def serve(scope: Scope, others: Scope, folder: Path, *flags: str, workers: int =
     return php.behind_nginx(others, folder, socket, WIKI, keep=workers == 2)
 
 
-def load(server, seconds: float) -> int:
+def load(server, seconds: float, at_least: int = len(PAGES)) -> int:
     requests, until = 0, time.monotonic() + seconds
-    while time.monotonic() < until or requests < len(PAGES):
+    while time.monotonic() < until or requests < at_least:
         server.get(PAGES[requests % len(PAGES)])
         requests += 1
     return requests
@@ -81,7 +82,7 @@ def compare(folder: Path, title: str, flags: tuple, seconds: int) -> str:
         Daemon(folder / title, "--cgroup", scope.path, *options) as daemon,
     ):
         server = serve(scope, others, folder, *flags, f"-dauto_prepend_file={folder}/excimer.php")
-        load(server, 5)
+        load(server, 5, WARM_UP_REQUESTS)
         daemon.settle()
         began = int(daemon.get("status").json()["last_bucket_end"])
         (folder / "theirs").unlink()
@@ -92,8 +93,8 @@ def compare(folder: Path, title: str, flags: tuple, seconds: int) -> str:
     theirs = Counter()
     for line in (folder / "theirs").read_text().splitlines():
         stack, _, samples = line.rpartition(" ")
-        theirs[tuple(map(their_name, stack.split(";")))] += int(samples)
-    ours = peers.renamed(stacks, our_name)
+        theirs[tuple(stack.split(";"))] += int(samples)
+    ours, theirs = peers.renamed(stacks, our_name), peers.renamed(theirs, their_name)
 
     def share(stacks, wanted):
         return sum(n for stack, n in stacks.items() if wanted(stack)) / stacks.total()

@@ -166,8 +166,7 @@ static void name_frame(struct runtime_process *process, struct stack_frame *fram
 static void tidy_stack(UNUSED struct runtime_process *process, struct stack_frame *frames,
 		       size_t count, struct profile *profile)
 {
-	struct stack_frame *root = count ? &frames[count - 1] : NULL;
-	bool is_scheduler = root && root->tag == WORD_RUNTIME, has_function = false;
+	bool is_scheduler = count && frames[count - 1].tag == WORD_RUNTIME, has_function = false;
 	size_t collector = count;
 
 	for (size_t i = 0; i < count; i++) {
@@ -183,8 +182,8 @@ static void tidy_stack(UNUSED struct runtime_process *process, struct stack_fram
 	}
 	if (collector < count)
 		stack_frame_mark(&frames[collector], FRAME_GC, profile);
-	if (is_scheduler && root->value == ERLANG_SCHEDULER && !has_function)
-		stack_frame_mark(root, "[scheduler]", profile);
+	if (is_scheduler && frames[count - 1].value == ERLANG_SCHEDULER && !has_function)
+		stack_frame_mark(&frames[count - 1], "[scheduler]", profile);
 }
 
 static void end_bucket(struct runtime_process *process)
