@@ -18,7 +18,10 @@ extern __attribute__((visibility("hidden"))) const char sampler_start[], sampler
 
 struct bpf_object *sampler_open(bool with_late_runtimes)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sampler");
+	/* Without the path, libbpf looks in modules for a type that this kernel lacks. That takes
+	 * CAP_SYS_ADMIN, and with an older libbpf the whole load fails without it. */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sampler",
+		    .btf_custom_path = "/sys/kernel/btf/vmlinux");
 
 	if (with_late_runtimes)
 		return bpf_object__open_mem(late_start, late_end - late_start, &options);
