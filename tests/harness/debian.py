@@ -53,12 +53,13 @@ def relink(program: Path, root: Path, *folders: Path) -> None:
 
 
 class Suite:
-    def __init__(self, name: str, architecture: str = "amd64") -> None:
+    def __init__(self, name: str, architecture: str = "amd64", kind: str = "deb") -> None:
+        """`kind` is "deb-src" for source packages."""
         self._scratch = tempfile.TemporaryDirectory(prefix="smolder-apt-")
         self._folder = Path(self._scratch.name)
         (self._folder / "lists/partial").mkdir(parents=True)
         (self._folder / "sources.list").write_text(
-            f"deb [signed-by={KEYRING}] {mirror()} {name} main\n"
+            f"{kind} [signed-by={KEYRING}] {mirror()} {name} main\n"
         )
         settings = {
             "Dir::Etc::SourceList": self._folder / "sources.list",
@@ -97,6 +98,12 @@ class Suite:
                     show = ["dpkg-deb", "--info", archive, "shlibs"]
                     subprocess.run(show, stdout=lines, stderr=subprocess.DEVNULL)
             archive.unlink()
+
+    def unpack_source(self, package: str, root: Path) -> None:
+        """As its authors released it, without Debian's patches."""
+        _output("apt-get", *self._options, "source", "--download-only", package, cwd=self._folder)
+        archive = next(self._folder.glob(f"{package}_*.orig.tar.?z"))
+        _output("tar", "-xf", archive, "--strip-components=1", "-C", root)
 
     def __enter__(self) -> "Suite":
         return self

@@ -2,10 +2,10 @@
 #include "test.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "targets/bolt.h"
 #include "targets/container.h"
 #include "targets/pod.h"
 
@@ -130,6 +130,53 @@ static void each_runtimes_layout_gives_its_names(void **state UNUSED)
 	}
 }
 
+/* Whether some cgroup of a recorded host has a "CONTAINER SERVICE RELEASE" that matches. */
+static bool host_has(const char *name, const char *pattern)
+{
+	AUTO_FREE char *list = xasprintf("%s/%s/cgroups", root, name);
+	FILE *file = fopen(list, "re");
+	bool found = false;
+	char path[512];
+
+	assert_non_null(file);
+	use_host(name);
+	while (!found && fscanf(file, "%511s", path) == 1) {
+		AUTO(container) struct container container = {};
+		AUTO_FREE char *text = NULL;
+		struct cgroup_place place;
+
+		cgroup_parse(path, &place);
+		container_read(&host, &place, "guest", &container);
+		text = xasprintf("%s %s %s", labels_get(&container.labels, "container"),
+				 labels_get(&container.labels, "service"),
+				 container.image.release ?: "");
+		found = fnmatch(pattern, text, 0) == 0;
+	}
+	fclose(file);
+	return found;
+}
+
+/* The guests of tests/guest/kubernetes.py and podman.py wrote these, and name what ran there. */
+static void real_runtimes_records_give_services_and_releases(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "containerd", "server shop/cart 1.4.2" },
+		{ "containerd", "envoy shop/cart/envoy 2.0.1" },
+		{ "containerd", "server shop/ads latest@????????????" },
+		/* The same image as shop/cart's, so only the database has this tag. */
+		{ "containerd", "server staging/cart candidate@????????????" },
+		{ "podman", "cart-1 cart 1.4.2" },
+		{ "podman", "ads-1 ads latest@????????????" },
+		{ "docker", "mail-1 mail main@????????????" },
+	};
+
+	run_in_root("for archive in $tree/tests/unit/hosts/*.tar.gz; do "
+		    "tar -xf $archive --one-top-level --no-same-owner; done");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (!host_has(cases[i][0], cases[i][1]))
+			fail_msg("%s has no %s", cases[i][0], cases[i][1]);
+}
+
 static void a_pods_name_leads_to_its_workload(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
@@ -224,6 +271,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_runtimes_layout_gives_its_names),
+		cmocka_unit_test(real_runtimes_records_give_services_and_releases),
 		cmocka_unit_test(a_pods_name_leads_to_its_workload),
 		cmocka_unit_test(only_one_container_of_a_pod_has_the_workloads_name),
 		cmocka_unit_test(a_tag_that_can_move_gets_the_digest),
