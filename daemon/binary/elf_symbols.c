@@ -45,6 +45,8 @@ void elf_code_ranges(Elf *elf, function_vec *out)
 	functions_sort(out);
 }
 
+#define LONGEST_ENTRY_STUB 32
+
 struct symbol_reader {
 	uint64_t entry; /* a label there starts a function, as in the dynamic linker */
 	const function_vec *unwound;
@@ -99,8 +101,8 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, con
 		function.rank += RANK_UNSIZED;
 		if (unwound && unwound->start == function.start)
 			function.end = unwound->end;
-		else if (unwound || !reader->complete ||
-			 (type != STT_FUNC && function.start != reader->entry))
+		else if (unwound || (function.start != reader->entry &&
+				     (!reader->complete || type != STT_FUNC)))
 			return; /* only a label, or of a size that cannot be known */
 	}
 	vec_push(&reader->found, function);
@@ -125,6 +127,9 @@ static void size_by_neighbours(struct symbol_reader *reader)
 			if (next < bounds[i]->count)
 				function->end = MIN(function->end, bounds[i]->items[next].start);
 		}
+		/* A stripped file can hide functions in a gap that is longer than musl's _start. */
+		if (!reader->complete && function->end - function->start > LONGEST_ENTRY_STUB)
+			function->end = function->start;
 	}
 }
 
@@ -151,7 +156,8 @@ bool elf_symbols(Elf *elf, uint32_t type, const function_vec *unwound, function_
 	}
 	size_by_neighbours(&reader);
 	vec_for_each(function, &reader.found)
-		vec_push(out, *function);
+		if (function->end > function->start)
+			vec_push(out, *function);
 	vec_free(&reader.code);
 	vec_free(&reader.found);
 	return out->count > before;
