@@ -8,8 +8,8 @@ static const struct {
 	const char *topic, *command;
 	bool takes_window;
 } next_steps[] = {
-	{ "regression", "diff", false },
-	{ "waiting", "waiting", true },
+	{ "death", "events", true },  { "regression", "diff", false },
+	{ "memory", "memory", true }, { "waiting", "waiting", true },
 	{ "stall", "stalls", true },
 };
 

@@ -39,6 +39,7 @@ static void add_row(struct table *table, const char *name, const json_t *series,
 {
 	const json_t *growth = json_object_get(series, "growth");
 	bool is_gone = number_of(series, "last_seen") < number_of(all, "last_seen");
+	bool has_ended = is_gone || json_is_true(json_object_get(growth, "ended"));
 
 	table_cell(table, "%s", name);
 	table_styled(table, STYLE_BOLD, "%s",
@@ -47,9 +48,9 @@ static void add_row(struct table *table, const char *name, const json_t *series,
 	table_cell(table, "%s", show_bytes(number_of(series, "limit")).text);
 	add_spark(table, series, all);
 	table_styled(table, STYLE_WORSE, "%s",
-		     !json_is_object(growth)			    ? "" :
-		     json_is_true(json_object_get(growth, "ended")) ? "grew" :
-								      "growing");
+		     !json_is_object(growth) ? "" :
+		     has_ended		     ? "grew" :
+					       "growing");
 }
 
 static void print_growth(const char *name, const json_t *growth)

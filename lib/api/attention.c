@@ -2,6 +2,7 @@
  *
  * It measures nothing of its own. It asks the routes that do, keeps the parts of their replies that
  * are bad enough, and passes each on whole. So its words are those of the view that it leads to. */
+#include <ctype.h>
 #include <jansson.h>
 
 #include "api/header.h"
@@ -9,6 +10,7 @@
 #include "api/routes.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "memory/event.h"
 #include "query/labels.h"
 
 /* A regression is news for this long after its deploy. */
@@ -19,6 +21,13 @@
 #define SLOW_REQUEST (20 * MILLISECOND)
 /* Each costs several queries, so only the services that wait most are looked into. */
 #define MOST_WAITERS 4
+/* Deaths, and services by their memory, that are looked through. */
+#define MOST_ROWS "200"
+/* Any process grows for a while as it starts. Growth is news once it has lasted this long, or will
+ * reach a limit this soon, or has added this much to a server. */
+#define LONG_GROWTH  (5 * MINUTE)
+#define NEAR_LIMIT   HOUR
+#define LARGE_GROWTH MIB(100)
 /* Of one topic. The topic's own route has the rest. */
 #define MOST_CONCERNS 5
 
@@ -28,6 +37,7 @@ struct triage {
 	struct query query;
 	struct query_labels servers; /* the services that answered requests, and how many */
 	struct map slow_on_network;  /* by a hash of the service */
+	struct map killed;	     /* for want of memory, likewise */
 	struct json_writer json;
 	const char *topic;
 	size_t found; /* of that topic */
@@ -39,6 +49,7 @@ static void triage_free(struct triage *triage)
 	query_free(&triage->query);
 	query_labels_free(&triage->servers);
 	map_free(&triage->slow_on_network);
+	map_free(&triage->killed);
 }
 DEFINE_AUTO_VALUE(triage, triage_free);
 
@@ -126,14 +137,129 @@ static double total_of(const struct query_labels *totals, const char *value)
 	return 0;
 }
 
+/* Every host has shells and jobs, which matter less than these. So does the daemon, which answers
+ * requests only because somebody is looking. */
+static bool is_server_or_selected(const struct triage *triage, const char *service)
+{
+	return selector_mentions(&triage->query.selector, "service") ||
+	       (total_of(&triage->servers, service) > 0 && !text_equal(service, "smolderd"));
+}
+
+static const char *service_of(const json_t *labelled)
+{
+	return text_in(json_object_get(labelled, "labels"), "service");
+}
+
+/* How many of a service's deaths were of the same sort as one. 0 if a later one was. */
+static double count_alike(const json_t *events, size_t index)
+{
+	const json_t *event = json_array_get(events, index), *other;
+	double count = 0;
+	size_t i;
+
+	json_array_foreach(events, i, other) {
+		if (!text_equal(service_of(event), service_of(other)) ||
+		    !text_equal(text_in(event, "event"), text_in(other, "event")))
+			continue;
+		if (i < index)
+			return 0;
+		count += number_in(other, "count");
+	}
+	return count;
+}
+
+static void add_deaths(struct triage *triage, const json_t *reply, bool of_servers)
+{
+	const json_t *events = json_object_get(reply, "events"), *event;
+	double unread = number_in(reply, "event_count");
+	size_t i;
+
+	json_array_foreach(events, i, event)
+		unread -= number_in(event, "count");
+	json_array_foreach(events, i, event) {
+		const char *service = service_of(event), *story = text_in(event, "summary");
+		bool is_kill = text_equal(text_in(event, "event"), EVENT_OOM_KILL);
+		double count = count_alike(events, i);
+		AUTO(buf) struct buf summary = {};
+
+		if (!count || is_server_or_selected(triage, service) != of_servers)
+			continue;
+		if (is_kill)
+			map_insert(&triage->killed, hash_string(service, 0), NULL);
+		buf_printf(&summary, "In `%s`, %c%s", service, tolower(story[0]), story + 1);
+		if (count > 1)
+			buf_printf(&summary, " That is the last of %s%.0f %s.",
+				   unread > 0 ? "at least " : "", count,
+				   is_kill ? "OOM kills" : "crashes");
+		add_concern(triage, service, time_in(event, "time"), buf_text(&summary), event);
+	}
+}
+
+static int find_deaths(struct triage *triage, struct error *err)
+{
+	json_auto_t *reply = NULL;
+
+	if (ask(triage, "/api/v1/events",
+		(struct api_param[]){ SAME_SELECTION(triage), { "limit", MOST_ROWS }, {} }, &reply,
+		err) < 0)
+		return error_code(err->code);
+	add_deaths(triage, reply, true);
+	add_deaths(triage, reply, false);
+	return 0;
+}
+
+/* Growth that has ended still explains an OOM kill. */
+static bool is_news(const struct triage *triage, const char *service, const json_t *growth)
+{
+	int64_t lasted = time_in(growth, "to") - time_in(growth, "from");
+	const json_t *left = json_object_get(growth, "seconds_to_limit");
+
+	if (map_find(&triage->killed, hash_string(service, 0)))
+		return true;
+	if (json_is_true(json_object_get(growth, "ended")))
+		return false;
+	return lasted >= LONG_GROWTH ||
+	       (json_is_number(left) && json_number_value(left) <= to_seconds(NEAR_LIMIT)) ||
+	       (is_server_or_selected(triage, service) &&
+		number_in(growth, "rate") * to_seconds(lasted) >= LARGE_GROWTH);
+}
+
+static int find_growth(struct triage *triage, struct error *err)
+{
+	json_auto_t *reply = NULL;
+	const json_t *usage;
+	size_t i;
+
+	if (ask(triage, "/api/v1/memory",
+		(struct api_param[]){ SAME_SELECTION(triage),
+				      { "group_by", "service" },
+				      { "limit", MOST_ROWS },
+				      {} },
+		&reply, err) < 0)
+		return error_code(err->code);
+	json_array_foreach(json_object_get(reply, "series"), i, usage) {
+		const json_t *growth = json_object_get(usage, "growth");
+		const char *service = text_in(growth, "service");
+		AUTO_FREE char *summary = NULL;
+
+		if (!*service || !is_news(triage, service, growth))
+			continue;
+		summary = xasprintf("The memory of `%s` %s", service, text_in(growth, "summary"));
+		add_concern(triage, service, 0, summary, growth);
+	}
+	return 0;
+}
+
+/* Memory that keeps growing is told under its own topic, with today's figures. */
 static bool has_regressed(const json_t *release)
 {
-	const json_t *findings = json_object_get(json_object_get(release, "verdict"), "findings");
+	const json_t *verdict = json_object_get(release, "verdict");
+	const json_t *findings = json_object_get(verdict, "findings");
 
 	for (size_t i = 0; i < json_array_size(findings); i++)
 		if (text_equal(text_in(json_array_get(findings, i), "direction"), "regressed"))
 			return true;
-	return false;
+	return text_equal(text_in(json_object_get(verdict, "memory"), "verdict"), "more");
 }
 
 static int find_regressions(struct triage *triage, struct error *err)
@@ -219,7 +345,8 @@ static int find_waits(struct triage *triage, struct error *err)
 			MAX(total_of(&calls, server->text),
 			    total_of(&blocked, server->text) + total_of(&parked, server->text));
 
-		if (waited >= SLOW_REQUEST * server->weight)
+		if (waited >= SLOW_REQUEST * server->weight &&
+		    is_server_or_selected(triage, server->text))
 			vec_push(&waiters, { server->text, waited });
 	}
 	vec_sort(&waiters, heaviest_first);
@@ -229,11 +356,9 @@ static int find_waits(struct triage *triage, struct error *err)
 	return 0;
 }
 
-/* Every host has shells and jobs that wait for a disk, so a stall counts only in a server, or in
- * what the user selected. Each service's worst is enough to lead to the others. */
+/* Each service's worst is enough to lead to the others. */
 static int find_stalls(struct triage *triage, struct error *err)
 {
-	bool is_selected = selector_mentions(&triage->query.selector, "service");
 	AUTO(map) struct map told = {};
 	json_auto_t *reply = NULL;
 	json_t *group;
@@ -254,7 +379,7 @@ static int find_stalls(struct triage *triage, struct error *err)
 		AUTO(buf) struct buf summary = {};
 		bool is_first;
 
-		if ((!is_selected && total_of(&triage->servers, service) <= 0) ||
+		if (!is_server_or_selected(triage, service) ||
 		    (text_equal(text_in(labels, "wait"), "network") &&
 		     map_find(&triage->slow_on_network, key)))
 			continue;
@@ -279,9 +404,8 @@ static const struct topic {
 	const char *name;
 	int (*find)(struct triage *triage, struct error *err);
 } topics[] = {
-	{ "regression", find_regressions },
-	{ "waiting", find_waits },
-	{ "stall", find_stalls },
+	{ "death", find_deaths },  { "regression", find_regressions }, { "memory", find_growth },
+	{ "waiting", find_waits }, { "stall", find_stalls },
 };
 
 static int get_attention(const struct api *api, const struct api_request *request,

@@ -41,8 +41,20 @@ static bool is_function(const struct frame *frame, const struct frame *function)
 	       text_equal(path_base(frame->file), path_base(function->file));
 }
 
-/* In a recursion, the innermost call is the one whose line was running. */
-static void weigh_lines(const struct profile *stacks, const struct frame *function,
+/* The lowest of a function's lines that has weight, or UINT32_MAX. */
+static uint32_t first_line(const struct profile *stacks, const struct frame *function)
+{
+	uint32_t first = UINT32_MAX;
+
+	vec_for_each(frame, &stacks->frames)
+		if (frame->at && is_function(frame, function))
+			first = MIN(first, frame->at);
+	return first;
+}
+
+/* In a recursion, the innermost call is the one whose line was running. `first` stands in for the
+ * function's start where a profile does not give it, as those of Go before 1.20 do not. */
+static void weigh_lines(const struct profile *stacks, const struct frame *function, uint32_t first,
 			struct line_weights *lines)
 {
 	AUTO_FREE uint32_t *innermost = xcalloc(stacks->nodes.count, sizeof(*innermost));
@@ -55,10 +67,10 @@ static void weigh_lines(const struct profile *stacks, const struct frame *functi
 				       i :
 				       innermost[node->parent];
 		frame = innermost[i] ? profile_node_frame(stacks, innermost[i]) : NULL;
-		if (!frame || !frame->line || frame->at - frame->line >= MAX_LINES)
+		if (!frame || !frame->at || frame->at - (frame->line ?: first) >= MAX_LINES)
 			continue;
-		lines->start = frame->line;
-		lines->of[frame->at - frame->line] += node->weight;
+		lines->start = frame->line ?: first;
+		lines->of[frame->at - lines->start] += node->weight;
 	}
 }
 
@@ -146,6 +158,7 @@ int findings_find_lines(struct diff *diff, struct source *source, const struct q
 	for (size_t i = 0; i < MIN(diff->findings.count, MAX_LOOKED_UP); i++) {
 		struct cause *finding = &diff->findings.items[i];
 		struct line_weights lines[SIDES] = {};
+		uint32_t first;
 
 		if (!wants_line(finding))
 			continue;
@@ -153,8 +166,9 @@ int findings_find_lines(struct diff *diff, struct source *source, const struct q
 		    (read_lines(source, &queries[BASE], sides[BASE].span, &base, err) < 0 ||
 		     read_lines(source, &queries[TARGET], sides[TARGET].span, &target, err) < 0))
 			return error_code(err->code);
-		weigh_lines(base, finding->owner, &lines[BASE]);
-		weigh_lines(target, finding->owner, &lines[TARGET]);
+		first = MIN(first_line(base, finding->owner), first_line(target, finding->owner));
+		weigh_lines(base, finding->owner, first, &lines[BASE]);
+		weigh_lines(target, finding->owner, first, &lines[TARGET]);
 		finding->line = find_grown(lines, diff->scale);
 	}
 	return 0;

@@ -203,6 +203,11 @@ void usage_describe_growth(const struct usage *usage, struct buf *out)
 	buf_add_char(out, '.');
 	if (isnan(left))
 		return;
+	if (left < 1) {
+		buf_printf(out, " It has reached its limit of %s.",
+			   format_size((uint64_t)usage->limit).text);
+		return;
+	}
 	buf_printf(out, " At that rate it reaches its limit of %s in ",
 		   format_size((uint64_t)usage->limit).text);
 	add_rough_time(left, out);

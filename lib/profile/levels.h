@@ -7,8 +7,9 @@
  * - Each bucket has all of a census, such as `rss`. Its mean is its sum over time, divided by the
  *   time for which anything that was chosen had some.
  * - Any other level comes as snapshots, each series at its own pace. Series that agree in their
- *   service, release, pid, pod, container and hostname are one *generation*. Its share is its life,
- *   from its first snapshot to its last, over the time for which any of its service's lived. */
+ *   service, release, pid, pod, container, hostname and same_labels are one *generation*. Its share
+ * is its life, from its first snapshot to its last, over the time for which any of its service's
+ * lived. */
 #pragma once
 
 #include "profile/source.h"

@@ -44,6 +44,13 @@ def test_the_worst_comes_first_and_a_selector_narrows_the_list(server):
     assert concerns(server, from_="3h", to="2h") == []
 
 
+def test_the_daemons_own_waits_are_told_only_if_it_is_selected(server):
+    load(server, "smolderd", "requests", "all", 1)
+    load(server, "smolderd", "offcpu", "receive", 60_000, wait="network")
+    assert concerns(server) == []
+    assert concerns(server, match='{service="smolderd"}') == [("waiting", "smolderd")]
+
+
 def test_the_client_prints_a_command_that_shows_the_same(server):
     assert "Nothing was collected" in smolder("attention", "--server", server.url).stdout
     load(server, "it's mine", "requests", "all", 10)

@@ -3,6 +3,7 @@
 OOM kills are staged only in a guest: see tests/guest/test_kernels.py.
 """
 
+import re
 import signal
 import subprocess
 import time
@@ -89,6 +90,13 @@ def test_a_native_crash_has_its_time_cause_and_stack(stage):
     assert (
         f"Process {ran['fault'].pid} crashed with SIGSEGV at address 0x18, in write_nowhere"
         in shown
+    )
+    concern, *rest = stage.daemon.get("attention", match='{service="dying"}').json()["concerns"]
+    assert "death" not in [other["topic"] for other in rest]
+    assert concern["topic"] == "death" and concern["detail"] in (fault, abort)
+    assert re.fullmatch(
+        r"In `dying`, process \d+ crashed with SIG.*\. That is the last of 2 crashes\.",
+        concern["summary"],
     )
     metrics = scrape(stage.daemon)
     assert metrics['service_events_total{service="dying",event="crash"}'] == 2

@@ -1,6 +1,7 @@
 """Staged leaks in a real Go server that is scraped, and under Pyroscope's real SDK for Node."""
 
 import http.server
+import re
 import subprocess
 import threading
 import time
@@ -141,3 +142,26 @@ def test_a_scrape_follows_no_redirect_and_hides_its_password(start_daemon):
 )
 def test_a_bad_address_stops_the_daemon_with_its_cause(values, words):
     assert words in sole_message(run_smolderd(*(f"--scrape={value}" for value in values)), 2)
+
+
+def test_the_rising_line_leads_to_the_allocating_line(scope, start_daemon, tmp_path):
+    go("build", "-o", tmp_path / "shop", WORKLOADS / "leak/leak.go")
+    shop = GoShop(scope, tmp_path / "shop")
+    flags = f"--scrape=shop={shop.address}", "--scrape-interval=1s"
+    daemon = start_daemon("--cgroup", scope.path, "--bucket=1s", *flags)
+    line = line_of("leak/leak.go", "// leaks")
+
+    def told():
+        shop.order(5)
+        daemon.settle()
+        shown = smolder("memory", "--server", daemon.url, "--from", "3m").stdout
+        return "allocated in" in shown and shown
+
+    shown = " ".join(wait_for(told, "the leak", timeout=120).split())
+    assert "shop keeps growing" in shown
+    assert re.search(rf"allocated in main.remember, at \S*leak.go:{line}\.", shown)
+    heap = daemon.get("memory", from_="3m").json()["series"][0]["growth"]["heap"]
+    sides = {"base_from": heap["before"]["from"], "base_to": heap["before"]["to"]}
+    sides |= {"from_": heap["after"]["from"], "to": heap["after"]["to"]}
+    (finding,) = daemon.get("diff", kind="inuse_space", **sides).json()["findings"]
+    assert (finding["function"], finding["line"]) == ("main.remember", line)

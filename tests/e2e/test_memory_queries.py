@@ -1,10 +1,11 @@
 """What is said of memory across deploys and restarts, from imports whose sizes are known."""
 
+import shlex
 import time
 
 import pytest
 
-from harness.programs import smolder
+from harness.programs import smolder, wait_for
 
 MIB = 1 << 20
 START = (int(time.time()) // 3600 - 2) * 3600
@@ -82,6 +83,12 @@ def test_a_release_that_holds_more_says_so(memory_server):
     ]
     assert reply["summary"].endswith("It holds 50% more memory: 150 MiB, against 100 MiB.")
 
+    def told():
+        return [(one["topic"], one["summary"]) for one in concerns(memory_server, "larger")]
+
+    ((topic, summary),) = wait_for(told, "a verdict")
+    assert topic == "regression" and "It holds 50% more memory" in summary
+
 
 def test_more_replicas_and_warming_up_are_no_regression(memory_server):
     reply = verdict(memory_server, "wider", lambda _: 100, lambda t: min(40 + 20 * t, 100), "ab")
@@ -99,3 +106,39 @@ def test_a_release_that_leaks_says_where(memory_server):
     flags = "--server", memory_server.url, "--from", START, "--to", START + 1200
     shown = smolder("memory", *flags, "--service", "leaky").stdout
     assert "leaky keeps growing, by 10.0 MiB a minute" in shown and "allocated in remember" in shown
+
+
+def concerns(daemon, service):
+    reply = daemon.get("attention", match=f'{{service=~"{service}"}}', **WINDOW)
+    return reply.json()["concerns"]
+
+
+@pytest.mark.parametrize(
+    ("service", "seconds", "limit", "is_told"),
+    [("lasting", 60, "", True), ("starting", 10, "", False), ("cramped", 10, 200 * MIB, True)],
+)
+def test_growth_needs_attention_if_it_lasts_or_nears_a_limit(
+    memory_server, service, seconds, limit, is_told
+):
+    for step in range(10):
+        memory_server.post(
+            "import",
+            f"[anonymous] {(100 + 3 * step) * MIB}\n",
+            kind="rss",
+            unit="bytes",
+            time=WINDOW["to"] - (10 - step) * seconds,
+            duration=f"{seconds}s",
+            labels=f'{{service="{service}",memory_limit="{limit}"}}',
+        )
+    assert memory_server.get("memory", match=f'{{service="{service}"}}', **WINDOW).json()["all"][
+        "growth"
+    ]
+    found = concerns(memory_server, service)
+    assert [(one["topic"], one["service"]) for one in found] == [("memory", service)] * is_told
+    if is_told:
+        flags = "--server", memory_server.url
+        window = "--from", WINDOW["from_"], "--to", WINDOW["to"]
+        shown = smolder("attention", *flags, *window, "--service", service).stdout
+        assert f"The memory of `{service}` keeps growing" in shown
+        command = shlex.split(shown.splitlines()[-1])
+        assert f"{service} keeps growing" in smolder(*command[1:], *flags).stdout

@@ -123,11 +123,11 @@ static double mean_of_all(const struct kind *kind, struct source_result *result)
 	return result->total.weight;
 }
 
-/* No bucket is past the cap, but their rollup is. Process i holds 7 i bytes in 1 + i % 3 snapshots.
- */
+/* No bucket is past the cap, but their rollup is. Shard i holds 7 i bytes in 1 + i % 3 snapshots.
+ * They are not processes, each of which would count only for as long as it lived. */
 static void level_keeps_its_total_when_a_rollup_folds_its_series(UNUSED void **state)
 {
-	enum { PROCESSES = 1500 };
+	enum { SHARDS = 1500 };
 	char labels[40];
 
 	bench_open();
@@ -135,8 +135,8 @@ static void level_keeps_its_total_when_a_rollup_folds_its_series(UNUSED void **s
 		struct bucket *bucket = bucket_new(TEST_EPOCH + part * SECOND, SECOND);
 
 		bucket->collected = true;
-		for (unsigned int i = 1 + part % 2; i <= PROCESSES; i += 2) {
-			snprintf(labels, sizeof(labels), "pid=%u", i);
+		for (unsigned int i = 1 + part % 2; i <= SHARDS; i += 2) {
+			snprintf(labels, sizeof(labels), "shard=%u", i);
 			if (part / 2 <= i % 3)
 				put_stack(bucket, HEAP, labels, "main", 1, 7ULL * i);
 		}
@@ -146,7 +146,7 @@ static void level_keeps_its_total_when_a_rollup_folds_its_series(UNUSED void **s
 		AUTO(source_result) struct source_result result = {};
 
 		/* Each folded series may be rounded by half a byte. */
-		assert_near(mean_of_all(HEAP, &result), 7.0 * PROCESSES * (PROCESSES + 1) / 2,
+		assert_near(mean_of_all(HEAP, &result), 7.0 * SHARDS * (SHARDS + 1) / 2,
 			    day ? 500.0 / 2 / 3 : 1e-3);
 		assert_int_equal(result.coverage.folded.count, day > 0);
 		bench_pass(3 * DAY);

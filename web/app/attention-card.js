@@ -6,6 +6,7 @@ import { Card, withNames } from "../ui/card.js";
 import { el } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 import { get } from "./api.js";
+import { eventState } from "./events.js";
 import { stallState } from "./stalls.js";
 
 /** @import { Changes } from "../ui/state.js" */
@@ -25,6 +26,7 @@ const ofService = ({ service }) => narrow(state.get("match"), equalities({ servi
 
 /** @type {Record<string, {title: string, open: (concern: Concern) => Changes}>} */
 const TOPICS = {
+  death: { title: "Death", open: ({ detail }) => eventState(detail) },
   regression: {
     title: "Regression",
     open: ({ service, detail: { release: target, verdict } }) => ({
@@ -36,6 +38,7 @@ const TOPICS = {
       target,
     }),
   },
+  memory: { title: "Memory", open: (concern) => ({ view: "memory", match: ofService(concern) }) },
   waiting: {
     title: "Long waits",
     open: (concern) => ({ view: "waiting", match: ofService(concern) }),

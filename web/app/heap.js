@@ -19,7 +19,7 @@ export function heapButton(service, heap) {
     view: "profile",
     kind: "inuse_space",
     match: formatSelector(equalities({ service })),
-    from: Math.floor(heap.after.from),
+    from: Math.floor(heap.before.from),
     to: Math.ceil(heap.after.to),
     live: null,
     function: heap.function,

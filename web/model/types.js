@@ -104,7 +104,7 @@
 /** @typedef {{groups: StallGroup[], group_count: number, threshold: number, parked: number}} StallsReply */
 /** @typedef {{time: number, event: string, summary: string, count: number, labels: Labels, function: string | null, stack: string[], before: Span & {match: string}}} Death */
 /** @typedef {{events: Death[], event_count: number}} EventsReply */
-/** @typedef {{function: string | null, after: Span}} HeapGrowth */
+/** @typedef {{function: string | null, before: Span, after: Span}} HeapGrowth */
 /** @typedef {{summary: string, service: string | null, ended: boolean, heap: HeapGrowth | null}} Growth */
 /** @typedef {Series & {last: number, last_seen: number, peak: number, limit: number | null, limits: (number | null)[], growth: Growth | null}} Usage */
 /** @typedef {Omit<SeriesReply, "series"> & {grouped_by: string, all: Usage, series: Usage[]}} MemoryReply */

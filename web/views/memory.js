@@ -103,6 +103,7 @@ function growthNote({ name, growth }, prefix) {
 function rowOf({ name, labels, last, last_seen: seen, peak, limit, growth }, label, all) {
   const value = labels[label];
   const choose = () => addFilters(equalities({ [label]: value }));
+  const isGone = seen < all.last_seen;
   return el(
     "tr",
     {},
@@ -113,9 +114,13 @@ function rowOf({ name, labels, last, last_seen: seen, peak, limit, growth }, lab
         ? button(name, choose, { class: "link", "data-key": name })
         : name,
     ),
-    numberCell(seen < all.last_seen ? "–" : formatBytes(last)),
+    numberCell(isGone ? "–" : formatBytes(last)),
     numberCell(formatBytes(peak)),
     numberCell(limit === null ? "–" : formatBytes(limit)),
-    el("td", "wide", growth && el("span", "badge bad", growth.ended ? "Grew" : "Growing")),
+    el(
+      "td",
+      "wide",
+      growth && el("span", "badge bad", isGone || growth.ended ? "Grew" : "Growing"),
+    ),
   );
 }
