@@ -118,6 +118,6 @@ def run(quick: bool) -> str:
         rows.append(f"| {name} | {' | '.join(cells)} |")
     method = (
         "`smolder convert FILE --to svg` on generated files in which every stack is different: "
-        "the least CPU time of three runs, and peak resident memory, which includes the file itself."
+        "the least CPU time of three runs, and peak resident memory, which includes the file."
     )
     return "\n".join([*rows, "", method])
