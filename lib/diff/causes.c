@@ -49,7 +49,8 @@ struct cause_search {
 struct trial {
 	struct measurement measured;
 	struct test test;
-	double threshold; /* of its chance */
+	double threshold;      /* of its chance */
+	double rise_threshold; /* the same, had it grown */
 };
 
 struct lead {
@@ -116,12 +117,13 @@ static bool run_trial(struct cause_search *search, const struct candidate *candi
 		      struct trial *trial)
 {
 	struct noise noise = { .dispersion = search->dispersion,
-			       caution_spread(&search->caution, candidate) };
+			       caution_habit(&search->caution, candidate) };
 
 	if (!model_measure(&search->model, candidate, true, &trial->measured))
 		return false;
 	trial->test = test_run(&search->diff->pair, &trial->measured, &noise);
-	trial->threshold = caution_threshold(&search->caution, candidate);
+	trial->threshold = caution_threshold(&search->caution, candidate, trial->test.effect > 0);
+	trial->rise_threshold = caution_threshold(&search->caution, candidate, true);
 	return true;
 }
 
@@ -154,7 +156,8 @@ static bool is_beyond_counting(struct cause_search *search, const struct candida
 {
 	return model_measure(&search->model, candidate, false, &trial->measured) &&
 	       student_tail(sqrt(test_deviance(&trial->measured)), INFINITY) <
-		       caution_threshold(&search->caution, candidate) &&
+		       caution_threshold(&search->caution, candidate,
+					 cost_of(&trial->measured) > 0) &&
 	       is_worth_telling(search, &trial->measured);
 }
 
@@ -309,8 +312,8 @@ static double smallest_shown(double threshold, double error, double degrees)
 static double seconds_until_reach(const struct diff *diff, const struct trial *trial)
 {
 	const struct test *test = &trial->test;
-	double allowed =
-		log1p(DIFF_REACH) / (student_quantile(trial->threshold, test->degrees) + Z_POWER);
+	double allowed = log1p(DIFF_REACH) /
+			 (student_quantile(trial->rise_threshold, test->degrees) + Z_POWER);
 	double room = allowed * allowed - (test->error * test->error - test->within[TARGET]);
 
 	if (room <= 0 || !side_accrues(&diff->pair.sides[TARGET]))
@@ -328,11 +331,11 @@ static void measure_reach(struct cause_search *search)
 	try_heaviest(search, &trials);
 	vec_for_each(trial, &trials) {
 		const struct test *test = &trial->test;
-		double shown = smallest_shown(trial->threshold, test->error, test->degrees);
+		double shown = smallest_shown(trial->rise_threshold, test->error, test->degrees);
 
 		diff->detectable_by_data = fmin(
 			diff->detectable_by_data,
-			smallest_shown(trial->threshold,
+			smallest_shown(trial->rise_threshold,
 				       sqrt(test->within[BASE] + test->within[TARGET]), INFINITY));
 		diff->seconds_until_reach =
 			fmin(diff->seconds_until_reach, seconds_until_reach(diff, trial));

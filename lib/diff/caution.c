@@ -9,6 +9,8 @@
 #define FOR_SUBTREES 0.1
 #define FOR_TOTAL    0.15
 #define FOR_EACH     0.25
+/* Of each test's part, this much goes to a rise and the rest to a fall. */
+#define FOR_RISES 0.8
 
 /* What is assumed of a function before earlier runs say more: the least that it differs by, and how
  * many times the typical function's difference. The service's own code is the steadiest.
@@ -23,6 +25,9 @@ static const struct assumption {
 	{ LAYER_MARK, 0.06, 2 },
 	{ LAYER_UNKNOWN, 0.08, 3 },
 };
+
+/* A runtime compiles and collects by the traffic that it meets, which differs with each start. */
+#define LEAST_IN_A_SERVERS_RUNTIME 0.07
 
 /* An assumption counts for as much as this many pairs of earlier runs. */
 #define ASSUMED_DEGREES 8
@@ -49,17 +54,19 @@ struct caution caution_make(const struct diff *diff, const struct model *model)
 	return caution;
 }
 
-struct spread caution_spread(const struct caution *caution, const struct candidate *candidate)
+struct habit caution_habit(const struct caution *caution, const struct candidate *candidate)
 {
 	const struct frame *frame = &caution->diff->pair.tree->frames.items[candidate->frame];
 	const struct assumption *assumed = assumptions;
+	double deviation;
 
 	while (frame_layer(frame) < assumed->from)
 		assumed++;
-	return variation_spread(
-		&caution->diff->variation, variation_key(frame, candidate->subtree),
-		(struct spread){ MAX(assumed->least, assumed->times_typical * caution->typical),
-				 ASSUMED_DEGREES });
+	deviation = MAX(assumed->least, assumed->times_typical * caution->typical);
+	if (frame->kind == FRAME_JIT && caution->diff->counted)
+		deviation = MAX(deviation, LEAST_IN_A_SERVERS_RUNTIME);
+	return variation_habit(&caution->diff->variation, variation_key(frame, candidate->subtree),
+			       (struct spread){ deviation, ASSUMED_DEGREES });
 }
 
 static double false_alarms(const struct caution *caution)
@@ -67,13 +74,15 @@ static double false_alarms(const struct caution *caution)
 	return caution->diff->false_alarms ?: DIFF_FALSE_ALARMS;
 }
 
-double caution_threshold(const struct caution *caution, const struct candidate *candidate)
+double caution_threshold(const struct caution *caution, const struct candidate *candidate,
+			 bool grew)
 {
 	double claim = claim_of(&caution->diff->pair, candidate);
 	double part = claim > 0 ? claim / caution->claims[candidate->subtree] : 0;
 
-	return false_alarms(caution) * (FOR_EACH / (double)caution->candidates +
-					(candidate->subtree ? FOR_SUBTREES : FOR_OWN_CODE) * part);
+	return 2 * (grew ? FOR_RISES : 1 - FOR_RISES) * false_alarms(caution) *
+	       (FOR_EACH / (double)caution->candidates +
+		(candidate->subtree ? FOR_SUBTREES : FOR_OWN_CODE) * part);
 }
 
 double caution_threshold_of_total(const struct caution *caution)

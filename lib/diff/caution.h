@@ -14,12 +14,13 @@ struct caution {
 
 struct caution caution_make(const struct diff *diff, const struct model *model);
 
-/* How much the candidate is taken to differ between two runs of the same code. */
-struct spread caution_spread(const struct caution *caution, const struct candidate *candidate);
+/* How the candidate is taken to differ between two runs of the same code. */
+struct habit caution_habit(const struct caution *caution, const struct candidate *candidate);
 
 /* The chance below which its test passes. Over all tests, these add up to the diff's chance of a
  * false alarm. */
-double caution_threshold(const struct caution *caution, const struct candidate *candidate);
+double caution_threshold(const struct caution *caution, const struct candidate *candidate,
+			 bool grew);
 double caution_threshold_of_total(const struct caution *caution);
 
 /* Whether earlier runs of one release had the function only now and then. */

@@ -11,8 +11,8 @@
 #include "query/scan.h"
 #include "query/series.h"
 
-#define MAX_RUNS     11
-#define MAX_RELEASES 6
+#define MAX_RUNS     21
+#define MAX_RELEASES 12
 #define MAX_RELATED  2 /* runs of a start that is already among the others */
 #define RUN_LENGTH   HOUR
 #define RUN_SAMPLES  300
@@ -162,7 +162,7 @@ static enum kinship kinship_of(const struct run *later, const struct run *earlie
 
 static void observe(const struct pair *pair, enum kinship kinship, struct variation *variation)
 {
-	const struct noise none = { .dispersion = 1, .run_to_run.degrees = 1 };
+	const struct noise none = { .dispersion = 1, .habit.spread.degrees = 1 };
 	const struct side *base = &pair->sides[BASE], *target = &pair->sides[TARGET];
 	AUTO(model) struct model model = {};
 	struct measurement measured;
@@ -170,24 +170,24 @@ static void observe(const struct pair *pair, enum kinship kinship, struct variat
 	model_build(&model, pair);
 	vec_for_each(candidate, &model.candidates) {
 		const struct frame *frame = &pair->tree->frames.items[candidate->frame];
-		struct test test;
+		struct observation seen;
 
 		if (!model_measure(&model, candidate, true, &measured))
 			continue;
-		test = test_run(pair, &measured, &none);
-		variation_add(variation, variation_key(frame, candidate->subtree),
-			      (struct observation){
-				      test.effect, test.error, kinship,
-				      pair_surely_one_sided(
-					      pair, &pair->function_total[candidate->frame]) });
+		seen = test_run(pair, &measured, &none).seen;
+		seen.kinship = kinship;
+		seen.one_sided =
+			pair_surely_one_sided(pair, &pair->function_total[candidate->frame]);
+		variation_add(variation, variation_key(frame, candidate->subtree), seen);
 	}
 	if (base->work > 0 && target->work > 0)
-		variation_add(variation, VARIATION_OF_TOTAL,
-			      (struct observation){
-				      .effect = log(target->total.weight / target->work *
-						    base->work / base->total.weight),
-				      sqrt(1 / base->total.samples + 1 / target->total.samples),
-				      kinship });
+		variation_add(
+			variation, VARIATION_OF_TOTAL,
+			(struct observation){ .effect = log(target->total.weight / target->work *
+							    base->work / base->total.weight),
+					      .counting = 1 / base->total.samples +
+							  1 / target->total.samples,
+					      .kinship = kinship });
 }
 
 static int compare_runs(const struct history *history, struct variation *variation,
@@ -214,6 +214,13 @@ static int compare_runs(const struct history *history, struct variation *variati
 	return 0;
 }
 
+static int last_seen_first(const void *left, const void *right)
+{
+	const struct source_release *a = left, *b = right;
+
+	return COMPARE(b->last_seen, a->last_seen) ?: COMPARE(b->first_seen, a->first_seen);
+}
+
 int history_learn(struct source *source, const struct query *query, int64_t until,
 		  struct variation *variation, struct error *err)
 {
@@ -226,10 +233,13 @@ int history_learn(struct source *source, const struct query *query, int64_t unti
 		return 0;
 	if (source_list_releases(source, service, &releases, err) < 0)
 		return error_code(err->code);
-	for (size_t i = releases.list.count;
-	     i-- > 0 && left && !result && history.runs.count < MAX_RUNS;) {
+	vec_for_each(release, &releases.list)
+		release->last_seen = MIN(release->last_seen, until);
+	vec_sort(&releases.list, last_seen_first);
+	for (size_t i = 0;
+	     i < releases.list.count && left && !result && history.runs.count < MAX_RUNS; i++) {
 		const struct source_release *release = &releases.list.items[i];
-		struct window life = { release->first_seen, MIN(release->last_seen, until) };
+		struct window life = { release->first_seen, release->last_seen };
 
 		left -= life.from < life.to;
 		result = find_runs(&history, release->release, life, err);

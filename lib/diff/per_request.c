@@ -12,7 +12,7 @@
 struct spread per_request_spread(const struct diff *diff)
 {
 	return diff->counted ?
-		       variation_spread(&diff->variation, VARIATION_OF_TOTAL, COUNTED_WORK) :
+		       variation_habit(&diff->variation, VARIATION_OF_TOTAL, COUNTED_WORK).spread :
 		       GIVEN_WORK;
 }
 

@@ -10,12 +10,12 @@
 #define HISTORY_WINDOWS 6
 #define MAX_CORRELATION 0.7
 
-/* When a neighbour makes a service dearer, some of its functions follow wholly and some not at all.
- * So a function is expected half way between its peers and the requests, give or take this much of
- * the distance between those. A larger distance is more likely the code's own doing. */
-#define DRIFT_DOUBT   0.3
-#define MAX_DRIFT     0.25
+/* A larger drift is more likely the code's own doing than a neighbour's. */
+#define MAX_DRIFT     0.5
 #define DRIFT_SAMPLES 200
+
+/* A function's habit allows for scatter up to this many times its usual. */
+#define USUAL_SCATTER 1.5
 
 /* How one side's ratio of own to expected weight varies along one cut. */
 struct scatter {
@@ -201,15 +201,35 @@ static double find_drift(const struct pair *pair, const struct measurement *meas
 	return CLAMP(drift, -MAX_DRIFT, MAX_DRIFT);
 }
 
+/* From what was seen to the effect, its error and their degrees of freedom. */
+static void allow_for_habit(const struct habit *habit, const struct excess excesses[SIDES],
+			    struct test *test)
+{
+	const struct observation *seen = &test->seen;
+	double unusual = MAX(seen->scatter - USUAL_SCATTER * habit->scatter, 0);
+	double between = pow(habit->spread.deviation, 2);
+	double variance =
+		seen->counting + unusual + between + pow(habit->slope_error * seen->drift, 2);
+	struct excess estimated[SIDES + 1] = { [SIDES] = { between, habit->spread.degrees } };
+
+	for (int side = 0; side < SIDES; side++)
+		estimated[side] = (struct excess){
+			unusual > 0 ? excesses[side].variance * unusual / seen->scatter : 0,
+			excesses[side].degrees
+		};
+	test->effect = seen->effect - habit->slope * seen->drift;
+	test->error = sqrt(variance);
+	test->degrees = degrees_of(variance, estimated, SIDES + 1);
+}
+
 struct test test_run(const struct pair *pair, const struct measurement *measured,
 		     const struct noise *noise)
 {
-	double drift = find_drift(pair, measured);
-	struct test test = { .effect = log_rate(measured, TARGET) - log_rate(measured, BASE) +
-				       drift / 2 };
+	struct test test = { .seen = { log_rate(measured, TARGET) - log_rate(measured, BASE),
+				       find_drift(pair, measured) } };
 	struct scatter scatters[CUTS][SIDES];
-	double known[SIDES], variance = pow(noise->run_to_run.deviation, 2);
-	struct excess excesses[SIDES + 1] = { [SIDES] = { variance, noise->run_to_run.degrees } };
+	struct excess excesses[SIDES] = {};
+	double known[SIDES];
 
 	for (int side = 0; side < SIDES; side++) {
 		known[side] = noise->dispersion * counting_variance(measured, side);
@@ -225,11 +245,10 @@ struct test test_run(const struct pair *pair, const struct measurement *measured
 				excesses[side] = excess;
 		}
 		test.within[side] = known[side] + excesses[side].variance;
-		variance += test.within[side];
+		test.seen.counting += known[side];
+		test.seen.scatter += excesses[side].variance;
 	}
-	variance += pow(DRIFT_DOUBT * drift, 2);
-	test.error = sqrt(variance);
-	test.degrees = degrees_of(variance, excesses, SIDES + 1);
+	allow_for_habit(&noise->habit, excesses, &test);
 	if (MIN(count_of(measured, BASE), count_of(measured, TARGET)) < FEW_SAMPLES)
 		test.chance = chance_of_absence(measured, noise, excesses);
 	else

@@ -8,8 +8,8 @@
 struct noise {
 	/* How many times counting error the typical function scatters by; never below 1. */
 	double dispersion;
-	/* The relative difference that two runs of the same code show in this function. */
-	struct spread run_to_run;
+	/* How this function differs between two runs of the same code. */
+	struct habit habit;
 };
 
 struct test {
@@ -21,6 +21,7 @@ struct test {
 	double dispersion;    /* its own, as in `struct noise`; NAN with too few replicates */
 	/* Its relative drift between windows of time, beyond counting error; NAN with too few. */
 	double history;
+	struct observation seen; /* what a later comparison can learn from this one */
 };
 
 /* How well the candidate would explain the difference between the sides, by counting alone: a

@@ -15,9 +15,12 @@ enum kinship {
 	KIN_PROCESS, /* other hours or other workers of one start: only a lower bound */
 };
 
-/* The logarithm of a ratio between two runs, and the standard error that their windows showed. */
+/* A function in two runs. Changes are logarithms of ratios. */
 struct observation {
-	double effect, error;
+	double effect;	 /* its change against its peers */
+	double drift;	 /* the other code's change for each request */
+	double counting; /* the variance that counting gives `effect` */
+	double scatter;	 /* the further variance that the runs' windows showed */
 	enum kinship kinship;
 	bool one_sided; /* only one of the two had the function */
 };
@@ -41,9 +44,18 @@ struct spread {
 	double deviation, degrees;
 };
 
+/* What to expect of a function that has not changed. When a neighbour makes a service dearer, some
+ * of its functions follow wholly and some not at all. So its effect is `slope` times the drift,
+ * give or take counting error and `spread`. */
+struct habit {
+	double slope, slope_error;
+	struct spread spread;
+	double scatter; /* how much of an observation's is usual, and so is within `spread` */
+};
+
 /* Starts from what is `assumed`, and moves away from that as far as the observations allow. */
-struct spread variation_spread(const struct variation *variation, uint64_t key,
-			       struct spread assumed);
+struct habit variation_habit(const struct variation *variation, uint64_t key,
+			     struct spread assumed);
 
 /* Whether one run of a release had this function and another did not. */
 bool variation_comes_and_goes(const struct variation *variation, uint64_t key);
