@@ -39,7 +39,13 @@ static double excess_of(const struct observation *seen)
 	return seen->effect * seen->effect - seen->counting - seen->scatter;
 }
 
-/* The largest difference between releases is left out, as the likeliest to have been a real one. */
+static bool undoes(const struct observation *seen, const struct observation *change)
+{
+	return fabs(seen->effect + change->effect) < fabs(change->effect) / 4;
+}
+
+/* The largest difference between releases is left out, as the likeliest to have been a real one.
+ * So is its reverse, which a rollback or a fix gives. */
 static void choose_evidence(const observation_vec *all, observation_vec *chosen)
 {
 	const struct observation *largest = NULL;
@@ -54,7 +60,7 @@ static void choose_evidence(const observation_vec *all, observation_vec *chosen)
 	vec_for_each(seen, all)
 		if (seen->kinship == KIN_RESTART ||
 		    (seen->kinship == KIN_RELEASE && restarts < ENOUGH_RESTARTS &&
-		     !seen->one_sided && seen != largest))
+		     !seen->one_sided && seen != largest && !undoes(seen, largest)))
 			vec_push(chosen, *seen);
 }
 
