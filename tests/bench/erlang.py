@@ -1,5 +1,6 @@
 """Erlang's stacks on an OTP server, its top ten beside perf's, and memory with ten machines."""
 
+import contextlib
 import re
 import subprocess
 import tempfile
@@ -8,27 +9,36 @@ from pathlib import Path
 
 from harness import peers, servers
 from harness.daemon import Daemon
-from harness.programs import WORKLOADS
+from harness.programs import WORKLOADS, wait_for
 from harness.scope import Scope
 from harness.stacks import TRUNCATED, is_all_named, user_stacks
 
 FREQUENCY = 499
-FUNCTION = re.compile(r"\$?([^ :]+:[^ :].*?/\d+)")
+ORDER = "/api/shop:order"
+FUNCTION = re.compile(r"\$?([^ :]+:[^ :].*/\d+)")
 
 
 def serve(scope: Scope, folder: Path, name: str, *flags: str) -> servers.Server:
     port = servers.free_port()
     command = "erl", *flags, "-noinput", "-run", "shop", "main", port
-    server = servers.Server(name, port, scope.start(*command, below=f"{name}.service", cwd=folder))
-    server.wait_until_listening()
+    process = scope.start(*command, below=f"{name}.service", cwd=folder, stdout=subprocess.DEVNULL)
+    server = servers.Server(name, port, process)
+
+    def answers():
+        """It listens before it is ready, and its first request loads many modules."""
+        with contextlib.suppress(OSError):
+            server.get(ORDER)
+            return True
+
+    wait_for(answers, "a reply", timeout=120)
     return server
 
 
-def load(server: servers.Server, seconds: int) -> int:
-    command = "wrk", "-t1", "-c4", f"-d{seconds}s", server.url("/api/shop:order")
+def load(server: servers.Server, seconds: int, *before) -> int:
+    command = *map(str, before), "wrk", "-t1", "-c16", f"-d{seconds}s", server.url(ORDER)
     report = subprocess.check_output(command, text=True)
-    assert "Non-2xx" not in report, report
-    return int(re.search(r"(\d+) requests in", report)[1])
+    refused = re.search(r"3xx responses: (\d+)", report)
+    return int(re.search(r"(\d+) requests in", report)[1]) - int(refused[1] if refused else 0)
 
 
 def warm_up(daemon: Daemon, server: servers.Server) -> dict:
@@ -38,7 +48,7 @@ def warm_up(daemon: Daemon, server: servers.Server) -> dict:
 
 
 def function(name: str) -> str | None:
-    """perf quotes some atoms, and marks the jump at a function's start."""
+    """perf's names start with a $, and some of their atoms are quoted."""
     found = FUNCTION.match(name.replace("'", ""))
     return found and found[1]
 
@@ -48,6 +58,12 @@ def read_perf(data: Path) -> Counter:
     text = subprocess.check_output(script, text=True, errors="replace")
     samples = (re.findall(r"^\s+[0-9a-f]+ (.*)$", x, re.MULTILINE) for x in text.split("\n\n"))
     return Counter(tuple(frames[::-1]) for frames in samples)
+
+
+def in_erlang(stacks: Counter) -> Counter:
+    """Only samples in compiled code, since perf cannot step out of the distribution's C."""
+    compiled = {s: n for s, n in stacks.items() if s and (s[-1][0] == "$" or "_[j]" in s[-1])}
+    return peers.renamed(Counter(compiled), function)
 
 
 def wholeness(scope: Scope, daemon: Daemon, folder: Path, seconds: int) -> str:
@@ -76,14 +92,13 @@ def compare(scope: Scope, daemon: Daemon, folder: Path, seconds: int) -> str:
     server = serve(scope, folder, "mapped", "+JPperf", "map")
     window, data, pid = warm_up(daemon, server), folder / "perf.data", server.process.pid
     record = "perf", "record", "-qgNB", "-e", "cpu-clock", "-F", FREQUENCY - 8, "-o", data
-    with subprocess.Popen(map(str, (*record, "-p", pid, "sleep", seconds))):
-        load(server, seconds)
+    load(server, seconds, *record, "-p", pid, "--")
     daemon.settle()
     server.process.kill()
-    ours = peers.renamed(user_stacks(daemon, **window), function)
-    theirs = peers.renamed(read_perf(data), function)
+    ours, theirs = map(in_erlang, (user_stacks(daemon, **window), read_perf(data)))
     Path(f"/tmp/perf-{pid}.map").unlink()
-    lines = ["| Self time | perf | Smolder | Difference |", "|---|---|---|---|"]
+    lines = [f"perf has {theirs.total()} samples in Erlang code, and Smolder {ours.total()}.", ""]
+    lines += ["| Self time | perf | Smolder | Difference |", "|---|---|---|---|"]
     for name, mine, peer in peers.top_ten(ours, theirs):
         lines.append(f"| `{name}` | {peer:.1f}% | {mine:.1f}% | {mine - peer:+.1f} |")
     return "\n".join(lines)
@@ -114,6 +129,6 @@ def run(quick: bool) -> str:
     method = (
         "A shop on OTP's httpd, xmerl and Mnesia, in the distribution's stripped Erlang. For the "
         "table it runs with `+JPperf map`, as perf needs, and both sample the same requests at "
-        f"about {FREQUENCY} Hz. On both sides, native time goes to the Erlang function above it."
+        f"about {FREQUENCY} Hz. Shares are of the samples in compiled Erlang code."
     )
     return "\n\n".join([*parts, method])

@@ -12,7 +12,7 @@ main([Port]) ->
     ok = inets:start(),
     {ok, _} = inets:start(httpd, [
         {port, list_to_integer(Port)}, {bind_address, {127, 0, 0, 1}}, {server_name, "shop"},
-        {server_root, "."}, {document_root, "."}, {socket_type, {ip_comm, [{nodelay, true}]}},
+        {server_root, "."}, {document_root, "."},
         {modules, [mod_esi]}, {erl_script_alias, {"/api", [?MODULE]}}
     ]),
     timer:sleep(infinity).
