@@ -18,6 +18,9 @@ static const struct wait_rule parked[] = {
 	{ "Ractor.receive (", WAIT_IDLE },
 	{ "Kernel#sleep (", WAIT_SLEEP },
 	{ "Kernel.sleep (", WAIT_SLEEP },
+	{ "Puma::Single#run (",
+	  WAIT_IDLE }, /* these join the server's thread, for its whole life */
+	{ "Puma::Cluster::Worker#run (", WAIT_IDLE },
 	{ "Thread#join (", WAIT_CHILD },
 	{ "Thread#value (", WAIT_CHILD },
 	{ "Process.wait", WAIT_CHILD },

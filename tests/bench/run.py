@@ -28,6 +28,7 @@ def title(name):
     return {
         "dotnet": ".NET",
         "jvm": "JVM",
+        "runtimes": "Ten of each runtime",
         "php": "PHP",
         "pgo": "PGO",
         "own_code": "Own code",

@@ -5,11 +5,14 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from harness import servers
 from harness.daemon import Daemon
+from harness.elf import build_id
 from harness.programs import WORKLOADS, smolder, wait_for
 from harness.running_lines import Stage, lines_in, marks
 from harness.scope import Scope
@@ -33,6 +36,7 @@ ROUTES = {
     ("Cart#by_key", "block in Cart#by_key"),
     ("Cart#failing", "rescue in Cart#failing"),
     ("Cart#matched",),
+    ("Cart#_cart_html_erb",),
     ("Object#recurse",) * 300,
     (),  # through long.rb
 }
@@ -191,6 +195,44 @@ def test_a_reused_address_has_its_new_name(stage, ruby):
         seen |= {(stack[0], name) for name in stack if name.startswith("made_")}
     assert len(seen) > 6
     assert seen <= {(f"turn_{x}", f"made_{x} (made.rb)_[j]") for x in "abcdefghijkl"}
+
+
+def test_a_puma_server_has_its_own_code_its_waits_and_a_release(stage):
+    server = servers.puma(stage.scope)
+    server.wait_until_listening()
+
+    def waits(**params):
+        return stage.daemon.folded(kind="offcpu", match=server.match, group_by="wait", **params)
+
+    wait_for(lambda: "Puma::ThreadPool" in str(waits(idle="show")), "Puma's frames", timeout=120)
+    server.get("/products")  # the first requests would wait for each other's autoloads
+    stage.daemon.settle()
+    window = {"from_": int(stage.daemon.get("status").json()["last_bucket_end"])}
+    with ThreadPoolExecutor(3) as clients:
+        list(clients.map(server.get, ["/reserve"] * 12))
+    for _ in range(150):
+        server.get("/search?q=tea")
+    stage.daemon.settle()
+    server.process.kill()
+
+    causes = Counter()
+    for stack, microseconds in waits(**window).items():
+        causes[stack[0], "Shop#reserve (config.ru)_[j]" in stack] += microseconds
+    assert causes["lock", True] > 200_000 and causes["sleep", True] > 500_000, causes
+    others = sum(causes[cause, False] for cause in ("child", "sleep", "result"))
+    assert others < 0.05 * causes["idle", False], causes
+
+    stacks = user_stacks(stage.daemon, match=server.match, **window)
+    route = "Puma::ThreadPool#", "Sinatra::Base#call", "Shop#search", "Product#matches"
+    assert any("Tilt::CompiledTemplates#__tilt (" in str(stack) for stack in stacks)
+    assert whole_share(stacks) > 0.95 and any(in_order(stack, *route) for stack in stacks)
+    frames = stage.daemon.get("profile", match=server.match, **window).json()["frames"]
+    owners = {frame["name"]: frame["code"] for frame in frames}
+    assert owners["Shop#search (config.ru)"] == "own"
+    assert owners["Sinatra::Base#call (base.rb)"] == "library"
+    releases = stage.daemon.get("labels/release/values", match=server.match, **window).json()
+    (release,) = releases["values"]
+    assert build_id(DEBIAN_RUBY)[:12] not in str(release)
 
 
 def test_a_process_from_before_the_daemon_has_frames_from_the_first_bucket(scope, start_daemon):

@@ -2,9 +2,12 @@
 in which both sides spell a function the same way."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
+
+from harness.stacks import TRUNCATED, is_all_named
 
 Stack = tuple[str, ...]
 
@@ -37,6 +40,34 @@ def top_ten(ours: Counter, theirs: Counter, *, total: bool = False) -> list[tupl
 def largest_gap(ours: Counter, theirs: Counter, *, total: bool = False) -> tuple[float, str]:
     """The largest difference among the top ten, in points, and its function."""
     return max((abs(a - b), name) for name, a, b in top_ten(ours, theirs, total=total))
+
+
+def agreement(
+    title: str, peer: str, stacks: Counter, waits: Counter, ours: Counter, theirs: Counter
+) -> str:
+    """A report on an interpreter. `stacks` and `waits` are Smolder's as they came, and `ours` is
+    the first in the spelling of `theirs`."""
+
+    def is_whole(stack: Stack) -> bool:
+        return stack[0] != TRUNCATED and not any(re.fullmatch(r"\[\w+\]_\[j\]", x) for x in stack)
+
+    def share(stacks: Counter, *checks: Callable[[Stack], bool]) -> str:
+        good = sum(n for stack, n in stacks.items() if all(check(stack) for check in checks))
+        return f"{good / stacks.total():.1%}" if stacks else "none"
+
+    gap, name = largest_gap(ours, theirs, total=True)
+    lines = [
+        f"**{title}**: of {stacks.total()} samples, {share(stacks, is_whole)} are whole with every "
+        f"interpreted frame named, and {share(stacks, is_whole, is_all_named)} with the native "
+        f"ones too. Off-CPU, the first figure is {share(waits, is_whole)}. By total time, the top "
+        f"ten differ by at most {gap:.1f} points, in `{name}`.",
+        "",
+        f"| Self time | {peer} | Smolder | Difference |",
+        "|---|---|---|---|",
+    ]
+    for name, mine, its in top_ten(ours, theirs):
+        lines.append(f"| `{name}` | {its:.1f}% | {mine:.1f}% | {mine - its:+.1f} |")
+    return "\n".join(lines)
 
 
 def cpu_seconds(pid: int) -> float:

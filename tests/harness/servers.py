@@ -28,7 +28,8 @@ class Server:
         return f"http://127.0.0.1:{self.port}{path}"
 
     def get(self, path):
-        _opener.open(self.url(path), timeout=60).close()
+        with _opener.open(self.url(path), timeout=60) as reply:
+            return reply.read()
 
     def wait_until_listening(self):
         def listens():
@@ -76,6 +77,17 @@ def nginx(scope, folder, upstream=None, *, http="", location=None):
         return "/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"
 
     return _start(scope, "nginx", command)
+
+
+def puma(scope, *options):
+    """It serves tests/workloads/ruby/config.ru. The options are Ruby's."""
+    program = "ruby", *options, shutil.which("puma"), "--threads=4:4"
+    return _start(
+        scope,
+        "puma",
+        lambda port: (*program, f"--bind=tcp://127.0.0.1:{port}", "--environment=production"),
+        cwd=WORKLOADS / "ruby",
+    )
 
 
 def redis(scope):

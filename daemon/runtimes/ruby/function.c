@@ -62,6 +62,20 @@ static uint32_t find_twin(struct ruby_heap *heap, uint64_t body)
 	return twin;
 }
 
+/* Tilt and Rails compile a template to a method such as __tilt_1600 or _cart_html_erb__3816_940.
+ * The numbers differ in each thread or process. */
+static void drop_template_numbers(struct buf *name)
+{
+	const char *text = buf_text(name);
+	size_t end = name->size;
+
+	while (end && strchr("0123456789_", text[end - 1]))
+		end--;
+	if (text_after(text, "__tilt_") ||
+	    (*text == '_' && end && text_after(text + end, "__") && name->size - end > 8))
+		name->size = end;
+}
+
 /* The class goes between "block in " and the method's name. Within define_method, a label names
  * where the block was written, which need not be in that class. */
 static void add_label(struct ruby_heap *heap, const struct ruby_function *function,
@@ -113,6 +127,7 @@ bool ruby_read_function(struct ruby_heap *heap, const struct ruby_function *func
 		ret->flags = find_twin(heap, function->body);
 	}
 	if (function->body) {
+		drop_template_numbers(&name);
 		add_file(heap, function->path, &file);
 		ret->line = first_line(heap, function->body);
 		memory->size = 0; /* so as to see whether it has been freed meanwhile */

@@ -47,6 +47,7 @@ class Cart
     spin
   end
 
+  def _cart_html_erb___4127409316_940 = spin
   def matched = ("a" =~ /a/) && spin
 end
 
@@ -68,6 +69,7 @@ def routes
   cart.by_key
   cart.failing
   cart.matched
+  cart._cart_html_erb___4127409316_940
   recurse(300)
   Fiber.new { in_fiber }.resume
   Thread.new { in_thread }.join
