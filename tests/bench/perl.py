@@ -31,7 +31,8 @@ def profile(daemon: Daemon, scope: Scope, folder: Path, *command: object) -> lis
     """Its stacks on the CPU and off it."""
     daemon.settle()
     began = int(daemon.get("status").json()["last_bucket_end"])
-    scope.run("env", NYTPROF, "perl", *command, "/usr/bin/pod2man", "in.pod", "out.1", cwd=folder)
+    tool = "/usr/bin/pod2man", "--errors=none", "in.pod", "out.1"
+    scope.run("env", NYTPROF, "perl", *command, *tool, cwd=folder)
     daemon.settle()
     return [user_stacks(daemon, from_=began, kind=kind) for kind in ("cpu", "offcpu")]
 
