@@ -22,12 +22,14 @@ test-podman: image $(ON_MUSL)
 	MUSL_PYTHON=$(abspath $(MUSL_PYTHON)) MUSL_NODE=$(abspath $(MUSL_NODE)) \
 		$(PYTEST) tests/guest/podman.py
 
-# Some tests alter a copy of the runtime's executable, but these runtimes are in libraries.
-# CPython has no trampolines for perf on musl.
+# Left out: tests that alter a copy of the runtime's executable, since these runtimes are in
+# libraries; perf's trampolines, which CPython lacks on musl; and coverage, under which this Node's
+# libstdc++ crashes with no profiler near it.
+NOT_ON_MUSL := a_later_release_is_read or a_layout_that_is_not or trampolines or under_coverage
+
 test-musl: all $(ON_MUSL) node_modules/.package-lock.json
 	PYTHONS=$(abspath $(MUSL_PYTHON))/bin/python3 NODES=$(abspath $(MUSL_NODE))/bin/node \
-		$(PYTEST) tests/e2e/test_python.py tests/e2e/test_node.py \
-		-k 'not (a_later_release_is_read or a_layout_that_is_not_the_processes or trampolines)'
+		$(PYTEST) tests/e2e/test_python.py tests/e2e/test_node.py -k 'not ($(NOT_ON_MUSL))'
 
 $(BUILD)/musl/python/bin/python3:
 	cd tests && /usr/bin/python3 -m harness.musl python $(abspath $(BUILD)/musl/python)
