@@ -12,6 +12,7 @@ import yaml
 from harness.containers import (
     IMAGE,
     KUBERNETES,
+    STARTED_OR_FAILED,
     image_id,
     keep_records,
     output,
@@ -115,7 +116,7 @@ class Node(GuestClient):
         self.guest.run("rm -f /var/log/pods/smolder*/*/*.log")
         self.guest.write("/etc/pods/agent.json", agent_pod(**agent).encode())
         log = "cat /var/log/pods/smolder*/*/*.log 2>/dev/null || true"
-        self.wait_for(lambda: re.search("serving|error", self.guest.run(log)), "the agent to start")
+        self.wait_for(lambda: STARTED_OR_FAILED.search(self.guest.run(log)), "the agent to start")
         assert "serving" in self.guest.run(log), self.logs()
         address = self.guest.run("cat /var/lib/cni/networks/pods/last_reserved_ip.0")
         port = 7000 + int(address.rpartition(".")[2])
@@ -236,9 +237,8 @@ def test_a_moved_tag_is_a_new_release(node, images):
     assert [release["release"] for release in listed] == expected
 
 
-def test_a_new_pod_keeps_the_store_and_needs_no_sys_admin_on_other_kernels(node):
-    node.guest.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
-    node.start_agent(sysAdmin=False)
+def test_a_new_pod_keeps_the_store(node):
+    node.start_agent(podAnnotations={"rollout": "2"})
     assert len(values(node, "release", service="shop/ads")) == 2
     node.guest.write("/etc/pods/late.json", service_pod("shop", "late", app="proxy:2.0.1").encode())
     node.wait_for(

@@ -9,6 +9,7 @@ import pytest
 
 from harness.containers import (
     IMAGE,
+    STARTED_OR_FAILED,
     image_id,
     keep_records,
     pack_image,
@@ -127,7 +128,7 @@ def daemon(guest):
         timeout=PATIENCE,
     )
     log = "sleep 3; cat /var/log/smolder.log"
-    wait_for(lambda: re.search("serving|error", guest.run(log)), "the daemon", PATIENCE)
+    wait_for(lambda: STARTED_OR_FAILED.search(guest.run(log)), "the daemon", PATIENCE)
     assert "serving" in guest.run(log), guest.run(log)
     return GuestClient(guest, "http://127.0.0.1:7451")
 

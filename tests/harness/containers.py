@@ -5,6 +5,7 @@ Runtimes change cgroups, mounts and sysctls of the whole machine, so they run no
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -24,6 +25,7 @@ PACKAGES = [
 ]
 KUBERNETES = Path(os.environ.get("KUBERNETES", BUILD / "kubernetes")) / "bin"
 IMAGE = BUILD / "image/smolder.tar"
+STARTED_OR_FAILED = re.compile("smolderd: (?!warning)")
 
 # A runtime cannot pivot out of an initramfs, so the root moves to the disk.
 INIT = b"""#!/bin/busybox sh

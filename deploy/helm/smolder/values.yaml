@@ -26,9 +26,6 @@ agent:
   # The folder on each node that keeps its store.
   storePath: /var/lib/smolder-agent
 
-  # Debian's and Ubuntu's kernels allow perf events only with CAP_SYS_ADMIN. The daemon gives it up
-  # at once where kernel.perf_event_paranoid is 2 or less. If that is so on all nodes, turn this off.
-  sysAdmin: true
   seccompProfile:
     type: RuntimeDefault
 

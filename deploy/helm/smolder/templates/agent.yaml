@@ -52,9 +52,7 @@ spec:
                 - CHOWN # these three make the server and its store another user's
                 - SETUID
                 - SETGID
-                {{- if .Values.agent.sysAdmin }}
-                - SYS_ADMIN
-                {{- end }}
+                - SYS_ADMIN # given up after the start, where kernel.perf_event_paranoid allows
       volumes:
         - name: store
           hostPath: { path: {{ .Values.agent.storePath | quote }}, type: DirectoryOrCreate }
