@@ -33,7 +33,8 @@ test-arm64: all arm64-build
 ifneq ($(ARCH),arm64)
 ARM64_SYSROOT := build/arm64/sysroot
 ARM64_TABLE_SOURCES := tests/unit/unwind_table_test.c daemon/binary/cfi.c daemon/binary/rule_rows.c \
-	daemon/unwind/infer.c $(addprefix arch/arm64/,elf.c instruction.c runtimes/go_code.c)
+	daemon/unwind/infer.c daemon/unwind/table_build.c \
+	$(addprefix arch/arm64/,elf.c instruction.c runtimes/go_code.c)
 
 $(ARM64_SYSROOT):
 	PYTHONPATH=tests /usr/bin/python3 -m harness.sysroot arm64 $@

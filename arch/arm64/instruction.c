@@ -43,6 +43,7 @@ static struct instruction classify_jump(uint32_t code)
 	return (struct instruction){ .effect = EFFECT_JUMP_INDIRECT };
 }
 
+/* An adr is not taken for the address of a function: compilers use it for the cases of a switch. */
 static struct instruction classify_constant(uint32_t code)
 {
 	uint32_t to = a64_rd(code), from = a64_rn(code);
@@ -55,8 +56,6 @@ static struct instruction classify_constant(uint32_t code)
 		return (struct instruction){ EFFECT_SET_FP, .value = a64_addend(code) };
 	if (to == REG_SP && (a64_is_add(code) || code >> 23 == 0x124)) /* and */
 		return (struct instruction){ .effect = EFFECT_LOSE_SP };
-	if ((code & 0x9f000000) == 0x10000000 && write_to(to).effect == EFFECT_NONE) /* adr */
-		return (struct instruction){ EFFECT_TAKE_ADDRESS, .value = a64_adr_distance(code) };
 	return write_to(to);
 }
 

@@ -76,7 +76,7 @@ static void load(struct shape *shape, int reg, int32_t depth)
 	int32_t *slot = saved_slot(shape, reg);
 
 	overwrite(shape, reg);
-	if (slot && *slot > 0 && *slot == depth)
+	if (slot && *slot > 0 && *slot == depth && slot != &shape->saved_link)
 		*slot = 0;
 }
 
@@ -142,6 +142,9 @@ static struct shape after(struct shape shape, struct instruction instruction)
 	default:
 		break;
 	}
+	/* As compilers have it, a saved return address is used until its slot is given up. */
+	if (shape.sp != UNKNOWN && shape.saved_link > shape.sp)
+		shape.saved_link = 0;
 	return shape;
 }
 
@@ -231,10 +234,12 @@ static void follow(struct control_flow *flow, struct edge edge)
 }
 
 /* A function that has made a call has no return address left to save. */
-static bool saves_link(struct instruction instruction)
+static bool saves_link(const struct control_flow *flow, uint32_t at)
 {
-	return instruction.effect == EFFECT_STORE && instruction.value > 0 &&
-	       (instruction.registers[0] == REG_LINK || instruction.registers[1] == REG_LINK);
+	struct shape fresh = {};
+
+	look_ahead(flow, at, &fresh);
+	return fresh.saved_link > 0;
 }
 
 /* Whether what follows a call looks like the start of another function. */
@@ -247,7 +252,7 @@ static bool never_returns(const struct control_flow *flow, struct edge edge)
 	       sites[next].instruction.effect == EFFECT_PADDING)
 		next++;
 	if (next >= flow->sites.count || sites[next].address_taken ||
-	    saves_link(sites[next].instruction) ||
+	    (HAS_LINK_REGISTER && saves_link(flow, next)) ||
 	    (next > edge.to && sites[next].instruction.effect == EFFECT_PUSH))
 		return true;
 	return !fits(flow, edge.to, edge.shape) && fits(flow, edge.to, (struct shape){});
@@ -353,8 +358,10 @@ static int16_t saved_in(const struct unwind_rule *rule, int32_t slot)
 
 static struct unwind_rule rule_of(const struct shape *shape)
 {
-	/* A frame pointer at the top of the frame is there because SP may vary, on some path. */
-	bool by_fp = shape->fp && (shape->sp == UNKNOWN || shape->fp == shape->saved_fp);
+	/* A frame pointer at the top of the frame is there because SP may vary, on some path. With
+	 * a link register, nearly every frame has one. */
+	bool by_fp = shape->fp &&
+		     (shape->sp == UNKNOWN || (!HAS_LINK_REGISTER && shape->fp == shape->saved_fp));
 
 	if (shape->is_root || (!by_fp && shape->sp == UNKNOWN) || shape->saved_link == UNKNOWN)
 		return (struct unwind_rule){ .kind = shape->is_root ? RULE_ROOT : RULE_NONE };

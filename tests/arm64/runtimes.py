@@ -19,11 +19,11 @@ GO = os.environ.get("GO", "go")
 JAVA = "sh", "-c", 'exec /usr/lib/jvm/*-openjdk-arm64/bin/java "$@"', "java", "-XX:+UseSerialGC"
 TEXT = "/usr/lib/aarch64-linux-gnu/libc.so.6"
 PROGRAMS = {
-    "xz": f"xz -1 -c {TEXT}",
+    "xz": f"/usr/bin/xz -1 -c {TEXT}",
     "sqlite3": "sqlite3 :memory: 'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
     "WHERE i < 30000) SELECT count(DISTINCT hex(i * i)) FROM n'",
     "openssl": "openssl speed -seconds 1 -bytes 1024 sha256",
-    "bash": "/debian/bin/bash -c 'for ((i = 0; i < 4000; i++)); do x=${i//1/2}; done'",
+    "bash": "/usr/bin/bash -c 'for ((i = 0; i < 4000; i++)); do x=${i//1/2}; done'",
 }
 
 
@@ -172,7 +172,7 @@ def test_java_routes(scope, daemon, tier):
     flags = "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"
     library = arm64_workload("java/native.c", *flags, name="libcart.so")
     options = [flag for flag in test_jvm.TIERS[tier] if not flag.endswith("GC")]
-    command = *JAVA, *options, "-cp", jvm.java_classes(), "com.shop.Cart", library, 4
+    command = *JAVA, *options, "-cp", jvm.java_classes(), "com.shop.Cart", library, 3
     process = scope.start("env", f"SCENE=java-{tier}", *command)
     match = f'{{scene="java-{tier}"}}'
 

@@ -10,7 +10,8 @@ from harness.scope import Scope
 from harness.stacks import ROUTES, TRUNCATED, routes_taken, user_stacks, whole_share
 from harness.waiting import QUICK, check_thread, self_timings
 
-SHAPES = [shape for shape in ROUTES if shape not in ("100", "1000")]
+# The fentry hook cuts a short wait's stack at 256 frames.
+SHAPES = [shape for shape in ROUTES if shape not in ("400", "1000")]
 BUILDS = {
     "signed": ("-fomit-frame-pointer", "-mbranch-protection=standard"),
     "no_tables": ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
