@@ -20,10 +20,11 @@ TOP = "<module>"
 
 def our_name(name: str) -> str | None:
     found = re.fullmatch(r"(\S+) \(.*\)_\[j\]", name)
-    return found and found[1] != TOP and found[1]
+    return found and found[1] != TOP and their_name(found[1])
 
 
 def their_name(name: str) -> str | None:
+    """NYTProf adds a place to these names, within the process itself."""
     return name != "(eval)" and re.sub(r"(__ANON__|BEGIN).*", r"\1", name)
 
 
