@@ -106,7 +106,7 @@ void residents_fill_bucket(resident_list *residents, struct forks *forks, const 
 			   struct bucket *bucket)
 {
 	AUTO_FREE VEC(struct resident_row) rows = {};
-	AUTO_FREE VEC(struct file_pages) files = {};
+	AUTO_FREE struct file_pages *files = xcalloc(residents->count + 1, sizeof(*files));
 	AUTO(map) struct map programs = {};
 
 	vec_for_each(resident, residents) {
@@ -128,18 +128,16 @@ void residents_fill_bucket(resident_list *residents, struct forks *forks, const 
 		program = map_insert(&programs,
 				     hash_string(labels_get(&labels, "service"), resident->program),
 				     &added);
-		if (added) {
-			program->value = files.count;
-			vec_push(&files, {});
-		}
+		if (added)
+			program->value = programs.count - 1;
 		row->siblings = program->value;
-		pages = &files.items[row->siblings];
+		pages = &files[row->siblings];
 		pages->sum += resident->memory.resident[RESIDENT_FILES];
 		pages->most = MAX(pages->most, resident->memory.resident[RESIDENT_FILES]);
 	}
 	vec_for_each(row, &rows) {
-		struct file_pages pages = row->siblings < files.count ? files.items[row->siblings] :
-									(struct file_pages){};
+		struct file_pages pages =
+			row->siblings != SIZE_MAX ? files[row->siblings] : (struct file_pages){};
 
 		add_entries(bucket, row, pages.sum ? (double)pages.most / (double)pages.sum : 1);
 	}

@@ -97,11 +97,12 @@ struct trend trend_find(const double *values, size_t count, int64_t start, int64
 	for (size_t i = 0; i < count; i++)
 		if (!isnan(values[i]))
 			vec_push(&points, { start + (int64_t)i * step, values[i] });
+	if (!points.items)
+		return (struct trend){};
 	first = find_run(points.items, points.count);
 	end = points.count;
 	if (!first || (end - first >= MIN_POINTS && (int64_t)(end - first) * step >= shortest))
-		return end ? measure_run(points.items + first, end - first, step, shortest) :
-			     (struct trend){};
+		return measure_run(points.items + first, end - first, step, shortest);
 	/* The step in which it fell has a part of each run. */
 	end = first - (first > 1 && points.items[first - 1].size < points.items[first - 2].size);
 	first = find_run(points.items, end);

@@ -144,6 +144,8 @@ static void weigh_window(struct splitter *splitter, struct source_result *result
 				part->cells;
 
 		result->total.weight += cell->total.weight * factor;
+		if (!result->stacks)
+			continue;
 		vec_for_each(entry, &cell->entries)
 			profile_add(result->stacks, entry->node, entry->weight * factor, 0);
 	}
