@@ -1,0 +1,76 @@
+// The steps from memory that grows to the function that allocates it, and from a crash to its last
+// seconds.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+
+import {
+  card,
+  expectAccessible,
+  expectText,
+  hash,
+  launch,
+  press,
+  rowsOf,
+  settled,
+  stateOf,
+  withPage,
+} from "./harness/browser.js";
+import { Daemon, ROOT, waitFor } from "./harness/daemon.js";
+
+const MIB = 2 ** 20;
+const start = Math.floor(Date.now() / 60_000) * 60 - 7200;
+const daemon = new Daemon();
+let browser, python;
+
+before(async () => {
+  const script = join(ROOT, "tests/workloads/dying/dying.py");
+  python = spawn("prlimit", ["--core=0", "/usr/bin/python3", script], { cwd: daemon.folder });
+  await once(python.stdout, "data");
+  [browser] = await Promise.all([launch(), daemon.start("--pid", python.pid, "--bucket=1s")]);
+  for (let minute = 0; minute < 10; minute++) {
+    const params = { unit: "bytes", time: start + 60 * minute, duration: "1m" };
+    const kept = 10 * minute * MIB;
+    await daemon.import(
+      `[anonymous] ${100 * MIB + kept}\n`,
+      { service: "<b>shop</b>", pid: "41", memory_limit: `${256 * MIB}` },
+      { ...params, kind: "rss" },
+    );
+    await daemon.import(
+      `main;serve;remember ${MIB + kept}\nmain;load ${90 * MIB}\n`,
+      { service: "<b>shop</b>" },
+      { ...params, kind: "inuse_space" },
+    );
+  }
+  await waitFor("a bucket", async () => (await daemon.get("status")).last_bucket_end);
+  python.stdin.end();
+  await waitFor("the crash", async () => (await daemon.get("events")).events.length);
+});
+after(() => Promise.all([python.kill(), browser.close(), daemon.stop()]));
+
+test("from memory that grows, one click leads to the function that allocates it", () =>
+  withPage(browser, {}, async (page) => {
+    const memory = card(page, "Memory");
+    await page.goto(daemon.url + hash({ from: start, to: start + 600 }));
+    await card(page, "Needs attention").getByRole("link", { name: "Memory" }).click();
+    await expectText(memory, /<b>shop<\/b> keeps growing, by 10.0 MiB a minute.* 256 MiB in 7 min/);
+    assert.deepEqual(await rowsOf(memory), [["41", "190 MiB", "190 MiB", "256 MiB", "Growing"]]);
+    await expectAccessible(page);
+
+    await press(memory, "Show that function");
+    await settled(page);
+    assert.deepEqual([stateOf(page).kind, stateOf(page).function], ["inuse_space", "remember"]);
+    await expectText(card(page, "Function"), /remember/);
+  }));
+
+test("the first screen leads to a crash's last seconds", () =>
+  withPage(browser, {}, async (page) => {
+    await page.goto(daemon.url);
+    const attention = card(page, "Needs attention");
+    await expectText(attention, /process \d+ crashed with SIGSEGV/);
+    await attention.getByRole("link", { name: "Death" }).click();
+    await expectText(card(page, "Tables"), /<module> \(dying.py\)/);
+  }));
