@@ -19,7 +19,7 @@ PRETTIER_FILES = $(sort $(SCRIPT_FILES) $(PAGE_FILES))
 $(NODE_MODULES): package-lock.json
 	npm ci --no-audit --no-fund
 
-.PHONY: format-web lint-web test-browser
+.PHONY: format-web lint-web test-browser incidents pictures
 
 format: format-web
 lint: lint-web
@@ -34,3 +34,9 @@ lint-web: $$(if $$(PRETTIER_FILES),$(NODE_MODULES))
 
 test-browser: all $(NODE_MODULES)
 	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.js
+
+incidents: all
+	/usr/bin/python3 tests/incidents/stage.py
+
+pictures: all $(NODE_MODULES)
+	/usr/bin/python3 tests/incidents/stage.py docs/pictures

@@ -1,10 +1,10 @@
 /* Frames that are no function's, and say what a runtime is doing in the native frames below. */
 #pragma once
 
+#include "languages/language.h"
 #include "runtimes/runtime.h"
 
-#define FRAME_GC      "[GC]"
-#define FRAME_COMPILE "[compile]"
+#define FRAME_GC "[GC]"
 
 /* Of its outermost function; "" for a frame that is left out. */
 const char *stack_frame_name(const struct stack_frame *frame, const struct profile *profile);

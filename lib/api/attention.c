@@ -36,8 +36,9 @@ struct triage {
 	const struct api_request *request;
 	struct query query;
 	struct query_labels servers; /* the services that answered requests, and how many */
-	struct map slow_on_network;  /* by a hash of the service */
+	struct map slow_waits;	     /* those that were told, by wait_key() */
 	struct map killed;	     /* for want of memory, likewise */
+	bool told_of_run_queue;
 	struct json_writer json;
 	const char *topic;
 	size_t found; /* of that topic */
@@ -48,7 +49,7 @@ static void triage_free(struct triage *triage)
 {
 	query_free(&triage->query);
 	query_labels_free(&triage->servers);
-	map_free(&triage->slow_on_network);
+	map_free(&triage->slow_waits);
 	map_free(&triage->killed);
 }
 DEFINE_AUTO_VALUE(triage, triage_free);
@@ -292,6 +293,22 @@ static int find_regressions(struct triage *triage, struct error *err)
 	return 0;
 }
 
+static uint64_t wait_key(const char *service, const char *wait)
+{
+	return hash_string(wait, hash_string(service, 0));
+}
+
+/* When CPUs are short, every service waits for one. That is one piece of news. */
+static bool is_told_already(struct triage *triage, const char *wait)
+{
+	bool told = triage->told_of_run_queue;
+
+	if (!text_equal(wait, wait_cause_name(WAIT_RUNQUEUE)))
+		return false;
+	triage->told_of_run_queue = true;
+	return told;
+}
+
 /* A service that spends longer on the CPU than on its wait has a profile to read, and no incident.
  */
 static int look_into_wait(struct triage *triage, const char *service, struct error *err)
@@ -313,11 +330,10 @@ static int look_into_wait(struct triage *triage, const char *service, struct err
 	answer = json_object_get(reply, "answer");
 	total = number_in(answer, "total");
 	if (total < SLOW_REQUEST * total_of(&triage->servers, service) ||
-	    total < number_in(answer, "cpu"))
+	    total < number_in(answer, "cpu") || is_told_already(triage, text_in(answer, "wait")))
 		return 0;
 	add_concern(triage, service, 0, text_in(answer, "summary"), answer);
-	if (text_equal(text_in(answer, "wait"), "network"))
-		map_insert(&triage->slow_on_network, hash_string(service, 0), NULL);
+	map_insert(&triage->slow_waits, wait_key(service, text_in(answer, "wait")), NULL);
 	return 0;
 }
 
@@ -356,7 +372,7 @@ static int find_waits(struct triage *triage, struct error *err)
 	return 0;
 }
 
-/* Each service's worst is enough to lead to the others. */
+/* Each service's worst is enough to lead to the others. A wait that was told is not told again. */
 static int find_stalls(struct triage *triage, struct error *err)
 {
 	AUTO(map) struct map told = {};
@@ -377,15 +393,12 @@ static int find_stalls(struct triage *triage, struct error *err)
 		const char *service = text_in(labels, "service");
 		uint64_t key = hash_string(service, 0);
 		AUTO(buf) struct buf summary = {};
-		bool is_first;
 
-		if (!is_server_or_selected(triage, service) ||
-		    (text_equal(text_in(labels, "wait"), "network") &&
-		     map_find(&triage->slow_on_network, key)))
+		if (!is_server_or_selected(triage, service) || map_find(&told, key) ||
+		    map_find(&triage->slow_waits, wait_key(service, text_in(labels, "wait"))) ||
+		    is_told_already(triage, text_in(longest, "cause")))
 			continue;
-		map_insert(&told, key, &is_first);
-		if (!is_first)
-			continue;
+		map_insert(&told, key, NULL);
 		buf_printf(&summary, "`%s` stalled for %s", service,
 			   format_duration(number_in(group, "duration") * SECOND).text);
 		if (number_in(group, "every") > 0)

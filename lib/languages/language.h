@@ -62,6 +62,8 @@ struct language {
 	const struct fatal_error *fatal_errors;
 };
 
+/* Stands above the work of a JIT compiler. */
+#define FRAME_COMPILE "[compile]"
 /* Stands between CPython and libc in a thread that waits for the GIL. */
 #define FRAME_GIL "[GIL]"
 /* Likewise for Ruby's GVL, and for a lock that Ruby's `synchronize` or Perl's `lock` waits for. */

@@ -1,5 +1,6 @@
 #include "memory/heap.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "query/scan.h"
 #include "query/stacks.h"
@@ -96,6 +97,6 @@ void heap_growth_describe(const struct heap_growth *growth, struct buf *out)
 		   format_size((uint64_t)MIN(growth->bytes, growth->all_bytes)).text,
 		   growth->function);
 	if (*growth->file && growth->line)
-		buf_printf(out, ", at %s:%u", growth->file, growth->line);
+		buf_printf(out, ", at %s:%u", path_base(growth->file), growth->line);
 	buf_add_char(out, '.');
 }

@@ -1,6 +1,7 @@
 #include "stalls/tell.h"
 
 #include "base/text.h"
+#include "languages/language.h"
 #include "languages/waits.h"
 #include "profile/codec.h"
 #include "stalls/cause.h"
@@ -306,13 +307,26 @@ static void add_episode(const struct told_stall *told, const struct bucket *buck
 	vec_push(&episodes->list, episode);
 }
 
+/* It compiles with none of the program's code on its stack, so the program does not wait for it. */
+static bool is_compiler_thread(struct profile *stacks, uint32_t node)
+{
+	uint32_t named = stall_named_node(stacks, node);
+
+	return named != PROFILE_ROOT &&
+	       text_equal(profile_node_frame(stacks, named)->name, FRAME_COMPILE);
+}
+
 void stalls_tell(const stall_list *stalls, const struct bucket *bucket, struct episodes *last,
 		 struct episodes *episodes)
 {
 	AUTO_FREE told_vec all = {};
 
-	vec_for_each(stall, stalls)
-		vec_push(&all, describe(stall, bucket->stacks));
+	vec_for_each(stall, stalls) {
+		struct told_stall told = describe(stall, bucket->stacks);
+
+		if (!is_compiler_thread(bucket->stacks, told.node))
+			vec_push(&all, told);
+	}
 	keep_the_longest(&all);
 	vec_for_each(told, &all)
 		add_episode(told, bucket, last, episodes);

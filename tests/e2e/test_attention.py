@@ -44,6 +44,14 @@ def test_the_worst_comes_first_and_a_selector_narrows_the_list(server):
     assert concerns(server, from_="3h", to="2h") == []
 
 
+def test_a_shortage_of_cpus_is_told_once(server):
+    for service, waited in ("cart", 10_000), ("stock", 40_000):
+        load(server, service, "requests", "all", 100)
+        load(server, service, "offcpu", "serve", waited, wait="runqueue")
+    assert concerns(server) == [("waiting", "stock")]
+    assert concerns(server, match='{service="cart"}') == [("waiting", "cart")]
+
+
 def test_the_daemons_own_waits_are_told_only_if_it_is_selected(server):
     load(server, "smolderd", "requests", "all", 1)
     load(server, "smolderd", "offcpu", "receive", 60_000, wait="network")

@@ -130,6 +130,17 @@ static void jobs_that_are_always_long_are_no_stalls(UNUSED void **state)
 	assert_int_equal(answer.stalls.list.count, 0);
 }
 
+static void a_compilers_long_job_is_no_stall(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	serve(99, TEST_PERIOD);
+	run("start_thread;[compile]", 300 * MILLISECOND);
+	end(&answer);
+	assert_int_equal(answer.stalls.list.count, 0);
+}
+
 static void computing_sleeping_and_relaying_are_no_stalls(UNUSED void **state)
 {
 	AUTO(stall_answer) struct stall_answer answer = {};
@@ -378,6 +389,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		store_test(a_job_far_longer_than_usual_is_a_stall_across_a_buckets_end),
 		store_test(jobs_that_are_always_long_are_no_stalls),
+		store_test(a_compilers_long_job_is_no_stall),
 		store_test(computing_sleeping_and_relaying_are_no_stalls),
 		store_test(a_wait_over_several_buckets_is_one_stall),
 		store_test(a_worker_that_spins_shows_at_once_and_stays_one_stall),
