@@ -49,3 +49,5 @@ $(BUILD)/unit/arm64_table_test: $(call objects,asan-arm64,$(ARM64_TABLE_SOURCES)
 
 test-unit: $(BUILD)/unit/arm64_table_test.run
 endif
+
+$(BUILD)/tidy/arch/arm64/%.ok: TIDY_FLAGS = $(SOURCE_FLAGS) -UARCH -DARCH=arm64
