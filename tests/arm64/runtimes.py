@@ -16,7 +16,7 @@ from harness.running_lines import lines_in, marks, placed_stacks
 from harness.stacks import user_stacks
 
 GO = os.environ.get("GO", "go")
-JAVA = "sh", "-c", 'exec /usr/lib/jvm/*-openjdk-arm64/bin/java "$@"', "java", "-XX:+UseSerialGC"
+JAVA = "/usr/lib/jvm/default-java/bin/java", "-XX:+UseSerialGC"
 TEXT = "/usr/lib/aarch64-linux-gnu/libc.so.6"
 PROGRAMS = {
     "xz": f"/usr/bin/xz -1 -c {TEXT}",
