@@ -116,7 +116,8 @@ class GuestProcess:
         return self.guest.run(f"mkdir -p {self.folder}; cd {self.folder}; {script}", **options)
 
     def write(self, text):
-        self._shell("cat >in", input=text.encode())
+        # Opened only to write, the pipe would block for ever once the process had ended.
+        self._shell("cat 1<>in", input=text.encode())
 
     def flush(self):
         pass
