@@ -96,7 +96,7 @@ static __always_inline void describe_death(struct death_record *record, const st
 /* A container's first process ignores a signal that it has no handler for. */
 static __always_inline bool is_crash(struct task_struct *task, __u64 signal, const __u64 *arguments)
 {
-	const struct k_sigaction *action;
+	struct k_sigaction *action;
 
 	if (signal > 31 || !(CRASH_SIGNALS >> signal & 1))
 		return false;

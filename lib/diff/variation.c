@@ -41,7 +41,7 @@ static double excess_of(const struct observation *seen)
 
 static bool undoes(const struct observation *seen, const struct observation *change)
 {
-	return fabs(seen->effect + change->effect) < fabs(change->effect) / 4;
+	return change && fabs(seen->effect + change->effect) < fabs(change->effect) / 4;
 }
 
 /* The largest difference between releases is left out, as the likeliest to have been a real one.

@@ -250,18 +250,21 @@ journey("a stale reply never overwrites a newer one", {}, async (page, graph) =>
     window.held = [];
     window.fetch = async (url, { headers }) => {
       const body = await (await real(url, { headers })).json();
-      if (url.includes("batch")) await new Promise((release) => window.held.push(release));
+      if (url.includes("batch")) await new Promise((release) => window.held.push({ url, release }));
       return { ok: true, json: async () => body };
     };
   });
   await press(card(page, "Over time"), "batch");
-  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 8));
+  for (const route of ["/series?", "/profile?"])
+    await waitFor(`the slow reply of ${route}`, () =>
+      page.evaluate((part) => window.held.some(({ url }) => url.includes(part)), route),
+    );
   await page.evaluate(
     (newer) => (location.hash = newer),
     hash({ from: "now-1h", match: '{service="shop"}' }),
   );
   await expectText(page.locator(".zoom-summary"), /^10.0 s/);
-  await page.evaluate(() => window.held.forEach((release) => release()));
+  await page.evaluate(() => window.held.forEach(({ release }) => release()));
   assert.match(await frameAt(graph, 1, 0.5), /^shop/);
   assert.equal((await rowsOf(card(page, "Tables")))[0][5], "parse");
 });
