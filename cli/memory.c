@@ -114,7 +114,7 @@ static void print_memory(const json_t *reply)
 	for (char *at = label; *at; at++)
 		*at = (char)toupper(*at);
 	table_styled(&table, STYLE_BOLD, "%s", label);
-	table_head(&table, "NOW|PEAK|LIMIT|OVER TIME|TREND");
+	table_head(&table, "LAST|PEAK|LIMIT|OVER TIME|TREND");
 	json_array_foreach(list, i, series)
 		add_row(&table, text_of(series, "name"), series, all);
 	if (i > 1)

@@ -244,8 +244,14 @@ static void find_retitled(struct code_search *search, const char *markers)
 		}
 	}
 	add_source(search, MOVE(script), NULL, 0);
-	if (!is_command)
+	if (!is_command) {
 		add_project(search, MOVE(folder));
+	} else if (above && !in_gem && !folder_is_shared(above)) {
+		AUTO_FREE char *library = xasprintf("%s/lib", above);
+
+		add_source(search, launch_find_folder(launch, library),
+			   search->interpreter->endings, ANY_DEPTH);
+	}
 }
 
 static void find_ruby(struct code_search *search)

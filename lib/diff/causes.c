@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/median.h"
 #include "diff/attribution.h"
 #include "diff/caution.h"
 #include "diff/per_request.h"

@@ -57,16 +57,3 @@ double student_quantile(double chance, double degrees)
 	}
 	return high;
 }
-
-static int compare_doubles(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-double median(double *values, size_t count)
-{
-	if (!count)
-		return 0;
-	qsort(values, count, sizeof(*values), compare_doubles);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}

@@ -8,6 +8,3 @@ double student_tail(double t, double degrees);
 
 /* The t whose two-sided tail is `chance`. */
 double student_quantile(double chance, double degrees);
-
-/* Sorts the values. 0 if there are none. */
-double median(double *values, size_t count);

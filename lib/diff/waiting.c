@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/median.h"
 #include "base/text.h"
 #include "diff/narrowing.h"
 #include "diff/statistics.h"

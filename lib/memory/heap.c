@@ -92,7 +92,9 @@ void heap_growth_describe(const struct heap_growth *growth, struct buf *out)
 {
 	if (!growth->function)
 		return;
-	buf_printf(out, " Its heap profiles grew by %s, of which %s was allocated in %s",
+	buf_printf(out,
+		   " From the first third of its heap profiles to the last, the heap grew by %s, "
+		   "of which %s was allocated in %s",
 		   format_size((uint64_t)growth->all_bytes).text,
 		   format_size((uint64_t)MIN(growth->bytes, growth->all_bytes)).text,
 		   growth->function);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/median.h"
 #include "base/vec.h"
 
 #define PARTS	   4
@@ -39,6 +40,18 @@ static double highest(const struct point *points, size_t from, size_t to)
 	return high;
 }
 
+/* The median slope between any two points, which the collector's sawtooth does not move. */
+static double find_rate(const struct point *points, size_t count)
+{
+	AUTO_FREE VEC(double) slopes = {};
+
+	for (size_t i = 1; i < count; i++)
+		for (size_t j = 0; j < i; j++)
+			vec_push(&slopes, (points[i].size - points[j].size) /
+						  to_seconds(points[i].time - points[j].time));
+	return median(slopes.items, slopes.count);
+}
+
 static struct trend measure(const struct point *points, size_t count, int64_t step)
 {
 	const struct point *last = &points[count - 1];
@@ -60,8 +73,7 @@ static struct trend measure(const struct point *points, size_t count, int64_t st
 			       { points[0].time, last->time + step },
 			       points[0].size,
 			       last->size,
-			       .rate = (floors[PARTS - 1].size - floors[1].size) /
-				       to_seconds(floors[PARTS - 1].time - floors[1].time) };
+			       .rate = find_rate(points + count / PARTS, count - count / PARTS) };
 }
 
 /* The first point after the last sudden fall, or 0. */

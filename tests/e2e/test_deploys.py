@@ -93,6 +93,11 @@ def perl_script(folder, change):
     return "/", ["perl", "-I", folder / "lib", write(folder, files) / "shop"]
 
 
+def perl_bin_and_lib(folder, change):
+    files = {"bin/shop": "sleep 600;\n", "lib/Cart.pm": f"our $tax = {change};\n"}
+    return "/", ["perl", write(folder, files) / "bin/shop"]
+
+
 def java_jar(folder, change):
     classes = folder.parent / "classes"
     if not classes.exists():
@@ -115,6 +120,7 @@ def java_jar(folder, change):
         node_project,
         ruby_server,
         perl_script,
+        perl_bin_and_lib,
         java_jar,
     ],
 )

@@ -8,7 +8,7 @@ import { isDeep } from "./colours.js";
 export const ROW = 19;
 
 /** The packages before a class and its method, which go first when a name does not fit. */
-const QUALIFIERS = /^(?:[\w./-]+(?=\/)|(?:[a-z]\w*\.){2,}(?=[A-Z])|(?:\w+::)+(?=\w+::[\w~]))/;
+const QUALIFIERS = /^(?:[\w./-]+(?=\/\D)|(?:[a-z]\w*\.){2,}(?=[A-Z])|(?:\w+::)+(?=\w+::[\w~]))/;
 
 export class Surface {
   canvas = el("canvas");

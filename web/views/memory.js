@@ -60,7 +60,7 @@ const paramsOf = ({ from, to, match }) => ({ from, to, match });
 function describe({ all, series, grouped_by: label }) {
   const headings = [
     label === "pid" ? "Process" : "Service",
-    numberHeading("Now"),
+    numberHeading("Last"),
     numberHeading("Peak"),
     numberHeading("Limit", "The sum of its cgroups' limits"),
     "Trend",
