@@ -257,6 +257,9 @@ static void set_body(struct http_call *call)
 		for (const struct attachment *table = call->attachments; table->name; table++)
 			attach(call, table);
 		curl_easy_setopt(curl, CURLOPT_MIMEPOST, call->form);
+		/* An old server may leave a form's last bytes unread, and take them for the next
+		 * request. */
+		curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
 		return;
 	}
 	if (rows)
