@@ -22,7 +22,7 @@ UNITS = {
     "service.d/log.conf": f"[Service]\nStandardOutput=append:{LOG}\n",
     "default.target": "[Unit]\nWants=commands.service multi-user.target\n",
     "commands.service": "[Unit]\nFailureAction=poweroff-immediate\n"
-    "[Service]\nPassEnvironment=disks\nExecStart=/usr/bin/commands\n",
+    "[Service]\nPassEnvironment=disks control\nExecStart=/usr/bin/commands\n",
     **dict.fromkeys(["sysinit.target", "basic.target", "multi-user.target"], "[Unit]\n"),
 }
 
