@@ -61,7 +61,7 @@ def test_leaves_find_their_callers_in_the_link_register(scope, daemon):
     stacks = user_stacks(daemon, match='{scene="leaves"}')
     # No table is right in the few instructions between the PLT and the lazy binder.
     cut = {stack: n for stack, n in stacks.items() if stack[0] == TRUNCATED}
-    assert whole_share(stacks) > 0.95, cut
+    assert whole_share(stacks) >= 0.99, cut
     assert {s[-3:] for s in stacks if s[-1] == "tiny_leaf"} == {
         ("main", "in_tiny_leaf", "tiny_leaf")
     }
