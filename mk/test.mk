@@ -18,16 +18,16 @@ BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 test: test-live test-browser test-unit
 
 # What is too long for CI. Other fragments add to it.
-test-all: test test-many-cpus test-python test-ruby test-node test-jvm test-chdb
+test-all: test test-guest fuzzers test-many-cpus test-python test-ruby test-node test-jvm test-chdb
 
 test-unit: $(UNIT_TESTS:%=%.run)
 
 $(BUILD)/unit/%.run: $(BUILD)/unit/%
 	@$< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 
-# The guests take longest, so they start first.
+# The guests take longest, so they start first. 6.12 only samples here; test-guest has the rest.
 test-live: all
-	$(PYTEST) $(SIDE_BY_SIDE) tests/guest tests/e2e
+	$(PYTEST) $(SIDE_BY_SIDE) -k 'not (6.12 and (TestFentry or TestSysExit))' tests/guest tests/e2e
 
 test-e2e test-guest: test-%: all
 	$(PYTEST) $(SIDE_BY_SIDE) tests/$*
