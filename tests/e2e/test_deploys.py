@@ -155,7 +155,7 @@ def test_a_launcher_and_what_a_start_up_script_runs_are_no_releases(host, tmp_pa
     program = workload("named.c", name="app")
     launcher = shutil.copy(shutil.which("perl"), tmp_path / "launch")
     script = f"cp -r /usr/include/linux {tmp_path}; sleep 1.5; exec {program} 0.2"
-    time.sleep(1 - time.time() % 1)
+    time.sleep(1.25 - time.time() % 1)  # well clear of both ends of a bucket
     spin = "$i++ while $i < 1e5; exec @ARGV"
     host.scope.run(launcher, "-e", spin, program, 0.2, below="launched.service")
     host.scope.run("sh", "-c", script, below="scripted.service")

@@ -20,7 +20,7 @@ from harness.pushes import (
 )
 from harness.service import scrape
 
-T = int(time.time()) // 60 * 60 - 300
+T = None
 JSON = {"Content-Type": "application/json"}
 CPU = "samples/count cpu/nanoseconds"
 GO_HEAP_CONFIG = json.dumps(
@@ -33,7 +33,15 @@ GO_HEAP_CONFIG = json.dumps(
 )
 
 
-def ingest(daemon, name, start=T, length=15, **more):
+@pytest.fixture(autouse=True)
+def five_minutes_ago():
+    """Within the default window, however long ago the tests were collected."""
+    global T
+    T = int(time.time()) // 60 * 60 - 300
+
+
+def ingest(daemon, name, start=None, length=15, **more):
+    start = T if start is None else start
     return daemon.post("/ingest", name=name, from_=start, until=start + length, **more).json()
 
 

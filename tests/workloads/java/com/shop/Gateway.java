@@ -16,6 +16,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** Gateway PORT UPSTREAM: a server whose handlers wait for other threads. Each prints its name and
  * the nanoseconds that it waited. */
@@ -65,6 +66,11 @@ public class Gateway {
     }
 
     public static void main(String[] arguments) throws Exception {
+        // As in a server that has run for a while, park() is compiled before the first request.
+        for (int i = 0; i < 5000; i++) {
+            LockSupport.unpark(Thread.currentThread());
+            LockSupport.park();
+        }
         int port = Integer.parseInt(arguments[0]);
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
 
