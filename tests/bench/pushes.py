@@ -39,8 +39,9 @@ def run(quick):
     began = time.time() // 3600 * 3600 - 3600
     size = sum(map(len, pods.heaps)) / len(pods.heaps)
     lines = [
-        f"{count} heap profiles of {size / 1000:.0f} KB, with 300 stacks and four types, from 250 pods, sent as",
-        "fast as they are taken. The figures are for one profile, and include its rollups.",
+        f"{count} heap profiles of {size / 1000:.0f} KB, with 300 stacks and four types, from",
+        "250 pods, sent as fast as they are taken. The figures are for one profile, and include",
+        "its rollups.",
         "",
         "| Sent as | Server's CPU, ms | Store, KB |",
         "|---|--:|--:|",

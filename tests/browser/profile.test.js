@@ -255,7 +255,7 @@ journey("a stale reply never overwrites a newer one", {}, async (page, graph) =>
     };
   });
   await press(card(page, "Over time"), "batch");
-  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 7));
+  await waitFor("the slow replies", () => page.evaluate(() => window.held.length === 8));
   await page.evaluate(
     (newer) => (location.hash = newer),
     hash({ from: "now-1h", match: '{service="shop"}' }),

@@ -1,4 +1,4 @@
-"""The calls of Grafana's data source and Drilldown app, encoded and decoded by Google's protobuf."""
+"""The calls of Grafana's data source and Drilldown app, by way of Google's protobuf."""
 
 import json
 import random

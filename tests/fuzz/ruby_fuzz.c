@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct ruby_file ruby = { .release = *ruby_find_release(versions[cursor_u8(&input) % 5]) };
 	struct runtime_file file = { .data = &ruby };
 	struct runtime_process process = { .file = &file };
-	AUTO(profile) struct profile *profile = profile_new();
+	AUTO(profile) struct profile *profile = profile_new(UNIT_COUNT);
 
 	heap_clear();
 	ruby.data.size = 32;

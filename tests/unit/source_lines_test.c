@@ -74,7 +74,7 @@ static uint32_t compare_lines(struct naming_bench *bench, const char *name, cons
 	struct program program = add_program(bench, name);
 	char *rest = shell(bench,
 			   "nm -S -t d %s | awk '/ [tT] %s/ { for (i = 0; i < $2; i += %d) printf "
-			   "\"0x%%x\\n\", $1 + i }' | llvm-addr2line -ais -e %s",
+			   "\"0x%%x\\n\", $1 + i }' | llvm-addr2line -ai -e %s",
 			   oracle, pattern, step, oracle);
 	uint32_t deepest = 0, depth = 0, places = 0, in_other_files = 0;
 
@@ -91,7 +91,7 @@ static uint32_t compare_lines(struct naming_bench *bench, const char *name, cons
 		}
 		assert_true(depth > 0);
 		frame = frame_at(bench, --depth);
-		if (text_equal(file, path_base(frame->file ?: "")))
+		if (text_equal(path_base(file), path_base(frame->file ?: "")))
 			assert_int_equal(frame->at, atoi(line));
 		else
 			assert_int_equal(frame->at, 0);
