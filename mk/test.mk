@@ -18,7 +18,7 @@ BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 test: test-live test-browser test-unit
 
 # What is too long for CI. Other fragments add to it.
-test-all: test test-guest fuzzers test-many-cpus test-python test-ruby test-node test-jvm test-chdb
+test-all: test test-guest test-many-cpus test-python test-ruby test-node test-jvm test-chdb
 
 test-unit: $(UNIT_TESTS:%=%.run)
 
