@@ -50,7 +50,9 @@ def means(entries, start, end, key):
     return found
 
 
-@pytest.mark.parametrize("start", [TODAY - 11 * DAY, THIS_HOUR - 4 * DAY, NOW - 1800])
+@pytest.mark.parametrize(
+    "start", [TODAY - 11 * DAY, THIS_HOUR - 4 * DAY, NOW - 1800], ids=["days", "hours", "buckets"]
+)
 def test_a_level_averages_over_time_and_adds_over_hosts_and_services(heaps, start):
     reader, entries = heaps
     query = {"kind": "inuse_space", "from_": start, "to": NOW}
