@@ -1,4 +1,4 @@
-/* The fleet's tables, in each format that was released; docs/fleet.md describes them.
+/* The fleet's tables, in each format that was released; docs/fleet-tables.md describes them.
  *
  * A database may hold the tables of several formats side by side. Hosts write the newest, and
  * queries read them all. A format that has been released never changes. */

@@ -3,8 +3,6 @@
 
 #include "api/api.h"
 
-#define RELEASE_WARMUP_DEFAULT (5 * MINUTE)
-
 /* Call about once a minute. It judges the releases whose verdict is due, leaving out the first
  * `warmup` of each, and leaves for the next call what does not fit the budget. */
 MUST_CHECK int releases_judge(const struct api *api, int64_t warmup, int64_t now,

@@ -33,7 +33,7 @@ uint32_t line_placer_add(struct line_placer *placer, const id_vec *functions,
 void line_placer_free(struct line_placer *placer);
 
 /* A division says how one entry divides among sets of lines, in bytes that need nothing else to be
- * read. Empty bytes are one part with no lines. docs/lines.md has the format.
+ * read. Empty bytes are one part with no lines. docs/fleet-tables.md has the format.
  *
  * To write one, set `out`, start it and add each part. The caller frees `last`. */
 struct division_writer {

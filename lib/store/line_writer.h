@@ -1,5 +1,5 @@
-/* Makes a record's `lines`: for each entry, how it divides among sets of lines. docs/lines.md
- * has the bits. */
+/* Makes a record's `lines`: for each entry, how it divides among sets of lines.
+ * docs/store-format.md has the bits. */
 #pragma once
 
 #include "store/bits.h"

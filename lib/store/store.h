@@ -1,4 +1,4 @@
-/* One host's history, in one SQLite file; docs/store.md gives the format.
+/* One host's history, in one SQLite file; docs/store-format.md gives the format.
  * Every call but store_free() is safe from any thread. Writes take turns, and reads never wait for
  * them. A write that returns 0 is on disk; one that fails leaves the store as it was.
  *

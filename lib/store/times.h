@@ -1,5 +1,6 @@
 /* Fine times: where in its bucket each sample lies, and which thread it is of. They are kept beside
- * a bucket's stacks, in the order of its rows and their entries; docs/store.md has the format. */
+ * a bucket's stacks, in the order of its rows and their entries; docs/store-format.md has the
+ * format. */
 #pragma once
 
 #include "profile/source.h"

@@ -35,7 +35,6 @@
 #define PERL_STATEMENT_FILE 48 /* a string, or without threads a glob that is named after it */
 
 /* A value starts with the address of its body. */
-#define PERL_VALUE_FLAGS	12
 #define PERL_VALUE_DATA		16
 #define PERL_VALUE_IS_REFERENCE 2048
 #define PERL_VALUE_GLOB		9
