@@ -26,6 +26,7 @@ def main():
 
 def title(name):
     return {
+        "cpus": "CPUs",
         "dotnet": ".NET",
         "jvm": "JVM",
         "runtimes": "Ten of each runtime",

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import folded
+from harness.accounts import check_accounts
 from harness.programs import SMOLDERD, wait_for, workload
 from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, within
@@ -29,18 +30,6 @@ def services(daemon, **params):
 def collector_of(daemon):
     pid = daemon.process.pid
     return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
-
-
-def check_accounts(daemon):
-    """Every sample that BPF took is in the store, or is counted as lost."""
-    status = daemon.get("status").json()
-    end = status["last_bucket_end"]
-    for kind, part, taken in (("cpu", "sampling", "ticks"), ("offcpu", "offcpu", "captures")):
-        account = status[part]
-        assert account[taken] == account["stored"] + sum(account["lost"].values())
-        if kind == "cpu":
-            assert daemon.get("profile", to=end).json()["samples"] == account["stored"]
-    return status
 
 
 def test_three_functions_get_their_shares_and_the_total_is_right(scope, profiler):

@@ -2,24 +2,52 @@
 
 import re
 
-from harness import folded
+import pytest
+
+from harness.accounts import check_accounts
 from harness.guest import Guest, GuestDaemon
 from harness.programs import workload
 from harness.waiting import GUEST_FLAGS
 
-CPUS = 40
+CPUS = 64
 LRU_HASH = 9  # in enum bpf_map_type
 LOCAL_FREE_TARGET = 128  # in the kernel's bpf_lru_list.c
 
 
-def test_forty_cpus_are_sampled_and_leave_room_in_each_cache():
-    with Guest("6.12", cpus=CPUS, memory="2G") as guest, GuestDaemon(guest, *GUEST_FLAGS) as daemon:
-        assert daemon.get("status").json()["sampling"]["cpus"] == CPUS
-        guest.run(f"taskset -c {CPUS - 1} {guest.install(workload('cpu_split.c'))} 1")
-        daemon.settle()
-        assert folded.total(daemon.folded(match='{service="cpu_split"}')) > 0
+@pytest.fixture(scope="module")
+def guest():
+    with Guest("6.12", cpus=CPUS, memory="2G") as booted:
+        yield booted
 
-        maps = guest.run("for pid in $(pidof smolderd); do cat /proc/$pid/fdinfo/* || :; done")
-        sizes = re.findall(rf"map_type:\t{LRU_HASH}\n.*?max_entries:\t(\d+)", maps, re.DOTALL)
-        assert len(sizes) >= 3
-        assert min(map(int, sizes)) - CPUS * LOCAL_FREE_TARGET >= 4096
+
+@pytest.fixture(scope="module")
+def daemon(guest):
+    with GuestDaemon(guest, *GUEST_FLAGS) as started:
+        yield started
+
+
+def test_every_cpu_is_sampled_and_no_sample_is_lost(guest, daemon):
+    """Emulated CPUs take turns, and miss their ticks meanwhile, so only four run at once."""
+    assert daemon.get("status").json()["sampling"]["cpus"] == CPUS
+    program = guest.install(workload("cpu_split.c"))
+    guest.run(
+        f"""for cpu in $(seq 0 {CPUS - 1}); do
+            ln -s {program} /tmp/on_$cpu; taskset -c $cpu /tmp/on_$cpu 2 >/dev/null &
+            [ $((cpu % 4)) != 3 ] || wait
+        done""",
+        timeout=900,
+    )
+    daemon.settle()
+    names = daemon.get("labels/comm/values", match='{comm=~"on_.*"}').json()["values"]
+    assert set(names) == {f"on_{cpu}" for cpu in range(CPUS)}
+    status = check_accounts(daemon)
+    assert not any(status["sampling"]["lost"].values())
+    assert not any(status["offcpu"]["lost"].values())
+    assert status["sampling"]["untracked_threads"] == 0
+
+
+def test_each_cache_has_room_beyond_what_the_cpus_keep_for_themselves(guest, daemon):
+    maps = guest.run("for pid in $(pidof smolderd); do cat /proc/$pid/fdinfo/* || :; done")
+    sizes = re.findall(rf"map_type:\t{LRU_HASH}\n.*?max_entries:\t(\d+)", maps, re.DOTALL)
+    assert len(sizes) >= 3
+    assert min(map(int, sizes)) - CPUS * LOCAL_FREE_TARGET >= 4096
