@@ -31,7 +31,7 @@ enum wait_hint {
 	HINT_FUTEX_MUTEX,     /* called as a mutex would call it */
 	HINT_FUTEX_JOIN,      /* as a wait for a thread's end would */
 	HINT_FUTEX_CONDITION, /* any other futex */
-	HINT_CLIENT,	      /* for more from a client that has had a reply */
+	HINT_CLIENT,	      /* for the next request, from a client or a parent */
 	HINT_EVENTS,	      /* in epoll */
 	HINT_CONNECTING,      /* of SAMPLE_REMOTE: the time to connect, with any handshake */
 };

@@ -7,7 +7,7 @@
 #include <linux/in.h>
 #include <linux/poll.h>
 
-#include "bpf/maps.h"
+#include "bpf/sockets/socket.h"
 
 #define PF_IO_WORKER 0x10
 #define MAX_TID	     (1 << 22)
@@ -18,10 +18,6 @@
  * A thread that polls more than this is an event loop. */
 #define FEW_DESCRIPTORS 4
 #define FD_SET_WORDS	16
-
-struct tcp_sock___waits {
-	__u64 bytes_sent;
-} __attribute__((preserve_access_index));
 
 /* What a thread waits to do with a descriptor. To poll is to wait until it can be read. */
 enum descriptor_use { USE_READ, USE_POLL, USE_WRITE };
@@ -49,14 +45,30 @@ static __always_inline struct file *descriptor_file(__u64 task, __u32 fd)
 	return file;
 }
 
-/* A socket that was accepted has its listener's backlog, where one that connected has none. */
-static __always_inline enum wait_hint socket_hint(struct sock *sock, enum descriptor_use use)
+/* Whoever sets a connection up is the one that asks, and the other end waits for work. Both ends of
+ * a pair have its maker as their peer, so a process that was handed one end is a worker. */
+static __always_inline bool serves_unix_socket(__u64 task, struct sock *sock)
+{
+	enum socket_side side = unix_side((__u64)sock);
+	struct pid *maker = BPF_CORE_READ(sock, sk_peer_pid);
+
+	if (side != SIDE_NEITHER)
+		return side == SIDE_ACCEPTED;
+	return maker && maker != BPF_CORE_READ((struct task_struct *)task, group_leader, thread_pid);
+}
+
+/* A TCP socket that was accepted has its listener's backlog, where one that connected has none. */
+static __always_inline enum wait_hint socket_hint(__u64 task, struct sock *sock,
+						  enum descriptor_use use)
 {
 	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN)
 		return HINT_LISTENER;
-	if (use != USE_WRITE && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
-	    BPF_CORE_READ(sock, sk_max_ack_backlog) &&
-	    BPF_CORE_READ((struct tcp_sock___waits *)sock, bytes_sent))
+	if (use == USE_WRITE)
+		return HINT_NETWORK;
+	if (READ_SOCKET(sock, __sk_common.skc_family) == FAMILY_UNIX)
+		return serves_unix_socket(task, sock) ? HINT_CLIENT : HINT_NETWORK;
+	if (BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
+	    BPF_CORE_READ(sock, sk_max_ack_backlog) && READ_TCP(sock, bytes_sent))
 		return HINT_CLIENT;
 	return HINT_NETWORK;
 }
@@ -82,7 +94,7 @@ GLOBAL int descriptor_hint(__u64 task, __u32 fd, __u32 use)
 	switch (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) {
 	case FILE_TYPE_SOCKET:
 		socket = BPF_CORE_READ(file, private_data);
-		return socket_hint(BPF_CORE_READ(socket, sk), use);
+		return socket_hint(task, BPF_CORE_READ(socket, sk), use);
 	case FILE_TYPE_PIPE:
 		return use == USE_POLL && is_self_pipe(task, fd, inode) ? HINT_IDLE : HINT_PIPE;
 	case FILE_TYPE_REGULAR:

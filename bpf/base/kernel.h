@@ -112,6 +112,7 @@ struct sock {
 	struct sock_common __sk_common;
 	__u16 sk_protocol;
 	__u32 sk_max_ack_backlog;
+	struct pid *sk_peer_pid;
 };
 
 struct socket {

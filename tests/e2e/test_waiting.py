@@ -147,6 +147,15 @@ def test_top_leads_past_an_idle_pool_to_the_database_call(scope, start_daemon):
     assert "idle" in table
 
 
+def test_on_a_unix_socket_the_end_that_serves_is_idle_and_the_end_that_asks_waits(scope, profiler):
+    ends = scope.start(workload("unix_ends.c"), stdout=subprocess.PIPE)
+    assert ends.stdout.readline() == "ready\n"
+    expected = {"parent": "network", "worker": "idle", "client": "network", "session": "idle"}
+    for name, cause in expected.items():
+        match = f'{{thread="{name}",wait="{cause}"}}'
+        wait_for(lambda match=match: 1e9 in full_steps(profiler, match), f"{name} to be {cause}")
+
+
 def test_a_noisy_process_raises_only_its_own_threshold(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
     run_waits = functools.partial(scope.run, workload("waits.c"))
