@@ -188,7 +188,7 @@ static int refuse_release_params(const struct api_request *request, struct error
 				   names[i]);
 			return error_hint(
 				err,
-				"give 'service', and none of base, target, base_from and base_to");
+				"give 'service', and none of 'base', 'target', 'base_from' and 'base_to'");
 		}
 	}
 	return 0;

@@ -35,10 +35,7 @@ const SETTINGS =
 
 /** @type {[RegExp, string][]} */
 const PHRASES = [
-  [
-    /give (another with|an? \w+ time, such as) time=now(, or the client's --time now)?/,
-    "tick “Store it as of now”",
-  ],
+  [/give (another with|an? \w+ time, such as) time=now/, "tick “Store it as of now”"],
   [/give a window such as .*/, "choose a To that is later than From"],
   [/\(?base_work and target_work\)?/, "in the two Requests boxes"],
   [/give '(\w+)':/, "in '$1', choose"],
