@@ -2,15 +2,17 @@
 
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from harness import clickhouse
 from harness.fleet import TRICKLE, Fleet, shipping, wait_for_records, wait_until_shipped
+from harness.losses import losses
 from harness.programs import smolder, wait_for
 from harness.relay import Relay
 from harness.scope import Scope
@@ -205,3 +207,13 @@ def test_a_bad_flag_is_named(tmp_path, flags, words):
 def test_a_missing_file_stops_the_start(tmp_path, flag):
     flags = ["--db", tmp_path / "db", "--fleet", "http://127.0.0.1:1", flag, tmp_path / "none"]
     assert flag in sole_message(run_smolderd(*flags), 1)
+
+
+def test_a_damaged_record_is_not_shipped_and_that_is_told(fleet):
+    with fleet.unshipped("a") as host:
+        first, _ = (host.post("import", f"main;f {count}\n").json()["id"] for count in (20, 30))
+    with closing(sqlite3.connect(host.db)) as db, db:
+        db.execute("UPDATE bodies SET stacks = zeroblob(8) WHERE id = ?", (first,))
+    host = fleet.host("a")
+    wait_until_shipped(host)
+    assert losses(host)["not_shipped"] >= 1

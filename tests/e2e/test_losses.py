@@ -7,18 +7,14 @@ import sqlite3
 import time
 from contextlib import closing
 
-from harness.programs import smolder, wait_for, workload
+from harness.fleet import write_history
+from harness.losses import losses
+from harness.programs import wait_for, workload
 from harness.service import burner, collector_pid, scrape
 
 
-def losses(daemon):
-    listed = daemon.get("status").json()["losses"]
-    printed = smolder("status", "--server", daemon.url).stdout
-    for loss in listed:
-        assert "See the daemon's log" not in loss["remedy"]
-        assert loss["meaning"] in printed
-        assert loss["remedy"] in printed
-    return {loss["cause"]: loss["count"] for loss in listed}
+def junk(count):
+    return [secrets.token_hex(50) for _ in range(count)]
 
 
 def test_a_paused_collectors_time_is_spread_and_its_losses_listed(scope, start_daemon):
@@ -61,8 +57,8 @@ def test_junk_imports_evict_no_collected_data_and_the_eviction_is_told(scope, st
     before = daemon.folded(**collected)
     warnings = []
     for _ in range(60):
-        junk = "".join(f"main;{secrets.token_hex(50)} 1\n" for _ in range(500))
-        warnings += daemon.post("import", junk, labels='{service="junk"}').json()["warnings"]
+        text = "".join(f"main;{name} 1\n" for name in junk(500))
+        warnings += daemon.post("import", text, labels='{service="junk"}').json()["warnings"]
 
     assert daemon.folded(**collected) == before != {}
     kept = daemon.get("imports").json()["imports"]
@@ -71,6 +67,43 @@ def test_junk_imports_evict_no_collected_data_and_the_eviction_is_told(scope, st
     assert any("evicted imports" in text for text in daemon.get("status").json()["warnings"])
     assert scrape(daemon)['store_last_eviction_timestamp_seconds{cause="evicted_imports"}'] > 0
     wait_for(lambda: "evicted imports" in daemon.log, "the log to tell of it")
+
+
+def test_evicted_history_is_told(start_daemon, tmp_path):
+    start = int(time.time()) // 3600 * 3600 - 6 * 3600
+    starts = [at for at in range(start, start + 4 * 3600, 600) for _ in range(500)]
+    buckets = zip(starts, junk(len(starts)), strict=True)
+    write_history(tmp_path / "daemon-0", [(at, "h", "api", name, 10) for at, name in buckets])
+    daemon = start_daemon("--no-collect", "--max-size", "1M")
+    wait_for(lambda: "evicted_history" in losses(daemon), "the cap to be enforced")
+    assert daemon.get("top", from_=start).json()["total"] < len(starts) * 10e6
+
+
+def test_evicted_captures_and_pushes_are_told(start_daemon):
+    daemon = start_daemon("--no-collect", "--max-size", "1M")
+    for _ in range(20):
+        samples = (
+            f"app 1/1 {10 + i / 100:.6f}: 10000000 cpu-clock:\n\t1 {name}+0x1 (/app)\n\n"
+            for i, name in enumerate(junk(300))
+        )
+        daemon.post("import", "".join(samples))
+        daemon.post("/ingest", "".join(f"main;{name} 1\n" for name in junk(600)), name="junk")
+    found = losses(daemon)
+    assert found["evicted_pushes"] > 0
+    assert 0 < found["evicted_captures"] <= 20 - len(daemon.get("captures").json()["captures"])
+
+
+def test_buckets_and_pushes_that_the_store_refuses_are_told(scope, start_daemon):
+    daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
+    scope.start("sleep", 600)
+    with closing(sqlite3.connect(daemon.db, timeout=60, isolation_level=None)) as db:
+        db.execute("CREATE TRIGGER no BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'no'); END")
+        daemon.request("/ingest", "main;work 1\n", name="api")
+        wait_for(lambda: {"store_failed", "pushes_not_stored"} <= set(losses(daemon)), "both")
+        db.execute("DROP TRIGGER no")
+    daemon.settle()
+    assert losses(daemon)["pushes_not_stored"] == 1
+    assert daemon.get("top", kind="wall").json()["coverage"]["lost"]["store_failed"] > 0
 
 
 def test_a_wrong_checksum_costs_one_import_and_is_listed(server):
