@@ -10,6 +10,7 @@ int capture_export_read(const struct api *api, const struct api_request *request
 		.kind = KIND_WALL,
 		.options = { .title = api_param(request, "title"),
 			     .value = VALUE_US,
+			     .is_export = true,
 			     .budget = &request->budget },
 	};
 	if (format_by_name(api_param(request, "format") ?: "json", &ret->format, err) < 0)

@@ -11,8 +11,6 @@
 #include "store/captures.h"
 
 #define MAX_IMPORT_SIZE MIB(256)
-/* What a file is taken to cover if it does not say: one bucket of the daemon's default. */
-#define DEFAULT_LENGTH (10 * SECOND)
 
 struct import {
 	struct document document;
@@ -197,13 +195,13 @@ static int blame_time(const struct api_request *request, struct error *err)
 	/* The fault is this file's, not the request's, so a client goes on to its next one. */
 	err->code = -EBADMSG;
 	error_prefix(err, "the file's own time cannot be used");
-	return error_hint(err, "give another with time=now, or the client's --time now");
+	return error_hint(err, "give another with time=now");
 }
 
 static int store_bucket(struct store *store, const struct api_request *request,
 			struct import *import, struct error *err)
 {
-	struct import_note note = import_note_of(request, import->start);
+	struct import_note note = import_note_of(request);
 
 	if (store_import(store, import->bucket, &note, &import->receipt, err) < 0)
 		return blame_time(request, err);

@@ -10,15 +10,20 @@
 #define DEFAULT_LIMIT 100
 #define MAX_LIMIT     10000
 
-struct import_note import_note_of(const struct api_request *request, int64_t start)
+/* A time such as "now" is later at each try. With no key to go by, the same request within this
+ * time is taken for a retry. */
+#define RETRY_SPAN (10 * MINUTE)
+
+struct import_note import_note_of(const struct api_request *request)
 {
-	uint64_t params = api_param(request, "key") ? 0 : (uint64_t)start;
+	uint64_t params = 0;
 
 	/* Added up, so that their order does not matter. */
 	vec_for_each(param, &request->params)
 		if (param->value && *param->value && !text_equal(param->name, "name"))
 			params += hash_string(param->value, hash_string(param->name, 0));
 	return (struct import_note){ hash_bytes(request->body ?: "", request->body_size, params),
+				     .within = api_param(request, "key") ? 0 : RETRY_SPAN,
 				     .name = api_param(request, "name") };
 }
 

@@ -7,5 +7,5 @@
 extern const struct api_route api_stored_import_routes[];
 
 /* Two requests get the same key if their bodies and parameters are the same. Without the `key`
- * parameter, the time that they are stored at must be the same too. */
-struct import_note import_note_of(const struct api_request *request, int64_t start);
+ * parameter, the times that they are stored at must also be near each other. */
+struct import_note import_note_of(const struct api_request *request);

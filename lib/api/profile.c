@@ -153,7 +153,8 @@ static int answer_query(const struct api *api, const struct api_request *request
 			struct query *query, const char *format, struct api_reply *reply,
 			struct error *err)
 {
-	AUTO(view) struct view view = { .options.value = params_usual_value(query->kind) };
+	AUTO(view) struct view view = { .options = { .value = params_usual_value(query->kind),
+						      .is_export = true } };
 	AUTO(query_profile) struct query_profile answer = {};
 	AUTO(buf) struct buf title = {};
 	AUTO(buf) struct buf subtitle = {};

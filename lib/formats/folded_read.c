@@ -1,4 +1,6 @@
 /* Folded text: "main;parse;read 12", a stack and its weight on each line. */
+#include <ctype.h>
+
 #include "formats/reader.h"
 
 /* A frame of the previous line. Lines are mostly sorted, so their beginnings need no look-up. */
@@ -64,6 +66,13 @@ static bool is_punctuated_number(struct span field)
 			return false;
 	}
 	return digits >= 2;
+}
+
+/* folded_write() says what a leading zero means. */
+static bool is_marked(struct span weight)
+{
+	return span_length(weight) > 1 && weight.start[0] == '0' &&
+	       isdigit((unsigned char)weight.start[1]);
 }
 
 static size_t common_length(struct span a, struct span b)
@@ -147,6 +156,9 @@ static int read_line(struct folded *folded, struct span line, size_t number, str
 	}
 	if (reader_check_weight(weight, err) < 0)
 		return error_code(err->code);
+	if (is_marked(field))
+		folded->reader->document.not_samples =
+			"it is one of Smolder's exports, and does not hold CPU samples at 99 Hz";
 	if (is_table_row(stack))
 		skipped_add(&folded->rows, number, line);
 	if (folded->two_weights == folded->stacks++)
@@ -217,8 +229,10 @@ int folded_read(struct reader *reader, struct error *err)
 	if (folded.stacks == 0)
 		return error_set(err, -EBADMSG, "the file has only comments and blank lines");
 	reader_warn_skipped(reader, &folded.skipped, "with no weight");
-	if (folded.two_weights == folded.stacks && folded.stacks > 1)
+	if (folded.two_weights == folded.stacks && folded.stacks > 1) {
+		reader->document.not_samples = "every line ends in two of them, as in a diff";
 		reader_warn(reader, "every line ends in two numbers, as a diff does: the last is "
 				    "the weight, and the other is part of a name");
+	}
 	return 0;
 }

@@ -1,6 +1,10 @@
 #include "base/text.h"
+#include "formats/measure.h"
 #include "formats/outline.h"
 #include "formats/writer.h"
+
+/* Totals that differ by less than this share differ only by rounding. */
+#define SAME_TOTAL 1e-4
 
 void folded_add_frame(struct buf *out, const struct frame *frame)
 {
@@ -55,8 +59,14 @@ static double line_value(const struct node *node, enum folded_value value, doubl
 	}
 }
 
+struct written {
+	size_t start, first_weight; /* offsets in the output */
+	size_t stacks;
+	double total;
+};
+
 static int add_lines(const struct profile *profile, const struct write_options *options,
-		     struct buf *out, struct error *err)
+		     struct buf *out, struct written *written, struct error *err)
 {
 	AUTO(outline) struct outline outline = outline_make(profile, NULL);
 	AUTO_FREE size_t *ends = xcalloc(outline.depth + 1, sizeof(*ends));
@@ -85,6 +95,9 @@ static int add_lines(const struct profile *profile, const struct write_options *
 		else
 			buf_add_text(out, FRAME_UNKNOWN);
 		buf_add_char(out, ' ');
+		if (written->stacks++ == 0)
+			written->first_weight = out->size;
+		written->total += value;
 		buf_add_number(out, value);
 		buf_add_char(out, '\n');
 		if (writer_check(options, out, &checked, err) < 0)
@@ -93,11 +106,40 @@ static int add_lines(const struct profile *profile, const struct write_options *
 	return 0;
 }
 
+/* Whether an import with no parameters would accept the text, and store something else. */
+static bool would_be_misread(const struct document *source, const struct write_options *options,
+			     const struct buf *out, const struct written *written)
+{
+	struct read_options reading = { .budget = options->budget };
+	struct measure_hints hints = { .length = DEFAULT_LENGTH };
+	double total = profile_total(source->profile).weight *
+		       (double)unit_nanoseconds(source->profile->unit);
+	AUTO(document) struct document copy = {};
+	struct measure measure;
+	struct error ignored;
+
+	if (!written->stacks ||
+	    is_too_much_for_samples(written->total, written->stacks, hints.length))
+		return false;
+	if (source->kind == KIND_CPU && !options->inverted &&
+	    fabs(written->total * SECOND / DEFAULT_FREQUENCY - total) < SAME_TOTAL * total)
+		return false;
+	/* If the budget does not let it find out, a needless mark does no harm. */
+	return format_read(out->data + written->start, out->size - written->start, &reading, &copy,
+			   &ignored) < 0 ||
+	       (!document_seems_inverted(&copy) &&
+		measure_document(&copy, &hints, &measure, &ignored) == 0);
+}
+
+/* Folded text has no place for its kind or unit, and many of its readers fail on a comment. So an
+ * export that could pass for CPU samples, and is not, has a zero before its first weight: "a;b 07".
+ * Other programs read that as 7, and an import asks what the file holds. */
 int folded_write(const struct document *document, const struct write_options *options,
 		 struct buf *out, struct error *err)
 {
 	const struct profile *profile = document->profile;
 	AUTO(profile) struct profile *plain = NULL;
+	struct written written = { .start = out->size };
 
 	if ((options->value == VALUE_US || options->value == VALUE_NS) &&
 	    !unit_nanoseconds(profile->unit)) {
@@ -107,5 +149,14 @@ int folded_write(const struct document *document, const struct write_options *op
 	}
 	if (document->kinds_inferred)
 		profile = plain = without_kinds(profile);
-	return add_lines(profile, options, out, err);
+	if (add_lines(profile, options, out, &written, err) < 0)
+		return error_code(err->code);
+	if (options->is_export && would_be_misread(document, options, out, &written)) {
+		size_t rest = out->size - written.first_weight;
+
+		buf_add_char(out, '\n');
+		memmove(out->data + written.first_weight + 1, out->data + written.first_weight, rest);
+		out->data[written.first_weight] = '0';
+	}
+	return 0;
 }

@@ -51,6 +51,8 @@ struct document {
 	bool inverted;
 	/* The file did not state its frames' kinds, so folded text leaves their names unmarked. */
 	bool kinds_inferred;
+	/* Why its bare numbers must not be taken for counts of CPU samples; or NULL. */
+	const char *not_samples;
 
 	/* Of pprof and JFR, which can hold several sample types: all that have data, as
 	 * `read_options.sample_type` names them, and the one that was read. */
@@ -72,6 +74,8 @@ struct write_options {
 	enum folded_value value;
 	/* The roots of the stacks are leaves, so pictures hang from the top. */
 	bool inverted;
+	/* It is the store's data, and may be imported again. See folded_write(). */
+	bool is_export;
 	bool layers; /* in JSON, each frame says whose code it is; see languages/layer.h */
 	const stack_part_vec
 		*parts; /* for html: which of the weight waited, and why; may be NULL */

@@ -25,13 +25,31 @@ static bool is_beyond_doubt(const struct profile *profile, const struct quantum 
 	return quantum->unit && fitting >= 8 && 10 * fitting >= 9 * stacks;
 }
 
-static int refuse_if_not_counts(const struct profile *profile, const struct measure_hints *hints,
+static double cpus_worth(double samples, int64_t length)
+{
+	return samples / DEFAULT_FREQUENCY / to_seconds(length);
+}
+
+bool is_too_much_for_samples(double total, size_t stacks, int64_t length)
+{
+	return cpus_worth(total, length) > MOST_CPUS && total >= LARGEST_COUNT * (double)stacks;
+}
+
+static int refuse_if_not_counts(const struct document *document, const struct measure_hints *hints,
 				struct error *err)
 {
-	double total = profile_total(profile).weight, stacks = 0;
-	double cpus = total / DEFAULT_FREQUENCY / to_seconds(hints->length);
+	const struct profile *profile = document->profile;
+	double total = profile_total(profile).weight;
 	struct quantum quantum;
+	size_t stacks = 0;
 
+	if (document->not_samples) {
+		error_fill(err, -EBADMSG, "the file does not say what its numbers are, and %s",
+			   document->not_samples);
+		return error_hint(err, "give 'unit': us for time, else samples, count or bytes. Give "
+				       "'kind' too if it is not cpu, 'frequency' for samples, and "
+				       "'inverted' if its stacks are");
+	}
 	vec_for_each(node, &profile->nodes)
 		stacks += node->weight > 0;
 	if (quantum_find(profile, &quantum) && is_beyond_doubt(profile, &quantum))
@@ -40,12 +58,12 @@ static int refuse_if_not_counts(const struct profile *profile, const struct meas
 			"the file does not say what its numbers are, and they look like time, in "
 			"steps of %.0f%s%s, not like counts of samples",
 			quantum.weight, quantum.unit ? " " : "", quantum.unit ?: "");
-	else if (cpus > MOST_CPUS && total >= LARGEST_COUNT * stacks)
+	else if (is_too_much_for_samples(total, stacks, hints->length))
 		error_fill(
 			err, -EBADMSG,
 			"the file does not say what its numbers are, and as counts of samples they "
 			"would be %.0f CPUs' worth",
-			cpus);
+			cpus_worth(total, hints->length));
 	else
 		return 0;
 	return error_hint(err,
@@ -163,7 +181,7 @@ static int scale_to_time(const struct document *document, const struct measure_h
 	if (unit || hints->frequency || document->period || document->capture)
 		return 0;
 	measure->assumed_frequency = DEFAULT_FREQUENCY;
-	return refuse_if_not_counts(document->profile, hints, err);
+	return refuse_if_not_counts(document, hints, err);
 }
 
 int measure_document(const struct document *document, const struct measure_hints *hints,

@@ -8,6 +8,8 @@
 #include "formats/format.h"
 
 #define DEFAULT_FREQUENCY 99
+/* What a file is taken to cover if it does not say: one bucket of the daemon's default. */
+#define DEFAULT_LENGTH (10 * SECOND)
 
 /* What the user has said of a file. Each is NULL or 0 where they have not. */
 struct measure_hints {
@@ -29,6 +31,9 @@ struct measure {
 /* -EINVAL if the hints do not fit the file, or -EBADMSG if more of them are needed. */
 MUST_CHECK int measure_document(const struct document *document, const struct measure_hints *hints,
 				struct measure *ret, struct error *err);
+
+/* Whether bare numbers that add up to `total` are too large to be counts of samples. */
+bool is_too_much_for_samples(double total, size_t stacks, int64_t length);
 
 /* Whether a file that cannot say so itself seems to have been written with its leaves first. */
 bool document_seems_inverted(const struct document *document);

@@ -5,22 +5,26 @@
 #include "query/labels.h"
 #include "query/scan.h"
 
+static uint32_t add_own_label_frame(struct profile *profile, uint32_t node,
+				    const struct labels *labels, const char *spelt)
+{
+	struct frame frame = {
+		.name = labels_get(labels, label_name_of(spelt, strlen(spelt)).text),
+		.module = spelt,
+		.kind = FRAME_LABEL,
+	};
+
+	return *frame.name ? profile_child(profile, node, profile_frame(profile, &frame)) : node;
+}
+
 static uint32_t add_own_label_frames(struct profile *profile, const struct labels *labels)
 {
 	AUTO_FREE char *listed = xstrdup(labels_get(labels, LABEL_OWN));
 	uint32_t node = PROFILE_ROOT;
 	char *rest = listed;
 
-	for (const char *spelt; (spelt = strsep(&rest, ","));) {
-		struct frame frame = {
-			.name = labels_get(labels, label_name_of(spelt, strlen(spelt)).text),
-			.module = spelt,
-			.kind = FRAME_LABEL,
-		};
-
-		if (*frame.name)
-			node = profile_child(profile, node, profile_frame(profile, &frame));
-	}
+	for (const char *spelt; (spelt = strsep(&rest, ","));)
+		node = add_own_label_frame(profile, node, labels, spelt);
 	return node;
 }
 
@@ -30,6 +34,9 @@ static uint32_t add_label_frames(struct profile *profile, const struct query *qu
 	AUTO(buf) struct buf text = {};
 	uint32_t node = add_own_label_frames(profile, labels);
 
+	/* Without it, an import could not tell idle threads from those that keep somebody waiting. */
+	if (query->detailed && !labels_is_own(labels, "wait"))
+		node = add_own_label_frame(profile, node, labels, "wait");
 	vec_for_each(name, &query->group_by) {
 		text.size = 0;
 		scan_add_value(labels, *name, &text);
@@ -42,12 +49,12 @@ static uint32_t add_label_frames(struct profile *profile, const struct query *qu
 
 static enum wait_cause cause_of(const struct scan_group *group)
 {
-	if (!group->kind || !group->kind->waiting)
+	if (!group->kind)
 		return WAIT_NONE;
 	for (enum wait_cause cause = WAIT_RUNQUEUE; cause < WAIT_CAUSE_COUNT; cause++)
 		if (text_equal(labels_get(&group->labels, "wait"), wait_cause_name(cause)))
 			return cause;
-	return WAIT_OTHER;
+	return group->kind->waiting ? WAIT_OTHER : WAIT_NONE;
 }
 
 /* `build` is the index of the cell's, if the query asks for lines. */
@@ -157,7 +164,8 @@ int query_profile(struct source *source, const struct query *query, bool with_wa
 {
 	AUTO(scan) struct scan scan = { .query = query,
 					.window = query->window,
-					.by_kind = with_waiting && kind_has_waits(query->kind) };
+					.by_kind = (with_waiting || query->detailed) &&
+						   kind_has_waits(query->kind) };
 	AUTO(labels) struct labels own = {};
 	AUTO_FREE VEC(const char *) own_names = {};
 	bool plain;

@@ -239,6 +239,8 @@ static void write_imported(struct bucket_encoder *encoder)
 	if (note->pushed)
 		return;
 	encoder->store->imported_at = encoder->store->age.uptime;
+	db_run(encoder->store->writer, "UPDATE imports SET key = NULL WHERE key = ?",
+	       DB_INT(note->key));
 	db_run(encoder->store->writer,
 	       "INSERT INTO imports VALUES (?, nullif(?, 0), substr(?, 1, 255), NULL)",
 	       DB_INT(encoder->record.id), DB_INT(note->key), DB_TEXT(note->name));
@@ -263,14 +265,16 @@ static void describe(struct store *store, const struct addition *addition, struc
 	record_schedule(record);
 }
 
-/* Fills the receipt if an import with this one's key is stored already. */
+/* Fills the receipt if this import is a retry of one that is stored already. */
 static bool is_repeated(struct db *db, const struct addition *addition)
 {
-	sqlite3_stmt *row =
-		db_query(db,
-			 "SELECT id, start, (SELECT id FROM captures WHERE id = capture)"
-			 " FROM imports JOIN records USING (id) WHERE key = ?",
-			 DB_INT(addition->note->key));
+	const struct import_note *note = addition->note;
+	sqlite3_stmt *row = db_query(db,
+				     "SELECT id, start, (SELECT id FROM captures WHERE id = capture)"
+				     " FROM imports JOIN records USING (id)"
+				     " WHERE key = ?1 AND (?2 = 0 OR abs(start - ?3) <= ?2)",
+				     DB_INT(note->key), DB_INT(note->within),
+				     DB_INT(addition->bucket->start));
 
 	if (!db_next(db, row))
 		return false;

@@ -1,9 +1,14 @@
 """Imports as a user manages them: retried, listed and deleted."""
 
 import json
+import sqlite3
+import subprocess
 import time
+from contextlib import closing
 
-from harness.programs import smolder, wait_for
+import pytest
+
+from harness.programs import SMOLDER, smolder, wait_for
 
 TEXT = "main;work 99\n"
 HOUR_AGO = int(time.time()) - 3600
@@ -33,8 +38,27 @@ def test_what_differs_in_any_way_is_no_retry(server):
     server.post("import", TEXT, time=HOUR_AGO, key="again")
     server.post("import", "main;rest 99\n", time=HOUR_AGO, key="again")
     server.post("import", TEXT, time="now-1m")
-    server.post("import", TEXT, time="now-1m")
+    server.post("import", TEXT, time="now-2m")
     assert total(server) == 7e9
+
+
+@pytest.mark.parametrize("when", [{}, {"time": "now-1m"}], ids=str)
+def test_a_retry_with_no_fixed_time_stores_nothing_but_a_later_import_does(server, when):
+    first = server.post("import", TEXT, **when).json()
+    assert server.post("import", TEXT, **when).json() == first | {"repeated": True}
+    server.stop()
+    with closing(sqlite3.connect(server.db)) as db, db:
+        db.execute("UPDATE records SET start = start - 601e9 WHERE id = ?", (first["id"],))
+    server.start()
+    later = server.post("import", TEXT, **when).json()
+    assert not later["repeated"]
+    assert server.post("import", TEXT, **when).json() == later | {"repeated": True}
+
+
+def test_a_pipe_can_be_sent_again(server):
+    command = [SMOLDER, "import", "--server", server.url, "-"]
+    said = [subprocess.check_output(command, input=TEXT, text=True) for _ in range(2)]
+    assert ["already stored" in text for text in said] == [False, True]
 
 
 def test_the_client_can_be_run_again(server, tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import time
 
 import pytest
@@ -12,6 +13,8 @@ SOURCE = '{service="source"}'
 FORMATS = ["pprof", "speedscope", "cpuprofile", "json", "html", "folded", "svg", "grafana"]
 OPTIONS = [{}, {"invert": 1}, {"fold_recursion": 1}, {"group_by": "service"}]
 UNITS = {"cpu": "us", "offcpu": "us", "wall": "us", "inuse_space": "bytes", "cycles": "count"}
+LIGHT = '{service="light"}'
+SMALL = {"cpu": "samples", "goroutine": "count", "remote": "us", "alloc_space": "bytes"}
 numbers = itertools.count()
 
 
@@ -33,6 +36,9 @@ def server(new_daemon, tmp_path_factory):
         put("cpu", lambda chance: chance.randint(1, 40), frequency=49)
         for kind in ("offcpu", "inuse_space", "cycles"):
             put(kind, lambda chance: chance.randint(100, 9_000_000), unit=UNITS[kind])
+        for kind, unit in SMALL.items():
+            text = "".join(stacks(kind, lambda chance: chance.randint(1, 40)))
+            daemon.post("import", text, time=START, labels=LIGHT, kind=kind, unit=unit)
         yield daemon
 
 
@@ -66,6 +72,54 @@ def test_an_export_comes_back_as_it_went(server, format_, kind, options):
         )
     assert reply.json()["kind"] == kind
     assert summary(server, kind, labels).expected == summary(server, kind, SOURCE)
+
+
+@pytest.mark.parametrize("options", [{}, {"value": "samples"}, {"invert": 1}], ids=str)
+@pytest.mark.parametrize(
+    ("source", "kind"), [*((SOURCE, kind) for kind in UNITS), *((LIGHT, kind) for kind in SMALL)]
+)
+def test_folded_text_with_small_numbers_is_not_taken_for_cpu_samples(server, source, kind, options):
+    body = server.get("profile", format="folded", kind=kind, match=source, **WINDOW | options).body
+    assert all(re.fullmatch(r"\S+ \d+", line) for line in body.decode().splitlines())
+    labels, reply = send(server, body)
+    if (source, kind, options) == (LIGHT, "cpu", {"value": "samples"}):
+        assert summary(server, kind, labels).expected == summary(server, kind, source)
+    else:
+        assert reply.status == 422
+        assert server.get("kinds", match=labels, **WINDOW).json()["kinds"] == []
+
+
+def test_small_exports_come_back_once_the_user_says_what_they_hold(server):
+    for source, kind, asked, given in (
+        (SOURCE, "cpu", {"value": "samples"}, {"frequency": 49}),
+        (LIGHT, "goroutine", {}, {"kind": "goroutine"}),
+        (LIGHT, "remote", {}, {"kind": "remote", "unit": "us"}),
+    ):
+        body = server.get("profile", format="folded", kind=kind, match=source, **WINDOW | asked).body
+        labels, _ = send(server, body, **given)
+        assert summary(server, kind, labels).expected == summary(server, kind, source)
+
+
+def test_a_diff_in_folded_text_is_refused(server):
+    assert "as in a diff" in send(server, "main;a 3 4\nmain;b 5 2\n")[1].json()["error"]
+
+
+@pytest.mark.parametrize("format_", ["pprof", "cpuprofile", "json", "html"])
+def test_an_export_keeps_its_sample_counts(server, format_):
+    _, reply = send(server, server.get("profile", format=format_, match=SOURCE, **WINDOW).body)
+    assert reply.json()["samples"] == server.get("top", match=SOURCE, **WINDOW).json()["samples"]
+
+
+@pytest.mark.parametrize("kind", ["wall", "offcpu"])
+def test_pprof_keeps_why_threads_waited_and_so_the_hot_spot(server, kind):
+    for wait, text in ("idle", "main;take 90000000\n"), ("lock", "main;debit 5000000\n"):
+        labels = f'{{service="waits",wait="{wait}"}}'
+        server.post("import", text, time=START, labels=labels, kind="offcpu", unit="us")
+    source = {"kind": kind, "match": '{service="waits"}', **WINDOW}
+    labels, _ = send(server, server.get("profile", format="pprof", **source).body)
+    for match in source["match"], labels:
+        spot = server.get("top", idle="hide", **source | {"match": match}).json()["hot_spot"]
+        assert spot["summary"] == "debit has 100.0% of the total, mostly waiting for a lock."
 
 
 def test_wall_time_that_is_not_split_is_not_called_cpu_time(server):
