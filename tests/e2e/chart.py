@@ -86,6 +86,26 @@ def rendered(given, kind):
     return next(item for item in yaml.safe_load_all(render(given).stdout) if item["kind"] == kind)
 
 
+def has_sys_admin(daemon_set):
+    [container] = daemon_set["spec"]["template"]["spec"]["containers"]
+    return "SYS_ADMIN" in container["securityContext"]["capabilities"]["add"]
+
+
+@pytest.mark.parametrize(
+    ("system", "needs"), [("Ubuntu 24.04.1 LTS", True), ("Amazon Linux 2023.6.20241121", False)]
+)
+def test_sys_admin_goes_only_to_nodes_that_need_it(cluster, system, needs):
+    patch = json.dumps({"status": {"nodeInfo": {"osImage": system}}})
+    cluster.run("kubectl", "patch", "node", "node-1", "--subresource=status", "-p", patch)
+    install(cluster, "least", "privileged", {})
+    assert has_sys_admin(cluster.list("daemonsets", "least")[0]) == needs
+
+
+def test_sys_admin_is_given_where_no_node_can_be_seen_unless_it_is_refused():
+    assert has_sys_admin(rendered({}, "DaemonSet"))
+    assert not has_sys_admin(rendered({"agent": {"sysAdmin": False}}, "DaemonSet"))
+
+
 def arguments_of(given, kind):
     """As the kubelet of node-1 would expand them."""
     [container] = rendered(given, kind)["spec"]["template"]["spec"]["containers"]

@@ -168,7 +168,8 @@ def bare_node(images, tmp_path_factory):
 @pytest.fixture(scope="module")
 def node(bare_node):
     node = bare_node
-    node.start_agent()
+    node.guest.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
+    node.start_agent(sysAdmin=False)
     for service, function in [
         ("shop/cart", "add_to_cart"),
         ("shop/cart/envoy", "forward"),
@@ -237,8 +238,9 @@ def test_a_moved_tag_is_a_new_release(node, images):
     assert [release["release"] for release in listed] == expected
 
 
-def test_a_new_pod_keeps_the_store(node):
-    node.start_agent(podAnnotations={"rollout": "2"})
+def test_a_new_pod_keeps_the_store_and_samples_under_debians_setting(node):
+    node.guest.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
+    node.start_agent()
     assert len(values(node, "release", service="shop/ads")) == 2
     node.guest.write("/etc/pods/late.json", service_pod("shop", "late", app="proxy:2.0.1").encode())
     node.wait_for(

@@ -26,6 +26,10 @@ agent:
   # The folder on each node that keeps its store.
   storePath: /var/lib/smolder-agent
 
+  # Whether it gets CAP_SYS_ADMIN: true, false or auto. With auto, it does not if Helm can see the
+  # nodes, and none of them runs Debian or Ubuntu.
+  sysAdmin: auto
+
   seccompProfile:
     type: RuntimeDefault
 

@@ -157,3 +157,19 @@ projected:
           - { key: ca.crt, path: ca.crt, mode: 292 } # 0444: it is read after root is given up
     {{- end }}
 {{- end -}}
+
+{{/*
+Not empty if the agent gets CAP_SYS_ADMIN. Debian's and Ubuntu's kernels let nothing sample without
+it. A tool that only renders the chart sees no nodes, and gets what works on all of them.
+*/}}
+{{- define "smolder.needsSysAdmin" -}}
+{{- if kindIs "bool" .Values.agent.sysAdmin -}}
+  {{- if .Values.agent.sysAdmin }}yes{{ end -}}
+{{- else -}}
+  {{- range (lookup "v1" "Node" "" "").items -}}
+    {{- if dig "status" "nodeInfo" "osImage" "" . | regexMatch "^$|Debian|Ubuntu" }}yes{{ end -}}
+  {{- else -}}
+    yes
+  {{- end -}}
+{{- end -}}
+{{- end }}

@@ -52,7 +52,9 @@ spec:
                 - CHOWN # these three make the server and its store another user's
                 - SETUID
                 - SETGID
+                {{- if include "smolder.needsSysAdmin" . }}
                 - SYS_ADMIN # given up after the start, where kernel.perf_event_paranoid allows
+                {{- end }}
       volumes:
         - name: store
           hostPath: { path: {{ .Values.agent.storePath | quote }}, type: DirectoryOrCreate }
