@@ -27,6 +27,7 @@ ARM64_BUILD = Path(os.environ.get("ARM64_BUILD", BUILD / "arm64"))
 SYSROOT = BUILD / "arm64" / "sysroot"
 TOOLS = "aarch64-linux-gnu-"
 CGROUP = "/sys/fs/cgroup/scope"
+PATIENCE = 300  # the guest's seconds, for a workload's next line or its end
 
 
 def arm64_workload(source, *flags, **options):
@@ -115,6 +116,14 @@ class GuestProcess:
     def _shell(self, script, **options):
         return self.guest.run(f"mkdir -p {self.folder}; cd {self.folder}; {script}", **options)
 
+    def _wait_until(self, condition):
+        """Gives up by the guest's clock, which a busy host does not hurry."""
+        self._shell(f"""polls=0
+            until {condition}; do
+                [ $((polls += 1)) -lt {2 * PATIENCE} ] || {{ cat errors; top -bn1; exit 1; }} >&2
+                sleep 0.5
+            done""")
+
     def write(self, text):
         # Opened only to write, the pipe would block for ever once the process had ended.
         self._shell("cat 1<>in", input=text.encode())
@@ -124,16 +133,17 @@ class GuestProcess:
 
     def readline(self):
         self._lines_read += 1
-        enough = f'[ -s status ] || [ "$(wc -l <out)" -ge {self._lines_read} ]'
-        line = self._shell(f"until {enough}; do sleep 0.5; done; sed -n {self._lines_read}p out")
+        self._wait_until(f'[ -s status ] || [ "$(wc -l <out)" -ge {self._lines_read} ]')
+        line = self._shell(f"sed -n {self._lines_read}p out")
         assert line, self._shell("cat errors")
         return line
 
     def communicate(self, text="", **_):
         if text:
             self.write(text)
-        script = "kill $(cat writer); until [ -s status ]; do sleep 0.3; done; cat status"
-        self.returncode = int(self._shell(script))
+        self._shell("kill $(cat writer)")
+        self._wait_until("[ -s status ]")
+        self.returncode = int(self._shell("cat status"))
         return self._shell("cat out"), self._shell("cat errors")
 
     def kill(self):

@@ -12,6 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+# Undoes what a desktop adds to an update: its catalogue of applications, and hooks to refresh that.
+ONLY_PACKAGES = """#clear APT::Update::Post-Invoke-Success;
+#clear Acquire::IndexTargets::deb::DEP-11;
+"""
 
 
 def _output(*command: str | Path, cwd: Path | None = None) -> str:
@@ -67,11 +71,16 @@ class Suite:
             "Dir::State::Lists": self._folder / "lists",
             "Dir::State::Status": "/dev/null",
             "Dir::Cache": self._folder,
+            # Container images save space by these two, and each command then takes seconds.
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+            "Acquire::GzipIndexes": "false",
             "APT::Architecture": architecture,
             "APT::Architectures": architecture,
             "APT::Update::Error-Mode": "any",
         }
-        self._options = [f"-o{key}={value}" for key, value in settings.items()]
+        (self._folder / "apt.conf").write_text(ONLY_PACKAGES)
+        self._options = [f"-c{self._folder}/apt.conf"]
+        self._options += [f"-o{key}={value}" for key, value in settings.items()]
         _output("apt-get", *self._options, "update")
 
     def needed_by(self, package: str) -> list[str]:
