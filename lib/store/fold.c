@@ -11,19 +11,40 @@ struct fold_rank {
 	uint64_t group, hash;
 	double weight;
 	struct fold_row *row;
+	uint64_t service; /* a hash of its name; 0 for a value that several services have */
+	size_t turn;	  /* see rank() */
 };
 
 typedef VEC(struct fold_rank) rank_vec;
 
-/* By group, then heaviest first. Ties go by hash, so each bucket folds the same ones. */
+/* By group, then by turn, then heaviest first. Ties go by hash, so each bucket folds the same ones. */
 static int compare_ranked(const void *left, const void *right)
 {
 	const struct fold_rank *a = left;
 	const struct fold_rank *b = right;
 
-	return COMPARE(a->group, b->group)	     ?:
-		       COMPARE(b->weight, a->weight) ?:
-						       COMPARE(a->hash, b->hash);
+	if (a->group != b->group || a->turn != b->turn)
+		return COMPARE(a->group, b->group) ?: COMPARE(a->turn, b->turn);
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->hash, b->hash);
+}
+
+/* Sorts each group by who has the best claim to one of `places`. Half of those go to the heaviest.
+ * For the rest the services take turns, each with its heaviest first, so that a service with
+ * thousands of threads or processes does not cost the others their few. */
+static void rank(rank_vec *ranks, size_t places)
+{
+	AUTO(map) struct map turns = {};
+	size_t first = 0;
+
+	vec_sort(ranks, compare_ranked);
+	for (size_t i = 0; i < ranks->count; i++) {
+		struct fold_rank *item = &ranks->items[i];
+		size_t turn = ++map_insert(&turns, item->group + 3 * item->service, NULL)->value;
+
+		first = item->group == ranks->items[first].group ? first : i;
+		item->turn = i - first < places / 2 ? 0 : turn;
+	}
+	vec_sort(ranks, compare_ranked);
 }
 
 static uint64_t fold_label(struct label *pair)
@@ -55,13 +76,15 @@ static void find_surplus_values(const rank_vec *rows, struct map *surplus)
 			if (added) {
 				entry->value = values.count;
 				vec_push(&values, { .group = hash_string(pair->name, 0),
-						    .hash = entry->key });
+						    .hash = entry->key, .service = row->service });
 			}
+			if (values.items[entry->value].service != row->service)
+				values.items[entry->value].service = 0;
 			if (!text_equal(pair->value, LABEL_FOLDED))
 				values.items[entry->value].weight += row->weight;
 		}
 	}
-	vec_sort(&values, compare_ranked);
+	rank(&values, STORE_MAX_LABEL_VALUES);
 	for (size_t i = STORE_MAX_LABEL_VALUES; i < values.count; i++)
 		if (values.items[i].group == values.items[i - STORE_MAX_LABEL_VALUES].group)
 			map_insert(surplus, values.items[i].hash, NULL);
@@ -113,7 +136,7 @@ static uint64_t fold_stage(struct labels *labels, enum stage stage)
 	return UINT64_MAX;
 }
 
-/* The heavier half of the cap keeps all its labels, whatever happens to the rest. */
+/* Half of the cap keeps all its labels, whatever happens to the rest. */
 static uint64_t cap_sets(rank_vec *rows)
 {
 	AUTO(map) struct map users = {};
@@ -123,7 +146,7 @@ static uint64_t cap_sets(rank_vec *rows)
 		row->hash = labels_hash(&row->row->labels);
 		map_insert(&users, row->hash, NULL)->value++;
 	}
-	vec_sort(rows, compare_ranked);
+	rank(rows, STORE_MAX_LABEL_SETS / 2);
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
 		for (size_t i = rows->count;
 		     users.count > STORE_MAX_LABEL_SETS && i-- > STORE_MAX_LABEL_SETS / 2;) {
@@ -156,6 +179,8 @@ static uint64_t fold_kind(struct fold *fold, const struct kind *kind)
 			vec_push(&rows, { .weight = worth(row), .row = row });
 	if (rows.count <= STORE_MAX_LABEL_VALUES)
 		return 0;
+	vec_for_each(row, &rows)
+		row->service = hash_string(labels_get(&row->row->labels, "service"), 0);
 	changed = cap_values(&rows);
 	return changed | cap_sets(&rows);
 }

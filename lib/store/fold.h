@@ -1,5 +1,6 @@
 /* Holds one record's labels within STORE_MAX_LABEL_VALUES and STORE_MAX_LABEL_SETS, by turning
- * the lightest values into LABEL_FOLDED. No weight is lost: rows that become alike are summed. */
+ * the lightest values of the services that have most into LABEL_FOLDED. No weight is lost: rows
+ * that become alike are summed. */
 #pragma once
 
 #include "tiers/tiers.h"

@@ -361,6 +361,25 @@ static void too_many_sets_lose_their_threads_but_not_their_services(UNUSED void 
 	assert_int_equal(bench_samples(ALL_TIME), 6000 * 6001 / 2);
 }
 
+static void crowded_service_does_not_cost_a_small_one_its_labels(UNUSED void **state)
+{
+	struct bucket *bucket = bucket_new(TEST_EPOCH, SECOND);
+	size_t sets;
+
+	bench_open();
+	bucket->collected = true;
+	for (int i = 0; i < 6000; i++) {
+		AUTO_FREE char *labels = xasprintf("service=crowd,pid=%d,thread=t%d", i % 2999, i);
+
+		put_stack(bucket, KIND_CPU, labels, "main", 100, 100 + i);
+	}
+	put_stack(bucket, KIND_CPU, "service=small,pid=7777,thread=only", "main", 1, 1);
+	bench_add(bucket);
+	assert_true(samples_with("thread", LABEL_FOLDED, &sets) > 0);
+	assert_int_equal(samples_with("thread", "only", &sets), 1);
+	assert_int_equal(samples_with("pid", "7777", &sets), 1);
+}
+
 static void value_that_a_rollup_folded_is_found_in_finer_data(UNUSED void **state)
 {
 	struct bucket *late = bucket_new(TEST_EPOCH + MINUTE, SECOND);
@@ -565,6 +584,7 @@ int main(void)
 		store_test(stacks_are_shared_out_by_root_of_weight_and_by_need),
 		store_test(lightest_values_fold_into_one),
 		store_test(too_many_sets_lose_their_threads_but_not_their_services),
+		store_test(crowded_service_does_not_cost_a_small_one_its_labels),
 		store_test(value_that_a_rollup_folded_is_found_in_finer_data),
 		store_test(reply_names_what_was_folded_or_dropped),
 		store_test(unchanged_waits_take_next_to_no_space),
