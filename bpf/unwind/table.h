@@ -21,6 +21,9 @@
 #define ROW_RULE_BITS	   (32 - TABLE_BLOCK_BITS)
 #define ROW_RULE_MASK	   ((1U << ROW_RULE_BITS) - 1)
 
+/* The array is made of slabs, so that only the parts of it that hold tables take memory. */
+#define TABLE_SLAB_LINES 16384
+
 #define TICK_SHIFT 30 /* of the monotonic clock in nanoseconds: about a second */
 
 struct table_line {

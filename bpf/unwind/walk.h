@@ -71,11 +71,17 @@ struct unwind_walk {
 };
 
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1); /* the collector sets it */
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1); /* the collector sets it, and makes the slabs */
 	__type(key, __u32);
-	__type(value, struct table_line);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_ARRAY);
+			__uint(map_flags, BPF_F_MMAPABLE);
+			__uint(max_entries, TABLE_SLAB_LINES);
+			__uint(key_size, sizeof(__u32));
+			__uint(value_size, sizeof(struct table_line));
+		});
 } unwind_tables SEC(".maps");
 
 struct {
@@ -108,7 +114,11 @@ static __always_inline struct unwind_control *walk_control(void)
 static __always_inline __u32 *walk_table_line(struct unwind_walk *walk __attribute__((unused)),
 					      __u32 line)
 {
-	return bpf_map_lookup_elem(&unwind_tables, &line);
+	__u32 key = line / TABLE_SLAB_LINES;
+	void *slab = bpf_map_lookup_elem(&unwind_tables, &key);
+
+	key = line % TABLE_SLAB_LINES;
+	return slab ? bpf_map_lookup_elem(slab, &key) : NULL;
 }
 
 static __always_inline __u64 walk_mix(__u64 hash, __u64 value)

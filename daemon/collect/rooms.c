@@ -41,16 +41,14 @@ static void forget_image(void *context, struct image *image)
 }
 
 /* NULL on failure. */
-static void *map_array(struct bpf_object *object, const char *name, size_t *size, struct error *err)
+static struct unwind_control *map_control(struct bpf_object *object, struct error *err)
 {
-	struct bpf_map *map = bpf_object__find_map_by_name(object, name);
-	void *start;
+	void *start = mmap(NULL, sizeof(struct unwind_control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_object__find_map_fd_by_name(object, "unwind_control"), 0);
 
-	*size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
-	start = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 	if (start != MAP_FAILED)
 		return start;
-	(void)error_errno(err, "cannot map %s", name);
+	(void)error_errno(err, "cannot map the unwinder's settings");
 	return NULL;
 }
 
@@ -110,16 +108,12 @@ int rooms_open(struct name_sources *sources, const struct collector_options *opt
 	       struct programs *programs, struct error *err)
 {
 	struct bpf_object *object = programs->object;
-	uint32_t *cells;
-	size_t size;
 
 	connect_rooms(sources, options, object);
-	sources->probe.control = map_array(object, "unwind_control", &size, err);
-	cells = map_array(object, "unwind_tables", &size, err);
-	if (!sources->probe.control || !cells)
-		return error_code(err->code);
-	tables_init(&sources->tables, cells, size / sizeof(*cells));
-	if (process_table_new(options, &sources->files, programs->sent_processes,
+	sources->probe.control = map_control(object, err);
+	if (!sources->probe.control ||
+	    tables_open(&sources->tables, object, options->unwind_budget, err) < 0 ||
+	    process_table_new(options, &sources->files, programs->sent_processes,
 			      &sources->processes, err) < 0 ||
 	    kernel_symbols_new(object, &sources->kernel, err) < 0)
 		return error_code(err->code);

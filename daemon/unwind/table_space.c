@@ -120,7 +120,8 @@ struct placed_table *table_space_add(struct table_space *space, const struct unw
 
 		if (!room.age)
 			room = find_room(space, &(struct room_request){ cells, payer, tick });
-		if (room.age < SAFE_AGE)
+		if (room.age < SAFE_AGE ||
+		    (space->provide && !space->provide(space->context, room.start, cells)))
 			return NULL;
 		space->evictions += room.last - room.first;
 		for (size_t i = room.last; i > room.first; i--)

@@ -19,6 +19,8 @@ struct table_space {
 	struct map by_hash;
 	uint64_t evictions;
 
+	/* Is asked before cells are written, and may refuse. NULL if all of them can be. */
+	bool (*provide)(void *context, size_t first_cell, size_t count);
 	/* Must make every user give the table up, and BPF stop finding it. */
 	void (*evict)(void *context, struct placed_table *table);
 	void *context;

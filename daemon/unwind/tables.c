@@ -1,7 +1,6 @@
 #include "unwind/tables.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <sys/eventfd.h>
 
 #include "base/units.h"
@@ -15,15 +14,11 @@
 
 int tables_size_map(struct bpf_object *object, uint64_t budget, struct error *err)
 {
-	struct bpf_map *tables = bpf_object__find_map_by_name(object, "unwind_tables");
-
 	budget = budget ?: UNWIND_DEFAULT_BUDGET;
 	if (budget < MIN_BUDGET || budget > MAX_BUDGET)
 		return error_set(err, -EINVAL, "--unwind-budget must be from %s to %s",
 				 format_size(MIN_BUDGET).text, format_size(MAX_BUDGET).text);
-	if (!tables || bpf_map__set_max_entries(tables, budget / sizeof(struct table_line)) < 0)
-		return error_errno(err, "cannot size the unwind tables");
-	return 0;
+	return slabs_size_map(object, budget, err);
 }
 
 /* A file keeps its id, and is reported again by the next walk that needs it. */
@@ -47,11 +42,21 @@ static void evict(void *context, struct placed_table *table)
 	}
 }
 
-void tables_init(struct unwind_tables *tables, uint32_t *cells, size_t cell_count)
+static bool provide(void *context, size_t first_cell, size_t count)
 {
-	tables->space =
-		(struct table_space){ .capacity = cell_count, .evict = evict, .context = tables };
-	tables->space.cells = cells;
+	return slabs_make(&((struct unwind_tables *)context)->slabs, first_cell, count);
+}
+
+int tables_open(struct unwind_tables *tables, struct bpf_object *object, uint64_t budget,
+		struct error *err)
+{
+	size_t lines = (budget ?: UNWIND_DEFAULT_BUDGET) / sizeof(struct table_line);
+
+	if (slabs_open(&tables->slabs, object, err) < 0)
+		return error_code(err->code);
+	tables->space = (struct table_space){ tables->slabs.cells, lines * TABLE_LINE_CELLS,
+					      .provide = provide, .evict = evict, .context = tables };
+	return 0;
 }
 
 /* If its user has too many, the file's processes wait for descriptions of their own. */
@@ -102,6 +107,11 @@ static int install(struct unwind_tables *tables, struct mapped_file *file,
 		return 0;
 	file->table = table_space_add(&tables->space, &survey->table, file->user.payer,
 				      clock_monotonic() >> TICK_SHIFT);
+	if (file->table && slabs_show(&tables->slabs, err) < 0) {
+		table_space_release(&tables->space, MOVE(file->table));
+		return error_code(err->code);
+	}
+	/* It may also have been evicted while the lock was let go. */
 	if (!file->table)
 		return error_set(err, -ENOMEM, "there is no room for its table of %s",
 				 format_size(survey->table.cells.count * sizeof(uint32_t)).text);

@@ -3,16 +3,15 @@
 
 #include "targets/files.h"
 #include "targets/workers.h"
+#include "unwind/slabs.h"
 #include "unwind/table_space.h"
 
 #define UNWIND_DEFAULT_BUDGET MIB(16)
 
-struct bpf_object;
-
 /* Call between opening and loading the object. `budget` is in bytes, or 0 for the default. */
 MUST_CHECK int tables_size_map(struct bpf_object *object, uint64_t budget, struct error *err);
 
-/* Set the first six, and then call tables_init(). */
+/* Set the first six, and then call tables_open(). */
 struct unwind_tables {
 	struct files *files;
 	struct worker_pool *workers;
@@ -22,12 +21,14 @@ struct unwind_tables {
 	void *context;
 
 	int late_runtime_met; /* an eventfd, which is raised at each file of such a runtime's */
+	struct slabs slabs;
 	struct table_space space;
 	struct shares described;
 };
 
-/* `cells` is the array that BPF reads. */
-void tables_init(struct unwind_tables *tables, uint32_t *cells, size_t cell_count);
+/* Call once the object is loaded, with the same budget. */
+MUST_CHECK int tables_open(struct unwind_tables *tables, struct bpf_object *object, uint64_t budget,
+			   struct error *err);
 
 /* Adds the job, and takes the descriptor over. With -1, the file is opened again. */
 void tables_read(struct unwind_tables *tables, struct mapped_file *file, int fd);
