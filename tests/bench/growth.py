@@ -39,6 +39,8 @@ def row(name, population, bucket):
         flags = "--cgroup", scope.path, "--bucket", f"{bucket}s"
         daemon = stack.enter_context(cost.daemon_in(home, *flags))
         time.sleep(2)
+        with scope.frozen():
+            cost.wait_until_read(home)
         daemon.settle()
         time.sleep(1)
         bpf, running = in_bpf(daemon), cost.cpu_seconds(home)

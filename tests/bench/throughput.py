@@ -39,17 +39,6 @@ def requests_a_second(sockets, seconds):
     return sum((last - first) / (end - start) for (first, start), (last, end) in spans)
 
 
-def wait_until_read(home):
-    """Reading symbols is the only work that takes a default daemon a tenth of a CPU."""
-
-    def rests():
-        before = cost.cpu_seconds(home)
-        time.sleep(0.2)
-        return cost.cpu_seconds(home) - before < 0.02
-
-    wait_for(rests, "the daemon to read its first files")
-
-
 def run(quick: bool) -> str:
     pairs, seconds = (3, 0.5) if quick else (80, 1)
     cpus = sorted(os.sched_getaffinity(0))[:2]
@@ -62,7 +51,7 @@ def run(quick: bool) -> str:
                 with contextlib.ExitStack() as stack:
                     if profiled:
                         stack.enter_context(cost.daemon_in(home, "--cgroup", scope.path))
-                        wait_until_read(home)
+                        cost.wait_until_read(home)
                     time.sleep(0.1)
                     rates[profiled] = requests_a_second(sockets, seconds)
             plain.append(rates[False])

@@ -8,10 +8,12 @@ import statistics
 import struct
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from harness.daemon import Daemon
 from harness.elf import build_id
+from harness.programs import wait_for
 
 
 def _number(name, text):
@@ -24,23 +26,46 @@ def cpu_seconds(scope):
     return _number("usage_usec", (scope.path / "cpu.stat").read_text()) / 1e6
 
 
-def memory_bytes(scope):
-    """Its processes' own memory, their BPF maps in full, and each page of a file that they map."""
-    anonymous, files, maps = 0, {}, {}
+def wait_until_read(home):
+    """Reading symbols is the only work that takes a default daemon a tenth of a CPU."""
+
+    def rests():
+        before = cpu_seconds(home)
+        time.sleep(0.2)
+        return cpu_seconds(home) - before < 0.02
+
+    wait_for(rests, "the daemon to read its first files")
+
+
+def memory_parts(scope):
+    """Bytes of BPF maps, in full, and of BPF programs; of the processes' own memory; and of the
+    pages of files that they map. A page that they share counts once."""
+    own, files, objects = 0, {}, {"map": {}, "prog": {}}
     for pid in (scope.path / "cgroup.procs").read_text().split():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             for info in map(Path.read_text, Path(f"/proc/{pid}/fdinfo").iterdir()):
-                maps[_number("map_id", info)] = _number("map_id", info) and _number("memlock", info)
+                for what, sizes in objects.items():
+                    if _number(f"{what}_type", info):
+                        sizes[_number(f"{what}_id", info)] = _number("memlock", info)
             smaps = Path(f"/proc/{pid}/smaps").read_text()
             for mapping in re.split(r"\n(?=[0-9a-f]+-)", smaps):
                 _, _, offset, device, inode, *name = mapping.partition("\n")[0].split()
-                anonymous += _number("Pss", mapping) if inode == "0" else 0
+                own += _number("Pss", mapping) if inode == "0" else 0
                 if inode != "0" and "bpf-map" not in "".join(name):
-                    anonymous += _number("Anonymous", mapping)
-                    clean = _number("Rss", mapping) - _number("Anonymous", mapping)
+                    written = _number("Anonymous", mapping)
+                    own += min(written, _number("Pss_Dirty", mapping))
                     key = device, inode, offset
-                    files[key] = max(files.get(key, 0), clean)
-    return (anonymous + sum(files.values())) * 1024 + sum(maps.values())
+                    files[key] = max(files.get(key, 0), _number("Rss", mapping) - written)
+    return {
+        "BPF maps": sum(objects["map"].values()),
+        "BPF programs": sum(objects["prog"].values()),
+        "its processes' own": own * 1024,
+        "mapped files": sum(files.values()) * 1024,
+    }
+
+
+def memory_bytes(scope):
+    return sum(memory_parts(scope).values())
 
 
 def _pauses(file):

@@ -1,5 +1,6 @@
 """A cgroup of the test's own, so that a daemon sees only what the test started."""
 
+import contextlib
 import itertools
 import os
 import subprocess
@@ -49,6 +50,14 @@ class Scope:
         output, _ = process.communicate(timeout=timeout)
         assert process.returncode == 0, f"{command} exited with {process.returncode}"
         return output
+
+    @contextlib.contextmanager
+    def frozen(self):
+        (self.path / "cgroup.freeze").write_text("1")
+        try:
+            yield
+        finally:
+            (self.path / "cgroup.freeze").write_text("0")
 
     def close(self):
         (self.path / "cgroup.kill").write_text("1")
