@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/runtimes/all.h"
+#include "bpf/runtimes/go/copy.h"
 #include "bpf/unwind/copy.h"
 #include "bpf/unwind/resume.h"
 
@@ -38,7 +39,7 @@ static __always_inline int walk_native_frame(struct unwind_walk *walk)
 	if (address < walk->mapping.start || address >= walk->mapping.end)
 		mapping_find(walk, address);
 	if (walk->mapping.kind == MAPPING_NO_CODE)
-		return walk_gone_astray(walk);
+		return walk->dying ? step_out_of_nowhere(walk) : walk_gone_astray(walk);
 	if (mapping_awaits_table(&walk->mapping))
 		return STACK_TABLE_LATE;
 	if (walk->mapping.file.runtime || mapping_is_generated(&walk->mapping)) {
@@ -171,8 +172,10 @@ static __always_inline long copy_next_page(struct walk_loop *loop, int sleeping)
 	struct unwind_walk *walk = loop->walk;
 	void *page = (void *)walk->copy.next;
 
-	if (walk->copy.next >= walk->copy.end || (sleeping && !walk->sweep))
+	if (sleeping && !walk->sweep)
 		return 1;
+	if (walk->copy.next >= walk->copy.end)
+		return sleeping ? 1 : bounded(!copy_take_extra(walk), 1);
 	walk->page.address = walk->copy.next;
 	walk->copy.next += USER_PAGE;
 	if (sleeping ? bpf_copy_from_user_task(walk->page.words, USER_PAGE, page, loop->task, 0) :
@@ -200,10 +203,12 @@ static __always_inline void walk_send_copy(struct walk_loop *loop, int sleeping)
 		walk_push_frame(walk);
 	if (walk->stack.count >= walk->max_words || !copy_begin(walk))
 		return;
+	if (!sleeping && walk->dying)
+		go_extend_copy(walk);
 	if (sleeping)
 		bpf_loop(COPY_MAX_PAGES, copy_sleeping_page, loop, 0);
 	else
-		bpf_loop(COPY_MAX_PAGES, copy_current_page, loop, 0);
+		bpf_loop(3 * COPY_MAX_PAGES, copy_current_page, loop, 0);
 	if (copy_finish(walk) && walk_push(walk, word_make(WORD_COPY, walk->copy.id)))
 		walk->stack.end = STACK_COPIED;
 }

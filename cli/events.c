@@ -13,6 +13,17 @@ static const char *service_of(const json_t *event)
 	return text_of(json_object_get(event, "labels"), "service");
 }
 
+/* The caller frees it. */
+static char *cause_of(const json_t *event)
+{
+	const json_t *sender = json_object_get(event, "sender");
+
+	if (!json_is_object(sender))
+		return xstrdup(text_of(event, "cause"));
+	return xasprintf("%s from %s", text_of(event, "cause"),
+			 *text_of(sender, "name") ? text_of(sender, "name") : "outside");
+}
+
 static void print_table(const json_t *reply)
 {
 	AUTO(table) struct table table = { .columns = "lllrll" };
@@ -22,6 +33,7 @@ static void print_table(const json_t *reply)
 
 	table_head(&table, "TIME|EVENT|SERVICE|PID|CAUSE|IN");
 	json_array_foreach(json_object_get(reply, "events"), i, event) {
+		AUTO_FREE char *cause = cause_of(event);
 		double count = number_of(event, "count");
 
 		listed += count;
@@ -30,7 +42,7 @@ static void print_table(const json_t *reply)
 			     count > 1 ? " ×" : "", count > 1 ? show_count(count).text : "");
 		table_cell(&table, "%s", service_of(event));
 		table_cell(&table, "%s", text_of(json_object_get(event, "labels"), "pid"));
-		table_cell(&table, "%s", text_of(event, "cause"));
+		table_cell(&table, "%s", cause);
 		table_cell(&table, "%s", text_of(event, "function"));
 	}
 	table_print(&table);

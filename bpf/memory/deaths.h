@@ -10,6 +10,7 @@
 #include "bpf/memory/use.h"
 #include "bpf/waits.h"
 
+#define SIGNAL_QUIT 3
 #define SIGNAL_KILL 9
 #define LAST_SIGNAL 64
 /* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
@@ -17,6 +18,9 @@
 
 #define SEND_SIG_PRIV	  1 /* in place of a siginfo: the kernel is the sender */
 #define SI_KERNEL	  0x80
+#define SI_USER 0
+#define SI_QUEUE (-1)
+#define SI_TKILL (-6)
 #define SIGNAL_GROUP_EXIT 0x04
 #define SIGNAL_UNKILLABLE 0x40
 #define PF_EXITING	  0x04
@@ -93,12 +97,17 @@ static __always_inline void describe_death(struct death_record *record, const st
 	read_memory_use(task, &record->memory);
 }
 
+static __always_inline bool is_crash_signal(__u64 signal)
+{
+	return signal <= 31 && CRASH_SIGNALS >> signal & 1;
+}
+
 /* A container's first process ignores a signal that it has no handler for. */
 static __always_inline bool is_crash(struct task_struct *task, __u64 signal, const __u64 *arguments)
 {
 	struct k_sigaction *action;
 
-	if (signal > 31 || !(CRASH_SIGNALS >> signal & 1))
+	if (!is_crash_signal(signal))
 		return false;
 	action = later_argument(arguments, 2);
 	return !BPF_CORE_READ(action, sa.sa_handler) &&
@@ -160,7 +169,7 @@ int on_dying(const __u64 *arguments)
 	    !in_scope(control, task, thread->descendant) ||
 	    !begin_sample(control, &scratch->sample, task, false))
 		return 0;
-	thread->dying = true;
+	thread->dying = scratch->walk.dying = true;
 	take_user_stack(scratch, task, USER_STACK_WORDS);
 	if (news == DEATH_BY_SIGNAL)
 		bpf_probe_read_kernel(&fault, sizeof(fault), later_argument(arguments, 1));
@@ -170,23 +179,53 @@ int on_dying(const __u64 *arguments)
 	describe_death(record, &scratch->sample, task);
 	record->number = number;
 	record->is_fault = fault.code > 0 && fault.code != SI_KERNEL;
+	record->is_call = scratch->walk.at.called_nowhere;
 	record->address = fault.address;
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 
-/* The kernel also kills all that is in a PID namespace, as its first process exits. */
+/* Whether the signal comes from a call such as kill() in another process. */
+static __always_inline bool is_sent(struct task_struct *sender, struct task_struct *task,
+				    const void *information)
+{
+	struct signal_information head;
+
+	return sender->tgid != task->tgid &&
+	       !bpf_probe_read_kernel(&head, sizeof(head), information) &&
+	       (head.code == SI_USER || head.code == SI_QUEUE || head.code == SI_TKILL);
+}
+
+static __always_inline void describe_sender(const struct control *control, struct task_struct *task,
+					    struct signal_sender *sender)
+{
+	__u32 gid;
+
+	sender->pid = visible_pid(control, task);
+	if (!sender->pid)
+		return;
+	task_ids((void *)task, &sender->uid, &gid);
+	BPF_CORE_READ_STR_INTO(&sender->name, task, group_leader, comm);
+}
+
+/* Sees the kernel's own SIGKILLs, and signals from outside that would pass for a crash. SIGQUIT is
+ * one of those, since Go ends on it as it does on a fault. The kernel also kills all that is in a
+ * PID namespace, as its first process exits. */
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_kill, int signal, void *information, struct task_struct *task)
 {
 	struct task_struct *killer = bpf_get_current_task_btf();
+	bool is_doom = signal == SIGNAL_KILL;
 	struct death_record *record;
 	struct thread_state *leader;
 	struct control *control;
 	struct scratch *scratch;
 
-	if (signal != SIGNAL_KILL || (__u64)later_argument((__u64 *)ctx, 1) != SEND_SIG_PRIV ||
-	    killer->flags & PF_EXITING)
+	if (is_doom ? (__u64)later_argument((__u64 *)ctx, 1) != SEND_SIG_PRIV ||
+			      killer->flags & PF_EXITING :
+		      signal != SIGNAL_QUIT &&
+			      !(is_crash_signal(signal) &&
+				is_sent(killer, task, later_argument((__u64 *)ctx, 1))))
 		return 0;
 	leader = find_thread(task->group_leader);
 	control = get_control();
@@ -195,12 +234,19 @@ int BPF_PROG(on_kill, int signal, void *information, struct task_struct *task)
 	    !in_scope(control, task, leader->descendant) ||
 	    !begin_sample(control, &scratch->sample, task, false))
 		return 0;
-	leader->last_thread = killer->tgid == task->tgid ? killer->pid : ANY_RUNNING_THREAD;
-	record = reserve_death(control, scratch->sample.payer, DEATH_DOOMED);
+	if (is_doom)
+		leader->last_thread = killer->tgid == task->tgid ? killer->pid : ANY_RUNNING_THREAD;
+	record = reserve_death(control, scratch->sample.payer,
+			       is_doom ? DEATH_DOOMED : DEATH_SIGNALLED);
 	if (!record)
 		return 0;
 	describe_death(record, &scratch->sample, task);
-	record->killer = killer->pid;
+	if (is_doom) {
+		record->killer = killer->pid;
+	} else {
+		record->sender.signal = signal;
+		describe_sender(control, killer, &record->sender);
+	}
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 	return 0;
 }

@@ -34,6 +34,14 @@ enum death_news {
 	DEATH_DOOMED,	  /* the kernel itself has sent it SIGKILL */
 	DEATH_BY_OOM,	  /* and that was the OOM killer. Only `killer` is set. */
 	DEATH_LAST_STACK, /* of a process that is doomed */
+	DEATH_SIGNALLED,  /* it has been sent a signal that may end it, as `sender` says */
+};
+
+struct signal_sender {
+	__u32 signal; /* 0 if none was sent */
+	__u32 pid;    /* 0, with no name or user, if it is outside the daemon's PID namespace */
+	__u32 uid;
+	char name[TASK_NAME_SIZE];
 };
 
 struct death_record {
@@ -44,6 +52,8 @@ struct death_record {
 	__u32 killer;	/* the kernel's id of the thread that sent SIGKILL */
 	__u32 number;	/* of the signal, or the exit status */
 	__u32 is_fault; /* the processor raised the signal, at `address` */
+	__u32 is_call;	/* and the thread had called that address */
+	struct signal_sender sender;
 	__u64 address;
 	__u64 time;
 	struct memory_use memory;

@@ -71,7 +71,7 @@ UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
 
 	walk->copy.next = (sp - STACK_RED_ZONE) & ~(USER_PAGE - 1);
 	walk->copy.end = walk->copy.next + COPY_MAX_PAGES * USER_PAGE;
-	walk->copy.stack_start = walk->copy.stack_end = 0;
+	walk->copy.stack_start = walk->copy.stack_end = walk->copy.extra_count = 0;
 	if (sp <= main_top && main_top < walk->copy.end)
 		walk->copy.end = main_top + 1;
 	if (!control->copy_only && vma_find(walk, sp)) {
@@ -88,6 +88,28 @@ UNWIND_FUNCTION int copy_begin(struct unwind_walk *walk)
 	copy_mapping_at(walk, registers_address(&walk->at.regs));
 	if (HAS_LINK_REGISTER)
 		copy_mapping_at(walk, walk->at.regs.value[REG_LINK]);
+	return 1;
+}
+
+/* Adds the pages of a range to a copy that has begun. */
+static __always_inline void copy_add_extra(struct unwind_walk *walk, __u64 start, __u64 end)
+{
+	__u64 slot = bounded(walk->copy.extra_count++, COPY_MAX_EXTRAS - 1);
+
+	walk->copy.extras[slot].start = start & ~(USER_PAGE - 1);
+	walk->copy.extras[slot].end = end;
+}
+
+/* Goes on to the next of those ranges. Returns 0 if there is none. */
+UNWIND_FUNCTION int copy_take_extra(struct unwind_walk *walk)
+{
+	if (!walk || !walk->copy.extra_count)
+		return 0;
+
+	__u64 slot = bounded(--walk->copy.extra_count, COPY_MAX_EXTRAS - 1);
+
+	walk->copy.next = walk->copy.extras[slot].start;
+	walk->copy.end = walk->copy.extras[slot].end;
 	return 1;
 }
 

@@ -279,6 +279,21 @@ static __always_inline int walk_gone_astray(const struct unwind_walk *walk)
 	return walk->at.guessed ? STACK_NO_RULE : STACK_BAD_ADDRESS;
 }
 
+/* A thread that was stopped where there is no code has most likely called a bad pointer, so its
+ * return address is still where the call left it. That is not so if it got there by returning from
+ * a frame that was overwritten, which leaves the address just below SP. */
+static __always_inline int step_out_of_nowhere(struct unwind_walk *walk)
+{
+	__u64 ip = walk->at.regs.value[REG_IP];
+
+	walk->failed = 0;
+	if (!walk->at.regs.exact ||
+	    (CALL_PUSHES && ip && walk_stack_word(walk, walk->at.regs.value[REG_SP] - 8) == ip))
+		return walk_gone_astray(walk);
+	walk->at.guessed = walk->at.called_nowhere = 1;
+	return step_out_of_frameless(walk);
+}
+
 /* Adds the frame and steps out of it. A file with no table still has its frame pointer tried. */
 static __always_inline int walk_plain_frame(struct unwind_walk *walk)
 {

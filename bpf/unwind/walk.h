@@ -11,6 +11,7 @@
 #define STACK_WINDOW	   1024
 #define WALK_FETCH_MAX	   256
 #define MAPLE_NODE_WORDS   32
+#define COPY_MAX_EXTRAS	   8
 
 struct cached_range {
 	__u64 version, start, end;
@@ -26,6 +27,7 @@ struct unwind_walk {
 	__u32 pid, tid;
 	__u32 max_words;
 	__u32 sleeping;
+	__u32 dying; /* this is the last that can be learnt of the thread */
 	__u64 sweep; /* for a sleeping task: its sweep's session, or 0 to read none of its memory */
 	__u64 now;
 	__u64 serial;
@@ -53,6 +55,11 @@ struct unwind_walk {
 
 	struct {
 		__u64 id, next, end, stack_start, stack_end;
+		/* Other memory, to be copied after the stack. */
+		__u64 extra_count;
+		struct {
+			__u64 start, end;
+		} extras[COPY_MAX_EXTRAS];
 	} copy;
 
 	/* Each is in use only within one function. */

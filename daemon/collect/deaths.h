@@ -19,6 +19,12 @@ size_t deaths_seal(death_list *deaths, struct name_sources *sources, death_list 
 /* As namer_prepare(). */
 void deaths_prepare(const death_list *deaths, struct name_sources *sources, int64_t time);
 
+/* A process that is gone at a bucket's end has no `pid` label, unless it lived through an earlier
+ * one. These two give it one if it has died, so that its last seconds can be told from those of its
+ * siblings. Call them before the samples are labelled, the first for the deaths of later buckets.
+ */
+void deaths_foresee(const death_list *deaths, struct name_sources *sources);
+
 /* `namer` names stacks in `bucket`. `to_wall` is as for bucket_times_fill(). */
 void deaths_fill_bucket(const death_list *deaths, struct namer *namer, int64_t to_wall,
 			struct bucket *bucket);

@@ -301,6 +301,10 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 	int64_t to_wall = bucket->start + bucket->length - sealed->end;
 	int code = 0;
 
+	deaths_fill_bucket(&sealed->deaths, &filler.namer, to_wall, bucket);
+	for (size_t i = 1; i < ledger->sealed.count; i++)
+		deaths_foresee(&ledger->sealed.items[i].deaths, sources);
+	deaths_foresee(&ledger->deaths, sources);
 	for (size_t i = 0; i < sealed->entries.count && !code; i++) {
 		const struct ledger_entry *entry = &sealed->entries.items[i];
 
@@ -309,7 +313,6 @@ int ledger_fill_bucket(struct ledger *ledger, struct name_sources *sources, int6
 			code = pause.run(pause.context, err);
 	}
 	holders_fill_bucket(&ledger->holders, &sealed->lock_waits, &filler.namer, to_wall, bucket);
-	deaths_fill_bucket(&sealed->deaths, &filler.namer, to_wall, bucket);
 	residents_fill_bucket(&sealed->residents, ledger->forks, &filler.namer, bucket);
 	report_losses(bucket, "", &sealed->accounts.ticks, &ledger->unsent.ticks);
 	report_losses(bucket, "offcpu_", &sealed->accounts.waits, &ledger->unsent.waits);

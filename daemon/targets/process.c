@@ -166,6 +166,14 @@ static void refresh(struct process_table *table, struct process *process)
 	process->aged_in = table->bucket;
 }
 
+void process_table_single_out(struct process_table *table, uint64_t key)
+{
+	struct process *process = find(table, key);
+
+	if (process)
+		process->is_singled_out = true;
+}
+
 bool process_table_labels(struct process_table *table, uint64_t key, const char *thread,
 			  struct labels *labels)
 {
@@ -177,7 +185,7 @@ bool process_table_labels(struct process_table *table, uint64_t key, const char 
 		return false;
 	snprintf(pid, sizeof(pid), "%d", process->member.pid);
 	labels_merge(labels, &process->cgroup->container.labels);
-	labels_set(labels, "pid", process->has_pid_label ? pid : NULL);
+	labels_set(labels, "pid", process->has_pid_label || process->is_singled_out ? pid : NULL);
 	labels_set(labels, "release",
 		   process->seen.kernel_thread ? table->system.release :
 						 releases_find(table->releases, &process->member));

@@ -35,6 +35,9 @@ void process_table_prepare(struct process_table *table, uint64_t key,
 bool process_table_labels(struct process_table *table, uint64_t key, const char *thread,
 			  struct labels *labels);
 
+/* For any key. From now on its labels have its `pid`, even if it is young or gone. */
+void process_table_single_out(struct process_table *table, uint64_t key);
+
 /* NULL if a rule leaves the process out. Valid while the lock is held. */
 const char *process_table_service(struct process_table *table, uint64_t key);
 

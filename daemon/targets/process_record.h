@@ -37,6 +37,7 @@ struct process {
 	struct claim *claim;	   /* to that name; NULL if a setting gave it, or it is another's */
 	unsigned int cgroup_tries; /* when the service was decided */
 	bool goes_by_link, has_pid_label;
+	bool is_singled_out; /* it has that label however young it is */
 	bool is_loader; /* its executable is ld.so, and the program that this runs is not known */
 
 	bool is_dotnet_host; /* its executable is an interpreter under the program's name */

@@ -37,7 +37,21 @@ static __u64 walk_stack_word(struct unwind_walk *walk, __u64 address)
 	return word;
 }
 
+#define walk_word walk_stack_word
+
 #include "bpf/unwind/step.h"
+
+#include "bpf/runtimes/go/go.h"
+
+/* A goroutine that is not in the copy looks to go_step() like one that has ended. */
+static int walk_known_frame(struct unwind_walk *walk)
+{
+	int end = walk_plain_frame(walk);
+
+	if (end != STACK_RUNTIME || walk->rule.kind != RULE_GOROUTINE)
+		return end;
+	return go_step(walk) == STACK_GOES_ON ? STACK_GOES_ON : STACK_RUNTIME;
+}
 
 static int walk_frame(struct unwind_walk *walk)
 {
@@ -48,11 +62,12 @@ static int walk_frame(struct unwind_walk *walk)
 			continue;
 		walk->mapping = *mapping;
 		if (!mapping_awaits_table(mapping))
-			return walk_plain_frame(walk);
+			return walk_known_frame(walk);
 		walk_push_frame(walk);
 		return STACK_TABLE_LATE;
 	}
-	return walk_gone_astray(walk);
+	/* Any other address may be code whose mapping was not sent. */
+	return address < USER_PAGE ? step_out_of_nowhere(walk) : walk_gone_astray(walk);
 }
 
 uint32_t host_walk(const struct stack_copy *copy, struct table_cells tables,

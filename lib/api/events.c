@@ -37,6 +37,19 @@ static void write_shown_labels(struct json_writer *json, const struct labels *la
 	jw_end_object(json);
 }
 
+static void write_sender(struct json_writer *json, const struct labels *labels)
+{
+	if (!*labels_get(labels, FACT_SENDER_PID)) {
+		jw_string(json, "sender", NULL);
+		return;
+	}
+	jw_object(json, "sender");
+	write_fact(json, "name", labels, FACT_SENDER);
+	jw_number(json, "pid", strtod(labels_get(labels, FACT_SENDER_PID), NULL) ?: NAN);
+	write_figure(json, "uid", labels, FACT_SENDER_UID);
+	jw_end_object(json);
+}
+
 /* The parameters of a query for what the process did last. */
 static void write_last_moments(struct json_writer *json, const struct episode *event,
 			       const struct labels *labels)
@@ -47,8 +60,7 @@ static void write_last_moments(struct json_writer *json, const struct episode *e
 
 	labels_set(&chosen, "service", labels_get(labels, "service"));
 	labels_set(&chosen, "host", labels_get(labels, "host"));
-	if (!*labels_get(labels, FACT_BRIEF))
-		labels_set(&chosen, "pid", labels_get(labels, "pid"));
+	labels_set(&chosen, "pid", labels_get(labels, "pid"));
 	labels_format(&chosen, &match);
 	jw_object(json, "before");
 	jw_time(json, "from", end - LAST_MOMENTS);
@@ -79,6 +91,7 @@ static int write_event(struct json_writer *json, const struct query *query,
 	write_fact(json, "signal", labels, FACT_SIGNAL);
 	write_figure(json, "exit_status", labels, FACT_STATUS);
 	write_fact(json, "address", labels, FACT_ADDRESS);
+	write_sender(json, labels);
 	write_figure(json, "rss", labels, FACT_RESIDENT);
 	write_figure(json, "limit", labels, LABEL_MEMORY_LIMIT);
 	jw_string(json, "function", function ? function->name : NULL);

@@ -43,10 +43,10 @@ static const struct layer_rule names[] = {
 };
 
 static const struct fatal_error fatal_errors[] = {
-	{ "runtime.fatalpanic", "panic", "ended with a panic that nothing recovered" },
-	{ "runtime.fatalthrow", "fatal_error", "ended with a fatal error of its runtime" },
-	{ "runtime.sighandler", "fatal_signal",
-	  "ended on a signal that its runtime could not handle" },
+	{ "runtime.fatalpanic", "panic", .words = "ended with a panic that nothing recovered" },
+	{ "runtime.fatalthrow", "fatal_error", .words = "ended with a fatal error of its runtime" },
+	{ "runtime.sighandler", CAUSE_FATAL_SIGNAL,
+	  "ended on a signal that its runtime could not handle", .is_handler = true },
 	{},
 };
 

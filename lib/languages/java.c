@@ -90,7 +90,7 @@ static const struct fatal_error fatal_errors[] = {
 	/* Its callers: it ends with a jump, so it may be gone from the stack. */
 	{ "MemAllocator::Allocation::check_out_of_memory", .cause = "heap_exhausted" },
 	{ "Metaspace::report_metadata_oome", .cause = "heap_exhausted" },
-	{ "VMError::report_and_die", .cause = "fatal_error" },
+	{ "VMError::report_and_die", "fatal_error", .is_handler = true },
 	{},
 };
 

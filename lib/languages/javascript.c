@@ -44,9 +44,10 @@ static const struct layer_rule names[] = {
 
 static const struct fatal_error fatal_errors[] = {
 	{ "v8::internal::V8::FatalProcessOutOfMemory", "heap_exhausted",
-	  "ended when its runtime's heap was full" },
+	  .words = "ended when its runtime's heap was full" },
 	{ "node::errors::TriggerUncaughtException", "uncaught_exception",
-	  "ended with an exception that nothing caught" },
+	  "ended with an exception that nothing caught. Where that was thrown is not on the stack "
+	  "by then, but Node prints it to its standard error", .is_unwound = true },
 	{ "node::OnFatalError", .cause = "fatal_error" },
 	{ "V8_Fatal", .cause = "fatal_error" },
 	{},

@@ -48,7 +48,12 @@ struct fatal_error {
 	const char *function;
 	const char *cause;
 	const char *words; /* what the process did, after "it"; NULL where another row has them */
+	bool is_unwound;   /* the frames that failed have left the stack by then */
+	bool is_handler;   /* it runs, or may run, in the handler of a signal */
 };
+
+/* The cause for a signal that a runtime has handled by ending its process. */
+#define CAUSE_FATAL_SIGNAL "fatal_signal"
 
 /* Each list ends with a zeroed item, and may be NULL. */
 struct language {

@@ -16,7 +16,11 @@
 #define FACT_SIGNAL   "__signal__"
 #define FACT_STATUS   "__status__"  /* with which it exited, if no signal ended it */
 #define FACT_ADDRESS  "__address__" /* at which the processor faulted */
-#define FACT_BRIEF    "__brief__"   /* it died too young for its samples to have a `pid` */
+#define FACT_BAD_CALL "__bad_call__" /* the thread had called that address */
+/* Of another process that sent the signal. A pid of 0 is one that cannot be seen. */
+#define FACT_SENDER_PID "__sender_pid__"
+#define FACT_SENDER	"__sender__"
+#define FACT_SENDER_UID "__sender_uid__"
 
 /* The cause, if the stack shows a runtime ending its process for an error. Otherwise NULL. */
 const char *event_fatal_error(const struct profile *stacks, uint32_t node);
@@ -24,6 +28,14 @@ const char *event_fatal_error(const struct profile *stacks, uint32_t node);
 /* What happened to the process, after "it". NULL for a signal, or a cause that is not known. */
 const char *event_cause_words(const char *cause);
 
-/* The same for repeats of one event. `stacks` is NULL if where it happened makes no difference. */
-uint64_t event_sort(const struct labels *labels, const char *cause, struct profile *stacks,
-		    uint32_t node);
+/* Whether the stack is within a handler of a signal. */
+bool event_is_in_handler(const struct profile *stacks, uint32_t node);
+
+/* The frame that an event goes by: the deepest of own code, outside any handler that reported the
+ * failure. PROFILE_ROOT if the stack shows only how the process was ended, and not why. */
+uint32_t event_named_node(const char *type, const struct labels *labels, struct profile *stacks,
+			  uint32_t node);
+
+/* The same for repeats of one event. */
+uint64_t event_sort(const char *type, const struct labels *labels, const char *cause,
+		    struct profile *stacks, uint32_t node);

@@ -14,7 +14,7 @@ uint64_t events_count(const struct episodes *events);
 /* What one event was. */
 struct event_account {
 	struct episode_story story;
-	const struct frame *function; /* that it goes by; NULL if it has no stack */
+	const struct frame *function; /* that it goes by; NULL if its stack shows none */
 	struct buf summary;
 };
 

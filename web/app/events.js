@@ -11,7 +11,8 @@ import { get } from "./api.js";
 const MOST_EVENTS = 200;
 
 /** @param {Death} death */
-export const eventTitle = ({ event }) => (event === "oom_kill" ? "OOM kill" : "Crash");
+export const eventTitle = ({ event, sender }) =>
+  event === "oom_kill" ? "OOM kill" : sender ? "Signalled" : "Crash";
 
 /**
  * @param {Selection} selection

@@ -102,7 +102,7 @@
 /** @typedef {{start: number, duration: number, ongoing: boolean, cause: string, tid: number, labels: Labels, stack: string[]}} Stall */
 /** @typedef {{summary: string, explanation: string, count: number, every: number | null, duration: number, times: number[][], longest: Stall}} StallGroup */
 /** @typedef {{groups: StallGroup[], group_count: number, threshold: number, parked: number}} StallsReply */
-/** @typedef {{time: number, event: string, summary: string, count: number, labels: Labels, function: string | null, stack: string[], before: Span & {match: string}}} Death */
+/** @typedef {{time: number, event: string, sender: object | null, summary: string, count: number, labels: Labels, function: string | null, stack: string[], before: Span & {match: string}}} Death */
 /** @typedef {{events: Death[], event_count: number}} EventsReply */
 /** @typedef {{function: string | null, before: Span, after: Span}} HeapGrowth */
 /** @typedef {{summary: string, service: string | null, ended: boolean, heap: HeapGrowth | null}} Growth */

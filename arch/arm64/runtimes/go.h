@@ -3,7 +3,9 @@
  * its return address at SP, and its caller's frame pointer just below that. */
 #pragma once
 
+#ifdef __bpf__
 #include "bpf/runtimes/runtime.h"
+#endif
 
 /* Go code keeps the current `g` in this register, and the walk restores it in the callers of C. */
 #define GO_REG_G REG_EXTRA

@@ -2,7 +2,9 @@
 /* What Go's calling convention says about the running goroutine. */
 #pragma once
 
+#ifdef __bpf__
 #include "bpf/runtimes/runtime.h"
+#endif
 
 /* Go code keeps the current `g` in this register, so the leaf's value holds in its callers. */
 #define GO_REG_G 14
@@ -39,8 +41,10 @@ static __always_inline int go_leave_injected(struct unwind_walk *walk __attribut
 	return STACK_RUNTIME;
 }
 
+#ifdef __bpf__
 /* C may have used the register for something else, so this takes it from thread-local storage. */
 static __always_inline __u64 go_running_g(struct unwind_walk *walk, __s64 offset)
 {
 	return walk_word(walk, task_thread_pointer(walk->task) + offset);
 }
+#endif

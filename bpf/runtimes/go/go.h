@@ -4,11 +4,15 @@
  *
  * The way back is then through the runtime's structures, as in Go's own tracebacks: from the
  * running `g` to its thread, `m`, and on to the goroutine that the thread is serving, which has
- * saved its registers. The layouts are those of Go's runtime/runtime2.go. */
+ * saved its registers. The layouts are those of Go's runtime/runtime2.go.
+ *
+ * This also compiles for the host, after bpf/unwind/step.h and a walk_word(). */
 #pragma once
 
 #include "bpf/runtimes/go/layout.h"
+#ifdef __bpf__
 #include "bpf/runtimes/runtime.h"
+#endif
 #include MACHINE_RUNTIME(go.h)
 
 #define GO_G_STACK_LOW	0

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <pthread.h>
@@ -24,6 +25,28 @@ KEPT static void *serve_request(void *result)
 {
 	write_nowhere();
 	return result;
+}
+
+static void (*volatile callback)(void);
+
+KEPT static void *dispatch(void *result)
+{
+	callback();
+	return result;
+}
+
+/* As a handler that writes a report does. */
+KEPT static void report_crash(int number)
+{
+	raise(number);
+	_exit(1);
+}
+
+KEPT static void spin_briefly(void)
+{
+	while (clock() < CLOCKS_PER_SEC / 10)
+		for (volatile int i = 0; i < 100000; i++)
+			;
 }
 
 KEPT static void check_invariant(void)
@@ -92,7 +115,18 @@ int main(int count, char **words)
 		hold(number * MIB, count > 3 ? strtol(words[3], NULL, 10) : 0);
 	if (!strcmp(words[1], "leak"))
 		in_thread(leak, &number);
-	if (!strcmp(words[1], "fault"))
+	if (!strcmp(words[1], "young"))
+		spin_briefly();
+	if (!strcmp(words[1], "wild"))
+		callback = (void (*)(void))&recovery;
+	if (!strcmp(words[1], "null") || !strcmp(words[1], "wild"))
+		in_thread(dispatch, NULL);
+	if (!strcmp(words[1], "report"))
+		sigaction(SIGSEGV,
+			  &(struct sigaction){ .sa_handler = report_crash,
+					       .sa_flags = SA_RESETHAND | SA_NODEFER },
+			  NULL);
+	if (!strcmp(words[1], "fault") || !strcmp(words[1], "young") || !strcmp(words[1], "report"))
 		in_thread(serve_request, NULL);
 	if (!strcmp(words[1], "abort"))
 		check_invariant();

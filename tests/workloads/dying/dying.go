@@ -26,8 +26,14 @@ func release() {
 }
 
 func main() {
+	if os.Args[1] == "at-once" {
+		checkout()
+	}
 	time.Sleep(300 * time.Millisecond)
 	switch os.Args[1] {
+	case "wait":
+		os.Stdout.WriteString("ready\n")
+		time.Sleep(time.Hour)
 	case "panic":
 		go checkout()
 		time.Sleep(time.Minute)
