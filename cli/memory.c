@@ -47,16 +47,16 @@ static void add_row(struct table *table, const char *name, const json_t *series,
 	table_cell(table, "%s", show_bytes(number_of(series, "peak")).text);
 	table_cell(table, "%s", show_bytes(number_of(series, "limit")).text);
 	add_spark(table, series, all);
-	table_styled(table, STYLE_WORSE, "%s",
-		     !json_is_object(growth) ? "" :
-		     has_ended		     ? "grew" :
-					       "growing");
+	if (json_is_object(growth))
+		table_styled(table, STYLE_WORSE, "%s", has_ended ? "grew" : "growing");
+	else
+		table_cell(table, "%s", !is_gone && json_is_true(json_object_get(series, "warming_up")) ? "warming up?" : "");
 }
 
 static void print_growth(const char *name, const json_t *growth)
 {
 	const json_t *heap = json_object_get(growth, "heap");
-	struct shell_word service = shell_word(text_of(growth, "service"));
+	struct shell_word service = shell_word(text_of(heap, "service"));
 
 	putchar('\n');
 	print_line(STYLE_BOLD, "%s %s", name, text_of(growth, "summary"));
@@ -68,15 +68,10 @@ static void print_growth(const char *name, const json_t *growth)
 			   show_instant(number_of(json_object_get(heap, "after"), "from")).text,
 			   show_instant(number_of(json_object_get(heap, "after"), "to")).text);
 	else if (json_is_object(heap))
-		print_line(
-			STYLE_PLAIN,
-			"No line of its heap profiles grew with it, so that may be native memory. "
-			"They are in: smolder top --kind inuse_space --service %s",
-			service.text);
-	else if (*text_of(growth, "service"))
-		print_line(STYLE_DIM,
-			   "To see which line allocates it, send Smolder its heap profiles: see "
-			   "docs/pyroscope.md.");
+		print_line(STYLE_PLAIN, "%s They are in: smolder top --kind inuse_space --service %s",
+			   text_of(growth, "advice"), service.text);
+	else if (*text_of(growth, "advice"))
+		print_line(STYLE_DIM, "%s See docs/pyroscope.md.", text_of(growth, "advice"));
 }
 
 static void print_growths(const json_t *reply)

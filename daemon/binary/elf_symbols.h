@@ -38,5 +38,9 @@ void elf_plt_stubs(Elf *elf, struct arena *names, function_vec *out);
 /* What .eh_frame describes: functions with no names. */
 void elf_unwound_functions(Elf *elf, function_vec *out);
 
+/* Those of `unwound` that a signal's handler returns to, under the name that libc does not export.
+ * A crash is blamed on the code beyond that frame, and not on the handler that reported it. */
+void elf_signal_trampolines(Elf *elf, const function_vec *unwound, function_vec *out);
+
 /* MiniDebugInfo: the ELF image in .gnu_debugdata, inflated into `image`. NULL if there is none. */
 Elf *elf_mini_debug_info(Elf *elf, struct buf *image);

@@ -74,6 +74,7 @@ static void read_symbols(struct extractor *extractor)
 		extractor->mini = elf_mini_debug_info(program, &extractor->mini_image);
 		if (elf_symbols(extractor->mini, SHT_SYMTAB, unwound, &layer))
 			extractor->sources |= SOURCE_PARTIAL;
+		elf_signal_trampolines(program, unwound, &layer);
 	}
 	elf_symbols(program, SHT_DYNSYM, unwound, &layer);
 	functions_fill(&extractor->settled, &layer);

@@ -13,7 +13,7 @@
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT     1000
 /* So many that grow have their heap profiles read. */
-#define MAX_HEAPS 4
+#define MAX_HEAPS 8
 
 struct memory_writer {
 	const struct api *api;
@@ -30,14 +30,21 @@ static void write_window(struct json_writer *json, const char *key, struct windo
 	jw_end_object(json);
 }
 
-static void jw_heap_growth(struct json_writer *json, const char *key,
-			   const struct heap_growth *heap)
+/* `service` is NULL if its heap profiles were not looked for. */
+static void write_heap_and_advice(struct json_writer *json, const char *service,
+				  const struct heap_growth *heap)
 {
-	if (!heap->has_profiles) {
-		jw_string(json, key, NULL);
+	AUTO(buf) struct buf advice = {};
+
+	if (service)
+		heap_growth_advise(heap, service, &advice);
+	jw_string(json, "advice", advice.size ? buf_text(&advice) : NULL);
+	if (!heap->service) {
+		jw_string(json, "heap", NULL);
 		return;
 	}
-	jw_object(json, key);
+	jw_object(json, "heap");
+	jw_string(json, "service", heap->service);
 	jw_string(json, "function", heap->function);
 	jw_string(json, "file", heap->function && *heap->file ? heap->file : NULL);
 	jw_number(json, "line", heap->line ?: NAN);
@@ -62,7 +69,7 @@ void jw_memory_comparison(struct json_writer *json, const char *key,
 	jw_number(json, "base", round(memory->bytes[BASE]));
 	jw_number(json, "target", round(memory->bytes[TARGET]));
 	jw_number(json, "rate", round(memory->rate) ?: NAN);
-	jw_heap_growth(json, "heap", &memory->heap);
+	write_heap_and_advice(json, memory->verdict == MEMORY_GROWING ? memory->service : NULL, &memory->heap);
 	jw_int(json, "base_crashes", (int64_t)memory->crashes[BASE]);
 	jw_int(json, "target_crashes", (int64_t)memory->crashes[TARGET]);
 	jw_int(json, "base_oom_kills", (int64_t)memory->oom_kills[BASE]);
@@ -76,17 +83,20 @@ static int write_growth(struct memory_writer *writer, const struct series *serie
 	const char *service = query_fixed_value(writer->query, "service") ?:
 				      labels_get(&series->labels, "service");
 	struct json_writer *json = &writer->json;
+	bool reads_heap = usage->trend.is_growing && *service && writer->heaps_left-- > 0;
 	AUTO(heap_growth) struct heap_growth heap = {};
 	AUTO(buf) struct buf summary = {};
 
-	if (!usage->trend.is_growing) {
-		jw_string(json, "growth", NULL);
-		return 0;
-	}
-	if (*service && writer->heaps_left-- > 0 &&
+	if (reads_heap &&
 	    heap_find_growth(writer->api->source, writer->query, service, usage->trend.span, &heap,
 			     err) < 0)
 		return error_code(err->code);
+	/* Heap profiles leave the garbage out, so what they show is no warming up. */
+	jw_bool(json, "warming_up", usage->is_warming_up && !heap.function);
+	if (!usage->trend.is_growing || (usage->is_warming_up && !heap.function)) {
+		jw_string(json, "growth", NULL);
+		return 0;
+	}
 	usage_describe_growth(usage, &summary);
 	heap_growth_describe(&heap, &summary);
 	jw_object(json, "growth");
@@ -97,7 +107,7 @@ static int write_growth(struct memory_writer *writer, const struct series *serie
 	jw_number(json, "rate", round(usage->trend.rate));
 	jw_bool(json, "ended", usage->trend.has_ended);
 	jw_number(json, "seconds_to_limit", round(usage_time_to_limit(usage)));
-	jw_heap_growth(json, "heap", &heap);
+	write_heap_and_advice(json, reads_heap ? service : NULL, &heap);
 	jw_end_object(json);
 	return 0;
 }
@@ -157,6 +167,8 @@ static int get_memory(const struct api *api, const struct api_request *request,
 	if (query_usage(api->source, &whole, 1, 0, &all, err) < 0 ||
 	    query_usage(api->source, &query, limit, 0, &parts, err) < 0)
 		return error_code(err->code);
+	vec_for_each(part, &parts.list)
+		all.list.items[0].is_warming_up &= !part->trend.is_growing || part->is_warming_up;
 	header = header_of_query(request, &query, &all.series.extent);
 	writer.json = api_begin_json(reply);
 	header_write(&header, &writer.json);

@@ -72,8 +72,11 @@ static const struct layer_rule names[] = {
 	{},
 };
 
+static const char *const own_threads[] = { ".NET ", NULL };
+
 const struct language dotnet_language = {
 	.waits = &waits,
 	.modules = modules,
 	.names = names,
+	.lazy_heap_threads = own_threads,
 };

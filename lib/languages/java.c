@@ -94,10 +94,13 @@ static const struct fatal_error fatal_errors[] = {
 	{},
 };
 
+static const char *const own_threads[] = { "VM Thread", "VM Periodic", "C1 Compiler", "C2 Compiler", NULL };
+
 const struct language java_language = {
 	.waits = &waits,
 	.pauses = pauses,
 	.modules = modules,
 	.names = names,
 	.fatal_errors = fatal_errors,
+	.lazy_heap_threads = own_threads,
 };

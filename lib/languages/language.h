@@ -65,6 +65,9 @@ struct language {
 	const struct layer_rule *files, *modules, *names;
 	/* The first that a dying thread's stack has wins. */
 	const struct fatal_error *fatal_errors;
+	/* Starts of the names of threads that only its runtime has, if that fills a large heap for
+	 * minutes before it collects any garbage. */
+	const char *const *lazy_heap_threads;
 };
 
 /* Stands above the work of a JIT compiler. */

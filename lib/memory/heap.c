@@ -2,11 +2,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "memory/place.h"
 #include "query/scan.h"
 #include "query/stacks.h"
 
 /* A heap profile has one sample for about 512 KiB, so less growth may be chance. */
 #define MIN_BYTES (3.0 * 1024 * 1024)
+
+#define MAX_ALIASES_TOLD 3
 
 /* What each frame allocated itself. The caller frees the array. */
 static double *weigh_frames(const struct profile *profile)
@@ -46,6 +49,7 @@ static void find_line(const struct profile *before, const struct profile *after,
 	growth->line = after->frames.items[most].at;
 }
 
+/* Returns 1 if there are any profiles. */
 static int compare_thirds(struct source *source, struct query *heap, struct heap_growth *ret,
 			  struct error *err)
 {
@@ -57,8 +61,7 @@ static int compare_thirds(struct source *source, struct query *heap, struct heap
 
 	if (scan_run(source, &scan, err) < 0)
 		return error_code(err->code);
-	ret->has_profiles = scan.result.cells.count;
-	if (!ret->has_profiles)
+	if (!scan.result.cells.count)
 		return 0;
 	span = (struct window){ MAX(heap->window.from, scan.result.coverage.range.from),
 				MIN(heap->window.to, scan.result.coverage.range.to) };
@@ -69,12 +72,14 @@ static int compare_thirds(struct source *source, struct query *heap, struct heap
 	heap->window = ret->after = (struct window){ span.to - third, span.to };
 	if (query_profile(source, heap, false, &after, err) < 0)
 		return error_code(err->code);
+	ret->are_few = !(before.extent.total.weight > 0) ||
+		       before.extent.coverage.range.to > after.extent.coverage.range.from;
 	if (before.extent.total.weight > 0)
 		find_line(before.profile, after.profile, ret);
-	return 0;
+	return 1;
 }
 
-int heap_find_growth(struct source *source, const struct query *query, const char *service,
+static int read_heap(struct source *source, const struct query *query, const char *service,
 		     struct window span, struct heap_growth *ret, struct error *err)
 {
 	struct query heap = { kind_known(KIND_NAME_HEAP), span,
@@ -85,20 +90,63 @@ int heap_find_growth(struct source *source, const struct query *query, const cha
 	selector_require(&heap.selector, "service", service);
 	code = compare_thirds(source, &heap, ret, err);
 	selector_free(&heap.selector);
-	return code;
+	if (code > 0)
+		ret->service = xstrdup(service);
+	return MIN(code, 0);
+}
+
+int heap_find_growth(struct source *source, const struct query *query, const char *service,
+		     struct window span, struct heap_growth *ret, struct error *err)
+{
+	if (read_heap(source, query, service, span, ret, err) < 0 ||
+	    (!ret->service &&
+	     heap_find_aliases(source, query, service, span, &ret->aliases, err) < 0))
+		return error_code(err->code);
+	return ret->aliases.likeliest ?
+		       read_heap(source, query, ret->aliases.likeliest, span, ret, err) :
+		       0;
 }
 
 void heap_growth_describe(const struct heap_growth *growth, struct buf *out)
 {
+	if (growth->service && growth->aliases.likeliest)
+		buf_printf(out,
+			   " Its heap profiles seem to be those that come as %s, which show the same code.",
+			   growth->service);
 	if (!growth->function)
 		return;
 	buf_printf(out,
 		   " From the first third of its heap profiles to the last, the heap grew by %s, "
-		   "of which %s was allocated in %s",
+		   "of which %s was allocated in ",
 		   format_size((uint64_t)growth->all_bytes).text,
-		   format_size((uint64_t)MIN(growth->bytes, growth->all_bytes)).text,
-		   growth->function);
-	if (*growth->file && growth->line)
-		buf_printf(out, ", at %s:%u", path_base(growth->file), growth->line);
+		   format_size((uint64_t)MIN(growth->bytes, growth->all_bytes)).text);
+	place_describe(out, growth->function, growth->file, growth->line);
 	buf_add_char(out, '.');
+}
+
+void heap_growth_advise(const struct heap_growth *growth, const char *service, struct buf *out)
+{
+	size_t count = growth->aliases.names.count;
+
+	if (growth->function)
+		return;
+	if (growth->service) {
+		buf_add_text(out, growth->are_few ?
+			"Its heap profiles are still too few to show which line allocates it." :
+			"No line of its heap profiles grew with it, so that may be native memory.");
+		return;
+	}
+	if (!count) {
+		buf_add_text(out, "To see which line allocates it, send Smolder its heap profiles, "
+				  "with a Pyroscope SDK or by scraping.");
+		return;
+	}
+	buf_printf(out, "No heap profiles come as %s, but some come as ", service);
+	for (size_t i = 0; i < MIN(count, MAX_ALIASES_TOLD); i++)
+		buf_printf(out, "%s%s", i ? ", " : "", growth->aliases.names.items[i]);
+	if (count > MAX_ALIASES_TOLD)
+		buf_printf(out, " and %zu more", count - MAX_ALIASES_TOLD);
+	buf_printf(out,
+		   ". To see which line allocates it, have its SDK or its scrape use the name %s.",
+		   service);
 }

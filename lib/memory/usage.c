@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "memory/warm_up.h"
 #include "query/scan.h"
 
 /* Each list ends with NULL. */
@@ -143,6 +144,7 @@ int query_usage(struct source *source, const struct query *query, size_t limit, 
 		struct usage *usage =
 			vec_push(&ret->list, { xcalloc(steps, sizeof(double)),
 					       .instances = xcalloc(steps, sizeof(double)) });
+		int code = 0;
 
 		for (size_t step = 0; step < steps; step++) {
 			struct presence limited = cgroups[i * steps + step];
@@ -154,6 +156,11 @@ int query_usage(struct source *source, const struct query *query, size_t limit, 
 				fmax(present.time / time_of(answer, step, present), 1);
 		}
 		summarize(answer, &answer->list.items[i], shortest, usage);
+		if (usage->trend.is_growing)
+			code = may_be_warming_up(source, query, &answer->list.items[i].labels, usage, err);
+		if (code < 0)
+			return code;
+		usage->is_warming_up = code;
 	}
 	return 0;
 }

@@ -14,6 +14,7 @@ struct usage {
 	/* Of the mean for each instance, so that adding replicas is no growth. Its sizes are for
 	 * as many instances as there were last. */
 	struct trend trend;
+	bool is_warming_up; /* it is growing, but see warm_up.h */
 };
 
 struct query_usage {

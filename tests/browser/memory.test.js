@@ -74,3 +74,42 @@ test("the first screen leads to a crash's last seconds", () =>
     await attention.getByRole("link", { name: "Death" }).click();
     await expectText(card(page, "Tables"), /<module> \(dying.py\)/);
   }));
+
+test("a death's cross stands clear of a release's name, says what happened, and opens it", () =>
+  withPage(browser, {}, async (page) => {
+    const [death] = (await daemon.get("events")).events;
+    const at = Math.floor(death.time);
+    for (const [release, time] of Object.entries({ old: at - 200, "with-a-long-name": at - 5 }))
+      await daemon.import("main;work 1\n", { service: "api", release }, { time, duration: "1s" });
+    await page.addInitScript(() => {
+      const { prototype } = CanvasRenderingContext2D;
+      const { fillText } = prototype;
+      prototype.fillText = function (text, x, y, ...rest) {
+        const { width, actualBoundingBoxDescent: below } = this.measureText(text);
+        if (text === "api with-a-long-name") window.label = { x, width, bottom: y + below };
+        fillText.call(this, text, x, y, ...rest);
+      };
+    });
+    await page.goto(daemon.url + hash({ view: "memory", from: at - 300, to: at + 300 }));
+    const timeline = card(page, "Over time");
+    await expectText(timeline, /1 crash/);
+    const label = await (await page.waitForFunction(() => window.label)).jsonValue();
+
+    const canvas = timeline.locator("canvas");
+    const cross = await canvas.evaluate((element) => {
+      const { data, width } = element.getContext("2d").getImageData(0, 0, element.width, 40);
+      const isRed = (i) => data[i + 3] > 200 && data[i] > data[i + 1] + 100;
+      for (let i = 0; i < data.length; i += 4)
+        if (isRed(i)) return { x: ((i / 4) % width) + 4, y: Math.floor(i / 4 / width) };
+    });
+    assert.ok(label.x < cross.x + 4 && cross.x < label.x + label.width, "they share a column");
+    assert.ok(label.bottom <= cross.y, `${label.bottom} reaches below ${cross.y}`);
+
+    const position = { x: cross.x, y: cross.y + 4 };
+    await canvas.hover({ position });
+    await expectText(page.getByRole("tooltip"), /Crash: .*SIGSEGV.* read_header \(dying.py:\d+\)\./s);
+    await canvas.click({ position });
+    await settled(page);
+    const { view, match } = stateOf(page);
+    assert.ok(view === "moments" && match.includes(`pid="${python.pid}"`), match);
+  }));

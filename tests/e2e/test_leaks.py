@@ -159,7 +159,7 @@ def test_the_rising_line_leads_to_the_allocating_line(scope, start_daemon, tmp_p
 
     shown = " ".join(wait_for(told, "the leak", timeout=120).split())
     assert "shop keeps growing" in shown
-    assert re.search(rf"allocated in main.remember, at \S*leak.go:{line}\.", shown)
+    assert re.search(rf"allocated in main.remember \(leak.go:{line}\)\.", shown)
     heap = daemon.get("memory", from_="3m").json()["series"][0]["growth"]["heap"]
     sides = {"base_from": heap["before"]["from"], "base_to": heap["before"]["to"]}
     sides |= {"from_": heap["after"]["from"], "to": heap["after"]["to"]}

@@ -54,6 +54,31 @@ static void pushes_roll_up_and_expire_while_a_file_stays_exact(UNUSED void **sta
 	assert_int_equal(file_number(bench.path, "SELECT pushed_bytes FROM state"), 0);
 }
 
+#define LAST_VERSION(tier) \
+	file_number(bench.path, "SELECT max(version) " PUSHED_RECORDS " AND tier = " #tier)
+
+/* For ten minutes, a sender whose clock is 40 hours behind pushes every 10 s. */
+static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED void **state)
+{
+	int64_t last = 0, rewrites = 0;
+
+	bench_open();
+	bench_pass(3 * DAY);
+	for (unsigned int i = 1; i <= 60; i++) {
+		push(bench.time.wall - 40 * HOUR, 10, 2);
+		bench_pass(10 * SECOND);
+		bench_maintain();
+		assert_int_equal(bench_samples(ALL_TIME), 10 * i);
+		rewrites += LAST_VERSION(3) != last;
+		last = LAST_VERSION(3);
+	}
+	assert_in_range(rewrites, 1, 2);
+	bench_pass(5 * MINUTE);
+	bench_maintain();
+	assert_int_equal(file_number(bench.path, "SELECT count(*) " PUSHED_RECORDS " AND parent = 0"), 1);
+	assert_int_equal(bench_samples(ALL_TIME), 600);
+}
+
 /* Fills the store with collected data and one file, and returns the samples that it then holds. */
 static uint64_t fill_to_the_cap(void)
 {
@@ -93,6 +118,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		store_test(pushes_roll_up_and_expire_while_a_file_stays_exact),
+		store_test(late_pushes_show_at_once_and_rewrite_their_rollups_seldom),
 		store_test(a_flood_of_pushes_takes_nothing_from_a_full_store),
 	};
 

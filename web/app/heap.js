@@ -4,17 +4,15 @@ import { equalities, formatSelector } from "../model/selector.js";
 import { button, el } from "../ui/dom.js";
 import { state } from "../ui/state.js";
 
-/**
- * @param {string} service
- * @param {import("../model/types.js").HeapGrowth | null} heap
- */
-export function heapButton(service, heap) {
-  if (!heap)
-    return el(
-      "span",
-      "quiet",
-      "To see which line allocates it, send Smolder its heap profiles, with a Pyroscope SDK or by scraping.",
-    );
+/** @param {{heap: import("../model/types.js").HeapGrowth | null, advice: string | null}} growth */
+export const heapLead = ({ heap, advice }) => [
+  !!advice && el("span", "quiet", `${advice} `),
+  heap && heapButton(heap),
+];
+
+/** @param {import("../model/types.js").HeapGrowth} heap */
+function heapButton(heap) {
+  const { service } = heap;
   const changes = {
     view: "profile",
     kind: "inuse_space",

@@ -1,6 +1,6 @@
 // A comparison in words and figures: the verdict, and each finding with its interval.
 
-import { heapButton } from "../app/heap.js";
+import { heapLead } from "../app/heap.js";
 import { rewordAdvice } from "../app/wording.js";
 import { omissionsNote } from "../explorer/omissions.js";
 import { exactly } from "../model/pattern.js";
@@ -39,7 +39,7 @@ export function describeDiff(reply) {
   return [
     el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
     reply.memory?.verdict === "growing" &&
-      el("p", {}, heapButton(reply.memory.service, reply.memory.heap)),
+      el("p", {}, ...heapLead(reply.memory)),
     reply.warnings.length > 0 &&
       el("div", "note", ...reply.warnings.map((warning) => el("p", {}, rewordAdvice(warning)))),
     omissionsNote(reply.base, "Before"),

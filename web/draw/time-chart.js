@@ -30,7 +30,10 @@ import { Surface, onDrag, onKeys } from "./surface.js";
  */
 
 const LEFT = 52;
-const TOP = 16;
+/** The height of the row above the chart, which has the names of releases and of bands. */
+const LABELS = 16;
+/** That of a second row, for the marks of stalls and deaths where the first is in use. */
+const MARKS = 10;
 const BOTTOM = 20;
 /** Half the width of an episode's mark. */
 const MARK = 4;
@@ -89,6 +92,13 @@ export class TimeChart {
     this.#paint();
   }
 
+  /** Where the plot itself begins. */
+  get #top() {
+    const { marks, bands, events, episodes } = this.#plot ?? {};
+    const hasBoth = (marks?.length || bands?.length) && (events?.length || episodes?.length);
+    return LABELS + (hasBoth ? MARKS : 0);
+  }
+
   /**
    * The time from the first of two steps to the end of the last.
    * @param {number} a
@@ -127,7 +137,7 @@ export class TimeChart {
     const isNear = ({ time }) => Math.abs(this.#xOf(time) - x) <= MARK;
     return (
       this.#plot?.events?.find(isNear) ??
-      (y > TOP + MARK ? [] : (this.#plot?.episodes ?? []))
+      (y > this.#top + MARK ? [] : (this.#plot?.episodes ?? []))
         .filter(isNear)
         .sort((a, b) => b.duration - a.duration)
         .at(0)
@@ -140,7 +150,7 @@ export class TimeChart {
     this.#surface.canvas.style.cursor = episode ? "pointer" : "";
     if (!episode) return this.#moveTo(this.#stepAt(at.x), this.#stepAt(at.x), at.y);
     this.#leave();
-    showTooltip(this.#surface.inWindow(at.x, TOP), [el("strong", {}, episode.title), episode.text]);
+    showTooltip(this.#surface.inWindow(at.x, this.#top), [el("strong", {}, episode.title), episode.text]);
   }
 
   /**
@@ -168,7 +178,7 @@ export class TimeChart {
   #nudge(by, extend) {
     const last = (this.#plot?.reply.times.length ?? 0) - 1;
     const step = this.#cursor ? Math.max(0, Math.min(last, this.#cursor.step + by)) : last;
-    this.#moveTo(extend && this.#cursor ? this.#cursor.anchor : step, step, TOP);
+    this.#moveTo(extend && this.#cursor ? this.#cursor.anchor : step, step, this.#top);
     announceTooltip();
   }
 
@@ -221,10 +231,10 @@ export class TimeChart {
       const { from, to } = this.#spanOf(first, end - 1);
       const [left, right] = [this.#xOf(from), this.#xOf(to)];
       context.fillStyle = ink().sunken;
-      context.fillRect(left, TOP, right - left, height - TOP - BOTTOM);
+      context.fillRect(left, this.#top, right - left, height - this.#top - BOTTOM);
       context.fillStyle = ink().quiet;
       context.textAlign = "center";
-      if (right - left > 56) context.fillText("no data", (left + right) / 2, TOP + 12);
+      if (right - left > 56) context.fillText("no data", (left + right) / 2, this.#top + 12);
     }
   }
 
@@ -238,7 +248,7 @@ export class TimeChart {
     const floor = height - BOTTOM;
     context.textAlign = "right";
     for (let line = 0; line * gridStep <= ceiling; line++) {
-      const y = Math.round(floor - ((line * gridStep) / ceiling) * (floor - TOP));
+      const y = Math.round(floor - ((line * gridStep) / ceiling) * (floor - this.#top));
       context.fillStyle = line ? ink().line : ink().edge;
       context.fillRect(LEFT, y, width - LEFT, 1);
       context.fillStyle = ink().quiet;
@@ -273,7 +283,7 @@ export class TimeChart {
       let [sum, y] = [0, floor];
       for (const layer of plot.layers) {
         sum += rate(plot, layer, step);
-        const top = Math.round(floor - (sum / ceiling) * (floor - TOP));
+        const top = Math.round(floor - (sum / ceiling) * (floor - this.#top));
         context.fillStyle = shade(layer.colour);
         context.fillRect(left, top, right - left - Number(right - left > 4), y - top);
         y = top;
@@ -294,7 +304,7 @@ export class TimeChart {
     const first = limits.findIndex(Boolean);
     limits.forEach((limit, step) => {
       const { from, to } = this.#spanOf(step, step);
-      const [left, y] = [this.#xOf(from), Math.round(floor - (limit / ceiling) * (floor - TOP))];
+      const [left, y] = [this.#xOf(from), Math.round(floor - (limit / ceiling) * (floor - this.#top))];
       if (limit) context.fillRect(left, y, this.#xOf(to) - left, 1);
       if (step !== first) return;
       const label = `limit ${ratesOf(reply).format(limit)}`;
@@ -314,8 +324,8 @@ export class TimeChart {
     context.lineWidth = 2;
     for (const at of new Set(events.map(({ time }) => this.#xOf(time)))) {
       const x = Math.min(at, width - MARK);
-      context.fillRect(x, TOP, 1, height - TOP - BOTTOM);
-      const cross = `M${x - MARK + 0.5} ${TOP - 1}l${2 * MARK} ${-2 * MARK}m0 ${2 * MARK}l${-2 * MARK} ${-2 * MARK}`;
+      context.fillRect(x, this.#top, 1, height - this.#top - BOTTOM);
+      const cross = `M${x - MARK + 0.5} ${this.#top - 1}l${2 * MARK} ${-2 * MARK}m0 ${2 * MARK}l${-2 * MARK} ${-2 * MARK}`;
       context.stroke(new Path2D(cross));
     }
   }
@@ -336,7 +346,7 @@ export class TimeChart {
     for (const x of [left, right - 1]) context.fillRect(x, 0, 1, height - BOTTOM);
     context.fillStyle = ink().text;
     context.textAlign = "center";
-    context.fillText(label, (left + right) / 2, TOP / 2);
+    context.fillText(label, (left + right) / 2, LABELS / 2);
   }
 
   /**
@@ -353,7 +363,7 @@ export class TimeChart {
     context.fillStyle = ink().accent;
     for (const [x, duration] of longest) {
       context.globalAlpha = 0.25 + 0.75 * Math.sqrt(duration / most);
-      context.fill(new Path2D(`M${x} ${TOP}l${-MARK} ${-MARK - 1}h${2 * MARK}z`));
+      context.fill(new Path2D(`M${x} ${this.#top}l${-MARK} ${-MARK - 1}h${2 * MARK}z`));
     }
     context.globalAlpha = 1;
   }
@@ -371,12 +381,12 @@ export class TimeChart {
       const together = marks.filter((_, i) => columns[i] === x);
       const more = together.length > 1 ? ` +${together.length - 1}` : "";
       const label = together[together.length - 1].label + more;
-      for (let y = x < labelled ? 2 : TOP; y < height - BOTTOM; y += 5)
+      for (let y = x < labelled ? 2 : this.#top; y < height - BOTTOM; y += 5)
         context.fillRect(x, y, 1, 3);
       const size = context.measureText(label).width + 5;
       const start = x + size <= free ? x + 5 : x - size;
       if (start + size - 5 > free || bands.length) continue;
-      context.fillText(label, start, TOP / 2);
+      context.fillText(label, start, LABELS / 2);
       labelled = Math.min(x, start);
       free = labelled - 4;
     }

@@ -104,11 +104,11 @@
 /** @typedef {{groups: StallGroup[], group_count: number, threshold: number, parked: number}} StallsReply */
 /** @typedef {{time: number, event: string, sender: object | null, summary: string, count: number, labels: Labels, function: string | null, stack: string[], before: Span & {match: string}}} Death */
 /** @typedef {{events: Death[], event_count: number}} EventsReply */
-/** @typedef {{function: string | null, before: Span, after: Span}} HeapGrowth */
-/** @typedef {{summary: string, service: string | null, ended: boolean, heap: HeapGrowth | null}} Growth */
-/** @typedef {Series & {last: number, last_seen: number, peak: number, limit: number | null, limits: (number | null)[], growth: Growth | null}} Usage */
+/** @typedef {{service: string, function: string | null, before: Span, after: Span}} HeapGrowth */
+/** @typedef {{summary: string, service: string | null, ended: boolean, advice: string | null, heap: HeapGrowth | null}} Growth */
+/** @typedef {Series & {last: number, last_seen: number, peak: number, limit: number | null, limits: (number | null)[], warming_up: boolean, growth: Growth | null}} Usage */
 /** @typedef {Omit<SeriesReply, "series"> & {grouped_by: string, all: Usage, series: Usage[]}} MemoryReply */
-/** @typedef {{verdict: string | null, summary: string | null, base: number | null, target: number | null, is_worse: boolean, service: string, heap: HeapGrowth | null}} MemoryVerdict */
+/** @typedef {{verdict: string | null, summary: string | null, base: number | null, target: number | null, is_worse: boolean, service: string, advice: string | null, heap: HeapGrowth | null}} MemoryVerdict */
 /** @typedef {Header & {values: string[], totals: number[]}} ValuesReply */
 
 /**

@@ -3,7 +3,7 @@
 import { get } from "../app/api.js";
 import { EventsCard } from "../app/events-card.js";
 import { addFilters } from "../app/filter-bar.js";
-import { heapButton } from "../app/heap.js";
+import { heapLead } from "../app/heap.js";
 import { explainEmpty } from "../app/remote-explorer.js";
 import { Selection, chooseWindow } from "../app/selection.js";
 import { TimelineCard } from "../app/timeline-card.js";
@@ -18,6 +18,8 @@ import { numberCell, numberHeading, table } from "../ui/table.js";
 /** @import { MemoryReply, Usage } from "../model/types.js" */
 
 const MOST_ROWS = 200;
+const WARMING_UP =
+  "A JVM or .NET grows until its heap is full. It is listed as growing if that lasts ten minutes.";
 
 /** @returns {import("./views.js").View} */
 export function memoryView() {
@@ -85,13 +87,13 @@ function describe({ all, series, grouped_by: label }) {
  */
 function growthNote({ name, growth }, prefix) {
   if (!growth) return null;
-  const { service, heap, summary } = growth;
+  const { service, summary } = growth;
   return el(
     "p",
     "note",
     el("strong", {}, prefix ? prefix + name : (service ?? name)),
     ` ${summary} `,
-    !!service && heapButton(service, heap),
+    ...heapLead(growth),
   );
 }
 
@@ -100,7 +102,8 @@ function growthNote({ name, growth }, prefix) {
  * @param {string} label
  * @param {Usage} all
  */
-function rowOf({ name, labels, last, last_seen: seen, peak, limit, growth }, label, all) {
+function rowOf(usage, label, all) {
+  const { name, labels, last, last_seen: seen, peak, limit, growth } = usage;
   const value = labels[label];
   const choose = () => addFilters(equalities({ [label]: value }));
   const isGone = seen < all.last_seen;
@@ -121,6 +124,7 @@ function rowOf({ name, labels, last, last_seen: seen, peak, limit, growth }, lab
       "td",
       "wide",
       growth && el("span", "badge bad", isGone || growth.ended ? "Grew" : "Growing"),
+      usage.warming_up && !isGone && el("span", { class: "quiet", title: WARMING_UP }, "Warming up?"),
     ),
   );
 }
