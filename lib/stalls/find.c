@@ -1,5 +1,6 @@
 #include "stalls/find.h"
 
+#include "stalls/calls.h"
 #include "stalls/tell.h"
 
 #define FORGOTTEN_AFTER (2 * MINUTE)
@@ -13,6 +14,7 @@ struct followed_thread {
 struct stall_finder {
 	VEC(struct followed_thread) threads;
 	struct map index; /* by tid */
+	struct usual_calls calls;
 	/* The samples that the last bucket left open, with only their stacks and labels. */
 	struct bucket *kept;
 	struct episodes last; /* its stalls */
@@ -34,6 +36,7 @@ void stall_finder_free(struct stall_finder *finder)
 		return;
 	vec_free(&finder->threads);
 	map_free(&finder->index);
+	usual_calls_free(&finder->calls);
 	bucket_free(finder->kept);
 	episodes_free(&finder->last);
 	free(finder);
@@ -194,6 +197,7 @@ void stalls_find(struct stall_finder *finder, struct bucket *bucket, struct epis
 	if (finder->kept->start != span.from)
 		start_afresh(finder);
 	gather_beats(finder, bucket, &beats);
+	usual_calls_note(&finder->calls, bucket->stacks, span, beats.items, beats.count);
 	index_stretches(bucket, &stretches);
 	vec_for_each(thread, &finder->threads) {
 		uint32_t tid = thread->history.tid;

@@ -1,16 +1,12 @@
 #include "stalls/thread.h"
 
-#include <math.h>
-
 #include "languages/layer.h"
 #include "stalls/cause.h"
 #include "stalls/find.h"
 
-/* A busy stretch is a stall if it is this many times the usual, which is known after a few. */
-#define FAR_LONGER     5
+/* A busy stretch is a stall if it is far longer than the usual, which is known after a few. */
 #define FEW_STRETCHES  3
 #define MANY_STRETCHES 8
-#define REMEMBERED     32
 
 /* A spell's ends are only as sure as the sampling of waits, so a short one proves nothing. */
 #define SHORTEST_SPELL (100 * MILLISECOND)
@@ -49,26 +45,12 @@ static int64_t shortest_spell(const struct thread_history *thread)
 						      COARSE_SPELL * thread->threshold;
 }
 
-static void usual_add(struct usual_length *usual, double length, uint32_t count)
-{
-	count = MIN(count, REMEMBERED);
-	usual->count = MIN(usual->count + count, REMEMBERED);
-	if (count)
-		usual->log_mean += (log(MAX(length, (double)MILLISECOND)) - usual->log_mean) *
-				   count / usual->count;
-}
-
-static bool is_unusual(const struct usual_length *usual, int64_t length, uint32_t known)
-{
-	return usual->count >= known && (double)length >= FAR_LONGER * exp(usual->log_mean);
-}
-
 static uint64_t stall_id(uint32_t tid, int64_t start, bool is_wait)
 {
 	return hash_bytes(&start, sizeof(start), (uint64_t)tid << 1 | is_wait);
 }
 
-static bool may_relay(enum wait_cause wait)
+bool wait_is_call(enum wait_cause wait)
 {
 	return wait == WAIT_PIPE || wait == WAIT_CHILD || wait == WAIT_RESULT ||
 	       wait == WAIT_NETWORK;
@@ -90,7 +72,7 @@ static void note_waits(struct thread_history *thread, const struct thread_bucket
 		thread->last_seen = MAX(thread->last_seen, beat->time.to);
 		if (beat->time.to <= bucket->span.from)
 			continue;
-		thread->relayed += may_relay(beat->wait) ? beat->weight : 0;
+		thread->relayed += wait_is_call(beat->wait) ? beat->weight : 0;
 		thread->unpolled += rests_outside_poll(beat) ? beat->weight : 0;
 	}
 	thread->threshold = threshold ?: thread->threshold;
@@ -120,9 +102,14 @@ static void join_waits(struct thread_bucket *bucket)
 
 static bool is_relaying(const struct thread_history *thread, const struct beat *wait)
 {
-	return may_relay(wait->wait) &&
+	return wait_is_call(wait->wait) &&
 	       thread->relayed >= RELAY_SHARE * (double)(thread->last_seen - thread->first_seen) &&
 	       (wait->wait != WAIT_NETWORK || length_of(wait->time) >= SUBSCRIBERS_WAIT);
+}
+
+static bool is_usual_call(const struct beat *wait)
+{
+	return (double)length_of(wait->time) < FAR_LONGER * wait->usual;
 }
 
 /* Whether a wait for another process is a stall shows only once it has ended, unless the thread is
@@ -135,8 +122,8 @@ static void judge_wait(const struct thread_history *thread, struct window span, 
 
 	wait->is_rest = wait->wait == WAIT_IDLE || wait->wait == WAIT_SLEEP ||
 			(!is_open && !is_worker && is_relaying(thread, wait));
-	if (wait->is_rest || length_of(wait->time) < STALL_MIN_LENGTH ||
-	    wait->time.to <= span.from || (is_open && may_relay(wait->wait) && !is_worker))
+	if (wait->is_rest || length_of(wait->time) < STALL_MIN_LENGTH || is_usual_call(wait) ||
+	    wait->time.to <= span.from || (is_open && wait_is_call(wait->wait) && !is_worker))
 		return;
 	vec_push(stalls, { stall_id(thread->tid, wait->time.from, true), wait->time, thread->tid,
 			   wait, 1 });
@@ -182,6 +169,14 @@ static int64_t overlap(struct window a, struct window b)
 	return MAX(MIN(a.to, b.to) - MAX(a.from, b.from), 0);
 }
 
+/* A call that takes its usual time is no stall by itself. But it still makes one of its stretch if
+ * it is rare, as a periodic reload is, or if it holds up an event loop. */
+static bool speaks_for_stretch(const struct thread_history *thread, const struct beat *wait)
+{
+	return !wait->holds_loop && (wait->is_rest || !is_usual_call(wait) ||
+				     (wait->is_frequent && !thread->has_polled));
+}
+
 /* A stretch that is little more than one wait is left to that wait. */
 static void report_stretch(struct thread_history *thread, const struct thread_bucket *bucket,
 			   struct window time, stall_list *stalls)
@@ -190,7 +185,7 @@ static void report_stretch(struct thread_history *thread, const struct thread_bu
 
 	find_beats(bucket, &stall);
 	for (size_t i = 0; i < stall.beat_count; i++)
-		if (!stall.beats[i].holds_loop &&
+		if (speaks_for_stretch(thread, &stall.beats[i]) &&
 		    (double)overlap(stall.beats[i].time, time) >= MOST * (double)length_of(time))
 			return;
 	if (thread->reported && time.from < bucket->span.from)

@@ -3,6 +3,7 @@
 
 #include "profile/bucket.h"
 #include "profile/capture.h"
+#include "stalls/usual.h"
 
 /* A sample of the thread, on the CPU or off it. */
 struct beat {
@@ -14,6 +15,10 @@ struct beat {
 	enum time_mark mark;
 	int64_t threshold; /* under which waits were sampled; 0 for a tick */
 
+	/* Set by usual_calls_note(). */
+	double usual; /* the length of its call; 0 if that is not known */
+	bool is_frequent;
+
 	/* Set by thread_judge(). */
 	bool is_rest;
 	bool holds_loop; /* a rest that keeps its thread's event loop from polling */
@@ -22,11 +27,8 @@ struct beat {
 /* How much of the thread's time it is good evidence for. */
 double beat_time(const struct beat *beat);
 
-/* The geometric mean of the latest lengths, so that a few long ones hardly move it. */
-struct usual_length {
-	double log_mean;
-	uint32_t count;
-};
+/* Whether it is for another process or thread to do some work. */
+bool wait_is_call(enum wait_cause wait);
 
 /* What is remembered of a thread. Set the first two members. */
 struct thread_history {

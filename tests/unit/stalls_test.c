@@ -130,6 +130,55 @@ static void jobs_that_are_always_long_are_no_stalls(UNUSED void **state)
 	assert_int_equal(answer.stalls.list.count, 0);
 }
 
+static void a_steady_call_is_a_stall_only_when_it_takes_far_longer(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	for (int i = 0; i < 50; i++) {
+		wait_on("network", (i == 30 ? 925 : 125) * MILLISECOND);
+		wait_on("idle", 75 * MILLISECOND);
+		/* Most of its jobs are brief, and make no call. */
+		serve(3, TEST_PERIOD);
+	}
+	end(&answer);
+	assert_only_stall(&answer, (struct window){ 15 * SECOND, 15925 * MILLISECOND }, "network",
+			  "block");
+}
+
+static void a_rare_call_stays_a_stall_though_it_always_takes_as_long(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	for (int i = 0; i < 8; i++) {
+		serve(50, TEST_PERIOD);
+		wait_on("network", 400 * MILLISECOND);
+		serve(46, 0);
+	}
+	end(&answer);
+	assert_int_equal(answer.groups.count, 1);
+	assert_int_equal(answer.groups.items[0].count, 8);
+	assert_int_equal(answer.groups.items[0].every, 10 * SECOND);
+}
+
+static void calls_that_have_turned_slow_stay_stalls_in_later_buckets(UNUSED void **state)
+{
+	AUTO(stall_answer) struct stall_answer answer = {};
+
+	begin();
+	for (int i = 0; i < 660; i++) {
+		int64_t length = (i < 600 ? 5 : 300) * MILLISECOND;
+
+		wait_on("idle", 450 * MILLISECOND - length);
+		wait_on("network", length);
+		wait_on("idle", 50 * MILLISECOND);
+	}
+	end(&answer);
+	assert_int_equal(answer.groups.count, 1);
+	assert_int_equal(answer.groups.items[0].count, 60);
+}
+
 static void a_compilers_long_job_is_no_stall(UNUSED void **state)
 {
 	AUTO(stall_answer) struct stall_answer answer = {};
@@ -389,6 +438,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		store_test(a_job_far_longer_than_usual_is_a_stall_across_a_buckets_end),
 		store_test(jobs_that_are_always_long_are_no_stalls),
+		store_test(a_steady_call_is_a_stall_only_when_it_takes_far_longer),
+		store_test(a_rare_call_stays_a_stall_though_it_always_takes_as_long),
+		store_test(calls_that_have_turned_slow_stay_stalls_in_later_buckets),
 		store_test(a_compilers_long_job_is_no_stall),
 		store_test(computing_sleeping_and_relaying_are_no_stalls),
 		store_test(a_wait_over_several_buckets_is_one_stall),
