@@ -16,7 +16,7 @@ static const char *const scheduler_functions[] = {
 static const char *const script_files[] = { "*.py",    "*.js",	 "*.[cm]js",   "*.ts",
 					    "*.rb",    "*.php",	 "node:[!:]*", "<frozen *",
 					    "*.ru",    "*.erb",	 "*.rake",     "<cfunc>",
-					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*",
+					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*", "<eval>",
 					    NULL };
 
 /* In these languages a name has its package, which says more than an ordinary file's path does. */

@@ -23,6 +23,8 @@ static const struct wait_rules waits = {
 };
 
 static const struct layer_rule files[] = {
+	/* Libraries such as Moo write most of what `eval` runs. Its caller answers for it. */
+	LAYER_RULE(LAYER_LIBRARY, "<eval>"),
 	LAYER_RULE(LAYER_LIBRARY, "*/site_perl/*", "*/vendor_perl/*", "*/local/lib/perl5/*",
 		   "/usr/local/share/perl*", "/usr/local/lib/*/perl/*", "/usr/lib/*/perl5/5*"),
 	LAYER_RULE(LAYER_RUNTIME, "<xs>", "*/perl/5.*", "*/perl-base/*", "*/core_perl/*",

@@ -54,7 +54,7 @@ static const struct wait_rules waits = {
 static const struct layer_rule files[] = {
 	LAYER_RULE(LAYER_RUNTIME, "<cfunc>", "<internal:*", "*/vendor_ruby/rubygems*"),
 	LAYER_RULE(LAYER_LIBRARY, "*/gems/*-[0-9]*/*", "*/bundler/gems/*", "*/vendor_ruby/*",
-		   "*/site_ruby/*"),
+		   "*/site_ruby/*", "(eval)"),
 	LAYER_RULE(LAYER_RUNTIME, "*/lib/ruby/[0-9]*", "*/lib64/ruby/*", "/usr/share/ruby/*"),
 	{},
 };

@@ -150,15 +150,24 @@ static const char *complete_name(const struct profile *profile, const function_r
 	return completed;
 }
 
-/* Whether `text` is the last parts of a name: "score" or "Cart.score" for "shop.Cart.score". */
+/* Whether nothing follows but an arity, as in Erlang's "total/2", and a file. */
+static bool is_end_of_name(const char *rest)
+{
+	if (*rest == '/' && strspn(rest + 1, "0123456789"))
+		rest += 1 + strspn(rest + 1, "0123456789");
+	return !*rest || text_after(rest, " (");
+}
+
+/* Whether `text` is the last parts of a name: "score" or "Cart.score" for "shop.Cart.score". Ruby's
+ * "block in Cart#score" is only a part of that method. */
 static bool is_ending(const struct frame *frame, const char *text)
 {
 	const char *name = frame_plain_name(frame);
 	size_t length = strlen(text);
 
 	for (const char *at = name; length && (at = strstr(at, text)); at++)
-		if (at > name && strchr(".:/", at[-1]) && !memmem(name, at - name, " (", 2) &&
-		    (!at[length] || text_after(at + length, " (")))
+		if ((at == name || strchr(".:/#\\", at[-1])) && !memmem(name, at - name, " (", 2) &&
+		    !memmem(name, at - name, " in ", 4) && is_end_of_name(at + length))
 			return true;
 	return false;
 }

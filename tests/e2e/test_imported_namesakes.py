@@ -88,6 +88,20 @@ def test_a_deploy_and_an_edit_change_no_function(server, roots):
     assert selves(server) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "beside"),
+    [
+        ("Pricing#total (pricing.rb)", "block in Pricing#total (pricing.rb)"),
+        ("Shop\\total (shop.php)", "Shop\\subtotal (shop.php)"),
+        ("cart:total/2 (cart.erl)", "cart:-total/2-fun-0-/1 (cart.erl)"),
+    ],
+)
+def test_a_function_is_found_by_the_last_part_of_its_name(tmp_path, name, beside):
+    (tmp_path / "in.folded").write_text(f"main;{name}_[j];{beside}_[j] 5\n")
+    reply = json.loads(smolder("function", "total", tmp_path / "in.folded", "--json").stdout)
+    assert reply["function"]["name"] == name
+
+
 def test_either_name_finds_a_function(server):
     server.post("import", shop("/srv/shop"), time=START)
     server.post("import", profile(("get", "/srv/shop/users/views.py", 3, 5)), time=START + 300)

@@ -62,6 +62,10 @@ FRAMES = [
     ("library", "io/netty/Channel.write", "jit", None, None),
     ("runtime", "java.util.HashMap.get", "jit", None, "HashMap.java"),
     ("runtime", "G1ParScanThreadState::trim_queue", "user", "libjvm.so", None),
+    ("own", "Cart::total (Cart.pm)", "jit", "shop", "/srv/shop/lib/Cart.pm"),
+    ("library", "URI::Escape::__ANON__ (<eval>)", "jit", "shop", "<eval>"),
+    ("library", "<module> (<eval>)", "jit", None, None),
+    ("library", "Cart#price ((eval))", "jit", "shop", "(eval)"),
 ]
 
 ORDERS = """import json
