@@ -47,6 +47,7 @@ static void add_content(struct code_tree *tree, const char *path, const char *na
 		return;
 	tree->files++;
 	tree->newest = MAX(tree->newest, info.st_mtim.tv_sec * SECOND + info.st_mtim.tv_nsec);
+	tree->touched = MAX(tree->touched, info.st_ctim.tv_sec * SECOND + info.st_ctim.tv_nsec);
 	tree->hash = hash_string(name, tree->hash);
 	for (off_t at = archive ? MAX(info.st_size - (off_t)ARCHIVE_TAIL, 0) : 0;
 	     tree->bytes < MAX_BYTES && (got = pread(fd, chunk, CHUNK, at)) > 0; at += got) {

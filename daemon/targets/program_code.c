@@ -378,7 +378,7 @@ static struct known_code read_sources(const struct code_search *search, uint64_t
 	if (!search->interpreter->reloads)
 		return (struct known_code){ key, tree.hash, tree.newest, began,
 					    began + KEPT_FOR * spent };
-	if (tree.stalled || !tree.files || llabs(clock_wall() - tree.newest) < DEPLOY_SETTLES_IN)
+	if (tree.stalled || !tree.files || llabs(clock_wall() - tree.touched) < DEPLOY_SETTLES_IN)
 		return (struct known_code){ key, .until = began + DEPLOY_SETTLES_IN };
 	return (struct known_code){ key, tree.hash, .until = began + WATCHED_KEPT_FOR * spent };
 }

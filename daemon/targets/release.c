@@ -260,7 +260,8 @@ static const char *derived_release(struct release_member *member)
 
 	if (!*member->build || member->code_unread || member->launcher ||
 	    (is_wrapper(member) && !member->names_service) ||
-	    (!member->code && is_interpreter(member->program) && has_other_code(member->group)))
+	    (!member->code && is_interpreter(member->program) &&
+	     (interpreter_reloads(member->program) || has_other_code(member->group))))
 		return NULL;
 	if (of_image && !member->image->can_move)
 		return of_image;

@@ -85,6 +85,17 @@ static void helpers_follow_the_main_process(void **state UNUSED)
 	releases_free(releases);
 }
 
+static void a_php_worker_that_ends_before_its_code_is_read_makes_no_release(void **state UNUSED)
+{
+	struct releases *releases = releases_new();
+	struct release_member worker;
+
+	join(releases, &worker, "php-fpm8.2", "build", SECOND)->superseded = true;
+	assert_string_equal(releases_find(releases, &worker), "");
+	releases_leave(&worker);
+	releases_free(releases);
+}
+
 static void an_image_is_the_release_unless_its_tag_can_move(void **state UNUSED)
 {
 	const struct container_image fixed = { .release = "1.4.2" };
@@ -147,6 +158,7 @@ int main(void)
 		cmocka_unit_test(a_pools_numbering_is_folded),
 		cmocka_unit_test(a_bad_rule_is_named),
 		cmocka_unit_test(helpers_follow_the_main_process),
+		cmocka_unit_test(a_php_worker_that_ends_before_its_code_is_read_makes_no_release),
 		cmocka_unit_test(an_image_is_the_release_unless_its_tag_can_move),
 		cmocka_unit_test(exited_processes_have_labels_and_are_then_forgotten),
 	};
