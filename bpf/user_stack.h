@@ -38,10 +38,12 @@ static __always_inline int walk_native_frame(struct unwind_walk *walk)
 
 	if (address < walk->mapping.start || address >= walk->mapping.end)
 		mapping_find(walk, address);
-	if (walk->mapping.kind == MAPPING_NO_CODE)
+	if ((walk->mapping.kind == MAPPING_NO_CODE || mapping_awaits_table(&walk->mapping)) &&
+	    !runtime_claims_mapping(walk)) {
+		if (walk->mapping.kind != MAPPING_NO_CODE)
+			return STACK_TABLE_LATE;
 		return walk->dying ? step_out_of_nowhere(walk) : walk_gone_astray(walk);
-	if (mapping_awaits_table(&walk->mapping))
-		return STACK_TABLE_LATE;
+	}
 	if (walk->mapping.file.runtime || mapping_is_generated(&walk->mapping)) {
 		int taken = walk_runtime_frame(walk);
 

@@ -45,6 +45,22 @@ static __always_inline int runtime_step(struct unwind_walk *walk,
 	}
 }
 
+/* For a frame whose mapping is not executable, or is of a file that has yet to be read. Returns 1,
+ * having changed `walk->mapping`, if the process's runtime knows it for code of its own. */
+static __always_inline int runtime_claims_mapping(struct unwind_walk *walk __attribute__((unused)))
+{
+#ifdef LATE_RUNTIMES
+	__u64 key = walk->image;
+	struct runtime_description *process = bpf_map_lookup_elem(&unwind_processes, &key);
+
+	if (process && process->runtime == RUNTIME_PHP)
+		return php_claims_mapping(walk);
+	if (process && process->runtime == RUNTIME_DOTNET)
+		return dotnet_claims_mapping(walk, (const void *)process->words);
+#endif
+	return 0;
+}
+
 /* Whether it keeps its frames off the native stack, and so is to be called once that has been cut:
  * it then pushes those that are left, and returns `walk->at.cut`. */
 static __always_inline int runtime_outlasts_cut(const struct runtime_description *process)

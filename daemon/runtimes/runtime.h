@@ -88,6 +88,7 @@ struct runtime {
 	 * its first sample, however short its life. Returns false if they must not be
 	 * used, since the layout has yet to be checked against a process. */
 	bool (*describe_file)(struct runtime_file *file, uint64_t secret, void *words);
+	size_t description_size; /* for script_process.h */
 	struct sharing *sharing; /* which each such file joins, for that secret */
 
 	/* Fills in the zeroed `words` of a runtime_description, and returns 0. With -EAGAIN, as

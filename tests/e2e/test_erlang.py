@@ -126,7 +126,7 @@ def test_a_server_has_its_functions_lines_and_waits(stage, tmp_path, erl, flags)
 
 def test_elixir_in_a_container_and_a_module_that_is_replaced(stage, tmp_path):
     command = *in_container(WORKLOADS / "erlang" / "till.exs"), "elixir", "/mnt/till.exs"
-    _, window = stage.perform(tmp_path, *command, steps=4)
+    _, window = stage.perform(tmp_path, *command, steps=2)
     stacks = user_stacks(stage.daemon, **window)
     for function in ("checkout", "refund"):
         ours = {s for s in map(functions, stacks) if f"Shop.Till.{function}/1" in s}

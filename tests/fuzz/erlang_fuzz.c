@@ -78,7 +78,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool has_tables = erlang_find_tables(&process, &tables);
 	bool found = erlang_look_up(&process, &tables, AT(CODE), &function, &line) == ERLANG_FOUND;
 
-	erlang_read_loads(&process, &tables);
 	if (!size && !(has_tables && found && line == 7))
 		abort();
 	for (size_t part = 0; part < SCRIPT_PARTS; part++) {

@@ -53,11 +53,14 @@ static __always_inline struct dotnet_state *dotnet_state(struct unwind_walk *wal
 	return (struct dotnet_state *)walk->at.runtime_state;
 }
 
-/* 0 if the address is in no section. */
-UNWIND_FUNCTION __u64 dotnet_find_section(struct unwind_walk *walk, __u64 next, __u64 address)
+/* 0 if the address is in no section. `range_map` is as in the description. */
+UNWIND_FUNCTION __u64 dotnet_find_section(struct unwind_walk *walk, __u64 range_map, __u64 address)
 {
 	if (!walk)
 		return 0;
+
+	__u64 next = walk_word(walk, range_map);
+
 	for (int shift = DOTNET_MAP_TOP_SHIFT; shift >= DOTNET_MAP_LAST_SHIFT && next; shift -= 8)
 		next = walk_word(walk, next + 8 * (address >> shift & 0xff)) & ~DOTNET_COLLECTIBLE;
 	/* A fragment has the next one, its start, its end, and its section. */

@@ -33,7 +33,7 @@ UNWIND_FUNCTION int dotnet_is_collecting(struct unwind_walk *walk,
 		return 0;
 
 	__u64 low = dotnet_state(walk)->native_sp;
-	__u64 thread = walk_word(walk, clr->suspender);
+	__u64 thread = walk_word(walk, walk_word(walk, clr->suspender));
 
 	return thread && walk_word(walk, thread + clr->thread_frame) - low <
 				 walk->at.regs.value[REG_SP] + DOTNET_FRAME_SLACK - low;
@@ -121,6 +121,17 @@ static __always_inline int dotnet_step_managed(struct unwind_walk *walk,
 
 	state->met_managed = 1;
 	return dotnet_push(walk, collecting ? DOTNET_COLLECTING : 0) ? end : STACK_TOO_DEEP;
+}
+
+/* The runtime's map shows a file to be an assembly before the collector has looked at it. */
+static __always_inline int dotnet_claims_mapping(struct unwind_walk *walk,
+						 const struct dotnet_description *clr)
+{
+	if (walk->mapping.kind != MAPPING_FILE ||
+	    !dotnet_find_section(walk, clr->range_map, registers_address(&walk->at.regs)))
+		return 0;
+	walk->mapping.file.state = FILE_NOT_ELF;
+	return 1;
 }
 
 UNWIND_FUNCTION int dotnet_step(struct unwind_walk *walk, struct runtime_description *process)

@@ -5,9 +5,12 @@
 
 #include <linux/types.h>
 
+/* The first two are entries of g_dacTable, which holds the addresses of variables. The runtime
+ * fills that in as it starts, so BPF reads them itself, and a process can be described before it
+ * has run any method. */
 struct dotnet_description {
-	__u64 range_map;    /* ExecutionManager::g_codeRangeMap */
-	__u64 suspender;    /* the variable that holds the Thread which has stopped the others */
+	__u64 range_map;    /* for ExecutionManager::g_codeRangeMap */
+	__u64 suspender;    /* for the variable with the Thread which has stopped the others */
 	__u64 thread_frame; /* where a Thread points into its own stack */
 };
 

@@ -30,8 +30,8 @@ static __always_inline int erlang_holds(const struct erlang_process *process, __
 
 /* Of a deeper stack, the middle is left out. */
 #define ERLANG_INNER_WORDS  2048
-#define ERLANG_INNER_FRAMES 400
-#define ERLANG_OUTER_WORDS  256ULL
+#define ERLANG_INNER_FRAMES 256
+#define ERLANG_OUTER_WORDS  192ULL
 
 /* Where each virtual machine's threads keep their scheduler, from the thread pointer. One is
  * checked before use, so it needs no key. */
@@ -50,6 +50,7 @@ struct erlang_state {
 	struct erlang_process process;
 	__u64 top, next; /* of its stack */
 	__u64 last, frames;
+	__u64 loads;
 };
 
 _Static_assert(sizeof(struct erlang_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
@@ -76,12 +77,29 @@ static __always_inline int erlang_push(struct unwind_walk *walk, __u64 address)
 	if (!walk_fetch(walk, address & ~7ULL, 8))
 		return 1;
 
-	__u64 head = erlang_head(address, walk_fetched(walk, 0));
+	struct erlang_frame frame = { erlang_head(address, walk_fetched(walk, 0)),
+				      erlang_state(walk)->loads };
 
-	*(__u64 *)walk->scratch.message.data = head;
-	runtime_send_once(walk, walk_mix(walk_mix(0, walk->image), head), sizeof(head));
+	*(struct erlang_frame *)walk->scratch.message.data = frame;
+	runtime_send_once(walk, walk_mix(walk_mix(frame.loads, walk->image), frame.head),
+			  sizeof(frame));
 	erlang_state(walk)->frames++;
-	return runtime_push(walk, head, 0, 0, 0, 0);
+	return runtime_push(walk, frame.head, 1, frame.loads, 0, 0);
+}
+
+/* A load gives the next list new memory, of a new size. Its last word changes at any search. */
+static __always_inline __u64 erlang_read_loads(struct unwind_walk *walk,
+					       const struct erlang_description *erlang)
+{
+	__u64 hash = 0;
+
+	if (!walk_fetch(walk, erlang->lists, (__u64)ERLANG_LISTS * ERLANG_LIST_SIZE))
+		return 0;
+	for (__u64 at = 0; at < (__u64)ERLANG_LISTS * ERLANG_LIST_SIZE; at += 8) {
+		if (at % ERLANG_LIST_SIZE != ERLANG_LIST_SIZE - 8)
+			hash = walk_mix(hash, walk_fetched(walk, at));
+	}
+	return hash;
 }
 
 /* What a word near the thread pointer points to, if that is this thread's scheduler; else 0. */
@@ -122,6 +140,7 @@ static __always_inline int erlang_enter_process(struct unwind_walk *walk,
 	if (process->end - process->heap != walk_fetched(walk, ERLANG_HEAP_WORDS) * 8)
 		return STACK_RUNTIME;
 	state->top = process->saved;
+	state->loads = erlang_read_loads(walk, erlang);
 	if (mapping_is_generated(&walk->mapping)) {
 		__u64 caller = erlang_caller_of_routine(walk);
 

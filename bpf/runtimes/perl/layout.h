@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bpf/runtimes/script_function.h"
-#include "bpf/runtimes/tls_layout.h"
+#include "bpf/runtimes/script_description.h"
 
 #define PERL_INTERPRETER_STACK_TOP 0
 #define PERL_INTERPRETER_OP	   8
@@ -65,8 +65,7 @@ enum perl_home {
 };
 
 struct perl_description {
-	__u64 secret; /* so that no process can forge another's ids */
-	struct tls_layout tls;
+	struct script_description script;
 	__u32 home;
 	__u16 op_statement, op_call; /* OP_NEXTSTATE and OP_ENTERSUB */
 	__u64 interpreter;

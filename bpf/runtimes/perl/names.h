@@ -105,9 +105,9 @@ UNWIND_FUNCTION __u64 perl_identify_sub(struct unwind_walk *walk,
 	__u64 package = walk_fetched(walk, PERL_SUB_PACKAGE);
 
 	if (flags & PERL_SUB_IS_XS) {
-		script_begin(walk, perl->secret, 0, PERL_XS);
+		script_begin(walk, perl->script.secret, 0, PERL_XS);
 	} else {
-		script_begin(walk, perl->secret,
+		script_begin(walk, perl->script.secret,
 			     perl_first_line(walk, perl, walk_fetched(walk, PERL_SUB_START)),
 			     PERL_SUB);
 		if (!perl_read_file(walk, file))
@@ -133,6 +133,6 @@ UNWIND_FUNCTION __u64 perl_identify_file(struct unwind_walk *walk,
 
 	if (perl->home == PERL_IN_GLOBALS) /* the glob's name is "_<" and then the file's */
 		file = perl_word(walk, perl_word(walk, file) + PERL_GLOB_NAME) + PERL_KEY_TEXT + 2;
-	script_begin(walk, perl->secret, 0, PERL_TOP_LEVEL);
+	script_begin(walk, perl->script.secret, 0, PERL_TOP_LEVEL);
 	return perl_read_file(walk, file) ? perl_identify(walk) : PERL_UNREAD;
 }

@@ -20,6 +20,13 @@ static __always_inline int php_ranges_hold(const struct file_range *ranges, int 
 	return 0;
 }
 
+/* Where the file would start in a process that has been described, if all of it were mapped as its
+ * code is. */
+static __always_inline __u64 php_file_start(const struct php_description *php)
+{
+	return php->script.tls.bias + php->script.tls.code.start - php->script.tls.code_offset;
+}
+
 /* For generated code. Opcache's is in the memory that all workers share. */
 static __always_inline int php_is_compiled_script(struct unwind_walk *walk)
 {
@@ -28,6 +35,16 @@ static __always_inline int php_is_compiled_script(struct unwind_walk *walk)
 
 	walk->mapping.kind = MAPPING_ANONYMOUS;
 	return vma && BPF_CORE_READ(vma, vm_flags) & VMA_MAY_SHARE;
+}
+
+/* Opcache takes away the right to run its code while it compiles more, and compiled code is among
+ * the callers of that. */
+static __always_inline int php_claims_mapping(struct unwind_walk *walk)
+{
+	if (walk->mapping.kind != MAPPING_NO_CODE || php_is_compiled_script(walk))
+		return walk->mapping.kind == MAPPING_ANONYMOUS;
+	walk->mapping = (struct mapping){};
+	return 0;
 }
 
 /* Whether the loop's frame, by the rule in hand, returns to one of the functions that call it. */
@@ -39,7 +56,7 @@ UNWIND_FUNCTION int php_loop_fits(struct unwind_walk *walk, const struct php_des
 	__u64 cfa = walk_register(walk, walk->rule.base) + walk->rule.offset;
 	__u64 caller = step_restore(walk, cfa, walk->rule.ip, REG_IP) % USER_ADDRESS_END;
 
-	return php_ranges_hold(php->entries, PHP_ENTRIES, caller - 1 - php->file_start);
+	return php_ranges_hold(php->entries, PHP_ENTRIES, caller - 1 - php_file_start(php));
 }
 
 /* For a walk that has been put in the loop's body: moves SP up to where the loop has it. */

@@ -2,7 +2,7 @@
 /* What BPF and the collector tell each other about PHP. */
 #pragma once
 
-#include "bpf/runtimes/tls_layout.h"
+#include "bpf/runtimes/script_description.h"
 
 /* Offsets and sizes that are the same in every supported version. */
 enum {
@@ -26,6 +26,8 @@ enum {
 	PHP_INSTRUCTION_LINE = 24, /* zend_op */
 	PHP_INSTRUCTION_SIZE = 32,
 
+	PHP_RESOURCES_THREAD = 16, /* tsrm_tls_entry */
+
 	PHP_GENERATOR_FRAME = 56,
 	PHP_GENERATOR_DELEGATE = 152, /* node.parent: the generator that it yields from */
 };
@@ -45,14 +47,14 @@ struct php_layout {
 #define PHP_ENTRIES    3 /* the functions that call it */
 
 struct php_description {
+	struct script_description script;
 	struct php_layout layout;
-	__u64 secret;
 	struct file_range loop[PHP_LOOP_PARTS], entries[PHP_ENTRIES];
 	__u64 loop_body; /* an offset in the loop at which its frame is complete */
-	/* The address of executor_globals, from where the file would start if all of it were mapped
-	 * as its code is. */
+	/* The address of executor_globals in the file. A thread-safe build has no such variable,
+	 * and this is then one that holds their offset in each thread's resources. */
 	__u64 globals;
-	__u64 file_start; /* that place in the process; 0 in a description of the file alone */
+	__u64 is_thread_safe;
 };
 
 /* In a script_function's `flags`. */

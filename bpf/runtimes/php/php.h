@@ -8,17 +8,21 @@
 
 #include "bpf/runtimes/php/generated.h"
 #include "bpf/runtimes/script.h"
+#include "bpf/runtimes/tls.h"
 
 #define PHP_DELEGATES_A_STEP 8
 #define PHP_MAX_DELEGATES    1024 /* looked at in one walk */
+#define PHP_MAX_TLS_WORDS    512
 
-enum php_phase { PHP_FIND_LOOP, PHP_PUSH_FRAMES, PHP_IN_NATIVE_CODE, PHP_CHECK_LOOP };
+enum php_phase { PHP_FIND_LOOP, PHP_FIND_RESOURCES, PHP_PUSH_FRAMES, PHP_IN_NATIVE_CODE, PHP_CHECK_LOOP };
 
 struct php_state {
 	__u64 phase;
 	__u64 frame, last_frame; /* the next to be pushed, and the one before it */
 	__u64 compiled;		 /* the JIT's code is running the innermost frame */
 	__u64 generator, generators_seen;
+	__u64 variable, variables_end; /* the thread-local ones that are yet to be tried */
+	__u64 globals_offset;
 };
 
 _Static_assert(sizeof(struct php_state) <= RUNTIME_STATE_WORDS * 8, "it fits in a walk");
@@ -100,7 +104,7 @@ static __always_inline int php_push_script(struct unwind_walk *walk,
 	__u64 instruction = php_running_instruction(walk, layout, saved);
 	int is_main = !name && !php_state(walk)->frame;
 
-	script_begin(walk, php->secret + (is_main ? walk->image : 0),
+	script_begin(walk, php->script.secret + (is_main ? walk->image : 0),
 		     walk_fetched(walk, layout->function_file + 8), is_main ? PHP_MAIN_SCRIPT : 0);
 	if (!php_read_names(walk, name, class) || !php_read_string(walk, SCRIPT_FILE, file))
 		return php_mark(walk, PHP_UNREADABLE);
@@ -176,7 +180,7 @@ static __always_inline int php_push_frame(struct unwind_walk *walk,
 		if (end == STACK_GOES_ON && info & PHP_CALL_TOP)
 			end = php_mark(walk, PHP_LOOP_ENDS);
 	} else if (walk_fetched(walk, PHP_FUNCTION_NAME)) {
-		script_begin(walk, php->secret, 0, 0);
+		script_begin(walk, php->script.secret, 0, 0);
 
 		int known = php_read_names(walk, walk_fetched(walk, PHP_FUNCTION_NAME),
 					   walk_fetched(walk, PHP_FUNCTION_CLASS));
@@ -190,12 +194,54 @@ static __always_inline int php_push_frame(struct unwind_walk *walk,
 	return end;
 }
 
+/* In a thread-safe build, each thread has its globals in a block of resources. The variable that
+ * points there has no symbol, but the block has the id of its thread. */
+UNWIND_FUNCTION int php_try_resources(struct unwind_walk *walk, const struct php_description *php)
+{
+	if (!walk || !php)
+		return STACK_RUNTIME;
+
+	struct php_state *state = php_state(walk);
+
+	if (state->variable >= state->variables_end)
+		return php_go(walk, PHP_IN_NATIVE_CODE);
+
+	__u64 resources = walk_word(walk, state->variable);
+	__u64 thread = resources ? walk_word(walk, resources + PHP_RESOURCES_THREAD) : 0;
+
+	state->variable += 8;
+	if (!thread || !thread_is(task_thread_pointer(walk->task), thread))
+		return STACK_GOES_ON;
+	state->frame =
+		walk_word(walk, resources + state->globals_offset + php->layout.current_frame);
+	return php_go(walk, PHP_PUSH_FRAMES);
+}
+
+UNWIND_FUNCTION int php_find_globals(struct unwind_walk *walk, const struct php_description *php)
+{
+	if (!walk || !php)
+		return STACK_RUNTIME;
+
+	const struct tls_layout *tls = &php->script.tls;
+	struct php_state *state = php_state(walk);
+	__u64 globals = tls_bias(walk, tls) + php->globals, words = tls->size / 8;
+
+	if (!php->is_thread_safe) {
+		state->frame = walk_word(walk, globals + php->layout.current_frame);
+		return php_go(walk, PHP_PUSH_FRAMES);
+	}
+	state->globals_offset = walk_word(walk, globals);
+	state->variable = tls_block(walk, tls);
+	state->variables_end =
+		state->variable + 8 * (words < PHP_MAX_TLS_WORDS ? words : PHP_MAX_TLS_WORDS);
+	return php_go(walk, walk->failed ? PHP_IN_NATIVE_CODE : PHP_FIND_RESOURCES);
+}
+
 /* A stack with none of PHP's frames still gets its process, so that the collector tidies it. */
 static __always_inline int php_find_loop(struct unwind_walk *walk,
 					 const struct php_description *php)
 {
 	struct php_state *state = php_state(walk);
-	__u64 start = php->file_start;
 
 	if (!walk->at.cut && mapping_is_generated(&walk->mapping)) {
 		if (!php_is_compiled_script(walk))
@@ -210,10 +256,8 @@ static __always_inline int php_find_loop(struct unwind_walk *walk,
 		if (!php_ranges_hold(php->loop, PHP_LOOP_PARTS, offset) &&
 		    !php_ranges_hold(php->entries, PHP_ENTRIES, offset))
 			return RUNTIME_PASS;
-		start = walk->mapping.start - walk->mapping.offset;
 	}
-	state->frame = walk_word(walk, start + php->globals + php->layout.current_frame);
-	return php_go(walk, PHP_PUSH_FRAMES);
+	return php_find_globals(walk, php);
 }
 
 /* The JIT's code has no frame of its own: it runs on the loop's, or just below it. So the walk goes
@@ -223,7 +267,7 @@ static __always_inline int php_leave_generated(struct unwind_walk *walk,
 {
 	if (!php_is_compiled_script(walk))
 		return php_step_out_of_regexp(walk);
-	walk->at.regs.value[REG_IP] = php->file_start + php->loop_body;
+	walk->at.regs.value[REG_IP] = php_file_start(php) + php->loop_body;
 	walk->at.regs.exact = 1;
 	return php_go(walk, PHP_CHECK_LOOP);
 }
@@ -238,6 +282,8 @@ UNWIND_FUNCTION int php_step(struct unwind_walk *walk, struct runtime_descriptio
 
 	if (state->phase == PHP_FIND_LOOP)
 		return php_find_loop(walk, php);
+	if (state->phase == PHP_FIND_RESOURCES)
+		return php_try_resources(walk, php);
 	if (state->phase == PHP_PUSH_FRAMES)
 		return state->frame ? php_push_frame(walk, php) : php_go(walk, PHP_IN_NATIVE_CODE);
 	if (walk->at.cut)

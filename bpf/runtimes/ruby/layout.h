@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/runtimes/script_function.h"
-#include "bpf/runtimes/tls_layout.h"
+#include "bpf/runtimes/script_description.h"
 
 /* rb_execution_context_t, of which each fiber has one. Its frames grow down from the stack's end.
  */
@@ -58,8 +58,7 @@
 #define RUBY_LINE_SIZE	   12
 
 struct ruby_description {
-	__u64 secret; /* so that no process can forge another's ids */
-	struct tls_layout tls;
+	struct script_description script;
 	__u32 frame_size;
 	__u32 body_lines;
 	__u32 vm_heap, heap_flags; /* 0 if they are not known */

@@ -61,7 +61,7 @@ static __always_inline __u64 ruby_identify(struct unwind_walk *walk,
 {
 	struct ruby_function *function = ruby_message(walk);
 	const __u64 *words = (const __u64 *)function;
-	__u64 hash = walk_mix(ruby->secret, walk->image);
+	__u64 hash = walk_mix(ruby->script.secret, walk->image);
 
 	for (__u32 i = 1; i < sizeof(*function) / 8; i++)
 		hash = walk_mix(walk_mix(hash, words[i]), 0);

@@ -39,15 +39,15 @@ UNWIND_FUNCTION int ruby_begin(struct unwind_walk *walk, const struct ruby_descr
 {
 	if (!walk || !ruby)
 		return STACK_RUNTIME;
-	if (!tls_is_placed(walk, &ruby->tls))
+	if (!tls_is_placed(walk, &ruby->script.tls))
 		return RUNTIME_PASS;
 
 	struct ruby_state *state = ruby_state(walk);
-	__u64 words = ruby->tls.size / 8;
+	__u64 words = ruby->script.tls.size / 8;
 
 	state->in_jit = walk->at.regs.exact && mapping_is_generated(&walk->mapping);
-	state->bias = tls_bias(walk, &ruby->tls);
-	state->variable = tls_block(walk, &ruby->tls);
+	state->bias = tls_bias(walk, &ruby->script.tls);
+	state->variable = tls_block(walk, &ruby->script.tls);
 	state->variables_end =
 		state->variable + 8 * (words < RUBY_MAX_TLS_WORDS ? words : RUBY_MAX_TLS_WORDS);
 	return ruby_go(walk, walk->failed ? RUBY_DONE : RUBY_FIND_CONTEXT);
@@ -89,7 +89,7 @@ UNWIND_FUNCTION int ruby_holds_waker(struct unwind_walk *walk, const struct ruby
 		return 0;
 	for (int i = 8; i < WALK_FETCH_MAX; i += 8) {
 		if (walk_fetched(walk, i) == thread &&
-		    range_holds(&ruby->tls.code,
+		    range_holds(&ruby->script.tls.code,
 				walk_fetched(walk, i - 8) - ruby_state(walk)->bias))
 			return 1;
 	}

@@ -62,8 +62,7 @@ static int describe(struct runtime_process *process, void *words, struct error *
 	const struct dotnet_file *file = process->file->data;
 	struct dotnet_description *description = words;
 	const struct dotnet_process *clr = process->data;
-	/* The map of ranges is the first variable, and g_pSuspensionThread one of the next. */
-	uint64_t variables[19];
+	uint64_t variables = process->bias + file->variables, first;
 	char version[64];
 
 	if (clr && clr->misses >= MAX_MISSES) {
@@ -72,20 +71,18 @@ static int describe(struct runtime_process *process, void *words, struct error *
 		process->rejected = false;
 		return runtime_fail_check(err, version, ".NET's");
 	}
-	if (!runtime_read(process, process->bias + file->variables, variables, sizeof(variables))) {
+	if (!runtime_read(process, variables, &first, sizeof(first))) {
 		if (errno != EPERM)
 			return -EAGAIN;
 		error_fill(err, -EPERM, ".NET's memory cannot be read, so its stacks are native");
 		return error_hint(err, "give the daemon CAP_SYS_PTRACE");
 	}
+	/* The map of ranges is the first variable, and g_pSuspensionThread one of the next. */
 	*description = (struct dotnet_description){
-		.range_map = variables[0],
-		.suspender = variables[file->major < 10 ? 18 : 17],
+		.range_map = variables,
+		.suspender = variables + sizeof(uint64_t) * (file->major < 10 ? 18 : 17),
 		.thread_frame = file->major == 8 ? 16 : 8,
 	};
-	/* The runtime fills them in as it starts. */
-	if (!description->range_map || !description->suspender)
-		return -EAGAIN;
 	if (!clr)
 		begin_process(process);
 	return 0;

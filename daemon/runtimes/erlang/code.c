@@ -10,13 +10,9 @@
 #define MAX_TRIES     64	/* of tables that look like that of atoms */
 #define MAX_PATH      1024
 
-/* The virtual machine keeps three copies of its list of modules, and rewrites them in turn. */
-#define CODE_INDEXES 3
 #define ATOM_PAGE    1024
 
 enum {
-	LIST_SIZE = 32, /* struct ranges: its items, their count, its room, and one of them */
-	LIST_LAST_FOUND = 24,
 	RANGE_SIZE = 16,
 	HEADER_LINES = 72, /* BeamCodeHeader, which starts with its count of functions */
 	INFO_MODULE = 16,  /* ErtsCodeInfo, in which the name and the arity follow */
@@ -179,34 +175,20 @@ enum erlang_lookup erlang_look_up(const struct runtime_process *process,
 					  .atoms = tables->atoms };
 	bool failed = false;
 
-	for (uint64_t i = 0; i < CODE_INDEXES; i++) {
+	for (uint64_t i = 0; i < ERLANG_LISTS; i++) {
 		window_reset(&reading.memory);
-		if (look_up_in(&reading, tables->modules + i * LIST_SIZE, address, function, line))
+		if (look_up_in(&reading, tables->modules + i * ERLANG_LIST_SIZE, address, function, line))
 			return ERLANG_FOUND;
 		failed |= reading.memory.failed;
 	}
 	return failed ? ERLANG_UNREADABLE : ERLANG_IN_NO_MODULE;
 }
 
-/* Each load gives the next of the lists new memory, of a new size. */
-uint64_t erlang_read_loads(const struct runtime_process *process,
-			   const struct erlang_tables *tables)
-{
-	uint8_t lists[CODE_INDEXES][LIST_SIZE];
-	uint64_t hash = 0;
-
-	if (!runtime_read(process, tables->modules, lists, sizeof(lists)))
-		return 0;
-	for (size_t i = 0; i < CODE_INDEXES; i++)
-		hash = hash_bytes(lists[i], LIST_LAST_FOUND, hash);
-	return hash;
-}
-
 /* Each list remembers one of its own items, where its next search starts. */
 static bool are_lists(const uint64_t *words)
 {
-	for (const uint64_t *list = words; list < words + CODE_INDEXES * LIST_SIZE / 8;
-	     list += LIST_SIZE / 8) {
+	for (const uint64_t *list = words; list < words + ERLANG_LISTS * ERLANG_LIST_SIZE / 8;
+	     list += ERLANG_LIST_SIZE / 8) {
 		if (!list[1] || list[1] > list[2] || list[2] > MAX_ITEMS || list[0] < USER_PAGE ||
 		    list[3] - list[0] >= list[1] * RANGE_SIZE || (list[3] - list[0]) % RANGE_SIZE)
 			return false;
@@ -239,7 +221,7 @@ bool erlang_find_tables(const struct runtime_process *process, struct erlang_tab
 {
 	const struct erlang_file *file = process->file->data;
 	size_t count = MIN(file->variables_size, MAX_VARIABLES) / 8;
-	AUTO_FREE uint64_t *words = xcalloc(count + CODE_INDEXES * LIST_SIZE / 8, 8);
+	AUTO_FREE uint64_t *words = xcalloc(count + ERLANG_LISTS * ERLANG_LIST_SIZE / 8, 8);
 	uint64_t start = process->bias + file->variables;
 	struct erlang_tables found = {};
 	int tries = MAX_TRIES;

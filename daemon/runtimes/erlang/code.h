@@ -15,10 +15,6 @@ struct erlang_tables {
  * they are not there, as while it starts. */
 bool erlang_find_tables(const struct runtime_process *process, struct erlang_tables *ret);
 
-/* A hash that changes when a module is loaded; 0 if it cannot be read. */
-uint64_t erlang_read_loads(const struct runtime_process *process,
-			   const struct erlang_tables *tables);
-
 enum erlang_lookup { ERLANG_FOUND, ERLANG_IN_NO_MODULE, ERLANG_UNREADABLE };
 
 /* The function's scope is its module, its flags are its arity, and it has no id. `line` is 0 if

@@ -9,7 +9,6 @@
 
 #define START_UP    (30 * SECOND)
 #define LOOKUP_COST (40 * MICROSECOND)
-#define CHECK_LOADS 0 /* a message that is no frame's head */
 
 struct erlang_vm {
 	struct erlang_tables tables;
@@ -17,14 +16,12 @@ struct erlang_vm {
 	struct allowance allowance;
 	uint64_t secret;
 	int64_t first_seen;
-	uint64_t loads; /* erlang_read_loads(), as of the end of the last bucket */
 };
 
 /* What an address in a frame stands for. */
 struct erlang_place {
 	uint64_t function; /* its id; 0 for the JIT's own routines */
 	__u64 line;
-	uint64_t loads; /* the machine's, when it was read */
 };
 
 /* As each language's own stack traces have it: lists:map/2, Enum.map/2. */
@@ -41,14 +38,20 @@ static struct id_cache places = { .budget = MIB(4) };
 static struct script_names names = { spell, .cache.budget = MIB(4),
 				     .sharing.caches = { &names.cache, &places } };
 
-static uint64_t place_id(const struct runtime_process *process, uint64_t head)
+static uint64_t place_id(const struct runtime_process *process, struct erlang_frame frame)
 {
-	return hash_bytes(&head, sizeof(head), process->image);
+	return hash_bytes(&frame, sizeof(frame), process->image);
+}
+
+static struct erlang_frame words_of(const struct stack_frame *frame)
+{
+	return (struct erlang_frame){ frame->value, frame->extra_count ? frame->extra[0] : 0 };
 }
 
 static int describe(struct runtime_process *process, void *words, struct error *err)
 {
 	const struct erlang_file *file = process->file->data;
+	struct erlang_description *description = words;
 	struct erlang_vm *vm = process->data;
 
 	if (!vm) {
@@ -64,7 +67,8 @@ static int describe(struct runtime_process *process, void *words, struct error *
 			       runtime_fail_check(err, version, "Erlang's");
 	}
 	runtime_find_homes(process);
-	memcpy(words, &file->description, sizeof(file->description));
+	*description = file->description;
+	description->lists = vm->tables.modules;
 	return 0;
 }
 
@@ -75,23 +79,13 @@ static void forget_process(struct runtime_process *process)
 	free(process->data);
 }
 
-static const struct erlang_place *find_place(const struct runtime_process *process, uint64_t head)
+static const struct erlang_place *find_place(const struct runtime_process *process, struct erlang_frame frame)
 {
 	const struct erlang_place *place =
-		id_cache_use(&places, place_id(process, head), clock_monotonic());
+		id_cache_use(&places, place_id(process, frame), clock_monotonic());
 
 	return place && (!place->function || script_names_find(&names, place->function)) ? place :
 											   NULL;
-}
-
-/* A module may be loaded where a purged one was, with the same code and other names or lines. So
- * after any load, places are read again. One that has gone by then keeps what it had. */
-static bool is_up_to_date(const struct runtime_process *process, uint64_t head)
-{
-	const struct erlang_vm *vm = process->data;
-	const struct erlang_place *place = find_place(process, head);
-
-	return vm && place && place->loads == vm->loads;
 }
 
 /* The code is read last, so that nothing is kept of a module that has taken the sampled one's
@@ -100,26 +94,20 @@ static bool is_up_to_date(const struct runtime_process *process, uint64_t head)
 static void receive(struct runtime_process *process, const void *data, size_t size)
 {
 	struct erlang_vm *vm = process->data;
-	uint64_t head = size == sizeof(head) ? *(const uint64_t *)data : 0;
-	uint64_t address = head & ERLANG_ADDRESS_MASK, code;
+	const struct erlang_frame *frame = data;
 	struct script_function function = {};
 	uint32_t line = 0;
 
-	if (!vm || !vm->tables.atoms)
-		return;
-	if (head == CHECK_LOADS) {
-		vm->loads = erlang_read_loads(process, &vm->tables) ?: vm->loads;
-		return;
-	}
-	if (is_up_to_date(process, head) || !allowance_left(&vm->allowance, clock_monotonic()))
+	if (!vm || !vm->tables.atoms || size != sizeof(*frame) || find_place(process, *frame) || !allowance_left(&vm->allowance, clock_monotonic()))
 		return;
 	allowance_pay(&vm->allowance, LOOKUP_COST);
 
+	uint64_t address = frame->head & ERLANG_ADDRESS_MASK, code;
 	enum erlang_lookup found = erlang_look_up(process, &vm->tables, address, &function, &line);
 
 	if (found == ERLANG_UNREADABLE ||
 	    !runtime_read(process, address & ~7ULL, &code, sizeof(code)) ||
-	    erlang_head(address, code) != head)
+	    erlang_head(address, code) != frame->head)
 		return;
 	if (found == ERLANG_FOUND) {
 		function.id = script_id(hash_bytes(&function, sizeof(function), vm->secret));
@@ -127,25 +115,27 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 	}
 	id_cache_make_room(&places);
 
-	struct erlang_place *place = id_cache_put(&places, NULL, place_id(process, head),
+	struct erlang_place *place = id_cache_put(&places, NULL, place_id(process, *frame),
 						  sizeof(*place), clock_monotonic());
 
-	*place = (struct erlang_place){ function.id, line, vm->loads };
+	*place = (struct erlang_place){ function.id, line };
 }
 
 static void prepare(struct runtime_process *process, const struct stack_frame *frames, size_t count)
 {
 	for (const struct stack_frame *frame = frames; frame < frames + count; frame++) {
+		struct erlang_frame words = words_of(frame);
+
 		if (frame->tag == WORD_RUNTIME && frame->value > ERLANG_SKIPPED &&
-		    !is_up_to_date(process, frame->value))
-			runtime_ask(process, &frame->value, sizeof(frame->value));
+		    !find_place(process, words))
+			runtime_ask(process, &words, sizeof(words));
 	}
 }
 
 static void name_frame(struct runtime_process *process, struct stack_frame *frame,
 		       struct profile *profile)
 {
-	const struct erlang_place *place = find_place(process, frame->value);
+	const struct erlang_place *place = find_place(process, words_of(frame));
 
 	if (place && place->function) {
 		struct stack_frame script = { .value = script_head(place->function, 0),
@@ -186,9 +176,8 @@ static void tidy_stack(UNUSED struct runtime_process *process, struct stack_fram
 		stack_frame_mark(&frames[count - 1], "[scheduler]", profile);
 }
 
-static void end_bucket(struct runtime_process *process)
+static void end_bucket(UNUSED struct runtime_process *process)
 {
-	runtime_ask(process, &(uint64_t){ CHECK_LOADS }, sizeof(uint64_t));
 	script_names_trim(&names);
 	id_cache_trim(&places, clock_monotonic());
 }

@@ -39,7 +39,7 @@ static bool lay_out(int fd, const GElf_Sym *symbols, struct perl_description *pe
 	if (code_file_open(&file, fd, &ignored) < 0)
 		return false;
 
-	bool has_block = tls_layout_find(&file, symbols[SYMBOL_LOOP].st_value, &perl->tls);
+	bool has_block = tls_layout_find(&file, symbols[SYMBOL_LOOP].st_value, &perl->script.tls);
 
 	if (symbols[SYMBOL_STACKS].st_size) {
 		perl->home = PERL_IN_GLOBALS;
@@ -100,7 +100,7 @@ enum recognition perl_recognise(Elf *elf, int fd, UNUSED const char *path, void 
 		return RECOGNISED_UNSUPPORTED;
 	}
 
-	const struct tls_layout *code = &file.description.tls;
+	const struct tls_layout *code = &file.description.script.tls;
 
 	file.description.op_statement = release->op_statement;
 	file.description.op_call = release->op_call;

@@ -6,6 +6,7 @@
 #include "runtimes/marks.h"
 #include "runtimes/perl/file.h"
 #include "runtimes/script_names.h"
+#include "runtimes/script_process.h"
 
 #define XS_FILE "<xs>"
 
@@ -31,32 +32,6 @@ static uint32_t spell(const struct script_texts *function, struct buf *name)
 }
 
 static struct script_names names = SCRIPT_NAMES(names, spell);
-
-static bool describe_file(struct runtime_file *file, uint64_t secret, void *words)
-{
-	struct perl_file *perl = file->data;
-
-	perl->description.secret = secret;
-	memcpy(words, &perl->description, sizeof(perl->description));
-	return true;
-}
-
-static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
-{
-	const struct perl_file *perl = process->file->data;
-	struct perl_description *description = words;
-
-	*description = perl->description;
-	description->tls.bias = process->bias;
-	description->tls.has_bias = true;
-	runtime_find_homes(process);
-	return 0;
-}
-
-static void forget_process(struct runtime_process *process)
-{
-	free(process->data);
-}
 
 static void receive(struct runtime_process *process, const void *data, size_t size)
 {
@@ -170,10 +145,11 @@ const struct runtime perl_runtime = {
 	.frames_beside_jit = true,
 	.file_size = sizeof(struct perl_file),
 	.recognise = perl_recognise,
-	.describe_file = describe_file,
+	.describe_file = script_describe_file,
+	.description_size = sizeof(struct perl_description),
 	.sharing = &names.sharing,
-	.describe = describe,
-	.forget_process = forget_process,
+	.describe = script_describe,
+	.forget_process = script_forget_process,
 	.receive = receive,
 	.name_frame = name_frame,
 	.tidy_stack = tidy_stack,

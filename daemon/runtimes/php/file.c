@@ -5,6 +5,7 @@
 #include "arch/instruction.h"
 #include "base/text.h"
 #include "runtimes/runtime_elf.h"
+#include "runtimes/tls_layout.h"
 
 #define MAX_PROLOGUE 1024
 
@@ -96,25 +97,32 @@ static uint64_t find_body(Elf *elf, int fd, const GElf_Sym *loop)
 	return 0;
 }
 
-static void place_code(Elf *elf, int fd, const GElf_Sym *symbols, struct php_file *file)
+/* Returns false if its globals cannot be found. */
+static bool lay_out(int fd, const GElf_Sym *symbols, struct php_description *php)
 {
 	const GElf_Sym *symbol = &symbols[PHP_SYMBOL_LOOP];
-	struct file_part segment = runtime_elf_segment(elf, symbol->st_value);
-	struct php_description *description = &file->description;
+	struct tls_layout *tls = &php->script.tls;
+	AUTO(code_file) struct code_file file = {};
+	struct error ignored;
 
-	file->start = segment.address - segment.offset;
+	if (!symbol->st_size || code_file_open(&file, fd, &ignored) < 0)
+		return false;
 
-	struct file_part loop = { symbol->st_value, symbol->st_value - file->start,
-				  symbol->st_size };
+	bool has_block = tls_layout_find(&file, symbol->st_value, tls);
+	uint64_t start = tls->code.start - tls->code_offset;
+	struct file_part loop = { symbol->st_value, symbol->st_value - start, symbol->st_size };
 	struct file_part cold = runtime_elf_cold_part(fd, loop);
 
-	description->loop[0] = (struct file_range){ loop.offset, loop.size };
-	description->loop[1] = (struct file_range){ cold.offset, cold.size };
-	description->loop_body = loop.offset + find_body(elf, fd, symbol);
-	description->globals = symbols[PHP_SYMBOL_GLOBALS].st_value - file->start;
+	php->loop[0] = (struct file_range){ loop.offset, loop.size };
+	php->loop[1] = (struct file_range){ cold.offset, cold.size };
+	php->loop_body = loop.offset + find_body(file.elf, fd, symbol);
 	for (size_t i = 0; i < PHP_ENTRIES; i++)
-		description->entries[i] = (struct file_range){ symbols[i].st_value - file->start,
-							       symbols[i].st_size };
+		php->entries[i] =
+			(struct file_range){ symbols[i].st_value - start, symbols[i].st_size };
+	php->is_thread_safe = !symbols[PHP_SYMBOL_GLOBALS].st_value;
+	php->globals = symbols[PHP_SYMBOL_GLOBALS].st_value ?:
+			       symbols[PHP_SYMBOL_THREAD_GLOBALS].st_value;
+	return php->globals && (has_block || !php->is_thread_safe);
 }
 
 enum recognition php_recognise(Elf *elf, int fd, UNUSED const char *path, void *data,
@@ -122,7 +130,7 @@ enum recognition php_recognise(Elf *elf, int fd, UNUSED const char *path, void *
 {
 	GElf_Sym symbols[PHP_SYMBOL_COUNT] = {};
 	struct php_version version = {};
-	struct php_file *file = data;
+	struct php_file file = {};
 
 	runtime_elf_symbols(elf, runtime_elf_exports(elf), take_symbol, symbols);
 	if (!symbols[PHP_SYMBOL_ENTRY].st_value)
@@ -137,17 +145,14 @@ enum recognition php_recognise(Elf *elf, int fd, UNUSED const char *path, void *
 
 	if (version.major && version.major * 100 + version.minor < 801)
 		obstacle = "is older than 8.1. Use a later one";
-	else if (symbols[PHP_SYMBOL_THREAD_GLOBALS].st_value)
-		obstacle = "is a thread-safe (ZTS) build. Use one that is not";
-	else if (!layout || !symbols[PHP_SYMBOL_GLOBALS].st_value ||
-		 !symbols[PHP_SYMBOL_LOOP].st_size)
+	else if (!layout || !lay_out(fd, symbols, &file.description))
 		obstacle = "has a layout that Smolder does not know. Upgrade Smolder";
 	if (obstacle) {
 		buf_printf(note, " %s, to see PHP's own frames.", obstacle);
 		return RECOGNISED_UNSUPPORTED;
 	}
-	*file = (struct php_file){ !symbols[PHP_SYMBOL_CLI].st_value,
-				   .description.layout = *layout };
-	place_code(elf, fd, symbols, file);
+	file.description.layout = *layout;
+	file.serves = !symbols[PHP_SYMBOL_CLI].st_value;
+	*(struct php_file *)data = file;
 	return RECOGNISED;
 }

@@ -5,9 +5,8 @@
 #include "runtimes/runtime.h"
 
 struct php_file {
-	bool serves;	/* it runs scripts for requests, as all but the CLI do */
-	uint64_t start; /* the address of its first byte, if all were mapped as its code is */
-	struct php_description description; /* of the file alone, and with no secret */
+	struct php_description description;
+	bool serves; /* it runs scripts for requests, as all but the CLI do */
 };
 
 /* The runtime's recognise(), whose `data` is a php_file. */

@@ -7,6 +7,7 @@
 #include "runtimes/php/file.h"
 #include "runtimes/php/tidy.h"
 #include "runtimes/script_names.h"
+#include "runtimes/script_process.h"
 #include "targets/php_project.h"
 
 #define TWIN_BY_LINE (1U << 31)
@@ -33,25 +34,6 @@ static uint32_t spell(const struct script_texts *function, struct buf *name)
 }
 
 static struct script_names names = SCRIPT_NAMES(names, spell);
-
-static bool describe_file(struct runtime_file *file, uint64_t secret, void *words)
-{
-	struct php_file *php = file->data;
-
-	php->description.secret = secret;
-	memcpy(words, &php->description, sizeof(php->description));
-	return true;
-}
-
-static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
-{
-	const struct php_file *php = process->file->data;
-	struct php_description *description = words;
-
-	*description = php->description;
-	description->file_start = process->bias + php->start;
-	return 0;
-}
 
 static void forget_process(struct runtime_process *process)
 {
@@ -176,9 +158,10 @@ const struct runtime php_runtime = {
 	.loop = "execute_ex",
 	.file_size = sizeof(struct php_file),
 	.recognise = php_recognise,
-	.describe_file = describe_file,
+	.describe_file = script_describe_file,
+	.description_size = sizeof(struct php_description),
 	.sharing = &names.sharing,
-	.describe = describe,
+	.describe = script_describe_without_homes,
 	.forget_process = forget_process,
 	.receive = receive,
 	.name_frame = name_frame,

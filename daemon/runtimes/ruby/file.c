@@ -97,7 +97,7 @@ static bool lay_out(int fd, const GElf_Sym *symbols, struct ruby_file *ruby)
 	struct error ignored;
 
 	if (code_file_open(&file, fd, &ignored) < 0 ||
-	    !tls_layout_find(&file, symbols[SYMBOL_RUN].st_value, &description->tls))
+	    !tls_layout_find(&file, symbols[SYMBOL_RUN].st_value, &description->script.tls))
 		return false;
 
 	struct file_part loop = named->st_size ?

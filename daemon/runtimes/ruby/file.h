@@ -16,8 +16,8 @@ struct ruby_release {
 };
 
 struct ruby_file {
-	struct ruby_release release;
 	struct ruby_description description;
+	struct ruby_release release;
 	struct file_range loop; /* vm_exec(), by its offset in the file */
 	struct file_range data; /* the addresses of the variables that have initial values */
 };

@@ -3,6 +3,7 @@
 #include "runtimes/ruby/function.h"
 #include "runtimes/ruby/stack.h"
 #include "runtimes/script_names.h"
+#include "runtimes/script_process.h"
 
 struct ruby_process {
 	struct id_share names, ids;
@@ -21,32 +22,6 @@ static uint32_t spell(const struct script_texts *function, struct buf *name)
 static struct id_cache ids = { .budget = MIB(6) };
 static struct script_names names = { spell, .cache.budget = MIB(4),
 				     .sharing.caches = { &names.cache, &ids } };
-
-static bool describe_file(struct runtime_file *file, uint64_t secret, void *words)
-{
-	struct ruby_file *ruby = file->data;
-
-	ruby->description.secret = secret;
-	memcpy(words, &ruby->description, sizeof(ruby->description));
-	return true;
-}
-
-static int describe(struct runtime_process *process, void *words, UNUSED struct error *err)
-{
-	const struct ruby_file *ruby = process->file->data;
-	struct ruby_description *description = words;
-
-	*description = ruby->description;
-	description->tls.bias = process->bias;
-	description->tls.has_bias = true;
-	runtime_find_homes(process);
-	return 0;
-}
-
-static void forget_process(struct runtime_process *process)
-{
-	free(process->data);
-}
 
 static struct ruby_heap open_heap(struct runtime_process *process, int64_t now)
 {
@@ -86,7 +61,7 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 
 	if (!ruby_read_function(&heap, sent, &function))
 		return;
-	function.id = script_id(hash_bytes(&function, sizeof(function), file->description.secret));
+	function.id = script_id(hash_bytes(&function, sizeof(function), file->description.script.secret));
 	script_names_add(&names, &ruby->names, &function, sizeof(function));
 	*(uint64_t *)id_cache_put(&ids, &ruby->ids, sent->id, sizeof(uint64_t), now) = function.id;
 }
@@ -119,10 +94,11 @@ const struct runtime ruby_runtime = {
 	.frames_beside_jit = true,
 	.file_size = sizeof(struct ruby_file),
 	.recognise = ruby_recognise,
-	.describe_file = describe_file,
+	.describe_file = script_describe_file,
+	.description_size = sizeof(struct ruby_description),
 	.sharing = &names.sharing,
-	.describe = describe,
-	.forget_process = forget_process,
+	.describe = script_describe,
+	.forget_process = script_forget_process,
 	.receive = receive,
 	.name_frame = name_frame,
 	.tidy_stack = ruby_tidy_stack,

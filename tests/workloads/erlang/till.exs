@@ -1,5 +1,5 @@
 # Sums prices in one module, and then in another that takes its place with the same code. It says
-# when each step is done, and waits for a line before the next.
+# when each is done, and waits for a line before the next.
 defmodule Shop.Main do
   def await_start, do: {:ok, _} = File.read(hd(System.argv()))
 
@@ -23,7 +23,6 @@ for function <- [:checkout, :refund] do
     def unquote(function)(items), do: 1 + Enum.reduce(items, 0, &(rem(&1 * &1, 7) + &2))
   end
 
-  Shop.Main.pause()
   Shop.Main.run(function)
   :code.delete(Shop.Till)
   :code.purge(Shop.Till)
