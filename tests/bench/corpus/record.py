@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 import time
 import zipfile
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,14 +21,19 @@ from harness.programs import BUILD, ROOT, wait_for
 from harness.scope import Scope
 from harness.servers import free_port
 
-# Five times the daemon's limit, so that 30,000 samples take seconds. It needs a build of its own.
-FREQUENCY = 4999
+# Ten times the daemon's limit, so that 30,000 samples take seconds. It needs a build of its own.
+FREQUENCY = 9999
 FAST_BUILD = BUILD / "fast"
 FULL = 30_000
 RISE = 0.3
 SHARE = 0.1
-SHORTEST = 8
-NEIGHBOUR = "import time\nm = bytearray(1 << 26)\nwhile True:\n  m[:] = m[::-1]; time.sleep(0.1)"
+SHORTEST = 6
+NEIGHBOUR = """import time
+into, source = memoryview(bytearray(1 << 25)), b"x" * (1 << 25)
+while True:
+    into[:] = source
+    time.sleep(0.05)"""
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # The files of each second: their kinds, and the labels that they stand for.
 PARTS = {
     "cpu": ("cpu", ""),
@@ -36,10 +43,11 @@ PARTS = {
 
 
 def plan(pairs):
-    """Each run's role. A plain pair is a base and a target; every third target is also the base of
-    a run in which `price` does more."""
+    """Each run's role, and whether it has the FULL samples. A plain pair is a base and a target.
+    Every third target is also the base of a run in which `price` does more."""
     for pair in range(pairs):
-        yield from ("base", "target", "planted")[: 2 if pair % 3 else 3]
+        full = pair % 3 == 1
+        yield from ((role, full) for role in ("base", "target", "planted")[: 3 if full else 2])
 
 
 def build_daemon():
@@ -48,56 +56,71 @@ def build_daemon():
     subprocess.run(["make", "-sC", ROOT, f"BUILD={program.parent}", limit, program], check=True)
 
 
-def listens(port):
+def answers(server, port):
+    """Listening is not enough: gunicorn does that before its worker has started."""
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        if probe.connect_ex(("127.0.0.1", port)):
+            return False
+        probe.sendall(server.greeting)
+        return bool(probe.recv(1 << 16))
 
 
-def cpu_seconds(scope):
-    return int((scope.path / "server" / "cpu.stat").read_text().split()[1]) / 1e6
+def cpu_seconds(cgroup):
+    return int((cgroup / "cpu.stat").read_text().split()[1]) / 1e6
+
+
+def warm_up(server, cgroup, port):
+    with Scope() as traffic:
+        traffic.start(*server.client(port, [1, 1, 1], 0), **QUIET)
+        enough = cpu_seconds(cgroup) + server.warm_up
+        wait_for(lambda: cpu_seconds(cgroup) >= enough, "the warm-up", timeout=600)
 
 
 def serve(server, scope, folder, run):
     """Returns the window of one run, in whole seconds."""
-    port = free_port()
+    port, cgroup = free_port(), scope.path / server.name
     command = ["env", f"PORT={port}", f"ROUNDS={run['rounds']}", *server.command(folder, port)]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with Scope() as others, ExitStack() as stack:
-        process = scope.start(*command, below="server", **quiet)
+        process = scope.start(*command, below=server.name, **QUIET)
         stack.callback(process.wait)
-        stack.callback((scope.path / "server" / "cgroup.kill").write_text, "1")
-        wait_for(lambda: listens(port), server.name)
-        others.start(*server.client(port, run["weights"], run["pause"]), **quiet)
+        stack.callback((cgroup / "cgroup.kill").write_text, "1")
+        wait_for(lambda: answers(server, port), server.name)
+        warm_up(server, cgroup, port)
+        others.start(*server.client(port, run["weights"], run["pause"]), **QUIET)
         if run["neighbour"]:
-            others.start("/usr/bin/python3", "-c", NEIGHBOUR)
-        enough = cpu_seconds(scope) + server.warm_up
-        wait_for(lambda: cpu_seconds(scope) >= enough, "the warm-up", timeout=600)
-        start = math.ceil(time.time())
+            others.start("/usr/bin/python3", "-Sc", NEIGHBOUR)
+        start = math.ceil(time.time() + 0.2)
         time.sleep(start - time.time())
-        enough = cpu_seconds(scope) + run["samples"] / FREQUENCY
-        while time.time() < start + SHORTEST or cpu_seconds(scope) < enough:
+        enough = cpu_seconds(cgroup) + run["samples"] / FREQUENCY
+        while time.time() < start + SHORTEST or cpu_seconds(cgroup) < enough:
             assert process.poll() is None, f"{server.name} exited"
+            assert time.time() < start + 300, f"{server.name} gets no traffic"
             time.sleep(1 - time.time() % 1)
         return start, int(time.time())
 
 
-def draw(chance, rounds, full):
+def draw(chance, server, usual, full):
+    """Its traffic would give the samples in about SHORTEST seconds, on an idle machine."""
+    samples = FULL if full else chance.randint(FULL // 4, FULL // 2)
+    busy = samples / FREQUENCY / SHORTEST * chance.uniform(0.8, 1.3)
     return {
-        "rounds": rounds,
+        "rounds": usual["rounds"],
         "weights": [round(chance.uniform(0.8, 1.2), 2) for _ in range(3)],
-        "pause": chance.choice((0, 1, 2)),
+        "pause": round(max(server.connections / busy - 2, 0) * usual["milliseconds"], 2),
         "neighbour": chance.random() < 0.25,
-        "samples": FULL if full else chance.randint(FULL // 4, FULL),
+        "samples": samples,
     }
 
 
-def save(daemon, path, run):
+def save(daemon, service, path, run):
     requests = []
     with zipfile.ZipFile(path.with_suffix(".part"), "w") as archive:
         for second in range(run["from"], run["to"]):
             window = {"from_": second, "to": second + 1}
-            requests.append(daemon.get("top", kind="requests", **window).json()["total"])
-            for part, (kind, match) in PARTS.items():
+            counted = daemon.get("top", kind="requests", match=f'service="{service}"', **window)
+            requests.append(counted.json()["total"])
+            for part, (kind, more) in PARTS.items():
+                match = f'{{service="{service}",{more}}}'
                 reply = daemon.get("profile", kind=kind, match=match, format="pprof", **window)
                 archive.writestr(f"{second - run['from']}.{part}.pb.gz", reply.body)
         archive.writestr("run.json", json.dumps(run | {"requests": requests}))
@@ -105,16 +128,26 @@ def save(daemon, path, run):
 
 
 def calibrate(server, daemon, scope, folder):
-    """The rounds that give `price` its share of the time."""
-    rounds = server.rounds
-    for _ in range(2):
-        run = draw(random.Random(0), rounds, full=False) | {"weights": [1, 1, 1], "pause": 1}
-        start, end = serve(server, scope, folder, run | {"samples": FULL // 4})
+    """The rounds that give `price` its share of the time, and the CPU time of a request."""
+    usual = {"rounds": server.rounds, "milliseconds": 0.3}
+    for _ in range(3):
+        run = draw(random.Random(0), server, usual, full=False) | {"weights": [1, 1, 1]}
+        start, end = serve(server, scope, folder, run)
         daemon.settle()
-        stacks = daemon.folded(from_=start, to=end)
+        chosen = {"match": f'service="{server.name}"', "from_": start, "to": end}
+        stacks = daemon.folded(**chosen)
         priced = sum(weight for stack, weight in stacks.items() if "price" in map(bare, stack))
-        rounds = round(rounds * SHARE / (1 - SHARE) * (sum(stacks.values()) - priced) / priced)
-    return rounds
+        share = priced / sum(stacks.values())
+        cpu, requests = (
+            daemon.get("top", kind=kind, **chosen).json()["total"] for kind in ("cpu", "requests")
+        )
+        usual = {
+            "rounds": round(usual["rounds"] * SHARE / (1 - SHARE) * (1 - share) / share),
+            "milliseconds": cpu / requests / 1e6,
+        }
+        if abs(share / SHARE - 1) < 0.3:
+            break
+    return usual
 
 
 def bare(name):
@@ -122,27 +155,48 @@ def bare(name):
     return name.split(" ")[0].split("_[")[0].rpartition(".")[2]
 
 
-def record(server, corpus, pairs):
-    """Adds the runs that the corpus lacks."""
-    home = corpus / server.name
-    home.mkdir(parents=True, exist_ok=True)
-    roles = list(plan(pairs))
-    missing = [n for n in range(len(roles)) if not (home / f"{n:03}.zip").exists()]
-    if not missing:
+def missing_runs(corpus, server, pairs):
+    numbers = range(len(list(plan(pairs))))
+    return [n for n in numbers if not (corpus / server.name / f"{n:03}.zip").exists()]
+
+
+def record_run(server, daemon, scope, home, number):
+    folder = home / "files"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (home / "usual.json").exists():
+        (home / "usual.json").write_text(json.dumps(calibrate(server, daemon, scope, folder)))
+    usual = json.loads((home / "usual.json").read_text())
+    role, full = list(plan(number + 1))[number]
+    run = draw(random.Random(f"{server.name} {number}"), server, usual, full) | {"role": role}
+    if role == "planted":
+        run["rounds"] = round(run["rounds"] * (1 + RISE))
+    run["from"], run["to"] = serve(server, scope, folder, run)
+    daemon.settle()
+    save(daemon, server.name, home / f"{number:03}.zip", run)
+
+
+def record(servers, corpus, pairs, at_once=3, should_stop=lambda: False):
+    """Adds the runs that the corpus lacks, by turns. `pairs` is by a server's name. Servers that
+    run at once are each other's neighbours."""
+    turns = deque((one, missing_runs(corpus, one, pairs[one.name])) for one in servers)
+    if not any(missing for _, missing in turns):
         return
+
+    def take_turns(daemon, scope):
+        while turns and not should_stop():
+            server, missing = turns.popleft()
+            if missing:
+                record_run(server, daemon, scope, corpus / server.name, missing[0])
+                turns.append((server, missing[1:]))
+
     if not (FAST_BUILD / "smolderd").exists():
         build_daemon()
-    with Scope() as scope, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with Scope() as scope, tempfile.TemporaryDirectory() as folder:
         flags = ("--cgroup", scope.path, "--bucket", "1s", "--frequency", FREQUENCY)
-        with Daemon(folder / "daemon", *flags, program=FAST_BUILD / "smolderd") as daemon:
-            if not (home / "rounds").exists():
-                (home / "rounds").write_text(str(calibrate(server, daemon, scope, folder)))
-            usual = int((home / "rounds").read_text())
-            for number in missing:
-                rounds = round(usual * (1 + RISE)) if roles[number] == "planted" else usual
-                full = "planted" in roles[number : number + 2]
-                run = draw(random.Random(f"{server.name} {number}"), rounds, full)
-                run["from"], run["to"] = serve(server, scope, folder, run)
-                daemon.settle()
-                save(daemon, home / f"{number:03}.zip", run | {"role": roles[number]})
+        rule = ("--service-rule", rf"$1:cgroup=.*/{scope.path.name}/(\w+)")
+        with (
+            Daemon(folder, *flags, *rule, program=FAST_BUILD / "smolderd") as daemon,
+            ThreadPoolExecutor(at_once) as pool,
+        ):
+            for worker in [pool.submit(take_turns, daemon, scope) for _ in range(at_once)]:
+                worker.result()

@@ -21,6 +21,19 @@ http {{
     location /page {{ ssi on; ssi_types *; }}
   }}
 }}"""
+LIGHTTPD = """server.bind = "127.0.0.1"
+server.port = {1}
+server.document-root = "{0}"
+server.upload-dirs = ("{0}")
+server.modules = ("mod_rewrite", "mod_deflate", "mod_ssi", "mod_dirlisting")
+server.network-backend = "writev"
+server.max-keep-alive-requests = 60000
+mimetype.assign = ("list" => "text/plain")
+deflate.mimetypes = ("text/plain")
+url.rewrite-once = ("^/search" => "/pages/")
+dir-listing.activate = "enable"
+ssi.extension = ("page")
+"""
 
 
 def wrk(port, weights, pause):
@@ -38,9 +51,10 @@ class Server:
     language: str
     command: Callable[[Path, int], list]  # from a folder of its own, and a port
     rounds: int  # a first guess at what gives `price` a tenth of the time
-    held_out: bool  # the method was not tuned on it
-    warm_up: float = 0.3  # CPU seconds before it is recorded
+    warm_up: float = 0.15  # CPU seconds of traffic before it is recorded
     client: Callable = wrk
+    connections: int = 4
+    greeting: bytes = b"GET /list HTTP/1.0\r\n\r\n"
 
 
 def with_price(*command):
@@ -65,10 +79,23 @@ def nginx(folder, port):
     return with_price("/usr/sbin/nginx", "-c", folder / "nginx.conf")
 
 
-def go(folder, _):
-    if not (folder / "store").exists():
-        profiles.go("build", "-o", folder / "store", SOURCES / "store.go")
-    return [folder / "store"]
+def lighttpd(folder, port):
+    (folder / "list").write_text("".join(f"page{i} has {i * 7919 % 251}\n" for i in range(400)))
+    (folder / "page").write_text('<li><!--#echo var="DOCUMENT_URI" -->' * 60)
+    (folder / "pages").mkdir(exist_ok=True)
+    for number in range(30):
+        (folder / "pages" / f"page{number}").touch()
+    (folder / "lighttpd.conf").write_text(LIGHTTPD.format(folder, port))
+    return with_price("/usr/sbin/lighttpd", "-D", "-f", folder / "lighttpd.conf")
+
+
+def go(name):
+    def command(folder, _):
+        if not (folder / name).exists():
+            profiles.go("build", "-o", folder / name, SOURCES / f"{name}.go")
+        return [folder / name]
+
+    return command
 
 
 def gunicorn(_, port):
@@ -76,21 +103,34 @@ def gunicorn(_, port):
     return ["env", "PYTHONDONTWRITEBYTECODE=1", "gunicorn", *flags, "store:app"]
 
 
-def node(*_):
-    return ["node", SOURCES / "store.cjs"]
+def script(interpreter, name):
+    return lambda *_: [interpreter, SOURCES / name]
 
 
-def java(folder, _):
-    if not (folder / "Store.class").exists():
-        subprocess.run(["javac", "-d", folder, SOURCES / "Store.java"], check=True)
-    return ["java", "-Xmx128m", "-Dsun.net.httpserver.nodelay=true", "-cp", folder, "Store"]
+def java(name):
+    def command(folder, _):
+        if not (folder / f"{name}.class").exists():
+            subprocess.run(["javac", "-d", folder, SOURCES / f"{name}.java"], check=True)
+        return ["java", "-Xmx128m", "-Dsun.net.httpserver.nodelay=true", "-cp", folder, name]
+
+    return command
 
 
-SERVERS = [
-    Server("redis", "C", redis, 2000, held_out=False, client=redis_client),
-    Server("nginx", "C", nginx, 1500, held_out=True),
-    Server("net_http", "Go", go, 4000, held_out=False),
-    Server("gunicorn", "Python", gunicorn, 900, held_out=True),
-    Server("node", "JavaScript", node, 2500, held_out=False, warm_up=1),
-    Server("jvm", "Java", java, 3000, held_out=True, warm_up=4),
+TUNED_ON = [
+    Server("redis", "C", redis, 5000, client=redis_client, connections=1, greeting=b"PING\r\n"),
+    Server("nginx", "C", nginx, 2500),
+    Server("go_shop", "Go", go("store"), 6000),
+    Server("flask_shop", "Python", gunicorn, 900, warm_up=0.8),
+    Server("node_shop", "JavaScript", script("node", "store.cjs"), 4000, warm_up=1.5),
+    Server("java_shop", "Java", java("Store"), 4000, warm_up=6),
 ]
+# No verdict on these was looked at until the method was settled. Keep it so: whoever tunes on them
+# must move them above, and write new ones.
+HELD_OUT = [
+    Server("lighttpd", "C", lighttpd, 2500),
+    Server("go_wiki", "Go", go("wiki"), 4000),
+    Server("tornado_wiki", "Python", script("/usr/bin/python3", "wiki.py"), 700),
+    Server("node_wiki", "JavaScript", script("node", "wiki.cjs"), 4000, warm_up=1.5),
+    Server("java_wiki", "Java", java("Wiki"), 3000, warm_up=5),
+]
+PAIRS = {server.name: 17 for server in TUNED_ON} | {server.name: 21 for server in HELD_OUT}

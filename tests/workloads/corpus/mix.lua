@@ -1,5 +1,5 @@
 -- For wrk: asks for three routes at random. The arguments are their weights, and the
--- milliseconds that each connection waits between requests.
+-- milliseconds that each connection waits between requests, on average.
 local routes, bounds, pause = { "/list", "/search", "/page" }, {}, 0
 
 function init(arguments)
@@ -16,5 +16,5 @@ function request()
 end
 
 function delay()
-  return pause
+  return math.floor(pause + math.random())
 end

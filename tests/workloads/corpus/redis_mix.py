@@ -1,6 +1,6 @@
 """As mix.lua, for redis-server: redis_mix.py PORT WEIGHT WEIGHT WEIGHT PAUSE.
 
-A request is 60 pipelined commands. One key is hot, so its cost depends on the seed of the hash."""
+A request is 120 pipelined commands. One key is hot, so its cost depends on the seed of the hash."""
 
 import itertools
 import random
@@ -17,8 +17,8 @@ KINDS = (
     lambda: f"HSET h{below(50)} f{below(90)} {below(999)}\r\nHGET h{below(50)} f{below(90)}\r\n",
 )
 requests = [
-    "".join(kind() for kind in random.choices(KINDS, weights, k=30)).encode() + b"ECHO end\r\n"
-    for _ in range(300)
+    "".join(kind() for kind in random.choices(KINDS, weights, k=60)).encode() + b"ECHO end\r\n"
+    for _ in range(100)
 ]
 with socket.create_connection(("127.0.0.1", int(port))) as connection:
     for request in itertools.cycle(requests):
@@ -27,4 +27,4 @@ with socket.create_connection(("127.0.0.1", int(port))) as connection:
         while not tail.endswith(END):
             tail = tail[-len(END) :] + connection.recv(1 << 16)
         if pause:
-            time.sleep(pause / 10_000)
+            time.sleep(pause / 1000)
