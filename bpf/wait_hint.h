@@ -54,7 +54,8 @@ static __always_inline bool serves_unix_socket(__u64 task, struct sock *sock)
 
 	if (side != SIDE_NEITHER)
 		return side == SIDE_ACCEPTED;
-	return maker && maker != BPF_CORE_READ((struct task_struct *)task, group_leader, thread_pid);
+	return maker &&
+	       maker != BPF_CORE_READ((struct task_struct *)task, group_leader, thread_pid);
 }
 
 /* A TCP socket that was accepted has its listener's backlog, where one that connected has none. */

@@ -50,7 +50,10 @@ static void add_row(struct table *table, const char *name, const json_t *series,
 	if (json_is_object(growth))
 		table_styled(table, STYLE_WORSE, "%s", has_ended ? "grew" : "growing");
 	else
-		table_cell(table, "%s", !is_gone && json_is_true(json_object_get(series, "warming_up")) ? "warming up?" : "");
+		table_cell(table, "%s",
+			   !is_gone && json_is_true(json_object_get(series, "warming_up")) ?
+				   "warming up?" :
+				   "");
 }
 
 static void print_growth(const char *name, const json_t *growth)
@@ -68,7 +71,8 @@ static void print_growth(const char *name, const json_t *growth)
 			   show_instant(number_of(json_object_get(heap, "after"), "from")).text,
 			   show_instant(number_of(json_object_get(heap, "after"), "to")).text);
 	else if (json_is_object(heap))
-		print_line(STYLE_PLAIN, "%s They are in: smolder top --kind inuse_space --service %s",
+		print_line(STYLE_PLAIN,
+			   "%s They are in: smolder top --kind inuse_space --service %s",
 			   text_of(growth, "advice"), service.text);
 	else if (*text_of(growth, "advice"))
 		print_line(STYLE_DIM, "%s See docs/pyroscope.md.", text_of(growth, "advice"));

@@ -18,9 +18,9 @@
 
 #define SEND_SIG_PRIV	  1 /* in place of a siginfo: the kernel is the sender */
 #define SI_KERNEL	  0x80
-#define SI_USER 0
-#define SI_QUEUE (-1)
-#define SI_TKILL (-6)
+#define SI_USER		  0
+#define SI_QUEUE	  (-1)
+#define SI_TKILL	  (-6)
 #define SIGNAL_GROUP_EXIT 0x04
 #define SIGNAL_UNKILLABLE 0x40
 #define PF_EXITING	  0x04

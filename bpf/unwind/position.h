@@ -24,9 +24,9 @@ struct walk_position {
 	struct frame_registers regs;
 	__u32 guessed; /* the last step was by frame pointer, or by an inferred rule */
 	__u16 process_pushed;
-	__u16 stamp;	   /* for WORD_PROCESS, or 0 */
+	__u16 stamp;	      /* for WORD_PROCESS, or 0 */
 	__u32 called_nowhere; /* see step_out_of_nowhere() */
-	__u32 undescribed; /* a later walk will know more of the runtime that was met */
+	__u32 undescribed;    /* a later walk will know more of the runtime that was met */
 	__u64 runtime_state[RUNTIME_STATE_WORDS]; /* zero at the leaf, and the runtime's to use */
 };
 

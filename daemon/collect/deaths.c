@@ -138,7 +138,8 @@ static char *find_cause(const struct death_record *death, const struct profile *
 
 	if (death->news == DEATH_BY_OOM)
 		return xstrdup(death->memory.is_full ? CAUSE_CGROUP_LIMIT : CAUSE_HOST_MEMORY);
-	if ((!fatal && death->news == DEATH_BY_EXIT) || (is_sent && death->sender.signal == SIGQUIT))
+	if ((!fatal && death->news == DEATH_BY_EXIT) ||
+	    (is_sent && death->sender.signal == SIGQUIT))
 		return NULL;
 	if (fatal && !is_sent)
 		return xstrdup(fatal);

@@ -40,7 +40,8 @@ static void write_sampling(struct json_writer *json, const struct report *report
 	jw_number(json, "bpf_seconds", to_seconds(report->accounts->ticks.busy));
 	jw_number(json, "cpu_seconds", to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID)));
 	jw_int(json, "memory_bytes", own_memory());
-	jw_int(json, "map_bytes", report->programs->map_bytes + report->sources->tables.slabs.bytes);
+	jw_int(json, "map_bytes",
+	       report->programs->map_bytes + report->sources->tables.slabs.bytes);
 	jw_int(json, "verified_instructions", report->programs->verified_instructions);
 	jw_int(json, "untracked_threads", report->programs->control->untracked_threads);
 	jw_int(json, "events_lost", report->programs->control->deaths_lost + report->events_lost);

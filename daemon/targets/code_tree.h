@@ -10,7 +10,7 @@ struct code_tree {
 	const char *skipped; /* names of more folders to pass over, with spaces between; or NULL */
 	uint64_t hash;
 	size_t files;
-	int64_t newest; /* the latest modification of a file, on the wall clock */
+	int64_t newest;	 /* the latest modification of a file, on the wall clock */
 	int64_t touched; /* the latest change of any kind, which `cp -p` and rsync cannot hide */
 	size_t entries, bytes;
 	bool stalled; /* some of it was passed over, since its mount did not answer */

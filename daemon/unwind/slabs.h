@@ -19,7 +19,7 @@ struct slab {
 struct slabs {
 	uint32_t *cells; /* where there is no slab yet, they read as 0 and cannot be written */
 	VEC(struct slab) all;
-	int map; /* BPF's array of them */
+	int map;		/* BPF's array of them */
 	_Atomic uint64_t bytes; /* which may be read with no lock */
 };
 

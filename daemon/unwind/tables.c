@@ -54,8 +54,9 @@ int tables_open(struct unwind_tables *tables, struct bpf_object *object, uint64_
 
 	if (slabs_open(&tables->slabs, object, err) < 0)
 		return error_code(err->code);
-	tables->space = (struct table_space){ tables->slabs.cells, lines * TABLE_LINE_CELLS,
-					      .provide = provide, .evict = evict, .context = tables };
+	tables->space =
+		(struct table_space){ tables->slabs.cells, lines * TABLE_LINE_CELLS,
+				      .provide = provide, .evict = evict, .context = tables };
 	return 0;
 }
 

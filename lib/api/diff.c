@@ -186,9 +186,8 @@ static int refuse_release_params(const struct api_request *request, struct error
 		if (api_param(request, names[i])) {
 			error_fill(err, -EINVAL, "'%s' applies only to the releases of a 'service'",
 				   names[i]);
-			return error_hint(
-				err,
-				"give 'service', and none of 'base', 'target', 'base_from' and 'base_to'");
+			return error_hint(err, "give 'service', and none of 'base', 'target', "
+					       "'base_from' and 'base_to'");
 		}
 	}
 	return 0;

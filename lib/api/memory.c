@@ -69,7 +69,8 @@ void jw_memory_comparison(struct json_writer *json, const char *key,
 	jw_number(json, "base", round(memory->bytes[BASE]));
 	jw_number(json, "target", round(memory->bytes[TARGET]));
 	jw_number(json, "rate", round(memory->rate) ?: NAN);
-	write_heap_and_advice(json, memory->verdict == MEMORY_GROWING ? memory->service : NULL, &memory->heap);
+	write_heap_and_advice(json, memory->verdict == MEMORY_GROWING ? memory->service : NULL,
+			      &memory->heap);
 	jw_int(json, "base_crashes", (int64_t)memory->crashes[BASE]);
 	jw_int(json, "target_crashes", (int64_t)memory->crashes[TARGET]);
 	jw_int(json, "base_oom_kills", (int64_t)memory->oom_kills[BASE]);
@@ -87,9 +88,8 @@ static int write_growth(struct memory_writer *writer, const struct series *serie
 	AUTO(heap_growth) struct heap_growth heap = {};
 	AUTO(buf) struct buf summary = {};
 
-	if (reads_heap &&
-	    heap_find_growth(writer->api->source, writer->query, service, usage->trend.span, &heap,
-			     err) < 0)
+	if (reads_heap && heap_find_growth(writer->api->source, writer->query, service,
+					   usage->trend.span, &heap, err) < 0)
 		return error_code(err->code);
 	/* Heap profiles leave the garbage out, so what they show is no warming up. */
 	jw_bool(json, "warming_up", usage->is_warming_up && !heap.function);

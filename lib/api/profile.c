@@ -154,7 +154,7 @@ static int answer_query(const struct api *api, const struct api_request *request
 			struct error *err)
 {
 	AUTO(view) struct view view = { .options = { .value = params_usual_value(query->kind),
-						      .is_export = true } };
+						     .is_export = true } };
 	AUTO(query_profile) struct query_profile answer = {};
 	AUTO(buf) struct buf title = {};
 	AUTO(buf) struct buf subtitle = {};

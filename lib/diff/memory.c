@@ -94,7 +94,8 @@ static enum memory_verdict judge(const struct held *base, const struct held *tar
 {
 	if (isnan(base->last) || isnan(target->last))
 		return MEMORY_UNKNOWN;
-	if (target->usage.list.items[0].trend.is_growing && !target->usage.list.items[0].is_warming_up)
+	if (target->usage.list.items[0].trend.is_growing &&
+	    !target->usage.list.items[0].is_warming_up)
 		return MEMORY_GROWING;
 	if (exceeds(target->last, base->highest))
 		return MEMORY_MORE;

@@ -155,7 +155,8 @@ int folded_write(const struct document *document, const struct write_options *op
 		size_t rest = out->size - written.first_weight;
 
 		buf_add_char(out, '\n');
-		memmove(out->data + written.first_weight + 1, out->data + written.first_weight, rest);
+		memmove(out->data + written.first_weight + 1, out->data + written.first_weight,
+			rest);
 		out->data[written.first_weight] = '0';
 	}
 	return 0;

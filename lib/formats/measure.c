@@ -46,9 +46,10 @@ static int refuse_if_not_counts(const struct document *document, const struct me
 	if (document->not_samples) {
 		error_fill(err, -EBADMSG, "the file does not say what its numbers are, and %s",
 			   document->not_samples);
-		return error_hint(err, "give 'unit': us for time, else samples, count or bytes. Give "
-				       "'kind' too if it is not cpu, 'frequency' for samples, and "
-				       "'inverted' if its stacks are");
+		return error_hint(err,
+				  "give 'unit': us for time, else samples, count or bytes. Give "
+				  "'kind' too if it is not cpu, 'frequency' for samples, and "
+				  "'inverted' if its stacks are");
 	}
 	vec_for_each(node, &profile->nodes)
 		stacks += node->weight > 0;

@@ -94,7 +94,8 @@ static const struct fatal_error fatal_errors[] = {
 	{},
 };
 
-static const char *const own_threads[] = { "VM Thread", "VM Periodic", "C1 Compiler", "C2 Compiler", NULL };
+static const char *const own_threads[] = { "VM Thread", "VM Periodic", "C1 Compiler", "C2 Compiler",
+					   NULL };
 
 const struct language java_language = {
 	.waits = &waits,

@@ -47,7 +47,8 @@ static const struct fatal_error fatal_errors[] = {
 	  .words = "ended when its runtime's heap was full" },
 	{ "node::errors::TriggerUncaughtException", "uncaught_exception",
 	  "ended with an exception that nothing caught. Where that was thrown is not on the stack "
-	  "by then, but Node prints it to its standard error", .is_unwound = true },
+	  "by then, but Node prints it to its standard error",
+	  .is_unwound = true },
 	{ "node::OnFatalError", .cause = "fatal_error" },
 	{ "V8_Fatal", .cause = "fatal_error" },
 	{},

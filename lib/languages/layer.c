@@ -16,8 +16,8 @@ static const char *const scheduler_functions[] = {
 static const char *const script_files[] = { "*.py",    "*.js",	 "*.[cm]js",   "*.ts",
 					    "*.rb",    "*.php",	 "node:[!:]*", "<frozen *",
 					    "*.ru",    "*.erb",	 "*.rake",     "<cfunc>",
-					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*", "<eval>",
-					    NULL };
+					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*",
+					    "<eval>",  NULL };
 
 /* In these languages a name has its package, which says more than an ordinary file's path does. */
 static const char *const packaged_files[] = {

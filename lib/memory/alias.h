@@ -15,8 +15,8 @@ struct heap_aliases {
 	const char *likeliest;
 };
 
-/* `query` lends its rules and its budget. `ret` starts as all zeroes, and needs freeing even after a
- * failure. */
+/* `query` lends its rules and its budget. `ret` starts as all zeroes, and needs freeing even after
+ * a failure. */
 MUST_CHECK int heap_find_aliases(struct source *source, const struct query *query,
 				 const char *service, struct window span, struct heap_aliases *ret,
 				 struct error *err);

@@ -73,12 +73,13 @@ uint32_t event_named_node(const char *type, const struct labels *labels, struct 
 	/* Otherwise the stack ends in a call of exit() or abort(), whose own frames say nothing. */
 	bool was_stopped = text_equal(type, EVENT_OOM_KILL) || *labels_get(labels, FACT_ADDRESS);
 	uint32_t handler = was_stopped ? PROFILE_ROOT : find_signal_return(stacks, node);
-	enum layer least = was_stopped || handler != PROFILE_ROOT ? LAYER_INTERPRETER : LAYER_LIBRARY;
+	enum layer least =
+		was_stopped || handler != PROFILE_ROOT ? LAYER_INTERPRETER : LAYER_LIBRARY;
 
 	if (error && error->is_unwound)
 		return PROFILE_ROOT;
-	node = stall_named_node(stacks,
-				handler == PROFILE_ROOT ? node : stacks->nodes.items[handler].parent);
+	node = stall_named_node(
+		stacks, handler == PROFILE_ROOT ? node : stacks->nodes.items[handler].parent);
 	return node != PROFILE_ROOT && frame_layer(profile_node_frame(stacks, node)) >= least ?
 		       node :
 		       PROFILE_ROOT;

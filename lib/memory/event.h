@@ -14,8 +14,8 @@
 /* What else is known of an event is kept among its labels, under these hidden names. */
 #define FACT_RESIDENT "__resident__" /* in bytes */
 #define FACT_SIGNAL   "__signal__"
-#define FACT_STATUS   "__status__"  /* with which it exited, if no signal ended it */
-#define FACT_ADDRESS  "__address__" /* at which the processor faulted */
+#define FACT_STATUS   "__status__"   /* with which it exited, if no signal ended it */
+#define FACT_ADDRESS  "__address__"  /* at which the processor faulted */
 #define FACT_BAD_CALL "__bad_call__" /* the thread had called that address */
 /* Of another process that sent the signal. A pid of 0 is one that cannot be seen. */
 #define FACT_SENDER_PID "__sender_pid__"

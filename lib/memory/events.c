@@ -46,7 +46,8 @@ static void add_sender(const struct labels *labels, const char *signal, struct b
 	buf_printf(out, "was ended by a %s from ", signal);
 	if (*labels_get(labels, FACT_SENDER_UID))
 		buf_printf(out, "%s (process %s, user %s)", labels_get(labels, FACT_SENDER),
-			   labels_get(labels, FACT_SENDER_PID), labels_get(labels, FACT_SENDER_UID));
+			   labels_get(labels, FACT_SENDER_PID),
+			   labels_get(labels, FACT_SENDER_UID));
 	else
 		buf_add_text(out, "a process outside the daemon's PID namespace");
 }

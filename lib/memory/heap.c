@@ -111,7 +111,8 @@ void heap_growth_describe(const struct heap_growth *growth, struct buf *out)
 {
 	if (growth->service && growth->aliases.likeliest)
 		buf_printf(out,
-			   " Its heap profiles seem to be those that come as %s, which show the same code.",
+			   " Its heap profiles seem to be those that come as %s, which show the "
+			   "same code.",
 			   growth->service);
 	if (!growth->function)
 		return;
@@ -131,9 +132,10 @@ void heap_growth_advise(const struct heap_growth *growth, const char *service, s
 	if (growth->function)
 		return;
 	if (growth->service) {
-		buf_add_text(out, growth->are_few ?
-			"Its heap profiles are still too few to show which line allocates it." :
-			"No line of its heap profiles grew with it, so that may be native memory.");
+		buf_add_text(out, growth->are_few ? "Its heap profiles are still too few to show "
+						    "which line allocates it." :
+						    "No line of its heap profiles grew with it, so "
+						    "that may be native memory.");
 		return;
 	}
 	if (!count) {

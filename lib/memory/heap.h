@@ -4,7 +4,7 @@
 #include "memory/alias.h"
 
 struct heap_growth {
-	char *service; /* that its profiles come as; NULL if it has none */
+	char *service;		     /* that its profiles come as; NULL if it has none */
 	struct heap_aliases aliases; /* looked for only if it has none under its own name */
 	/* The deepest frame of the service's own code; NULL if no line stands out. */
 	char *function, *file;

@@ -1,5 +1,6 @@
 #include "memory/place.h"
 
+#include "base/alloc.h"
 #include "base/path.h"
 #include "base/text.h"
 

@@ -157,7 +157,8 @@ int query_usage(struct source *source, const struct query *query, size_t limit, 
 		}
 		summarize(answer, &answer->list.items[i], shortest, usage);
 		if (usage->trend.is_growing)
-			code = may_be_warming_up(source, query, &answer->list.items[i].labels, usage, err);
+			code = may_be_warming_up(source, query, &answer->list.items[i].labels,
+						 usage, err);
 		if (code < 0)
 			return code;
 		usage->is_warming_up = code;

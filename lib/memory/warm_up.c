@@ -32,8 +32,9 @@ static int has_lazy_heap_and_lives(struct source *source, struct query *query, s
 	if (!is_lazy)
 		return 0;
 	query->window.to += MINUTE;
-	return query_events_of(source, query, EVENT_OOM_KILL, &deaths, err) ?:
-	       query_events_of(source, query, EVENT_CRASH, &deaths, err) ?: !deaths.list.count;
+	return query_events_of(source, query, EVENT_OOM_KILL, &deaths, err)	 ?:
+		       query_events_of(source, query, EVENT_CRASH, &deaths, err) ?:
+										   !deaths.list.count;
 }
 
 int may_be_warming_up(struct source *source, const struct query *query, const struct labels *labels,
@@ -48,7 +49,8 @@ int may_be_warming_up(struct source *source, const struct query *query, const st
 	vec_for_each(matcher, &query->selector.matchers)
 		vec_push(&its.selector.matchers, *matcher);
 	vec_for_each(pair, &labels->pairs)
-		vec_push(&its.selector.matchers, { pair->name, pair->value, .relation = MATCH_EQUAL });
+		vec_push(&its.selector.matchers,
+			 { pair->name, pair->value, .relation = MATCH_EQUAL });
 	result = has_lazy_heap_and_lives(source, &its, err);
 	vec_free(&its.selector.matchers);
 	return result;

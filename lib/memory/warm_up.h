@@ -1,7 +1,8 @@
 /* Whether growth may be no more than a runtime warming up.
  *
  * A JVM or .NET touches new pages of its heap until that is full, and only then collects garbage.
- * For minutes after its start, or after its load rises, its size climbs as steadily as in a leak. */
+ * For minutes after its start, or after its load rises, its size climbs as steadily as in a leak.
+ */
 #pragma once
 
 #include "memory/usage.h"

@@ -34,7 +34,8 @@ static uint32_t add_label_frames(struct profile *profile, const struct query *qu
 	AUTO(buf) struct buf text = {};
 	uint32_t node = add_own_label_frames(profile, labels);
 
-	/* Without it, an import could not tell idle threads from those that keep somebody waiting. */
+	/* Without it, an import could not tell idle threads from those that keep somebody waiting.
+	 */
 	if (query->detailed && !labels_is_own(labels, "wait"))
 		node = add_own_label_frame(profile, node, labels, "wait");
 	vec_for_each(name, &query->group_by) {

@@ -269,12 +269,12 @@ static void describe(struct store *store, const struct addition *addition, struc
 static bool is_repeated(struct db *db, const struct addition *addition)
 {
 	const struct import_note *note = addition->note;
-	sqlite3_stmt *row = db_query(db,
-				     "SELECT id, start, (SELECT id FROM captures WHERE id = capture)"
-				     " FROM imports JOIN records USING (id)"
-				     " WHERE key = ?1 AND (?2 = 0 OR abs(start - ?3) <= ?2)",
-				     DB_INT(note->key), DB_INT(note->within),
-				     DB_INT(addition->bucket->start));
+	sqlite3_stmt *row =
+		db_query(db,
+			 "SELECT id, start, (SELECT id FROM captures WHERE id = capture)"
+			 " FROM imports JOIN records USING (id)"
+			 " WHERE key = ?1 AND (?2 = 0 OR abs(start - ?3) <= ?2)",
+			 DB_INT(note->key), DB_INT(note->within), DB_INT(addition->bucket->start));
 
 	if (!db_next(db, row))
 		return false;

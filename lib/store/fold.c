@@ -17,7 +17,8 @@ struct fold_rank {
 
 typedef VEC(struct fold_rank) rank_vec;
 
-/* By group, then by turn, then heaviest first. Ties go by hash, so each bucket folds the same ones. */
+/* By group, then by turn, then heaviest first. Ties go by hash, so each bucket folds the same ones.
+ */
 static int compare_ranked(const void *left, const void *right)
 {
 	const struct fold_rank *a = left;
@@ -76,7 +77,8 @@ static void find_surplus_values(const rank_vec *rows, struct map *surplus)
 			if (added) {
 				entry->value = values.count;
 				vec_push(&values, { .group = hash_string(pair->name, 0),
-						    .hash = entry->key, .service = row->service });
+						    .hash = entry->key,
+						    .service = row->service });
 			}
 			if (values.items[entry->value].service != row->service)
 				values.items[entry->value].service = 0;

@@ -5,7 +5,7 @@
 #include "store/store.h"
 
 struct import_note {
-	uint64_t key; /* an import with the key of one that is still stored is not stored again */
+	uint64_t key;	/* an import with the key of one that is still stored is not stored again */
 	int64_t within; /* unless their starts are further apart than this; 0 for no limit */
 	const char *name; /* of its file, for the list; may be NULL */
 	/* It is a batch of pushes. That is not listed, and takes only room that the rest leave. */

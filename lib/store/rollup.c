@@ -15,11 +15,11 @@
 
 /* Takes DUE_ARGUMENTS. A version is when its record was written, in microseconds, unless the clock
  * has since stepped back. */
-#define DUE_RECORDS                                                                      \
+#define DUE_RECORDS                                                                               \
 	"INDEXED BY records_due WHERE due > 0 AND due <= ?1 AND (imported != 2 OR (due <= ?2 AND" \
 	" (tier > 0 OR version NOT BETWEEN ?3 AND ?4)))"
-#define DUE_ARGUMENTS(wall)                                                              \
-	DB_INT((wall) - ROLLUP_GRACE), DB_INT((wall) - PUSHED_ROLLUP_GRACE),             \
+#define DUE_ARGUMENTS(wall)                                              \
+	DB_INT((wall)-ROLLUP_GRACE), DB_INT((wall)-PUSHED_ROLLUP_GRACE), \
 		DB_INT(round_start(wall) / MICROSECOND), DB_INT(((wall) + MINUTE) / MICROSECOND)
 
 /* A round starts as a slot's own pushes become due, so those never wait for one. */
@@ -49,9 +49,8 @@ static uint64_t memory_to_merge(const struct record *record)
 static bool read_batch(struct store *store, struct records *batch)
 {
 	struct db *db = store->writer;
-	sqlite3_stmt *due =
-		db_query(db, SELECT_RECORDS DUE_RECORDS " ORDER BY tier, due, imported",
-			 DUE_ARGUMENTS(store->wall));
+	sqlite3_stmt *due = db_query(db, SELECT_RECORDS DUE_RECORDS " ORDER BY tier, due, imported",
+				     DUE_ARGUMENTS(store->wall));
 	AUTO(record) struct record record = {};
 	uint64_t bytes = 0;
 	bool more = false;

@@ -107,7 +107,10 @@ test("a death's cross stands clear of a release's name, says what happened, and 
 
     const position = { x: cross.x, y: cross.y + 4 };
     await canvas.hover({ position });
-    await expectText(page.getByRole("tooltip"), /Crash: .*SIGSEGV.* read_header \(dying.py:\d+\)\./s);
+    await expectText(
+      page.getByRole("tooltip"),
+      /Crash: .*SIGSEGV.* read_header \(dying.py:\d+\)\./s,
+    );
     await canvas.click({ position });
     await settled(page);
     const { view, match } = stateOf(page);

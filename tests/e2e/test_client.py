@@ -257,7 +257,9 @@ def test_a_refusal_names_the_flag_to_give(tmp_path):
     command = ("import", "--db", tmp_path / "new.db", tmp_path / "waits.folded")
     assert "give --kind: offcpu" in smolder(*command, status=None).stderr
     assert "bad --duration" in smolder(*command, "--duration", "soon", status=None).stderr
-    assert "such as --time now" in smolder(*command, "--kind=cpu", "--time=900d", status=None).stderr
+    assert (
+        "such as --time now" in smolder(*command, "--kind=cpu", "--time=900d", status=None).stderr
+    )
     smolder(*command, "--kind=cpu")
     for flags, words in (
         (("top", "--from=1h", "--to=2h"), r"--from \(.*\) is not before --to .* --from now-2h and"),

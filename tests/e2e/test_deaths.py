@@ -127,7 +127,9 @@ def test_the_last_seconds_of_a_young_process_are_its_own(stage):
     for process in stage.play({twin: [program, "young"] for twin in "abc"}).values():
         (event,) = stage.events(process)
         before = event["before"]
-        last = stage.daemon.get("labels/pid/values", kind="wall", from_=before.pop("from"), **before)
+        last = stage.daemon.get(
+            "labels/pid/values", kind="wall", from_=before.pop("from"), **before
+        )
         assert last.json()["values"] == [str(process.pid)]
 
 

@@ -97,7 +97,9 @@ def test_buckets_and_pushes_that_the_store_refuses_are_told(scope, start_daemon)
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
     scope.start("sleep", 600)
     with closing(sqlite3.connect(daemon.db, timeout=60, isolation_level=None)) as db:
-        db.execute("CREATE TRIGGER no BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'no'); END")
+        db.execute(
+            "CREATE TRIGGER no BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'no'); END"
+        )
         daemon.request("/ingest", "main;work 1\n", name="api")
         wait_for(lambda: {"store_failed", "pushes_not_stored"} <= set(losses(daemon)), "both")
         db.execute("DROP TRIGGER no")

@@ -95,7 +95,9 @@ def test_small_exports_come_back_once_the_user_says_what_they_hold(server):
         (LIGHT, "goroutine", {}, {"kind": "goroutine"}),
         (LIGHT, "remote", {}, {"kind": "remote", "unit": "us"}),
     ):
-        body = server.get("profile", format="folded", kind=kind, match=source, **WINDOW | asked).body
+        body = server.get(
+            "profile", format="folded", kind=kind, match=source, **WINDOW | asked
+        ).body
         labels, _ = send(server, body, **given)
         assert summary(server, kind, labels).expected == summary(server, kind, source)
 

@@ -75,7 +75,8 @@ static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED voi
 	assert_in_range(rewrites, 1, 2);
 	bench_pass(5 * MINUTE);
 	bench_maintain();
-	assert_int_equal(file_number(bench.path, "SELECT count(*) " PUSHED_RECORDS " AND parent = 0"), 1);
+	assert_int_equal(
+		file_number(bench.path, "SELECT count(*) " PUSHED_RECORDS " AND parent = 0"), 1);
 	assert_int_equal(bench_samples(ALL_TIME), 600);
 }
 

@@ -26,7 +26,8 @@ static void *block(void *context)
 int main(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct end client = { "client", socket(AF_UNIX, SOCK_STREAM, 0) }, session = { "session", -1 };
+	struct end client = { "client", socket(AF_UNIX, SOCK_STREAM, 0) },
+		   session = { "session", -1 };
 	int listener = socket(AF_UNIX, SOCK_STREAM, 0), pair[2];
 	socklen_t size = sizeof(address);
 	pthread_t thread;

@@ -38,8 +38,7 @@ const rateOf = (weight, side) => ratesOf(side).of(weight, side.seconds ?? NaN);
 export function describeDiff(reply) {
   return [
     el("p", { class: "verdict", role: "status" }, badge(reply), reply.summary),
-    reply.memory?.verdict === "growing" &&
-      el("p", {}, ...heapLead(reply.memory)),
+    reply.memory?.verdict === "growing" && el("p", {}, ...heapLead(reply.memory)),
     reply.warnings.length > 0 &&
       el("div", "note", ...reply.warnings.map((warning) => el("p", {}, rewordAdvice(warning)))),
     omissionsNote(reply.base, "Before"),

@@ -150,7 +150,10 @@ export class TimeChart {
     this.#surface.canvas.style.cursor = episode ? "pointer" : "";
     if (!episode) return this.#moveTo(this.#stepAt(at.x), this.#stepAt(at.x), at.y);
     this.#leave();
-    showTooltip(this.#surface.inWindow(at.x, this.#top), [el("strong", {}, episode.title), episode.text]);
+    showTooltip(this.#surface.inWindow(at.x, this.#top), [
+      el("strong", {}, episode.title),
+      episode.text,
+    ]);
   }
 
   /**
@@ -304,7 +307,10 @@ export class TimeChart {
     const first = limits.findIndex(Boolean);
     limits.forEach((limit, step) => {
       const { from, to } = this.#spanOf(step, step);
-      const [left, y] = [this.#xOf(from), Math.round(floor - (limit / ceiling) * (floor - this.#top))];
+      const [left, y] = [
+        this.#xOf(from),
+        Math.round(floor - (limit / ceiling) * (floor - this.#top)),
+      ];
       if (limit) context.fillRect(left, y, this.#xOf(to) - left, 1);
       if (step !== first) return;
       const label = `limit ${ratesOf(reply).format(limit)}`;

@@ -124,7 +124,9 @@ function rowOf(usage, label, all) {
       "td",
       "wide",
       growth && el("span", "badge bad", isGone || growth.ended ? "Grew" : "Growing"),
-      usage.warming_up && !isGone && el("span", { class: "quiet", title: WARMING_UP }, "Warming up?"),
+      usage.warming_up &&
+        !isGone &&
+        el("span", { class: "quiet", title: WARMING_UP }, "Warming up?"),
     ),
   );
 }

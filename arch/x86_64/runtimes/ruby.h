@@ -14,7 +14,8 @@
 UNWIND_FUNCTION int ruby_called_jit(struct unwind_walk *walk, const struct ruby_description *ruby,
 				    __u64 address)
 {
-	if (!walk || !ruby || !range_holds(&ruby->tls.code, address - ruby_state(walk)->bias) ||
+	if (!walk || !ruby ||
+	    !range_holds(&ruby->script.tls.code, address - ruby_state(walk)->bias) ||
 	    !walk_fetch(walk, address - 3, 3))
 		return 0;
 

@@ -16,7 +16,8 @@ enum {
 
 	/* The machine keeps three copies of its list of modules, and rewrites them in turn. */
 	ERLANG_LISTS = 3,
-	ERLANG_LIST_SIZE = 32, /* struct ranges: its items, their count, its room, and one of them */
+	ERLANG_LIST_SIZE =
+		32, /* struct ranges: its items, their count, its room, and one of them */
 };
 
 struct erlang_description {

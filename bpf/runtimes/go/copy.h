@@ -14,7 +14,8 @@
 /* A stack that is in use has no saved SP, so its outermost part is taken. */
 static __always_inline void go_copy_stack_of(struct unwind_walk *walk, __u64 g, __u64 sp)
 {
-	__u64 low = walk_word(walk, g + GO_G_STACK_LOW), high = walk_word(walk, g + GO_G_STACK_HIGH);
+	__u64 low = walk_word(walk, g + GO_G_STACK_LOW),
+	      high = walk_word(walk, g + GO_G_STACK_HIGH);
 
 	if (sp < low || sp >= high)
 		sp = high - low > GO_COPIED_STACK ? high - GO_COPIED_STACK : low;

@@ -3,8 +3,8 @@
  * tests/workloads/perl_layout.c gives each one's name in Perl's headers. */
 #pragma once
 
-#include "bpf/runtimes/script_function.h"
 #include "bpf/runtimes/script_description.h"
+#include "bpf/runtimes/script_function.h"
 
 #define PERL_INTERPRETER_STACK_TOP 0
 #define PERL_INTERPRETER_OP	   8

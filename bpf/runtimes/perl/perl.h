@@ -77,9 +77,10 @@ static __always_inline int perl_begin(struct unwind_walk *walk, const struct per
 	if (!tls_is_placed(walk, &perl->script.tls))
 		return RUNTIME_PASS;
 
-	__u64 base = perl->home == PERL_IN_GLOBALS ?
-			     tls_bias(walk, &perl->script.tls) :
-			     walk_word(walk, tls_block(walk, &perl->script.tls) + perl->interpreter);
+	__u64 base =
+		perl->home == PERL_IN_GLOBALS ?
+			tls_bias(walk, &perl->script.tls) :
+			walk_word(walk, tls_block(walk, &perl->script.tls) + perl->interpreter);
 
 	state->statement = walk_word(walk, base + perl->statement);
 	state->stack = walk_word(walk, base + perl->stacks);

@@ -14,7 +14,13 @@
 #define PHP_MAX_DELEGATES    1024 /* looked at in one walk */
 #define PHP_MAX_TLS_WORDS    512
 
-enum php_phase { PHP_FIND_LOOP, PHP_FIND_RESOURCES, PHP_PUSH_FRAMES, PHP_IN_NATIVE_CODE, PHP_CHECK_LOOP };
+enum php_phase {
+	PHP_FIND_LOOP,
+	PHP_FIND_RESOURCES,
+	PHP_PUSH_FRAMES,
+	PHP_IN_NATIVE_CODE,
+	PHP_CHECK_LOOP
+};
 
 struct php_state {
 	__u64 phase;

@@ -2,8 +2,8 @@
 /* What BPF and the collector tell each other about CRuby, and the offsets that 3.1 to 4.0 share. */
 #pragma once
 
-#include "bpf/runtimes/script_function.h"
 #include "bpf/runtimes/script_description.h"
+#include "bpf/runtimes/script_function.h"
 
 /* rb_execution_context_t, of which each fiber has one. Its frames grow down from the stack's end.
  */

@@ -10,7 +10,7 @@
 #define MAX_TRIES     64	/* of tables that look like that of atoms */
 #define MAX_PATH      1024
 
-#define ATOM_PAGE    1024
+#define ATOM_PAGE 1024
 
 enum {
 	RANGE_SIZE = 16,
@@ -177,7 +177,8 @@ enum erlang_lookup erlang_look_up(const struct runtime_process *process,
 
 	for (uint64_t i = 0; i < ERLANG_LISTS; i++) {
 		window_reset(&reading.memory);
-		if (look_up_in(&reading, tables->modules + i * ERLANG_LIST_SIZE, address, function, line))
+		if (look_up_in(&reading, tables->modules + i * ERLANG_LIST_SIZE, address, function,
+			       line))
 			return ERLANG_FOUND;
 		failed |= reading.memory.failed;
 	}

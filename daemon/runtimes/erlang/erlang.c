@@ -79,7 +79,8 @@ static void forget_process(struct runtime_process *process)
 	free(process->data);
 }
 
-static const struct erlang_place *find_place(const struct runtime_process *process, struct erlang_frame frame)
+static const struct erlang_place *find_place(const struct runtime_process *process,
+					     struct erlang_frame frame)
 {
 	const struct erlang_place *place =
 		id_cache_use(&places, place_id(process, frame), clock_monotonic());
@@ -98,7 +99,8 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 	struct script_function function = {};
 	uint32_t line = 0;
 
-	if (!vm || !vm->tables.atoms || size != sizeof(*frame) || find_place(process, *frame) || !allowance_left(&vm->allowance, clock_monotonic()))
+	if (!vm || !vm->tables.atoms || size != sizeof(*frame) || find_place(process, *frame) ||
+	    !allowance_left(&vm->allowance, clock_monotonic()))
 		return;
 	allowance_pay(&vm->allowance, LOOKUP_COST);
 

@@ -120,8 +120,8 @@ static bool lay_out(int fd, const GElf_Sym *symbols, struct php_description *php
 		php->entries[i] =
 			(struct file_range){ symbols[i].st_value - start, symbols[i].st_size };
 	php->is_thread_safe = !symbols[PHP_SYMBOL_GLOBALS].st_value;
-	php->globals = symbols[PHP_SYMBOL_GLOBALS].st_value ?:
-			       symbols[PHP_SYMBOL_THREAD_GLOBALS].st_value;
+	php->globals =
+		symbols[PHP_SYMBOL_GLOBALS].st_value ?: symbols[PHP_SYMBOL_THREAD_GLOBALS].st_value;
 	return php->globals && (has_block || !php->is_thread_safe);
 }
 

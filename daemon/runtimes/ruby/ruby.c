@@ -61,7 +61,8 @@ static void receive(struct runtime_process *process, const void *data, size_t si
 
 	if (!ruby_read_function(&heap, sent, &function))
 		return;
-	function.id = script_id(hash_bytes(&function, sizeof(function), file->description.script.secret));
+	function.id =
+		script_id(hash_bytes(&function, sizeof(function), file->description.script.secret));
 	script_names_add(&names, &ruby->names, &function, sizeof(function));
 	*(uint64_t *)id_cache_put(&ids, &ruby->ids, sent->id, sizeof(uint64_t), now) = function.id;
 }

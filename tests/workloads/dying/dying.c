@@ -118,7 +118,7 @@ int main(int count, char **words)
 	if (!strcmp(words[1], "young"))
 		spin_briefly();
 	if (!strcmp(words[1], "wild"))
-		callback = (void (*)(void))&recovery;
+		callback = (void (*)(void)) & recovery;
 	if (!strcmp(words[1], "null") || !strcmp(words[1], "wild"))
 		in_thread(dispatch, NULL);
 	if (!strcmp(words[1], "report"))
