@@ -14,7 +14,6 @@ import zipfile
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
 from harness.daemon import Daemon
 from harness.programs import BUILD, ROOT, wait_for
