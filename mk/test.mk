@@ -13,12 +13,12 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*_
 BENCH_DRIVERS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*_bench.c))
 BENCH_SUPPORT := $(filter-out %_bench.c,$(wildcard tests/bench/*.c))
 
-.PHONY: test test-all test-unit test-live test-e2e test-guest test-many-cpus fuzzers fuzz bench bench-drivers
+.PHONY: test test-all test-unit test-live test-e2e test-guest test-many-cpus test-floods fuzzers fuzz bench bench-drivers
 
 test: test-live test-browser test-unit
 
 # What is too long for CI. Other fragments add to it.
-test-all: test test-guest test-many-cpus test-python test-ruby test-node test-jvm test-chdb
+test-all: test test-guest test-many-cpus test-floods test-python test-ruby test-node test-jvm test-chdb
 
 test-unit: $(UNIT_TESTS:%=%.run)
 
@@ -34,6 +34,9 @@ test-e2e test-guest: test-%: all
 
 test-many-cpus: all
 	$(PYTEST) tests/guest/many_cpus.py
+
+test-floods: all
+	$(PYTEST) tests/e2e/floods.py
 
 $(BUILD)/asan/%.o: %.c | $$(GENERATED)
 	$(call step,CC) $(CC) $(SOURCE_FLAGS) -O1 -g1 $(SANITIZE) -MD -MP -c $< -o $@

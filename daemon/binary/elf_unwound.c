@@ -25,10 +25,10 @@ void elf_unwound_functions(Elf *elf, function_vec *out)
 	}
 }
 
-/* Its description starts one instruction early, so that a return address less one is within it. */
+/* Its description starts one byte early, so that a return address less one is within it. */
 static bool is_trampoline(struct cursor code)
 {
-	instruction_read(&code);
+	cursor_u8(&code);
 	return instruction_read(&code).effect == EFFECT_SIGRETURN;
 }
 

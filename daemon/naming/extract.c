@@ -64,6 +64,7 @@ static void read_symbols(struct extractor *extractor)
 
 	layer.count = 0;
 	elf_plt_stubs(program, &extractor->names, &layer);
+	elf_signal_trampolines(program, unwound, &layer);
 	functions_fill(&extractor->settled, &layer);
 
 	layer.count = 0;
@@ -74,7 +75,6 @@ static void read_symbols(struct extractor *extractor)
 		extractor->mini = elf_mini_debug_info(program, &extractor->mini_image);
 		if (elf_symbols(extractor->mini, SHT_SYMTAB, unwound, &layer))
 			extractor->sources |= SOURCE_PARTIAL;
-		elf_signal_trampolines(program, unwound, &layer);
 	}
 	elf_symbols(program, SHT_DYNSYM, unwound, &layer);
 	functions_fill(&extractor->settled, &layer);

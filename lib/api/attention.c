@@ -138,11 +138,12 @@ static double total_of(const struct query_labels *totals, const char *value)
 	return 0;
 }
 
-/* Every host has shells and jobs, which matter less than these. */
+/* Every host has shells and jobs, which matter less than these. So does the daemon, which answers
+ * requests only because somebody is looking. */
 static bool is_server_or_selected(const struct triage *triage, const char *service)
 {
 	return selector_mentions(&triage->query.selector, "service") ||
-	       total_of(&triage->servers, service) > 0;
+	       (total_of(&triage->servers, service) > 0 && !text_equal(service, "smolderd"));
 }
 
 static const char *service_of(const json_t *labelled)

@@ -1,6 +1,6 @@
 """How often restarts of real servers get a finding, and whether a planted slowdown is named.
 
-The runs are recorded once, into $SMOLDER_CORPUS or build/corpus. That takes over an hour."""
+The runs are recorded once, into $SMOLDER_CORPUS or build/corpus. That takes half an hour."""
 
 import os
 import statistics
@@ -8,12 +8,11 @@ import tempfile
 from pathlib import Path
 
 from bench.corpus import record, replay
-from bench.corpus.servers import SERVERS
+from bench.corpus.servers import HELD_OUT, PAIRS, TUNED_ON
 from harness.daemon import Daemon
 from harness.programs import BUILD
 
 CORPUS = Path(os.environ.get("SMOLDER_CORPUS", BUILD / "corpus"))
-PAIRS = 34  # for each server
 
 
 def judge(server, corpus):
@@ -43,14 +42,13 @@ def row(name, plain, planted):
 
 
 def table(corpus):
-    results = {server.name: judge(server, corpus) for server in SERVERS}
+    results = {server.name: judge(server, corpus) for server in TUNED_ON + HELD_OUT}
     lines = [
         "| Server | Plain pairs with a finding | Inconclusive | +30% named first "
         "| Its interval holds +30% | Smallest change that would show |",
         "|---|--:|--:|--:|--:|--:|",
     ]
-    for held_out, title in ((False, "Tuned on"), (True, "Held out")):
-        servers = [server for server in SERVERS if server.held_out == held_out]
+    for servers, title in ((TUNED_ON, "Tuned on"), (HELD_OUT, "Held out")):
         lines += [row(f"{one.name} ({one.language})", *results[one.name]) for one in servers]
         together = ([r for one in servers for r in results[one.name][i]] for i in range(2))
         lines.append(row(f"**{title}**", *together))
@@ -59,8 +57,7 @@ def table(corpus):
 
 def run(quick: bool) -> str:
     corpus = CORPUS / "quick" if quick else CORPUS
-    for server in SERVERS:
-        record.record(server, corpus, 1 if quick else PAIRS)
+    record.record(TUNED_ON + HELD_OUT, corpus, dict.fromkeys(PAIRS, 2) if quick else PAIRS)
     return (
         f"{table(corpus)}\n\nEach run is a restart, with its own mix of three requests (each "
         "weight within 20%), its own pauses between them, and one time in four a neighbour that "

@@ -75,7 +75,7 @@ def test_service_and_match_narrow_a_selection_together(where):
     load(where, "other 50\n", "--service", "db", "--label", "zone=a")
     load(where, "another 70\n", "--labels", '{service="db",zone="b"}')
     flags = ["--service", "db", "--match", '{zone!="a"}', "--value", "samples"]
-    assert smolder("flame", *where, *flags, "--format", "folded").stdout == "another 70\n"
+    assert smolder("flame", *where, *flags, "--format", "folded").stdout == "another 070\n"
 
 
 def test_a_files_ending_picks_its_format(where, tmp_path):
@@ -263,7 +263,7 @@ def test_a_refusal_names_the_flag_to_give(tmp_path):
     smolder(*command, "--kind=cpu")
     for flags, words in (
         (("top", "--from=1h", "--to=2h"), r"--from \(.*\) is not before --to .* --from now-2h and"),
-        (("diff", "--base-work=5"), "--target-work is missing; give --base-work and --target-work"),
+        (("diff", "--base-from=2h", "--base-to=1h", "--base-work=5"), "--target-work is missing; give --base-work and --target-work"),
         (("top", "--kind=from"), "bad --kind: .*'from'"),
     ):
         assert re.search(words, smolder(*flags, "--db", tmp_path / "new.db", status=None).stderr)

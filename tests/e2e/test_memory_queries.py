@@ -1,5 +1,6 @@
 """What is said of memory across deploys and restarts, from imports whose sizes are known."""
 
+import json
 import shlex
 import time
 
@@ -106,6 +107,56 @@ def test_a_release_that_leaks_says_where(memory_server):
     flags = "--server", memory_server.url, "--from", START, "--to", START + 1200
     shown = smolder("memory", *flags, "--service", "leaky").stdout
     assert "leaky keeps growing, by 10.0 MiB a minute" in shown and "allocated in remember" in shown
+
+
+def remembering(program, weight, unit):
+    """As speedscope has it, since folded text has no files."""
+    frames = [{"name": name, "file": f"/srv/{program}_{name}.go"} for name in ("serve", "remember")]
+    profile = {"type": "sampled", "unit": unit, "samples": [[0, 1]], "weights": [weight]}
+    return json.dumps({"shared": {"frames": frames}, "profiles": [profile]})
+
+
+def rise(daemon, service, minutes, thread):
+    for minute in range(minutes):
+        for offset in 0, 30:
+            size = (100 + 10 * minute + offset // 6) * MIB
+            when = {"time": START + minute * STEP + offset, "duration": "30s"}
+            labels = f'{{service="{service}"}}'
+            daemon.post(
+                "import", f"[anonymous] {size}\n", kind="rss", unit="bytes", labels=labels, **when
+            )
+        stack = remembering(service, 1, "seconds")
+        put(daemon, "cpu", minute, stack, service=service, thread=thread)
+
+
+def memory_of(daemon, service):
+    return daemon.get("memory", match=f'{{service="{service}"}}', **WINDOW).json()["all"]
+
+
+@pytest.mark.parametrize(
+    ("thread", "minutes", "warms_up"),
+    [("VM Thread", 6, True), ("VM Thread", 14, False), ("worker", 6, False)],
+)
+def test_a_young_jvm_may_only_be_warming_up(memory_server, thread, minutes, warms_up):
+    service = f"{thread[0]}{minutes}"
+    rise(memory_server, service, minutes, thread)
+    memory = memory_of(memory_server, service)
+    assert (memory["warming_up"], memory["growth"] is None) == (warms_up, warms_up)
+
+
+def test_heap_profiles_under_another_name_are_found_by_their_code(server):
+    rise(server, "orders", 10, "main")
+    rise(server, "mail", 10, "main")
+    for minute in range(10):
+        for name, code in ("orders.app", "orders"), ("billing.app", "billing"):
+            heap = remembering(code, (minute + 1) * 10 * MIB, "bytes")
+            put(server, "inuse_space", minute, heap, service=name)
+    heap = memory_of(server, "orders")["growth"]["heap"]
+    assert (heap["service"], heap["function"]) == ("orders.app", "remember")
+    unmatched = memory_of(server, "mail")["growth"]
+    assert unmatched["heap"] is None
+    assert "No heap profiles come as mail" in unmatched["advice"]
+    assert "billing.app" in unmatched["advice"]
 
 
 def concerns(daemon, service):
