@@ -191,8 +191,12 @@ static __always_inline bool is_sent(struct task_struct *sender, struct task_stru
 {
 	struct signal_information head;
 
-	return sender->tgid != task->tgid &&
-	       !bpf_probe_read_kernel(&head, sizeof(head), information) &&
+	if (sender->tgid == task->tgid)
+		return false;
+	/* With no information, the kernel makes up that of a kill() by the current task. */
+	if (!information)
+		return true;
+	return !bpf_probe_read_kernel(&head, sizeof(head), information) &&
 	       (head.code == SI_USER || head.code == SI_QUEUE || head.code == SI_TKILL);
 }
 
