@@ -11,16 +11,15 @@
 
 /* A late record costs a rewrite of each rollup above it, and a sender whose clock is behind sends
  * nothing else. So late pushes are gathered, and join their rollups in rounds of this length. */
-#define LATE_PUSHES_ROUND (5 * MINUTE)
+#define LATE_PUSHES_ROUND (30 * SECOND)
 
-/* Takes DUE_ARGUMENTS. A version is when its record was written, in microseconds, unless the clock
- * has since stepped back. */
-#define DUE_RECORDS                                                                               \
-	"INDEXED BY records_due WHERE due > 0 AND due <= ?1 AND (imported != 2 OR (due <= ?2 AND" \
-	" (tier > 0 OR version NOT BETWEEN ?3 AND ?4)))"
-#define DUE_ARGUMENTS(wall)                                              \
-	DB_INT((wall)-ROLLUP_GRACE), DB_INT((wall)-PUSHED_ROLLUP_GRACE), \
-		DB_INT(round_start(wall) / MICROSECOND), DB_INT(((wall) + MINUTE) / MICROSECOND)
+/* Takes the time, and the two graces. */
+#define DUE_RECORDS                                                                                \
+	"INDEXED BY records_due WHERE due > 0 AND due <= ?1 - ?2 AND (imported != 2 OR due <= ?1 " \
+	"- ?3)"
+/* Takes the start of the round, and a little past the present. A version is when its record was
+ * written, in microseconds, unless the clock has since stepped back. */
+#define AWAITS_ROUND "(imported = 2 AND tier = 0 AND version BETWEEN ?4 AND ?5)"
 
 /* A round starts as a slot's own pushes become due, so those never wait for one. */
 static int64_t round_start(int64_t wall)
@@ -33,7 +32,7 @@ uint64_t rollups_count_due(struct db *db, int64_t wall)
 	return db_number(db,
 			 "SELECT count(*) FROM (SELECT DISTINCT tier, due, imported FROM "
 			 "records " DUE_RECORDS ")",
-			 DUE_ARGUMENTS(wall));
+			 DB_INT(wall), DB_INT(ROLLUP_GRACE), DB_INT(PUSHED_ROLLUP_GRACE));
 }
 
 /* An estimate. A record's own tree must be decoded, indexed and ranked, which takes several times
@@ -49,8 +48,12 @@ static uint64_t memory_to_merge(const struct record *record)
 static bool read_batch(struct store *store, struct records *batch)
 {
 	struct db *db = store->writer;
-	sqlite3_stmt *due = db_query(db, SELECT_RECORDS DUE_RECORDS " ORDER BY tier, due, imported",
-				     DUE_ARGUMENTS(store->wall));
+	sqlite3_stmt *due = db_query(
+		db,
+		SELECT_RECORDS DUE_RECORDS " AND NOT " AWAITS_ROUND " ORDER BY tier, due, imported",
+		DB_INT(store->wall), DB_INT(ROLLUP_GRACE), DB_INT(PUSHED_ROLLUP_GRACE),
+		DB_INT(round_start(store->wall) / MICROSECOND),
+		DB_INT((store->wall + MINUTE) / MICROSECOND));
 	AUTO(record) struct record record = {};
 	uint64_t bytes = 0;
 	bool more = false;

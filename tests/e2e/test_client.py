@@ -263,7 +263,10 @@ def test_a_refusal_names_the_flag_to_give(tmp_path):
     smolder(*command, "--kind=cpu")
     for flags, words in (
         (("top", "--from=1h", "--to=2h"), r"--from \(.*\) is not before --to .* --from now-2h and"),
-        (("diff", "--base-from=2h", "--base-to=1h", "--base-work=5"), "--target-work is missing; give --base-work and --target-work"),
+        (
+            ("diff", "--base-from=2h", "--base-to=1h", "--base-work=5"),
+            "--target-work is missing; give --base-work and --target-work",
+        ),
         (("top", "--kind=from"), "bad --kind: .*'from'"),
     ):
         assert re.search(words, smolder(*flags, "--db", tmp_path / "new.db", status=None).stderr)

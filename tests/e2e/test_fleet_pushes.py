@@ -9,14 +9,15 @@ from harness.pushes import HEAP_TYPES, pprof, totals
 
 def test_pushes_to_two_hosts_are_summed_by_the_reader(fleet):
     start = int(time.time()) // 86400 * 86400 - 86400 + 3600
-    for name, size in ("a", 1000), ("b", 500):
-        host = fleet.host(name)
+    sizes = {fleet.host("a"): 1000, fleet.host("b"): 500}
+    for host, size in sizes.items():
         for step in range(8):
             profile = pprof(HEAP_TYPES, [("main;keep", [1, 10, 1, size])], duration=60)
             at = start + 60 * step
             host.post("/ingest", profile, name="shop", from_=at, until=at + 60)
         file = {"kind": "alloc_space", "unit": "bytes", "labels": '{service="shop"}'}
         host.post("import", "main;file 7\n", time=start, **file)
+    for host in sizes:
         wait_for(lambda host=host: not host.get("status").json()["rollups_pending"], "rollups")
         wait_until_shipped(host)
     assert fleet.count("records_2", "imported = 2 AND step = 300") >= 4

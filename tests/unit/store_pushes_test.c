@@ -57,7 +57,7 @@ static void pushes_roll_up_and_expire_while_a_file_stays_exact(UNUSED void **sta
 #define LAST_VERSION(tier) \
 	file_number(bench.path, "SELECT max(version) " PUSHED_RECORDS " AND tier = " #tier)
 
-/* For ten minutes, a sender whose clock is 40 hours behind pushes every 10 s. */
+/* For two minutes, a sender whose clock is 40 hours behind pushes every 2 s. */
 static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED void **state)
 {
 	int64_t last = 0, rewrites = 0;
@@ -66,13 +66,13 @@ static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED voi
 	bench_pass(3 * DAY);
 	for (unsigned int i = 1; i <= 60; i++) {
 		push(bench.time.wall - 40 * HOUR, 10, 2);
-		bench_pass(10 * SECOND);
+		bench_pass(2 * SECOND);
 		bench_maintain();
 		assert_int_equal(bench_samples(ALL_TIME), 10 * i);
 		rewrites += LAST_VERSION(3) != last;
 		last = LAST_VERSION(3);
 	}
-	assert_in_range(rewrites, 1, 2);
+	assert_in_range(rewrites, 1, 4);
 	bench_pass(5 * MINUTE);
 	bench_maintain();
 	assert_int_equal(
