@@ -352,8 +352,14 @@ static int find_place(struct source *source, const struct query *query,
 	return 0;
 }
 
-/* Some clients send from a loop of their own. The code that asked is then the one that is parked or
- * blocked for about as long. */
+static bool may_await(const struct wait_total *waiter, const struct wait_total *call)
+{
+	return waiter->wait == WAIT_RESULT ||
+	       waiter->wait == (call->kind == KIND_REMOTE ? WAIT_NETWORK : WAIT_CHILD);
+}
+
+/* Some clients send from a loop of their own, and some libraries read a child's output in a thread.
+ * The code that asked is then the one that is parked or blocked for about as long. */
 static int find_asker(struct source *source, const struct query *query,
 		      struct query_waiting *answer, struct error *err)
 {
@@ -364,7 +370,7 @@ static int find_asker(struct source *source, const struct query *query,
 
 		if (!text_equal(total->service, call->service) ||
 		    total->time < ALIKE * call->time ||
-		    (total->wait != WAIT_NETWORK && total->wait != WAIT_RESULT))
+		    !may_await(total, call))
 			continue;
 		if (find_place(source, query, total, NULL, &asker, err) < 0)
 			return error_code(err->code);
@@ -439,7 +445,7 @@ int query_waiting(struct source *source, const struct query *query, struct query
 		return error_code(err->code);
 	if (ret->main->kind == KIND_AWAIT && !ret->crowd)
 		ret->crowd = find_crowd(ret);
-	if (ret->main->kind == KIND_REMOTE && !ret->place.is_own)
+	if ((ret->main->kind == KIND_REMOTE || ret->main->wait == WAIT_PIPE) && !ret->place.is_own)
 		return find_asker(source, query, ret, err);
 	if (ret->main->kind == KIND_OFFCPU && ret->main->wait == WAIT_LOCK)
 		return find_holder(source, query, ret, err);

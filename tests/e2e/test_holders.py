@@ -13,6 +13,8 @@ from harness.scope import Scope
 from harness.waiting import PIPES, QUICK, by_root, check_holders, held_by, warm_up, within
 
 CONVOYS = "mutex", "readers", "writers", "flock", "fcntl"
+# Its short waits are sampled, and it takes this many for their sum to be within 5%.
+BUSY_SECONDS = 20
 # A release is not seen while its waiter, having timed out, waits for a CPU.
 PROMPTLY = "nice", "-n", "-20"
 
@@ -54,7 +56,8 @@ def stage(tmp_path_factory):
             print(file=process.stdin, flush=True)
         running["rust"] = scope.start(rust, **PIPES)
         for name, ways in {"c": CONVOYS, "timed": ["timed"], "busy": ["busy"]}.items():
-            running[name] = scope.start(*PROMPTLY, native, 3.2, folder / "lock", *ways, **PIPES)
+            seconds = BUSY_SECONDS if name == "busy" else 3.2
+            running[name] = scope.start(*PROMPTLY, native, seconds, folder / "lock", *ways, **PIPES)
         outputs = {name: x.communicate(timeout=120)[0] for name, x in running.items()}
         daemon.settle()
         yield Stage(scope, daemon, began, outputs)

@@ -4,6 +4,7 @@ import base64
 import ssl
 import subprocess
 import urllib.request
+import uuid
 
 import pytest
 
@@ -37,7 +38,8 @@ def guarded(start_daemon, token_flags):
 def test_each_token_may_do_what_its_file_says(guarded):
     def statuses(headers):
         read = guarded.request("top", headers=headers)
-        return read.status, guarded.request("import", FILE, headers=headers).status
+        written = guarded.request("import", FILE, headers=headers, key=uuid.uuid4().hex)
+        return read.status, written.status
 
     for scheme in (bearer, basic):
         assert statuses(scheme(FULL)) == statuses(scheme(SPARE)) == (200, 200)

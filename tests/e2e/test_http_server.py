@@ -142,7 +142,7 @@ def test_many_clients_wait_their_turn_and_none_fails(start_daemon):
         return running, daemon.get("top", match='{service="first"}').json()["samples"]
 
     with ThreadPoolExecutor(24) as pool:
-        imports = [pool.submit(daemon.post, "import", stacks(12_000)) for _ in range(4)]
+        imports = [pool.submit(daemon.post, "import", stacks(12_000), key=i) for i in range(4)]
         running, samples = zip(*pool.map(query, range(60)), strict=True)
     assert max(running) == 1 and set(samples) == {20_000}
     assert [done.result().json()["samples"] for done in imports] == [12_000] * 4

@@ -75,6 +75,14 @@ def test_its_stacks_are_the_callers_where_a_library_sends_from_its_own_loop(serv
     assert command in smolder("waiting", "--server", server.url).stdout
 
 
+def test_a_pipe_that_a_librarys_thread_reads_is_its_callers_wait(server):
+    reader = "java.lang.Thread.run_[j];java.io.FileInputStream.read_[j] 10000\n"
+    server.post("import", reader, kind="offcpu", unit="ms", labels='service="api",wait="pipe"')
+    load(server, "offcpu", "com.shop.Images.resize_[j]", 9, service="api", wait="child")
+    found = answer(server)
+    assert (found["wait"], found["function"]) == ("pipe", "com.shop.Images.resize")
+
+
 def test_a_timer_is_the_answer_only_where_it_holds_up_a_request(server):
     load(server, "await", "refresh (aio.py);sleep (tasks.py)", 36, service="api", wait="sleep")
     assert answer(server) is None

@@ -1,5 +1,6 @@
 """Real losses, and what the status, the client, the log and queries say of them."""
 
+import json
 import os
 import secrets
 import signal
@@ -9,7 +10,7 @@ from contextlib import closing
 
 from harness.fleet import write_history
 from harness.losses import losses
-from harness.programs import wait_for, workload
+from harness.programs import smolder, wait_for, workload
 from harness.service import burner, collector_pid, scrape
 
 
@@ -71,12 +72,14 @@ def test_junk_imports_evict_no_collected_data_and_the_eviction_is_told(scope, st
 
 def test_evicted_history_is_told(start_daemon, tmp_path):
     start = int(time.time()) // 3600 * 3600 - 6 * 3600
-    starts = [at for at in range(start, start + 4 * 3600, 600) for _ in range(500)]
+    starts = [at for at in range(start, start + 4 * 3600, 600) for _ in range(1500)]
     buckets = zip(starts, junk(len(starts)), strict=True)
-    write_history(tmp_path / "daemon-0", [(at, "h", "api", name, 10) for at, name in buckets])
+    write_history(tmp_path / "daemon-0", [(at, "h", "api", name[:31], 10) for at, name in buckets])
     daemon = start_daemon("--no-collect", "--max-size", "1M")
     wait_for(lambda: "evicted_history" in losses(daemon), "the cap to be enforced")
-    assert daemon.get("top", from_=start).json()["total"] < len(starts) * 10e6
+    daemon.stop()
+    reply = json.loads(smolder("top", "--db", daemon.db, "--from", start, "--json").stdout)
+    assert reply["total"] < len(starts) * 10e6
 
 
 def test_evicted_captures_and_pushes_are_told(start_daemon):
@@ -93,7 +96,7 @@ def test_evicted_captures_and_pushes_are_told(start_daemon):
     assert 0 < found["evicted_captures"] <= 20 - len(daemon.get("captures").json()["captures"])
 
 
-def test_buckets_and_pushes_that_the_store_refuses_are_told(scope, start_daemon):
+def test_buckets_and_pushes_that_the_store_refuses_for_a_while_are_not_lost(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s")
     scope.start("sleep", 600)
     with closing(sqlite3.connect(daemon.db, timeout=60, isolation_level=None)) as db:
@@ -101,11 +104,12 @@ def test_buckets_and_pushes_that_the_store_refuses_are_told(scope, start_daemon)
             "CREATE TRIGGER no BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'no'); END"
         )
         daemon.request("/ingest", "main;work 1\n", name="api")
-        wait_for(lambda: {"store_failed", "pushes_not_stored"} <= set(losses(daemon)), "both")
+        wait_for(lambda: "keeping buckets in memory" in daemon.log, "the refusal")
         db.execute("DROP TRIGGER no")
     daemon.settle()
-    assert losses(daemon)["pushes_not_stored"] == 1
-    assert daemon.get("top", kind="wall").json()["coverage"]["lost"]["store_failed"] > 0
+    pushed = {"match": '{service="api"}'}
+    wait_for(lambda: daemon.get("top", **pushed).json()["samples"] == 1, "the push")
+    assert losses(daemon) == {}
 
 
 def test_a_wrong_checksum_costs_one_import_and_is_listed(server):

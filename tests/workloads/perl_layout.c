@@ -21,7 +21,6 @@ int main(void)
 	SHOW("STATEMENT_LINE", offsetof(COP, cop_line));
 	SHOW("STATEMENT_FILE", offsetof(COP, cop_file));
 	SHOW("OP_FUNCTION", offsetof(OP, op_ppaddr));
-	SHOW("VALUE_FLAGS", offsetof(SV, sv_flags));
 	SHOW("VALUE_DATA", offsetof(SV, sv_u));
 	SHOW("SUB_PACKAGE", offsetof(XPVCV, xcv_stash));
 	SHOW("SUB_START", offsetof(XPVCV, xcv_start_u));
