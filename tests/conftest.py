@@ -2,11 +2,16 @@
 
 import contextlib
 import itertools
+import signal
 
 import pytest
 
 from harness.daemon import Daemon
 from harness.scope import Scope
+
+# A shell starts a background job with these ignored, which the tests' programs would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture

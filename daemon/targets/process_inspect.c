@@ -238,11 +238,16 @@ static void inspect(struct job *job)
 		find_runtimes(table, process);
 	process->has_job = false;
 	process_choose_service(table, process);
-	finish(table, process);
+	/* The job may have found it within exec, with no environment yet. */
+	if (process->was_seen_in_job && process->wants_environment)
+		process_inspect(table, process);
+	else
+		finish(table, process);
 }
 
 void process_inspect(struct process_table *table, struct process *process)
 {
+	process->was_seen_in_job = process->has_job;
 	if (process->has_job)
 		return;
 	process->has_job =

@@ -44,6 +44,7 @@ struct process {
 
 	/* What a job is to find out. */
 	bool has_job, wants_cgroup, wants_link, wants_program, wants_code, wants_runtimes;
+	bool was_seen_in_job;	/* BPF told of it again while that job was under way */
 	bool wants_environment; /* it is empty for a moment during an exec, so this may last */
 
 	uint64_t used_in, aged_in, prepared_in; /* buckets' numbers */

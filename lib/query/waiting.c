@@ -369,8 +369,7 @@ static int find_asker(struct source *source, const struct query *query,
 		AUTO(wait_place) struct wait_place asker = {};
 
 		if (!text_equal(total->service, call->service) ||
-		    total->time < ALIKE * call->time ||
-		    !may_await(total, call))
+		    total->time < ALIKE * call->time || !may_await(total, call))
 			continue;
 		if (find_place(source, query, total, NULL, &asker, err) < 0)
 			return error_code(err->code);
