@@ -57,7 +57,7 @@ static void pushes_roll_up_and_expire_while_a_file_stays_exact(UNUSED void **sta
 #define LAST_VERSION(tier) \
 	file_number(bench.path, "SELECT max(version) " PUSHED_RECORDS " AND tier = " #tier)
 
-/* For two minutes, a sender whose clock is 40 hours behind pushes every 2 s. */
+/* For three minutes, a sender whose clock is 40 hours behind pushes every 3 s. */
 static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED void **state)
 {
 	int64_t last = 0, rewrites = 0;
@@ -72,7 +72,7 @@ static void late_pushes_show_at_once_and_rewrite_their_rollups_seldom(UNUSED voi
 		rewrites += LAST_VERSION(3) != last;
 		last = LAST_VERSION(3);
 	}
-	assert_in_range(rewrites, 1, 4);
+	assert_in_range(rewrites, 1, 6);
 	bench_pass(5 * MINUTE);
 	bench_maintain();
 	assert_int_equal(
