@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def workload(source, *flags, compiler="gcc", name=None):
     program = BUILD / "workloads" / hashlib.sha256(key).hexdigest()[:16] / (name or path.stem)
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
-        partial = program.with_name(f"{program.name}.{os.getpid()}")
+        partial = program.with_name(f"{program.name}.{threading.get_native_id()}")
         command = [compiler, "-O2", "-D_GNU_SOURCE", "-pthread", path, *flags, "-o", partial]
         subprocess.run(command, check=True)
         partial.rename(program)

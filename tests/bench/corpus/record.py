@@ -174,7 +174,7 @@ def record_run(server, daemon, scope, home, number):
     save(daemon, server.name, home / f"{number:03}.zip", run)
 
 
-def record(servers, corpus, pairs, at_once=3, should_stop=lambda: False):
+def record(servers, corpus, pairs, at_once=5, should_stop=lambda: False):
     """Adds the runs that the corpus lacks, by turns. `pairs` is by a server's name. Servers that
     run at once are each other's neighbours."""
     turns = deque((one, missing_runs(corpus, one, pairs[one.name])) for one in servers)
