@@ -1,7 +1,7 @@
 #include "diff/attribution.h"
 
 #include "base/text.h"
-#include "languages/layer.h"
+#include "languages/language.h"
 
 /* What a node's callers say of it. */
 enum context { IN_NATIVE, IN_INTERPRETER, IN_SCRIPT, IN_WHOLE };
@@ -90,5 +90,6 @@ bool frame_is_profilers(const struct frame *frame)
 bool frame_is_never_a_finding(const struct frame *frame)
 {
 	return frame_is_profilers(frame) ||
-	       text_lists(FRAME_INTERPRETER " " FRAME_TRUNCATED, ' ', frame->name);
+	       text_lists(FRAME_INTERPRETER " " FRAME_TRUNCATED " " FRAME_COMPILE, ' ',
+			  frame->name);
 }

@@ -7,6 +7,7 @@
 #include "base/median.h"
 #include "diff/attribution.h"
 #include "diff/caution.h"
+#include "diff/jit_moves.h"
 #include "diff/per_request.h"
 #include "diff/statistics.h"
 #include "diff/test.h"
@@ -35,6 +36,11 @@
 #define GLARING_SHARE 0.1
 
 #define MAX_ONE_SIDED 200
+
+/* A witness bears a change out if it has this part of it, and noise has this chance of giving that.
+ */
+#define BORNE_OUT_PART	 0.5
+#define BORNE_OUT_CHANCE 0.01
 
 #define Z_POWER 0.84 /* a change is detectable if four comparisons in five would show it */
 
@@ -69,28 +75,16 @@ static enum cause_status status_of(const struct cause_search *search,
 	return both_only(total, BASE) ? CAUSE_VANISHED : CAUSE_CHANGED;
 }
 
-static double log_ratio(const struct both *both)
-{
-	return log(both->of[TARGET].weight / both->of[BASE].weight);
-}
-
-static double cost_of(const struct measurement *measured)
-{
-	const struct amount *own = measured->own.sum.of;
-
-	return own[TARGET].weight - own[BASE].weight * exp(log_ratio(&measured->expected.sum));
-}
-
 /* What part of the difference between a candidate and its peers comes from the peers having moved,
  * as seen from the code around them, or else from the work or the time. */
 static double peers_part(const struct cause_search *search, const struct measurement *measured,
 			 bool by_work)
 {
-	double peers = log_ratio(&measured->expected.sum);
+	double peers = both_log_ratio(&measured->expected.sum);
 	double anchor = by_work || isnan(measured->outside) ? log(diff_fair_ratio(search->diff)) :
 							      measured->outside;
 
-	return (anchor - peers) / (log_ratio(&measured->own.sum) - peers);
+	return (anchor - peers) / (both_log_ratio(&measured->own.sum) - peers);
 }
 
 /* With the work known, a function whose own cost held still did not change, whatever its peers did.
@@ -132,16 +126,30 @@ static bool is_worth_telling(const struct cause_search *search, const struct mea
 {
 	const struct side *sides = search->diff->pair.sides;
 	double total = MIN(sides[TARGET].total.weight,
-			   sides[BASE].total.weight * exp(log_ratio(&measured->expected.sum)));
+			   sides[BASE].total.weight * exp(both_log_ratio(&measured->expected.sum)));
 
-	return fabs(cost_of(measured)) >= MIN_COST_SHARE * total && !is_ruled_out(search, measured);
+	return fabs(measurement_cost(measured)) >= MIN_COST_SHARE * total &&
+	       !is_ruled_out(search, measured);
+}
+
+static bool is_borne_out(struct cause_search *search, const struct candidate *candidate,
+			 const struct measurement *measured)
+{
+	const struct candidate *owner = jit_find_witness(&search->model, candidate, measured);
+	struct trial trial;
+
+	return !owner ||
+	       (run_trial(search, owner, &trial) && trial.test.chance < BORNE_OUT_CHANCE &&
+		measurement_cost(&trial.measured) / measurement_cost(measured) >= BORNE_OUT_PART);
 }
 
 static bool is_significant(struct cause_search *search, const struct candidate *candidate,
 			   struct trial *trial)
 {
 	return run_trial(search, candidate, trial) && trial->test.chance < trial->threshold &&
-	       fabs(trial->test.effect) >= MIN_EFFECT && is_worth_telling(search, &trial->measured);
+	       fabs(trial->test.effect) >= MIN_EFFECT &&
+	       is_worth_telling(search, &trial->measured) &&
+	       is_borne_out(search, candidate, &trial->measured);
 }
 
 static int compare_leads(const void *left, const void *right)
@@ -158,7 +166,7 @@ static bool is_beyond_counting(struct cause_search *search, const struct candida
 	return model_measure(&search->model, candidate, false, &trial->measured) &&
 	       student_tail(sqrt(test_deviance(&trial->measured)), INFINITY) <
 		       caution_threshold(&search->caution, candidate,
-					 cost_of(&trial->measured) > 0) &&
+					 measurement_cost(&trial->measured) > 0) &&
 	       is_worth_telling(search, &trial->measured);
 }
 
@@ -175,20 +183,8 @@ static void set_one_sided_aside(struct cause_search *search, bool subtrees)
 		if (candidate->subtree != subtrees || !pair_surely_one_sided(pair, total) ||
 		    pair_share(pair, total) < MIN_COST_SHARE / SIDES ||
 		    search->aside.count == MAX_ONE_SIDED ||
-		    !model_measure(&search->model, candidate, false, &measured))
-			continue;
-		model_choose(&search->model, candidate, true);
-		vec_push(&search->aside, candidate - search->model.candidates.items);
-	}
-}
-
-/* What stands for a profiler's or an interpreter's doings is no steady peer. */
-static void set_stand_ins_aside(struct cause_search *search)
-{
-	vec_for_each(candidate, &search->model.candidates) {
-		if (candidate->subtree || candidate->chosen ||
-		    !frame_is_never_a_finding(
-			    &search->diff->pair.tree->frames.items[candidate->frame]))
+		    !model_measure(&search->model, candidate, false, &measured) ||
+		    !is_borne_out(search, candidate, &measured))
 			continue;
 		model_choose(&search->model, candidate, true);
 		vec_push(&search->aside, candidate - search->model.candidates.items);
@@ -294,11 +290,11 @@ static void learn_run_to_run(struct cause_search *search)
 	try_heaviest(search, &trials);
 	vec_for_each(trial, &trials)
 		if (both_samples(&trial->measured.own.sum) >= NOISE_MIN_SAMPLES)
-			vec_push(&missing, pow(log_ratio(&trial->measured.own.sum) -
-						       log_ratio(&trial->measured.expected.sum),
-					       2) / MEDIAN_BOUND -
-						   trial->test.within[BASE] -
-						   trial->test.within[TARGET]);
+			vec_push(&missing,
+				 pow(both_log_ratio(&trial->measured.own.sum) -
+					     both_log_ratio(&trial->measured.expected.sum),
+				     2) / MEDIAN_BOUND -
+					 trial->test.within[BASE] - trial->test.within[TARGET]);
 	if (missing.count >= NOISE_MIN_COUNT)
 		search->caution.typical =
 			MIN(sqrt(MAX(median(missing.items, missing.count), 0)), RUN_TO_RUN_HIGH);
@@ -388,7 +384,7 @@ static bool report(struct cause_search *search, struct candidate *candidate)
 		return false;
 	cause.node = search->model.places.items[trial.measured.place].node;
 	cause.amount = trial.measured.own.sum;
-	cause.cost = cost_of(&trial.measured);
+	cause.cost = measurement_cost(&trial.measured);
 	if (cause.status == CAUSE_CHANGED)
 		cause_set_change(&cause, trial.test.effect,
 				 student_quantile(0.05, trial.test.degrees) * trial.test.error);
@@ -411,10 +407,12 @@ static bool is_glaring(struct cause_search *search, const struct candidate *cand
 
 	return !candidate->chosen && !candidate->subtree &&
 	       is_beyond_counting(search, candidate, trial) &&
-	       fabs(log_ratio(&trial->measured.own.sum) -
-		    log_ratio(&trial->measured.expected.sum)) >= log(GLARING_RATIO) &&
-	       fabs(cost_of(&trial->measured)) >= GLARING_SHARE * sides[TARGET].total.weight &&
-	       peers_part(search, &trial->measured, false) < 0.5;
+	       fabs(both_log_ratio(&trial->measured.own.sum) -
+		    both_log_ratio(&trial->measured.expected.sum)) >= log(GLARING_RATIO) &&
+	       fabs(measurement_cost(&trial->measured)) >=
+		       GLARING_SHARE * sides[TARGET].total.weight &&
+	       peers_part(search, &trial->measured, false) < 0.5 &&
+	       is_borne_out(search, candidate, &trial->measured);
 }
 
 /* Leaves in the pools what no finding explains: shifts are part of the load. */
@@ -479,7 +477,7 @@ static void conclude(struct cause_search *search)
 	reach_by_total(search);
 	report_all(search);
 	if (rest->of[BASE].weight > 0 && rest->of[TARGET].weight > 0) {
-		diff->scale = exp(log_ratio(rest));
+		diff->scale = exp(both_log_ratio(rest));
 		if (diff_knows_work(diff))
 			per_request_conclude(diff, &search->model,
 					     caution_threshold_of_total(&search->caution));
@@ -495,9 +493,11 @@ int causes_find(struct diff *diff, const struct budget *budget, struct error *er
 
 	model_build(&search.model, &diff->pair);
 	search.caution = caution_make(diff, &search.model);
+	vec_for_each(candidate, &search.model.candidates)
+		caution_choose_yardstick(&search.caution, candidate);
 	set_one_sided_aside(&search, true);
 	set_one_sided_aside(&search, false);
-	set_stand_ins_aside(&search);
+	model_set_stand_ins_aside(&search.model, &search.aside);
 	learn_dispersion(&search);
 	do
 		result = budget_check(budget, vec_bytes(&search.model.cells), err);

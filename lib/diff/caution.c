@@ -1,5 +1,7 @@
 #include "diff/caution.h"
 
+#include <math.h>
+
 #include "diff/attribution.h"
 #include "languages/layer.h"
 
@@ -31,6 +33,12 @@ static const struct assumption {
 
 /* An assumption counts for as much as this many pairs of earlier runs. */
 #define ASSUMED_DEGREES 8
+
+/* A function is held against all other code, and not against the code near it, once so many pairs
+ * of earlier runs show that it strays this much less from that. */
+#define PAIRS_TO_CHOOSE	 3
+#define CLEARLY_STEADIER 0.8
+#define USUAL_DRIFT	 0.15
 
 /* A candidate's claim on that chance. It grows quickly with its share of the time, up to a tenth.
  */
@@ -65,8 +73,26 @@ struct habit caution_habit(const struct caution *caution, const struct candidate
 	deviation = MAX(assumed->least, assumed->times_typical * caution->typical);
 	if (frame->kind == FRAME_JIT && caution->diff->counted)
 		deviation = MAX(deviation, LEAST_IN_A_SERVERS_RUNTIME);
-	return variation_habit(&caution->diff->variation, variation_key(frame, candidate->subtree),
+	return variation_habit(&caution->diff->variation,
+			       variation_key(frame, candidate->subtree, candidate->by_all),
 			       (struct spread){ deviation, ASSUMED_DEGREES });
+}
+
+/* How far it is expected to stray in a comparison like those that it was learnt from. */
+static double stray(const struct habit *habit)
+{
+	return hypot(habit->spread.deviation, habit->slope_error * USUAL_DRIFT);
+}
+
+void caution_choose_yardstick(const struct caution *caution, struct candidate *candidate)
+{
+	struct habit near = caution_habit(caution, candidate), all;
+
+	candidate->by_all = !candidate->subtree;
+	all = caution_habit(caution, candidate);
+	candidate->by_all &= caution->diff->variation.pairs >= PAIRS_TO_CHOOSE &&
+			     stray(&all) < CLEARLY_STEADIER * stray(&near);
+	candidate->slope = (candidate->by_all ? all : near).slope;
 }
 
 static double false_alarms(const struct caution *caution)
@@ -94,5 +120,5 @@ bool caution_comes_and_goes(const struct caution *caution, const struct frame *f
 			    bool subtree)
 {
 	return variation_comes_and_goes(&caution->diff->variation,
-					variation_key(function, subtree));
+					variation_key(function, subtree, false));
 }

@@ -17,6 +17,9 @@ struct caution caution_make(const struct diff *diff, const struct model *model);
 /* How the candidate is taken to differ between two runs of the same code. */
 struct habit caution_habit(const struct caution *caution, const struct candidate *candidate);
 
+/* Sets its `by_all` and its `slope`. */
+void caution_choose_yardstick(const struct caution *caution, struct candidate *candidate);
+
 /* The chance below which its test passes. Over all tests, these add up to the diff's chance of a
  * false alarm. */
 double caution_threshold(const struct caution *caution, const struct candidate *candidate,

@@ -160,25 +160,35 @@ static enum kinship kinship_of(const struct run *later, const struct run *earlie
 	return earlier->related ? KIN_PROCESS : KIN_RESTART;
 }
 
-static void observe(const struct pair *pair, enum kinship kinship, struct variation *variation)
+static void observe_candidate(struct model *model, const struct candidate *candidate,
+			      enum kinship kinship, struct variation *variation)
 {
 	const struct noise none = { .dispersion = 1, .habit.spread.degrees = 1 };
+	const struct pair *pair = model->pair;
+	const struct frame *frame = &pair->tree->frames.items[candidate->frame];
+	struct measurement measured;
+	struct observation seen;
+
+	if (candidate->chosen || !model_measure(model, candidate, true, &measured))
+		return;
+	seen = test_run(pair, &measured, &none).seen;
+	seen.kinship = kinship;
+	seen.one_sided = pair_surely_one_sided(pair, &pair->function_total[candidate->frame]);
+	variation_add(variation, variation_key(frame, candidate->subtree, candidate->by_all), seen);
+}
+
+static void observe(const struct pair *pair, enum kinship kinship, struct variation *variation)
+{
 	const struct side *base = &pair->sides[BASE], *target = &pair->sides[TARGET];
 	AUTO(model) struct model model = {};
-	struct measurement measured;
 
 	model_build(&model, pair);
+	model_set_stand_ins_aside(&model, NULL);
 	vec_for_each(candidate, &model.candidates) {
-		const struct frame *frame = &pair->tree->frames.items[candidate->frame];
-		struct observation seen;
-
-		if (!model_measure(&model, candidate, true, &measured))
-			continue;
-		seen = test_run(pair, &measured, &none).seen;
-		seen.kinship = kinship;
-		seen.one_sided =
-			pair_surely_one_sided(pair, &pair->function_total[candidate->frame]);
-		variation_add(variation, variation_key(frame, candidate->subtree), seen);
+		observe_candidate(&model, candidate, kinship, variation);
+		candidate->by_all = !candidate->subtree;
+		if (candidate->by_all)
+			observe_candidate(&model, candidate, kinship, variation);
 	}
 	if (base->work > 0 && target->work > 0)
 		variation_add(

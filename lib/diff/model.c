@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "diff/attribution.h"
+
 /* A function with more than this of its time in its own code is measured by that alone. */
 #define LEAF_SHARE 0.95
 
@@ -15,6 +17,10 @@
 #define PEER_SAMPLES_HIGH 3000
 #define PEER_SAMPLES_SIDE 10
 #define OUTSIDE_SAMPLES	  200
+
+/* A larger drift is more likely the code's own doing than a neighbour's. */
+#define MAX_DRIFT     0.5
+#define DRIFT_SAMPLES 200
 
 /* A candidate at one place. */
 struct visit {
@@ -230,6 +236,18 @@ void model_choose(struct model *model, struct candidate *candidate, bool chosen)
 	}
 }
 
+void model_set_stand_ins_aside(struct model *model, id_vec *aside)
+{
+	vec_for_each(candidate, &model->candidates) {
+		if (candidate->subtree || candidate->chosen ||
+		    !frame_is_never_a_finding(&model->pair->tree->frames.items[candidate->frame]))
+			continue;
+		model_choose(model, candidate, true);
+		if (aside)
+			vec_push(aside, candidate - model->candidates.items);
+	}
+}
+
 void model_add_pools(struct model *model)
 {
 	struct place *places = model->places.items;
@@ -318,14 +336,14 @@ static struct both peers_at(const struct model *model, uint32_t place)
 }
 
 /* The nearest place with enough peers, else the last that may be asked if it has any. */
-static uint32_t find_peers(const struct model *model, uint32_t at)
+static uint32_t find_peers(const struct model *model, uint32_t at, bool by_all)
 {
 	for (;; at = climb(model, at)) {
 		struct both peers = peers_at(model, at);
 		double own = both_samples(&model->visits[at].beneath.sum);
 		double fewest = MIN(peers.of[BASE].samples, peers.of[TARGET].samples);
 
-		if (fewest >= PEER_SAMPLES_SIDE &&
+		if (!by_all && fewest >= PEER_SAMPLES_SIDE &&
 		    both_samples(&peers) >=
 			    CLAMP(PEER_TIMES * own, PEER_SAMPLES_LOW, PEER_SAMPLES_HIGH))
 			return at;
@@ -342,7 +360,7 @@ static void assign_sites(struct model *model, const struct candidate *candidate,
 	vec_for_each(id, &candidate->sites) {
 		struct site site = site_of(model, candidate, *id);
 		const struct amount *own = site.tally->sum.of;
-		uint32_t at = find_peers(model, site.first);
+		uint32_t at = find_peers(model, site.first, candidate->by_all);
 		struct both peers;
 		double excess;
 
@@ -439,6 +457,26 @@ static bool has_user_peers(const struct model *model, const struct candidate *ca
 		       own + MAX(own, PEER_SAMPLES_LOW);
 }
 
+static double find_drift(const struct pair *pair, const struct measurement *measured)
+{
+	const struct amount *others = measured->others.of;
+	double drift = log(others[TARGET].weight / pair->sides[TARGET].work) -
+		       log(others[BASE].weight / pair->sides[BASE].work);
+
+	if (!isfinite(drift) || MIN(others[BASE].samples, others[TARGET].samples) < DRIFT_SAMPLES)
+		return 0;
+	return CLAMP(drift, -MAX_DRIFT, MAX_DRIFT);
+}
+
+static void scale_target(struct part_tally *tally, double factor)
+{
+	tally->sum.of[TARGET].weight *= factor;
+	tally->sum.of[TARGET].squares *= factor * factor;
+	for (int cut = 0; cut < CUTS; cut++)
+		for (size_t i = 0; i < MAX_PARTS; i++)
+			tally->parts[TARGET][cut][i] *= (float)factor;
+}
+
 bool model_measure(struct model *model, const struct candidate *candidate, bool with_parts,
 		   struct measurement *ret)
 {
@@ -455,6 +493,8 @@ bool model_measure(struct model *model, const struct candidate *candidate, bool 
 		measure_against_whole(model, candidate, with_parts, ret);
 	ret->others = pool_at(model, PROFILE_ROOT);
 	take_away(&ret->others, &ret->own.sum);
+	ret->drift = find_drift(model->pair, ret);
+	scale_target(&ret->expected, exp(candidate->slope * ret->drift));
 	while (model->visited.count)
 		model->visits[vec_pop(&model->visited)].seen = false;
 	return ret->expected.sum.of[BASE].weight > 0 && ret->expected.sum.of[TARGET].weight > 0;

@@ -32,6 +32,8 @@ struct candidate {
 	uint32_t frame;
 	bool subtree;
 	bool chosen;
+	bool by_all;  /* its peers are all other code, and not just what is near it */
+	double slope; /* as in `struct habit` */
 	id_vec sites; /* cells; for a subtree, places */
 };
 
@@ -57,6 +59,10 @@ DEFINE_AUTO_VALUE(model, model_free);
 /* Takes a candidate out of every other's peers, or puts it back. */
 void model_choose(struct model *model, struct candidate *candidate, bool chosen);
 
+/* Takes out what stands for a profiler's or a runtime's doings, which is no steady peer. Appends
+ * those candidates to `aside`, unless that is NULL. */
+void model_set_stand_ins_aside(struct model *model, id_vec *aside);
+
 /* Brings the pools up to date, which model_measure() does by itself. */
 void model_add_pools(struct model *model);
 
@@ -69,7 +75,18 @@ struct measurement {
 	/* The log ratio of target to base in what lies outside the main site's peers; NAN if little
 	 * does. It tells which moved, the candidate or its peers. */
 	double outside;
+	/* How much dearer the other code became for each request, as a logarithm; 0 with no
+	 * requests. `expected` allows for it by the candidate's slope. */
+	double drift;
 };
+
+/* The target's weight beyond what the base and the peers would give it. */
+static inline double measurement_cost(const struct measurement *measured)
+{
+	const struct amount *own = measured->own.sum.of;
+
+	return own[TARGET].weight - own[BASE].weight * exp(both_log_ratio(&measured->expected.sum));
+}
 
 /* False if the candidate has no weight left, or no peers on some side. The replicates' weights are
  * filled in only `with_parts`, which costs more. */

@@ -1,6 +1,8 @@
 /* Both sides of a comparison in one tree, in which the same code has the same frames. */
 #pragma once
 
+#include <math.h>
+
 #include "diff/side.h"
 
 struct both {
@@ -16,6 +18,11 @@ static inline void both_add(struct both *sum, const struct both *more)
 static inline double both_samples(const struct both *both)
 {
 	return both->of[BASE].samples + both->of[TARGET].samples;
+}
+
+static inline double both_log_ratio(const struct both *both)
+{
+	return log(both->of[TARGET].weight / both->of[BASE].weight);
 }
 
 /* Whether only this side has any. */

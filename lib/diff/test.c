@@ -10,10 +10,6 @@
 #define HISTORY_WINDOWS 6
 #define MAX_CORRELATION 0.7
 
-/* A larger drift is more likely the code's own doing than a neighbour's. */
-#define MAX_DRIFT     0.5
-#define DRIFT_SAMPLES 200
-
 /* A function's habit allows for scatter up to this many times its usual. */
 #define USUAL_SCATTER 1.5
 
@@ -189,18 +185,6 @@ static double chance_of_absence(const struct measurement *measured, const struct
 			    degrees_of(dispersion / count, &excesses[side], 1));
 }
 
-/* How much dearer the other code became for each request, as a logarithm; 0 with no requests. */
-static double find_drift(const struct pair *pair, const struct measurement *measured)
-{
-	const struct amount *others = measured->others.of;
-	double drift = log(others[TARGET].weight / pair->sides[TARGET].work) -
-		       log(others[BASE].weight / pair->sides[BASE].work);
-
-	if (!isfinite(drift) || MIN(others[BASE].samples, others[TARGET].samples) < DRIFT_SAMPLES)
-		return 0;
-	return CLAMP(drift, -MAX_DRIFT, MAX_DRIFT);
-}
-
 /* From what was seen to the effect, its error and their degrees of freedom. */
 static void allow_for_habit(const struct habit *habit, const struct excess excesses[SIDES],
 			    struct test *test)
@@ -217,7 +201,7 @@ static void allow_for_habit(const struct habit *habit, const struct excess exces
 			unusual > 0 ? excesses[side].variance * unusual / seen->scatter : 0,
 			excesses[side].degrees
 		};
-	test->effect = seen->effect - habit->slope * seen->drift;
+	test->effect = seen->effect;
 	test->error = sqrt(variance);
 	test->degrees = degrees_of(variance, estimated, SIDES + 1);
 }
@@ -226,7 +210,7 @@ struct test test_run(const struct pair *pair, const struct measurement *measured
 		     const struct noise *noise)
 {
 	struct test test = { .seen = { log_rate(measured, TARGET) - log_rate(measured, BASE),
-				       find_drift(pair, measured) } };
+				       measured->drift } };
 	struct scatter scatters[CUTS][SIDES];
 	struct excess excesses[SIDES] = {};
 	double known[SIDES];

@@ -21,9 +21,10 @@
 #define WEAR_IF_WILDER	    6
 
 /* By the plain name, since the longer one of a namesake depends on what else is in view. */
-uint64_t variation_key(const struct frame *function, bool subtree)
+uint64_t variation_key(const struct frame *function, bool subtree, bool by_all)
 {
-	return hash_string(frame_plain_name(function), hash_string(frame_path(function), subtree));
+	return hash_string(frame_plain_name(function),
+			   hash_string(frame_path(function), subtree + 2 * by_all));
 }
 
 void variation_add(struct variation *variation, uint64_t key, struct observation observation)

@@ -36,7 +36,8 @@ struct variation {
 /* The key of all the cost for each request. */
 #define VARIATION_OF_TOTAL 1
 
-uint64_t variation_key(const struct frame *function, bool subtree);
+/* `by_all` is as in `struct candidate`. */
+uint64_t variation_key(const struct frame *function, bool subtree, bool by_all);
 void variation_add(struct variation *variation, uint64_t key, struct observation observation);
 
 /* A standard deviation of a logarithm, and the degrees of freedom that it is known with. */

@@ -13,11 +13,16 @@ static const char *const scheduler_functions[] = {
 	"finish_task_switch*", "context_switch", NULL,
 };
 
-static const char *const script_files[] = { "*.py",    "*.js",	 "*.[cm]js",   "*.ts",
-					    "*.rb",    "*.php",	 "node:[!:]*", "<frozen *",
-					    "*.ru",    "*.erb",	 "*.rake",     "<cfunc>",
-					    "*.p[lm]", "*.psgi", "<xs>",       "<internal:*",
-					    "<eval>",  NULL };
+#define JAVASCRIPT_FILES "*.js", "*.[cm]js", "*.ts", "node:[!:]*"
+
+static const char *const optimised_files[] = { JAVASCRIPT_FILES, "*.java",   "*.kt", "*.scala",
+					       "*.clj",		 "*.groovy", "*.cs", "*.fs",
+					       "*.vb",		 NULL };
+
+static const char *const script_files[] = { JAVASCRIPT_FILES, "*.py",	 "*.rb",   "*.php",
+					    "<frozen *",      "*.ru",	 "*.erb",  "*.rake",
+					    "<cfunc>",	      "*.p[lm]", "*.psgi", "<xs>",
+					    "<internal:*",    "<eval>",	 NULL };
 
 /* In these languages a name has its package, which says more than an ordinary file's path does. */
 static const char *const packaged_files[] = {
@@ -322,6 +327,15 @@ bool frame_is_interpreted(const struct frame *frame)
 	if (frame->kind == FRAME_JIT)
 		return frame_layer(frame) >= LAYER_TASK;
 	return *frame->name == '[' && frame_layer(frame) == LAYER_TASK;
+}
+
+bool frame_is_optimised_as_it_runs(const struct frame *frame)
+{
+	if (frame->kind != FRAME_JIT)
+		return false;
+	if (!frame->file)
+		return text_ends_with(frame->module ?: "", ".dll");
+	return is_listed(optimised_files, frame->file);
 }
 
 bool profile_is_interpreted(const struct profile *profile)

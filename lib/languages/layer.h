@@ -42,6 +42,10 @@ ALLOCATES uint32_t *profile_answerers(const struct profile *profile, const bool 
 bool frame_is_interpreted(const struct frame *frame);
 bool profile_is_interpreted(const struct profile *profile);
 
+/* Whether its runtime compiles it anew in each process, inlining by the traffic that it meets, as
+ * HotSpot, V8 and .NET do. */
+bool frame_is_optimised_as_it_runs(const struct frame *frame);
+
 /* Whether it is native code that is not the service's own, which such a language runs on. */
 bool frame_is_under_language(const struct frame *frame);
 
