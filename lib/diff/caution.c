@@ -7,12 +7,12 @@
 
 /* The chance of a false alarm is shared out by weight, so that the functions which matter most need
  * the least evidence. A part is shared evenly, so that no function's is nothing. */
-#define FOR_OWN_CODE 0.5
+#define FOR_OWN_CODE 0.75
 #define FOR_SUBTREES 0.1
-#define FOR_TOTAL    0.15
-#define FOR_EACH     0.25
+#define FOR_TOTAL    0.1
+#define FOR_EACH     0.05
 /* Of each test's part, this much goes to a rise and the rest to a fall. */
-#define FOR_RISES 0.8
+#define FOR_RISES 0.9
 
 /* What is assumed of a function before earlier runs say more: the least that it differs by, and how
  * many times the typical function's difference. The service's own code is the steadiest.
@@ -29,7 +29,7 @@ static const struct assumption {
 };
 
 /* A runtime compiles and collects by the traffic that it meets, which differs with each start. */
-#define LEAST_IN_A_SERVERS_RUNTIME 0.07
+#define LEAST_IN_A_SERVERS_RUNTIME 0.05
 
 /* An assumption counts for as much as this many pairs of earlier runs. */
 #define ASSUMED_DEGREES 8

@@ -334,7 +334,7 @@ bool frame_is_optimised_as_it_runs(const struct frame *frame)
 	if (frame->kind != FRAME_JIT)
 		return false;
 	if (!frame->file)
-		return text_ends_with(frame->module ?: "", ".dll");
+		return !weigh_file_in_name(frame_plain_name(frame)).script;
 	return is_listed(optimised_files, frame->file);
 }
 
