@@ -98,10 +98,13 @@ static enum wait_cause cause_of_call(enum wait_hint hint, const struct profile *
 	}
 }
 
-enum wait_cause find_wait_cause(enum wait_hint hint, const struct profile *stacks, uint32_t leaf)
+enum wait_cause find_wait_cause(enum wait_hint hint, struct profile *stacks, uint32_t leaf)
 {
-	enum wait_cause cause = cause_of_call(hint, stacks, leaf);
+	enum wait_cause cause;
 
+	if (hint != HINT_ON_CPU && hint != HINT_UNSAMPLED && hint != HINT_RUNQUEUE)
+		waits_study_stack(stacks, leaf);
+	cause = cause_of_call(hint, stacks, leaf);
 	if ((cause == WAIT_PIPE || cause == WAIT_SLEEP) && is_runtime_listener(stacks, leaf))
 		return WAIT_IDLE;
 	return cause == WAIT_SLEEP && is_housekeeping(stacks, leaf) ? WAIT_IDLE : cause;

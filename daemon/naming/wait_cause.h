@@ -6,4 +6,4 @@
 #include "profile/capture.h"
 
 /* `leaf` is the stack's node in `stacks`. */
-enum wait_cause find_wait_cause(enum wait_hint hint, const struct profile *stacks, uint32_t leaf);
+enum wait_cause find_wait_cause(enum wait_hint hint, struct profile *stacks, uint32_t leaf);

@@ -6,6 +6,8 @@
 /* A lock or a queue may be compiled into the program, and so look like its own code. */
 #define CALL_FRAMES 12
 
+#define MAIN_THREADS_START "__libc_start_main"
+
 #define for_each_node(node, stacks, leaf)                    \
 	for (uint32_t node = (leaf); (node) != PROFILE_ROOT; \
 	     (node) = (stacks)->nodes.items[node].parent)
@@ -30,9 +32,12 @@ static struct stack_part user_frames(const struct profile *stacks, uint32_t leaf
 static uint32_t find_name(struct stack_part part, const char *text)
 {
 	for (uint32_t node = part.leaf; node != part.end;
-	     node = part.stacks->nodes.items[node].parent)
-		if (strstr(profile_node_frame(part.stacks, node)->name, text))
+	     node = part.stacks->nodes.items[node].parent) {
+		const struct frame *frame = profile_node_frame(part.stacks, node);
+
+		if (!frame->is_in_no_rule && strstr(frame->name, text))
 			return node;
+	}
 	return PROFILE_ROOT;
 }
 
@@ -193,7 +198,7 @@ bool is_housekeeping(const struct profile *stacks, uint32_t leaf)
 	struct stack_part stack = user_frames(stacks, leaf);
 	bool in_interpreter = false, has_script = false;
 
-	if (stack.leaf == PROFILE_ROOT || find_name(stack, "__libc_start_main") != PROFILE_ROOT ||
+	if (stack.leaf == PROFILE_ROOT || find_name(stack, MAIN_THREADS_START) != PROFILE_ROOT ||
 	    is_in_request(stack))
 		return false;
 	for_each_language(language) if (find_any_name(stack, (*language)->waits->task_runners) !=
@@ -232,9 +237,40 @@ bool is_runtime_listener(const struct profile *stacks, uint32_t leaf)
 
 		if (frame->kind == FRAME_JIT)
 			return false;
-		found = found || is_of_listener(frame);
+		found = found || (!frame->is_in_no_rule && is_of_listener(frame));
 	}
 	return found;
+}
+
+static bool is_in_a_rule(const struct profile *stacks, uint32_t node)
+{
+	struct stack_part one = { stacks, node, stacks->nodes.items[node].parent };
+
+	for_each_language(language)
+	{
+		const struct wait_rules *rules = (*language)->waits;
+
+		if (match(rules->in_futex, one) || match(rules->in_epoll, one) ||
+		    match(rules->in_socket, one) || match(rules->in_poll, one) ||
+		    find_any_name(one, rules->task_runners) != PROFILE_ROOT)
+			return true;
+	}
+	return is_in_request(one) || takes_from_queue(one) ||
+	       find_name(one, MAIN_THREADS_START) != PROFILE_ROOT ||
+	       is_of_listener(profile_node_frame(stacks, node));
+}
+
+void waits_study_stack(struct profile *stacks, uint32_t leaf)
+{
+	for_each_node(node, stacks, user_frames(stacks, leaf).leaf)
+	{
+		struct frame *frame = &stacks->frames.items[stacks->nodes.items[node].frame];
+
+		if (frame->layer)
+			continue;
+		frame->layer = frame_layer(frame);
+		frame->is_in_no_rule = !is_in_a_rule(stacks, node);
+	}
 }
 
 uint32_t waiting_function(const struct profile *stacks, uint32_t leaf)

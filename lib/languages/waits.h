@@ -37,3 +37,7 @@ uint32_t waiting_function(const struct profile *stacks, uint32_t leaf);
 
 /* For a call that looks idle: WAIT_IDLE, unless a runtime is known to park its threads in it. */
 enum wait_cause polling_cause(const struct profile *stacks, uint32_t leaf);
+
+/* Notes in a stack's frames what the functions above would otherwise work out anew for each stack
+ * that has them. */
+void waits_study_stack(struct profile *stacks, uint32_t leaf);

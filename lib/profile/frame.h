@@ -40,6 +40,8 @@ struct frame {
 	/* Whose code it is, once that has been worked out for showing it. Read it with
 	 * frame_layer(). */
 	uint8_t layer;
+	/* Set by waits_study_stack() if no language's rule for waits mentions it. */
+	bool is_in_no_rule;
 	/* Set where `name` was lengthened to tell namesakes apart: the name before that. */
 	const char *plain;
 };

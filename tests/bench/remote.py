@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 from bench.offcpu import after_a_bucket
-from bench.throughput import CLIENTS, wait_until_read
 from harness import cost
 from harness.programs import WORKLOADS, wait_for
 from harness.python import DEBIAN_PYTHON
@@ -19,6 +18,7 @@ from harness.waiting import PIPES
 
 # The daemon's flags; None for no daemon.
 ARMS = {"nothing": None, "without": ("--no-remote",), "with": ()}
+CLIENTS = 50
 BUCKET = 10
 CONNECTIONS_OF_A_PROCESS = 5000
 
@@ -70,7 +70,7 @@ def redis_row(way, rounds, seconds):
                         stack.enter_context(
                             cost.daemon_in(home, "--cgroup", scope.path, *ARMS[arm])
                         )
-                        wait_until_read(home)
+                        cost.wait_until_read(home)
                     costs[arm].append(request_cost(scope, address, seconds))
     plain = statistics.median(costs["nothing"])
     changes = change(costs, "with", "nothing"), change(costs, "with", "without")
@@ -96,7 +96,7 @@ def connections_row(count, state):
         for _ in range(count // CONNECTIONS_OF_A_PROCESS):
             holder = scope.start(DEBIAN_PYTHON, script, CONNECTIONS_OF_A_PROCESS, state, **PIPES)
             assert holder.stdout.readline(), "cannot open that many connections"
-        wait_until_read(home)
+        cost.wait_until_read(home)
         since = after_a_bucket(daemon, BUCKET)["last_bucket_end"]
         before = cost.cpu_seconds(home)
         status = after_a_bucket(daemon, BUCKET)
