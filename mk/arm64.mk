@@ -7,6 +7,8 @@ ARM64_TESTS := runtimes.py late_runtimes.py kinds.py test_core.py
 
 .PHONY: test-arm64 test-arm64-short arm64-build arm64-quick-build
 
+test: test-arm64-short
+
 test-all: test-arm64
 
 arm64-build:
@@ -38,6 +40,8 @@ ARM64_TABLE_SOURCES := tests/unit/unwind_table_test.c daemon/binary/cfi.c daemon
 
 $(ARM64_SYSROOT):
 	PYTHONPATH=tests /usr/bin/python3 -m harness.sysroot arm64 $@
+
+arm64-quick-build: | $(ARM64_SYSROOT)
 
 $(BUILD)/asan-arm64/%.o: %.c | $$(GENERATED)
 	$(call step,CC) $(CC) $(SOURCE_FLAGS) -UARCH -DARCH=arm64 -DLIBRARY_ROOT='"$(ARM64_SYSROOT)"' \

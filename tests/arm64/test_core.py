@@ -83,7 +83,8 @@ def test_a_store_moves_here_and_its_functions_merge_with_this_machines(
     """It stops the guest's daemon, so it comes last."""
 
     def calls(client):
-        stacks = user_stacks(client, match='{scene="moved"}', from_="now-1d")
+        """The guest's clock counts instructions, and so may be ahead of this machine's."""
+        stacks = user_stacks(client, match='{scene="moved"}', from_="now-1d", to="now+1d")
         return Counter({stack: n for stack, n in stacks.items() if "in_plt" in stack})
 
     command = "env", "SCENE=moved"
