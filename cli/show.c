@@ -294,9 +294,8 @@ void print_caveats(const json_t *reply)
 		print_line(STYLE_WARNING, "%s", text_of(coverage, "blur"));
 	else if (json_is_true(json_object_get(coverage, "spread")) &&
 		 number_of(reply, "step") < number_of(coverage, "step"))
-		print_line(STYLE_DIM,
-			   "This kind is summed over each %s, and spread evenly over the steps.",
-			   show_seconds(number_of(coverage, "step")).text);
+		print_line(STYLE_DIM, "This kind is summed over each bucket, and spread evenly "
+				      "over any shorter steps.");
 	if (number_of(coverage, "evicted_until") > 0)
 		print_line(STYLE_WARNING, "The size cap evicted what was collected before %s.",
 			   show_time(number_of(coverage, "evicted_until")).text);

@@ -15,7 +15,7 @@ import { Loader } from "./ui/card.js";
 import { button, el, fill } from "./ui/dom.js";
 import { hideTooltip, openDialog } from "./ui/floating.js";
 import { keepFocus } from "./ui/focus.js";
-import { installKeys, onVisible, press } from "./ui/keys.js";
+import { goToFunctions, installKeys, onVisible, press } from "./ui/keys.js";
 import { restoreScroll } from "./ui/scroll.js";
 import { state } from "./ui/state.js";
 import { themeButton } from "./ui/theme.js";
@@ -113,6 +113,7 @@ document.body.append(
   el(
     "header",
     "top-bar",
+    button("Skip to the functions", goToFunctions, "skip"),
     el("h1", {}, el("img", { src: "icon.svg", alt: "", width: 18, height: 18 }), "Smolder"),
     el("nav", { class: "tabs", "aria-label": "Views" }, ...tabs),
     el("span", "grow"),

@@ -74,11 +74,11 @@ static void describe_blur(const struct query *query, const struct source_coverag
 {
 	int64_t length = query->window.to - query->window.from;
 
-	if (is_spread(query, coverage) && length < FEW_BUCKETS * coverage->step)
+	if (is_spread(query, coverage) && length < FEW_BUCKETS * coverage->cut_step)
 		buf_printf(out,
 			   "This kind is summed over each %s and spread evenly, so these figures "
 			   "are averages, not what happened in this window.",
-			   format_duration((double)coverage->step).text);
+			   format_duration((double)coverage->cut_step).text);
 	else if (query->kind && kind_is_timed(query->kind) && !coverage->coarse &&
 		 length < FEW_PERIODS * coverage->period)
 		buf_printf(out,

@@ -38,6 +38,9 @@ static void describe_call(const struct query_waiting *answer, struct buf *out)
 		buf_printf(out, " (%s)", call->peer_service);
 	if (answer->place.text)
 		buf_printf(out, ", from `%s`", answer->place.text);
+	if (answer->place.text && !answer->place.is_own)
+		buf_add_text(out,
+			     ". None of its own code is on that stack, so who asked is not known");
 }
 
 static const char *object_of(const struct query_waiting *answer)

@@ -17,6 +17,7 @@ struct bpftrace {
 	span_vec keys, frames;
 	size_t starts[MAX_STACK_KEYS + 1], stack_count;
 	size_t entries, not_numbers;
+	bool lost_events;
 };
 
 /* The "@name" of a line that opens an entry with a stack in it; empty for any other line. */
@@ -137,6 +138,7 @@ static int read_line(struct bpftrace *trace, struct span line, struct error *err
 		trace->keys.count = trace->frames.count = trace->stack_count = 0;
 		return read_keys(trace, (struct span){ bracket + 1, line.end }, err);
 	}
+	trace->lost_events |= span_starts_with(line, "Lost ") && span_ends_with(line, " events");
 	if (!trace->name.start || span_length(line) == 0)
 		return 0;
 	if (!is_blank(*line.start))
@@ -180,6 +182,9 @@ static int report(struct bpftrace *trace, struct error *err)
 	if (trace->others.size && !asked)
 		reader_warn(trace->reader, "only the map %.*s was read; the file also has %s",
 			    SPAN_QUOTE(trace->map), buf_text(&trace->others));
+	if (trace->lost_events)
+		reader_warn(trace->reader,
+			    "bpftrace says that it lost events, so stacks may be missing");
 	if (trace->not_numbers)
 		reader_warn(trace->reader, "left out %zu stacks whose value is not one number",
 			    trace->not_numbers);

@@ -119,7 +119,8 @@ struct source_set {
 struct source_coverage {
 	/* From the first bucket read to the end of the last; the request's window if none was. */
 	struct window range;
-	int64_t step; /* of the coarsest data read; 0 if none was */
+	int64_t step;	  /* of the coarsest data read; 0 if none was */
+	int64_t cut_step; /* the longest of the buckets of which only a part was read; 0 if none */
 	/* For SOURCE_COVERAGE: the shortest step that cuts no bucket or lone rollup in two, or 0.
 	 */
 	int64_t grain;

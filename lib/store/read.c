@@ -158,6 +158,7 @@ static void cover_pieces(struct store_reading *reading, const struct record *rec
 		coverage_note_read(&result->coverage, record->covered,
 				   (struct record_times){ from, from, record->start + piece->to,
 							  .fine = true });
+		result->coverage.cut_step = MAX(result->coverage.cut_step, record->covered);
 		result->coverage.covered += piece->to - piece->from;
 		result->slices.items[piece->slice] += piece->to - piece->from;
 	}

@@ -217,6 +217,11 @@ journey("the keyboard goes from a row to its function, and back", MANY, async (p
   await expectText(page.locator(":focus"), /^Show more$/);
 });
 
+journey("the first stop of the Tab key skips to the functions", MANY, async (page) => {
+  for (const key of ["Tab", "Enter", "Enter"]) await page.keyboard.press(key);
+  await expectText(page.locator(":focus"), /^f0 × Self/);
+});
+
 /** An API parameter in quotes, with a value or with an underscore, a flag, or a route. */
 const NOT_THE_PAGES =
   /'(match|from|to|focus|ignore|hide|kind|group_by|pid|time)'|\b(base|target)_\w+|\b(time|from|to|pid|frequency)=|--[a-z]|api\/v1/;

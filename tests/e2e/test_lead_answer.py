@@ -67,6 +67,7 @@ def test_the_requests_are_those_of_the_service_that_the_answer_names(server):
 def test_its_stacks_are_the_callers_where_a_library_sends_from_its_own_loop(server):
     sender = "net/http.(*persistConn).writeLoop;syscall.Syscall6 10000\n"
     server.post("import", sender, kind="remote", unit="ms", labels='service="api",peer="db:1"')
+    assert answer(server)["summary"].endswith("so who asked is not known.")
     load(server, "await", "main.reserveStock;runtime.selectgo", 10, service="api", wait="network")
     found = answer(server)
     assert (found["peer"], found["function"]) == ("db:1", "main.reserveStock")

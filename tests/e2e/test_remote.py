@@ -134,6 +134,17 @@ def test_calls_are_counted_for_each_function_group_and_stack(shop):
     assert shop.daemon.request("profile", value="events").status == 400
 
 
+def test_only_a_window_that_cuts_a_bucket_is_called_an_average(shop):
+    end = shop.daemon.get("status").json()["last_bucket_end"]
+
+    def blur(start, until):
+        reply = shop.daemon.get("top", kind="remote", from_=start, to=until)
+        return reply.json()["coverage"]["blur"]
+
+    assert blur(end - 2, end) is None
+    assert "these figures are averages" in blur(end - 0.7, end - 0.2)
+
+
 def test_the_client_lists_peers_with_the_time_of_a_call(shop):
     printed = smolder("waiting", "--service=go-unix", "--server", shop.daemon.url).stdout
     assert re.search(rf" 30 +3\d\d ms +go-unix +{shop.peers['unix']} \(stock\)\n", printed)

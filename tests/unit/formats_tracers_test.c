@@ -36,6 +36,13 @@ static void bpftrace_reads_one_map_and_names_the_rest(void **state)
 	assert_refused("@[\n    a+1\n]: \n[2, 4)  3 |@@@|\n", -EBADMSG, "no stack with one number");
 }
 
+static void bpftrace_lost_events_are_told(void **state)
+{
+	AUTO(document) struct document document = read_text("Lost 500 events\n@[\n    a+1\n]: 5\n");
+
+	assert_contains(document.warnings.items[0], "lost events");
+}
+
 static void bcc_profile_states_its_rate(void **state)
 {
 	static const char text[] =
@@ -98,6 +105,7 @@ int main(void)
 		cmocka_unit_test(bpftrace_keys_may_come_in_any_order),
 		cmocka_unit_test(bpftrace_in_perf_mode_gives_modules),
 		cmocka_unit_test(bpftrace_reads_one_map_and_names_the_rest),
+		cmocka_unit_test(bpftrace_lost_events_are_told),
 		cmocka_unit_test(bcc_profile_states_its_rate),
 		cmocka_unit_test(offcputime_is_microseconds_with_or_without_its_banner),
 		cmocka_unit_test(perf_frames_need_no_indentation),

@@ -22,15 +22,13 @@ export function onVisible(selector, how) {
 /** @param {string} label */
 export const press = (label) => onVisible(`button[data-key="${label}"]`, "click");
 
+export const goToFunctions = onVisible('.tables tbody [tabindex="0"]', "focus");
+
 /** @type {Shortcut[]} */
 const COMMON = [
   { key: "/", does: "Search functions", act: onVisible(".search", "focus") },
   { key: "h", does: "Find the hot spot", act: press("Find the hot spot") },
-  {
-    key: "u",
-    does: "Go to the functions",
-    act: onVisible('.tables tbody [tabindex="0"]', "focus"),
-  },
+  { key: "u", does: "Go to the functions", act: goToFunctions },
   { key: "g", does: "Go to the flame graph", act: onVisible(".flame-graph", "focus") },
   { key: "0", does: "Reset the zoom", act: () => state.set({ zoom: null }) },
   { key: "i", does: "Invert", act: press("Invert") },

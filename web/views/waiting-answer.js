@@ -116,7 +116,7 @@ function peerTable({ peers, peer_count: count }) {
     "Peer",
   ];
   return [
-    scroller("Peers", "threads", table(headings, peers.map(peerRow))),
+    scroller("Peers", "threads peers", table(headings, peers.map(peerRow))),
     count > peers.length && el("p", "quiet", `And ${plural(count - peers.length, "lighter one")}.`),
   ];
 }
