@@ -10,7 +10,14 @@ import pytest
 
 from e2e import test_jvm, test_jvm_lines, test_node, test_node_lines, test_python_lines
 from harness import jvm, node, parked
-from harness.arm64 import TOOLS, arm64_workload, check_whole, stacks_of, wait_until_read
+from harness.arm64 import (
+    SYSROOT_FLAGS,
+    TOOLS,
+    arm64_workload,
+    check_whole,
+    stacks_of,
+    wait_until_read,
+)
 from harness.programs import BUILD, WORKLOADS, wait_for
 from harness.running_lines import lines_in, marks, placed_stacks
 from harness.stacks import user_stacks
@@ -39,7 +46,8 @@ def test_debians_programs(scope, daemon, program):
 
 def go_program(name, *sources, cgo=False):
     program = BUILD / "arm64" / "go" / name
-    environment = {"GOARCH": "arm64", "CGO_ENABLED": str(int(cgo)), "CC": f"{TOOLS}gcc"}
+    compiler = " ".join([f"{TOOLS}gcc", *SYSROOT_FLAGS])
+    environment = {"GOARCH": "arm64", "CGO_ENABLED": str(int(cgo)), "CC": compiler}
     command = [GO, "build", "-ldflags=-s -w", "-o", program, *sources]
     subprocess.run(command, cwd=WORKLOADS, env=os.environ | environment, check=True)
     return program

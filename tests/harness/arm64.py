@@ -26,15 +26,18 @@ from harness.sysroot import BESIDES_LIBRARIES, SUITE, build_libraries, unpack_ro
 ARM64_BUILD = Path(os.environ.get("ARM64_BUILD", BUILD / "arm64"))
 SYSROOT = BUILD / "arm64" / "sysroot"
 TOOLS = "aarch64-linux-gnu-"
+SYSROOT_FLAGS = (
+    f"--sysroot={SYSROOT}",
+    f"-B{SYSROOT}/usr/lib/aarch64-linux-gnu",
+    f"-isystem{SYSROOT}/usr/include/aarch64-linux-gnu",
+    f"-isystem{SYSROOT}/usr/include",
+)
 CGROUP = "/sys/fs/cgroup/scope"
 PATIENCE = 300  # the guest's seconds, for a workload's next line or its end
 
 
 def arm64_workload(source, *flags, **options):
-    libraries = SYSROOT / "usr/lib/aarch64-linux-gnu"
-    headers = SYSROOT / "usr/include"
-    flags += f"--sysroot={SYSROOT}", f"-B{libraries}", f"-isystem{headers}/{libraries.name}"
-    return workload(source, *flags, f"-isystem{headers}", compiler=f"{TOOLS}gcc", **options)
+    return workload(source, *flags, *SYSROOT_FLAGS, compiler=f"{TOOLS}gcc", **options)
 
 
 def root_image(packages, suite):

@@ -94,7 +94,8 @@ def check_causes(scene):
 def check_idle(scene):
     """All that is left is the work. A task that has just started may be caught waiting to run."""
     for function in IDLE:
-        assert set(scene.causes(function)) - {"runqueue"} == {"idle"}, function
+        causes = scene.causes(function)
+        assert set(causes) - {"runqueue"} == {"idle"}, (function, causes)
         assert set(scene.causes(function, idle="hide")) <= {"runqueue"}, function
 
 
