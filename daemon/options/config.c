@@ -78,6 +78,11 @@ static int apply_key(struct config_parse *parse, const char *section, const char
 	}
 	if (check_typography(key, parse->err) < 0 || check_typography(value, parse->err) < 0)
 		return -EINVAL;
+	if (text_after(value, "~/")) {
+		error_fill(parse->err, -EINVAL, "'%s' starts with ~, which only a shell expands",
+			   key);
+		return error_hint(parse->err, "write the whole path");
+	}
 	return parse->set(parse->context, key, value, parse->err);
 }
 

@@ -116,6 +116,7 @@ def test_the_file_may_be_typed_in_many_ways(start_daemon, config, text):
         (b"bucket = 1s\nno-offcpu\nbad = 1\n", ":2: expected 'key = value'"),
         (b"FREQUENCY = 9\n", ":1: unknown key 'FREQUENCY'; did you mean 'frequency'?"),
         (b"db =\n", ":1: db needs a value"),
+        (b"db = ~/my.db\n", ":1: 'db' starts with ~"),
         (b"[store]\nretention = 1d\n", ":2: 'retention' is under [store]"),
         (b"label = a=" + b"b" * 5000, ":1: the line is longer"),
         ("label = a=\u201cb\u201d\n".encode(), ":1: the line holds U+201C"),
