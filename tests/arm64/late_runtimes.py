@@ -13,6 +13,8 @@ from harness.arm64 import check_whole, stacks_of
 from harness.programs import wait_for
 from harness.stacks import user_stacks
 
+PHP = "php8.4"  # a package is only unpacked, so it has no link under the plain name
+
 
 @pytest.mark.parametrize("flags", [(), test_ruby.YJIT], ids=["interpreted", "yjit"])
 def test_ruby_routes(guest, stage, flags):
@@ -24,7 +26,7 @@ def test_ruby_routes(guest, stage, flags):
 
 @pytest.mark.parametrize("jit", [None, "tracing"])
 def test_php_routes(stage, jit):
-    told = json.loads(stage.run("php", *php.settings("php", jit), test_php.CART, 0.8, 0.6))
+    told = json.loads(stage.run(PHP, *php.settings("php", jit), test_php.CART, 0.8, 0.6))
     assert told["jit"] == bool(jit)
     stacks = stacks_of(stage.daemon, stage.scenes)
     check_whole(f"PHP, with {jit or 'no'} JIT", stacks)
@@ -44,7 +46,7 @@ def test_perl_routes(stage):
 def test_erlang_routes(guest, scope, daemon, tmp_path):
     subprocess.run(["erlc", "-o", tmp_path, test_erlang.CART], check=True)
     guest.put(tmp_path / "cart.beam", "/tmp/cart.beam")
-    guest.run("mkfifo /tmp/start")
+    guest.run("mkfifo /tmp/start; echo 127.0.0.1 localhost >/etc/hosts")
     flags = "+sbwt", "none", "-noshell", "-run", "cart", "main", "0.2", "/tmp/start"
     process = scope.start("env", "SCENE=erlang", "erl", *flags)
     match = '{scene="erlang"}'
