@@ -14,7 +14,7 @@ static __always_inline int php_step_out_of_regexp(struct unwind_walk *walk)
 	__u64 sp = walk->at.regs.value[REG_SP], fp = walk_register(walk, REG_FP);
 
 	if (fp == sp)
-		fp = walk_stack_word(walk, sp);
+		return step_by_frame_pointer(walk, 1);
 	if (walk->failed || walk_stack_word(walk, sp) != fp)
 		return STACK_NO_RULE;
 	position_move(&walk->at, walk_stack_word(walk, sp + 8), fp, fp);
