@@ -7,7 +7,7 @@
 
 #define MAX_VARIABLES MIB(2)
 #define MAX_ITEMS     (1 << 20) /* modules, functions in one, or lines in one of those */
-#define MAX_TRIES     64	/* of tables that look like that of atoms */
+#define MAX_TRIES     64	/* of variables that look like a table */
 #define MAX_PATH      1024
 
 #define ATOM_PAGE 1024
@@ -218,6 +218,20 @@ static bool is_atom_table(const struct runtime_process *process, uint64_t addres
 	       memcmp(atoms.texts[SCRIPT_NAME], "true", 5) == 0;
 }
 
+/* Other variables can look like the lists while a machine starts, but lead to no function. */
+static bool lead_to_a_function(const struct runtime_process *process,
+			       const struct erlang_tables *tables)
+{
+	struct erlang_reading reading = { .memory.process = process, .file = process->file->data };
+	uint64_t header = word(&reading, word(&reading, tables->modules));
+	uint64_t first = word(&reading, header + reading.file->header_functions);
+	struct script_function function;
+	uint32_t line;
+
+	return !reading.memory.failed &&
+	       erlang_look_up(process, tables, first, &function, &line) == ERLANG_FOUND;
+}
+
 bool erlang_find_tables(const struct runtime_process *process, struct erlang_tables *ret)
 {
 	const struct erlang_file *file = process->file->data;
@@ -229,16 +243,22 @@ bool erlang_find_tables(const struct runtime_process *process, struct erlang_tab
 
 	if (!runtime_read(process, start, words, count * 8))
 		return false;
-	for (size_t i = 2; i < count && tries; i++) {
-		if (!found.modules && are_lists(words + i))
-			found.modules = start + i * 8;
-		if (found.atoms || !could_be_atom_table(words + i))
+	for (size_t i = 2; i < count && tries && !found.atoms; i++) {
+		if (!could_be_atom_table(words + i))
 			continue;
 		tries--;
 		if (is_atom_table(process, start + i * 8))
 			found.atoms = start + i * 8;
 	}
-	if (found.modules && found.atoms)
-		*ret = found;
-	return found.modules && found.atoms;
+	for (size_t i = 0; i < count && tries && found.atoms; i++) {
+		if (!are_lists(words + i))
+			continue;
+		tries--;
+		found.modules = start + i * 8;
+		if (lead_to_a_function(process, &found)) {
+			*ret = found;
+			return true;
+		}
+	}
+	return false;
 }
