@@ -2,6 +2,7 @@
 
 ARM64_PACKAGES := python3 nodejs default-jre-headless xz-utils sqlite3 openssl bash \
 	ruby php-cli perl erlang-base
+ARM64_GO := $(BUILD)/gos/1.26/bin/go
 # The last of these stops the daemon.
 ARM64_TESTS := runtimes.py late_runtimes.py kinds.py test_core.py
 
@@ -23,10 +24,10 @@ test-arm64-short: all arm64-quick-build
 	ARM64_BUILD=$(BUILD)/arm64-quick $(PYTEST) tests/arm64/test_core.py
 
 # $(call test_arm64,KERNEL,FILES)
-test_arm64 = ARM64_KERNEL=$(1) ARM64_SUITE=trixie ARM64_PACKAGES="$(ARM64_PACKAGES)" \
+test_arm64 = GO=$(abspath $(ARM64_GO)) ARM64_KERNEL=$(1) ARM64_SUITE=trixie ARM64_PACKAGES="$(ARM64_PACKAGES)" \
 	$(PYTEST) -rP $(addprefix tests/arm64/,$(2))
 
-test-arm64: all arm64-build
+test-arm64: all arm64-build $(ARM64_GO)
 	$(call test_arm64,6.1,$(ARM64_TESTS))
 	$(call test_arm64,6.12,$(ARM64_TESTS))
 	$(call test_arm64,6.12-16k,kinds.py test_core.py)

@@ -57,6 +57,10 @@ UNWIND_FUNCTION int hotspot_leave_interpreted(struct unwind_walk *walk,
 				     walk_register(walk, sp_in);
 	__u64 ip = walk_register(walk, ip_in);
 
+	/* A callee may have raised SP into the room that an interpreted caller keeps for operands.
+	 */
+	if (HAS_LINK_REGISTER && walk->at.regs.value[REG_SP] - sp < HOTSPOT_MAX_FRAME)
+		sp = walk->at.regs.value[REG_SP];
 	if (ip_in == REG_SP) {
 		ip = walk_stack_word(walk, ip);
 	} else if (ip_in == REG_FP) {
