@@ -96,7 +96,7 @@ def test_parked_tasks(guest, scope, daemon, language):
     }[language]()
     scene = parked.Scene(scope, daemon, f"parked-{language}", source, *command)
     try:
-        parked.play([scene])
+        parked.play([scene], seconds=24)  # a look costs so much here that few are taken
         parked.check_totals(scene)
         parked.check_causes(scene)
         parked.check_lines(scene)
