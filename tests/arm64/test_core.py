@@ -71,10 +71,12 @@ def test_leaves_find_their_callers_in_the_link_register(scope, daemon):
 
 def test_waits_have_their_length_place_and_cause(scope, daemon):
     waits = arm64_workload("waits.c")
+    daemon.settle()
+    began = daemon.get("status").json()["last_bucket_end"]
     output = scope.run(waits, 2, 0.005, "/dev/mailbox", "long_sleep", "pipe", "network", "mutex")
     wait_until_read(daemon)
     for name, timing in self_timings(output).items():
-        check_thread(daemon, name, timing)
+        check_thread(daemon, name, timing, from_=began)
 
 
 def test_a_store_moves_here_and_its_functions_merge_with_this_machines(
