@@ -54,7 +54,8 @@ UNWIND_FUNCTION int php_loop_fits(struct unwind_walk *walk, const struct php_des
 		return 0;
 
 	__u64 cfa = walk_register(walk, walk->rule.base) + walk->rule.offset;
-	__u64 caller = step_restore(walk, cfa, walk->rule.ip, REG_IP) % USER_ADDRESS_END;
+	__u64 caller =
+		registers_plain(&walk->at.regs, step_restore(walk, cfa, walk->rule.ip, REG_IP));
 
 	return php_ranges_hold(php->entries, PHP_ENTRIES, caller - 1 - php_file_start(php));
 }
