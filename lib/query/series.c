@@ -167,6 +167,8 @@ static int read_part(struct source *source, const struct query *query, struct wi
 	answer->extent.idle_hidden += scan.idle_hidden;
 	answer->extent.coverage.period =
 		MAX(answer->extent.coverage.period, scan.result.coverage.period);
+	answer->extent.coverage.cut_step =
+		MAX(answer->extent.coverage.cut_step, scan.result.coverage.cut_step);
 	answer->extent.coverage.thinned |= scan.result.coverage.thinned;
 	vec_for_each(name, &scan.result.coverage.folded)
 		source_note_folded(&answer->extent.coverage, *name);

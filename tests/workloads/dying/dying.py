@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import time
 
 
 def read_header():
@@ -10,4 +11,5 @@ def read_header():
 
 print("ready", flush=True)
 sys.stdin.read()
+time.sleep(0.2)  # its last seconds then have more than a wait that may count as idle
 read_header()
