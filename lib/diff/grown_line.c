@@ -169,7 +169,7 @@ int findings_find_lines(struct diff *diff, struct source *source, const struct q
 		first = MIN(first_line(base, finding->owner), first_line(target, finding->owner));
 		weigh_lines(base, finding->owner, first, &lines[BASE]);
 		weigh_lines(target, finding->owner, first, &lines[TARGET]);
-		finding->line = find_grown(lines, diff->scale);
+		finding->line = find_grown(lines, queries[BASE].kind->level ? 1 : diff->scale);
 	}
 	return 0;
 }
