@@ -9,16 +9,6 @@ from harness.programs import wait_for, workload
 from harness.python import DEBIAN_PYTHON
 from harness.service import collector_pid
 
-# A thread's name is a part of its samples' key, and takes no room in the ring.
-RENAME = """
-import time
-for i in range(8000):
-    with open("/proc/self/comm", "w") as name:
-        name.write(f"t{i}")
-    end = time.thread_time() + 0.001
-    while time.thread_time() < end: pass
-"""
-
 CRASH = """
 import os, resource
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -39,10 +29,10 @@ def stopped(pid):
 
 def test_a_full_map_is_told(scope, start_daemon):
     daemon = start_daemon("--cgroup", scope.path, "--bucket", "1s", "--frequency", 999)
-    scope.run(DEBIAN_PYTHON, "-Sc", "sum(range(10**7))")
-    daemon.settle()
+    renaming = scope.start(workload("renames.c"))
+    wait_for(lambda: any("spin" in stack for stack in daemon.folded()), "its file to be read")
     with stopped(collector_pid(daemon)):
-        scope.run(DEBIAN_PYTHON, "-Sc", RENAME)
+        renaming.wait()
     daemon.settle()
     sampling = daemon.get("status").json()["sampling"]
     assert losses(daemon)["map_full"] > 0
