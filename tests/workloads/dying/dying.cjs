@@ -5,7 +5,9 @@ function hoard() {
   for (;;) kept.push(new Array(10000).fill(1.5));
 }
 
+// A function's name is read from the living process, so this one runs for a while first.
 function giveUp() {
+  for (const end = Date.now() + 1500; Date.now() < end; );
   process.abort();
 }
 
