@@ -148,6 +148,7 @@ static bool note_outcome(struct pool *pool, const struct batch_of_pushes *batch,
 	if (!pool->finishing && (result == -ENOSPC || result == -EIO || result == -EBUSY)) {
 		pool->failure = *err;
 		vec_push(&pool->batches, *batch);
+		monitor_wake(&pool->monitor);
 		return false;
 	}
 	pool->counts.waiting_bytes -= batch->bytes;
