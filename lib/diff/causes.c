@@ -291,9 +291,7 @@ static void learn_run_to_run(struct cause_search *search)
 	vec_for_each(trial, &trials)
 		if (both_samples(&trial->measured.own.sum) >= NOISE_MIN_SAMPLES)
 			vec_push(&missing,
-				 pow(both_log_ratio(&trial->measured.own.sum) -
-					     both_log_ratio(&trial->measured.expected.sum),
-				     2) / MEDIAN_BOUND -
+				 pow(measurement_excess(&trial->measured), 2) / MEDIAN_BOUND -
 					 trial->test.within[BASE] - trial->test.within[TARGET]);
 	if (missing.count >= NOISE_MIN_COUNT)
 		search->caution.typical =
@@ -407,8 +405,7 @@ static bool is_glaring(struct cause_search *search, const struct candidate *cand
 
 	return !candidate->chosen && !candidate->subtree &&
 	       is_beyond_counting(search, candidate, trial) &&
-	       fabs(both_log_ratio(&trial->measured.own.sum) -
-		    both_log_ratio(&trial->measured.expected.sum)) >= log(GLARING_RATIO) &&
+	       fabs(measurement_excess(&trial->measured)) >= log(GLARING_RATIO) &&
 	       fabs(measurement_cost(&trial->measured)) >=
 		       GLARING_SHARE * sides[TARGET].total.weight &&
 	       peers_part(search, &trial->measured, false) < 0.5 &&

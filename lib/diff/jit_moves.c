@@ -28,8 +28,7 @@ static uint32_t find_owner(const struct model *model, uint32_t place)
 
 static bool is_sweeping(const struct measurement *measured)
 {
-	return fabs(both_log_ratio(&measured->own.sum) - both_log_ratio(&measured->expected.sum)) >=
-	       log(MOVE_RATIO);
+	return fabs(measurement_excess(measured)) >= log(MOVE_RATIO);
 }
 
 static bool lies_under(const struct model *model, uint32_t place, uint32_t frame)

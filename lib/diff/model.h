@@ -80,6 +80,12 @@ struct measurement {
 	double drift;
 };
 
+/* The logarithm of how much more it grew than its peers would have it. */
+static inline double measurement_excess(const struct measurement *measured)
+{
+	return both_log_ratio(&measured->own.sum) - both_log_ratio(&measured->expected.sum);
+}
+
 /* The target's weight beyond what the base and the peers would give it. */
 static inline double measurement_cost(const struct measurement *measured)
 {

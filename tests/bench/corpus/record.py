@@ -174,7 +174,7 @@ def record_run(server, daemon, scope, home, number):
     save(daemon, server.name, home / f"{number:03}.zip", run)
 
 
-def record(servers, corpus, pairs, at_once=5, should_stop=lambda: False):
+def record(servers, corpus, pairs, at_once=5):
     """Adds the runs that the corpus lacks, by turns. `pairs` is by a server's name. Servers that
     run at once are each other's neighbours."""
     turns = deque((one, missing_runs(corpus, one, pairs[one.name])) for one in servers)
@@ -182,7 +182,7 @@ def record(servers, corpus, pairs, at_once=5, should_stop=lambda: False):
         return
 
     def take_turns(daemon, scope):
-        while turns and not should_stop():
+        while turns:
             server, missing = turns.popleft()
             if missing:
                 record_run(server, daemon, scope, corpus / server.name, missing[0])
